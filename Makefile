@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo setup test lint lock
+
+demo: .venv/.core
+	$(BIN)/toushi demo
+
+setup: .venv/.all
+
+test: setup
+	$(BIN)/pytest -q -n 2
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. One lock serves Linux, macOS and Windows.
+lock:
+	echo 'torch==2.13.0' | uv pip compile pyproject.toml --all-extras --universal --quiet \
+		--python-version 3.11 --constraint - --no-annotate --no-header -o requirements.lock
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "toushi needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# The lock is a constraint, so pip installs only what this machine's build of torch needs.
+.venv/.core: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c requirements.lock -e .
+	@touch $@
+
+.venv/.all: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c requirements.lock -e '.[ctranslate2,dev]'
+	@touch .venv/.core $@

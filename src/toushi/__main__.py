@@ -1,0 +1,3 @@
+from toushi.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,134 @@
+"""The Python interface: `train`, `resume`, `load` and the `Run` that they return."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from toushi.console import say
+from toushi.data.sampling import chunks
+from toushi.errors import InputError, unknown
+from toushi.settings import EvaluateOptions, PredictOptions, combine
+from toushi.storage import RunFolder
+from toushi.tasks import find_task
+from toushi.tasks.base import Prediction, Task
+from toushi.training import job
+from toushi.training.hardware import choose_device
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+
+INPUTS_AT_ONCE = 2000
+
+
+class Run:
+    """A trained model, with all that it needs to turn raw inputs into outputs."""
+
+    path: Path
+    model: nn.Module
+
+    def __init__(self, path: PathLike, device: str | None = None) -> None:
+        self.path = Path(path).expanduser()
+        self._folder = RunFolder(self.path)
+        with torch.random.fork_rng([]):  # building a model draws initial weights
+            self._config, self._task, model = self._folder.open()
+        self.model = model.to(choose_device(device))
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, task={self.task!r})"
+
+    @property
+    def task(self) -> str:
+        return self._task.name
+
+    def predict(self, inputs: Iterable[PathLike], **options: Any) -> list[Any]:
+        """One output for each input. The options are the flags of `toushi predict`.
+
+        With `n_best`, each output is a list of `{"output": ..., "score": ...}`, best first.
+        """
+        found = self._predictions(inputs, PredictOptions.from_mapping(options))
+        return [prediction.details.get("n_best", prediction.output) for prediction in found]
+
+    def evaluate(self, *data: Paths, **options: Any) -> dict[str, Any]:
+        """The object that `toushi evaluate --json` prints."""
+        chosen = self._task.checked(EvaluateOptions.from_mapping(options))
+        if not (paths := [path for item in data for path in _paths(item)]):
+            raise InputError("Name the file or files to evaluate on.")
+        examples = self._task.read(paths, chosen.columns or self._config.settings.columns)
+        with torch.inference_mode():
+            scores = self._task.evaluate(self.model.eval(), examples, chosen)
+        return {
+            "task": self.task,
+            "count": scores.count,
+            "metrics": scores.metrics,
+            "baselines": self._task.baselines(self._folder.baseline_notes(), examples, chosen),
+            **scores.details,
+        }
+
+    def export(
+        self, out: PathLike, format: str = "ctranslate2", *, quantization: str = "float32"
+    ) -> None:
+        """Write the model to a new folder in another engine's format."""
+        if format != "ctranslate2":
+            raise unknown("format", format, ["ctranslate2"])
+        from toushi.interop.ctranslate2 import export_ctranslate2
+
+        folder = Path(out).expanduser()
+        export_ctranslate2(self._task, self.model, self._config.architecture, folder, quantization)
+        say(f"Wrote {folder}. Its example.py shows how to use it without toushi.")
+
+    def _predictions(
+        self, inputs: Iterable[PathLike], options: PredictOptions, at_once: int = INPUTS_AT_ONCE
+    ) -> Iterator[Prediction]:
+        """A chunk at a time, so that a file of any length takes the same memory."""
+        self._task.checked(options)
+        texts = map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+        done = 0
+        for chunk in chunks(texts, at_once):
+            with torch.inference_mode():
+                predictions = self._task.predict(self.model.eval(), chunk, options)
+            for number, prediction in enumerate(predictions, done + 1):
+                for notice in prediction.notices:
+                    say(f"Input {number}: {notice}.")
+                yield prediction
+            done += len(chunk)
+
+
+def train(
+    task: str | type[Task[Any]],
+    *data: Paths,
+    out: PathLike,
+    valid: Paths | None = None,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Run:
+    """Train a model on `data` and save it in `out`. The keywords are the command's flags."""
+    began = settings.pop("_began", time.monotonic())  # the command's clock starts before imports
+    kind = find_task(task) if isinstance(task, str) else task
+    chosen = combine(preset, Path(config) if config else None, settings, kind.accepts)
+    folder = RunFolder(Path(out).expanduser())
+    paths = [path for item in data for path in _paths(item)]
+    job.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, began)
+    return Run(out, chosen.device)
+
+
+def resume(path: PathLike) -> Run:
+    """Go on with a run that was stopped, from its last checkpoint."""
+    job.resume(RunFolder(Path(path).expanduser()), time.monotonic())
+    return Run(path)
+
+
+def load(path: PathLike, *, device: str | None = None) -> Run:
+    """Open a run folder. The model goes to `device`, or else to a GPU if there is one."""
+    return Run(path, device)
+
+
+def _paths(paths: Paths) -> list[Path]:
+    several = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [Path(path).expanduser() for path in several]

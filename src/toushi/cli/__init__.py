@@ -1,0 +1,1 @@
+"""The `toushi` command: argument parsing and printing."""

@@ -1,0 +1,227 @@
+"""Each command is a dataclass of its arguments. Heavy imports wait until it runs."""
+
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from tyro.conf import FlagCreatePairsOff, Positional
+
+from toushi.cli import printing
+from toushi.console import say
+from toushi.errors import InputError
+from toushi.settings import (
+    BudgetSettings,
+    DataSettings,
+    EvaluateOptions,
+    LearningSettings,
+    MachineSettings,
+    ModelSettings,
+    Options,
+    PredictOptions,
+)
+
+if TYPE_CHECKING:
+    from toushi.api import Run
+
+
+class Command(Protocol):
+    def run(self) -> None: ...
+
+
+@dataclass
+class Demo:
+    """Train a small translator on a synthetic grammar, in about a minute.
+
+    Example: toushi demo
+    """
+
+    out: Path | None = None
+    """The run folder to create; by default runs/demo, or the next free name."""
+
+    def run(self) -> None:
+        from toushi.cli.demo import run_demo
+
+        run_demo(self.out)
+
+
+@dataclass
+class Train:
+    """Train a model on your files.
+
+    Example: toushi train translate pairs.tsv --minutes 5 --out runs/zh-en
+    """
+
+    task: Positional[str]
+    """translate."""
+    data: Positional[list[Path]]
+    """The training files."""
+    out: Path
+    """The run folder to create."""
+    valid: list[Path] = field(default_factory=list)
+    """Validation files; by default, part of the training data is held out."""
+    preset: str | None = None
+    """auto (the default), tiny, or paper: the base model and recipe of 2017."""
+    config: Path | None = None
+    """A TOML file of settings. A flag beats the file, which beats the preset."""
+    overwrite: FlagCreatePairsOff[bool] = False
+    """Replace the run that --out already holds."""
+    budget: BudgetSettings = field(default_factory=BudgetSettings)
+    reading: DataSettings = field(default_factory=DataSettings)
+    model: ModelSettings = field(default_factory=ModelSettings)
+    learning: LearningSettings = field(default_factory=LearningSettings)
+    machine: MachineSettings = field(default_factory=MachineSettings)
+
+    def run(self) -> None:
+        began = time.monotonic()
+        from toushi.api import train
+
+        groups = [group for group in vars(self).values() if isinstance(group, Options)]
+        train(
+            self.task,
+            self.data,
+            out=self.out,
+            valid=self.valid,
+            preset=self.preset,
+            config=self.config,
+            overwrite=self.overwrite,
+            _began=began,
+            **{name: value for group in groups for name, value in group.given().items()},
+        )
+
+
+@dataclass
+class Resume:
+    """Go on with a run that was stopped.
+
+    Example: toushi resume runs/zh-en
+    """
+
+    folder: Positional[Path]
+    """The run folder."""
+
+    def run(self) -> None:
+        from toushi.api import resume
+
+        resume(self.folder)
+
+
+@dataclass
+class UsesRun:
+    folder: Positional[Path]
+    """The run folder."""
+    device: str | None = field(default=None, kw_only=True)
+    """auto, cpu, mps, cuda or cuda:N."""
+    threads: int | None = field(default=None, kw_only=True)
+    """CPU threads."""
+
+    def load(self) -> "Run":
+        import torch
+
+        from toushi.api import load
+
+        if threads := MachineSettings(threads=self.threads).threads:
+            torch.set_num_threads(threads)
+        return load(self.folder, device=self.device)
+
+
+@dataclass
+class Predict(UsesRun):
+    """Give a run some inputs, and print one output for each.
+
+    Example: toushi predict runs/zh-en "我有一只猫。"
+    """
+
+    inputs: Positional[list[str]] = field(default_factory=list)
+    """The inputs; without any, the lines of --input or of standard input."""
+    input: Path | None = None
+    """A file with one input on each line."""
+    output: Path | None = None
+    """Write to this file in place of standard output."""
+    json: FlagCreatePairsOff[bool] = False
+    """Print one JSON object for each input."""
+    search: PredictOptions = field(default_factory=PredictOptions)
+
+    def run(self) -> None:
+        from toushi.api import INPUTS_AT_ONCE
+        from toushi.data.text import decode_arguments, decode_lines, read_lines
+
+        if self.inputs and self.input:
+            raise InputError("Give inputs as arguments or with --input, but not both.")
+        run, at_once = self.load(), INPUTS_AT_ONCE
+        if self.inputs:
+            lines = decode_arguments(self.inputs)
+        elif self.input:
+            lines = read_lines(self.input)
+        else:
+            lines = decode_lines(sys.stdin.buffer, "standard input")
+            if sys.stdin.isatty():
+                say("Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
+                at_once = 1
+        printing.write_predictions(
+            run._predictions(lines, self.search, at_once), self.output, self.json
+        )
+
+
+@dataclass
+class Evaluate(UsesRun):
+    """Score a run on test data, beside simple baselines.
+
+    Example: toushi evaluate runs/zh-en test.tsv
+    """
+
+    data: Positional[list[Path]]
+    """The test files."""
+    json: FlagCreatePairsOff[bool] = False
+    """Print one JSON object."""
+    scoring: EvaluateOptions = field(default_factory=EvaluateOptions)
+
+    def run(self) -> None:
+        run = self.load()
+        result = run.evaluate(self.data, **self.scoring.given())
+        printing.write_scores(result, run._task.unit, self.json)
+
+
+@dataclass
+class Export:
+    """Write a run in another engine's format.
+
+    Example: toushi export runs/zh-en --format ctranslate2 --out zh-en-ct2
+    """
+
+    folder: Positional[Path]
+    """The run folder."""
+    format: Literal["ctranslate2"]
+    out: Path
+    """The folder to create."""
+    quantization: Literal["float32", "int8"] = "float32"
+    """int8 makes the weights a quarter of the size."""
+
+    def run(self) -> None:
+        from toushi.api import load
+
+        load(self.folder, device="cpu").export(
+            self.out, self.format, quantization=self.quantization
+        )
+
+
+@dataclass
+class Datasets:
+    """List the public data sets, or download one.
+
+    Example: toushi datasets tatoeba
+    """
+
+    name: Positional[str | None] = None
+    """The data set to download."""
+    out: Path = Path("data")
+    """The data set gets a folder of its name in here."""
+
+    def run(self) -> None:
+        from toushi.data import datasets
+
+        if self.name is None:
+            print(datasets.describe_all())
+        else:
+            print(*datasets.download(self.name, self.out), sep="\n")

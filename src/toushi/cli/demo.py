@@ -1,0 +1,45 @@
+"""`toushi demo`: train on the synthetic grammar, and translate sentences that were held out."""
+
+import random
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from toushi.api import train
+from toushi.console import say
+from toushi.data.grammar import sentence_pairs
+
+FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")
+HELD_OUT = 200
+STEPS = 400
+
+
+def run_demo(out: Path | None) -> None:
+    names = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
+    out = out or next(name for name in names if not name.exists())
+    pairs = sentence_pairs()
+    random.Random(0).shuffle(pairs)
+    pairs.sort(key=lambda pair: pair[0] not in FIRST_SENTENCES)
+    test, rest = pairs[:HELD_OUT], pairs[HELD_OUT:]
+    say(f"Training on {len(rest):,} synthetic Chinese-English pairs, made by a small grammar.\n")
+    with TemporaryDirectory() as scratch:
+        data = Path(scratch, "synthetic.tsv")
+        data.write_text("".join(f"{zh}\t{en}\n" for zh, en in rest), encoding="utf-8")
+        run = train("translate", data, out=out, preset="tiny", steps=STEPS, dropout=0.0)
+
+    outputs = run.predict([chinese for chinese, _ in test])
+    right = sum(output == english for output, (_, english) in zip(outputs, test, strict=True))
+    print("\nSynthetic sentences that the model has never seen:\n")
+    for (chinese, _), output in zip(test[:8], outputs, strict=False):
+        print(f"  {chinese}  ->  {output}")
+    print(
+        f"""
+{right} of {len(test)} held-out sentences are exactly right.
+This model knows only the grammar's few dozen words. What to try next:
+
+  toushi predict {out} "她明天会在北京喝茶。"
+  toushi datasets tatoeba
+  toushi train translate data/tatoeba/cmn.txt --columns 2,1 --minutes 5 --out runs/zh-en
+
+After `make demo`, the command is .venv/bin/toushi."""
+    )

@@ -1,0 +1,58 @@
+"""Parse the command line, run the command, and turn failures into messages and exit codes."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import tyro
+
+from toushi.cli import commands
+from toushi.cli.process import prepare_process
+from toushi.console import say
+from toushi.errors import InputError, TrainingError, unknown
+
+COMMANDS: dict[str, type[commands.Command]] = {
+    "demo": commands.Demo,
+    "train": commands.Train,
+    "resume": commands.Resume,
+    "predict": commands.Predict,
+    "evaluate": commands.Evaluate,
+    "export": commands.Export,
+    "datasets": commands.Datasets,
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    prepare_process()
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        if name in ("-h", "--help"):
+            print(overview())
+        elif name not in COMMANDS:
+            raise unknown("command", name, COMMANDS)
+        else:
+            style = (tyro.conf.OmitArgPrefixes,)
+            tyro.cli(COMMANDS[name], prog=f"toushi {name}", args=rest, config=style).run()
+    except InputError as error:
+        say(f"toushi: {error}")
+        return 2
+    except TrainingError as error:
+        say(f"toushi: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as after `| head`: the reader has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def overview() -> str:
+    summaries = [f"  {name:<10}{(c.__doc__ or '').splitlines()[0]}" for name, c in COMMANDS.items()]
+    return "\n".join(
+        [
+            "usage: toushi COMMAND ...\n",
+            "A Transformer you can read, train on your own files, and see through.\n",
+            *summaries,
+            "\n`toushi COMMAND --help` lists a command's flags. Start with: toushi demo",
+        ]
+    )

@@ -1,0 +1,27 @@
+"""Process-wide settings. The command owns its process; importing toushi changes none of this."""
+
+import ctypes
+import io
+import os
+import platform
+import sys
+
+
+def prepare_process() -> None:
+    # Results are UTF-8 in files and pipes whatever the locale. A terminal gets what it can show.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    # oneDNN keeps a compiled kernel for each matrix shape, and batches come in many shapes.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "64")  # torch's second copy of that cache
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """glibc gives large blocks back to the system when freed, and each step then faults them in."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**30)
+        mallopt(mmap_threshold, 2**25)  # the largest that it accepts

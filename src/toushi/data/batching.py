@@ -1,0 +1,80 @@
+"""Group examples of like length, so that little work is spent on padding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+Batch = tuple[Tensor, ...]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What a task hands to the training loop."""
+
+    # Tokens in each example: (examples,), or (examples, sides) when it has several sequences.
+    lengths: np.ndarray
+    # Makes the tensors for some row numbers. The generator, for augmentation, is None when
+    # validating.
+    batch: Callable[[np.ndarray, np.random.Generator | None], Batch]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def tokens(self) -> int:
+        """One pass over the data, counting each example's longer side."""
+        return int(self.lengths.reshape(len(self), -1).max(1).sum(dtype=np.int64))
+
+
+def group_by_length(
+    lengths: np.ndarray,
+    batch_tokens: int | None,
+    batch_size: int | None = None,
+    generator: np.random.Generator | None = None,
+) -> list[np.ndarray]:
+    """Row numbers of each batch; every example is in exactly one.
+
+    A batch has `batch_size` rows, or else as many as keep rows × longest within `batch_tokens`.
+    The generator shuffles the batches, and examples of equal length. It never changes the number
+    of batches, so a step number is enough to find the place in an epoch.
+    """
+    sides = lengths.reshape(len(lengths), -1)
+    ties = np.arange(len(sides)) if generator is None else generator.permutation(len(sides))
+    longest = sides.max(1)
+    # Among pairs with the same longer side, those with like shorter sides come together.
+    order = np.lexsort((ties, sides[:, 0] - sides[:, -1], -longest))
+    batches, start = [], 0
+    while start < len(order):
+        rows = batch_size or max(1, (batch_tokens or 1) // int(longest[order[start]]))
+        batches.append(order[start : start + rows])
+        start += rows
+    if generator is None:
+        return batches
+    return [batches[index] for index in generator.permutation(len(batches))]
+
+
+class BatchOrder:
+    """The endless series of training batches. Batch n depends only on n and the seed."""
+
+    def __init__(
+        self, examples: Examples, batch_tokens: int | None, batch_size: int | None, seed: int
+    ) -> None:
+        self.examples, self.limits, self.seed = examples, (batch_tokens, batch_size), seed
+        self._shuffle(epoch=0)
+        self.per_epoch = len(self._batches)
+
+    def rows(self, number: int) -> np.ndarray:
+        epoch, place = divmod(number, self.per_epoch)
+        if epoch != self._epoch:
+            self._shuffle(epoch)
+        return self._batches[place]
+
+    def batch(self, number: int) -> Batch:
+        return self.examples.batch(self.rows(number), np.random.default_rng([self.seed, 1, number]))
+
+    def _shuffle(self, epoch: int) -> None:
+        generator = np.random.default_rng([self.seed, 0, epoch])
+        self._epoch = epoch
+        self._batches = group_by_length(self.examples.lengths, *self.limits, generator)

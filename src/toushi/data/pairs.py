@@ -1,0 +1,88 @@
+"""Sentence pairs, from tables or from two aligned files."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from toushi.console import counted, say
+from toushi.data.rows import TABLE_SUFFIXES, Row
+from toushi.data.skips import Skips
+from toushi.data.tables import SOURCE, TARGET, Table
+from toushi.data.text import read_lines, suffix
+from toushi.errors import InputError
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    line: int = 0
+
+
+class AlignedFiles:
+    """Line n of one file translates line n of the other."""
+
+    def __init__(self, source: Path, target: Path) -> None:
+        self.paths = source, target
+        self.path = f"{source} and {target}"
+        self.names: list[str] = []
+        # Blank lines at the end of a file shift nothing, so they may differ.
+        (total_a, text_a), (total_b, text_b) = _count_lines(source), _count_lines(target)
+        if total_a != total_b and text_a != text_b:
+            raise InputError(
+                f"{source} has {counted(total_a, 'line')} but {target} has {total_b:,}. Aligned "
+                "files need one line each for every pair: look for a missing or a broken line."
+            )
+
+    def rows(self, skips: Skips) -> Iterator[Row]:
+        for line, sides in enumerate(zip(*map(read_lines, self.paths), strict=False), 1):
+            cells = [side.strip() for side in sides]
+            if all(cells):
+                yield Row(line, cells)
+            elif any(cells):
+                skips.add(line, "with a blank side")
+
+
+class PairFiles:
+    """Checks the files once, then streams their pairs on every pass, so size is no limit."""
+
+    def __init__(
+        self, paths: Sequence[Path], columns: str | None = None, familiar: Sequence[str] = ()
+    ) -> None:
+        self.files: list[Table | AlignedFiles]
+        if len(paths) == 2 and not all(map(_is_table, paths)):
+            self.files = [AlignedFiles(*paths)]
+            if columns is not None:
+                say("--columns does not apply to two aligned files: the first is the source.")
+        else:
+            self.files = [Table(path, [SOURCE, TARGET], columns, familiar) for path in paths]
+        self.name = ", ".join(str(file.path) for file in self.files)
+        self.column_names = self.files[0].names
+        self.count = 0
+        for file in self.files:
+            skips = Skips(str(file.path))
+            kept = sum(1 for _ in file.rows(skips))
+            skips.report(kept, "Each row needs a source and a target; --columns picks them.")
+            self.count += kept
+
+    def __iter__(self) -> Iterator[Pair]:
+        for file in self.files:
+            for line, (source, target) in file.rows(Skips(self.name)):
+                yield Pair(source, target, line)
+
+
+def _is_table(path: Path) -> bool:
+    """By its name, or because it has a tab in every line, as word lists saved as .txt do."""
+    if suffix(path) in TABLE_SUFFIXES:
+        return True
+    lines = [line for line in islice(read_lines(path), 50) if line.strip()]
+    return bool(lines) and all("\t" in line.strip() for line in lines)
+
+
+def _count_lines(path: Path) -> tuple[int, int]:
+    """The number of lines, and the number of the last one with text."""
+    total = last_with_text = 0
+    for total, line in enumerate(read_lines(path), 1):
+        if line.strip():
+            last_with_text = total
+    return total, last_with_text

@@ -1,0 +1,50 @@
+"""Many sequences of ids, kept end to end in a file that the system pages in as needed."""
+
+import tempfile
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from toushi.data.tokenizer import PAD
+
+
+class Sequences:
+    """Call `extend` until all are in; only then read."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed once it is mapped)
+        self._lengths: list[np.ndarray] = []
+
+    def extend(self, sequences: Sequence[Sequence[int]]) -> None:
+        self._file.write(np.fromiter(chain.from_iterable(sequences), np.int32).tobytes())
+        self._lengths.append(np.fromiter(map(len, sequences), np.int32))
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        with self._file as file:
+            file.flush()
+            return np.asarray(np.memmap(file, np.int32, "r"))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.concatenate(self._lengths)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    def padded(self, rows: np.ndarray) -> Tensor:
+        """(rows, longest), filled up on the right."""
+        lengths = self.lengths[rows, None]
+        steps = np.arange(lengths.max())
+        ids = self.ids.take(self.starts[rows, None] + steps, mode="clip")
+        return torch.from_numpy(np.where(steps < lengths, ids, PAD)).long()
+
+
+def pad(sequences: Sequence[Sequence[int]]) -> Tensor:
+    longest = max(map(len, sequences))
+    return torch.tensor([[*ids, *[PAD] * (longest - len(ids))] for ids in sequences])

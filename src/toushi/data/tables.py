@@ -1,0 +1,150 @@
+"""Find the wanted columns of a table of text, with or without a header."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from toushi.console import counted, say
+from toushi.data.rows import ROWS_TO_JUDGE_BY, Row, read_rows
+from toushi.data.skips import Skips
+from toushi.errors import InputError, unknown
+
+Role = frozenset[str]  # the header names by which one wanted column is known
+
+SOURCE = frozenset("source src input source_text src_text 原文 源语言 源文".split())  # noqa: SIM905
+TARGET = frozenset(
+    "target tgt trg output translation reference target_text tgt_text 译文 目标语言".split()  # noqa: SIM905
+)
+_LANGUAGES = frozenset(
+    "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "  # noqa: SIM905
+    "cmn deu eng fra jpn kor rus spa zho "
+    "arabic chinese english french german italian japanese korean portuguese russian spanish "
+    "中文 汉语 英文 英语 日文 日语 德语 法语 韩语 俄语".split()
+)
+_OTHER_NAMES = frozenset({"id", "index", "no", "text", "sentence", "label", "序号", "编号"})
+_ROWS_ABOVE_A_HEADER = 10
+
+
+class Table:
+    """One column for each of `roles`, from a file that is read anew on every pass.
+
+    `columns` is the user's choice, such as "2,1" or "zh,en". Without one, `familiar` names (those
+    of the training table) are looked for in the header, then the roles' own names.
+    """
+
+    def __init__(
+        self, path: Path, roles: Sequence[Role], columns: str | None, familiar: Sequence[str] = ()
+    ) -> None:
+        self.path, self.roles = path, roles
+        self.chosen = _parse_columns(columns, len(roles))
+        top = list(islice(read_rows(path), ROWS_TO_JUDGE_BY))
+        if not top:
+            raise InputError(f"{path} is empty. It needs one example on each line.")
+        self.header = self._find_header(top, familiar)
+        self.header_names = [cell.casefold() for cell in self.header.cells] if self.header else []
+        body = [row for row in top if not self.header or row.line > self.header.line] or top
+        widths = Counter(len(row.cells) for row in body if len(row.cells) > 1)
+        self.width = len(self.header_names) or max(widths, key=widths.__getitem__, default=1)
+        self.indices = self._find_columns(body, familiar)
+        self._announce(top)
+
+    @property
+    def names(self) -> list[str]:
+        """The header names of the columns in use, if there is a header."""
+        return [self.header_names[index] for index in self.indices] if self.header else []
+
+    def rows(self, skips: Skips) -> Iterator[Row]:
+        """The wanted cells of each complete row. The other rows are noted in `skips`."""
+        needed = max(self.indices) + 1
+        for line, cells in read_rows(self.path):
+            if self.header and (line <= self.header.line or cells == self.header.cells):
+                continue  # a title, the header, or the header again where two files were joined
+            if len(cells) < needed:
+                skips.add(line, "with too few columns")
+            elif not self.chosen and any(cells[self.width :]):
+                skips.add(line, "with too many columns (a separator inside the text?)")
+            elif all(wanted := [cells[index] for index in self.indices]):
+                yield Row(line, wanted)
+            else:
+                skips.add(line, "with a blank side")
+
+    def _find_header(self, top: list[Row], familiar: Sequence[str]) -> Row | None:
+        if top[0].line == 0:
+            return top[0]
+        asked = {column.casefold() for column in self.chosen if not column.isdecimal()}
+        known = _LANGUAGES.union(_OTHER_NAMES, familiar, *self.roles)
+        for position, row in enumerate(top[:_ROWS_ABOVE_A_HEADER]):
+            names = {cell.casefold() for cell in row.cells}
+            if asked & names:
+                return row
+            plain = {name if name in known else _language(name) for name in names}
+            only_titles_above = all(above.filled != row.filled for above in top[:position])
+            if len(plain & known) >= 2 and only_titles_above:
+                return row
+        if asked:
+            raise InputError(
+                f"{self.path}: no header has the columns {', '.join(self.chosen)}. The first row "
+                f"holds: {', '.join(top[0].cells)[:200]}. Correct --columns, or give numbers."
+            )
+        return None
+
+    def _find_columns(self, body: list[Row], familiar: Sequence[str]) -> list[int]:
+        names, count = self.header_names, len(self.roles)
+        if self.width < count:
+            raise InputError(
+                f"{self.path}, line {body[0].line}: found {counted(self.width, 'column')} where "
+                f"{count} are needed. Separate them with tabs, or name the file .csv if it has "
+                "commas or semicolons."
+            )
+        if self.chosen:
+            return [self._index_of(column) for column in self.chosen]
+        if familiar and set(familiar) <= set(names):
+            return [names.index(name) for name in familiar]
+        by_role = [[i for i, name in enumerate(names) if name in role] for role in self.roles]
+        if all(len(found) == 1 for found in by_role):
+            return [found[0] for found in by_role]
+        languages = [i for i, name in enumerate(names) if _language(name) in _LANGUAGES]
+        if len(languages) == count:
+            return languages
+        numbered = all(row.cells[0].isdecimal() for row in body if len(row.cells) > count)
+        if self.width > count and (names or numbered):
+            held = ", ".join(names) if names else "numbers in the first"
+            raise InputError(
+                f"{self.path} has {self.width} columns ({held}), and it is not clear which "
+                f"{count} to use. Choose them, as in --columns 2,3."
+            )
+        return list(range(count))
+
+    def _index_of(self, column: str) -> int:
+        if not column.isdecimal():
+            if column.casefold() not in self.header_names:
+                raise InputError(f"{self.path}: {unknown('column', column, self.header_names)}")
+            return self.header_names.index(column.casefold())
+        if not 1 <= int(column) <= self.width:
+            raise InputError(
+                f"{self.path} has no column {column}. Give --columns from 1 to {self.width}."
+            )
+        return int(column) - 1
+
+    def _announce(self, top: list[Row]) -> None:
+        using = ", ".join(self.names or [str(index + 1) for index in self.indices])
+        if self.header and self.header.line:
+            title = "" if self.header == top[0] else ", under a title"
+            say(f"{self.path}: line {self.header.line} is a header{title}; using {using}.")
+        elif self.header or (self.width > len(self.roles) and not self.chosen):
+            say(f"{self.path}: using columns {using}; --columns picks others.")
+
+
+def _language(name: str) -> str:
+    """'zh' for zh-CN and zh_Hans."""
+    return name.replace("_", "-").partition("-")[0]
+
+
+def _parse_columns(columns: str | None, count: int) -> list[str]:
+    if columns is None:
+        return []
+    chosen = [column.strip() for column in columns.replace("，", ",").split(",")]
+    if len(chosen) != count or not all(chosen):
+        raise InputError(f"--columns {columns}: give {count} columns with commas between them.")
+    return chosen

@@ -1,0 +1,122 @@
+"""Cut text into pieces with sentencepiece's byte-pair encoding, and put it back unchanged."""
+
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import sentencepiece
+
+from toushi.console import say
+
+PAD, UNKNOWN, START, END = 0, 1, 2, 3
+SPECIAL_COUNT = 4
+SMALLEST_WITH_BYTES = 300  # the special pieces, 256 bytes, and a few characters
+_SPACE_MARK = "▁"  # how sentencepiece writes a space
+_LONGEST_LEARNED_LINE = 1000
+HAN = re.compile(r"[\u3400-\u9fff]")
+
+
+def fitting_size(texts: Sequence[str], share: float = 1.0) -> int:
+    """A vocabulary size for data of which `texts` are this share.
+
+    Each piece needs examples to be learned from, so the number of merges grows with the data.
+    """
+    text = "".join(texts)
+    merges = 3 * math.sqrt(len(HAN.sub("", text)) / share)
+    return min(SMALLEST_WITH_BYTES + len(set(text)) * 5 // 4 + round(merges), 32_000)
+
+
+class Tokenizer:
+    """A character that has no piece is spelt with its UTF-8 bytes, so no text is unknown."""
+
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
+        self.piece_bytes = [self._bytes_of(index) for index in range(len(self.pieces))]
+        self._adds_space = self.piece_bytes[self._processor.encode("\0")[0]] == b" "
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], vocab_size: int, *, sentences: bool = True) -> Self:
+        """Learn up to `vocab_size` pieces.
+
+        For `sentences`, each text gets a space in front, so its first word is cut like any other.
+        """
+        with_bytes = vocab_size >= SMALLEST_WITH_BYTES
+        room = vocab_size - SPECIAL_COUNT - 1 - (256 if with_bytes else 0)
+        characters = Counter("".join(texts))
+        for mark in (" ", _SPACE_MARK):
+            del characters[mark]
+        # Where characters alone would fill the vocabulary, the rarest are left to the bytes.
+        affordable = room * 4 // 5 if with_bytes else room
+        rare = [character for character, _ in characters.most_common()[affordable:]]
+        # A Chinese character means something alone. With no spaces to stop them, merges would
+        # swallow whole phrases, and each would have to be learned anew.
+        never_merged = sorted(filter(HAN.match, characters.keys() - set(rare)))
+        if rare and not with_bytes:
+            say(
+                f"--vocab-size {vocab_size} leaves {len(rare):,} characters unknown. "
+                f"From {SMALLEST_WITH_BYTES} up, every character is kept."
+            )
+        breaks = re.compile(f"[{re.escape(''.join(rare))}{_SPACE_MARK}\0\r\n]")
+        lines = [
+            part[start : start + _LONGEST_LEARNED_LINE]
+            for text in texts
+            for part in breaks.split(text)
+            for start in range(0, len(part), _LONGEST_LEARNED_LINE)
+        ]
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter([*lines, " "]),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=vocab_size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            user_defined_symbols=never_merged,
+            byte_fallback=with_bytes,
+            normalization_rule_name="identity",  # the default folds "，" into ","
+            remove_extra_whitespaces=False,
+            allow_whitespace_only_pieces=True,
+            add_dummy_prefix=sentences,
+            pad_id=PAD,
+            unk_id=UNKNOWN,
+            bos_id=START,
+            eos_id=END,
+            num_threads=1,
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        encoded = self._processor.encode(list(texts), num_threads=1)
+        for index, text in enumerate(texts):
+            if _SPACE_MARK in text:
+                encoded[index] = self._encode_with_marks(text)
+        return encoded
+
+    def decode(self, ids: Iterable[int]) -> str:
+        text = b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")
+        return text.removeprefix(" ") if self._adds_space else text
+
+    def _encode_with_marks(self, text: str) -> list[int]:
+        """sentencepiece reads its own mark as a space, so a literal one is spelt in bytes."""
+        mark = [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in _SPACE_MARK.encode()]
+        first, *others = text.split(_SPACE_MARK)
+        ids = self._processor.encode(first or "\0")[: None if first else -1]
+        for part in others:  # NUL merges with nothing, and keeps the added space away from `part`
+            ids += mark + self._processor.encode("\0" + part)[1 + self._adds_space :]
+        return ids
+
+    def _bytes_of(self, index: int) -> bytes:
+        if index < SPECIAL_COUNT:
+            return "\ufffd".encode() if index == UNKNOWN else b""
+        if self._processor.is_byte(index):
+            return bytes.fromhex(self.pieces[index][3:5])  # <0xE4>
+        return self.pieces[index].replace(_SPACE_MARK, " ").encode()

@@ -1,0 +1,1 @@
+"""Turn a model's scores for the next token into whole outputs."""

@@ -1,0 +1,120 @@
+"""Greedy search and beam search, over a batch of inputs at once.
+
+Each input has its own length limit and stops on its own, so its output does not depend on its
+batch mates. Finished inputs leave the batch.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from toushi.decoding.scorer import Scorer
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # without the end token
+    # Log-probability per token. The plain sum falls with every token, and so prefers outputs
+    # that stop too soon.
+    score: float
+    ended: bool  # False if the length limit cut it off
+
+
+def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> list[Hypothesis]:
+    """Always take the likeliest token. `start` is (inputs, length) and `limits` is (inputs,)."""
+    finished: dict[int, Hypothesis] = {}
+    inputs = torch.arange(len(start), device=start.device)  # which input each row answers
+    written, totals, tokens = start[:, :0], torch.zeros(len(start), device=start.device), start
+    while len(inputs):
+        scores, tokens = top_tokens(scorer.advance(tokens), 1)  # each (rows, 1)
+        written, totals = torch.cat([written, tokens], dim=1), totals + scores[:, 0]
+        done = (tokens[:, 0] == end) | (limits[inputs] <= written.size(1))
+        if done.any():
+            finished.update(_hypotheses(inputs[done], written[done], totals[done], end))
+            rows = (~done).nonzero()[:, 0]
+            inputs, written, totals, tokens = (x[rows] for x in (inputs, written, totals, tokens))
+            scorer.select(rows)
+    return [finished[index] for index in range(len(start))]
+
+
+def beam_search(
+    scorer: Scorer, start: Tensor, limits: Tensor, end: int, beam: int
+) -> list[list[Hypothesis]]:
+    """Follow the `beam` likeliest beginnings of each input. Returns its outputs, best first."""
+    finished: list[list[Hypothesis]] = [[] for _ in start]
+    inputs = torch.arange(len(start), device=start.device)  # those that are still searching
+    written = start[:, :0]  # (rows, length); the rows of one input lie together
+    totals = torch.zeros(len(start), 1, device=start.device)  # (inputs, rows per input)
+    tokens = start
+    while len(inputs):
+        # Each row has one way to end, so among 2 × beam candidates at least `beam` go on.
+        rows_before = len(written)
+        totals, parents, tokens = _best_candidates(scorer.advance(tokens), totals, 2 * beam)
+        candidates = torch.cat([written[parents], tokens[..., None]], dim=2)
+        length = candidates.size(2)
+
+        at_limit = limits[inputs] <= length
+        stops = ((tokens == end) | at_limit[:, None]) & totals.isfinite()
+        stops[:, beam:] = False  # a candidate must have earned a place in the beam
+        owners = inputs[stops.nonzero()[:, 0]]
+        for index, hypothesis in _hypotheses(owners, candidates[stops], totals[stops], end):
+            finished[index].append(hypothesis)
+
+        totals, places = totals.masked_fill(tokens == end, -math.inf).topk(
+            min(beam, totals.size(1))
+        )
+        leaders = zip(inputs.tolist(), (totals[:, 0] / length).tolist(), strict=True)
+        settled = [_is_settled(finished[index], leader, beam) for index, leader in leaders]
+        going = ~(at_limit | torch.tensor(settled, device=start.device))
+
+        inputs, totals = inputs[going], totals[going]
+        rows = parents.gather(1, places)[going].flatten()
+        tokens = tokens.gather(1, places)[going].view(-1, 1)
+        written = torch.cat([written[rows], tokens], dim=1)
+        scorer.select(rows, same_inputs=all(going.tolist()) and len(rows) == rows_before)
+    return [sorted(found, key=lambda h: h.score, reverse=True) for found in finished]
+
+
+def top_tokens(scores: Tensor, count: int, block: int = 64) -> tuple[Tensor, Tensor]:
+    """`scores.topk(count)` for (rows, vocabulary), several times as fast on a CPU.
+
+    The best `count` tokens lie in the `count` blocks with the highest maxima, and a maximum is
+    far cheaper than a ranking.
+    """
+    size = scores.size(1)
+    if not scores.is_cpu or size < 2 * count * block:
+        return scores.topk(min(count, size))
+    whole = size // block * block
+    blocks = scores[:, :whole].unflatten(1, (-1, block)).amax(2).topk(count).indices
+    in_blocks = (blocks[..., None] * block + torch.arange(block)).flatten(1)
+    tokens = torch.cat([in_blocks, torch.arange(whole, size).expand(len(scores), -1)], dim=1)
+    best, places = scores.gather(1, tokens).topk(count)
+    return best, tokens.gather(1, places)
+
+
+def _best_candidates(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each input's likeliest (row, next token) pairs: totals, rows and tokens, (inputs, count)."""
+    inputs, rows_per_input = totals.shape
+    scores, tokens = top_tokens(scores, count)
+    extended = (totals.view(-1, 1) + scores).view(inputs, -1)
+    best, places = extended.topk(min(count, extended.size(1)))
+    first_rows = torch.arange(inputs, device=scores.device)[:, None] * rows_per_input
+    return best, first_rows + places // scores.size(1), tokens.view(inputs, -1).gather(1, places)
+
+
+def _is_settled(found: list[Hypothesis], leader: float, beam: int) -> bool:
+    """Enough outputs are in, and the best unfinished one is behind the best of them."""
+    if leader == -math.inf:
+        return True
+    return len(found) >= beam and max(hypothesis.score for hypothesis in found) >= leader
+
+
+def _hypotheses(
+    inputs: Tensor, written: Tensor, totals: Tensor, end: int
+) -> list[tuple[int, Hypothesis]]:
+    found = []
+    for index, ids, total in zip(inputs.tolist(), written.tolist(), totals.tolist(), strict=True):
+        ended = ids[-1] == end
+        found.append((index, Hypothesis(ids[:-1] if ended else ids, total / len(ids), ended)))
+    return found

@@ -1,0 +1,20 @@
+"""The two ways in which toushi reports failure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """A file or a setting is wrong. The message gives the place, the cause and the remedy."""
+
+
+class TrainingError(RuntimeError):
+    """Training could not go on. The run folder keeps its last good state."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest right one."""
+    choices = sorted(known)
+    nearest = get_close_matches(name, choices, n=1)
+    advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
+    return InputError(f"Unknown {kind} '{name}'. {advice}")

@@ -1,0 +1,1 @@
+"""Speed tricks. Each one equals a plain formula, and a test holds it to that formula."""

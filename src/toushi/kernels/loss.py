@@ -1,0 +1,82 @@
+"""The output layer and the cross-entropy in one pass.
+
+The logits, (tokens, vocabulary), are the largest tensor of a training step. Here they exist
+only a few rows at a time: each chunk gives its loss and its gradients while it is still in the
+processor's cache, and is then dropped.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from toushi.kernels.precision import compute_dtype
+
+_LOGITS_PER_CPU_CHUNK = 2**21
+_LOGITS_PER_GPU_CHUNK = 2**27
+_ROW_STEP = 64
+
+
+def output_loss(x: Tensor, output: nn.Linear, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+    """`F.cross_entropy(output(x), targets, label_smoothing=smoothing, reduction="sum")`.
+
+    `x` is (tokens, width) and `targets` is (tokens,). Leave padding out beforehand.
+    """
+    weight = output.weight
+    if output.bias is not None:  # a bias is the weight of one more input that is always 1
+        x = torch.cat([x, x.new_ones(len(x), 1)], dim=1)
+        weight = torch.cat([weight, output.bias[:, None]], dim=1)
+    dtype = compute_dtype(x)
+    with torch.autocast(x.device.type, enabled=False):
+        return _OutputLoss.apply(x, weight, targets, smoothing, dtype, torch.is_grad_enabled())
+
+
+class _OutputLoss(torch.autograd.Function):
+    """loss = logsumexp(logits) - logits · wanted, and d loss / d logits = softmax - wanted.
+
+    `wanted` puts 1 - smoothing on the target and spreads the rest evenly. Its products with the
+    weights need no logits at all, so only the softmax part goes through the chunks.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        dtype: torch.dtype,
+        needs_gradients: bool,
+    ) -> Tensor:
+        # Rows of zeros add nothing to the gradient, and keep the number of matrix shapes small.
+        x_narrow, weight_narrow = (
+            F.pad(x.to(dtype), (0, 0, 0, -len(x) % _ROW_STEP)),
+            weight.to(dtype),
+        )
+        x = x.to(weight.dtype)
+        wanted_rows = torch.lerp(weight[targets], weight.mean(0), smoothing)  # (tokens, width)
+        loss = -(x * wanted_rows).sum()
+        x_gradient = -wanted_rows
+        weight_gradient = (x.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
+        weight_gradient.index_add_(0, targets, x, alpha=smoothing - 1)
+
+        logits_at_once = _LOGITS_PER_CPU_CHUNK if x.is_cpu else _LOGITS_PER_GPU_CHUNK
+        rows = max(1, logits_at_once // len(weight) // _ROW_STEP) * _ROW_STEP
+        for start in range(0, len(x), rows):
+            chunk, real = slice(start, start + rows), slice(len(x) - start)
+            logits = x_narrow[chunk] @ weight_narrow.T  # (rows, vocabulary)
+            probabilities = logits.softmax(-1)
+            # logsumexp = logit - log(probability) for any token. The likeliest cannot underflow.
+            top_logit, top_probability = logits[real].amax(-1), probabilities[real].amax(-1)
+            loss += (top_logit.to(x.dtype) - top_probability.to(x.dtype).log()).sum()
+            if needs_gradients:
+                x_gradient[chunk] += (probabilities @ weight_narrow)[real]
+                weight_gradient += probabilities.T @ x_narrow[chunk]
+        ctx.save_for_backward(x_gradient, weight_gradient)
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        x_gradient, weight_gradient = ctx.saved_tensors
+        return x_gradient * scale, weight_gradient * scale, None, None, None, None

@@ -1,0 +1,42 @@
+"""The Transformer of "Attention Is All You Need" (Vaswani et al., 2017), from scratch.
+
+Read it in this order:
+
+    positions.py    how the model learns where a token stands
+    embedding.py    from ids to vectors
+    masks.py        who may look at whom
+    attention.py    the one idea that the rest is built around
+    layers.py       attention + feed-forward + residual connections
+    transformer.py  stacks of layers: encoder, decoder, and the whole model
+    cache.py        how to generate without repeating work
+    variant.py      what later models changed
+
+`width` in the shape comments is the paper's d_model.
+"""
+
+from toushi.nn.attention import MultiHeadAttention, scaled_dot_product_attention
+from toushi.nn.cache import KeyValueCache
+from toushi.nn.embedding import TokenEmbedding
+from toushi.nn.layers import DecoderLayer, EncoderLayer, FeedForward
+from toushi.nn.masks import causal_mask, padding_mask
+from toushi.nn.positions import PositionalEncoding
+from toushi.nn.transformer import Decoder, Encoder, Stack, Transformer
+from toushi.nn.variant import Variant
+
+__all__ = [
+    "Decoder",
+    "DecoderLayer",
+    "Encoder",
+    "EncoderLayer",
+    "FeedForward",
+    "KeyValueCache",
+    "MultiHeadAttention",
+    "PositionalEncoding",
+    "Stack",
+    "TokenEmbedding",
+    "Transformer",
+    "Variant",
+    "causal_mask",
+    "padding_mask",
+    "scaled_dot_product_attention",
+]

@@ -1,0 +1,135 @@
+"""Attention: every position gathers information from the positions that matter to it.
+
+A query says what a position is looking for, a key says what a position has to offer, and a
+value is what it hands over when it is chosen.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from toushi.kernels.dropout import dropout as drop
+from toushi.kernels.precision import batched_product, fused_attention_is_fast
+from toushi.nn.cache import KeysAndValues, KeyValueCache
+from toushi.nn.masks import check_mask
+from toushi.nn.module import Observable, linear
+from toushi.nn.positions import RotaryPositions
+
+
+def scaled_dot_product_attention(
+    query: Tensor,  # (batch, heads, queries, d_k); all three may leave out `heads`
+    key: Tensor,  # (batch, heads, keys, d_k)
+    value: Tensor,  # (batch, heads, keys, d_v)
+    mask: Tensor | None = None,  # (batch, queries, keys), True where attention is allowed
+    dropout: float = 0.0,
+    listener: Callable[[str, Tensor], None] | None = None,
+) -> Tensor:
+    """Attention(Q, K, V) = softmax(Q Kᵀ / √d_k) V, of shape (batch, heads, queries, d_v)."""
+    if mask is not None:
+        check_mask(mask, batch=query.size(0), queries=query.size(-2), keys=key.size(-2))
+        if query.dim() == 4:
+            mask = mask.unsqueeze(1)  # the same for every head
+
+    if listener is None and fused_attention_is_fast(query):
+        # The formula below in one kernel, which never stores the weights.
+        return F.scaled_dot_product_attention(query, key, value, mask, dropout)
+
+    # A dot product of d_k unit-variance terms has variance d_k. Unscaled, the softmax
+    # saturates and its gradient vanishes.
+    d_k = query.size(-1)
+    scores = batched_product(query, key.mT) / math.sqrt(d_k)  # (batch, heads, queries, keys)
+    weights = masked_softmax(scores, mask)
+    if listener is not None:
+        listener("scores", scores)
+        listener("weights", weights)
+    return batched_product(drop(weights, dropout), value)
+
+
+def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """Turn each row of scores into weights that sum to 1 and are 0 wherever the mask forbids."""
+    if mask is None:
+        return scores.softmax(-1)
+    # exp(-inf) = 0 removes a key. But a row of nothing else would give 0 / 0, so a query
+    # that may look at nothing keeps its scores, and its weights are zeroed afterwards.
+    has_keys = mask.any(-1, keepdim=True)
+    penalty = torch.where(mask | ~has_keys, 0.0, -math.inf).to(scores.dtype)
+    return (scores + penalty).softmax(-1) * has_keys.to(scores.dtype)
+
+
+def split_heads(x: Tensor, n_heads: int) -> Tensor:
+    """(batch, length, width) -> (batch, heads, length, width / heads)."""
+    return x.unflatten(-1, (n_heads, -1)).transpose(1, 2)
+
+
+def merge_heads(x: Tensor) -> Tensor:
+    """(batch, heads, length, width / heads) -> (batch, length, width)."""
+    return x.transpose(1, 2).flatten(2)
+
+
+class MultiHeadAttention(Observable):
+    """MultiHead(Q, K, V) = Concat(head_1, ..., head_h) W_O, head_i = Attention(Q W_i, K W_i, ...).
+
+    One softmax gives one weighted average. Several narrow heads cost the same as one wide one,
+    and let a word look at its subject, its object and its neighbour at the same time.
+    """
+
+    def __init__(
+        self,
+        d_model: int,
+        n_heads: int,
+        dropout: float = 0.0,
+        *,
+        bias: bool = True,
+        rotary: bool = False,
+    ) -> None:
+        super().__init__()
+        if n_heads < 1 or d_model % n_heads:
+            raise ValueError(f"d_model={d_model} cannot be split evenly into n_heads={n_heads}")
+        self.n_heads = n_heads
+        self.dropout = dropout
+        # Each projection serves all the heads: its output is cut into one slice per head.
+        self.query = linear(d_model, d_model, bias)
+        self.key = linear(d_model, d_model, bias)
+        self.value = linear(d_model, d_model, bias)
+        self.output = linear(d_model, d_model, bias)
+        self.rotary = RotaryPositions(d_model // n_heads) if rotary else None
+
+    def forward(
+        self,
+        query: Tensor,  # (batch, queries, width)
+        key: Tensor | None = None,  # (batch, keys, width); left out, `query` attends to itself
+        value: Tensor | None = None,  # (batch, keys, width); left out, the same as `key`
+        mask: Tensor | None = None,  # (batch, queries, keys)
+        cache: KeyValueCache | None = None,
+    ) -> Tensor:
+        """Returns (batch, queries, width)."""
+        key = query if key is None else key
+        value = key if value is None else value
+        start = 0 if cache is None else cache.length(self)  # the position of the first new token
+
+        q = self.with_positions(split_heads(self.query(query), self.n_heads), start)
+        if cache is None:
+            k, v = self.keys_and_values(key, value, start)
+        elif key is query:  # self-attention: the new tokens join the earlier ones
+            k, v = cache.add(self, *self.keys_and_values(key, value, start))
+        else:  # cross-attention: the source is the same at every step
+            if self not in cache.memory:
+                cache.memory[self] = self.keys_and_values(key, value, start)
+            k, v = cache.memory[self]
+
+        q, k, v = self.observe("query", q), self.observe("key", k), self.observe("value", v)
+        if mask is not None:
+            self.observe("mask", mask)
+        dropout = self.dropout if self.training else 0.0
+        heads = scaled_dot_product_attention(q, k, v, mask, dropout, self.listener)
+        return self.observe("output", self.output(merge_heads(self.observe("heads", heads))))
+
+    def keys_and_values(self, key: Tensor, value: Tensor, start: int) -> KeysAndValues:
+        k = self.with_positions(split_heads(self.key(key), self.n_heads), start)
+        return k, split_heads(self.value(value), self.n_heads)
+
+    def with_positions(self, x: Tensor, start: int) -> Tensor:
+        return x if self.rotary is None else self.rotary(x, start)

@@ -1,0 +1,43 @@
+"""Generation adds one token at a time, and the causal mask means that a new token changes
+nothing before it. So the keys and values of earlier tokens can be kept and used again.
+"""
+
+import torch
+from torch import Tensor, nn
+
+KeysAndValues = tuple[Tensor, Tensor]  # each (batch, heads, length, d_k)
+
+
+class KeyValueCache:
+    """Give one to a `Decoder` on every call, with only the tokens that it has not seen yet."""
+
+    def __init__(self) -> None:
+        self.ids: Tensor | None = None  # (batch, length): every token so far
+        self.past: dict[nn.Module, KeysAndValues] = {}  # self-attention: grows with each token
+        self.memory: dict[nn.Module, KeysAndValues] = {}  # cross-attention: computed once
+
+    def add_ids(self, ids: Tensor) -> Tensor:
+        self.ids = ids if self.ids is None else torch.cat([self.ids, ids], dim=1)
+        return self.ids
+
+    def length(self, attention: nn.Module) -> int:
+        return self.past[attention][0].size(2) if attention in self.past else 0
+
+    def add(self, attention: nn.Module, key: Tensor, value: Tensor) -> KeysAndValues:
+        """Append new keys and values to those that `attention` has stored, and return them all."""
+        if attention in self.past:
+            past_key, past_value = self.past[attention]
+            key, value = torch.cat([past_key, key], dim=2), torch.cat([past_value, value], dim=2)
+        self.past[attention] = key, value
+        return key, value
+
+    def select(self, rows: Tensor, *, same_memory: bool = False) -> None:
+        """Keep these rows, in this order, as a search drops some candidates and copies others.
+
+        `same_memory` promises that each row still reads the source that it read before.
+        """
+        if self.ids is not None:
+            self.ids = self.ids[rows]
+        for store in [self.past] if same_memory else [self.past, self.memory]:
+            for attention, (key, value) in store.items():
+                store[attention] = key.index_select(0, rows), value.index_select(0, rows)

@@ -1,0 +1,135 @@
+"""A layer lets positions exchange information (attention), then works on each position alone
+(feed-forward). Both steps add their result to a running sum, the residual stream.
+"""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from toushi.nn.attention import MultiHeadAttention
+from toushi.nn.cache import KeyValueCache
+from toushi.nn.module import Dropout, Observable, linear
+from toushi.nn.variant import ORIGINAL, Variant
+
+
+class FeedForward(Observable):
+    """FFN(x) = max(0, x W_1 + b_1) W_2 + b_2, with the same weights at every position."""
+
+    def __init__(
+        self, d_model: int, d_ff: int, dropout: float = 0.0, *, variant: Variant = ORIGINAL
+    ) -> None:
+        super().__init__()
+        self.expand = linear(d_model, d_ff, variant.bias)
+        self.activation = nn.ReLU() if variant.activation == "relu" else nn.GELU()
+        self.dropout = Dropout(dropout if variant.inner_dropout else 0.0)
+        self.contract = linear(d_ff, d_model, variant.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(batch, length, width) -> the same."""
+        hidden = self.observe("hidden", self.activation(self.expand(x)))  # (batch, length, d_ff)
+        return self.observe("output", self.contract(self.dropout(hidden)))
+
+
+class Residual(Observable):
+    """The paper's "Add & Norm" around one sublayer.
+
+        post-norm (2017):  norm(x + sublayer(x))
+        pre-norm:          x + sublayer(norm(x))
+
+    Because of the sum, a sublayer has only to learn a correction, and gradients have a direct
+    way down. Pre-norm keeps even the norm out of that way, so it depends less on warm-up.
+    """
+
+    def __init__(self, d_model: int, dropout: float, variant: Variant) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(d_model, bias=variant.bias)
+        self.norm_first = variant.norm == "pre"
+        self.dropout = Dropout(dropout)
+
+    def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
+        self.observe("input", x)
+        if self.norm_first:
+            x = x + self.dropout(sublayer(self.observe("normed", self.norm(x))))
+        else:
+            x = self.norm(self.observe("sum", x + self.dropout(sublayer(x))))
+        return self.observe("output", x)
+
+
+def attention_for(
+    d_model: int, n_heads: int, dropout: float, variant: Variant, *, cross: bool = False
+) -> MultiHeadAttention:
+    # A distance between a target word and a source word means little, so only self-attention
+    # is given rotary positions.
+    rotary = variant.positions == "rotary" and not cross
+    dropout = dropout if variant.inner_dropout else 0.0
+    return MultiHeadAttention(d_model, n_heads, dropout, bias=variant.bias, rotary=rotary)
+
+
+class EncoderLayer(Observable):
+    """Self-attention, then feed-forward."""
+
+    def __init__(
+        self,
+        d_model: int,
+        n_heads: int,
+        d_ff: int,
+        dropout: float = 0.1,
+        *,
+        variant: Variant = ORIGINAL,
+    ) -> None:
+        super().__init__()
+        self.self_attention = attention_for(d_model, n_heads, dropout, variant)
+        self.self_residual = Residual(d_model, dropout, variant)
+        self.feed_forward = FeedForward(d_model, d_ff, dropout, variant=variant)
+        self.feed_residual = Residual(d_model, dropout, variant)
+
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        """(batch, length, width) -> the same."""
+        x = self.self_residual(x, lambda x: self.self_attention(x, mask=mask))
+        return self.observe("output", self.feed_residual(x, self.feed_forward))
+
+
+class DecoderLayer(Observable):
+    """Self-attention over the output so far, cross-attention to the source, then feed-forward.
+
+    In cross-attention the queries come from the decoder, and the keys and values from the
+    encoder's output, the `memory`. It is the only way by which the source reaches the output.
+    """
+
+    def __init__(
+        self,
+        d_model: int,
+        n_heads: int,
+        d_ff: int,
+        dropout: float = 0.1,
+        *,
+        cross_attention: bool = True,
+        variant: Variant = ORIGINAL,
+    ) -> None:
+        super().__init__()
+        self.self_attention = attention_for(d_model, n_heads, dropout, variant)
+        self.self_residual = Residual(d_model, dropout, variant)
+        self.reads_memory = cross_attention
+        if cross_attention:
+            self.cross_attention = attention_for(d_model, n_heads, dropout, variant, cross=True)
+            self.cross_residual = Residual(d_model, dropout, variant)
+        self.feed_forward = FeedForward(d_model, d_ff, dropout, variant=variant)
+        self.feed_residual = Residual(d_model, dropout, variant)
+
+    def forward(
+        self,
+        x: Tensor,  # (batch, target, width)
+        memory: Tensor | None = None,  # (batch, source, width)
+        mask: Tensor | None = None,  # (batch, target, target); a layer builds no mask itself
+        memory_mask: Tensor | None = None,  # (batch, 1, source)
+        cache: KeyValueCache | None = None,
+    ) -> Tensor:
+        """Returns (batch, target, width)."""
+        if self.reads_memory != (memory is not None):
+            raise ValueError("give `memory` to a decoder with cross-attention, and to no other")
+        x = self.self_residual(x, lambda x: self.self_attention(x, mask=mask, cache=cache))
+        if self.reads_memory:
+            x = self.cross_residual(
+                x, lambda x: self.cross_attention(x, memory, mask=memory_mask, cache=cache)
+            )
+        return self.observe("output", self.feed_residual(x, self.feed_forward))

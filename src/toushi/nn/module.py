@@ -1,0 +1,35 @@
+"""What every part of the model has in common."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from toushi.kernels.dropout import dropout
+
+
+class Observable(nn.Module):
+    """A module that names its intermediate values, so that `toushi.record` can collect them."""
+
+    listener: Callable[[str, Tensor], None] | None = None
+
+    def observe(self, name: str, value: Tensor) -> Tensor:
+        """Show `value` to whoever is listening, and return it unchanged."""
+        if self.listener is not None:
+            self.listener(name, value)
+        return value
+
+
+class Dropout(nn.Dropout):
+    """torch's dropout, with cheaper random numbers."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return dropout(x, self.p) if self.training else x
+
+
+def linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
+    """x W + b, with Xavier's initial weights: values keep their size on the way through."""
+    layer = nn.Linear(inputs, outputs, bias)
+    nn.init.xavier_uniform_(layer.weight)
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return layer

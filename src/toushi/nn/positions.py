@@ -1,0 +1,76 @@
+"""Attention treats its input as a set: shuffle the tokens and the outputs shuffle with them.
+
+Word order therefore has to be put into the vectors themselves.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from toushi.nn.module import Observable
+
+
+def position_angles(length: int, width: int) -> Tensor:
+    """angle[position, i] = position / 10000^(2i / width), of shape (length, width / 2).
+
+    Think of a clock with width / 2 hands. The first turns one radian per token and each later
+    one more slowly, so fast hands tell neighbours apart and slow hands tell distant tokens apart.
+    """
+    speeds = 10000.0 ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
+    return torch.outer(torch.arange(length, dtype=torch.float64), speeds)
+
+
+class PositionalEncoding(Observable):
+    """Adds a vector to each position: the sine and cosine of each angle, or a `learned` one."""
+
+    table: Tensor  # (max_len, width)
+
+    def __init__(self, d_model: int, max_len: int = 5000, *, learned: bool = False) -> None:
+        super().__init__()
+        if learned:
+            self.table = nn.Parameter(0.02 * torch.randn(max_len, d_model))
+        else:
+            angles = position_angles(max_len, d_model)
+            # Sines go in the even columns and cosines in the odd ones.
+            table = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :d_model]
+            self.register_buffer("table", table.float(), persistent=False)
+
+    def forward(self, x: Tensor, start: int = 0) -> Tensor:
+        """(batch, length, width) -> the same. `start` is the position of the first vector."""
+        end = start + x.size(1)
+        if end > len(self.table):
+            raise ValueError(f"{end} positions are more than max_len={len(self.table)}")
+        return x + self.observe("table", self.table[start:end])
+
+
+class RotaryPositions(nn.Module):
+    """Turns pairs of coordinates by their position's angles (Su et al., 2021).
+
+    If a query is turned by angle a and a key by angle b, their dot product depends on a - b
+    alone. So attention sees how far apart two tokens are, wherever in the text they stand.
+    """
+
+    cos: Tensor  # (positions, d_k)
+    sin: Tensor
+
+    def __init__(self, d_k: int) -> None:
+        super().__init__()
+        if d_k % 2:
+            raise ValueError(f"rotary positions turn pairs, so a head cannot be {d_k} wide")
+        self.register_buffer("cos", torch.empty(0, d_k), persistent=False)
+        self.register_buffer("sin", torch.empty(0, d_k), persistent=False)
+        self.tabulate(512)
+
+    @torch.inference_mode(False)  # a table that grew while predicting must still serve training
+    def tabulate(self, length: int) -> None:
+        angles = position_angles(length, self.cos.size(1))
+        self.cos = torch.cat([angles.cos(), angles.cos()], dim=-1).to(self.cos)
+        self.sin = torch.cat([-angles.sin(), angles.sin()], dim=-1).to(self.sin)
+
+    def forward(self, x: Tensor, start: int = 0) -> Tensor:
+        """(batch, heads, length, d_k) -> the same. Coordinate i pairs with i + d_k / 2."""
+        end = start + x.size(-2)
+        if end > len(self.cos):
+            self.tabulate(2 * end)
+        cos, sin = self.cos[start:end].to(x.dtype), self.sin[start:end].to(x.dtype)
+        # (a, b) -> (a cos - b sin, b cos + a sin); the roll swaps the two halves.
+        return x * cos + x.roll(x.size(-1) // 2, dims=-1) * sin

@@ -1,0 +1,135 @@
+"""The interface between one kind of data and the one training loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from toushi.data.batching import Batch, Examples
+from toushi.errors import InputError
+from toushi.settings import TASK_SPECIFIC, EvaluateOptions, Options, PredictOptions, Settings, flag
+from toushi.tasks import DEFINED
+from toushi.tasks.plan import Architecture, Budget, Recipe
+
+Data = TypeVar("Data")  # a task's own form of the files that it has read
+Given = TypeVar("Given", bound=Options)
+
+
+class Loss(NamedTuple):
+    """The loop adds up totals and counts, and divides once: batch sizes cannot bias the mean."""
+
+    total: Tensor
+    terms: int
+
+
+@dataclass(frozen=True)
+class Prediction:
+    output: Any  # what Python and `--json` get
+    text: str  # what a terminal gets
+    details: dict[str, Any] = field(default_factory=dict)  # further keys for `--json`
+    notices: Sequence[str] = ()  # such as "the input was cut"
+
+
+@dataclass(frozen=True)
+class Scores:
+    count: int
+    metrics: dict[str, float]
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Task(ABC, Generic[Data]):
+    """Reads files, builds a model, and gives its loss, predictions and scores.
+
+    Training calls `read`, `split`, `fit`, `examples`, `plan` and `build_model`, in that order,
+    and then `loss` at every step. Loading a run calls `restore` and `build_model`.
+    """
+
+    name: ClassVar[str]
+    unit: ClassVar[str]  # what `Scores.count` counts
+    accepts: ClassVar[frozenset[str]] = frozenset()  # those of TASK_SPECIFIC that apply
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            DEFINED[cls.name] = cls
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = self.checked(settings)
+
+    @classmethod
+    def checked(cls, options: Given) -> Given:
+        for name in sorted(options.given().keys() & TASK_SPECIFIC - cls.accepts):
+            raise InputError(f"{flag(name)} does not apply to the task '{cls.name}'. Leave it out.")
+        return options
+
+    @abstractmethod
+    def read(self, paths: Sequence[Path], columns: str | None) -> Data:
+        """Check the files, and raise InputError for anything wrong with them."""
+
+    @abstractmethod
+    def split(self, data: Data) -> tuple[Data, Data]:
+        """Training and validation parts, for when the user names no validation data."""
+
+    @abstractmethod
+    def sample(self, data: Data, size: int) -> Data:
+        """About `size` examples at most, the same ones every time."""
+
+    @abstractmethod
+    def fit(self, train: Data, budget: Budget) -> None:
+        """Learn whatever turns raw input into tensors: a tokenizer, labels, a scaler."""
+
+    @abstractmethod
+    def files(self) -> dict[str, bytes]:
+        """What `fit` learned, as files for the run folder."""
+
+    @abstractmethod
+    def restore(self, read: Callable[[str], bytes]) -> None:
+        """The reverse of `files`."""
+
+    @abstractmethod
+    def examples(self, data: Data, *, training: bool) -> Examples:
+        """Encode the data, and say what it holds."""
+
+    @abstractmethod
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        """A model and a recipe that suit the data and the budget. The user's settings win."""
+
+    @abstractmethod
+    def build_model(self, architecture: Architecture) -> nn.Module: ...
+
+    @abstractmethod
+    def loss(self, model: Any, batch: Batch, smoothing: float) -> Loss: ...
+
+    @abstractmethod
+    def predict(
+        self, model: Any, inputs: Sequence[str], options: PredictOptions
+    ) -> list[Prediction]:
+        """One prediction for each input, in order."""
+
+    @abstractmethod
+    def evaluate(self, model: Any, data: Data, options: EvaluateOptions) -> Scores: ...
+
+    def baseline_notes(self, train: Data) -> Any:
+        """What the baselines need to keep of the training data: capped, and fit for JSON."""
+        return None
+
+    def baselines(
+        self, notes: Any, data: Data, options: EvaluateOptions
+    ) -> dict[str, dict[str, float]]:
+        """The metrics of simple methods on `data`, by name. `notes` is None once they are gone."""
+        return {}
+
+    def preview(self, model: Any, valid: Data) -> list[str]:
+        """A few lines that show what the model can do so far."""
+        return []
+
+    def vocabularies(self) -> tuple[list[str], list[str]] | None:
+        """The pieces that the model reads and those that it writes, if it maps text to text."""
+        return None
+
+
+def device_of(model: nn.Module) -> torch.device:
+    return next(model.parameters()).device

@@ -1,0 +1,44 @@
+"""Find the most similar of many texts: the translation baseline."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_LONGEST = 300  # characters; a text's start is enough to recognise it
+
+
+def nearest_texts(queries: Sequence[str], texts: Sequence[str]) -> list[int]:
+    """For each query, the index of the text with the highest cosine of TF-IDF n-gram vectors."""
+    grams, owners = _ngrams(texts)
+    known, starts, counts = np.unique(grams, return_index=True, return_counts=True)
+    weights = np.log((1 + len(texts)) / counts) ** 2
+    norms = np.sqrt(np.bincount(owners, np.repeat(weights, counts), len(texts)))
+    # N-grams that most texts share decide nothing, and would take most of the time.
+    telling = counts <= max(100, len(texts) // 20)
+    nearest = []
+    for query in queries:
+        wanted = _ngrams([query])[0]
+        places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+        places = places[(known[places] == wanted) & telling[places]]
+        sharing = [owners[starts[place] : starts[place] + counts[place]] for place in places]
+        overlap = np.bincount(
+            np.concatenate([owners[:0], *sharing]),
+            np.repeat(weights[places], counts[places]),
+            len(texts),
+        )
+        nearest.append(int((overlap / norms).argmax()))
+    return nearest
+
+
+def _ngrams(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each distinct (n-gram, index of its text), in order.
+
+    An n-gram is three bytes of UTF-8: three Latin letters, or about one Chinese character.
+    """
+    encoded = [f" {text[:_LONGEST].casefold()}  ".encode() for text in texts]
+    data = np.frombuffer(b"".join(encoded), np.uint8).astype(np.int64)
+    owners = np.repeat(np.arange(len(texts)), [len(text) for text in encoded])
+    keys = data[:-2] << 48 | data[1:-1] << 40 | data[2:] << 32 | owners[:-2]
+    keys = np.sort(keys[owners[:-2] == owners[2:]])
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return keys >> 32, keys & 0xFFFFFFFF

@@ -1,0 +1,117 @@
+"""What is decided before training: the budget, the model's shape and the recipe."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from toushi.errors import InputError
+from toushi.nn import Variant
+from toushi.settings import Settings
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Exactly one of the three is set."""
+
+    flops: float | None = None  # the arithmetic that this machine can do in the time given
+    epochs: int | None = None
+    steps: int | None = None
+
+    def passes(self, tokens: int, flops_per_token: float, tokens_per_step: float) -> float:
+        """How many times a model of this cost would get through `tokens` of data."""
+        if self.flops is not None:
+            return self.flops / flops_per_token / tokens
+        return self.epochs or (self.steps or 0) * min(tokens_per_step / tokens, 1)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The fields are the settings of the same names. A stack that a task lacks has 0 layers."""
+
+    d_model: int
+    n_heads: int
+    d_ff: int
+    encoder_layers: int = 0
+    decoder_layers: int = 0
+    dropout: float = 0.0
+    inner_dropout: bool = False
+    norm: Literal["pre", "post"] = "pre"
+    positions: Literal["rotary", "sinusoidal", "learned", "none"] = "rotary"
+    activation: Literal["relu", "gelu"] = "relu"
+    bias: bool = False
+    tie_embeddings: Literal["none", "target", "all"] = "target"
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.norm, self.positions, self.activation, self.bias, self.inner_dropout)
+
+    def sizes(self) -> dict[str, Any]:
+        """The keywords that every layer and stack of `toushi.nn` takes."""
+        names = ("d_model", "n_heads", "d_ff", "dropout", "variant")
+        return {name: getattr(self, name) for name in names}
+
+    def layer_weights(self, *, cross_attention: bool = False) -> int:
+        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        layers = self.encoder_layers + self.decoder_layers
+        return (
+            layers * (attention + feed_forward) + cross_attention * self.decoder_layers * attention
+        )
+
+    def adjusted(self, settings: Settings) -> "Architecture":
+        """With the user's settings, and the sizes that they left out made to fit those."""
+        width, heads = settings.d_model, settings.n_heads
+        if width is None:
+            heads = heads or self.n_heads
+            width = max(1, round(self.d_model / (2 * heads))) * 2 * heads
+        elif heads is None:
+            wanted = width * self.n_heads / self.d_model
+            fitting = [count for count in range(1, width + 1) if width % count == 0]
+            heads = min(fitting, key=lambda count: (width // count % 2, abs(count - wanted)))
+        fitted = replace(self, d_model=width, n_heads=heads, d_ff=self.d_ff * width // self.d_model)
+        if width // heads % 2:
+            if settings.positions == "rotary":
+                raise InputError(
+                    f"Rotary positions need heads of even width, and {width} / {heads} is odd. "
+                    "Change --d-model or --n-heads, or use --positions sinusoidal."
+                )
+            if self.positions == "rotary":
+                fitted = replace(fitted, positions="sinusoidal")
+        return settings.override(fitted)
+
+    def describe(self) -> str:
+        depth = "+".join(str(n) for n in (self.encoder_layers, self.decoder_layers) if n)
+        return (
+            f"width {self.d_model}, {depth} layers, heads {self.n_heads}, "
+            f"feed-forward {self.d_ff}, {self.norm}-norm, positions {self.positions}, "
+            f"dropout {self.dropout:g}"
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The fields are the settings of the same names, but for the two counts of epochs."""
+
+    expected_epochs: float  # how far the budget should reach; the warm-up is sized from it
+    most_epochs: float  # a budget in minutes ends here, since more would only overfit
+    batch_tokens: int | None = None
+    batch_size: int | None = None  # if both are set, this one counts
+    accumulate: int = 1
+    optimizer: Literal["muon", "adamw", "adam"] = "muon"
+    lr: float = 0.01
+    schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
+    warmup_steps: int = 0
+    weight_decay: float = 0.1
+    label_smoothing: float = 0.1
+    clip: float = 1.0
+    average: float = 0.0
+    patience: int = 0
+    seed: int = 1
+
+    def describe(self) -> str:
+        size = (
+            f"{self.batch_size:,} examples" if self.batch_size else f"{self.batch_tokens:,} tokens"
+        )
+        times = f"{self.accumulate} x " if self.accumulate > 1 else ""
+        return (
+            f"{self.optimizer}, peak rate {self.lr:.3g} after {self.warmup_steps:,} warm-up steps, "
+            f"then {self.schedule}; {times}{size} a step"
+        )

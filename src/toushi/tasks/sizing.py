@@ -1,0 +1,63 @@
+"""The rule that picks size, batch, rate and dropout from the amount of data and the budget.
+
+docs/training.md states it in words.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from toushi.data.batching import Examples
+from toushi.settings import Settings
+from toushi.tasks.plan import Architecture, Budget, Recipe
+
+WEIGHTS_PER_ROOT_OF_TOKENS_READ = 1600  # with more, a smaller model would have learned more
+WEIGHTS_PER_TOKEN_OF_DATA = 12  # with more, a model only memorises
+MOST_EPOCHS = 100
+
+
+def size_to_fit(
+    ladder: Sequence[Architecture],
+    weights_of: Callable[[Architecture], float],
+    train: Examples,
+    budget: Budget,
+    settings: Settings,
+) -> tuple[Architecture, Recipe]:
+    """The largest model of `ladder` that the budget can train and the data can fill.
+
+    `weights_of` counts the weights that one token is multiplied by.
+    """
+    tokens = train.tokens
+    asked = settings.batch_tokens or (settings.batch_size or 0) * tokens / len(train)
+    tokens_per_step = (asked or min(2048, tokens / 16)) * (settings.accumulate or 1)
+
+    def passes(architecture: Architecture) -> float:
+        # Forward, a weight costs a multiplication and an addition; backward, twice that.
+        reach = budget.passes(tokens, 6 * weights_of(architecture), tokens_per_step)
+        return min(reach, MOST_EPOCHS) if budget.flops else reach
+
+    def fits(architecture: Architecture) -> bool:
+        trainable = WEIGHTS_PER_ROOT_OF_TOKENS_READ * math.sqrt(passes(architecture) * tokens)
+        return weights_of(architecture) <= min(trainable, WEIGHTS_PER_TOKEN_OF_DATA * tokens)
+
+    architecture = [ladder[0], *filter(fits, ladder)][-1].adjusted(settings)
+    epochs = passes(architecture)
+    architecture = settings.override(replace(architecture, dropout=dropout_for(epochs)))
+    recipe = Recipe(
+        expected_epochs=epochs,
+        most_epochs=MOST_EPOCHS,
+        batch_tokens=batch_for(epochs * tokens, tokens),
+        lr=0.01 * math.sqrt(128 / max(architecture.d_model, 128)),
+    )
+    return architecture, recipe
+
+
+def dropout_for(epochs: float) -> float:
+    """Data seen once or twice cannot be memorised. Each doubling after that needs more noise."""
+    return round(min(max(0.07 * math.log2(max(epochs, 1) / 3), 0.0), 0.3), 2)
+
+
+def batch_for(tokens_read: float, tokens_in_data: int) -> int:
+    """Longer runs gain from larger batches, but an epoch should have 16 of them or more."""
+    wanted = min(math.sqrt(tokens_read), tokens_in_data / 16, 32768)
+    return max(128, round(wanted / 128) * 128)

@@ -1,0 +1,215 @@
+"""Translation: an encoder reads the source, and a decoder writes the target."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from toushi.console import counted, say, shorten
+from toushi.data.batching import Batch, Examples, group_by_length
+from toushi.data.pairs import Pair, PairFiles
+from toushi.data.sampling import Stream, chunks
+from toushi.data.sequences import Sequences, pad
+from toushi.data.skips import Skips
+from toushi.data.tokenizer import END, Tokenizer, fitting_size
+from toushi.decoding.scorer import DecoderScorer
+from toushi.nn import Transformer
+from toushi.settings import EvaluateOptions, PredictOptions, Settings
+from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.nearest import nearest_texts
+from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.tasks.sizing import size_to_fit
+from toushi.tasks.text_scores import translation_scores
+from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
+
+Pairs = Stream[Pair]
+
+# Deep encoders and shallow decoders: the decoder runs once for every token that it writes.
+LADDER = [
+    Architecture(d_model=64, n_heads=2, d_ff=192, encoder_layers=2, decoder_layers=2),
+    Architecture(d_model=96, n_heads=3, d_ff=288, encoder_layers=2, decoder_layers=2),
+    Architecture(d_model=128, n_heads=4, d_ff=384, encoder_layers=3, decoder_layers=2),
+    Architecture(d_model=192, n_heads=4, d_ff=576, encoder_layers=3, decoder_layers=2),
+    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4, decoder_layers=2),
+    Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6, decoder_layers=3),
+    Architecture(d_model=512, n_heads=8, d_ff=2048, encoder_layers=6, decoder_layers=6),
+]
+PAIRS_FOR_THE_TOKENIZER = 100_000
+PAIRS_FOR_THE_BASELINE = 50_000
+TOKENS_SEARCHED_AT_ONCE = 8192  # source tokens times the beam
+
+
+class Translate(Task[Pairs]):
+    name = "translate"
+    unit = "pair"
+    accepts = frozenset(
+        {"columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers"}
+        | {"tie_embeddings", "label_smoothing", "beam", "n_best", "bleu_tokenizer"}
+    )
+
+    tokenizer: Tokenizer
+    targets: TargetVocabulary
+    length_ratio: float  # target tokens per source token that nearly no training pair exceeds
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.max_length = settings.max_length or 256
+        self.column_names: list[str] = []
+
+    def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
+        files = PairFiles(paths, columns, self.column_names)
+        self.column_names = self.column_names or files.column_names
+        return Stream(files.name, files, files.count)
+
+    def split(self, data: Pairs) -> tuple[Pairs, Pairs]:
+        return data.hold_out(lambda pair: pair.source, self.unit)
+
+    def sample(self, data: Pairs, size: int) -> Pairs:
+        return data.sample(size)
+
+    def fit(self, train: Pairs, budget: Budget) -> None:
+        some = train.sample(PAIRS_FOR_THE_TOKENIZER)
+        sources, targets = [pair.source for pair in some], [pair.target for pair in some]
+        size = self.settings.vocab_size or fitting_size(sources + targets, some.count / train.count)
+        self.tokenizer = Tokenizer.learn(sources + targets, size)
+
+        encoded = self._encode(targets)
+        ratios = [len(t) / len(s) for s, t in zip(self._encode(sources), encoded, strict=True)]
+        self.length_ratio = max(2.0, float(np.quantile(ratios, 0.99)))
+        if self.settings.tie_embeddings == "all" or some.count < train.count:
+            pieces = set(range(len(self.tokenizer)))
+        else:
+            pieces = {piece for ids in encoded for piece in ids}
+        self.targets = TargetVocabulary(self.tokenizer, pieces)
+        say(
+            f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
+            f"{len(self.targets):,}."
+        )
+
+    def files(self) -> dict[str, bytes]:
+        learned = {
+            "max_length": self.max_length,
+            "length_ratio": self.length_ratio,
+            "column_names": self.column_names,
+            "target_pieces": self.targets.pieces,
+        }
+        return {"tokenizer.model": self.tokenizer.model, "task.json": json.dumps(learned).encode()}
+
+    def restore(self, read: Callable[[str], bytes]) -> None:
+        self.tokenizer = Tokenizer(read("tokenizer.model"))
+        learned = json.loads(read("task.json"))
+        self.max_length, self.length_ratio = learned["max_length"], learned["length_ratio"]
+        self.column_names = learned["column_names"]
+        self.targets = TargetVocabulary(self.tokenizer, learned["target_pieces"])
+
+    def examples(self, data: Pairs, *, training: bool) -> Examples:
+        sources, targets, skips = Sequences(), Sequences(), Skips(data.name, self.unit)
+        for pairs in chunks(data, 10_000):
+            source_ids = self._encode([pair.source for pair in pairs])
+            target_ids = self._encode([pair.target for pair in pairs])
+            kept = []
+            for index, pair in enumerate(pairs):
+                if max(len(source_ids[index]), len(target_ids[index])) > self.max_length:
+                    skips.add(pair.line, f"longer than {self.max_length} tokens")
+                else:
+                    kept.append(index)
+            sources.extend([source_ids[index] for index in kept])
+            targets.extend([target_ids[index] for index in kept])
+        skips.report(len(sources.lengths), "Raise --max-length, or split them into sentences.")
+        lengths = np.stack([sources.lengths, targets.lengths], axis=1)
+        mean, longest = lengths.mean(0), lengths.max(0)
+        say(
+            f"{'Training' if training else 'Validation'}: {counted(len(lengths), self.unit)}; "
+            f"tokens per source {mean[0]:.1f} (longest {longest[0]}), "
+            f"per target {mean[1]:.1f} (longest {longest[1]})."
+        )
+
+        def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+            return sources.padded(rows), *self.targets.teacher_forcing(targets.padded(rows))
+
+        return Examples(lengths, batch)
+
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        def weights_of(model: Architecture) -> int:
+            return model.layer_weights(cross_attention=True) + model.d_model * len(self.targets)
+
+        return size_to_fit(LADDER, weights_of, train, budget, self.settings)
+
+    def build_model(self, architecture: Architecture) -> Transformer:
+        return Transformer(
+            len(self.tokenizer),
+            len(self.targets),
+            n_layers=architecture.encoder_layers,
+            decoder_layers=architecture.decoder_layers,
+            max_len=self.max_length,
+            tie_embeddings=architecture.tie_embeddings,
+            **architecture.sizes(),
+        )
+
+    def loss(self, model: Transformer, batch: Batch, smoothing: float) -> Loss:
+        source, shifted, real, wanted = batch
+        mask = model.encoder.mask_for(source)
+        x = model.decoder(shifted, model.encoder(source, mask), memory_mask=mask)
+        return next_token_loss(x, model.output, real, wanted, smoothing)
+
+    def predict(
+        self, model: Transformer, inputs: Sequence[str], options: PredictOptions
+    ) -> list[Prediction]:
+        search, device = Search.from_options(options), device_of(model)
+        predictions = [search.prediction([], self.targets)] * len(inputs)
+        places = [index for index, text in enumerate(inputs) if text.strip()]
+        if not places:
+            return predictions
+        whole = self._encode([inputs[index].strip() for index in places])
+        sources = [[*ids[:-1][: self.max_length - 1], END] for ids in whole]
+        lengths = np.array([len(ids) for ids in sources])
+        limits = torch.tensor(lengths * self.length_ratio + 10).long().clamp(max=self.max_length)
+        for rows in group_by_length(lengths, TOKENS_SEARCHED_AT_ONCE // search.beam):
+            source = pad([sources[row] for row in rows]).to(device)
+            mask = model.encoder.mask_for(source)
+            scorer = DecoderScorer(model.decoder, model.output, model.encoder(source, mask), mask)
+            outputs = search.write(scorer, self.targets, limits[rows].to(device))
+            for row, found in zip(rows, outputs, strict=True):
+                cut = f"the input was cut from {len(whole[row]):,} tokens to {self.max_length}"
+                notices = [cut] if len(whole[row]) > self.max_length else []
+                predictions[places[row]] = search.prediction(found, self.targets, notices)
+        return predictions
+
+    def evaluate(self, model: Transformer, data: Pairs, options: EvaluateOptions) -> Scores:
+        pairs = list(data)
+        found = self.predict(model, [p.source for p in pairs], PredictOptions(beam=options.beam))
+        if cut := [(p.line, f.notices[0]) for p, f in zip(pairs, found, strict=True) if f.notices]:
+            say(
+                f"{counted(len(cut), 'pair')} met a length limit. At line {cut[0][0]}, {cut[0][1]}."
+            )
+        outputs = [prediction.output for prediction in found]
+        return translation_scores(outputs, [p.target for p in pairs], options.bleu_tokenizer)
+
+    def baseline_notes(self, train: Pairs) -> list[tuple[str, str]]:
+        return [(pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_BASELINE)]
+
+    def baselines(
+        self, notes: Any, data: Pairs, options: EvaluateOptions
+    ) -> dict[str, dict[str, float]]:
+        if notes is None:
+            return {}
+        pairs = list(data)
+        nearest = nearest_texts([pair.source for pair in pairs], [source for source, _ in notes])
+        outputs, references = [notes[i][1] for i in nearest], [pair.target for pair in pairs]
+        scores = translation_scores(outputs, references, options.bleu_tokenizer)
+        return {"nearest_source": scores.metrics}
+
+    def preview(self, model: Transformer, valid: Pairs) -> list[str]:
+        sources = [pair.source for pair in valid.sample(2)]
+        found = self.predict(model, sources, PredictOptions(beam=1))
+        return [f"{shorten(s)} -> {shorten(f.text)}" for s, f in zip(sources, found, strict=True)]
+
+    def vocabularies(self) -> tuple[list[str], list[str]]:
+        pieces = self.tokenizer.pieces
+        return pieces, [pieces[index] for index in self.targets.pieces]
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return [[*ids, END] for ids in self.tokenizer.encode(texts)]

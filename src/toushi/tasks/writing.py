@@ -1,0 +1,106 @@
+"""What tasks share whose decoder writes text: its vocabulary, its loss and its search."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from toushi.data.batching import Batch
+from toushi.data.tokenizer import END, PAD, SPECIAL_COUNT, START, UNKNOWN, Tokenizer
+from toushi.decoding.scorer import NeverEmpty, Scorer
+from toushi.decoding.search import Hypothesis, beam_search, greedy_search
+from toushi.errors import InputError
+from toushi.kernels.loss import output_loss
+from toushi.settings import PredictOptions
+from toushi.tasks.base import Loss, Prediction
+
+DEFAULT_BEAM = 4
+
+
+class TargetVocabulary:
+    """The tokenizer's pieces that the decoder can write, numbered anew.
+
+    A model that translates Chinese into English never writes a Chinese piece. Leaving those out
+    of the output layer, the largest matrix of a small model, makes every step cheaper.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, pieces: Iterable[int]) -> None:
+        self.tokenizer = tokenizer
+        self.pieces = sorted({*range(SPECIAL_COUNT), *pieces})
+        self._numbers = torch.full((len(tokenizer),), UNKNOWN)
+        self._numbers[self.pieces] = torch.arange(len(self.pieces))
+        self.blank = torch.tensor([not self.decode([number]) for number in range(len(self))])
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def from_pieces(self, ids: Tensor) -> Tensor:
+        return self._numbers[ids]
+
+    def decode(self, numbers: Iterable[int]) -> str:
+        """One line of text, whatever bytes the model has chosen."""
+        text = self.tokenizer.decode(self.pieces[number] for number in numbers)
+        return " ".join(text.splitlines()).strip()
+
+    def teacher_forcing(self, target: Tensor) -> Batch:
+        """For padded targets: the decoder's input, where the real tokens are, and those tokens.
+
+        input:   <s>  I   have  a    cat
+        wanted:  I    have  a   cat  </s>
+        """
+        wanted = self.from_pieces(target)
+        shifted = torch.cat([torch.full_like(wanted[:, :1], START), wanted[:, :-1]], dim=1)
+        real = torch.from_numpy(np.flatnonzero(wanted.numpy() != PAD))
+        return shifted, real, wanted.flatten()[real]
+
+
+def next_token_loss(
+    x: Tensor, output: nn.Linear, real: Tensor, wanted: Tensor, smoothing: float
+) -> Loss:
+    """`x` is the decoder's output, and `real` and `wanted` come from `teacher_forcing`."""
+    at_real_tokens = x.flatten(0, 1).index_select(0, real)
+    return Loss(output_loss(at_real_tokens, output, wanted, smoothing), len(wanted))
+
+
+class Search(NamedTuple):
+    beam: int
+    n_best: int | None
+
+    @classmethod
+    def from_options(cls, options: PredictOptions) -> "Search":
+        beam = options.beam or max(DEFAULT_BEAM, options.n_best or 0)
+        if (options.n_best or 0) > beam:
+            raise InputError(f"--n-best {options.n_best} needs a --beam at least as large.")
+        return cls(beam, options.n_best)
+
+    def write(
+        self, scorer: Scorer, vocabulary: TargetVocabulary, limits: Tensor
+    ) -> list[list[Hypothesis]]:
+        forbidden = torch.tensor([PAD, UNKNOWN, START], device=limits.device)
+        scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), END)
+        start = torch.full_like(limits, START)[:, None]
+        if self.beam == 1:
+            return [[best] for best in greedy_search(scorer, start, limits, END)]
+        return beam_search(scorer, start, limits, END, self.beam)
+
+    def prediction(
+        self, found: Sequence[Hypothesis], vocabulary: TargetVocabulary, notices: Sequence[str] = ()
+    ) -> Prediction:
+        """The best of `found`. A blank input has found nothing, and gives a blank output."""
+        if not found:
+            return Prediction("", "", {"n_best": []} if self.n_best else {})
+        best = vocabulary.decode(found[0].tokens)
+        if not found[0].ended:
+            limit = len(found[0].tokens)
+            notices = [*notices, f"the output was cut off at its length limit of {limit} tokens"]
+        if not self.n_best:
+            return Prediction(best, best, {"score": found[0].score}, notices)
+        scores: dict[str, float] = {}
+        for hypothesis in found:  # different pieces can spell the same text
+            scores.setdefault(vocabulary.decode(hypothesis.tokens), hypothesis.score)
+        ranked = list(scores.items())[: self.n_best]
+        n_best = [{"output": text, "score": score} for text, score in ranked]
+        lines = "\n".join(f"{score:.4f}\t{text}" for text, score in ranked)
+        return Prediction(best, lines, {"score": found[0].score, "n_best": n_best}, notices)

@@ -1,0 +1,88 @@
+"""Save where training stands, and find it again."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import safetensors.torch
+
+from toushi.console import say
+from toushi.errors import InputError
+from toushi.storage import CHECKPOINTS, DAMAGE, METRICS, RunFolder
+from toushi.training.learner import Learner
+
+
+@dataclass
+class Position:
+    """With the learner's tensors, all that resuming needs: the batches follow from the step."""
+
+    step: int = 0
+    progress: float = 0.0  # the share of the budget that is spent
+    seconds: float = 0.0  # spent on training steps and validation
+    best_loss: float = math.inf
+    best_step: int = 0
+    stale_validations: int = 0  # since the best one
+    validated_step: int = 0
+    validated_progress: float = 0.0
+    unlogged_loss: float = 0.0  # summed since the last row of the log
+    unlogged_terms: int = 0
+    log_bytes: int = 0
+    finished: bool = False
+
+
+def save_checkpoint(folder: RunFolder, learner: Learner, position: Position) -> None:
+    content = safetensors.torch.save(learner.state(), {"position": json.dumps(asdict(position))})
+    name = f"step-{position.step:09d}.safetensors"
+    folder.write(f"{CHECKPOINTS}/{name}", content)
+    earlier = [path for path in _newest_first(folder) if path.name < name]
+    for old in earlier[1:]:  # one is kept, in case the newest is damaged later
+        old.unlink()
+
+
+def load_checkpoint(folder: RunFolder, learner: Learner) -> Position | None:
+    """Restore the newest checkpoint that is whole."""
+    for path in _newest_first(folder):
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                position = Position(**json.loads(file.metadata()["position"]))
+            learner.restore(safetensors.torch.load(path.read_bytes()))
+        except DAMAGE as error:
+            say(f"{path} is damaged ({error}), so an earlier state is used.")
+        else:
+            return position
+    return None
+
+
+def rewind_log(folder: RunFolder, position: Position) -> None:
+    """Drop the rows of steps that will be run again."""
+    with (folder.path / METRICS).open("ab") as log:
+        position.log_bytes = log.truncate(min(position.log_bytes, log.tell()))
+
+
+def append_to_log(folder: RunFolder, position: Position, row: dict[str, Any]) -> None:
+    row = {name: value if math.isfinite(value) else None for name, value in row.items()}
+    with (folder.path / METRICS).open("ab") as log:
+        position.log_bytes += log.write(json.dumps(row).encode() + b"\n")
+
+
+@contextmanager
+def sole_writer(folder: RunFolder) -> Iterator[None]:
+    """The system frees this lock when its process dies, so it cannot go stale."""
+    lock = filelock.FileLock(folder.path / CHECKPOINTS / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"Another process is training {folder.path}. Stop it, or wait.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _newest_first(folder: RunFolder) -> list[Path]:
+    return sorted((folder.path / CHECKPOINTS).glob("step-*.safetensors"), reverse=True)

@@ -1,0 +1,59 @@
+"""Show how training goes: a bar on a terminal, and plain lines everywhere."""
+
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from toushi.console import duration, say
+
+
+class Display:
+    def __init__(self, progress: float) -> None:
+        self._began, self._first_progress = time.monotonic(), progress
+        self._last_preview = self._began
+        self._promised = False
+        self._bar = Progress(
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.description}"),
+            console=Console(stderr=True),
+            refresh_per_second=2,
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        self._line = self._bar.add_task("starting", total=1.0, completed=progress)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def show(self, row: dict[str, Any], progress: float, is_best: bool) -> None:
+        spent = time.monotonic() - self._began
+        left = duration(spent * (1 - progress) / max(progress - self._first_progress, 1e-9))
+        status = f"step {row['step']:,}  epoch {row['epoch']:.1f}  loss {row['loss']:.3f}"
+        self._bar.update(self._line, completed=progress, description=f"{status}  {left} left")
+        if "valid_loss" in row:
+            valid = f"valid {row['valid_loss']:.3f}{'*' if is_best else ' '}"
+            say(f"{min(progress, 1):4.0%}  {status}  {valid}  {left} left")
+        elif not self._promised and spent > 3:
+            say(f"At this speed, training will end in about {left}.")
+        else:
+            return
+        self._promised = True
+
+    def wants_preview(self) -> bool:
+        return time.monotonic() - self._last_preview > 10
+
+    def preview(self, lines: Sequence[str]) -> None:
+        self._last_preview = time.monotonic()
+        for line in lines:
+            say(f"      {line}")

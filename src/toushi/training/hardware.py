@@ -1,0 +1,96 @@
+"""Choose the device and the number format."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+
+from toushi.data.batching import Batch
+from toushi.errors import InputError
+from toushi.settings import MachineSettings
+
+_DTYPES = {
+    "fp32": torch.float32,
+    "float32": torch.float32,
+    "bf16": torch.bfloat16,
+    "bfloat16": torch.bfloat16,
+    "fp16": torch.float16,
+    "float16": torch.float16,
+}
+
+
+def choose_device(name: str | None) -> torch.device:
+    present = ["cpu"] + ["mps"] * torch.backends.mps.is_available()
+    if cards := torch.cuda.device_count():
+        present += [*(f"cuda:{index}" for index in range(cards)), "cuda"]
+    if name not in (None, "auto", *present):
+        raise InputError(
+            f"--device {name} is not available here. Choose from: {', '.join(present)}."
+        )
+    return torch.device(present[-1] if name is None or name == "auto" else name)
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """By what the hardware has, and never by a timing, so that a seed gives the same run."""
+    if device.type == "cuda":
+        return (
+            torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
+        )
+    # Without these instructions a CPU emulates bfloat16, at several times the cost of float32.
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return torch.float32
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    if threads:
+        torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        if threads:
+            torch.set_num_threads(before)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def choose(cls, settings: MachineSettings) -> "Hardware":
+        device = choose_device(settings.device)
+        return cls(device, _DTYPES.get(settings.precision or "auto") or fastest_dtype(device))
+
+    def autocast(self) -> torch.autocast:
+        mixed = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed)
+
+    def move(self, batch: Batch) -> Batch:
+        if self.device.type == "cuda":  # from pinned memory, a copy does not make the host wait
+            return tuple(x.pin_memory().to(self.device, non_blocking=True) for x in batch)
+        return tuple(x.to(self.device) for x in batch)
+
+    def training_flops(self) -> float:
+        """Roughly the arithmetic per second that training achieves here, from a short timing."""
+        width = 256 if self.device.type == "cpu" else 1024
+        x = torch.ones(4 * width, width, device=self.device, dtype=self.dtype)
+        times = []
+        for _ in range(30):
+            started = time.perf_counter()
+            (x @ x[:width].T)[0, 0].item()
+            times.append(time.perf_counter() - started)
+        matrix_rate = 8 * width**3 / sorted(times)[len(times) // 4]
+        # The faster the products, the more the rest of a step counts. These shares were
+        # measured on CPUs; the one for GPUs is a cautious guess.
+        if self.device.type != "cpu":
+            return 0.05 * matrix_rate
+        return 1 / (1.3 / matrix_rate + 1 / (130e9 * torch.get_num_threads() ** 0.8))
+
+    def describe(self) -> str:
+        threads = f", threads {torch.get_num_threads()}" if self.device.type == "cpu" else ""
+        return f"{self.device}{threads}, {str(self.dtype).removeprefix('torch.')}"

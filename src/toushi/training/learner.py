@@ -1,0 +1,115 @@
+"""A model with its optimizers: everything that one weight update touches."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from toushi.data.batching import Batch
+from toushi.storage import load_weights, weights_of
+from toushi.tasks.base import Loss, Task
+from toushi.tasks.plan import Recipe
+from toushi.training.hardware import Hardware
+from toushi.training.optimizers import build_optimizers
+
+
+class Learner:
+    def __init__(
+        self, task: Task[Any], model: nn.Module, recipe: Recipe, hardware: Hardware
+    ) -> None:
+        self.task, self.recipe, self.hardware = task, recipe, hardware
+        self.model = model.to(hardware.device)
+        self.parameters = list(model.parameters())
+        # The weights that are validated and kept: the model's own, or their moving average.
+        self.result = copy.deepcopy(model) if recipe.average else model
+        self.optimizers = build_optimizers(model, recipe, hardware.dtype)
+        # Small gradients round to zero in float16, unless the loss is scaled up first.
+        self.scaler = torch.GradScaler(
+            hardware.device.type, init_scale=2.0**4, enabled=hardware.dtype == torch.float16
+        )
+        self.loss = torch.compile(task.loss, dynamic=True) if task.settings.compile else task.loss
+
+    def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
+        """One step on all of `batches`. Returns their loss, and the gradient's unclipped norm.
+
+        Nothing here reads a value back from the device, so a GPU never waits for Python.
+        """
+        if not self.model.training:
+            self.model.train()
+        total, terms = torch.zeros((), device=self.hardware.device), 0
+        for batch in batches:
+            with self.hardware.autocast():
+                loss = self.loss(self.model, self.hardware.move(batch), self.recipe.label_smoothing)
+            self.scaler.scale(loss.total).backward()
+            total, terms = total + loss.total.detach(), terms + loss.terms
+
+        for optimizer in self.optimizers:
+            self.scaler.unscale_(optimizer)
+        gradients = [p.grad for p in self.parameters if p.grad is not None]
+        norm = nn.utils.get_total_norm(gradients, foreach=True) / max(terms, 1)
+        # One multiplication turns the sum into a mean, and clips it.
+        factor = (
+            (self.recipe.clip / norm).clamp(max=1) if self.recipe.clip else torch.ones_like(norm)
+        )
+        torch._foreach_mul_(gradients, factor / max(terms, 1))
+
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            self.scaler.step(optimizer)
+            optimizer.zero_grad()
+        self.scaler.update()
+        if self.result is not self.model:
+            self._average(step)
+        return Loss(total, terms), norm
+
+    @torch.no_grad()
+    def mean_loss(self, batches: Iterable[Batch]) -> float:
+        self.result.eval()
+        total, terms = torch.zeros((), device=self.hardware.device), 0
+        with self.hardware.autocast():
+            for batch in map(self.hardware.move, batches):
+                loss = self.task.loss(self.result, batch, self.recipe.label_smoothing)
+                total, terms = total + loss.total, terms + loss.terms
+        return total.item() / max(terms, 1)
+
+    def state(self) -> dict[str, Tensor]:
+        parts = {"model": weights_of(self.model)}
+        if self.result is not self.model:
+            parts["average"] = weights_of(self.result)
+        parts["scaler"] = {k: torch.tensor(v) for k, v in self.scaler.state_dict().items()}
+        for number, optimizer in enumerate(self.optimizers):
+            parts[f"optimizer{number}"] = {
+                f"{index}/{name}": value.cpu()
+                for index, values in optimizer.state_dict()["state"].items()
+                for name, value in values.items()
+            }
+        return {f"{part}/{k}": v for part, values in parts.items() for k, v in values.items()}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        parts = _by_prefix(state)
+        load_weights(self.model, parts["model"])
+        if self.result is not self.model:
+            load_weights(self.result, parts["average"])
+        if parts["scaler"]:
+            self.scaler.load_state_dict({k: v.item() for k, v in parts["scaler"].items()})
+        for number, optimizer in enumerate(self.optimizers):
+            saved = {int(k): v for k, v in _by_prefix(parts[f"optimizer{number}"]).items()}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
+
+    @torch.no_grad()
+    def _average(self, step: int) -> None:
+        share = min(1.0, 1 / (self.recipe.average * step))
+        averages: list[Tensor] = list(self.result.parameters())
+        torch._foreach_lerp_(averages, tuple(self.parameters), share)
+
+
+def _by_prefix(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:
+    parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for path, value in tensors.items():
+        prefix, _, name = path.partition("/")
+        parts[prefix][name] = value
+    return parts

@@ -1,0 +1,84 @@
+"""Muon for the matrices inside the layers, and Adam for everything else."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from toushi.nn import Stack
+from toushi.tasks.plan import Recipe
+
+
+def orthogonalise(matrices: Tensor, steps: int = 5) -> Tensor:
+    """Move every singular value of each matrix close to 1. (count, rows, columns) -> the same.
+
+    This is the Newton-Schulz iteration with the coefficients of Jordan et al. (2024). It needs
+    matrix products only, and is far cheaper than a singular value decomposition.
+    """
+    tall = matrices.size(1) > matrices.size(2)
+    x = matrices.mT.contiguous() if tall else matrices
+    x = x / torch.linalg.vector_norm(x, dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    for _ in range(steps):
+        gram = x @ x.mT
+        x = torch.baddbmm(
+            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
+        )
+    return x.mT if tall else x
+
+
+class Muon(Optimizer):
+    """Momentum, then an update that moves equally far in each of its directions.
+
+    A few directions dominate a matrix's gradient. Evening them out lets the rare ones be learned
+    too. Unlike torch's Muon, this one treats all matrices of a shape at once, and does not
+    insist on bfloat16, which is slow on many CPUs.
+    """
+
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+    ) -> None:
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[matrix.shape].append(matrix)
+        groups = [{"params": group} for group in by_shape.values()]
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            matrices, rate, momentum = group["params"], group["lr"], group["momentum"]
+            gradients = torch.stack(
+                [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
+            )
+            state = self.state[matrices[0]]
+            if not state:
+                state["velocity"] = torch.zeros_like(gradients)
+            velocity = state["velocity"].lerp_(gradients, 1 - momentum)
+            ahead = gradients.lerp_(velocity, momentum)  # Nesterov's look-ahead
+            updates = orthogonalise(ahead.to(self.dtype))
+            # Scaled to the size of a typical Adam update, so that one rate serves both.
+            scale = 0.2 * math.sqrt(max(updates.shape[1:]))
+            torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
+            torch._foreach_add_(matrices, gradients.copy_(updates).unbind(), alpha=-rate * scale)
+
+
+def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
+    stacks = [part for part in model.modules() if isinstance(part, Stack)]
+    hidden = [p for stack in stacks for p in stack.layers.parameters() if p.dim() == 2]
+    hidden = hidden if recipe.optimizer == "muon" else []
+    taken = set(map(id, hidden))
+    others = [p for p in model.parameters() if id(p) not in taken]
+    groups = [
+        {"params": [p for p in others if p.dim() > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in others if p.dim() <= 1], "weight_decay": 0.0},  # gains and biases
+    ]
+    adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
+    optimizers: list[Optimizer] = [adam(groups, recipe.lr, (0.9, 0.98), eps=1e-9, fused=True)]
+    if hidden:
+        dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
+        optimizers.append(Muon(hidden, recipe.lr, recipe.weight_decay, dtype))
+    return optimizers

@@ -1,0 +1,108 @@
+import csv
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toushi import InputError
+from toushi.data.pairs import PairFiles
+
+CLEAN = [("猫", "a cat"), ("狗", "a dog, barking")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_files(files, columns=None):
+        for name, content in files.items():
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return [pair[:2] for pair in PairFiles([tmp_path / name for name in files], columns)]
+
+    return read_files
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "columns"),
+    [
+        ("a.tsv", "猫\ta cat\n狗\ta dog, barking", None),
+        ("A.TSV.GZ", gzip.compress("猫\ta cat\n狗\ta dog, barking\n".encode()), None),
+        ("joined.tsv", "\ufeffzh\ten\r\n猫\ta cat\r\n\ufeffzh\ten\n狗\ta dog, barking\n", None),
+        ("a.tsv", "My list\n\nSource\tTarget\n\n猫\ta cat\n\t\n狗\ta dog, barking\n\n", None),
+        ("a.tsv", "id\ttarget\tsource\n1\ta cat\t猫\n2\ta dog, barking\t狗\n", None),
+        ("cmn.txt", "\ufeffa cat\t猫\tCC-BY\na dog, barking\t狗\tCC-BY\n", "2,1"),
+        ("a.csv", '猫,a cat\n狗,"a dog, barking"\n', None),
+        ("a.csv", "Title;\nzh;en\n猫;a cat\n;\n狗;a dog, barking\n", None),
+        ("a.csv", "sep=;\n猫;a cat\n狗;a dog, barking\n", None),
+        ("a.csv", 'Back,Front\na cat,猫\n"a dog, barking",狗\n', "front,back"),
+        ("a.jsonl", '{"q": "猫", "a": "a cat"}\n\n{"a": "a dog, barking", "q": "狗"}\n', None),
+        ("a.jsonl", '["猫", "a cat"]\n["狗", "a dog, barking"]\n', None),
+        (
+            "a.jsonl",
+            '{"id": 1, "translation": {"en": "a cat", "zh": "猫"}}\n'
+            '{"id": 2, "translation": {"en": "a dog, barking", "zh": "狗"}}\n',
+            "zh,en",
+        ),
+    ],
+)
+def test_files_as_people_save_them(read, name, content, columns):
+    assert read({name: content}, columns) == CLEAN
+
+
+def test_a_header_is_announced(read, capsys):
+    read({"a.tsv": "zh\ten\n猫\tcat\n"})
+    assert "line 1 is a header" in capsys.readouterr().err
+
+
+def test_only_lf_and_crlf_end_a_record(read):
+    files = {"a.en": "red\rdoor\nc\u2028a\x85t\x0cs\n", "a.fr": "porte rouge\r\nchat\r\n\r\n"}
+    assert read(files) == [("red\rdoor", "porte rouge"), ("c\u2028a\x85t\x0cs", "chat")]
+
+
+def test_a_quote_is_text_in_a_tsv(read):
+    assert read({"a.tsv": '"run\tcours\ncat\tchat\n'}) == [('"run', "cours"), ("cat", "chat")]
+
+
+def test_two_tables_are_not_aligned_sides(read):
+    assert read({"a.tsv": "猫\ta cat\n", "b.csv": '狗,"a dog, barking"\n'}) == CLEAN
+
+
+def test_a_few_bad_rows_are_skipped_and_reported(read, capsys):
+    assert len(read({"a.tsv": "a\tb\n" * 20 + "lonely\n" + "c\t \n"})) == 20
+    notice = capsys.readouterr().err
+    assert "1 with too few columns (line 21)" in notice
+    assert "1 with a blank side (line 22)" in notice
+
+
+@pytest.mark.parametrize(
+    ("files", "columns", "message"),
+    [
+        ({"a.en": "a\nb\nc\n", "a.fr": "x\ny\n"}, None, r"a\.en has 3 lines but .*a\.fr has 2"),
+        ({"a.tsv": "a\tb\n你好\thi\n".encode("gbk")}, None, r"a\.tsv, line 2: .*UTF-8.*iconv"),
+        ({"a.tsv": "a\tb\n".encode("utf-16-le")}, None, "line 1: this is not UTF-8"),
+        ({"a.tsv": "a\tb\rc\td\re\tf\r"}, None, "CR alone"),
+        ({"a.tsv": "a\tb\n" * 5 + "c\n" * 5}, None, "5 of 10 rows, which is too many"),
+        ({"a.tsv": "\n\n"}, None, "is empty"),
+        ({"a.tsv": "a,b\nc,d\n"}, None, "line 1: found 1 column"),
+        ({"a.tsv": "1\ta\tb\n2\tc\td\n"}, None, "--columns 2,3"),
+        ({"a.tsv": "a\tb\n"}, "1,3", "no column 3"),
+        ({"a.tsv": "front\tback\na\tb\n"}, "front,bak", "Did you mean 'back'"),
+        ({"a.csv": 'a,b\n"c,d\ne,f\n'}, None, "line 2: not valid CSV"),
+        ({"a.jsonl": '["a", "b"]\n["c"\n'}, None, "line 2: not valid JSON"),
+        ({"a.tsv.gz": gzip.compress(b"a\tb\n" * 99)[:-9]}, None, "cannot be read"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(read, files, columns, message):
+    with pytest.raises(InputError, match=message):
+        read(files, columns)
+
+
+CELLS = st.text('ab猫,;" \n', max_size=8).map(lambda text: f"x{text}x")
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=6), st.sampled_from(",;\t"))
+def test_any_csv_that_python_writes_reads_back(tmp_path_factory, pairs, separator):
+    text, path = io.StringIO(), tmp_path_factory.mktemp("csv") / "a.csv"
+    csv.writer(text, delimiter=separator).writerows([("source", "target"), *pairs])
+    path.write_bytes(text.getvalue().encode())
+    assert [pair[:2] for pair in PairFiles([path])] == pairs

@@ -1,0 +1,46 @@
+import pytest
+import torch
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+from toushi.kernels.dropout import dropout
+from toushi.kernels.loss import output_loss
+from toushi.kernels.precision import batched_product
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.1, 0.5, 0.9])
+def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(rate):
+    x = torch.ones(50_001, 8, requires_grad=True)
+    y = dropout(x, rate)
+    assert_close((y == 0).float().mean(0), torch.full((8,), rate), atol=0.01, rtol=0)
+    assert y.mean().item() == pytest.approx(1, abs=0.02)
+    assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("mixed", [False, True])
+def test_the_chunked_loss_equals_cross_entropy(smoothing, bias, mixed, monkeypatch):
+    monkeypatch.setattr("toushi.kernels.loss._LOGITS_PER_CPU_CHUNK", 64 * 50)
+    x, output = torch.randn(150, 16, requires_grad=True), torch.nn.Linear(16, 50, bias)
+    targets, inputs = torch.randint(50, (150,)), [x, *output.parameters()]
+    with torch.autocast("cpu", enabled=mixed):
+        ours = output_loss(x, output, targets, smoothing) / 150
+    plain = F.cross_entropy(output(x), targets, label_smoothing=smoothing)
+    tolerance = {"atol": 1e-3, "rtol": 1e-3} if mixed else {}
+    assert_close(ours, plain, **tolerance)
+    assert_close(torch.autograd.grad(ours, inputs), torch.autograd.grad(plain, inputs), **tolerance)
+
+
+def test_the_chunked_loss_survives_huge_logits():
+    x, output, targets = 1e4 * torch.randn(5, 8), torch.nn.Linear(8, 9), torch.arange(5)
+    wanted = F.cross_entropy(output(x), targets, reduction="sum")
+    assert_close(output_loss(x, output, targets), wanted)
+
+
+@pytest.mark.parametrize("length", [5, 128])
+def test_batched_product_equals_the_plain_one(length):
+    a, b = (torch.randn(2, length, 3, 16).bfloat16().transpose(1, 2) for _ in range(2))
+    with torch.autocast("cpu"):
+        product = batched_product(a, b.mT)
+    assert_close(product.float(), a.float() @ b.float().mT, atol=0.01, rtol=0.01)

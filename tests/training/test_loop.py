@@ -1,0 +1,156 @@
+import errno
+import math
+import os
+import signal
+import time
+
+import pytest
+import torch
+from samples import TINY, log_of
+
+import toushi
+from toushi.storage import RunFolder
+from toushi.training.learner import Learner
+
+
+@pytest.fixture
+def train(pairs_file, tmp_path):
+    def run(name="run", **settings):
+        toushi.train("translate", pairs_file, out=tmp_path / name, **TINY | settings)
+        return tmp_path / name
+
+    return run
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+def interrupt_at(monkeypatch, wanted_step):
+    update = Learner.update
+
+    def interrupted(self, batches, rate, step):
+        if step == wanted_step:
+            monkeypatch.undo()
+            signal.raise_signal(signal.SIGINT)
+        return update(self, batches, rate, step)
+
+    monkeypatch.setattr(Learner, "update", interrupted)
+
+
+def test_the_seed_decides_the_weights(train):
+    first, again, other = (
+        train(name, steps=5, seed=seed) for name, seed in zip("abc", (1, 1, 2), strict=True)
+    )
+    assert weights(first) == weights(again) != weights(other)
+
+
+def test_training_leaves_the_callers_random_state_alone(train):
+    before = torch.get_rng_state()
+    train(steps=2)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_loss_and_gradient_do_not_depend_on_how_a_step_is_cut_up(train, pairs_file):
+    common = {"steps": 1, "dropout": 0.0, "valid": pairs_file}
+    whole = log_of(train("whole", batch_size=200, **common))[0]
+    parts = log_of(train("parts", batch_size=30, accumulate=7, **common))[0]
+    for name in ("loss", "grad_norm", "valid_loss"):
+        assert parts[name] == pytest.approx(whole[name], rel=1e-4)
+
+
+def test_epochs_are_whole_passes(train, pairs_file):
+    last = log_of(train(epochs=3, batch_size=50, accumulate=5, valid=pairs_file))[-1]
+    assert (last["step"], last["epoch"]) == (3, 3)  # 12 batches, as 5 + 5 + 2
+
+
+def test_minutes_end_the_run_by_the_clock(train, monkeypatch):
+    now, update = [0.0], Learner.update
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(Learner, "update", lambda *a: now.__setitem__(0, now[0] + 2) or update(*a))
+    train(minutes=1)
+    assert 50 < now[0] <= 60
+
+
+def test_the_paper_preset_follows_the_papers_rate_from_step_one(train):
+    folder = train(preset="paper", steps=10, encoder_layers=1, decoder_layers=1)
+    for row in log_of(folder):
+        assert row["lr"] == pytest.approx(48**-0.5 * row["step"] * 4000**-1.5)
+    model = toushi.load(folder).model
+    assert model.output.weight is model.encoder.embedding.tokens.weight
+
+
+def test_the_best_weights_are_kept_and_nan_is_never_best(train, monkeypatch):
+    losses, seen = iter([3.0, 2.0, math.nan, 2.5, 2.1]), []
+
+    def mean_loss(self, batches):
+        seen.append(self.result.output.weight.detach().clone())
+        return next(losses)
+
+    monkeypatch.setattr(Learner, "mean_loss", mean_loss)
+    folder = train(steps=100, patience=3, batch_size=32)
+    assert log_of(folder)[-1]["step"] == 50
+    assert torch.equal(toushi.load(folder, device="cpu").model.output.weight, seen[1])
+
+
+def test_divergence_is_exit_one_and_leaves_finite_weights(cli, pairs_file, tmp_path):
+    result = cli(
+        "train", "translate", pairs_file, "--out", tmp_path / "run", "--steps", 50, "--lr", 1e30
+    )
+    assert result.code == 1
+    assert "--lr" in result.err
+    assert all(p.isfinite().all() for p in toushi.load(tmp_path / "run").model.parameters())
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_mixed_precision_follows_float32(train, precision):
+    full, mixed = (
+        log_of(train(p, steps=12, precision=p, dropout=0.0)) for p in ("fp32", precision)
+    )
+    assert mixed[-1]["valid_loss"] == pytest.approx(full[-1]["valid_loss"], rel=0.05)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_resumed_run_equals_an_unbroken_one(train, tmp_path, monkeypatch, capsys, damaged):
+    settings = {"steps": 20, "dropout": 0.2, "batch_size": 16, "save_every": 5, "average": 0.2}
+    unbroken = train("unbroken", **settings)
+    interrupt_at(monkeypatch, 7)
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", **settings)
+    broken = tmp_path / "broken"
+    if damaged:
+        newest = max(broken.glob("checkpoint/step-*"))
+        os.truncate(newest, newest.stat().st_size // 2)
+    toushi.resume(broken)
+    assert f"Resuming after step {5 if damaged else 7}" in capsys.readouterr().err
+    assert weights(broken) == weights(unbroken)
+    assert log_of(broken) == log_of(unbroken)
+
+
+def test_a_full_disk_costs_no_checkpoint(train, tmp_path, monkeypatch):
+    write = RunFolder.write
+
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def write_once(self, name, content):
+        write(self, name, content)
+        monkeypatch.setattr(os, "fsync", fail)
+
+    monkeypatch.setattr(RunFolder, "write", write_once)
+    with pytest.raises(toushi.TrainingError, match="No space left"):
+        train(steps=8, save_every=3)
+    monkeypatch.undo()
+    assert weights(toushi.resume(tmp_path / "run").path) == weights(train("unbroken", steps=8))
+
+
+def test_resume_says_when_it_cannot_or_need_not(cli, train, pairs_file, tmp_path, monkeypatch):
+    assert "already finished" in cli("resume", train("finished", steps=2)).err
+    interrupt_at(monkeypatch, 2)
+    assert (
+        cli("train", "translate", pairs_file, "--out", tmp_path / "run", "--steps", 9).code == 130
+    )
+    pairs_file.write_text("a\tb\n")
+    result = cli("resume", tmp_path / "run")
+    assert result.code == 2
+    assert "pairs.tsv has changed" in result.err

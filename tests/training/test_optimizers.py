@@ -1,0 +1,42 @@
+import pytest
+import torch
+
+import toushi
+from toushi.training.optimizers import Muon, orthogonalise
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 48), (3, 48, 16)])
+def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(shape):
+    matrices = torch.randn(shape)
+    u, _, vh = torch.linalg.svd(matrices, full_matrices=False)
+    in_the_same_basis = u.mT @ orthogonalise(matrices) @ vh.mT
+    torch.testing.assert_close(
+        in_the_same_basis, torch.eye(16).expand(3, -1, -1), atol=0.35, rtol=0
+    )
+
+
+def test_muon_follows_torchs():
+    ours = [torch.randn(shape, requires_grad=True) for shape in [(8, 24), (24, 8), (8, 24)]]
+    theirs = [matrix.detach().clone().requires_grad_() for matrix in ours]
+    optimizers = [
+        Muon(ours, 0.1, 0.1, torch.float32),
+        torch.optim.Muon(theirs, 0.1, 0.1, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(4):
+        for our, their in zip(ours, theirs, strict=True):
+            our.grad = torch.randn_like(our)
+            their.grad = our.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs, atol=0.01, rtol=0)  # torch's works in bfloat16
+
+
+def test_the_warmup_scheduler_sets_the_papers_rate_from_step_one():
+    optimizer = torch.optim.Adam([torch.zeros(1, requires_grad=True)], lr=123.0)
+    scheduler = toushi.WarmupScheduler(optimizer, d_model=64, warmup_steps=4)
+    rates = []
+    for _ in range(16):
+        rates.append(optimizer.param_groups[0]["lr"])
+        optimizer.step()
+        scheduler.step()
+    assert [rates[0], rates[3], rates[15]] == pytest.approx([1 / 64, 1 / 16, 1 / 32])
