@@ -86,7 +86,8 @@ class Run:
     ) -> Iterator[Prediction]:
         """A chunk at a time, so that a file of any length takes the same memory."""
         self._task.checked(options)
-        texts = map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+        several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        texts = (os.fspath(item) for item in several)
         done = 0
         for chunk in chunks(texts, at_once):
             with torch.inference_mode():

@@ -115,6 +115,8 @@ class LearningSettings(Options):
     """The largest gradient norm; 0 turns clipping off."""
     average: float | None = None
     """Keep a moving average of the weights over this share of the steps so far; 0 turns it off."""
+    keep_best: Literal["loss", "score"] | None = None
+    """Keep the weights with the lowest validation loss, or with the best validation score."""
     patience: int | None = None
     """Stop after this many validations without a new best; 0 never stops early."""
     seed: int | None = None
@@ -224,7 +226,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "clip": (0, math.inf),
     "patience": (0, math.inf),
     "lr": (0, math.inf),
-    "seed": (0, 2**63 - 1),
+    "seed": (0, 2**32 - 1),
     "vocab_size": (8, 250_000),
     "max_length": (2, 16_384),
     "d_model": (2, 16_384),
@@ -281,7 +283,7 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
         raise InputError(f"{flag(name)} must be {wanted[kind]}, not {value!r}.")
     if kind in (int, float):
         low, high = _RANGES.get(name, (math.ulp(0), math.inf))
-        if not (low <= value <= high and math.isfinite(value)):
+        if not (low <= float(value) <= high and math.isfinite(value)):
             bounds = f"{low} or more" if high == math.inf else f"from {low} to {high:,}"
             bounds = bounds if name in _RANGES else "above 0"
             raise InputError(f"{flag(name)} must be {bounds}, not {value}.")

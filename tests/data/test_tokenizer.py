@@ -25,7 +25,10 @@ def test_the_vocabulary_size_is_a_ceiling_even_with_more_characters(ceiling):
 
 
 def test_chinese_characters_are_never_merged():
-    assert len(Tokenizer.learn(["我有一只猫"] * 99, 400, sentences=False).encode(["我有一只猫"])[0]) == 5
+    assert (
+        len(Tokenizer.learn(["我有一只猫"] * 99, 400, sentences=False).encode(["我有一只猫"])[0])
+        == 5
+    )
 
 
 def test_very_long_lines_are_learned_from():

@@ -112,6 +112,10 @@ class Task(ABC, Generic[Data]):
     @abstractmethod
     def evaluate(self, model: Any, data: Data, options: EvaluateOptions) -> Scores: ...
 
+    def validation_score(self, model: Any, valid: Data) -> float | None:
+        """A quick measure of the model's answers, higher being better; None if the loss serves."""
+        return None
+
     def baseline_notes(self, train: Data) -> Any:
         """What the baselines need to keep of the training data: capped, and fit for JSON."""
         return None

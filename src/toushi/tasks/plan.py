@@ -103,6 +103,7 @@ class Recipe:
     label_smoothing: float = 0.1
     clip: float = 1.0
     average: float = 0.0
+    keep_best: Literal["loss", "score"] = "loss"
     patience: int = 0
     seed: int = 1
 

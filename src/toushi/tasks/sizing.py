@@ -12,8 +12,9 @@ from toushi.settings import Settings
 from toushi.tasks.plan import Architecture, Budget, Recipe
 
 WEIGHTS_PER_ROOT_OF_TOKENS_READ = 1600  # with more, a smaller model would have learned more
-WEIGHTS_PER_TOKEN_OF_DATA = 12  # with more, a model only memorises
-MOST_EPOCHS = 100
+WEIGHTS_PER_TOKEN_OF_DATA = 50  # with more, a model only memorises
+MOST_EPOCHS = 60
+EPOCHS_THAT_MAY_OVERFIT = 25
 
 
 def size_to_fit(
@@ -49,6 +50,10 @@ def size_to_fit(
         batch_tokens=batch_for(epochs * tokens, tokens),
         lr=0.01 * math.sqrt(128 / max(architecture.d_model, 128)),
     )
+    if epochs > EPOCHS_THAT_MAY_OVERFIT:
+        # Such a run may peak while the rate is high and the weights jitter: hence the average.
+        # And overconfidence raises its validation loss long before its answers get worse.
+        recipe = replace(recipe, average=0.05, keep_best="score")
     return architecture, recipe
 
 

@@ -20,6 +20,10 @@ def bleu_tokenizer_for(references: Sequence[str]) -> str:
     return "zh" if len(HAN.findall(text)) > 0.1 * len(text) else "13a"
 
 
+def chrf(outputs: Sequence[str], references: Sequence[str]) -> float:
+    return CHRF().corpus_score(outputs, [references]).score
+
+
 def translation_scores(
     outputs: Sequence[str], references: Sequence[str], tokenizer: str | None = None
 ) -> Scores:

@@ -22,7 +22,7 @@ from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.nearest import nearest_texts
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
-from toushi.tasks.text_scores import translation_scores
+from toushi.tasks.text_scores import chrf, translation_scores
 from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
 
 Pairs = Stream[Pair]
@@ -187,6 +187,11 @@ class Translate(Task[Pairs]):
             )
         outputs = [prediction.output for prediction in found]
         return translation_scores(outputs, [p.target for p in pairs], options.bleu_tokenizer)
+
+    def validation_score(self, model: Transformer, valid: Pairs) -> float:
+        pairs = list(valid.sample(400))
+        found = self.predict(model, [pair.source for pair in pairs], PredictOptions(beam=1))
+        return chrf([prediction.output for prediction in found], [pair.target for pair in pairs])
 
     def baseline_notes(self, train: Pairs) -> list[tuple[str, str]]:
         return [(pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_BASELINE)]

@@ -24,7 +24,8 @@ class Position:
     step: int = 0
     progress: float = 0.0  # the share of the budget that is spent
     seconds: float = 0.0  # spent on training steps and validation
-    best_loss: float = math.inf
+    best_rank: float = math.inf  # the validation loss, or minus the validation score
+    lowest_loss: float = math.inf
     best_step: int = 0
     stale_validations: int = 0  # since the best one
     validated_step: int = 0

@@ -26,7 +26,7 @@ class Display:
             redirect_stdout=False,
             disable=not sys.stderr.isatty(),
         )
-        self._line = self._bar.add_task("starting", total=1.0, completed=progress)
+        self._line = self._bar.add_task("starting", total=1.0)
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -42,7 +42,8 @@ class Display:
         status = f"step {row['step']:,}  epoch {row['epoch']:.1f}  loss {row['loss']:.3f}"
         self._bar.update(self._line, completed=progress, description=f"{status}  {left} left")
         if "valid_loss" in row:
-            valid = f"valid {row['valid_loss']:.3f}{'*' if is_best else ' '}"
+            score = f"  score {row['valid_score']:.4g}" if "valid_score" in row else ""
+            valid = f"valid {row['valid_loss']:.3f}{score}{'*' if is_best else ' '}"
             say(f"{min(progress, 1):4.0%}  {status}  {valid}  {left} left")
         elif not self._promised and spent > 3:
             say(f"At this speed, training will end in about {left}.")

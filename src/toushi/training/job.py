@@ -125,11 +125,9 @@ class Job:
         budget = steps if allowed == math.inf else f"{duration(allowed)} or {steps} at most"
         say(f"Budget: {budget}, on {self.learner.hardware.describe()}.")
 
-        def preview(model: nn.Module) -> list[str]:
-            return task.preview(model, self.valid_data)
-
+        loop = Loop(self.learner, order, self.valid, self.folder, limits, position, self.valid_data)
         try:
-            Loop(self.learner, order, self.valid, self.folder, limits, position, preview).run()
+            loop.run()
         except OSError as error:
             raise TrainingError(
                 f"{self.folder.path} cannot be written: {error.strerror}. The last checkpoint is "
@@ -139,7 +137,7 @@ class Job:
         best = self.folder.open()[2].to(self.learner.hardware.device)
         with torch.inference_mode():
             scores = task.evaluate(best, scored, EvaluateOptions())
-        say(f"Kept the weights of step {position.best_step:,}, with the lowest validation loss.")
+        say(f"Kept the weights of step {position.best_step:,}, which did best on validation.")
         say(f"Scores on validation data ({counted(scores.count, task.unit)}):")
         for name, metrics in {"model": scores.metrics, **baselines}.items():
             say(f"  {name:<16}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))

@@ -4,13 +4,14 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from toushi.console import say
 from toushi.data.batching import BatchOrder, Examples, group_by_length
@@ -44,11 +45,11 @@ class Loop:
         folder: RunFolder,
         limits: Limits,
         position: Position,
-        preview: Callable[[nn.Module], list[str]],
+        valid_data: Any,
     ) -> None:
         self.learner, self.order, self.valid, self.folder = learner, order, valid, folder
-        self.limits, self.at, self.preview = limits, position, preview
-        self.recipe = learner.recipe
+        self.limits, self.at, self.valid_data = limits, position, valid_data
+        self.task, self.recipe = learner.task, learner.recipe
         self.valid_rows = group_by_length(valid.lengths, *order.limits)
         self.unlogged_loss = torch.tensor(position.unlogged_loss, device=learner.hardware.device)
         self.display = Display(position.progress)
@@ -98,7 +99,7 @@ class Loop:
         return at.finished or (affordable and (due or steps >= VALIDATE_EVERY_STEPS))
 
     def is_checkpoint_due(self) -> bool:
-        every = self.learner.task.settings.save_every
+        every = self.task.settings.save_every
         overdue = time.monotonic() - self.saved_at > SAVE_EVERY_SECONDS
         return overdue or (every is not None and self.at.step % every == 0)
 
@@ -115,7 +116,7 @@ class Loop:
         self.unlogged_loss.zero_()
         at.unlogged_terms = 0
         if validating:
-            row["valid_loss"] = self.validate()
+            row |= self.validate()
         append_to_log(self.folder, at, row)
         if not math.isfinite(row["loss"]) or (at.finished and not at.best_step):
             raise TrainingError(
@@ -126,21 +127,28 @@ class Loop:
         self.display.show(row, at.progress, at.best_step == at.step)
         if validating and self.display.wants_preview():
             with torch.inference_mode():
-                self.display.preview(self.preview(self.learner.result))
+                self.display.preview(self.task.preview(self.learner.result, self.valid_data))
 
-    def validate(self) -> float:
-        at = self.at
+    def validate(self) -> dict[str, float]:
+        at, model = self.at, self.learner.result
         loss = self.learner.mean_loss(self.valid.batch(rows, None) for rows in self.valid_rows)
         at.validated_step, at.validated_progress = at.step, at.progress
-        if loss < at.best_loss:  # false for NaN
-            at.best_loss, at.best_step, at.stale_validations = loss, at.step, 0
-            self.folder.write(WEIGHTS, safetensors.torch.save(weights_of(self.learner.result)))
-        else:
-            at.stale_validations += 1
+        measured, rank = {"valid_loss": loss}, loss
+        if self.recipe.keep_best == "score" and math.isfinite(loss):
+            with torch.inference_mode():
+                score = self.task.validation_score(model, self.valid_data)
+            if score is not None:
+                measured["valid_score"], rank = score, -score
+        improving = rank < at.best_rank or loss < at.lowest_loss
+        at.stale_validations = 0 if improving else at.stale_validations + 1
+        at.lowest_loss = min(at.lowest_loss, loss)
+        if math.isfinite(loss) and rank <= at.best_rank:
+            at.best_rank, at.best_step = rank, at.step
+            self.folder.write(WEIGHTS, safetensors.torch.save(weights_of(model)))
         if 0 < self.recipe.patience <= at.stale_validations and not at.finished:
-            say(f"Stopping early: no better validation loss in {at.stale_validations} tries.")
+            say(f"Stopping early: {at.stale_validations} validations in a row were no better.")
             at.finished = True
-        return loss
+        return measured
 
     def save(self) -> None:
         self.at.unlogged_loss = self.unlogged_loss.item()
