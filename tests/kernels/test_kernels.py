@@ -6,6 +6,7 @@ from torch.testing import assert_close
 from toushi.kernels.dropout import dropout
 from toushi.kernels.loss import output_loss
 from toushi.kernels.precision import batched_product
+from toushi.kernels.softmax import softmax
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.1, 0.5, 0.9])
@@ -44,3 +45,10 @@ def test_batched_product_equals_the_plain_one(length):
     with torch.autocast("cpu"):
         product = batched_product(a, b.mT)
     assert_close(product.float(), a.float() @ b.float().mT, atol=0.01, rtol=0.01)
+
+
+@pytest.mark.parametrize("length", [1, 15, 16])
+def test_softmax_equals_torchs(length):
+    x, direction = torch.randn(3, length, requires_grad=True), torch.randn(3, length)
+    assert_close(softmax(x), x.softmax(-1))
+    assert_close(*(torch.autograd.grad(y, x, direction) for y in (softmax(x), x.softmax(-1))))

@@ -13,6 +13,7 @@ from torch.nn import functional as F
 
 from toushi.kernels.dropout import dropout as drop
 from toushi.kernels.precision import batched_product, fused_attention_is_fast
+from toushi.kernels.softmax import softmax
 from toushi.nn.cache import KeysAndValues, KeyValueCache
 from toushi.nn.masks import check_mask
 from toushi.nn.module import Observable, linear
@@ -51,12 +52,12 @@ def scaled_dot_product_attention(
 def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
     """Turn each row of scores into weights that sum to 1 and are 0 wherever the mask forbids."""
     if mask is None:
-        return scores.softmax(-1)
+        return softmax(scores)
     # exp(-inf) = 0 removes a key. But a row of nothing else would give 0 / 0, so a query
     # that may look at nothing keeps its scores, and its weights are zeroed afterwards.
     has_keys = mask.any(-1, keepdim=True)
     penalty = torch.where(mask | ~has_keys, 0.0, -math.inf).to(scores.dtype)
-    return (scores + penalty).softmax(-1) * has_keys.to(scores.dtype)
+    return softmax(scores + penalty) * has_keys.to(scores.dtype)
 
 
 def split_heads(x: Tensor, n_heads: int) -> Tensor:

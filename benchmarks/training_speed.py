@@ -1,0 +1,26 @@
+"""One Multi30k epoch as a whole process: toushi against torch.nn.Transformer and Marian."""
+
+import tempfile
+from pathlib import Path
+
+from common import multi30k, parser, python, toushi
+
+SHAPE = (
+    "--d-model 128 --n-heads 4 --d-ff 256 --encoder-layers 4 --decoder-layers 4 "
+    "--vocab-size 8000 --batch-tokens 4096 --dropout 0.1 --epochs 1 --device cpu"
+)
+
+data = parser(__doc__).parse_args().data
+files = multi30k(data, "train")
+with tempfile.TemporaryDirectory() as scratch:
+    run, peers = Path(scratch, "run"), Path(__file__).with_name("peers.py")
+    train = ["train", "translate", *files, "--valid", *multi30k(data, "val"), *SHAPE.split()]
+    results = {
+        "toushi": toushi(*train, "--out", run),
+        "torch.nn.Transformer": python(peers, "torch", run, *files),
+        "toushi --precision fp32": toushi(*train, "--precision", "fp32", "--out", f"{run}32"),
+        "Marian": python(peers, "marian", run, *files),
+    }
+for name, result in results.items():
+    speed = results["torch.nn.Transformer"].seconds / result.seconds
+    print(f"{name:<26}{result.seconds:6.1f} s  {speed:.2f} x  {result.peak_gb:.2f} GB")
