@@ -2,8 +2,10 @@
 
 import json
 import random
+import signal
 
 from toushi.data.grammar import sentence_pairs
+from toushi.training.learner import Learner
 
 TINY = {"d_model": 48, "n_heads": 2, "d_ff": 96, "device": "cpu", "precision": "fp32"}
 
@@ -21,3 +23,44 @@ def write_pairs(path, pairs):
 
 def log_of(folder):
     return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def interrupt_at(monkeypatch, wanted_step):
+    update = Learner.update
+
+    def interrupted(self, batches, rate, step):
+        if step == wanted_step:
+            monkeypatch.undo()
+            signal.raise_signal(signal.SIGINT)
+        return update(self, batches, rate, step)
+
+    monkeypatch.setattr(Learner, "update", interrupted)
+
+
+def tagged_sentences(count, seed):
+    """Whether "may" is a name depends on the word before, and other names are never repeated."""
+    generator = random.Random(seed)
+
+    def name():
+        return "".join(generator.choices("bcdfglmnprst", k=5)).title()
+
+    phrases = [
+        lambda: [("meet", "O"), ("may", "B-PER")],
+        lambda: [("we", "O"), ("may", "O"), ("go", "O")],
+        lambda: [("with", "O"), (name(), "B-PER"), (name(), "I-PER")],
+        lambda: [("in", "O"), (name(), "B-LOC")],
+    ]
+    return [
+        [
+            pair
+            for phrase in generator.choices(phrases, k=generator.randint(1, 4))
+            for pair in phrase()
+        ]
+        for _ in range(count)
+    ]
+
+
+def write_tagged(path, sentences):
+    blocks = ["".join(f"{word} {tag}\n" for word, tag in sentence) for sentence in sentences]
+    path.write_text("\n".join(blocks), encoding="utf-8")
+    return path

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from toushi.console import say
 from toushi.data.sampling import chunks
@@ -61,13 +61,22 @@ class Run:
         examples = self._task.read(paths, chosen.columns or self._config.settings.columns)
         with torch.inference_mode():
             scores = self._task.evaluate(self.model.eval(), examples, chosen)
+        baselines = self._task.baselines(self._folder.baseline_notes(), examples, chosen)
+        self._task.warn_if_beaten(scores.metrics, baselines)
         return {
             "task": self.task,
             "count": scores.count,
             "metrics": scores.metrics,
-            "baselines": self._task.baselines(self._folder.baseline_notes(), examples, chosen),
+            "baselines": baselines,
             **scores.details,
         }
+
+    def encode(self, texts: Iterable[str]) -> list[Tensor]:
+        """For each text, the encoder's vector for each of its words: (words, width)."""
+        with torch.no_grad():
+            return self._task.encode(
+                self.model.eval(), [texts] if isinstance(texts, str) else [*texts]
+            )
 
     def export(
         self, out: PathLike, format: str = "ctranslate2", *, quantization: str = "float32"
@@ -80,6 +89,14 @@ class Run:
         folder = Path(out).expanduser()
         export_ctranslate2(self._task, self.model, self._config.architecture, folder, quantization)
         say(f"Wrote {folder}. Its example.py shows how to use it without toushi.")
+
+    @property
+    def _streams(self) -> bool:
+        return type(self._task).stream is not Task.stream
+
+    @torch.inference_mode()
+    def _stream(self, text: str, options: PredictOptions) -> Iterator[str]:
+        yield from self._task.stream(self.model.eval(), text, self._task.checked(options))
 
     def _predictions(
         self, inputs: Iterable[PathLike], options: PredictOptions, at_once: int = INPUTS_AT_ONCE

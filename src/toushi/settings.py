@@ -38,6 +38,10 @@ class Options:
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
+    def task_specific(self) -> set[str]:
+        """The given fields that a task refuses unless it lists them in `Task.accepts`."""
+        return set(self.given())
+
     def override(self, chosen: Chosen) -> Chosen:
         """A copy of the dataclass `chosen`, with the user's value wherever there is one."""
         mine = {name: value for name, value in self.given().items() if hasattr(chosen, name)}
@@ -144,6 +148,9 @@ class MachineSettings(Options):
 class Settings(MachineSettings, LearningSettings, ModelSettings, DataSettings, BudgetSettings):
     """All the settings of `train`."""
 
+    def task_specific(self) -> set[str]:
+        return self.given().keys() & _TASK_SPECIFIC
+
     def __post_init__(self) -> None:
         super().__post_init__()
         for rivals in _ONE_OF:
@@ -165,6 +172,18 @@ class PredictOptions(Options):
     """Candidates kept at each step (default 4); 1 is greedy search."""
     n_best: int | None = None
     """Give this many outputs for each input, with their scores."""
+    max_new_tokens: int | None = None
+    """lm: how many tokens to write (default 200)."""
+    temperature: float | None = None
+    """lm: lower is safer and higher is wilder (default 0.8); 0 is greedy."""
+    top_k: int | None = None
+    """lm: draw only from this many of the likeliest tokens."""
+    top_p: float | None = None
+    """lm: draw only from the fewest tokens that together have this probability."""
+    seed: int | None = None
+    """lm: another seed gives another text."""
+    cache: bool | None = None
+    """lm: False turns the key/value cache off, to show what it saves."""
 
 
 @dataclass(frozen=True)
@@ -204,15 +223,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
-# A task refuses these unless it lists them in `Task.accepts`.
-TASK_SPECIFIC = frozenset(
-    {"encoder_layers", "decoder_layers", "tie_embeddings", "label_smoothing"}
-    | {
-        field.name
-        for group in (DataSettings, PredictOptions, EvaluateOptions)
-        for field in dataclasses.fields(group)
-    }
-)
+_TASK_SPECIFIC = {"encoder_layers", "decoder_layers", "tie_embeddings", "label_smoothing"} | {
+    field.name for field in dataclasses.fields(DataSettings)
+}
 
 _ONE_OF = [("minutes", "epochs", "steps"), ("batch_tokens", "batch_size")]
 
@@ -236,6 +249,10 @@ _RANGES: dict[str, tuple[float, float]] = {
     "threads": (1, 1024),
     "beam": (1, 1024),
     "n_best": (1, 1024),
+    "max_new_tokens": (0, 1_000_000),
+    "temperature": (0, math.inf),
+    "top_k": (0, math.inf),
+    "top_p": (0, 1),
 }
 
 
@@ -259,7 +276,7 @@ def combine(
     if (preset := preset or "auto") not in PRESETS:
         raise unknown("preset", preset, PRESETS)
     values = {}
-    foreign = TASK_SPECIFIC - accepts
+    foreign = _TASK_SPECIFIC - accepts
     from_preset = {name: value for name, value in PRESETS[preset].items() if name not in foreign}
     for layer in (from_preset, from_file, Settings.from_mapping(flags).given()):
         for rivals in _ONE_OF:  # --steps replaces the file's minutes, and does not clash with them

@@ -40,7 +40,7 @@ class Chain:
     def advance(self, tokens):
         return self.table[tokens[:, -1]]
 
-    def select(self, rows, same_inputs=False):
+    def select(self, rows, inputs):
         pass
 
 
@@ -55,7 +55,7 @@ def test_a_wide_beam_equals_exhaustive_search(seed):
                 scores[tuple(i for i in ids if i != END)] = (
                     chances[range(length), ids].mean().item()
                 )
-    found = search(beam_search, model, src, [3], 125)[0]
+    found = search(beam_search, model, src, [3], 125, 125)[0]
     assert {tuple(h.tokens): h.score for h in found} == pytest.approx(scores, abs=1e-5)
     assert tuple(found[0].tokens) == max(scores, key=scores.get)
 

@@ -112,6 +112,7 @@ def test_the_cache_changes_no_logit(variant, new):
     tgt[0, 1] = 0
     model.decoder(tgt[:, :4], memory, cache=cache)
     cache.select(rows := torch.tensor([2, 0, 0]))
+    cache.select_sources(rows)
     cached = model.decoder(tgt[rows, 4:], memory[rows], cache=cache)
     assert_close(cached, model.decoder(tgt, memory)[rows, 4:])
 

@@ -1,12 +1,11 @@
 import errno
 import math
 import os
-import signal
 import time
 
 import pytest
 import torch
-from samples import TINY, log_of
+from samples import TINY, interrupt_at, log_of
 
 import toushi
 from toushi.storage import RunFolder
@@ -24,18 +23,6 @@ def train(pairs_file, tmp_path):
 
 def weights(folder):
     return (folder / "model.safetensors").read_bytes()
-
-
-def interrupt_at(monkeypatch, wanted_step):
-    update = Learner.update
-
-    def interrupted(self, batches, rate, step):
-        if step == wanted_step:
-            monkeypatch.undo()
-            signal.raise_signal(signal.SIGINT)
-        return update(self, batches, rate, step)
-
-    monkeypatch.setattr(Learner, "update", interrupted)
 
 
 def test_the_seed_decides_the_weights(train):

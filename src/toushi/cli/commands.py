@@ -54,7 +54,7 @@ class Train:
     """
 
     task: Positional[str]
-    """translate."""
+    """translate, lm or tag."""
     data: Positional[list[Path]]
     """The training files."""
     out: Path
@@ -159,9 +159,11 @@ class Predict(UsesRun):
             if sys.stdin.isatty():
                 say("Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
                 at_once = 1
-        printing.write_predictions(
-            run._predictions(lines, self.search, at_once), self.output, self.json
-        )
+        if run._streams and sys.stdout.isatty() and not (self.json or self.output):
+            printing.write_streams(run._stream(line, self.search) for line in lines)
+        else:
+            predictions = run._predictions(lines, self.search, at_once)
+            printing.write_predictions(predictions, self.output, self.json)
 
 
 @dataclass

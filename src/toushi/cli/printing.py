@@ -26,6 +26,13 @@ def write_predictions(
             print(printable(text) if file.isatty() else text, file=file, flush=path is None)
 
 
+def write_streams(streams: Iterable[Iterable[str]]) -> None:
+    for parts in streams:
+        for part in parts:
+            print(printable(part.replace("\r", "")), end="", flush=True)
+        print()
+
+
 def write_scores(result: dict[str, Any], unit: str, as_json: bool) -> None:
     if as_json:
         print(_json(result))

@@ -37,7 +37,7 @@ class Table:
         self, path: Path, roles: Sequence[Role], columns: str | None, familiar: Sequence[str] = ()
     ) -> None:
         self.path, self.roles = path, roles
-        self.chosen = _parse_columns(columns, len(roles))
+        self.chosen = parse_columns(columns, len(roles))
         top = list(islice(read_rows(path), ROWS_TO_JUDGE_BY))
         if not top:
             raise InputError(f"{path} is empty. It needs one example on each line.")
@@ -141,7 +141,7 @@ def _language(name: str) -> str:
     return name.replace("_", "-").partition("-")[0]
 
 
-def _parse_columns(columns: str | None, count: int) -> list[str]:
+def parse_columns(columns: str | None, count: int) -> list[str]:
     if columns is None:
         return []
     chosen = [column.strip() for column in columns.replace("，", ",").split(",")]

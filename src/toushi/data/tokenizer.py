@@ -19,13 +19,13 @@ _LONGEST_LEARNED_LINE = 1000
 HAN = re.compile(r"[\u3400-\u9fff]")
 
 
-def fitting_size(texts: Sequence[str], share: float = 1.0) -> int:
+def fitting_size(texts: Sequence[str], share: float = 1.0, richness: float = 3) -> int:
     """A vocabulary size for data of which `texts` are this share.
 
     Each piece needs examples to be learned from, so the number of merges grows with the data.
     """
     text = "".join(texts)
-    merges = 3 * math.sqrt(len(HAN.sub("", text)) / share)
+    merges = richness * math.sqrt(len(HAN.sub("", text)) / share)
     return min(SMALLEST_WITH_BYTES + len(set(text)) * 5 // 4 + round(merges), 32_000)
 
 
@@ -46,7 +46,7 @@ class Tokenizer:
         For `sentences`, each text gets a space in front, so its first word is cut like any other.
         """
         with_bytes = vocab_size >= SMALLEST_WITH_BYTES
-        room = vocab_size - SPECIAL_COUNT - 1 - (256 if with_bytes else 0)
+        room = vocab_size - SPECIAL_COUNT - 2 - (256 if with_bytes else 0)
         characters = Counter("".join(texts))
         for mark in (" ", _SPACE_MARK):
             del characters[mark]
@@ -56,6 +56,7 @@ class Tokenizer:
         # A Chinese character means something alone. With no spaces to stop them, merges would
         # swallow whole phrases, and each would have to be learned anew.
         never_merged = sorted(filter(HAN.match, characters.keys() - set(rare)))
+        never_merged += [] if sentences else ["\n"]
         if rare and not with_bytes:
             say(
                 f"--vocab-size {vocab_size} leaves {len(rare):,} characters unknown. "

@@ -3,19 +3,20 @@
 import math
 from typing import Protocol
 
+import torch
 from torch import Tensor, nn
 
 from toushi.nn import Decoder, KeyValueCache
 
 
 class Scorer(Protocol):
-    """Holds one unfinished output per row."""
+    """Holds one unfinished output per row: equally many for each input, lying together."""
 
     def advance(self, tokens: Tensor) -> Tensor:
         """Append (rows, new) tokens. Returns (rows, vocabulary) log-probabilities."""
 
-    def select(self, rows: Tensor, *, same_inputs: bool = False) -> None:
-        """Keep these rows, in this order. `same_inputs`: no row changes the input it answers."""
+    def select(self, rows: Tensor, inputs: Tensor) -> None:
+        """Keep these rows, in this order, and these of the inputs, in their old order."""
 
 
 class DecoderScorer:
@@ -36,12 +37,12 @@ class DecoderScorer:
         x = self.decoder(tokens, self.memory, memory_mask=self.memory_mask, cache=self.cache)
         return self.output(x[:, -1]).log_softmax(-1)
 
-    def select(self, rows: Tensor, *, same_inputs: bool = False) -> None:
-        self.cache.select(rows, same_memory=same_inputs)
-        if not same_inputs and self.memory_mask is not None:
-            self.memory_mask = self.memory_mask[rows]
-        if not self.cache.memory and self.memory is not None:  # once cached, it is not read again
-            self.memory = self.memory[rows]
+    def select(self, rows: Tensor, inputs: Tensor) -> None:
+        self.cache.select(rows)
+        if self.memory is not None and len(inputs) < len(self.memory):
+            self.cache.select_sources(inputs)
+            self.memory = self.memory[inputs]
+            self.memory_mask = None if self.memory_mask is None else self.memory_mask[inputs]
 
 
 class NeverEmpty:
@@ -65,5 +66,28 @@ class NeverEmpty:
         self.written += 1
         return scores
 
-    def select(self, rows: Tensor, *, same_inputs: bool = False) -> None:
-        self.scorer.select(rows, same_inputs=same_inputs)
+    def select(self, rows: Tensor, inputs: Tensor) -> None:
+        self.scorer.select(rows, inputs)
+
+
+class WindowScorer:
+    """A language model that goes on past its context: when that is full, it forgets the start.
+
+    Forgetting one token changes what all the others saw, and so spoils the cache. Forgetting a
+    quarter at once makes that rare. `cached=False` gives the same scores, the slow way.
+    """
+
+    def __init__(self, decoder: Decoder, output: nn.Module, context: int, cached: bool) -> None:
+        self.inner, self.context, self.cached = DecoderScorer(decoder, output), context, cached
+
+    def advance(self, tokens: Tensor) -> Tensor:
+        past = self.inner.cache.ids
+        window = tokens if past is None else torch.cat([past, tokens], dim=1)
+        if full := window.size(1) > self.context:
+            window = window[:, -(self.context - self.context // 4) :]
+        if full or not self.cached:
+            self.inner.cache, tokens = KeyValueCache(), window
+        return self.inner.advance(tokens)
+
+    def select(self, rows: Tensor, inputs: Tensor) -> None:
+        self.inner.select(rows, inputs)

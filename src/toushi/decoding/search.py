@@ -34,14 +34,18 @@ def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> li
             finished.update(_hypotheses(inputs[done], written[done], totals[done], end))
             rows = (~done).nonzero()[:, 0]
             inputs, written, totals, tokens = (x[rows] for x in (inputs, written, totals, tokens))
-            scorer.select(rows)
+            scorer.select(rows, rows)
     return [finished[index] for index in range(len(start))]
 
 
 def beam_search(
-    scorer: Scorer, start: Tensor, limits: Tensor, end: int, beam: int
+    scorer: Scorer, start: Tensor, limits: Tensor, end: int, beam: int, wanted: int = 1
 ) -> list[list[Hypothesis]]:
-    """Follow the `beam` likeliest beginnings of each input. Returns its outputs, best first."""
+    """Follow the `beam` likeliest beginnings of each input. Returns its outputs, best first.
+
+    An input is done when `wanted` outputs score better than its best unfinished beginning would,
+    were it to end next at no cost.
+    """
     finished: list[list[Hypothesis]] = [[] for _ in start]
     inputs = torch.arange(len(start), device=start.device)  # those that are still searching
     written = start[:, :0]  # (rows, length); the rows of one input lie together
@@ -49,7 +53,6 @@ def beam_search(
     tokens = start
     while len(inputs):
         # Each row has one way to end, so among 2 × beam candidates at least `beam` go on.
-        rows_before = len(written)
         totals, parents, tokens = _best_candidates(scorer.advance(tokens), totals, 2 * beam)
         candidates = torch.cat([written[parents], tokens[..., None]], dim=2)
         length = candidates.size(2)
@@ -64,15 +67,15 @@ def beam_search(
         totals, places = totals.masked_fill(tokens == end, -math.inf).topk(
             min(beam, totals.size(1))
         )
-        leaders = zip(inputs.tolist(), (totals[:, 0] / length).tolist(), strict=True)
-        settled = [_is_settled(finished[index], leader, beam) for index, leader in leaders]
+        leaders = zip(inputs.tolist(), (totals[:, 0] / (length + 1)).tolist(), strict=True)
+        settled = [_is_settled(finished[index], leader, wanted) for index, leader in leaders]
         going = ~(at_limit | torch.tensor(settled, device=start.device))
 
         inputs, totals = inputs[going], totals[going]
         rows = parents.gather(1, places)[going].flatten()
         tokens = tokens.gather(1, places)[going].view(-1, 1)
         written = torch.cat([written[rows], tokens], dim=1)
-        scorer.select(rows, same_inputs=all(going.tolist()) and len(rows) == rows_before)
+        scorer.select(rows, going.nonzero()[:, 0])
     return [sorted(found, key=lambda h: h.score, reverse=True) for found in finished]
 
 
@@ -103,11 +106,8 @@ def _best_candidates(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor
     return best, first_rows + places // scores.size(1), tokens.view(inputs, -1).gather(1, places)
 
 
-def _is_settled(found: list[Hypothesis], leader: float, beam: int) -> bool:
-    """Enough outputs are in, and the best unfinished one is behind the best of them."""
-    if leader == -math.inf:
-        return True
-    return len(found) >= beam and max(hypothesis.score for hypothesis in found) >= leader
+def _is_settled(found: list[Hypothesis], leader: float, wanted: int) -> bool:
+    return leader == -math.inf or sum(hypothesis.score >= leader for hypothesis in found) >= wanted
 
 
 def _hypotheses(

@@ -20,7 +20,7 @@ from toushi.nn.embedding import TokenEmbedding
 from toushi.nn.layers import DecoderLayer, EncoderLayer, FeedForward
 from toushi.nn.masks import causal_mask, padding_mask
 from toushi.nn.positions import PositionalEncoding
-from toushi.nn.transformer import Decoder, Encoder, Stack, Transformer
+from toushi.nn.transformer import Decoder, Encoder, LanguageModel, Stack, Transformer
 from toushi.nn.variant import Variant
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "EncoderLayer",
     "FeedForward",
     "KeyValueCache",
+    "LanguageModel",
     "MultiHeadAttention",
     "PositionalEncoding",
     "Stack",

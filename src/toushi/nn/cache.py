@@ -31,13 +31,18 @@ class KeyValueCache:
         self.past[attention] = key, value
         return key, value
 
-    def select(self, rows: Tensor, *, same_memory: bool = False) -> None:
-        """Keep these rows, in this order, as a search drops some candidates and copies others.
-
-        `same_memory` promises that each row still reads the source that it read before.
-        """
+    def select(self, rows: Tensor) -> None:
+        """Keep these rows, in this order, as a search drops some candidates and copies others."""
         if self.ids is not None:
             self.ids = self.ids[rows]
-        for store in [self.past] if same_memory else [self.past, self.memory]:
-            for attention, (key, value) in store.items():
-                store[attention] = key.index_select(0, rows), value.index_select(0, rows)
+        self.past = _selected(self.past, rows)
+
+    def select_sources(self, sources: Tensor) -> None:
+        """Keep the memory of these sources, as a search finishes with the others."""
+        self.memory = _selected(self.memory, sources)
+
+
+def _selected(
+    store: dict[nn.Module, KeysAndValues], rows: Tensor
+) -> dict[nn.Module, KeysAndValues]:
+    return {a: (k.index_select(0, rows), v.index_select(0, rows)) for a, (k, v) in store.items()}

@@ -170,3 +170,31 @@ class Transformer(Observable):
         else:  # the decoder may read each source token that some source token could read
             memory_mask = src_mask.any(1, keepdim=True)
         return self.observe("logits", self.output(self.decoder(tgt, memory, tgt_mask, memory_mask)))
+
+
+class LanguageModel(Observable):
+    """A decoder with no source to read, and an output layer. No id is padding."""
+
+    def __init__(
+        self,
+        vocab_size: int,
+        d_model: int = 512,
+        n_layers: int = 6,
+        n_heads: int = 8,
+        d_ff: int = 2048,
+        max_len: int = 5000,
+        dropout: float = 0.1,
+        *,
+        tie_embeddings: bool = False,
+        variant: Variant = ORIGINAL,
+    ) -> None:
+        super().__init__()
+        sizes = (vocab_size, d_model, n_layers, n_heads, d_ff, max_len, dropout)
+        self.decoder = Decoder(*sizes, pad_id=None, cross_attention=False, variant=variant)
+        self.output = linear(d_model, vocab_size, variant.bias)
+        if tie_embeddings:
+            self.output.weight = self.decoder.embedding.tokens.weight
+
+    def forward(self, ids: Tensor, cache: KeyValueCache | None = None) -> Tensor:
+        """(batch, length) -> logits for the token after each, (batch, length, vocabulary)."""
+        return self.observe("logits", self.output(self.decoder(ids, cache=cache)))

@@ -1,7 +1,7 @@
 """The interface between one kind of data and the one training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
+from toushi.console import say
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
-from toushi.settings import TASK_SPECIFIC, EvaluateOptions, Options, PredictOptions, Settings, flag
+from toushi.settings import EvaluateOptions, Options, PredictOptions, Settings, flag
 from toushi.tasks import DEFINED
 from toushi.tasks.plan import Architecture, Budget, Recipe
 
@@ -50,7 +51,8 @@ class Task(ABC, Generic[Data]):
 
     name: ClassVar[str]
     unit: ClassVar[str]  # what `Scores.count` counts
-    accepts: ClassVar[frozenset[str]] = frozenset()  # those of TASK_SPECIFIC that apply
+    accepts: ClassVar[frozenset[str]] = frozenset()  # the task-specific settings that apply
+    lower_is_better: ClassVar[bool] = False  # of its first metric, the one that counts most
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -61,7 +63,7 @@ class Task(ABC, Generic[Data]):
 
     @classmethod
     def checked(cls, options: Given) -> Given:
-        for name in sorted(options.given().keys() & TASK_SPECIFIC - cls.accepts):
+        for name in sorted(options.task_specific() - cls.accepts):
             raise InputError(f"{flag(name)} does not apply to the task '{cls.name}'. Leave it out.")
         return options
 
@@ -112,6 +114,14 @@ class Task(ABC, Generic[Data]):
     @abstractmethod
     def evaluate(self, model: Any, data: Data, options: EvaluateOptions) -> Scores: ...
 
+    def stream(self, model: Any, text: str, options: PredictOptions) -> Iterator[str]:
+        """One prediction's text in parts, for a task that can show them as they come."""
+        raise NotImplementedError
+
+    def encode(self, model: Any, inputs: Sequence[str]) -> list[Tensor]:
+        """The encoder's vector for each word of each input."""
+        raise InputError(f"A '{self.name}' run has no vector for each word; a 'tag' run does.")
+
     def validation_score(self, model: Any, valid: Data) -> float | None:
         """A quick measure of the model's answers, higher being better; None if the loss serves."""
         return None
@@ -125,6 +135,17 @@ class Task(ABC, Generic[Data]):
     ) -> dict[str, dict[str, float]]:
         """The metrics of simple methods on `data`, by name. `notes` is None once they are gone."""
         return {}
+
+    def warn_if_beaten(
+        self, metrics: dict[str, float], baselines: dict[str, dict[str, float]]
+    ) -> None:
+        metric, ours = next(iter(metrics.items()))
+        for name, scores in baselines.items():
+            if scores[metric] < ours if self.lower_is_better else scores[metric] > ours:
+                say(
+                    f"The baseline {name} beats the model: "
+                    f"{metric} {scores[metric]:.4g} against {ours:.4g}."
+                )
 
     def preview(self, model: Any, valid: Data) -> list[str]:
         """A few lines that show what the model can do so far."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from toushi.errors import InputError
-from toushi.nn import Variant
+from toushi.nn import EncoderLayer, Stack, Variant
 from toushi.settings import Settings
 
 
@@ -48,6 +48,11 @@ class Architecture:
         """The keywords that every layer and stack of `toushi.nn` takes."""
         names = ("d_model", "n_heads", "d_ff", "dropout", "variant")
         return {name: getattr(self, name) for name in names}
+
+    def encoder_stack(self) -> Stack:
+        """For a task that makes its own vectors from words, patches or readings."""
+        layers = [EncoderLayer(**self.sizes()) for _ in range(self.encoder_layers)]
+        return Stack(layers, self.d_model, variant=self.variant)
 
     def layer_weights(self, *, cross_attention: bool = False) -> int:
         attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff

@@ -83,7 +83,7 @@ class Search(NamedTuple):
         start = torch.full_like(limits, START)[:, None]
         if self.beam == 1:
             return [[best] for best in greedy_search(scorer, start, limits, END)]
-        return beam_search(scorer, start, limits, END, self.beam)
+        return beam_search(scorer, start, limits, END, self.beam, self.n_best or 1)
 
     def prediction(
         self, found: Sequence[Hypothesis], vocabulary: TargetVocabulary, notices: Sequence[str] = ()

@@ -26,7 +26,7 @@ from toushi.training.learner import Learner
 from toushi.training.loop import Loop
 from toushi.training.planning import batch_order, budget_for, complete, limits_for, seconds_allowed
 
-EXAMPLES_SCORED_AT_THE_END = 500
+EXAMPLES_SCORED_AT_THE_END = 300
 
 
 def start(
@@ -141,6 +141,7 @@ class Job:
         say(f"Scores on validation data ({counted(scores.count, task.unit)}):")
         for name, metrics in {"model": scores.metrics, **baselines}.items():
             say(f"  {name:<16}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))
+        task.warn_if_beaten(scores.metrics, baselines)
         say(f"Saved {self.folder.path} after {duration(time.monotonic() - began)}.")
 
 

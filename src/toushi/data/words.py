@@ -1,0 +1,55 @@
+"""Describe a word by its spelling, so that one never seen before still says something."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+PADDING, UNKNOWN = 0, 1
+CLUES_PER_WORD = 10
+
+
+@lru_cache(maxsize=100_000)
+def clues(word: str) -> tuple[str, ...]:
+    """The word, its shape, its starts and ends, and two of its characters wherever they stand."""
+    lower = word.casefold()
+    kinds = "".join(
+        "X"
+        if c.isupper()
+        else "x"
+        if c.islower()
+        else "0"
+        if c.isdigit()
+        else "字"
+        if c.isalpha()
+        else c
+        for c in word[:20]
+    )
+    shape = re.sub(r"(.)\1{3,}", r"\1\1\1\1", kinds)
+    starts = [f"start {size} {lower[:size]}" for size in (1, 2, 3)]
+    ends = [f"end {size} {lower[-size:]}" for size in (1, 2, 3)]
+    inner = [f"has {lower[len(lower) // 2]}", f"has {lower[(len(lower) - 1) // 3]}"]
+    return f"word {lower}", f"shape {shape}", *starts, *ends, *inner
+
+
+class Clues:
+    """Numbers the clues that training met more than once. The others teach what unknown means."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self.known = list(known)
+        self._numbers = {clue: number for number, clue in enumerate(known, UNKNOWN + 1)}
+
+    @classmethod
+    def learn(cls, words: Iterable[str], most: int) -> "Clues":
+        counts = Counter(clue for word in words for clue in clues(word))
+        return cls([clue for clue, count in counts.most_common(most - 2) if count > 1])
+
+    def __len__(self) -> int:
+        return len(self.known) + 2
+
+    def encode(self, words: Sequence[str]) -> np.ndarray:
+        """(words, clues)."""
+        rows = [[self._numbers.get(clue, UNKNOWN) for clue in clues(word)] for word in words]
+        return np.array(rows, np.int32).reshape(len(words), CLUES_PER_WORD)

@@ -1,0 +1,217 @@
+"""Tagging: an encoder alone gives each word a label, such as its part of speech."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from toushi.console import counted, say, shorten
+from toushi.data.batching import Batch, Examples, group_by_length
+from toushi.data.conll import Sentence, read_sentences
+from toushi.data.sampling import Stream
+from toushi.data.words import PADDING, UNKNOWN, Clues
+from toushi.errors import InputError
+from toushi.settings import EvaluateOptions, PredictOptions
+from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.tasks.sizing import size_to_fit
+from toushi.tasks.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
+from toushi.tasks.tagger import Tagger
+
+Sentences = Stream[Sentence]
+
+LADDER = [
+    Architecture(d_model=64, n_heads=2, d_ff=128, encoder_layers=2),
+    Architecture(d_model=128, n_heads=4, d_ff=256, encoder_layers=2),
+    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4),
+    Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6),
+]
+MOST_TAGS = 2000
+MOST_CLUES = 50_000
+HIDDEN_CLUES = 0.2  # the share made unknown in training, so that the model relies on no single one
+WORDS_FOR_THE_BASELINE = 200_000
+
+
+class Tag(Task[Sentences]):
+    name = "tag"
+    unit = "word"
+    accepts = frozenset(
+        {"columns", "vocab_size", "max_length", "encoder_layers", "label_smoothing"}
+    )
+
+    clues: Clues
+    tags: list[str]
+    max_length: int  # in words
+
+    def read(self, paths: Sequence[Path], columns: str | None) -> Sentences:
+        name = ", ".join(map(str, paths))
+        written = sentences = [found for path in paths for found in read_sentences(path, columns)]
+        if marks_spans(tag for sentence in written for tag in sentence.tags):
+            sentences = [Sentence(words, with_explicit_starts(tags)) for words, tags in written]
+        if changed := sum(a != b for a, b in zip(written, sentences, strict=True)):
+            say(f"{name}: in {counted(changed, 'sentence')}, an I that opens a span is read as B.")
+        return Stream(name, sentences, len(sentences))
+
+    def split(self, data: Sentences) -> tuple[Sentences, Sentences]:
+        return data.hold_out(lambda sentence: tuple(sentence.words), "sentence", share=0.1)
+
+    def sample(self, data: Sentences, size: int) -> Sentences:
+        return data.sample(size)
+
+    def fit(self, train: Sentences, budget: Budget) -> None:
+        self.tags = sorted({tag for sentence in train for tag in sentence.tags})
+        if not 2 <= len(self.tags) <= MOST_TAGS:
+            raise InputError(
+                f"{train.name} has {counted(len(self.tags), 'different tag')}, and a tagger needs "
+                f"2 to {MOST_TAGS:,}. Say where the word and the tag are, as in --columns 1,2."
+            )
+        words = (word for sentence in train for word in sentence.words)
+        self.clues = Clues.learn(words, self.settings.vocab_size or MOST_CLUES)
+        longest = max(len(sentence.words) for sentence in train)
+        self.max_length = self.settings.max_length or min(max(longest, 8), 128)
+        kind = ", which mark spans" if marks_spans(self.tags) else ""
+        say(f"{len(self.tags):,} tags{kind}: {shorten(' '.join(self.tags))}")
+        say(f"Vocabulary: {len(self.clues):,} words and parts of words.")
+
+    def files(self) -> dict[str, bytes]:
+        learned = {"max_length": self.max_length, "tags": self.tags, "clues": self.clues.known}
+        return {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
+
+    def restore(self, read: Callable[[str], bytes]) -> None:
+        learned = json.loads(read("task.json"))
+        self.max_length, self.tags = learned["max_length"], learned["tags"]
+        self.clues = Clues(learned["clues"])
+
+    def examples(self, data: Sentences, *, training: bool) -> Examples:
+        numbers = {tag: number for number, tag in enumerate(self.tags)}
+        clues = self.clues.encode([word for sentence in data for word in sentence.words])
+        tags = np.array([numbers.get(tag, -1) for sentence in data for tag in sentence.tags])
+        sizes = (len(sentence.words) for sentence in data)
+        most = self.max_length  # a longer sentence becomes several examples
+        lengths = np.array([min(n - done, most) for n in sizes for done in range(0, n, most)])
+        starts = lengths.cumsum() - lengths
+        part = "Training" if training else "Validation"
+        say(f"{part}: {counted(data.count, 'sentence')}, {counted(len(tags), 'word')}.")
+        if (tags < 0).all():
+            raise InputError(f"{data.name} has none of the training data's tags. Check --columns.")
+
+        def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+            steps = np.arange(lengths[rows].max())
+            is_word = steps < lengths[rows, None]
+            places = np.where(is_word, starts[rows, None] + steps, 0)
+            given = clues[places]
+            if generator is not None:
+                given[generator.random(given.shape) < HIDDEN_CLUES] = UNKNOWN
+            given[~is_word] = PADDING
+            real = np.flatnonzero(is_word & (tags[places] >= 0))
+            return tuple(torch.from_numpy(x).long() for x in (given, real, tags[places].flat[real]))
+
+        return Examples(lengths, batch)
+
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        def weights_of(model: Architecture) -> int:  # updating the clues' table takes time too
+            return model.layer_weights() + model.d_model * (
+                2 * model.d_model + len(self.clues) // 20
+            )
+
+        architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
+        return architecture, replace(recipe, keep_best="score")
+
+    def build_model(self, architecture: Architecture) -> Tagger:
+        return Tagger(len(self.clues), len(self.tags), self.max_length, architecture)
+
+    def loss(self, model: Tagger, batch: Batch, smoothing: float) -> Loss:
+        clues, real, wanted = batch
+        logits = model(clues).flatten(0, 1).index_select(0, real)
+        total = F.cross_entropy(logits, wanted, label_smoothing=smoothing, reduction="sum")
+        return Loss(total, len(wanted))
+
+    def predict(
+        self, model: Tagger, inputs: Sequence[str], options: PredictOptions
+    ) -> list[Prediction]:
+        tagged = self._tag(model, [text.split() for text in inputs])
+        return [Prediction(tags, " ".join(tags)) for tags in tagged]
+
+    def encode(self, model: Tagger, inputs: Sequence[str]) -> list[Tensor]:
+        return self._vectors(model, [text.split() for text in inputs])
+
+    def evaluate(self, model: Tagger, data: Sentences, options: EvaluateOptions) -> Scores:
+        return self._scores(data, self._tag(model, [sentence.words for sentence in data]))
+
+    def validation_score(self, model: Tagger, valid: Sentences) -> float:
+        return next(iter(self.evaluate(model, valid, EvaluateOptions()).metrics.values()))
+
+    def baseline_notes(self, train: Sentences) -> dict[str, Any]:
+        by_word: dict[str, Counter[str]] = defaultdict(Counter)
+        for sentence in train:
+            for word, tag in zip(*sentence, strict=True):
+                by_word[word][tag] += 1
+        common = sorted(by_word, key=lambda word: -by_word[word].total())[:WORDS_FOR_THE_BASELINE]
+        return {
+            "words": {word: by_word[word].most_common(1)[0][0] for word in common},
+            "otherwise": Counter(tag for s in train for tag in s.tags).most_common(1)[0][0],
+        }
+
+    def baselines(
+        self, notes: Any, data: Sentences, options: EvaluateOptions
+    ) -> dict[str, dict[str, float]]:
+        if notes is None:
+            return {}
+        tagged = [[notes["words"].get(word, notes["otherwise"]) for word in s.words] for s in data]
+        return {"commonest_tag": self._scores(data, tagged).metrics}
+
+    def preview(self, model: Tagger, valid: Sentences) -> list[str]:
+        words = next(iter(valid.sample(1))).words
+        tagged = zip(words, self._tag(model, [words])[0], strict=True)
+        return [shorten(" ".join(f"{word}/{tag}" for word, tag in tagged))]
+
+    def _scores(self, data: Sentences, predicted: list[list[str]]) -> Scores:
+        wanted = [sentence.tags for sentence in data]
+        right = np.concatenate(wanted) == np.concatenate(predicted)
+        accuracy = {"accuracy": float(right.mean())}
+        if not marks_spans(self.tags):
+            return Scores(len(right), accuracy)
+        overall, by_type = span_scores(wanted, predicted)
+        return Scores(len(right), overall | accuracy, {"by_type": by_type})
+
+    def _tag(self, model: Tagger, sentences: list[list[str]]) -> list[list[str]]:
+        decoder = SpanDecoder(self.tags) if marks_spans(self.tags) else None
+        tagged = []
+        for vectors in self._vectors(model, sentences):
+            scores = model.output(vectors).log_softmax(-1).cpu().numpy()
+            path = decoder.best_path(scores) if decoder and len(scores) else scores.argmax(-1)
+            tagged.append([self.tags[number] for number in path])
+        return tagged
+
+    def _vectors(self, model: Tagger, sentences: list[list[str]]) -> list[Tensor]:
+        """(words, width) for each sentence, however long."""
+        width, device = model.output.in_features, device_of(model)
+        vectors = [torch.empty(len(words), width, device=device) for words in sentences]
+        windows = [
+            (number, seen, kept)
+            for number, words in enumerate(sentences)
+            for seen, kept in _windows(len(words), self.max_length)
+        ]
+        clues = [torch.from_numpy(self.clues.encode(sentences[n][seen])) for n, seen, _ in windows]
+        for rows in group_by_length(np.array([len(c) for c in clues]), 4096) if clues else []:
+            batch = pad_sequence([clues[row] for row in rows], batch_first=True).long()
+            for row, x in zip(rows, model.encode(batch.to(device)), strict=True):
+                number, seen, kept = windows[row]
+                vectors[number][kept] = x[kept.start - seen.start : kept.stop - seen.start]
+        return vectors
+
+
+def _windows(words: int, most: int) -> Iterator[tuple[slice, slice]]:
+    """The words that each window sees, and those in its middle for which it answers."""
+    step = most if words <= most else max(most // 2, 1)
+    for first in range(0, words, step):
+        start = max(min(first - (most - step) // 2, words - most), 0)
+        yield slice(start, start + most), slice(first, min(first + step, words))

@@ -1,0 +1,40 @@
+"""The tagging model: one vector for each word, an encoder stack, and a score for each tag."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from toushi.data.words import PADDING
+from toushi.nn import padding_mask
+from toushi.nn.embedding import added_positions
+from toushi.nn.module import Dropout, Observable, linear
+from toushi.tasks.plan import Architecture
+
+
+class Tagger(Observable):
+    def __init__(self, clues: int, tags: int, max_len: int, architecture: Architecture) -> None:
+        super().__init__()
+        width = architecture.d_model
+        self.clues = nn.Embedding(clues, width)
+        nn.init.normal_(self.clues.weight, std=0.1)
+        # Most tags hang on the next and the last word. Attention can learn to look there, but a
+        # few thousand sentences are better spent on other things.
+        self.neighbours = linear(2 * width, width, bias=False)
+        self.positions = added_positions(width, max_len, architecture.variant)
+        self.dropout = Dropout(architecture.dropout)
+        self.encoder = architecture.encoder_stack()
+        self.output = linear(width, tags)
+
+    def encode(self, clues: Tensor) -> Tensor:
+        """(batch, words, clues) -> (batch, words, width)."""
+        mask = padding_mask(clues[..., 0], PADDING)  # (batch, 1, words)
+        x = F.embedding_bag(clues.flatten(0, 1), self.clues.weight, mode="sum")
+        x = x.unflatten(0, clues.shape[:2]) * mask.mT
+        x = self.dropout(self.observe("words", x))
+        beside = F.pad(x, (0, 0, 1, 1))
+        x = x + self.neighbours(torch.cat([beside[:, :-2], beside[:, 2:]], dim=-1)) / 2
+        return self.encoder(x if self.positions is None else self.positions(x), mask)
+
+    def forward(self, clues: Tensor) -> Tensor:
+        """(batch, words, clues) -> logits, (batch, words, tags)."""
+        return self.observe("logits", self.output(self.encode(clues)))

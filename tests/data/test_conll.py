@@ -1,0 +1,56 @@
+import pytest
+
+from toushi import InputError
+from toushi.data.conll import read_sentences
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_file(name, text, columns=None):
+        (tmp_path / name).write_bytes(text.encode())
+        return [tuple(sentence) for sentence in read_sentences(tmp_path / name, columns)]
+
+    return read_file
+
+
+def test_a_hash_can_be_a_word(read):
+    assert read("a.txt", "-DOCSTART- O\n\n#rain B-TOPIC\n# O\n") == [
+        (["#rain", "#"], ["B-TOPIC", "O"])
+    ]
+
+
+def test_conllu_ranges_and_empty_nodes_are_not_words(read):
+    rows = [("1-2", "du", "_"), ("1", "de", "ADP"), ("2", "le", "DET"), ("2.1", "x", "X")]
+    text = "# newpar\n# text = du\n" + "".join(
+        f"{n}\t{w}\t_\t{t}\tx" + "\t_" * 5 + "\n" for n, w, t in rows
+    )
+    assert read("a.conllu", text) == [(["de", "le"], ["ADP", "DET"])]
+    assert read("a.conllu", text, "form,xpos") == [(["de", "le"], ["x", "x"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "columns"),
+    [
+        ("a.txt", "a X\nb Y\n\nc X", None),
+        ("a.txt", "\ufeff\r\na  N  X \r\nb N Y\r\n \r\n\r\nc N X\r\n", None),
+        ("a.tsv", "My words\nTag\tWord\nX\ta\nY\tb\n\t\nX\tc\n", None),
+        ("a.csv", "word;tag\na;X\nb;Y\n;\nc;X\n", None),
+        ("a.iob2", "# sent_id = 1\n1\ta\tX\t-\n2\tb\tY\t-\n\n# text = c\n1\tc\tX\t-\n", "2,3"),
+    ],
+)
+def test_column_files_as_people_save_them(read, name, text, columns):
+    assert read(name, text, columns) == [(["a", "b"], ["X", "Y"]), (["c"], ["X"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("a X\nb Y\nc\n", None, "line 3: expected 2 columns"),
+        ("1\ta\tX\t-\n2\tb\tY\t-\n", None, "--columns 2,3"),
+        ("a\nb\n", None, "one column"),
+        ("a X\n", "1,5", "Unknown column '5'"),
+    ],
+)
+def test_what_is_unclear_is_refused(read, text, columns, message):
+    with pytest.raises(InputError, match=message):
+        read("a.txt", text, columns)
