@@ -1,6 +1,8 @@
 """Train with default settings for a fixed time, and score the result beside the baselines."""
 
+import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from common import evaluate, multi30k, parser, toushi
@@ -36,12 +38,43 @@ def chinese_names(data, scratch):
     return ["tag", train, "--valid", valid, "--columns", "2,3", "--minutes", 2], [test]
 
 
+def series_parts(path, scratch, **parts):
+    """A file for each named range of rows."""
+    header, *rows = path.read_text().strip().splitlines()
+    for name, (start, stop) in parts.items():
+        (scratch / f"{name}.csv").write_text("\n".join([header, *rows[start:stop]]) + "\n")
+    return [scratch / f"{name}.csv" for name in parts]
+
+
+def etth1(data, scratch, *flags):
+    parts = {"train": (0, 8640), "valid": (8640 - 336, 11520), "test": (11520 - 336, 14400)}
+    train, valid, test = series_parts(data / "series/ETTh1.csv", scratch, **parts)
+    sizes = ["--context", 336, "--horizon", 96, "--minutes", 3]
+    return ["forecast", train, "--valid", valid, *sizes, *flags], [test]
+
+
+def last_rows(name, count, data, scratch, *flags):
+    """Scores the last `count` rows, once the run has said how much context they need."""
+    path = data / f"series/{name}.csv"
+
+    def test(run):
+        context = json.loads((run / "task.json").read_text())["context"]
+        return series_parts(path, scratch, test=(-count - context, None))
+
+    return ["forecast", *series_parts(path, scratch, train=(0, -count)), *flags], test
+
+
 CASES = {
     "tatoeba": tatoeba,
     "multi30k": multi30k_en_de,
     "shakespeare": shakespeare,
     "atis": atis,
     "chinese-names": chinese_names,
+    "etth1": etth1,
+    "etth1-no-seasons": lambda *places: etth1(*places, "--seasons", False),
+    "etth1-bands": lambda *places: etth1(*places, "--quantiles", "0.1,0.9"),
+    "airline": partial(last_rows, "airline-passengers", 24),
+    "temperatures": partial(last_rows, "daily-min-temperatures", 365),
 }
 
 if __name__ == "__main__":
@@ -54,7 +87,7 @@ if __name__ == "__main__":
             train, test = CASES[name](chosen.data, Path(scratch))
             run = (chosen.keep or Path(scratch)) / name
             training = toushi("train", *train, "--out", run)
-            result = evaluate(run, *test)
+            result = evaluate(run, *(test(run) if callable(test) else test))
         print(
             f"{name}: {training.seconds:.0f} s, {training.peak_gb:.2f} GB, {result['count']} scored"
         )

@@ -4,6 +4,9 @@ import json
 import random
 import signal
 
+import numpy as np
+import pandas as pd
+
 from toushi.data.grammar import sentence_pairs
 from toushi.training.learner import Learner
 
@@ -64,3 +67,18 @@ def write_tagged(path, sentences):
     blocks = ["".join(f"{word} {tag}\n" for word, tag in sentence) for sentence in sentences]
     path.write_text("\n".join(blocks), encoding="utf-8")
     return path
+
+
+def readings(rows, seed=0):
+    """Two hourly columns with a daily cycle and noise."""
+    noise, day = (
+        np.random.default_rng(seed).normal(size=(rows, 2)),
+        2 * np.pi * np.arange(rows) / 24,
+    )
+    return pd.DataFrame(
+        {
+            "time": pd.date_range("2024-01-01", periods=rows, freq="h"),
+            "load": 5000 + 100 * np.sin(day) + 10 * noise[:, 0],
+            "heat": np.cos(day) + 0.2 * noise[:, 1],
+        }
+    )

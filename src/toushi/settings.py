@@ -73,6 +73,28 @@ class DataSettings(Options):
 
 
 @dataclass(frozen=True)
+class ForecastSettings(Options):
+    """For the task `forecast`. What you leave out is found from the file."""
+
+    horizon: int | None = None
+    """Rows to forecast."""
+    context: int | None = None
+    """Rows of the past that the model reads."""
+    targets: str | None = None
+    """The columns to forecast, with commas between; the others inform them."""
+    quantiles: str | None = None
+    """Prediction bands, as in 0.1,0.9."""
+    seasons: bool | None = None
+    """False leaves out the embeddings of hour, weekday and month."""
+    time_column: str | None = None
+    """The column of times, or none."""
+    time_format: str | None = None
+    """How the times are written, in the codes of Python's strftime."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+
+
+@dataclass(frozen=True)
 class ModelSettings(Options):
     """The model. What you leave out is sized to the data and the budget."""
 
@@ -145,7 +167,9 @@ class MachineSettings(Options):
 
 
 @dataclass(frozen=True)
-class Settings(MachineSettings, LearningSettings, ModelSettings, DataSettings, BudgetSettings):
+class Settings(
+    MachineSettings, LearningSettings, ModelSettings, ForecastSettings, DataSettings, BudgetSettings
+):
     """All the settings of `train`."""
 
     def task_specific(self) -> set[str]:
@@ -224,7 +248,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 _TASK_SPECIFIC = {"encoder_layers", "decoder_layers", "tie_embeddings", "label_smoothing"} | {
-    field.name for field in dataclasses.fields(DataSettings)
+    field.name for group in (DataSettings, ForecastSettings) for field in dataclasses.fields(group)
 }
 
 _ONE_OF = [("minutes", "epochs", "steps"), ("batch_tokens", "batch_size")]
@@ -242,6 +266,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "seed": (0, 2**32 - 1),
     "vocab_size": (8, 250_000),
     "max_length": (2, 16_384),
+    "horizon": (1, 4096),
+    "context": (2, 4096),
     "d_model": (2, 16_384),
     "d_ff": (1, 65_536),
     "encoder_layers": (1, 256),

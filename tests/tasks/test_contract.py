@@ -12,6 +12,7 @@ from samples import (
     grammar_pairs,
     interrupt_at,
     log_of,
+    readings,
     tagged_sentences,
     write_pairs,
     write_tagged,
@@ -45,7 +46,14 @@ def tag(folder):
     return Case(train, test, ["may", "we may go", "meet may in Paris " * 20], {})
 
 
-CASES = {"translate": translate, "lm": lm, "tag": tag}
+def forecast(folder):
+    paths = [folder / f"{name}.csv" for name in "abc"]
+    for seed, (path, rows) in enumerate(zip(paths, (900, 200, 60), strict=True)):
+        readings(rows, seed).to_csv(path, index=False)
+    return Case(*paths[:2], [str(path) for path in paths], {"context": 48, "horizon": 12})
+
+
+CASES = {"translate": translate, "lm": lm, "tag": tag, "forecast": forecast}
 
 
 @pytest.fixture(scope="module", params=BUILT_IN)

@@ -15,6 +15,7 @@ from toushi.settings import (
     BudgetSettings,
     DataSettings,
     EvaluateOptions,
+    ForecastSettings,
     LearningSettings,
     MachineSettings,
     ModelSettings,
@@ -54,7 +55,7 @@ class Train:
     """
 
     task: Positional[str]
-    """translate, lm or tag."""
+    """translate, lm, tag or forecast."""
     data: Positional[list[Path]]
     """The training files."""
     out: Path
@@ -69,6 +70,7 @@ class Train:
     """Replace the run that --out already holds."""
     budget: BudgetSettings = field(default_factory=BudgetSettings)
     reading: DataSettings = field(default_factory=DataSettings)
+    forecasting: ForecastSettings = field(default_factory=ForecastSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
     learning: LearningSettings = field(default_factory=LearningSettings)
     machine: MachineSettings = field(default_factory=MachineSettings)

@@ -8,7 +8,12 @@ from toushi.errors import unknown
 if TYPE_CHECKING:
     from toushi.tasks.base import Task
 
-BUILT_IN = ("translate", "lm", "tag")  # each is a module here, loaded when it is asked for
+BUILT_IN = (
+    "translate",
+    "lm",
+    "tag",
+    "forecast",
+)  # each is a module here, loaded when it is asked for
 DEFINED: dict[str, "type[Task[Any]]"] = {}  # every subclass of Task that has a name
 
 

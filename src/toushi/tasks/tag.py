@@ -123,7 +123,7 @@ class Tag(Task[Sentences]):
             )
 
         architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
-        return architecture, replace(recipe, keep_best="score")
+        return architecture, replace(recipe, lr=recipe.lr / 2, average=0.1, keep_best="score")
 
     def build_model(self, architecture: Architecture) -> Tagger:
         return Tagger(len(self.clues), len(self.tags), self.max_length, architecture)

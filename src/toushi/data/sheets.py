@@ -1,0 +1,129 @@
+"""Read a CSV of measurements as spreadsheets save it: find the header, then the numbers."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from toushi.data.rows import ROWS_TO_JUDGE_BY, find_separator, separated_rows
+from toushi.data.text import read_lines
+from toushi.errors import InputError
+
+MOST_COLUMNS = 2000
+_CELLS_AT_ONCE = 500_000
+_NO_VALUE = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_DECORATION = "[\\s\u00a0\u202f'$€£¥￥%]"  # around or inside a number, and no part of its value
+_GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could be either kind of mark
+
+
+class Sheet:
+    def __init__(self, path: Path) -> None:
+        self.path, self.separator = path, find_separator(path)
+        rows = (row for row in separated_rows(path, self.separator) if "".join(row.cells).strip())
+        top = list(islice(rows, ROWS_TO_JUDGE_BY))
+        if not top:
+            raise InputError(f"{path} is empty. It needs one row for each point in time.")
+        widths = Counter(len(row.cells) for row in top)
+        self.width = max(widths, key=lambda width: (widths[width], width))
+        if self.width > MOST_COLUMNS:
+            raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Time must run downwards.")
+        with_numbers = (i for i, row in enumerate(top) if _holds_data(row.cells, self.width))
+        if (first := next(with_numbers, None)) is None:
+            raise InputError(f"{path} has no rows of numbers. Check its columns and separator.")
+        # The header is the fullest row of text above the data; any others are titles.
+        header = max(reversed(top[:first]), key=lambda row: row.filled, default=None)
+        if header and len(header.cells) < self.width - 1:
+            header = None
+        if header and top[first].filled > len(header.cells):
+            raise InputError(
+                f"{path}, line {top[first].line}: more cells than the header has. "
+                "Name every column, and quote any number that has a comma in it."
+            )
+        self.first_line = top[first].line
+        cells = [cell.strip() for cell in header.cells] if header else []
+        self.header = (cells + [""] * self.width)[: self.width]
+        self.names = [name or f"column{number}" for number, name in enumerate(self.header, 1)]
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(f"{path}: two columns are named '{repeated[0]}'. Rename one.")
+
+    def parts(self) -> Iterator[pd.DataFrame]:
+        """The cells as text, some rows at a time. The index is the line number."""
+        try:
+            with pd.read_csv(
+                self.path,
+                sep=self.separator,
+                names=[*self.names, ""],  # the spare column takes a separator at the end of a row
+                index_col=False,
+                skiprows=self.first_line - 1,
+                dtype=str,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                encoding="utf-8-sig",
+                chunksize=max(_CELLS_AT_ONCE // self.width, 1),
+            ) as reader:
+                yield from map(self._tidied, reader)
+        except (ValueError, OSError, EOFError) as error:
+            for _ in read_lines(self.path):  # names the line, if the encoding is at fault
+                pass
+            raise InputError(f"{self.path} is not a valid CSV: {str(error).strip()}") from None
+
+    def decimal_mark(self, cells: pd.DataFrame) -> str:
+        """Whichever mark some number uses in a way that a thousands mark never is used."""
+        text = pd.Series(cells.head(2000).to_numpy().ravel(), dtype=str)
+        text = text.str.replace(_DECORATION, "", regex=True)
+        unclear = text.str.fullmatch(_GROUPED)
+        commas = text[~unclear].str.fullmatch(r"[-+]?[\d.]*,\d+|[-+]?\d{1,3}(\.\d{3}){2,}").sum()
+        points = text[~unclear].str.fullmatch(r"[-+]?[\d,]*\.\d+|[-+]?\d{1,3}(,\d{3}){2,}").sum()
+        doubtful = text[unclear & text.str.contains(",")]
+        if not commas and not points and len(doubtful) and self.separator != ",":
+            raise InputError(
+                f"{self.path}: {doubtful.iloc[0]} could have a decimal comma or a thousands mark. "
+                "Give --decimal , for the first, or --decimal . for the second."
+            )
+        return "," if commas > points else "."
+
+    def _tidied(self, part: pd.DataFrame) -> pd.DataFrame:
+        part.index += self.first_line
+        part = part.fillna("")
+        if (extra := part.pop("") != "").any():
+            raise InputError(
+                f"{self.path}, line {extra.idxmax()}: more than {self.width} cells. Quote any "
+                f"cell that has a '{self.separator}' in it."
+            )
+        part[self.names[0]] = part[self.names[0]].str.strip("\ufeff ")
+        cells = part.to_numpy()
+        # Blank rows go, and so does the header where two files were joined.
+        return part[~((cells == "").all(1) | (cells == self.header).all(1))]
+
+
+def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
+    """The values, with NaN for each cell that has none; and the cells that held other text."""
+    text = cells
+    if decimal == ",":
+        text = text.str.replace(r"\.(?=\d{3}(\D|$))", "", regex=True).str.replace(",", ".")
+    values = pd.to_numeric(text, errors="coerce").astype(float)
+    odd = text[values.isna()].str.replace(_DECORATION, "", regex=True).str.replace("−", "-")
+    odd = odd.str.replace(r",(?=\d{3}(\D|$))", "", regex=True)
+    values[odd.index] = pd.to_numeric(odd, errors="coerce").astype(float)
+    values = values.where(np.isfinite(values))
+    unread = cells[values.isna()]
+    return values.to_numpy(), unread[~unread.str.strip().str.casefold().isin(_NO_VALUE)]
+
+
+def _holds_data(cells: list[str], width: int) -> bool:
+    """A row with a number in it, or a date whose values are missing."""
+    text = pd.Series(cells, dtype=str).str.replace(_DECORATION, "", regex=True)
+    numeric = text.str.fullmatch(
+        r"[-+−]?[\d.,]*\d\.?([eE][-+]?\d+)?|\d+[-/.年]\d[-/.年月日\d:TZ+]*"
+    )
+    if (
+        text.iloc[0].isalpha()
+        and numeric.iloc[1:].all()
+        and text.iloc[0].lower() in ("date", "time")
+    ):
+        return False  # a header whose columns are numbered
+    return len(cells) >= width and bool(numeric.any())

@@ -1,0 +1,242 @@
+"""Forecasting: from the last rows of some measurements, the next ones."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from toushi.console import counted, say
+from toushi.data.batching import Batch, Examples
+from toushi.data.series import Layout, Series, read_series
+from toushi.data.windows import Windows
+from toushi.errors import InputError
+from toushi.settings import EvaluateOptions, PredictOptions, Settings
+from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.forecast_scores import Forecast, errors, fit_ridge, ridge, seasonal_naive
+from toushi.tasks.forecast_setup import VALIDATION_SHARE, Setup, choose_sizes, require_rows
+from toushi.tasks.forecaster import Forecaster
+from toushi.tasks.plan import Architecture, Budget, Recipe
+
+# Overlapping windows hold far less to learn than their number suggests, so the model is small.
+SMALL = Architecture(d_model=16, n_heads=2, d_ff=32, encoder_layers=2, dropout=0.4)
+LARGE = Architecture(d_model=48, n_heads=2, d_ff=128, encoder_layers=3, dropout=0.2)
+EXAMPLES_PER_EPOCH = 200_000  # beyond that, each epoch draws its own sample of the windows
+VALIDATION_EXAMPLES = 4  # for each window that the loop asks for, however many columns there are
+
+
+class Forecasting(Task[Series]):
+    name = "forecast"
+    unit = "window"
+    lower_is_better = True
+    accepts = frozenset(
+        {"columns", "encoder_layers", "horizon", "context", "targets", "quantiles", "seasons"}
+        | {"time_column", "time_format", "decimal"}
+    )
+
+    setup: Setup
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.layout = Layout(None, settings.time_column, settings.time_format, settings.decimal)
+        self.sizes: tuple[int, int, int] | None = None
+
+    def read(self, paths: Sequence[Path], columns: str | None) -> Series:
+        if len(paths) != 1:
+            raise InputError("Forecasting takes one CSV at a time. Join the files first.")
+        names = [name.strip() for name in columns.split(",")] if columns else None
+        series = read_series(paths[0], replace(self.layout, columns=self.layout.columns or names))
+        if self.sizes is None:  # the first file read is the training data; later ones follow it
+            self.sizes = choose_sizes(series, self.settings)
+            self._expect(
+                series.columns, series.time_column, series.grid.form, series.grid.describe()
+            )
+        elif series.grid.describe() != self.frequency and len(series) > 1:
+            raise InputError(
+                f"{series.name} has a row {series.grid.describe()}, but the training data has one "
+                f"{self.frequency}. Give both the same spacing and the same kind of time column."
+            )
+        return series
+
+    def split(self, data: Series) -> tuple[Series, Series]:
+        """By time. The validation part borrows its first context from the training rows."""
+        context, horizon, _ = self.sizes or choose_sizes(data, self.settings)
+        require_rows(data, context, horizon, horizons=2)
+        held_out = min(
+            max(round(len(data) * VALIDATION_SHARE), horizon), len(data) - context - horizon
+        )
+        say(f"Held out the last {counted(held_out, 'row')} for validation; --valid names your own.")
+        cut = len(data) - held_out
+        return data.rows(0, cut), data.rows(cut - context, len(data))
+
+    def sample(self, data: Series, size: int) -> Series:
+        context, horizon, period = self.sizes or choose_sizes(data, self.settings)
+        windows = len(data) - context - horizon + 1
+        stride = max(math.ceil(windows * max(len(data.columns) / VALIDATION_EXAMPLES, 1) / size), 1)
+        while math.gcd(stride, period) > 1:  # or the windows would start at only some hours
+            stride += 1
+        return replace(data, stride=stride)
+
+    def fit(self, train: Series, budget: Budget) -> None:
+        self.setup = Setup.learn(
+            train, self.settings, self.sizes or choose_sizes(train, self.settings)
+        )
+        say(self.setup.describe())
+
+    def files(self) -> dict[str, bytes]:
+        return {"task.json": json.dumps(asdict(self.setup), ensure_ascii=False).encode()}
+
+    def restore(self, read: Callable[[str], bytes]) -> None:
+        setup = self.setup = Setup(**json.loads(read("task.json")))
+        self.sizes = setup.context, setup.horizon, setup.period
+        self._expect(setup.columns, setup.time_column, setup.time_format, setup.frequency)
+
+    def examples(self, data: Series, *, training: bool) -> Examples:
+        windows, setup = self.setup.windows(data), self.setup
+        part = "Training" if training else "Validation"
+        say(f"{part}: {counted(len(data), 'row')}, {counted(len(windows), self.unit)}.")
+        self._require_values(data)
+        total = len(windows) * setup.targets
+        spacing = math.ceil(total / EXAMPLES_PER_EPOCH)
+
+        def batch(numbers: np.ndarray, generator: np.random.Generator | None) -> Batch:
+            shifts = 0 if generator is None else generator.integers(spacing, size=len(numbers))
+            rows, columns = np.divmod((numbers * spacing + shifts) % total, setup.targets)
+            real = np.flatnonzero(windows.seen[rows, columns, setup.context :])
+            wanted = windows.values[rows, columns, setup.context :].flat[real]
+            return *self._inputs(windows, rows, columns), *map(torch.from_numpy, (real, wanted))
+
+        patches = math.ceil(setup.context / setup.patch)
+        return Examples(np.full(math.ceil(total / spacing), patches, np.int32), batch)
+
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        architecture = (LARGE if len(train) > EXAMPLES_PER_EPOCH / 2 else SMALL).adjusted(
+            self.settings
+        )
+        size = min(max(len(train) // 16, 8), 256)
+        most_epochs = min(max(1500 * size / len(train), 5), 100)
+        reach = budget.passes(
+            train.tokens, 40 * architecture.layer_weights(), size * train.tokens / len(train)
+        )
+        recipe = Recipe(
+            expected_epochs=min(reach, most_epochs) if budget.flops else reach,
+            most_epochs=most_epochs,
+            batch_size=size,
+            lr=0.002,
+            label_smoothing=0.0,
+            average=0.2,
+        )
+        return architecture, recipe
+
+    def build_model(self, architecture: Architecture) -> Forecaster:
+        return Forecaster(self.setup.shape, architecture)
+
+    def loss(self, model: Forecaster, batch: Batch, smoothing: float) -> Loss:
+        """The pinball loss, which a quantile minimises. For the median it is the absolute error."""
+        *inputs, real, wanted = batch
+        misses = wanted[:, None] - model(*inputs).flatten(0, 1).index_select(0, real)
+        levels = [0.5, *model.shape.bands]
+        costs = [
+            torch.maximum(q * m, (q - 1) * m).sum() for q, m in zip(levels, misses.T, strict=True)
+        ]
+        return Loss(2 * torch.stack(costs).sum(), len(wanted))
+
+    def predict(
+        self, model: Forecaster, inputs: Sequence[str], options: PredictOptions
+    ) -> list[Prediction]:
+        tables = [self._next_rows(model, Path(t.strip())) if t.strip() else [] for t in inputs]
+        return [Prediction(rows, _as_csv(rows)) for rows in tables]
+
+    def evaluate(self, model: Forecaster, data: Series, options: EvaluateOptions) -> Scores:
+        windows = self.setup.windows(data)
+        self._require_values(data)
+        return Scores(
+            len(windows), errors(self._forecast(model, windows), windows, self.setup.targets)
+        )
+
+    def baseline_notes(self, train: Series) -> list[list[float]]:
+        return fit_ridge(self.setup.windows(train), self.setup.targets).tolist()
+
+    def baselines(
+        self, notes: Any, data: Series, options: EvaluateOptions
+    ) -> dict[str, dict[str, float]]:
+        windows = self.setup.windows(data)
+        methods = {"seasonal_naive": seasonal_naive(windows, self.setup.period)}
+        if notes is not None:
+            methods["ridge"] = ridge(windows, np.array(notes))
+        return {
+            name: errors(method, windows, self.setup.targets) for name, method in methods.items()
+        }
+
+    def _expect(
+        self, columns: list[str], time: str | None, form: str | None, frequency: str
+    ) -> None:
+        self.layout = replace(
+            self.layout, columns=columns, time_column=time or "none", familiar_format=form
+        )
+        self.frequency = frequency
+
+    def _require_values(self, data: Series) -> None:
+        targets = [name.casefold() for name in self.setup.columns[: self.setup.targets]]
+        is_target = [name.casefold() in targets for name in data.columns]
+        if not np.isfinite(data.values[self.setup.context :]).any(0)[is_target].any():
+            raise InputError(
+                f"{data.name}: every value after the first context is empty. Add rows."
+            )
+
+    def _inputs(self, windows: Windows, rows: np.ndarray, columns: np.ndarray) -> Batch:
+        context = windows.context
+        helpers = windows.values[rows, : self.setup.shape.helpers, :context]
+        past, seen = windows.values[rows, columns, :context], windows.seen[rows, columns, :context]
+        phases = windows.phases[rows].astype(np.int64)
+        return tuple(map(torch.from_numpy, (past, seen, helpers, columns, phases)))
+
+    def _forecast(self, model: Forecaster, windows: Windows) -> Forecast:
+        def forecast(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            inputs = (x.to(device_of(model)) for x in self._inputs(windows, rows, columns))
+            return model(*inputs).cpu().numpy()
+
+        return forecast
+
+    def _next_rows(self, model: Forecaster, path: Path) -> list[dict[str, Any]]:
+        setup, history = self.setup, self.read([path], None)
+        # Rows with a time and no values at the end are the ones that the user wants filled in.
+        rows = int(np.flatnonzero(np.isfinite(history.values).any(1)).max(initial=-1)) + 1
+        if rows < setup.context:
+            raise InputError(
+                f"{path} has {counted(rows, 'row')}, and this run reads the last {setup.context}. "
+                "Add earlier rows, or train with a smaller --context."
+            )
+        unknown = np.full((setup.horizon, len(history.columns)), np.nan)
+        windows = setup.windows(
+            replace(history, values=np.concatenate([history.values[:rows], unknown]))
+        )
+        targets = np.arange(setup.targets)
+        scaled = self._forecast(model, windows)(np.full_like(targets, len(windows) - 1), targets)
+
+        table: dict[str, list[Any]] = {}
+        if history.time_column:
+            table[history.time_column] = history.grid.labels(rows + np.arange(setup.horizon))
+        levels = [0.5, *setup.shape.bands]
+        for target, name in enumerate(setup.columns[: setup.targets]):
+            values = scaled[target].astype(float) * setup.deviation[target] + setup.mean[target]
+            digits = 5 - math.floor(math.log10(setup.deviation[target]))
+            for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in setup.quantiles)]:
+                table[key] = values[:, levels.index(level)].round(digits).tolist()
+        return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def _as_csv(rows: list[dict[str, Any]]) -> str:
+    if not rows:
+        return ""
+    text = io.StringIO()
+    # After an apostrophe, a spreadsheet shows "=total" as text and does not run it as a formula.
+    header = ["'" * name.startswith(("=", "+", "-", "@")) + name for name in rows[0]]
+    csv.writer(text, lineterminator="\n").writerows([header, *(row.values() for row in rows)])
+    return text.getvalue().removesuffix("\n")

@@ -1,0 +1,137 @@
+"""What a forecasting run decides from its training rows, and keeps."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from toushi.console import counted, say
+from toushi.data.seasons import Cycles, find_cycles, find_period, phases
+from toushi.data.series import Series, column_named
+from toushi.data.windows import Windows
+from toushi.errors import InputError
+from toushi.settings import Settings
+from toushi.tasks.forecaster import Shape
+
+VALIDATION_SHARE = 0.15
+LONGEST_DEFAULT_CONTEXT = 512
+
+
+@dataclass(frozen=True)
+class Setup:
+    columns: list[str]  # the targets come first
+    targets: int
+    time_column: str | None
+    time_format: str | None
+    frequency: str
+    mean: list[float]
+    deviation: list[float]
+    context: int
+    horizon: int
+    patch: int
+    period: int
+    cycles: Cycles
+    quantiles: list[float]
+
+    @classmethod
+    def learn(cls, train: Series, settings: Settings, sizes: tuple[int, int, int]) -> "Setup":
+        context, horizon, period = sizes
+        asked = settings.targets.split(",") if settings.targets else train.columns
+        targets = [
+            *dict.fromkeys(column_named(n.strip(), train.columns, train.name) for n in asked)
+        ]
+        columns = targets + [name for name in train.columns if name not in targets]
+        mean, deviation = [], []
+        for name in columns:
+            values = train.values[:, train.columns.index(name)]
+            if not len(values := values[np.isfinite(values)]):
+                raise InputError(
+                    f"{train.name}: {name} is empty in the training rows. Drop it with --columns."
+                )
+            if constant := values.min() == values.max():
+                say(f"{train.name}: the column {name} is constant in the training rows.")
+            mean.append(float(values.mean()))
+            deviation.append(1.0 if constant else float(values.std()))
+        # About 14 patches, and whole cycles where those are of a like size.
+        patch = period if 8 <= context / period <= 24 else math.ceil(context / 14)
+        cycles = {} if settings.seasons is False else find_cycles(train, period)
+        return cls(
+            columns=columns,
+            targets=len(targets),
+            time_column=train.time_column,
+            time_format=train.grid.form,
+            frequency=train.grid.describe(),
+            mean=mean,
+            deviation=deviation,
+            context=context,
+            horizon=horizon,
+            patch=patch,
+            period=period,
+            cycles=cycles,
+            quantiles=_parse_quantiles(settings.quantiles),
+        )
+
+    @property
+    def shape(self) -> Shape:
+        helpers = len(self.columns) if self.targets < len(self.columns) else 0
+        bands = [quantile for quantile in self.quantiles if quantile != 0.5]
+        seasons = sum(self.cycles.values())
+        return Shape(self.context, self.horizon, self.patch, self.targets, helpers, seasons, bands)
+
+    def windows(self, series: Series) -> Windows:
+        """`series` has this setup's columns, in any order and letter case."""
+        require_rows(series, self.context, self.horizon)
+        order = [
+            series.columns.index(column_named(n, series.columns, series.name)) for n in self.columns
+        ]
+        scaled = np.empty((len(series), len(order)), np.float32)
+        for place, column in enumerate(order):
+            scaled[:, place] = (series.values[:, column] - self.mean[place]) / self.deviation[place]
+        places = phases(series.grid, series.offset + np.arange(len(series)), self.cycles)
+        return Windows(series, scaled, places, self.context, self.horizon)
+
+    def describe(self) -> str:
+        time = f"column {self.time_column}, a row {self.frequency}" if self.time_column else "none"
+        cycle = f"a cycle of {self.period} rows" if self.period > 1 else "no cycle"
+        others = len(self.columns) - self.targets
+        helped = f", with the help of {counted(others, 'other column')}" if others else ""
+        return (
+            f"Time: {time}; {cycle}; seasonal embeddings: {', '.join(self.cycles) or 'none'}.\n"
+            f"Forecasting {', '.join(self.columns[: self.targets])[:300]}{helped}: "
+            f"horizon {self.horizon}, context {self.context}, patches of {self.patch} rows."
+        )
+
+
+def choose_sizes(series: Series, settings: Settings) -> tuple[int, int, int]:
+    """Context, horizon and period. The context is four horizons or three cycles, if rows allow."""
+    rows = len(series)
+    period = find_period(series.rows(0, rows - round(rows * VALIDATION_SHARE)))
+    horizon = settings.horizon or max(min(period if period > 1 else 12, rows // 6, 96), 1)
+    wanted = min(max(4 * horizon, 3 * period, 96), max(LONGEST_DEFAULT_CONTEXT, horizon))
+    context = max(min(wanted, (rows - 2 * horizon) // 4), 2)
+    if period <= (rows - 2 * horizon) / 2 and period <= LONGEST_DEFAULT_CONTEXT * 3:
+        context = max(context // period, 1) * period
+    return settings.context or context, horizon, period
+
+
+def require_rows(series: Series, context: int, horizon: int, horizons: int = 1) -> None:
+    if len(series) < (needed := context + horizons * horizon):
+        fitting = max(min(horizon, len(series) // 5), 1)
+        advice = (
+            f"train with --context {max((len(series) - 2 * fitting) // 2, 2)} --horizon {fitting}"
+        )
+        raise InputError(
+            f"{series.name} has {counted(len(series), 'row')}, but a context of {context} and a "
+            f"horizon of {horizon} need {needed}{' with validation' if horizons > 1 else ''}. "
+            f"Add earlier rows{f', or {advice}' if len(series) >= 4 else ''}."
+        )
+
+
+def _parse_quantiles(text: str | None) -> list[float]:
+    try:
+        quantiles = sorted({float(part) for part in text.split(",")}) if text else []
+    except ValueError:
+        quantiles = [math.nan]
+    if not all(0 < quantile < 1 for quantile in quantiles):
+        raise InputError(f"--quantiles {text}: give numbers between 0 and 1, as in 0.1,0.9.")
+    return quantiles
