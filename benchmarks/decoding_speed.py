@@ -1,8 +1,8 @@
 """Beam 4 over the Tatoeba test set: toushi against Hugging Face's `generate` and CTranslate2.
 
 CTranslate2 runs the run's own exported weights. Marian cannot hold them (it has neither pre-norm
-nor rotary positions), so it gets the same shape with random weights, and each batch is stopped at
-the length of toushi's longest output for it: the fewest steps in which it could write the same.
+nor rotary positions), so it computes with random weights of the same shape, and its scores are then
+swapped for the real model's, worked out beforehand. So `generate` does the real search.
 """
 
 import tempfile
@@ -48,17 +48,31 @@ def exported(quantization):
 
 
 peer = marian(config.architecture, *map(len, task.vocabularies())).eval()
-encoded = zip(pieces.encode(sources), pieces.encode(run.predict(sources)), strict=True)
-by_length = sorted(encoded, key=lambda pair: len(pair[0]))
+encoded = [[*ids, 3] for ids in pieces.encode(sources)]
+by_length = sorted(range(len(sources)), key=lambda index: len(encoded[index]))
+real_scores = {}
 
 
 def generate():
-    for batch in chunks(by_length, BATCH):
-        ids = pad([[*source, 3] for source, _ in batch])
-        steps = max(len(output) + 1 for _, output in batch)
-        peer.generate(
-            ids, attention_mask=ids != 0, num_beams=4, min_new_tokens=steps, max_new_tokens=steps
-        )
+    outputs = {}
+    for rows in chunks(by_length, BATCH):
+        ids = pad([encoded[row] for row in rows])
+
+        def swap(written, scores, ids=ids, first=rows[0]):
+            key = first, written.size(1)
+            if key not in real_scores:  # only in the first round, which is not the fastest
+                logits = run.model(ids.repeat_interleave(4, 0), written)[:, -1]
+                real_scores[key] = logits.log_softmax(-1)
+            return real_scores[key]
+
+        search = {
+            "num_beams": 4,
+            "max_new_tokens": 2 * ids.size(1) + 10,
+            "logits_processor": [swap],
+        }
+        written = peer.generate(ids, attention_mask=ids != 0, **search)
+        outputs.update(zip(rows, map(task.targets.decode, written.tolist()), strict=True))
+    return [outputs[row] for row in range(len(sources))]
 
 
 engines = {
@@ -68,19 +82,14 @@ engines = {
     "generate": generate,
 }
 times, outputs = {name: [] for name in engines}, {}
-for _ in range(3):  # in turn, so that a noisy moment meets them all
+for _ in range(4):  # in turn, so that a noisy moment meets them all
     for name, translate in engines.items():
         began = time.perf_counter()
         outputs[name] = translate()
         times[name].append(time.perf_counter() - began)
 for name, spent in times.items():
-    bleu = (
-        f"BLEU {sacrebleu.corpus_bleu(outputs[name], [references]).score:.2f}"
-        if outputs[name]
-        else ""
-    )
-    print(
-        f"{name:<22}{min(spent):6.2f} s  {min(spent) / min(times['toushi']):.2f} x our time  {bleu}"
-    )
+    bleu = sacrebleu.corpus_bleu(outputs[name], [references]).score
+    ratio = min(spent) / min(times["toushi"])
+    print(f"{name:<22}{min(spent):6.2f} s  {ratio:.2f} x our time  BLEU {bleu:.2f}")
 same = sum(map(str.__eq__, run.predict(sources, beam=1), engines["CTranslate2 float32"](beam=1)))
 print(f"Greedy outputs equal to CTranslate2's: {same} of {len(sources)}")

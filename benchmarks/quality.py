@@ -71,7 +71,7 @@ CASES = {
     "atis": atis,
     "chinese-names": chinese_names,
     "etth1": etth1,
-    "etth1-no-seasons": lambda *places: etth1(*places, "--seasons", False),
+    "etth1-no-seasons": lambda *places: etth1(*places, "--no-seasons"),
     "etth1-bands": lambda *places: etth1(*places, "--quantiles", "0.1,0.9"),
     "airline": partial(last_rows, "airline-passengers", 24),
     "temperatures": partial(last_rows, "daily-min-temperatures", 365),

@@ -10,7 +10,10 @@ SHAPE = (
     "--vocab-size 8000 --batch-tokens 4096 --dropout 0.1 --epochs 1 --device cpu"
 )
 
-data = parser(__doc__).parse_args().data
+arguments = parser(__doc__)
+arguments.add_argument("--short", action="store_true", help="leave out float32 and Marian")
+chosen = arguments.parse_args()
+data = chosen.data
 files = multi30k(data, "train")
 with tempfile.TemporaryDirectory() as scratch:
     run, peers = Path(scratch, "run"), Path(__file__).with_name("peers.py")
@@ -18,9 +21,10 @@ with tempfile.TemporaryDirectory() as scratch:
     results = {
         "toushi": toushi(*train, "--out", run),
         "torch.nn.Transformer": python(peers, "torch", run, *files),
-        "toushi --precision fp32": toushi(*train, "--precision", "fp32", "--out", f"{run}32"),
-        "Marian": python(peers, "marian", run, *files),
     }
+    if not chosen.short:
+        results["toushi in float32"] = toushi(*train, "--precision", "fp32", "--out", f"{run}32")
+        results["Marian"] = python(peers, "marian", run, *files)
 for name, result in results.items():
     speed = results["torch.nn.Transformer"].seconds / result.seconds
     print(f"{name:<26}{result.seconds:6.1f} s  {speed:.2f} x  {result.peak_gb:.2f} GB")

@@ -24,7 +24,8 @@ class Options:
     def __post_init__(self) -> None:
         hints = get_type_hints(type(self))
         for name, value in self.given().items():
-            object.__setattr__(self, name, _checked(name, value, get_args(hints[name])[0]))
+            kind = bool if hints[name] is bool else get_args(hints[name])[0]
+            object.__setattr__(self, name, _checked(name, value, kind))
 
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any]) -> Self:
@@ -36,7 +37,8 @@ class Options:
         return cls(**values)
 
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        return {k: v for k, v in vars(self).items() if v is not None and v is not defaults[k]}
 
     def task_specific(self) -> set[str]:
         """The given fields that a task refuses unless it lists them in `Task.accepts`."""
@@ -84,8 +86,8 @@ class ForecastSettings(Options):
     """The columns to forecast, with commas between; the others inform them."""
     quantiles: str | None = None
     """Prediction bands, as in 0.1,0.9."""
-    seasons: bool | None = None
-    """False leaves out the embeddings of hour, weekday and month."""
+    seasons: bool = True
+    """Embeddings for the hour, weekday and month."""
     time_column: str | None = None
     """The column of times, or none."""
     time_format: str | None = None
@@ -160,8 +162,8 @@ class MachineSettings(Options):
     """Number format of the matrix products. Weights are always kept in float32."""
     threads: int | None = None
     """CPU threads."""
-    compile: bool | None = None
-    """Run the model through torch.compile: a slow start, and faster steps on a GPU."""
+    compile: bool = False
+    """Run the layers through torch.compile, which starts slowly."""
     save_every: int | None = None
     """Write a checkpoint every so many steps, besides the one at each validation."""
 
@@ -206,8 +208,8 @@ class PredictOptions(Options):
     """lm: draw only from the fewest tokens that together have this probability."""
     seed: int | None = None
     """lm: another seed gives another text."""
-    cache: bool | None = None
-    """lm: False turns the key/value cache off, to show what it saves."""
+    cache: bool = True
+    """lm: the key/value cache. Turn it off to see what it saves."""
 
 
 @dataclass(frozen=True)

@@ -90,8 +90,14 @@ def test_the_score_is_the_models_own_likelihood(run, tmp_path):
 
 
 def test_a_cut_corpus_loses_no_character(tmp_path):
-    parts = Corpus.open([write(tmp_path / "a.txt", "\ufeff" + TEXT * 4)] * 2).cut(12_345)
-    assert ["".join(part) for part in parts] == [(TEXT * 8)[:12_345], (TEXT * 8)[12_345:]]
+    whole = TEXT * 8
+    parts = Corpus.open([write(tmp_path / "a.txt", "\ufeff" + TEXT * 4)] * 2).take_out(
+        9_000, 12_345
+    )
+    assert ["".join(part) for part in parts] == [
+        whole[:9_000] + whole[21_345:],
+        whole[9_000:21_345],
+    ]
 
 
 def test_a_short_text_trains_or_says_how_much_is_needed(tmp_path):

@@ -11,35 +11,37 @@ _PIECE_CHARACTERS = 10_000
 
 @dataclass(frozen=True)
 class Corpus:
-    """The characters from `start` to `stop` of some files joined end to end."""
+    """Some stretches, counted in characters, of some files joined end to end."""
 
     paths: Sequence[Path]
-    start: int
-    stop: int
+    stretches: Sequence[range]
 
     @classmethod
     def open(cls, paths: Sequence[Path]) -> "Corpus":
-        return cls(paths, 0, sum(map(len, _pieces(paths))))
+        return cls(paths, [range(sum(map(len, _pieces(paths))))])
 
     @property
     def name(self) -> str:
         return ", ".join(map(str, self.paths))
 
     def __len__(self) -> int:
-        return self.stop - self.start
+        return sum(map(len, self.stretches))
 
     def __iter__(self) -> Iterator[str]:
         place = 0
         for piece in _pieces(self.paths):
-            if wanted := piece[max(self.start - place, 0) : self.stop - place]:
-                yield wanted
+            for stretch in self.stretches:
+                if wanted := piece[max(stretch.start - place, 0) : max(stretch.stop - place, 0)]:
+                    yield wanted
             place += len(piece)
-            if place >= self.stop:
+            if place >= self.stretches[-1].stop:
                 return
 
-    def cut(self, characters: int) -> tuple["Corpus", "Corpus"]:
-        middle = min(self.start + characters, self.stop)
-        return replace(self, stop=middle), replace(self, start=middle)
+    def take_out(self, start: int, size: int) -> tuple["Corpus", "Corpus"]:
+        """What is left without `size` characters of the first stretch, and those characters."""
+        first, *others = self.stretches
+        rest = [first[:start], first[start + size :], *others]
+        return replace(self, stretches=rest), replace(self, stretches=[first[start : start + size]])
 
 
 def _pieces(paths: Sequence[Path]) -> Iterator[str]:

@@ -52,7 +52,7 @@ class Grid:
             return None
         ticks = int(self.first) + rows * int(self.step)
         if self.unit == "weekdays":
-            return pd.DatetimeIndex(np.busday_offset("1970-01-01", ticks))
+            return pd.DatetimeIndex(np.busday_offset(np.datetime64("1970-01-01"), ticks))
         if self.unit == "months":
             starts = pd.DatetimeIndex(ticks.astype("datetime64[M]"))
             return starts + pd.to_timedelta(np.minimum(starts.days_in_month, self.day) - 1, "D")

@@ -111,7 +111,8 @@ class Decoder(Stack):
         """Returns (batch, target, width)."""
         all_ids = ids if cache is None else cache.add_ids(ids)
         past = all_ids.size(1) - ids.size(1)
-        if mask is None:
+        nothing_to_hide = ids.size(1) == 1 and self.pad_id is None  # as at each step of generation
+        if mask is None and not nothing_to_hide:
             mask = causal_mask(ids.size(1), past, ids.device)
             if self.pad_id is not None:
                 mask = mask & padding_mask(all_ids, self.pad_id)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional as F
 
 from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples
@@ -27,6 +28,7 @@ from toushi.tasks.plan import Architecture, Budget, Recipe
 # Overlapping windows hold far less to learn than their number suggests, so the model is small.
 SMALL = Architecture(d_model=16, n_heads=2, d_ff=32, encoder_layers=2, dropout=0.4)
 LARGE = Architecture(d_model=48, n_heads=2, d_ff=128, encoder_layers=3, dropout=0.2)
+BAND_WEIGHT = 0.5  # asking for bands should hardly change the forecast itself
 EXAMPLES_PER_EPOCH = 200_000  # beyond that, each epoch draws its own sample of the windows
 VALIDATION_EXAMPLES = 4  # for each window that the loop asks for, however many columns there are
 
@@ -41,18 +43,19 @@ class Forecasting(Task[Series]):
     )
 
     setup: Setup
+    sizes: tuple[int, int, int]  # context, horizon, period
+    frequency: str | None = None
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.layout = Layout(None, settings.time_column, settings.time_format, settings.decimal)
-        self.sizes: tuple[int, int, int] | None = None
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Series:
         if len(paths) != 1:
             raise InputError("Forecasting takes one CSV at a time. Join the files first.")
         names = [name.strip() for name in columns.split(",")] if columns else None
         series = read_series(paths[0], replace(self.layout, columns=self.layout.columns or names))
-        if self.sizes is None:  # the first file read is the training data; later ones follow it
+        if self.frequency is None:  # the first file read is the training data; later ones follow it
             self.sizes = choose_sizes(series, self.settings)
             self._expect(
                 series.columns, series.time_column, series.grid.form, series.grid.describe()
@@ -66,7 +69,7 @@ class Forecasting(Task[Series]):
 
     def split(self, data: Series) -> tuple[Series, Series]:
         """By time. The validation part borrows its first context from the training rows."""
-        context, horizon, _ = self.sizes or choose_sizes(data, self.settings)
+        context, horizon, _ = self.sizes
         require_rows(data, context, horizon, horizons=2)
         held_out = min(
             max(round(len(data) * VALIDATION_SHARE), horizon), len(data) - context - horizon
@@ -76,7 +79,7 @@ class Forecasting(Task[Series]):
         return data.rows(0, cut), data.rows(cut - context, len(data))
 
     def sample(self, data: Series, size: int) -> Series:
-        context, horizon, period = self.sizes or choose_sizes(data, self.settings)
+        context, horizon, period = self.sizes
         windows = len(data) - context - horizon + 1
         stride = max(math.ceil(windows * max(len(data.columns) / VALIDATION_EXAMPLES, 1) / size), 1)
         while math.gcd(stride, period) > 1:  # or the windows would start at only some hours
@@ -84,9 +87,7 @@ class Forecasting(Task[Series]):
         return replace(data, stride=stride)
 
     def fit(self, train: Series, budget: Budget) -> None:
-        self.setup = Setup.learn(
-            train, self.settings, self.sizes or choose_sizes(train, self.settings)
-        )
+        self.setup = Setup.learn(train, self.settings, self.sizes)
         say(self.setup.describe())
 
     def files(self) -> dict[str, bytes]:
@@ -138,14 +139,16 @@ class Forecasting(Task[Series]):
         return Forecaster(self.setup.shape, architecture)
 
     def loss(self, model: Forecaster, batch: Batch, smoothing: float) -> Loss:
-        """The pinball loss, which a quantile minimises. For the median it is the absolute error."""
+        """Huber's loss, which outliers do not drag about; and for each band, the pinball loss."""
         *inputs, real, wanted = batch
-        misses = wanted[:, None] - model(*inputs).flatten(0, 1).index_select(0, real)
-        levels = [0.5, *model.shape.bands]
-        costs = [
-            torch.maximum(q * m, (q - 1) * m).sum() for q, m in zip(levels, misses.T, strict=True)
-        ]
-        return Loss(2 * torch.stack(costs).sum(), len(wanted))
+        forecast, *bands = model(*inputs).flatten(0, 1).index_select(0, real).T
+        total = F.smooth_l1_loss(forecast, wanted, reduction="sum", beta=0.5)
+        for quantile, band in zip(model.shape.bands, bands, strict=True):
+            miss = wanted - band  # least when `quantile` of the values lie below the band
+            total = (
+                total + BAND_WEIGHT * torch.maximum(quantile * miss, (quantile - 1) * miss).sum()
+            )
+        return Loss(total, len(wanted))
 
     def predict(
         self, model: Forecaster, inputs: Sequence[str], options: PredictOptions
@@ -194,7 +197,7 @@ class Forecasting(Task[Series]):
         context = windows.context
         helpers = windows.values[rows, : self.setup.shape.helpers, :context]
         past, seen = windows.values[rows, columns, :context], windows.seen[rows, columns, :context]
-        phases = windows.phases[rows].astype(np.int64)
+        phases = windows.phases[rows, :, :context].astype(np.int64)
         return tuple(map(torch.from_numpy, (past, seen, helpers, columns, phases)))
 
     def _forecast(self, model: Forecaster, windows: Windows) -> Forecast:

@@ -54,7 +54,7 @@ class Setup:
             deviation.append(1.0 if constant else float(values.std()))
         # About 14 patches, and whole cycles where those are of a like size.
         patch = period if 8 <= context / period <= 24 else math.ceil(context / 14)
-        cycles = {} if settings.seasons is False else find_cycles(train, period)
+        cycles = find_cycles(train, period) if settings.seasons else {}
         return cls(
             columns=columns,
             targets=len(targets),

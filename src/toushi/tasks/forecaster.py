@@ -20,7 +20,7 @@ class Shape:
     targets: int
     helpers: int  # columns that inform the targets; 0 if each target stands alone
     seasons: int  # places in all the cycles together
-    bands: list[float]  # quantiles besides the median, ascending
+    bands: list[float]  # quantiles other than 0.5, ascending
 
 
 class Forecaster(Observable):
@@ -30,8 +30,7 @@ class Forecaster(Observable):
         super().__init__()
         self.shape, width = shape, architecture.d_model
         patches = math.ceil(shape.context / shape.patch)
-        # A column's usual level at each hour, weekday and month: taken out, and put back after.
-        self.seasons = nn.Embedding(shape.targets * shape.seasons + 1, 1)
+        self.seasons = nn.Embedding(max(shape.seasons, 1), width)  # each hour, weekday and month
         self.patches = linear((2 + shape.helpers) * shape.patch, width)
         self.columns = nn.Embedding(shape.targets, width)
         self.positions = added_positions(width, patches, architecture.variant)
@@ -52,36 +51,33 @@ class Forecaster(Observable):
         seen: Tensor,  # (batch, context), False in the gaps
         helpers: Tensor,  # (batch, helpers, context)
         column: Tensor,  # (batch,): which target this is
-        phases: Tensor,  # (batch, cycles, context + horizon)
+        phases: Tensor,  # (batch, cycles, context)
     ) -> Tensor:
-        """(batch, horizon, 1 + bands): the median, then each band."""
+        """(batch, horizon, 1 + bands): the forecast, then each band."""
         context, horizon = self.shape.context, self.shape.horizon
-        places = phases + column[:, None, None] * self.shape.seasons
-        season = self.seasons.weight.flatten().index_select(0, places.flatten())
-        season = season.view(places.shape).sum(1)  # (batch, context + horizon)
-
         # Each window is measured against its own past, so a level never met before is no surprise.
-        x = past - season[:, :context]
-        level = x.mean(1, keepdim=True)
-        spread = ((x - level).square().mean(1, keepdim=True) + 1e-6).sqrt()
-        x = self.observe("normalised", (x - level) / spread)
+        level = past.mean(1, keepdim=True)
+        spread = ((past - level).square().mean(1, keepdim=True) + 1e-6).sqrt()
+        x = self.observe("normalised", (past - level) / spread)
 
         signals = torch.cat([x[:, None], (~seen[:, None]).to(x.dtype), helpers], dim=1)
         signals = F.pad(signals, (-context % self.shape.patch, 0))
         patches = signals.unflatten(2, (-1, self.shape.patch)).transpose(1, 2).flatten(2)
         tokens = self.patches(patches) + self.columns(column)[:, None]  # (batch, patches, width)
+        patch_ends = phases[..., (context - 1) % self.shape.patch : context : self.shape.patch]
+        tokens = tokens + self.seasons(patch_ends).sum(1)
         tokens = self.encoder(tokens if self.positions is None else self.positions(tokens))
         # Divided so that a step of the optimizer moves this output no more than the shortcut's.
         outputs = self.output(self.dropout(tokens).flatten(1)) / math.sqrt(tokens.size(-1))
         outputs = outputs.float().unflatten(1, (horizon, -1))
 
-        median = (self.shortcut(x).float() + outputs[..., 0]) * spread + level + season[:, context:]
-        median = median + level * self.drift.weight.T
-        bands = median.detach()[..., None] + self.band_offsets(outputs[..., 1:], spread.detach())
-        return self.observe("forecast", torch.cat([median[..., None], bands], dim=-1))
+        middle = (self.shortcut(x).float() + outputs[..., 0]) * spread + level
+        middle = middle + level * self.drift.weight.T
+        bands = middle.detach()[..., None] + self.band_offsets(outputs[..., 1:], spread.detach())
+        return self.observe("forecast", torch.cat([middle[..., None], bands], dim=-1))
 
     def band_offsets(self, outputs: Tensor, spread: Tensor) -> Tensor:
-        """Positive steps away from the median on each side, so that bands never cross."""
+        """Positive steps away from the forecast on each side, so that bands never cross."""
         below = sum(band < 0.5 for band in self.shape.bands)
         steps = F.softplus(outputs + 0.5) * spread[..., None]
         lower = -steps[..., :below].flip(-1).cumsum(-1).flip(-1)

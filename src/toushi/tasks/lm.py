@@ -37,7 +37,7 @@ LADDER = [
     Architecture(d_model=384, n_heads=6, d_ff=1536, decoder_layers=8),
     Architecture(d_model=768, n_heads=12, d_ff=3072, decoder_layers=12),
 ]
-DEFAULT_CONTEXT = 192
+DEFAULT_CONTEXT = 256
 DEFAULT_NEW_TOKENS = 200
 FEWEST_CHARACTERS = 50
 CHARACTERS_PER_EXAMPLE = 20  # what `sample` counts as one example
@@ -71,17 +71,18 @@ class LanguageModelling(Task[Corpus]):
                 f"{FEWEST_CHARACTERS}. A model worth reading needs 100,000 or more."
             )
         # One stretch, since scattered windows would share their sentences with training ones.
+        # And not the end, which says the most about whatever text comes next.
         held_out = min(max(len(data) // 20, 5), 30_000)
-        say(f"Held out the last {held_out:,} characters for validation; --valid names your own.")
-        return data.cut(len(data) - held_out)
+        say(f"Held out {held_out:,} characters from the middle; --valid names your own.")
+        return data.take_out(len(data) // 2, held_out)
 
     def sample(self, data: Corpus, size: int) -> Corpus:
-        return data.cut(size * CHARACTERS_PER_EXAMPLE)[0]
+        return data.take_out(0, size * CHARACTERS_PER_EXAMPLE)[1]
 
     def fit(self, train: Corpus, budget: Budget) -> None:
         texts = sample(train, PIECES_FOR_THE_TOKENIZER)
         share = sum(map(len, texts)) / len(train)
-        size = self.settings.vocab_size or fitting_size(texts, share, richness=1)
+        size = self.settings.vocab_size or fitting_size(texts, share, richness=0.25)
         self.tokenizer = Tokenizer.learn(texts, size, sentences=False)
         tokens = int(sum(map(len, self.tokenizer.encode(texts))) / share)
         # A short text must still give several different windows.
@@ -119,7 +120,9 @@ class LanguageModelling(Task[Corpus]):
             return model.layer_weights() + model.d_model * (len(self.tokenizer) + 2 * attention)
 
         architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
-        return architecture, replace(recipe, label_smoothing=0.0, keep_best="loss")
+        return architecture, replace(
+            recipe, label_smoothing=0.0, weight_decay=0.2, keep_best="loss"
+        )
 
     def build_model(self, architecture: Architecture) -> LanguageModel:
         return LanguageModel(
@@ -149,7 +152,7 @@ class LanguageModelling(Task[Corpus]):
         if space := text.endswith(" ") and spelling[prompt[-1]] == b" ":
             prompt.pop()
             first_choices = torch.tensor([piece.startswith(b" ") for piece in spelling])
-        scorer = WindowScorer(model.decoder, model.output, self.context, options.cache is not False)
+        scorer = WindowScorer(model.decoder, model.output, self.context, options.cache)
         start = torch.tensor([prompt], device=device_of(model))
         tokens = options.override(Sampler()).tokens(scorer, start, first_choices, choices)
         # A character may take several tokens. The decoder holds its bytes until it is whole.

@@ -140,7 +140,7 @@ class Job:
         say(f"Kept the weights of step {position.best_step:,}, which did best on validation.")
         say(f"Scores on validation data ({counted(scores.count, task.unit)}):")
         for name, metrics in {"model": scores.metrics, **baselines}.items():
-            say(f"  {name:<16}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))
+            say(f"  {name:<19}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))
         task.warn_if_beaten(scores.metrics, baselines)
         say(f"Saved {self.folder.path} after {duration(time.monotonic() - began)}.")
 

@@ -13,7 +13,7 @@ from toushi.storage import load_weights, weights_of
 from toushi.tasks.base import Loss, Task
 from toushi.tasks.plan import Recipe
 from toushi.training.hardware import Hardware
-from toushi.training.optimizers import build_optimizers
+from toushi.training.optimizers import build_optimizers, layers_of
 
 
 class Learner:
@@ -23,14 +23,17 @@ class Learner:
         self.task, self.recipe, self.hardware = task, recipe, hardware
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
-        # The weights that are validated and kept: the model's own, or their moving average.
-        self.result = copy.deepcopy(model) if recipe.average else model
+        # The weights that are validated and kept: the model's own, or their moving average. A
+        # compiled model has a plain copy too, or each shape of a search would be compiled.
+        self.result = copy.deepcopy(model) if recipe.average or task.settings.compile else model
         self.optimizers = build_optimizers(model, recipe, hardware.dtype)
         # Small gradients round to zero in float16, unless the loss is scaled up first.
         self.scaler = torch.GradScaler(
             hardware.device.type, init_scale=2.0**4, enabled=hardware.dtype == torch.float16
         )
-        self.loss = torch.compile(task.loss, dynamic=True) if task.settings.compile else task.loss
+        if task.settings.compile:
+            for layer in layers_of(model):
+                layer.compile(dynamic=True)
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
         """One step on all of `batches`. Returns their loss, and the gradient's unclipped norm.
@@ -40,9 +43,9 @@ class Learner:
         if not self.model.training:
             self.model.train()
         total, terms = torch.zeros((), device=self.hardware.device), 0
-        for batch in batches:
+        for batch in map(self.hardware.move, batches):
             with self.hardware.autocast():
-                loss = self.loss(self.model, self.hardware.move(batch), self.recipe.label_smoothing)
+                loss = self.task.loss(self.model, batch, self.recipe.label_smoothing)
             self.scaler.scale(loss.total).backward()
             total, terms = total + loss.total.detach(), terms + loss.terms
 
@@ -102,7 +105,7 @@ class Learner:
 
     @torch.no_grad()
     def _average(self, step: int) -> None:
-        share = min(1.0, 1 / (self.recipe.average * step))
+        share = 1 / max(self.recipe.average * step, 1)
         averages: list[Tensor] = list(self.result.parameters())
         torch._foreach_lerp_(averages, tuple(self.parameters), share)
 

@@ -66,9 +66,12 @@ class Muon(Optimizer):
             torch._foreach_add_(matrices, gradients.copy_(updates).unbind(), alpha=-rate * scale)
 
 
+def layers_of(model: nn.Module) -> list[nn.Module]:
+    return [layer for part in model.modules() if isinstance(part, Stack) for layer in part.layers]
+
+
 def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
-    stacks = [part for part in model.modules() if isinstance(part, Stack)]
-    hidden = [p for stack in stacks for p in stack.layers.parameters() if p.dim() == 2]
+    hidden = [p for layer in layers_of(model) for p in layer.parameters() if p.dim() == 2]
     hidden = hidden if recipe.optimizer == "muon" else []
     taken = set(map(id, hidden))
     others = [p for p in model.parameters() if id(p) not in taken]
