@@ -22,23 +22,20 @@ class TorchTransformer(nn.Module):
     def __init__(self, shape, source_size, target_size):
         super().__init__()
         width, layers = shape.d_model, (shape.encoder_layers, shape.decoder_layers)
-        self.source, self.target = (
-            nn.Embedding(source_size, width),
-            nn.Embedding(target_size, width),
-        )
+        self.tokens = nn.Embedding(max(source_size, target_size), width)
         self.positions = PositionalEncoding(width)
         self.dropout, self.scale = nn.Dropout(shape.dropout), math.sqrt(width)
         self.body = nn.Transformer(
             width, shape.n_heads, *layers, shape.d_ff, shape.dropout, batch_first=True
         )
         self.output = nn.Linear(width, target_size, bias=False)
-        self.output.weight = nn.init.xavier_uniform_(self.target.weight)
+        self.output.weight = nn.init.xavier_uniform_(self.tokens.weight)
 
     def forward(self, source, target):
         future = torch.ones(target.size(1), target.size(1), dtype=torch.bool).triu(1)
         x = self.body(
-            self.dropout(self.positions(self.source(source) * self.scale)),
-            self.dropout(self.positions(self.target(target) * self.scale)),
+            self.dropout(self.positions(self.tokens(source) * self.scale)),
+            self.dropout(self.positions(self.tokens(target) * self.scale)),
             tgt_mask=future,
             src_key_padding_mask=source == 0,
             memory_key_padding_mask=source == 0,
@@ -53,7 +50,7 @@ def marian(shape, source_size, target_size):
     config = MarianConfig(
         vocab_size=source_size,
         decoder_vocab_size=target_size,
-        share_encoder_decoder_embeddings=False,
+        share_encoder_decoder_embeddings=source_size == target_size,
         d_model=shape.d_model,
         encoder_layers=shape.encoder_layers,
         decoder_layers=shape.decoder_layers,

@@ -7,11 +7,12 @@ from common import multi30k, parser, python, toushi
 
 SHAPE = (
     "--d-model 128 --n-heads 4 --d-ff 256 --encoder-layers 4 --decoder-layers 4 "
-    "--vocab-size 8000 --batch-tokens 4096 --dropout 0.1 --epochs 1 --device cpu"
+    "--vocab-size 8000 --tie-embeddings all --batch-tokens 4096 --dropout 0.1 --epochs 1 "
+    "--device cpu"
 )
 
 arguments = parser(__doc__)
-arguments.add_argument("--short", action="store_true", help="leave out float32 and Marian")
+arguments.add_argument("--short", action="store_true", help="leave out Marian")
 chosen = arguments.parse_args()
 data = chosen.data
 files = multi30k(data, "train")
@@ -23,7 +24,6 @@ with tempfile.TemporaryDirectory() as scratch:
         "torch.nn.Transformer": python(peers, "torch", run, *files),
     }
     if not chosen.short:
-        results["toushi in float32"] = toushi(*train, "--precision", "fp32", "--out", f"{run}32")
         results["Marian"] = python(peers, "marian", run, *files)
 for name, result in results.items():
     speed = results["torch.nn.Transformer"].seconds / result.seconds
