@@ -5,6 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import pictures
 from common import evaluate, multi30k, parser, toushi
 
 
@@ -75,6 +76,14 @@ CASES = {
     "etth1-bands": lambda *places: etth1(*places, "--quantiles", "0.1,0.9"),
     "airline": partial(last_rows, "airline-passengers", 24),
     "temperatures": partial(last_rows, "daily-min-temperatures", 365),
+    "cifar": pictures.cifar,
+    "cifar-patches": lambda *places: pictures.cifar(*places, "--stem", "patch"),
+    "fashion": pictures.fashion,
+    "easy-vqa": pictures.easy_vqa,
+    "shapes-cross": partial(pictures.shapes, "cross"),
+    "shapes-shared": partial(pictures.shapes, "shared"),
+    "emoji-zh": partial(pictures.emoji, "zh"),
+    "emoji-en": partial(pictures.emoji, "en"),
 }
 
 if __name__ == "__main__":
@@ -91,5 +100,10 @@ if __name__ == "__main__":
         print(
             f"{name}: {training.seconds:.0f} s, {training.peak_gb:.2f} GB, {result['count']} scored"
         )
-        for method, scores in {"toushi": result["metrics"], **result["baselines"]}.items():
+        shuffled = {key: result[key] for key in result.keys() & {"shuffled_images"}}
+        for method, scores in {
+            "toushi": result["metrics"],
+            **shuffled,
+            **result["baselines"],
+        }.items():
             print(f"  {method:<16}", *(f"{k} {v:.4g}" for k, v in scores.items()), flush=True)

@@ -6,6 +6,7 @@ import signal
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from toushi.data.grammar import sentence_pairs
 from toushi.training.learner import Learner
@@ -82,3 +83,33 @@ def readings(rows, seed=0):
             "heat": np.cos(day) + 0.2 * noise[:, 1],
         }
     )
+
+
+COLOURS = {"red": (220, 30, 30), "green": (30, 160, 30), "blue": (30, 30, 220)}
+
+
+def bar_pictures(folder, count, seed):
+    """A coloured bar, lying or standing anywhere. Returns (path, direction, colour) for each."""
+    generator, drawn = random.Random(seed), []
+    for number in range(count):
+        direction, colour = ("lying", "standing")[number % 2], generator.choice(list(COLOURS))
+        pixels = np.full((16, 16, 3), 255, np.uint8) - np.uint8(generator.randrange(40))
+        across, along = generator.randrange(1, 13), generator.randrange(1, 8)
+        pixels[across : across + 2, along : along + 8] = COLOURS[colour]
+        (path := folder / direction / f"{number}.png").parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels if direction == "lying" else pixels.swapaxes(0, 1)).save(path)
+        drawn.append((path, direction, colour))
+    return drawn
+
+
+def write_questions(path, drawn):
+    rows = [
+        f"{picture.relative_to(path.parent)}\t{question}\t{answer}\n"
+        for picture, direction, colour in drawn
+        for question, answer in [
+            ("什么颜色？", colour),
+            ("how does it rest?", f"it is {direction}"),
+        ]
+    ]
+    path.write_text("".join(rows), encoding="utf-8")
+    return path

@@ -97,6 +97,20 @@ class ForecastSettings(Options):
 
 
 @dataclass(frozen=True)
+class ImageSettings(Options):
+    """For the tasks `image` and `image-text`."""
+
+    image_size: int | None = None
+    """The side of the square that pictures are scaled to; by default their own, up to 64."""
+    stem: Literal["conv", "patch"] | None = None
+    """A few convolutions before the layers (the default), or plain patches as in the ViT."""
+    flips: bool = True
+    """image: mirror training pictures at random. It ruins digits and arrows."""
+    fusion: Literal["cross", "shared"] | None = None
+    """image-text: cross-attention to the picture (the default), or one sequence for both."""
+
+
+@dataclass(frozen=True)
 class ModelSettings(Options):
     """The model. What you leave out is sized to the data and the budget."""
 
@@ -170,7 +184,13 @@ class MachineSettings(Options):
 
 @dataclass(frozen=True)
 class Settings(
-    MachineSettings, LearningSettings, ModelSettings, ForecastSettings, DataSettings, BudgetSettings
+    MachineSettings,
+    LearningSettings,
+    ModelSettings,
+    ImageSettings,
+    ForecastSettings,
+    DataSettings,
+    BudgetSettings,
 ):
     """All the settings of `train`."""
 
@@ -250,7 +270,9 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 _TASK_SPECIFIC = {"encoder_layers", "decoder_layers", "tie_embeddings", "label_smoothing"} | {
-    field.name for group in (DataSettings, ForecastSettings) for field in dataclasses.fields(group)
+    field.name
+    for group in (DataSettings, ForecastSettings, ImageSettings)
+    for field in dataclasses.fields(group)
 }
 
 _ONE_OF = [("minutes", "epochs", "steps"), ("batch_tokens", "batch_size")]
@@ -270,6 +292,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "max_length": (2, 16_384),
     "horizon": (1, 4096),
     "context": (2, 4096),
+    "image_size": (8, 1024),
     "d_model": (2, 16_384),
     "d_ff": (1, 65_536),
     "encoder_layers": (1, 256),

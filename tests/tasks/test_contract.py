@@ -9,12 +9,14 @@ import pytest
 import torch
 from samples import (
     TINY,
+    bar_pictures,
     grammar_pairs,
     interrupt_at,
     log_of,
     readings,
     tagged_sentences,
     write_pairs,
+    write_questions,
     write_tagged,
 )
 
@@ -53,7 +55,21 @@ def forecast(folder):
     return Case(*paths[:2], [str(path) for path in paths], {"context": 48, "horizon": 12})
 
 
-CASES = {"translate": translate, "lm": lm, "tag": tag, "forecast": forecast}
+def image(folder):
+    bar_pictures(folder / "a", 200, seed=0)
+    inputs = [str(path) for path, _, _ in bar_pictures(folder / "b", 40, seed=1)[:3]]
+    return Case(folder / "a", folder / "b", inputs, {})
+
+
+def image_text(folder):
+    train = write_questions(folder / "a.tsv", bar_pictures(folder / "a", 150, seed=0))
+    test = write_questions(folder / "b.tsv", drawn := bar_pictures(folder / "b", 30, seed=1))
+    questions = ["什么颜色？", "how does it rest?", "鱻 unknown " * 99]
+    inputs = [f"{path}\t{q}" for (path, _, _), q in zip(drawn, questions, strict=False)]
+    return Case(train, test, inputs, {})
+
+
+CASES = dict(zip(BUILT_IN, [translate, lm, tag, forecast, image, image_text], strict=True))
 
 
 @pytest.fixture(scope="module", params=BUILT_IN)

@@ -16,6 +16,7 @@ from toushi.settings import (
     DataSettings,
     EvaluateOptions,
     ForecastSettings,
+    ImageSettings,
     LearningSettings,
     MachineSettings,
     ModelSettings,
@@ -55,7 +56,7 @@ class Train:
     """
 
     task: Positional[str]
-    """translate, lm, tag or forecast."""
+    """translate, lm, tag, forecast, image or image-text."""
     data: Positional[list[Path]]
     """The training files."""
     out: Path
@@ -71,6 +72,7 @@ class Train:
     budget: BudgetSettings = field(default_factory=BudgetSettings)
     reading: DataSettings = field(default_factory=DataSettings)
     forecasting: ForecastSettings = field(default_factory=ForecastSettings)
+    pictures: ImageSettings = field(default_factory=ImageSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
     learning: LearningSettings = field(default_factory=LearningSettings)
     machine: MachineSettings = field(default_factory=MachineSettings)

@@ -55,6 +55,10 @@ class Stream(Generic[Item]):
         size = min(max(round(self.count * share), 2), 1000)
         keys = {key(item) for item in sample(self, size)}
         held = [item for item in self if key(item) in keys]
+        if len(held) > 2 * size:  # many items share each key, as questions share a picture
+            drawn = sample(dict.fromkeys(map(key, held)), len(keys) * size // len(held) + 1)
+            keys = set(drawn)
+            held = [item for item in held if key(item) in keys]
         if self.count < _FEWEST_TO_SPLIT or len(held) > self.count / 3:
             say(
                 f"Too few different {noun}s to hold any out, so validation uses the training "

@@ -12,15 +12,18 @@ from toushi.errors import InputError, unknown
 
 Role = frozenset[str]  # the header names by which one wanted column is known
 
-SOURCE = frozenset("source src input source_text src_text 原文 源语言 源文".split())  # noqa: SIM905
-TARGET = frozenset(
-    "target tgt trg output translation reference target_text tgt_text 译文 目标语言".split()  # noqa: SIM905
-)
-_LANGUAGES = frozenset(
-    "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "  # noqa: SIM905
+
+def role(names: str) -> Role:
+    return frozenset(names.split())
+
+
+SOURCE = role("source src input source_text src_text 原文 源语言 源文")
+TARGET = role("target tgt trg output translation reference target_text tgt_text 译文 目标语言")
+_LANGUAGES = role(
+    "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "
     "cmn deu eng fra jpn kor rus spa zho "
     "arabic chinese english french german italian japanese korean portuguese russian spanish "
-    "中文 汉语 英文 英语 日文 日语 德语 法语 韩语 俄语".split()
+    "中文 汉语 英文 英语 日文 日语 德语 法语 韩语 俄语"
 )
 _OTHER_NAMES = frozenset({"id", "index", "no", "text", "sentence", "label", "序号", "编号"})
 _ROWS_ABOVE_A_HEADER = 10
@@ -104,15 +107,20 @@ class Table:
         by_role = [[i for i, name in enumerate(names) if name in role] for role in self.roles]
         if all(len(found) == 1 for found in by_role):
             return [found[0] for found in by_role]
+        unnamed = [i for i in range(self.width) if not any(i in found for found in by_role)]
+        if [len(found) for found in by_role if len(found) != 1] == [0] and len(unnamed) == 1:
+            return [(found or unnamed)[0] for found in by_role]
         languages = [i for i, name in enumerate(names) if _language(name) in _LANGUAGES]
-        if len(languages) == count:
+        if len(languages) == count and self.roles[0] is SOURCE:
             return languages
         numbered = all(row.cells[0].isdecimal() for row in body if len(row.cells) > count)
         if self.width > count and (names or numbered):
             held = ", ".join(names) if names else "numbers in the first"
+            first = (by_role[0] or [1])[0] + 1
+            example = ",".join(str((first + n - 1) % self.width + 1) for n in range(count))
             raise InputError(
                 f"{self.path} has {self.width} columns ({held}), and it is not clear which "
-                f"{count} to use. Choose them, as in --columns 2,3."
+                f"{count} to use. Choose them, as in --columns {example}."
             )
         return list(range(count))
 

@@ -8,18 +8,14 @@ from toushi.errors import unknown
 if TYPE_CHECKING:
     from toushi.tasks.base import Task
 
-BUILT_IN = (
-    "translate",
-    "lm",
-    "tag",
-    "forecast",
-)  # each is a module here, loaded when it is asked for
+# Each is a module here, loaded when it is asked for.
+BUILT_IN = ("translate", "lm", "tag", "forecast", "image", "image-text")
 DEFINED: dict[str, "type[Task[Any]]"] = {}  # every subclass of Task that has a name
 
 
 def find_task(name: str) -> "type[Task[Any]]":
     if name in BUILT_IN:
-        import_module(f"toushi.tasks.{name}")
+        import_module(f"toushi.tasks.{name.replace('-', '_')}")
     if name not in DEFINED:
         raise unknown("task", name, {*BUILT_IN, *DEFINED})
     return DEFINED[name]

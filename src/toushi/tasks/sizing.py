@@ -6,15 +6,22 @@ docs/training.md states it in words.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from toushi.data.batching import Examples
 from toushi.settings import Settings
 from toushi.tasks.plan import Architecture, Budget, Recipe
 
-WEIGHTS_PER_ROOT_OF_TOKENS_READ = 1600  # with more, a smaller model would have learned more
 WEIGHTS_PER_TOKEN_OF_DATA = 50  # with more, a model only memorises
-MOST_EPOCHS = 60
 EPOCHS_THAT_MAY_OVERFIT = 25
+
+
+class Appetite(NamedTuple):
+    weights_per_root_of_tokens_read: float  # with more, a smaller model would have learned more
+    most_epochs: int
+
+
+TEXT = Appetite(weights_per_root_of_tokens_read=1600, most_epochs=60)
 
 
 def size_to_fit(
@@ -23,6 +30,7 @@ def size_to_fit(
     train: Examples,
     budget: Budget,
     settings: Settings,
+    appetite: Appetite = TEXT,
 ) -> tuple[Architecture, Recipe]:
     """The largest model of `ladder` that the budget can train and the data can fill.
 
@@ -35,10 +43,11 @@ def size_to_fit(
     def passes(architecture: Architecture) -> float:
         # Forward, a weight costs a multiplication and an addition; backward, twice that.
         reach = budget.passes(tokens, 6 * weights_of(architecture), tokens_per_step)
-        return min(reach, MOST_EPOCHS) if budget.flops else reach
+        return min(reach, appetite.most_epochs) if budget.flops else reach
 
     def fits(architecture: Architecture) -> bool:
-        trainable = WEIGHTS_PER_ROOT_OF_TOKENS_READ * math.sqrt(passes(architecture) * tokens)
+        read = passes(architecture) * tokens
+        trainable = appetite.weights_per_root_of_tokens_read * math.sqrt(read)
         return weights_of(architecture) <= min(trainable, WEIGHTS_PER_TOKEN_OF_DATA * tokens)
 
     architecture = [ladder[0], *filter(fits, ladder)][-1].adjusted(settings)
@@ -46,7 +55,7 @@ def size_to_fit(
     architecture = settings.override(replace(architecture, dropout=dropout_for(epochs)))
     recipe = Recipe(
         expected_epochs=epochs,
-        most_epochs=MOST_EPOCHS,
+        most_epochs=appetite.most_epochs,
         batch_tokens=batch_for(epochs * tokens, tokens),
         lr=0.01 * math.sqrt(128 / max(architecture.d_model, 128)),
     )

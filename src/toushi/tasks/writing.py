@@ -76,11 +76,15 @@ class Search(NamedTuple):
         return cls(beam, options.n_best)
 
     def write(
-        self, scorer: Scorer, vocabulary: TargetVocabulary, limits: Tensor
+        self,
+        scorer: Scorer,
+        vocabulary: TargetVocabulary,
+        limits: Tensor,
+        prompts: Tensor | None = None,  # (inputs, length), each ending with the start token
     ) -> list[list[Hypothesis]]:
         forbidden = torch.tensor([PAD, UNKNOWN, START], device=limits.device)
         scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), END)
-        start = torch.full_like(limits, START)[:, None]
+        start = torch.full_like(limits, START)[:, None] if prompts is None else prompts
         if self.beam == 1:
             return [[best] for best in greedy_search(scorer, start, limits, END)]
         return beam_search(scorer, start, limits, END, self.beam, self.n_best or 1)

@@ -14,6 +14,7 @@ from torch import nn
 
 from toushi.console import counted, duration, say
 from toushi.data.batching import Examples
+from toushi.data.pictures import visible_files
 from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
 from toushi.errors import InputError, TrainingError
 from toushi.settings import EvaluateOptions
@@ -146,6 +147,12 @@ class Job:
 
 
 def fingerprint(path: Path) -> str:
+    """Of a file's bytes, or of the names and sizes of the files in a folder."""
+    if path.is_dir():
+        files = [
+            (file.relative_to(path).parts, file.stat().st_size) for file in visible_files(path)
+        ]
+        return hashlib.sha256(ascii(files).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

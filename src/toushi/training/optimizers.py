@@ -59,11 +59,12 @@ class Muon(Optimizer):
                 state["velocity"] = torch.zeros_like(gradients)
             velocity = state["velocity"].lerp_(gradients, 1 - momentum)
             ahead = gradients.lerp_(velocity, momentum)  # Nesterov's look-ahead
-            updates = orthogonalise(ahead.to(self.dtype))
+            updates = orthogonalise(ahead.flatten(2).to(self.dtype))  # a filter is one row
             # Scaled to the size of a typical Adam update, so that one rate serves both.
             scale = 0.2 * math.sqrt(max(updates.shape[1:]))
             torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
-            torch._foreach_add_(matrices, gradients.copy_(updates).unbind(), alpha=-rate * scale)
+            gradients.flatten(2).copy_(updates)
+            torch._foreach_add_(matrices, gradients.unbind(), alpha=-rate * scale)
 
 
 def layers_of(model: nn.Module) -> list[nn.Module]:
@@ -72,6 +73,8 @@ def layers_of(model: nn.Module) -> list[nn.Module]:
 
 def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
     hidden = [p for layer in layers_of(model) for p in layer.parameters() if p.dim() == 2]
+    # A convolution that reads the pixels is an embedding. The later ones are hidden matrices too.
+    hidden += [m.weight for m in model.modules() if isinstance(m, nn.Conv2d) and m.in_channels > 3]
     hidden = hidden if recipe.optimizer == "muon" else []
     taken = set(map(id, hidden))
     others = [p for p in model.parameters() if id(p) not in taken]

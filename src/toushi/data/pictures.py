@@ -1,0 +1,128 @@
+"""Find pictures and the texts that go with them, in class folders or in a table."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from toushi.console import counted, say, shorten
+from toushi.data.images import decode_all
+from toushi.data.rows import ROWS_TO_JUDGE_BY, read_rows
+from toushi.data.sampling import Stream
+from toushi.data.skips import Skips
+from toushi.data.tables import Role, Table, role
+from toushi.errors import InputError
+
+PATH = role("path image file filename file_name filepath image_path img picture 路径 图片 文件名")
+LABEL = role("label class category target 标签 类别")
+TEXT = role("text caption description 文本 描述")
+QUESTION = role("question prompt 问题")
+ANSWER = role("answer 答案 回答")
+
+_SUFFIXES = role(".jpg .jpeg .jfif .png .bmp .gif .tif .tiff .webp .ppm .pgm .avif")
+_PART_NAMES = role("train training test testing val valid validation")
+
+
+class Entry(NamedTuple):
+    path: Path
+    text: str  # its class, its caption, or the answer to the question
+    question: str = ""
+
+
+class Picture(NamedTuple):
+    store: np.ndarray  # the pixels of all the files
+    number: int  # this file's place in it; several questions may share one
+    text: str
+    question: str
+
+    @property
+    def pixels(self) -> np.ndarray:
+        return self.store[self.number]
+
+
+Pictures = Stream[Picture]
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """In order, and without what systems and notebooks leave behind."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(filter(_is_visible, folders))
+        yield from (Path(parent, name) for name in sorted(filter(_is_visible, files)))
+
+
+def class_folders(folder: Path) -> list[Entry]:
+    classes = sorted(p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name))
+    if any(c.name.lower() in _PART_NAMES and _has_folders(c) for c in classes) and len(classes) < 4:
+        raise InputError(
+            f"{folder} holds {', '.join(c.name for c in classes)}, which are parts of a data set "
+            "and not classes. Name the one to use."
+        )
+    files = [Entry(path, c.name) for c in classes for path in visible_files(c)]
+    entries = [entry for entry in files if entry.path.suffix.lower() in _SUFFIXES]
+    if not entries:
+        raise InputError(
+            f"{folder} is empty of class folders with images. It needs one folder for each class, "
+            f"as in {folder / 'cat' / '1.jpg'}."
+        )
+    if others := [entry.path for entry in files if entry.path.suffix.lower() not in _SUFFIXES]:
+        say(f"Passed over {counted(len(others), 'file')} not named like images, as {others[0]}.")
+    if empty := sorted({c.name for c in classes} - {entry.text for entry in entries}):
+        say(f"{folder}: no images in {shorten(', '.join(empty))}.")
+    return entries
+
+
+def table_entries(table: Table) -> list[Entry]:
+    skips, entries = Skips(str(table.path)), []
+    for line, (name, *question, text) in table.rows(skips):
+        path = table.path.parent / name.replace("\\", "/")
+        if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on a name that is too long)
+            raise InputError(
+                f"{table.path}, line {line}: no such image file: {shorten(name, 200)}. Paths are "
+                "relative to the table. If this line is a header, name its columns with --columns."
+            )
+        entries.append(Entry(path, text, *question))
+    skips.report(len(entries), "Each row needs a path and its text; --columns picks them.")
+    return entries
+
+
+def text_roles(path: Path, columns: str | None) -> list[Role]:
+    """Whether a table holds captions or questions: by --columns, its header, or its width."""
+    top = list(islice(read_rows(path), ROWS_TO_JUDGE_BY))
+    names = [{cell.casefold() for cell in row.cells} for row in top[:10]]
+    if columns:
+        asks = len(columns.replace("，", ",").split(",")) > 2
+    elif header := next((cells for cells in names if cells & PATH), None):
+        asks = bool(header & QUESTION)
+    else:
+        asks = bool(top) and Counter(row.filled for row in top).most_common(1)[0][0] > 2
+    return [PATH, QUESTION, ANSWER] if asks else [PATH, TEXT]
+
+
+def decode(name: str, entries: Sequence[Entry], size: int, *, exact: bool = False) -> Pictures:
+    """Each file is decoded once. A few damaged ones are named and left out; many are an error."""
+    numbers = {path: n for n, path in enumerate(dict.fromkeys(entry.path for entry in entries))}
+    store, faults = decode_all(list(numbers), size, exact=exact)
+    if len(faults) == len(numbers) or len(faults) > max(2, len(numbers) / 5):
+        raise InputError(
+            f"{name}: {len(faults):,} of {counted(len(numbers), 'image')} are damaged, which is "
+            f"too many. The first: {faults[min(faults)]}"
+        )
+    for number in sorted(faults)[:20]:
+        say(f"Skipped: {faults[number]}")
+    if len(faults) > 20:
+        say(f"Skipped {counted(len(faults) - 20, 'more damaged image')}.")
+    whole = [entry for entry in entries if numbers[entry.path] not in faults]
+    pictures = [Picture(store, numbers[path], text, question) for path, text, question in whole]
+    return Stream(name, pictures, len(pictures))
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _has_folders(folder: Path) -> bool:
+    return any(path.is_dir() and _is_visible(path.name) for path in folder.iterdir())

@@ -1,0 +1,197 @@
+"""Image classification: an encoder reads a picture's patches, and names its class."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from toushi.console import counted, say, shorten
+from toushi.data.batching import Batch, Examples
+from toushi.data.pictures import LABEL, PATH, Pictures, class_folders, table_entries
+from toushi.data.sampling import chunks
+from toushi.data.tables import Table
+from toushi.errors import InputError
+from toushi.settings import EvaluateOptions, PredictOptions
+from toushi.tasks.base import Loss, Prediction, Scores, device_of
+from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.tasks.seeing import SeeingTask, batch_of, stacked
+from toushi.tasks.vision import Framing, VisionTransformer
+
+LADDER = [
+    Architecture(width, heads, d_ff, encoder_layers=layers, positions="learned")
+    for width, heads, d_ff, layers in [
+        (64, 2, 128, 2),
+        (96, 3, 192, 2),
+        (128, 4, 256, 2),
+        (192, 4, 384, 3),
+        (256, 4, 768, 4),
+        (384, 6, 1536, 8),
+    ]
+]
+MOST_CLASSES = 10_000
+MOST_CLASSES_IN_A_MATRIX = 200
+TOP_CLASSES = 5
+PICTURES_FOR_THE_BASELINE = 20_000
+THUMBNAIL_SIDE = 16
+
+
+class ImageClassification(SeeingTask):
+    name = "image"
+    unit = "image"
+    accepts = frozenset(
+        {"columns", "encoder_layers", "label_smoothing", "image_size", "stem", "flips"}
+    )
+
+    classes: list[str]
+    flips: bool
+
+    def read(self, paths: Sequence[Path], columns: str | None) -> Pictures:
+        entries = []
+        for path in paths:
+            if path.is_dir():
+                entries += class_folders(path)
+            else:
+                table = Table(path, [PATH, LABEL], columns, self.column_names)
+                self.column_names = self.column_names or table.names
+                entries += table_entries(table)
+        return self.decoded(paths, entries)
+
+    def fit(self, train: Pictures, budget: Budget) -> None:
+        self.classes = sorted({picture.text for picture in train})
+        if not 2 <= len(self.classes) <= MOST_CLASSES:
+            raise InputError(
+                f"{train.name}: a classifier needs 2 to {MOST_CLASSES:,} classes, and this has "
+                f"{len(self.classes):,} ({shorten(', '.join(self.classes))}). Give each class a "
+                "folder of its own, or check --columns."
+            )
+        self.flips = self.settings.flips and self._survives_a_mirror(train.sample(4000))
+        say(f"{len(self.classes):,} classes: {shorten(', '.join(self.classes))}")
+        size, grid = self.framing.size, self.framing.grid
+        say(
+            f"Pictures are scaled to {size} x {size} pixels, and the {self.framing.stem} stem "
+            f"makes {grid} x {grid} vectors of each. Flips are {'on' if self.flips else 'off'}."
+        )
+
+    def files(self) -> dict[str, bytes]:
+        names = ("classes", "flips", "column_names")
+        learned = {"framing": asdict(self.framing)} | {name: getattr(self, name) for name in names}
+        return {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
+
+    def restore(self, read: Callable[[str], bytes]) -> None:
+        learned = json.loads(read("task.json"))
+        self.framing, self.classes = Framing(**learned["framing"]), learned["classes"]
+        self.flips, self.column_names = learned["flips"], learned["column_names"]
+
+    def examples(self, data: Pictures, *, training: bool) -> Examples:
+        numbers = self._numbers(data)
+        pictures = [picture for picture, n in zip(data, numbers, strict=True) if n >= 0]
+        wanted = numbers[numbers >= 0]
+        say(f"{'Training' if training else 'Validation'}: {counted(data.count, self.unit)}.")
+        if not pictures:
+            raise InputError(f"{data.name} has none of the training data's classes. Rename them.")
+
+        def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+            return batch_of(pictures, rows, generator, self.flips), wanted[rows]
+
+        return Examples(np.full(len(pictures), self.framing.grid**2 + 1, np.int32), batch)
+
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        return self.sized(LADDER, Architecture.layer_weights, train, budget)
+
+    def build_model(self, architecture: Architecture) -> VisionTransformer:
+        return VisionTransformer(self.framing, len(self.classes), architecture)
+
+    def loss(self, model: VisionTransformer, batch: Batch, smoothing: float) -> Loss:
+        pixels, wanted = batch
+        total = F.cross_entropy(model(pixels), wanted, label_smoothing=smoothing, reduction="sum")
+        return Loss(total, len(wanted))
+
+    def predict(
+        self, model: VisionTransformer, inputs: Sequence[str], options: PredictOptions
+    ) -> list[Prediction]:
+        names = [name for name in inputs if name.strip()]
+        batches = map(self.opened, chunks(names, self.pictures_at_once))
+        found = (self._prediction(row) for rows in _chances(model, batches) for row in rows)
+        return [next(found) if name.strip() else Prediction("", "", {"top": []}) for name in inputs]
+
+    def evaluate(
+        self, model: VisionTransformer, data: Pictures, options: EvaluateOptions
+    ) -> Scores:
+        batches = map(stacked, chunks(data, self.pictures_at_once))
+        chosen = torch.cat([rows.argmax(1) for rows in _chances(model, batches)]).tolist()
+        counts = {name: [0] * len(self.classes) for name in sorted({p.text for p in data})}
+        for picture, number in zip(data, chosen, strict=True):
+            counts[picture.text][number] += 1
+        matrix = {name: dict(zip(self.classes, row, strict=True)) for name, row in counts.items()}
+        if strangers := sorted(matrix.keys() - set(self.classes)):
+            say(f"Not among the run's classes, so always wrong: {shorten(', '.join(strangers))}.")
+        by_class = {
+            name: {"accuracy": row.get(name, 0) / sum(row.values()), "count": sum(row.values())}
+            for name, row in matrix.items()
+        }
+        right = sum(row.get(name, 0) for name, row in matrix.items())
+        shown = {"confusion": matrix} if len(self.classes) <= MOST_CLASSES_IN_A_MATRIX else {}
+        return Scores(data.count, {"accuracy": right / data.count}, {"by_class": by_class} | shown)
+
+    def validation_score(self, model: VisionTransformer, valid: Pictures) -> float:
+        batches = map(stacked, chunks(valid, self.pictures_at_once))
+        chosen = torch.cat([rows.argmax(1) for rows in _chances(model, batches)])
+        return (chosen == self._numbers(valid)).float().mean().item()
+
+    def baseline_notes(self, train: Pictures) -> list[list[int]]:
+        some = train.sample(PICTURES_FOR_THE_BASELINE)
+        return self._class_means(_thumbnails(some), self._numbers(some)).round().int().tolist()
+
+    def baselines(
+        self, notes: Any, data: Pictures, options: EvaluateOptions
+    ) -> dict[str, dict[str, float]]:
+        if notes is None:
+            return {}
+        means = torch.tensor(notes, dtype=torch.float32)
+        accuracy = _nearest_mean_accuracy(_thumbnails(data), self._numbers(data), means)
+        return {"nearest_class_mean": {"accuracy": accuracy}}
+
+    def _prediction(self, chances: Tensor) -> Prediction:
+        best, numbers = chances.topk(min(TOP_CLASSES, len(chances)))
+        ranked = zip(numbers.tolist(), best.tolist(), strict=True)
+        top = [{"output": self.classes[number], "probability": p} for number, p in ranked]
+        name = self.classes[numbers[0]]
+        return Prediction(name, " ".join(name.splitlines()), {"top": top})
+
+    def _numbers(self, data: Pictures) -> Tensor:
+        """Classes match by name. One that training never saw is -1."""
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        return torch.tensor([numbers.get(picture.text, -1) for picture in data])
+
+    def _class_means(self, thumbnails: Tensor, numbers: Tensor) -> Tensor:
+        rows = thumbnails.flatten(1)
+        sums = rows.new_zeros(len(self.classes), rows.size(1)).index_add_(0, numbers, rows)
+        return sums / numbers.bincount(minlength=len(self.classes)).clamp(min=1)[:, None]
+
+    def _survives_a_mirror(self, some: Pictures) -> bool:
+        """A mirrored cat is a cat, but a mirrored arrow or digit looks less like its own class."""
+        thumbnails, numbers = _thumbnails(some), self._numbers(some)
+        if len(numbers) < 20:
+            return True
+        means = self._class_means(thumbnails[::2], numbers[::2])
+        plain = _nearest_mean_accuracy(thumbnails[1::2], numbers[1::2], means)
+        return _nearest_mean_accuracy(thumbnails[1::2].flip(3), numbers[1::2], means) > 0.9 * plain
+
+
+def _chances(model: VisionTransformer, batches: Iterable[Tensor]) -> Iterable[Tensor]:
+    return (model(pixels.to(device_of(model))).softmax(-1).cpu() for pixels in batches)
+
+
+def _thumbnails(data: Pictures) -> Tensor:
+    batches = (stacked(some).permute(0, 3, 1, 2).float() for some in chunks(data, 64))
+    return torch.cat([F.adaptive_avg_pool2d(x, THUMBNAIL_SIDE) for x in batches])
+
+
+def _nearest_mean_accuracy(thumbnails: Tensor, numbers: Tensor, means: Tensor) -> float:
+    return (torch.cdist(thumbnails.flatten(1), means).argmin(1) == numbers).double().mean().item()

@@ -1,0 +1,232 @@
+"""Captions and answers: a decoder writes about a picture, after reading any question."""
+
+import json
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from toushi.console import counted, say, shorten
+from toushi.data.batching import Batch, Examples
+from toushi.data.pictures import Picture, Pictures, table_entries, text_roles
+from toushi.data.sampling import chunks
+from toushi.data.sequences import Sequences
+from toushi.data.tables import Table
+from toushi.data.tokenizer import END, PAD, START, Tokenizer, fitting_size
+from toushi.decoding.scorer import DecoderScorer
+from toushi.errors import InputError
+from toushi.settings import EvaluateOptions, PredictOptions
+from toushi.tasks.base import Loss, Prediction, Scores, device_of
+from toushi.tasks.describer import Describer
+from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.tasks.seeing import SeeingTask, batch_of, stacked
+from toushi.tasks.text_scores import chrf
+from toushi.tasks.vision import Framing
+from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
+
+# With shared fusion, the encoder's layers join the decoder's in one stack.
+LADDER = [
+    Architecture(d_model=64, n_heads=4, d_ff=128, encoder_layers=1, decoder_layers=2),
+    Architecture(d_model=96, n_heads=4, d_ff=192, encoder_layers=1, decoder_layers=2),
+    Architecture(d_model=128, n_heads=4, d_ff=256, encoder_layers=1, decoder_layers=2),
+    Architecture(d_model=192, n_heads=4, d_ff=384, encoder_layers=2, decoder_layers=3),
+    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=3, decoder_layers=4),
+    Architecture(d_model=384, n_heads=6, d_ff=1536, encoder_layers=4, decoder_layers=6),
+]
+QUESTIONS_FOR_THE_BASELINE = 50_000
+_LEARNED = ("fusion", "asks", "max_length", "longest_answer", "column_names")
+
+
+class ImageText(SeeingTask):
+    name = "image-text"
+    unit = "example"
+    accepts = frozenset(
+        {"columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers", "beam"}
+        | {"n_best", "tie_embeddings", "label_smoothing", "image_size", "stem", "fusion"}
+    )
+
+    tokenizer: Tokenizer
+    targets: TargetVocabulary
+    fusion: str
+    asks: bool | None = None  # whether each picture comes with a question
+    max_length: int  # of a question, and of an answer
+    longest_answer: int
+
+    def read(self, paths: Sequence[Path], columns: str | None) -> Pictures:
+        entries = []
+        for path in paths:
+            roles = text_roles(path, columns)
+            table = Table(path, roles, columns, self.column_names)
+            if self.asks not in (None, len(roles) == 3):
+                wanted = "path, question, answer" if self.asks else "path, text"
+                raise InputError(f"{path} must have the run's columns: {wanted}. See --columns.")
+            self.asks, self.column_names = len(roles) == 3, self.column_names or table.names
+            entries += table_entries(table)
+        return self.decoded(paths, entries)
+
+    def fit(self, train: Pictures, budget: Budget) -> None:
+        texts = [text for p in train.sample(100_000) for text in (p.question, p.text) if text]
+        self.tokenizer = Tokenizer.learn(texts, self.settings.vocab_size or fitting_size(texts))
+        answers = self.tokenizer.encode(list({picture.text for picture in train}))
+        questions = self.tokenizer.encode(list({picture.question for picture in train}))
+        pieces = {piece for ids in answers + questions for piece in ids}
+        self.targets = TargetVocabulary(self.tokenizer, pieces)
+        self.fusion = self.settings.fusion or "cross"
+        self.max_length = self.settings.max_length or 128
+        self.longest_answer = max(map(len, answers)) + 1
+        say(
+            f"Learning to {'answer questions' if self.asks else 'write captions'}, with "
+            f"{self.fusion} fusion and {len(self.targets):,} pieces of text. Pictures are scaled "
+            f"to {self.framing.size} x {self.framing.size} pixels."
+        )
+
+    def files(self) -> dict[str, bytes]:
+        learned = {"framing": asdict(self.framing), "target_pieces": self.targets.pieces}
+        learned |= {name: getattr(self, name) for name in _LEARNED}
+        return {"tokenizer.model": self.tokenizer.model, "task.json": json.dumps(learned).encode()}
+
+    def restore(self, read: Callable[[str], bytes]) -> None:
+        self.tokenizer = Tokenizer(read("tokenizer.model"))
+        learned = json.loads(read("task.json"))
+        self.framing = Framing(**learned["framing"])
+        self.targets = TargetVocabulary(self.tokenizer, learned["target_pieces"])
+        vars(self).update({name: learned[name] for name in _LEARNED})
+
+    def examples(self, data: Pictures, *, training: bool) -> Examples:
+        pictures, texts, most = list(data), Sequences(), self.max_length
+        prompts = self._prompts([picture.question for picture in pictures])
+        answers = [[*ids, END] for ids in self.tokenizer.encode([p.text for p in pictures])]
+        texts.extend([ids + answer[:most] for ids, answer in zip(prompts, answers, strict=True)])
+        prompt_lengths = torch.tensor([len(ids) for ids in prompts])
+        part, files = "Training" if training else "Validation", len({p.number for p in pictures})
+        say(f"{part}: {counted(len(pictures), self.unit)} about {counted(files, 'picture')}.")
+        if cut := sum(
+            len(p) >= most or len(a) > most for p, a in zip(prompts, answers, strict=True)
+        ):
+            say(f"{data.name}: cut {counted(cut, 'text')} to {most} tokens; see --max-length.")
+
+        def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+            ids = self.targets.from_pieces(texts.padded(rows))
+            wanted = ids[:, 1:].flatten()
+            in_answer = torch.arange(1, ids.size(1)) >= prompt_lengths[rows, None]
+            real = (in_answer.flatten() & (wanted != PAD)).nonzero()[:, 0]
+            # No flips: a text may say left or right.
+            return batch_of(pictures, rows, generator, False), ids[:, :-1], real, wanted[real]
+
+        return Examples(texts.lengths + self.framing.grid**2, batch)
+
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        def weights_of(model: Architecture) -> float:
+            return model.layer_weights() * (1 if self.fusion == "shared" else 0.7)
+
+        return self.sized(LADDER, weights_of, train, budget)
+
+    def build_model(self, architecture: Architecture) -> Describer:
+        longest = 2 * self.max_length  # a question and its answer
+        return Describer(self.framing, len(self.targets), longest, self.fusion, architecture)
+
+    def loss(self, model: Describer, batch: Batch, smoothing: float) -> Loss:
+        pixels, ids, real, wanted = batch
+        x = model.decoder(ids, model.look(pixels))
+        return next_token_loss(x, model.output, real, wanted, smoothing)
+
+    def predict(
+        self, model: Describer, inputs: Sequence[str], options: PredictOptions
+    ) -> list[Prediction]:
+        search, asked = Search.from_options(options), [self._parts(t) for t in inputs if t.strip()]
+
+        def pixels(rows: list[int]) -> Tensor:
+            return self.opened(asked[row][0] for row in rows)
+
+        found = iter(self._write(model, pixels, [question for _, question in asked], search))
+        return [next(found) if t.strip() else search.prediction([], self.targets) for t in inputs]
+
+    def evaluate(self, model: Describer, data: Pictures, options: EvaluateOptions) -> Scores:
+        """With the pictures shuffled, only a model that ignores them keeps its score."""
+        pictures, search = list(data), Search.from_options(PredictOptions(beam=options.beam))
+        others = random.Random(0).sample(pictures, len(pictures))
+        metrics = _metrics(self._outputs(model, pictures, pictures, search), pictures)
+        shuffled = _metrics(self._outputs(model, pictures, others, search), pictures)
+        return Scores(len(pictures), metrics, {"shuffled_images": shuffled})
+
+    def validation_score(self, model: Describer, valid: Pictures) -> float:
+        pictures = list(valid.sample(500))
+        metrics = _metrics(self._outputs(model, pictures, pictures, Search(1, None)), pictures)
+        return metrics["exact_match" if self.asks else "chrf"]
+
+    def baseline_notes(self, train: Pictures) -> dict[str, Any]:
+        by_question: dict[str, Counter[str]] = defaultdict(Counter)
+        for picture in train.sample(QUESTIONS_FOR_THE_BASELINE):
+            by_question[picture.question][picture.text] += 1
+        return {
+            "questions": {q: texts.most_common(1)[0][0] for q, texts in by_question.items()},
+            "otherwise": Counter(picture.text for picture in train).most_common(1)[0][0],
+        }
+
+    def baselines(
+        self, notes: Any, data: Pictures, options: EvaluateOptions
+    ) -> dict[str, dict[str, float]]:
+        if notes is None:
+            return {}
+        outputs = [notes["questions"].get(picture.question, notes["otherwise"]) for picture in data]
+        return {"commonest_text": _metrics(outputs, list(data))}
+
+    def preview(self, model: Describer, valid: Pictures) -> list[str]:
+        pictures = list(valid.sample(2))
+        found = zip(
+            pictures, self._outputs(model, pictures, pictures, Search(1, None)), strict=True
+        )
+        return [shorten(f"{p.question} -> {text}  (wanted: {p.text})".strip()) for p, text in found]
+
+    def _parts(self, text: str) -> tuple[str, str]:
+        path, _, question = text.strip().partition("\t")
+        if self.asks != bool(question.strip()):
+            wanted = "a path, a tab and a question" if self.asks else "a path, and no question"
+            raise InputError(f"'{shorten(text)}': an input to this run is {wanted}.")
+        return path, question.strip()
+
+    def _prompts(self, questions: Sequence[str]) -> list[list[int]]:
+        return [[*ids[: self.max_length - 1], START] for ids in self.tokenizer.encode(questions)]
+
+    def _outputs(
+        self, model: Describer, asked: list[Picture], shown: list[Picture], search: Search
+    ) -> list[str]:
+        def pixels(rows: list[int]) -> Tensor:
+            return stacked(shown[row] for row in rows)
+
+        found = self._write(model, pixels, [picture.question for picture in asked], search)
+        return [prediction.output for prediction in found]
+
+    def _write(
+        self,
+        model: Describer,
+        pixels: Callable[[list[int]], Tensor],
+        questions: Sequence[str],
+        search: Search,
+    ) -> list[Prediction]:
+        prompts, device, found = self._prompts(questions), device_of(model), {}
+        limit = min(self.longest_answer * 3 // 2 + 2, self.max_length)
+        for length in set(map(len, prompts)):  # questions of one length need no padding
+            alike = [row for row, ids in enumerate(prompts) if len(ids) == length]
+            for rows in chunks(alike, self.pictures_at_once):
+                start = self.targets.from_pieces(torch.tensor([prompts[row] for row in rows]))
+                memory = model.look(pixels(rows).to(device))
+                scorer = DecoderScorer(model.decoder, model.output, memory)
+                limits = torch.full((len(rows),), limit, device=device)
+                outputs = search.write(scorer, self.targets, limits, start.to(device))
+                notices = [f"the question was cut to {length} tokens"] * (length == self.max_length)
+                for row, hypotheses in zip(rows, outputs, strict=True):
+                    found[row] = search.prediction(hypotheses, self.targets, notices)
+        return [found[row] for row in range(len(prompts))]
+
+
+def _metrics(outputs: Sequence[str], pictures: Sequence[Picture]) -> dict[str, float]:
+    wanted = [picture.text for picture in pictures]
+    right = sum(output == text for output, text in zip(outputs, wanted, strict=True))
+    return {"exact_match": right / len(wanted), "chrf": chrf(outputs, wanted)}

@@ -1,0 +1,88 @@
+"""What the tasks share that read pictures."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from toushi.data.augment import augmented
+from toushi.data.batching import Examples
+from toushi.data.images import read_image, typical_size
+from toushi.data.pictures import Entry, Picture, Pictures, decode
+from toushi.settings import Settings
+from toushi.tasks.base import Task
+from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.tasks.sizing import Appetite, size_to_fit
+from toushi.tasks.vision import Framing
+
+# A patch says less than a word, and shifting makes a picture new each time it is seen.
+APPETITE = Appetite(weights_per_root_of_tokens_read=450, most_epochs=150)
+
+
+class SeeingTask(Task[Pictures]):
+    framing: Framing
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.column_names: list[str] = []
+
+    def split(self, data: Pictures) -> tuple[Pictures, Pictures]:
+        return data.hold_out(lambda picture: picture.number, self.unit)
+
+    def sample(self, data: Pictures, size: int) -> Pictures:
+        return data.sample(size)
+
+    @property
+    def pictures_at_once(self) -> int:
+        return max(2**19 // self.framing.size**2, 1)
+
+    def decoded(self, paths: Sequence[Path], entries: Sequence[Entry]) -> Pictures:
+        """The first data that the task reads decides the framing."""
+        name = ", ".join(map(str, paths))
+        if hasattr(self, "framing"):
+            return decode(name, entries, self.framing.size, exact=self.framing.exact)
+        size = self.settings.image_size or typical_size([entry.path for entry in entries])
+        pictures, stem = decode(name, entries, size), self.settings.stem or "conv"
+        colours = stacked(pictures.sample(2**22 // size**2 + 1)).flatten(0, 2) / 255
+        mean, deviation = colours.mean(0).tolist(), colours.std(0).clamp(min=0.05).tolist()
+        self.framing = Framing(size, stem, Framing.patch_for(size, stem), mean, deviation)
+        return pictures
+
+    def opened(self, names: Iterable[str]) -> Tensor:
+        size, exact = self.framing.size, self.framing.exact
+        images = [read_image(Path(name.strip()), size, exact=exact) for name in names]
+        return torch.from_numpy(np.stack(images))
+
+    def sized(
+        self,
+        ladder: Sequence[Architecture],
+        other_weights: Callable[[Architecture], float],
+        train: Examples,
+        budget: Budget,
+    ) -> tuple[Architecture, Recipe]:
+        def weights_of(model: Architecture) -> float:
+            stem = self.framing.stem_products(model.d_model)
+            return other_weights(model) + stem * len(train) / train.tokens
+
+        architecture, recipe = size_to_fit(
+            ladder, weights_of, train, budget, self.settings, APPETITE
+        )
+        architecture = replace(architecture, dropout=round(architecture.dropout / 3, 2))
+        return self.settings.override(architecture), recipe
+
+
+def stacked(pictures: Iterable[Picture]) -> Tensor:
+    return torch.from_numpy(np.stack([picture.pixels for picture in pictures]))
+
+
+def batch_of(
+    pictures: Sequence[Picture],
+    rows: np.ndarray,
+    generator: np.random.Generator | None,
+    flips: bool,
+) -> Tensor:
+    pixels = stacked(pictures[row] for row in rows)
+    return pixels if generator is None else augmented(pixels, generator, flips=flips)

@@ -1,0 +1,128 @@
+"""A picture becomes a short sequence of vectors, and from there it is treated like a sentence."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from toushi.nn import PositionalEncoding
+from toushi.nn.module import Dropout, Observable, linear
+from toushi.tasks.plan import Architecture
+
+PATCHES_PER_SIDE = 8
+_LARGEST_CONV_GRID = 5
+_LARGEST_POOLED_SIDE = 20  # above this, a convolution at every pixel costs more than it gives
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How pixels become vectors."""
+
+    size: int  # the side of the square, in pixels
+    stem: Literal["conv", "patch"]
+    patch: int  # the side of the pixels that one vector stands for
+    mean: list[float]  # of red, green and blue, from 0 to 1
+    deviation: list[float]
+    exact: bool = False  # decode as another library does, with no shortcut
+
+    @classmethod
+    def patch_for(cls, size: int, stem: str) -> int:
+        if stem == "patch":
+            return math.ceil(size / PATCHES_PER_SIDE)
+        return 2 ** max(math.ceil(math.log2(size / _LARGEST_CONV_GRID)), 1)
+
+    @property
+    def grid(self) -> int:
+        return math.ceil(self.size / self.patch)
+
+    def stages(self, width: int) -> list[tuple[int, int, int, bool]]:
+        """Each halves the side: its channels in and out, its input's side, and whether it pools."""
+        count = self.patch.bit_length() - 1
+        channels = [3, *(max(width >> halvings, min(16, width)) for halvings in range(count)[::-1])]
+        sides = [math.ceil(self.size / 2**stage) for stage in range(count)]
+        return [
+            (given, made, side, side <= _LARGEST_POOLED_SIDE)
+            for (given, made), side in zip(pairwise(channels), sides, strict=True)
+        ]
+
+    def stem_products(self, width: int) -> float:
+        """The multiplications that one picture costs before it reaches the layers."""
+        if self.stem == "patch":
+            return 3 * self.size**2 * width
+        stages = self.stages(width)
+        return sum(9 * a * b * side**2 / (1 if pools else 4) for a, b, side, pools in stages)
+
+
+def conv_stem(framing: Framing, width: int) -> nn.Sequential:
+    """A plain ViT must learn that near pixels belong together. Convolutions are born knowing."""
+    stem = nn.Sequential()
+    for given, made, _, pools in framing.stages(width):
+        # Without its bias, the norm would make a dark picture and a bright one look the same.
+        stem.append(nn.Conv2d(given, made, 3, stride=1 if pools else 2, padding=1))
+        if pools:
+            stem.append(nn.MaxPool2d(2, ceil_mode=True))
+        # Unlike a batch norm, this keeps each picture's result independent of its batch mates.
+        stem.extend([nn.GroupNorm(1, made), nn.ReLU()])
+    return stem
+
+
+class ImageEmbedding(Observable):
+    """One vector for each square of the picture, in reading order, with its position added."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(
+        self, framing: Framing, architecture: Architecture, *, class_token: bool = False
+    ) -> None:
+        super().__init__()
+        self.framing, width = framing, architecture.d_model
+        self.register_buffer("mean", 255 * torch.tensor(framing.mean), persistent=False)
+        self.register_buffer("deviation", 255 * torch.tensor(framing.deviation), persistent=False)
+        # Cutting into patches and giving each the same linear layer is one strided convolution.
+        self.stem = (
+            conv_stem(framing, width)
+            if framing.stem == "conv"
+            else nn.Conv2d(3, width, framing.patch, stride=framing.patch)
+        )
+        # It stands for no patch, and gathers from them all what the classifier needs.
+        self.class_token = nn.Parameter(torch.zeros(1, 1, width)) if class_token else None
+        # A rotation knows only distances along the reading order, so pictures always get a table.
+        learned, length = architecture.positions != "sinusoidal", framing.grid**2 + class_token
+        unplaced = architecture.positions == "none"
+        self.positions = None if unplaced else PositionalEncoding(width, length, learned=learned)
+        self.dropout = Dropout(architecture.dropout)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(batch, size, size, 3), from 0 to 255 -> (batch, patches, width)."""
+        x = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        if self.framing.stem == "patch" and (spare := -self.framing.size % self.framing.patch):
+            x = F.pad(x, (0, spare, 0, spare))
+        x = self.observe("patches", self.stem(x).flatten(2).mT)
+        if self.class_token is not None:
+            x = torch.cat([self.class_token.expand(x.size(0), -1, -1), x], dim=1)
+        if self.positions is not None:
+            x = self.positions(x)
+        return self.observe("output", self.dropout(x))
+
+
+class VisionTransformer(Observable):
+    """Dosovitskiy et al. (2021): patches, an encoder stack, and a score for each class."""
+
+    def __init__(self, framing: Framing, classes: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.embedding = ImageEmbedding(framing, architecture, class_token=True)
+        self.encoder = architecture.encoder_stack()
+        self.output = linear(architecture.d_model, classes)
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        """(batch, size, size, 3) -> the class token's vector, (batch, width)."""
+        return self.encoder(self.embedding(pixels))[:, 0]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(batch, size, size, 3) -> logits, (batch, classes)."""
+        return self.observe("logits", self.output(self.encode(pixels)))
