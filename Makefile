@@ -32,5 +32,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.all: pyproject.toml requirements.lock | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c requirements.lock -e '.[ctranslate2,dev]'
+	$(BIN)/python -m pip install --quiet -c requirements.lock -e '.[ctranslate2,import,onnx,serve,dev]'
 	@touch .venv/.core $@

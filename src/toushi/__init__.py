@@ -5,18 +5,30 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from toushi import nn
-    from toushi.api import Run, load, resume, train
+    from toushi.api import Run, diagnose, import_model, load, resume, train
+    from toushi.data.batching import Examples
+    from toushi.data.tokenizer import Tokenizer
     from toushi.errors import InputError, TrainingError
     from toushi.recording import record
-    from toushi.tasks.base import Task
+    from toushi.tasks.base import Loss, Prediction, Scores, Task
+    from toushi.tasks.plan import Architecture, Recipe
     from toushi.training.schedules import WarmupScheduler
 
 __all__ = [
+    "Architecture",
+    "Examples",
     "InputError",
+    "Loss",
+    "Prediction",
+    "Recipe",
     "Run",
+    "Scores",
     "Task",
+    "Tokenizer",
     "TrainingError",
     "WarmupScheduler",
+    "diagnose",
+    "import_model",
     "load",
     "nn",
     "record",
@@ -26,23 +38,23 @@ __all__ = [
 
 # Each name loads on first use, so that `toushi --help` does not wait for torch.
 _HOMES = {
-    "InputError": "errors",
-    "Run": "api",
-    "Task": "tasks.base",
-    "TrainingError": "errors",
-    "WarmupScheduler": "training.schedules",
-    "load": "api",
-    "record": "recording",
-    "resume": "api",
-    "train": "api",
+    "api": ("Run", "diagnose", "import_model", "load", "resume", "train"),
+    "data.batching": ("Examples",),
+    "data.tokenizer": ("Tokenizer",),
+    "errors": ("InputError", "TrainingError"),
+    "recording": ("record",),
+    "tasks.base": ("Loss", "Prediction", "Scores", "Task"),
+    "tasks.plan": ("Architecture", "Recipe"),
+    "training.schedules": ("WarmupScheduler",),
 }
 
 
 def __getattr__(name: str) -> Any:
     if name == "nn":
         return import_module("toushi.nn")
-    if name in _HOMES:
-        return getattr(import_module(f"toushi.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"toushi.{home}"), name)
     raise AttributeError(f"module 'toushi' has no attribute {name!r}")
 
 

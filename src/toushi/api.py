@@ -1,5 +1,6 @@
 """The Python interface: `train`, `resume`, `load` and the `Run` that they return."""
 
+import copy
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,16 +12,25 @@ from torch import Tensor, nn
 
 from toushi.console import say
 from toushi.data.sampling import chunks
+from toushi.doctor.model import examine_model
+from toushi.doctor.run import examine_run
 from toushi.errors import InputError, unknown
-from toushi.settings import EvaluateOptions, PredictOptions, combine
-from toushi.storage import RunFolder
+from toushi.inspection.inspector import inspector_page
+from toushi.inspection.pages import Page
+from toushi.inspection.report import write_report
+from toushi.interop.importing import import_run
+from toushi.presets import combine
+from toushi.settings import BudgetSettings, EvaluateOptions, PredictOptions
+from toushi.storage import Config, RunFolder
 from toushi.tasks import find_task
 from toushi.tasks.base import Prediction, Task
-from toushi.training import job
+from toushi.tasks.explanation import Explanation
+from toushi.training import launch
 from toushi.training.hardware import choose_device
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
+Diagnosis = dict[str, list[dict[str, str]]]
 
 INPUTS_AT_ONCE = 2000
 
@@ -78,17 +88,56 @@ class Run:
                 self.model.eval(), [texts] if isinstance(texts, str) else [*texts]
             )
 
+    def inspect(
+        self,
+        input: PathLike,
+        output: PathLike | None = None,
+        *,
+        lang: str | None = None,
+        **options: Any,
+    ) -> Page:
+        """A page that shows one prediction from inside. A notebook displays it."""
+        page = self._page(os.fspath(input), os.fspath(input), lang, options)
+        if output is not None:
+            page.save(output)
+        return page
+
+    def diagnose(self) -> Diagnosis:
+        """The object that `toushi doctor RUN --json` prints."""
+        return examine_run(self._folder).as_json()
+
     def export(
         self, out: PathLike, format: str = "ctranslate2", *, quantization: str = "float32"
     ) -> None:
         """Write the model to a new folder in another engine's format."""
-        if format != "ctranslate2":
-            raise unknown("format", format, ["ctranslate2"])
-        from toushi.interop.ctranslate2 import export_ctranslate2
+        folder, architecture = Path(out).expanduser(), self._config.architecture
+        if format == "ctranslate2":
+            from toushi.interop.ctranslate2 import export_ctranslate2
 
-        folder = Path(out).expanduser()
-        export_ctranslate2(self._task, self.model, self._config.architecture, folder, quantization)
+            export_ctranslate2(self._task, self.model, architecture, folder, quantization)
+        elif format != "onnx":
+            raise unknown("format", format, ["ctranslate2", "onnx"])
+        elif quantization != "float32":
+            raise InputError("--quantization is for CTranslate2. Leave it out.")
+        else:
+            from toushi.interop.onnx import export_onnx
+
+            export_onnx(self._task, copy.deepcopy(self.model).cpu(), folder)
         say(f"Wrote {folder}. Its example.py shows how to use it without toushi.")
+
+    @torch.no_grad()
+    def _page(self, text: str, shown: str, lang: str | None, options: dict[str, Any]) -> Page:
+        return inspector_page(self.model, shown, self._explain(text, options), lang)
+
+    @torch.no_grad()
+    def _explain(self, text: str, options: dict[str, Any]) -> Explanation:
+        if not text.strip() and self._task.reads_a_source:
+            raise InputError("The input is blank. Give one as for `toushi predict`.")
+        chosen = self._task.checked(PredictOptions.from_mapping(options))
+        explanation = self._task.explain(self.model.eval(), text, chosen)
+        for notice in explanation.notices:
+            say(notice)
+        return explanation
 
     @property
     def _streams(self) -> bool:
@@ -127,24 +176,61 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train a model on `data` and save it in `out`. The keywords are the command's flags."""
-    began = settings.pop("_began", time.monotonic())  # the command's clock starts before imports
+    start_training(task, data, out, valid, preset, config, overwrite, settings, time.monotonic())
+    return Run(out, settings.get("device"))
+
+
+def start_training(
+    task: str | type[Task[Any]],
+    data: Sequence[Paths],
+    out: PathLike,
+    valid: Paths | None,
+    preset: str | None,
+    config: PathLike | None,
+    overwrite: bool,
+    settings: dict[str, Any],
+    began: float,
+) -> None:
     kind = find_task(task) if isinstance(task, str) else task
     chosen = combine(preset, Path(config) if config else None, settings, kind.accepts)
     folder = RunFolder(Path(out).expanduser())
     paths = [path for item in data for path in _paths(item)]
-    job.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, began)
-    return Run(out, chosen.device)
+    launch.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, _report, began)
 
 
-def resume(path: PathLike) -> Run:
-    """Go on with a run that was stopped, from its last checkpoint."""
-    job.resume(RunFolder(Path(path).expanduser()), time.monotonic())
+def resume(path: PathLike, **budget: Any) -> Run:
+    """Go on from a run's last checkpoint. `minutes`, `epochs` or `steps` sets a new total."""
+    folder = RunFolder(Path(path).expanduser())
+    launch.resume(folder, BudgetSettings.from_mapping(budget), _report, time.monotonic())
     return Run(path)
 
 
 def load(path: PathLike, *, device: str | None = None) -> Run:
     """Open a run folder. The model goes to `device`, or else to a GPU if there is one."""
     return Run(path, device)
+
+
+def import_model(model: PathLike, *, out: PathLike) -> Run:
+    """Make a run of a GPT-2, BERT or ViT, given its Hugging Face name or its folder."""
+    folder = RunFolder(Path(out).expanduser())
+    with torch.random.fork_rng([]):
+        write_report(folder, import_run(os.fspath(model), folder))
+    return Run(out)
+
+
+def diagnose(model: nn.Module, *, kind: str, vocab_size: int) -> Diagnosis:
+    """Probe any module for the faults of docs/troubleshooting.md, and leave it as it was.
+
+    `kind` is "causal" or "encoder" for `model(ids)`, and "seq2seq" for `model(src, tgt)`.
+    """
+    return examine_model(model, kind, vocab_size).as_json()
+
+
+def _report(folder: RunFolder, config: Config, over: bool) -> None:
+    findings = examine_run(folder, quick=True).as_json()["findings"] if over else []
+    for finding in findings:
+        say("Doctor, {code}: {evidence}\n  Fix: {fix}".format_map(finding))
+    write_report(folder, config, findings)
 
 
 def _paths(paths: Paths) -> list[Path]:

@@ -2,8 +2,12 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+MUTED = ContextVar("muted", default=False)
 
 
 def printable(text: str) -> str:
@@ -11,7 +15,18 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
+@contextmanager
+def muted() -> Iterator[None]:
+    before = MUTED.set(True)
+    try:
+        yield
+    finally:
+        MUTED.reset(before)
+
+
 def say(text: str) -> None:
+    if MUTED.get():
+        return
     encoding = sys.stderr.encoding or "utf-8"
     shown = printable(text).encode(encoding, "backslashreplace").decode(encoding)
     print(shown, file=sys.stderr, flush=True)

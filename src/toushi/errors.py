@@ -1,6 +1,7 @@
 """The two ways in which toushi reports failure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,3 +19,15 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(name, choices, n=1)
     advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
     return InputError(f"Unknown {kind} '{name}'. {advice}")
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the imports of packages that a plain install leaves out."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"This needs {error.name or 'a package'}, from the extra '{extra}'. "
+            f"In toushi's folder: pip install '.[{extra}]'"
+        ) from None

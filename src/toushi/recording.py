@@ -10,7 +10,9 @@ from toushi.nn.module import Observable
 
 
 @contextmanager
-def record(model: nn.Module, *, detach: bool = True) -> Iterator[dict[str, Tensor]]:
+def record(
+    model: nn.Module, *, detach: bool = True, only: tuple[str, ...] = ("",)
+) -> Iterator[dict[str, Tensor]]:
     """Fill a dictionary with every value that `model` computes inside the `with` block.
 
         with toushi.record(model) as seen:
@@ -19,6 +21,7 @@ def record(model: nn.Module, *, detach: bool = True) -> Iterator[dict[str, Tenso
 
     A name is the module's path and the value's name; a second call replaces the first one's
     values. With `detach=False` the values stay in the graph, so their gradients can be taken.
+    To save memory, `only` gives the endings of the names to keep.
     """
     seen: dict[str, Tensor] = {}
     parts = {path: part for path, part in model.named_modules() if isinstance(part, Observable)}
@@ -27,7 +30,8 @@ def record(model: nn.Module, *, detach: bool = True) -> Iterator[dict[str, Tenso
     outer = {path: part.listener for path, part in parts.items()}
 
     def keep(path: str, name: str, value: Tensor) -> None:
-        seen[f"{path}.{name}" if path else name] = value.detach() if detach else value
+        if (full_name := f"{path}.{name}" if path else name).endswith(only):
+            seen[full_name] = value.detach() if detach else value
         if (listener := outer[path]) is not None:
             listener(name, value)
 

@@ -4,55 +4,16 @@ None means "choose for me". This module loads without torch, so that help appear
 """
 
 import dataclasses
-import math
-import tomllib
-from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
-from pathlib import Path
-from typing import Any, Literal, Self, TypeVar, get_args, get_origin, get_type_hints
+from typing import Literal
 
-from toushi.errors import InputError, unknown
-
-Chosen = TypeVar("Chosen")
-
-
-@dataclass(frozen=True)
-class Options:
-    """Checks the type and range of each field of its subclasses."""
-
-    def __post_init__(self) -> None:
-        hints = get_type_hints(type(self))
-        for name, value in self.given().items():
-            kind = bool if hints[name] is bool else get_args(hints[name])[0]
-            object.__setattr__(self, name, _checked(name, value, kind))
-
-    @classmethod
-    def from_mapping(cls, values: Mapping[str, Any]) -> Self:
-        known = [field.name for field in dataclasses.fields(cls)]
-        values = {name.replace("-", "_"): value for name, value in values.items()}
-        for name in values:
-            if name not in known:
-                raise unknown("setting", name, known)
-        return cls(**values)
-
-    def given(self) -> dict[str, Any]:
-        defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        return {k: v for k, v in vars(self).items() if v is not None and v is not defaults[k]}
-
-    def task_specific(self) -> set[str]:
-        """The given fields that a task refuses unless it lists them in `Task.accepts`."""
-        return set(self.given())
-
-    def override(self, chosen: Chosen) -> Chosen:
-        """A copy of the dataclass `chosen`, with the user's value wherever there is one."""
-        mine = {name: value for name, value in self.given().items() if hasattr(chosen, name)}
-        return dataclasses.replace(chosen, **mine)  # type: ignore[type-var]
+from toushi.errors import InputError
+from toushi.options import Options, flag
 
 
 @dataclass(frozen=True)
 class BudgetSettings(Options):
-    """How long to train. Give at most one; with none, toushi takes up to 10 minutes."""
+    """How long to train in all. Give at most one; with none, a new run takes up to 10 minutes."""
 
     minutes: float | None = None
     """Time for the whole command."""
@@ -111,6 +72,16 @@ class ImageSettings(Options):
 
 
 @dataclass(frozen=True)
+class StartSettings(Options):
+    """Start from weights that have learned something already."""
+
+    init: str | None = None
+    """A run to fine-tune, trained or imported. Its model and its tokenizer are kept."""
+    freeze: bool = False
+    """tag, image: with --init, train only the head, on features that are computed once."""
+
+
+@dataclass(frozen=True)
 class ModelSettings(Options):
     """The model. What you leave out is sized to the data and the budget."""
 
@@ -125,7 +96,7 @@ class ModelSettings(Options):
     norm: Literal["pre", "post"] | None = None
     """Normalise before each sublayer, or after it as in 2017."""
     positions: Literal["rotary", "sinusoidal", "learned", "none"] | None = None
-    activation: Literal["relu", "gelu"] | None = None
+    activation: Literal["relu", "gelu", "gelu-tanh"] | None = None
     bias: bool | None = None
     """Biases in linear layers and norms."""
     tie_embeddings: Literal["none", "target", "all"] | None = None
@@ -166,7 +137,7 @@ class LearningSettings(Options):
 
 @dataclass(frozen=True)
 class MachineSettings(Options):
-    """Where and how to compute."""
+    """Where and how to compute, and what to write."""
 
     device: str | None = None
     """auto, cpu, mps, cuda or cuda:N."""
@@ -180,6 +151,8 @@ class MachineSettings(Options):
     """Run the layers through torch.compile, which starts slowly."""
     save_every: int | None = None
     """Write a checkpoint every so many steps, besides the one at each validation."""
+    lang: Literal["en", "zh"] | None = None
+    """The language of report.html; by default, the locale's."""
 
 
 @dataclass(frozen=True)
@@ -187,6 +160,7 @@ class Settings(
     MachineSettings,
     LearningSettings,
     ModelSettings,
+    StartSettings,
     ImageSettings,
     ForecastSettings,
     DataSettings,
@@ -195,13 +169,15 @@ class Settings(
     """All the settings of `train`."""
 
     def task_specific(self) -> set[str]:
-        return self.given().keys() & _TASK_SPECIFIC
+        return self.given().keys() & TASK_SPECIFIC
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for rivals in _ONE_OF:
+        for rivals in ONE_OF:
             if len(given := [flag(name) for name in rivals if name in self.given()]) > 1:
                 raise InputError(f"Give only one of {' and '.join(given)}.")
+        if self.freeze and not self.init:
+            raise InputError("--freeze keeps the layers of another run. Name that with --init.")
         if self.d_model and self.n_heads and self.d_model % self.n_heads:
             fitting = [str(heads) for heads in range(1, 17) if self.d_model % heads == 0]
             raise InputError(
@@ -244,115 +220,16 @@ class EvaluateOptions(Options):
     """How BLEU splits words; by default, as suits the references' script."""
 
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "auto": {},
-    "tiny": {"d_model": 64, "d_ff": 128, "encoder_layers": 2, "decoder_layers": 2},
-    "paper": {
-        "d_model": 512,
-        "n_heads": 8,
-        "d_ff": 2048,
-        "encoder_layers": 6,
-        "decoder_layers": 6,
-        "norm": "post",
-        "positions": "sinusoidal",
-        "activation": "relu",
-        "bias": True,
-        "tie_embeddings": "all",
-        "dropout": 0.1,
-        "inner_dropout": True,
-        "optimizer": "adam",
-        "schedule": "inverse-sqrt",
-        "warmup_steps": 4000,
-        "weight_decay": 0.0,
-        "label_smoothing": 0.1,
-        "clip": 0.0,
-    },
-}
-
-_TASK_SPECIFIC = {"encoder_layers", "decoder_layers", "tie_embeddings", "label_smoothing"} | {
+TASK_SPECIFIC = {
+    "encoder_layers",
+    "decoder_layers",
+    "tie_embeddings",
+    "label_smoothing",
+    "freeze",
+} | {
     field.name
     for group in (DataSettings, ForecastSettings, ImageSettings)
     for field in dataclasses.fields(group)
 }
 
-_ONE_OF = [("minutes", "epochs", "steps"), ("batch_tokens", "batch_size")]
-
-# Inclusive. A number that is not listed must be above 0.
-_RANGES: dict[str, tuple[float, float]] = {
-    "dropout": (0, 0.99),
-    "label_smoothing": (0, 0.99),
-    "average": (0, 1),
-    "warmup_steps": (0, math.inf),
-    "weight_decay": (0, math.inf),
-    "clip": (0, math.inf),
-    "patience": (0, math.inf),
-    "lr": (0, math.inf),
-    "seed": (0, 2**32 - 1),
-    "vocab_size": (8, 250_000),
-    "max_length": (2, 16_384),
-    "horizon": (1, 4096),
-    "context": (2, 4096),
-    "image_size": (8, 1024),
-    "d_model": (2, 16_384),
-    "d_ff": (1, 65_536),
-    "encoder_layers": (1, 256),
-    "decoder_layers": (1, 256),
-    "threads": (1, 1024),
-    "beam": (1, 1024),
-    "n_best": (1, 1024),
-    "max_new_tokens": (0, 1_000_000),
-    "temperature": (0, math.inf),
-    "top_k": (0, math.inf),
-    "top_p": (0, 1),
-}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def combine(
-    preset: str | None, config: Path | None, flags: Mapping[str, Any], accepts: frozenset[str]
-) -> Settings:
-    """A flag beats the config file, which beats the preset. A preset gives only what applies."""
-    from_file: dict[str, Any] = {}
-    if config is not None:
-        try:
-            values = tomllib.loads(config.read_text(encoding="utf-8-sig"))
-            file_preset = str(values.pop("preset", "auto"))
-            from_file = Settings.from_mapping(values).given()
-        except (OSError, ValueError, InputError) as error:
-            raise InputError(f"{config}: {getattr(error, 'strerror', error)}") from None
-        preset = preset or file_preset
-    if (preset := preset or "auto") not in PRESETS:
-        raise unknown("preset", preset, PRESETS)
-    values = {}
-    foreign = _TASK_SPECIFIC - accepts
-    from_preset = {name: value for name, value in PRESETS[preset].items() if name not in foreign}
-    for layer in (from_preset, from_file, Settings.from_mapping(flags).given()):
-        for rivals in _ONE_OF:  # --steps replaces the file's minutes, and does not clash with them
-            if layer.keys() & set(rivals):
-                values = {name: value for name, value in values.items() if name not in rivals}
-        values |= layer
-    return Settings(**values)
-
-
-def _checked(name: str, value: Any, kind: Any) -> Any:
-    """`value` as a plain Python value of the field's kind."""
-    if kind is str and isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    if get_origin(kind) is Literal:
-        if value not in get_args(kind):
-            raise unknown(flag(name), str(value), get_args(kind))
-        return value
-    accepted = {int: Integral, float: Real}.get(kind, kind)
-    if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
-        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-        raise InputError(f"{flag(name)} must be {wanted[kind]}, not {value!r}.")
-    if kind in (int, float):
-        low, high = _RANGES.get(name, (math.ulp(0), math.inf))
-        if not (low <= float(value) <= high and math.isfinite(value)):
-            bounds = f"{low} or more" if high == math.inf else f"from {low} to {high:,}"
-            bounds = bounds if name in _RANGES else "above 0"
-            raise InputError(f"{flag(name)} must be {bounds}, not {value}.")
-    return kind(value)
+ONE_OF = [("minutes", "epochs", "steps"), ("batch_tokens", "batch_size")]

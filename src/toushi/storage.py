@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from toushi.data.batching import Batch
 from toushi.errors import InputError
 from toushi.settings import Settings
 from toushi.tasks import find_task
@@ -24,8 +25,11 @@ FORMAT_VERSION = 1
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.jsonl"
+SUMMARY = "summary.json"
+REPORT = "report.html"
 CHECKPOINTS = "checkpoint"
 BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
+PROBE = f"{CHECKPOINTS}/probe.safetensors"
 
 DAMAGE = (
     OSError,
@@ -34,6 +38,7 @@ DAMAGE = (
     LookupError,
     AttributeError,
     RuntimeError,
+    ArithmeticError,
     SafetensorError,
 )
 
@@ -47,10 +52,25 @@ class Config:
     data: list[str]
     valid: list[str]
     fingerprints: dict[str, str]  # of each path above, to notice a change before resuming
+    init: str | None = None  # the run or the pretrained model that the first weights came from
 
     def to_bytes(self) -> bytes:
         values = asdict(self) | {"settings": self.settings.given()}
         return json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2).encode()
+
+
+@dataclass
+class Summary:
+    """What the report and the doctor need besides the log."""
+
+    metrics: dict[str, float] = field(default_factory=dict)  # empty until the run has finished
+    baselines: dict[str, dict[str, float]] = field(default_factory=dict)
+    samples: list[tuple[int, list[str]]] = field(default_factory=list)  # with their steps
+    shift: dict[str, int] | None = None  # where the data's two sides slip apart
+    overlap: dict[str, int] | None = None  # validation inputs that training has too
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
 
 
 class RunFolder:
@@ -69,16 +89,27 @@ class RunFolder:
         else:
             require_empty(self.path)
 
-    def create(self, config: Config, task: Task[Any], model: nn.Module, notes: Any) -> None:
+    def create(
+        self,
+        config: Config,
+        task: Task[Any],
+        model: nn.Module,
+        summary: Summary,
+        samples: tuple[Any, Batch] | None,  # the baselines' notes, and the doctor's batch
+    ) -> None:
         files = task.files() | {
             CONFIG: config.to_bytes(),
             WEIGHTS: safetensors.torch.save(weights_of(model)),
             METRICS: b"",
-            BASELINE_NOTES: json.dumps(notes, ensure_ascii=False).encode(),
+            SUMMARY: summary.to_bytes(),
         }
+        if samples is not None:
+            files[BASELINE_NOTES] = json.dumps(samples[0], ensure_ascii=False).encode()
+            tensors = {str(n): x.contiguous().clone() for n, x in enumerate(samples[1])}
+            files[PROBE] = safetensors.torch.save(tensors)
         with whole_folder(self.path) as draft:
-            (draft / CHECKPOINTS).mkdir()
             for name, content in files.items():
+                (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
 
     def open(self) -> tuple[Config, Task[Any], nn.Module]:
@@ -92,9 +123,14 @@ class RunFolder:
             config = self._read_config()
             task = find_task(config.task)(config.settings)
             task.restore(self.read)
+            weights = safetensors.torch.load_file(self.inside(WEIGHTS))
+            # Checked first, so that a wrong size is never allocated.
+            if config.architecture.layer_weights() > sum(x.numel() for x in weights.values()):
+                raise ValueError(f"it is too small for the model of {CONFIG}")
             self._last_read = CONFIG
             model = task.build_model(config.architecture)
-            load_weights(model, safetensors.torch.load(self.read(WEIGHTS)))
+            self._last_read = WEIGHTS
+            load_weights(model, weights)
         return config, task, model.eval()
 
     def baseline_notes(self) -> Any:
@@ -103,13 +139,45 @@ class RunFolder:
         with self._naming_damage():
             return json.loads(self.read(BASELINE_NOTES))
 
+    def probe_batch(self) -> Batch | None:
+        if not (self.path / PROBE).exists():
+            return None
+        with self._naming_damage():
+            tensors = safetensors.torch.load(self.read(PROBE))
+            return tuple(tensors[str(number)] for number in range(len(tensors)))
+
+    def summary(self) -> Summary:
+        if not (self.path / SUMMARY).exists():
+            return Summary()
+        with self._naming_damage():
+            return Summary(**json.loads(self.read(SUMMARY)))
+
+    def write_summary(self, summary: Summary) -> None:
+        self.write(SUMMARY, summary.to_bytes())
+
+    def log(self) -> list[dict[str, Any]]:
+        """The rows of the log, without a last one that is still being written."""
+        with self._naming_damage():
+            rows = [json.loads(line) for line in self.read(METRICS).split(b"\n")[:-1]]
+            return [
+                {key: row[key] for key in ("step", "loss", "lr", "grad_norm")} | row for row in rows
+            ]
+
+    def inside(self, name: str) -> Path:
+        """Someone else's run could hold a link to any file of ours."""
+        self._last_read, path = name, self.path / name
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(
+                f"{path} is a link that leads out of the run. Put the file itself there."
+            )
+        return path
+
     def read(self, name: str) -> bytes:
-        self._last_read = name
-        return (self.path / name).read_bytes()
+        return self.inside(name).read_bytes()
 
     def write(self, name: str, content: bytes) -> None:
         """Whatever happens meanwhile, the file is either the old one or the whole new one."""
-        draft = self.path / f"{name}.partial"
+        draft = self.inside(f"{name}.partial")
         try:
             with draft.open("wb") as file:
                 file.write(content)
@@ -183,7 +251,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
             # The folder itself stays: it may be a mount point, or a shell's current folder.
             for old in list(path.iterdir()):
                 shutil.move(old, Path(scratch, f"old-{old.name}"))
-            for new in list(draft.iterdir()):
+            for new in sorted(draft.iterdir(), key=lambda file: file.name == CONFIG):
                 shutil.move(new, path)
     except OSError as error:
         raise InputError(

@@ -11,6 +11,7 @@ from tyro.conf import FlagCreatePairsOff, Positional
 from toushi.cli import printing
 from toushi.console import say
 from toushi.errors import InputError
+from toushi.options import Options
 from toushi.settings import (
     BudgetSettings,
     DataSettings,
@@ -20,8 +21,8 @@ from toushi.settings import (
     LearningSettings,
     MachineSettings,
     ModelSettings,
-    Options,
     PredictOptions,
+    StartSettings,
 )
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
 
 
 class Command(Protocol):
-    def run(self) -> None: ...
+    def run(self) -> int | None:
+        """Returns the exit status, if it is not 0."""
 
 
 @dataclass
@@ -70,6 +72,7 @@ class Train:
     overwrite: FlagCreatePairsOff[bool] = False
     """Replace the run that --out already holds."""
     budget: BudgetSettings = field(default_factory=BudgetSettings)
+    start: StartSettings = field(default_factory=StartSettings)
     reading: DataSettings = field(default_factory=DataSettings)
     forecasting: ForecastSettings = field(default_factory=ForecastSettings)
     pictures: ImageSettings = field(default_factory=ImageSettings)
@@ -79,36 +82,29 @@ class Train:
 
     def run(self) -> None:
         began = time.monotonic()
-        from toushi.api import train
+        from toushi.api import start_training
 
         groups = [group for group in vars(self).values() if isinstance(group, Options)]
-        train(
-            self.task,
-            self.data,
-            out=self.out,
-            valid=self.valid,
-            preset=self.preset,
-            config=self.config,
-            overwrite=self.overwrite,
-            _began=began,
-            **{name: value for group in groups for name, value in group.given().items()},
-        )
+        settings = {name: value for group in groups for name, value in group.given().items()}
+        files = self.data, self.out, self.valid
+        start_training(self.task, *files, self.preset, self.config, self.overwrite, settings, began)
 
 
 @dataclass
 class Resume:
-    """Go on with a run that was stopped.
+    """Go on with a run that was stopped, or extend one to a larger total budget.
 
-    Example: toushi resume runs/zh-en
+    Example: toushi resume runs/zh-en --minutes 20
     """
 
     folder: Positional[Path]
     """The run folder."""
+    budget: BudgetSettings = field(default_factory=BudgetSettings)
 
     def run(self) -> None:
         from toushi.api import resume
 
-        resume(self.folder)
+        resume(self.folder, **self.budget.given())
 
 
 @dataclass
@@ -190,6 +186,44 @@ class Evaluate(UsesRun):
 
 
 @dataclass
+class Import:
+    """Load a pretrained GPT-2, BERT or ViT into toushi's own layers, as a run.
+
+    Example: toushi import distilbert/distilgpt2 --out runs/gpt2
+    """
+
+    model: Positional[str]
+    """A Hugging Face name, or a folder with config.json and model.safetensors."""
+    out: Path
+    """The run folder to create."""
+
+    def run(self) -> None:
+        from toushi.api import import_model
+
+        import_model(self.model, out=self.out)
+
+
+@dataclass
+class Serve(UsesRun):
+    """Answer over HTTP, with a page on which to try the run and see its attention.
+
+    Example: toushi serve runs/zh-en
+    """
+
+    host: str = "127.0.0.1"
+    """0.0.0.0 lets other machines in. There is no password."""
+    port: int = 8000
+    """0 takes any free port."""
+    lang: Literal["en", "zh"] | None = None
+    """The page's language; by default, the locale's."""
+
+    def run(self) -> None:
+        from toushi.cli.server import serve
+
+        serve(self.load(), self.host, self.port, self.lang)
+
+
+@dataclass
 class Export:
     """Write a run in another engine's format.
 
@@ -198,11 +232,12 @@ class Export:
 
     folder: Positional[Path]
     """The run folder."""
-    format: Literal["ctranslate2"]
+    format: Literal["ctranslate2", "onnx"]
+    """ctranslate2 for translate and lm; onnx for tag, image and forecast."""
     out: Path
     """The folder to create."""
     quantization: Literal["float32", "int8"] = "float32"
-    """int8 makes the weights a quarter of the size."""
+    """ctranslate2: int8 makes the weights a quarter of the size."""
 
     def run(self) -> None:
         from toushi.api import load

@@ -3,10 +3,11 @@
 import os
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 
 import tyro
 
-from toushi.cli import commands
+from toushi.cli import commands, looking
 from toushi.cli.process import prepare_process
 from toushi.console import say
 from toushi.errors import InputError, TrainingError, unknown
@@ -17,7 +18,13 @@ COMMANDS: dict[str, type[commands.Command]] = {
     "resume": commands.Resume,
     "predict": commands.Predict,
     "evaluate": commands.Evaluate,
+    "inspect": looking.Inspect,
+    "trace": looking.Trace,
+    "lab": looking.Lab,
+    "doctor": looking.Doctor,
+    "import": commands.Import,
     "export": commands.Export,
+    "serve": commands.Serve,
     "datasets": commands.Datasets,
 }
 
@@ -28,11 +35,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if name in ("-h", "--help"):
             print(overview())
+        elif name == "--version":
+            print("toushi", version("toushi"))
         elif name not in COMMANDS:
             raise unknown("command", name, COMMANDS)
         else:
             style = (tyro.conf.OmitArgPrefixes,)
-            tyro.cli(COMMANDS[name], prog=f"toushi {name}", args=rest, config=style).run()
+            command = tyro.cli(COMMANDS[name], prog=f"toushi {name}", args=rest, config=style)
+            return command.run() or 0
     except InputError as error:
         say(f"toushi: {error}")
         return 2
@@ -50,7 +60,7 @@ def overview() -> str:
     summaries = [f"  {name:<10}{(c.__doc__ or '').splitlines()[0]}" for name, c in COMMANDS.items()]
     return "\n".join(
         [
-            "usage: toushi COMMAND ...\n",
+            "usage: toushi COMMAND ... | --version\n",
             "A Transformer you can read, train on your own files, and see through.\n",
             *summaries,
             "\n`toushi COMMAND --help` lists a command's flags. Start with: toushi demo",

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from rich.cells import cell_len, set_cell_size
+
 from toushi.console import counted, printable
 from toushi.errors import InputError
 
@@ -22,7 +24,7 @@ def write_predictions(
             text = prediction.text
             if as_json:
                 notices = {"notices": list(prediction.notices)} if prediction.notices else {}
-                text = _json({"output": prediction.output, **prediction.details, **notices})
+                text = one_line_json({"output": prediction.output, **prediction.details, **notices})
             print(printable(text) if file.isatty() else text, file=file, flush=path is None)
 
 
@@ -35,10 +37,10 @@ def write_streams(streams: Iterable[Iterable[str]]) -> None:
 
 def write_scores(result: dict[str, Any], unit: str, as_json: bool) -> None:
     if as_json:
-        print(_json(result))
+        print(one_line_json(result))
         return
     baselines = {f"baseline: {name}": scores for name, scores in result["baselines"].items()}
-    lines = _table(counted(result["count"], unit), {"model": result["metrics"], **baselines})
+    lines = table(counted(result["count"], unit), {"model": result["metrics"], **baselines})
     for name, detail in result.items():
         if name not in ("task", "count", "metrics", "baselines"):
             lines += ["", *_detail(name, detail)]
@@ -49,23 +51,29 @@ def _detail(name: str, detail: Any) -> list[str]:
     if not isinstance(detail, dict):
         return [f"{name}: {detail}"]
     if detail and all(isinstance(row, dict) for row in detail.values()):
-        return _table(name, detail)
+        return table(name, detail)
     return [f"{name}:", *(f"  {key}: {_cell(value)}" for key, value in detail.items())]
 
 
-def _table(title: str, rows: dict[str, dict[str, Any]]) -> list[str]:
+def table(title: str, rows: dict[str, dict[str, Any]]) -> list[str]:
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     cells = [[title, *columns]]
     cells += [[name, *(_cell(row.get(c, "")) for c in columns)] for name, row in rows.items()]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
+    first, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
+    return [
+        set_cell_size(name, first)
+        + "".join(
+            " " * (2 + w - cell_len(cell)) + cell for cell, w in zip(row, widths, strict=True)
+        )
+        for name, *row in cells
+    ]
 
 
 def _cell(value: Any) -> str:
     return f"{value:#.4g}".rstrip(".") if isinstance(value, float) else str(value)
 
 
-def _json(value: Any) -> str:
+def one_line_json(value: Any) -> str:
     """On one line for every reader: some also break lines at the three characters below."""
     text = json.dumps(value, ensure_ascii=False)
     return text.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})

@@ -4,6 +4,7 @@ import ctypes
 import io
 import os
 import platform
+import signal
 import sys
 
 
@@ -16,6 +17,7 @@ def prepare_process() -> None:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "64")  # torch's second copy of that cache
     keep_freed_memory()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
 
 
 def keep_freed_memory() -> None:

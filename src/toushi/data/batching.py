@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from toushi.data.alignment import Shift
+
 Batch = tuple[Tensor, ...]
 
 
@@ -18,6 +20,7 @@ class Examples:
     # Makes the tensors for some row numbers. The generator, for augmentation, is None when
     # validating.
     batch: Callable[[np.ndarray, np.random.Generator | None], Batch]
+    shift: Shift | None = None  # where two sides that should be aligned are not
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -55,6 +58,10 @@ def group_by_length(
     return [batches[index] for index in generator.permutation(len(batches))]
 
 
+def split_rows(rows: np.ndarray, count: int) -> list[np.ndarray]:
+    return np.array_split(rows, min(count, len(rows)))
+
+
 class BatchOrder:
     """The endless series of training batches. Batch n depends only on n and the seed."""
 
@@ -63,7 +70,7 @@ class BatchOrder:
     ) -> None:
         self.examples, self.limits, self.seed = examples, (batch_tokens, batch_size), seed
         self._shuffle(epoch=0)
-        self.per_epoch = len(self._batches)
+        self.per_epoch, self.most_rows = len(self._batches), max(map(len, self._batches))
 
     def rows(self, number: int) -> np.ndarray:
         epoch, place = divmod(number, self.per_epoch)
@@ -72,7 +79,13 @@ class BatchOrder:
         return self._batches[place]
 
     def batch(self, number: int) -> Batch:
-        return self.examples.batch(self.rows(number), np.random.default_rng([self.seed, 1, number]))
+        return self.parts(number, 1)[0]
+
+    def parts(self, number: int, count: int) -> list[Batch]:
+        generator = np.random.default_rng([self.seed, 1, number])
+        return [
+            self.examples.batch(rows, generator) for rows in split_rows(self.rows(number), count)
+        ]
 
     def _shuffle(self, epoch: int) -> None:
         generator = np.random.default_rng([self.seed, 0, epoch])

@@ -5,16 +5,18 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Self
 
 import sentencepiece
 
-from toushi.console import say
+from toushi.console import printable, say
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 SPECIAL_COUNT = 4
 SMALLEST_WITH_BYTES = 300  # the special pieces, 256 bytes, and a few characters
 _SPACE_MARK = "▁"  # how sentencepiece writes a space
+_SPACES = str.maketrans(" \n\t", "·↵⇥")
 _LONGEST_LEARNED_LINE = 1000
 HAN = re.compile(r"[\u3400-\u9fff]")
 
@@ -29,8 +31,25 @@ def fitting_size(texts: Sequence[str], share: float = 1.0, richness: float = 3) 
     return min(SMALLEST_WITH_BYTES + len(set(text)) * 5 // 4 + round(merges), 32_000)
 
 
+def labels_for(pieces: Sequence[bytes]) -> list[str]:
+    """Names to show for consecutive pieces. A character spelt in bytes gives 鱻…, …鱻… and …鱻."""
+    text = b"".join(pieces).decode(errors="surrogateescape")
+    owners = [n for n, c in enumerate(text) for _ in c.encode(errors="surrogateescape")]
+    owners.append(-1)  # before the first byte, and after the last
+    labels = []
+    for start, end in pairwise(accumulate(map(len, pieces), initial=0)):
+        first, last = owners[start], owners[end - 1]
+        whole = text[first : last + 1].encode(errors="surrogateescape")
+        shown = printable(whole.decode(errors="backslashreplace").translate(_SPACES))
+        labels.append("…" * (owners[start - 1] == first) + shown + "…" * (owners[end] == last))
+    return labels
+
+
 class Tokenizer:
     """A character that has no piece is spelt with its UTF-8 bytes, so no text is unknown."""
+
+    first_writable = SPECIAL_COUNT
+    end_of_text: int | None = None  # running text has no end
 
     def __init__(self, model: bytes) -> None:
         self.model = model
@@ -95,8 +114,12 @@ class Tokenizer:
     def __len__(self) -> int:
         return len(self.pieces)
 
+    def files(self) -> dict[str, bytes]:
+        return {"tokenizer.model": self.model}
+
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        encoded = self._processor.encode(list(texts), num_threads=1)
+        threads = -1 if sum(map(len, texts)) > 100_000 else 1  # -1: one for each core
+        encoded = self._processor.encode(list(texts), num_threads=threads)
         for index, text in enumerate(texts):
             if _SPACE_MARK in text:
                 encoded[index] = self._encode_with_marks(text)
@@ -105,6 +128,9 @@ class Tokenizer:
     def decode(self, ids: Iterable[int]) -> str:
         text = b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")
         return text.removeprefix(" ") if self._adds_space else text
+
+    def labels(self, ids: Iterable[int]) -> list[str]:
+        return labels_for([self.piece_bytes[i] or self.pieces[i].encode() for i in ids])
 
     def _encode_with_marks(self, text: str) -> list[int]:
         """sentencepiece reads its own mark as a space, so a literal one is spelt in bytes."""

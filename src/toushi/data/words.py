@@ -49,7 +49,10 @@ class Clues:
     def __len__(self) -> int:
         return len(self.known) + 2
 
-    def encode(self, words: Sequence[str]) -> np.ndarray:
-        """(words, clues)."""
+    def read(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The ids, (words, clues), and each word's position."""
         rows = [[self._numbers.get(clue, UNKNOWN) for clue in clues(word)] for word in words]
-        return np.array(rows, np.int32).reshape(len(words), CLUES_PER_WORD)
+        return np.array(rows, np.int32).reshape(len(words), CLUES_PER_WORD), np.arange(len(words))
+
+    def labels(self, words: Sequence[str]) -> list[str]:
+        return list(words)

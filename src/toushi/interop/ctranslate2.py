@@ -1,4 +1,4 @@
-"""Write a translator in the format of CTranslate2, a C++ inference engine."""
+"""Write a translator or a language model in the format of CTranslate2, a C++ engine."""
 
 from pathlib import Path
 from typing import Any
@@ -7,40 +7,25 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from toushi.data.tokenizer import PAD, START, UNKNOWN
-from toushi.errors import InputError, unknown
-from toushi.nn import Decoder, Encoder, MultiHeadAttention, Transformer
+from toushi.errors import InputError, needing_extra, unknown
+from toushi.nn import Decoder, Encoder, MultiHeadAttention
 from toushi.storage import require_empty, whole_folder
 from toushi.tasks.base import Task
 from toushi.tasks.plan import Architecture
 
-try:
+with needing_extra("ctranslate2"):
     from ctranslate2 import specs
-except ImportError:
-    raise InputError(
-        "This export needs the ctranslate2 extra. In toushi's folder: pip install '.[ctranslate2]'"
-    ) from None
 
 QUANTIZATIONS = ("float32", "int8")
-
-USAGE = """import ctranslate2
-import sentencepiece
-
-sp = sentencepiece.SentencePieceProcessor(model_file="tokenizer.model")
-translator = ctranslate2.Translator(".")
-results = translator.translate_batch([sp.encode(input(), out_type=str)], beam_size=4)
-print(sp.decode(results[0].hypotheses[0]))
-"""
+_ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh"}
 
 
 def export_ctranslate2(
-    task: Task[Any], model: nn.Module, architecture: Architecture, out: Path, quantization: str
+    task: Task[Any], model: Any, architecture: Architecture, out: Path, quantization: str
 ) -> None:
     if quantization not in QUANTIZATIONS:
         raise unknown("quantization", quantization, QUANTIZATIONS)
     vocabularies = task.vocabularies()
-    if vocabularies is None or not isinstance(model, Transformer):
-        raise InputError(f"CTranslate2 export is for translators, and this run is '{task.name}'.")
     if architecture.positions == "none":
         raise InputError(
             "CTranslate2 cannot express --positions none: it always adds positions. "
@@ -51,34 +36,45 @@ def export_ctranslate2(
     options = {
         "num_heads": architecture.n_heads,
         "pre_norm": architecture.norm == "pre",
-        "activation": getattr(specs.Activation, architecture.activation.upper()),
+        "activation": getattr(specs.Activation, _ACTIVATIONS[architecture.activation]),
         "rotary_dim": 0 if architecture.positions == "rotary" else None,  # 0: the whole head
         "rotary_interleave": False,
     }
-    spec = specs.TransformerSpec(
-        specs.TransformerEncoderSpec(architecture.encoder_layers, **options),
-        specs.TransformerDecoderSpec(architecture.decoder_layers, **options),
+    decoder = specs.TransformerDecoderSpec(
+        architecture.decoder_layers, with_encoder_attention=bool(vocabularies.source), **options
     )
-    _fill_stack(spec.encoder, spec.encoder.embeddings[0], model.encoder)
-    _fill_stack(spec.decoder, spec.decoder.embeddings, model.decoder)
-    _fill_linear(spec.decoder.projection, model.output)
-    # toushi's search never writes these tokens. A bias has the same effect there.
-    bias = (
-        torch.zeros(model.output.out_features) if model.output.bias is None else model.output.bias
+    decoder.scale_embeddings = architecture.scale_embeddings
+    _fill_stack(decoder, decoder.embeddings, model.decoder)
+    _fill_linear(decoder.projection, model.output)
+    # toushi's search never writes the special tokens. A bias has the same effect there.
+    bias = model.output.bias
+    decoder.projection.bias = _array(
+        torch.zeros(len(vocabularies.target)) if bias is None else bias
     )
-    spec.decoder.projection.bias = _array(bias)
-    spec.decoder.projection.bias[[PAD, UNKNOWN, START]] = -1e4
+    decoder.projection.bias[: vocabularies.first_writable] = -1e4
 
-    spec.register_source_vocabulary(vocabularies[0])
-    spec.register_target_vocabulary(vocabularies[1])
-    spec.config.add_source_eos = True
-    spec.config.layer_norm_epsilon = 1e-5
+    if vocabularies.source:
+        encoder = specs.TransformerEncoderSpec(architecture.encoder_layers, **options)
+        _fill_stack(encoder, encoder.embeddings[0], model.encoder)
+        spec = specs.TransformerSpec(encoder, decoder)
+        spec.register_source_vocabulary(vocabularies.source)
+        spec.register_target_vocabulary(vocabularies.target)
+        spec.config.add_source_eos = True
+    else:
+        spec = specs.TransformerDecoderModelSpec(decoder)
+        spec.register_vocabulary(vocabularies.target)
+        if spec.config.unk_token not in vocabularies.target:  # or it would be added, with no row
+            spec.config.unk_token = spec.config.bos_token = vocabularies.end
+    spec.config.eos_token = vocabularies.end
+    spec.config.layer_norm_epsilon = architecture.norm_epsilon
     spec.validate()
     spec.optimize(quantization=quantization)
     with whole_folder(out) as draft:
         spec.save(str(draft))
-        (draft / "tokenizer.model").write_bytes(task.files()["tokenizer.model"])
-        (draft / "example.py").write_text(USAGE, encoding="utf-8")
+        for name, content in task.files().items():
+            if name.startswith("tokenizer"):
+                (draft / name).write_bytes(content)
+        (draft / "example.py").write_text(vocabularies.example, encoding="utf-8")
 
 
 def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:
@@ -92,7 +88,7 @@ def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:
     layer: Any
     for layer_spec, layer in zip(spec.layer, stack.layers, strict=True):
         _fill_attention(layer_spec.self_attention, layer.self_attention, layer.self_residual.norm)
-        if isinstance(stack, Decoder):
+        if hasattr(layer, "cross_attention"):
             _fill_attention(layer_spec.attention, layer.cross_attention, layer.cross_residual.norm)
         _fill_norm(layer_spec.ffn.layer_norm, layer.feed_residual.norm)
         _fill_linear(layer_spec.ffn.linear_0, layer.feed_forward.expand)

@@ -32,8 +32,9 @@ class TokenEmbedding(Observable):
         self.tokens = nn.Embedding(vocab_size, d_model)
         nn.init.xavier_uniform_(self.tokens.weight)
         # The weights start small. Unscaled, the sinusoids would drown out which word this is.
-        self.scale = math.sqrt(d_model)
+        self.scale = math.sqrt(d_model) if variant.scale_embeddings else 1.0
         self.positions = added_positions(d_model, max_len, variant)
+        self.norm = variant.layer_norm(d_model) if variant.embedding_norm else nn.Identity()
         self.dropout = Dropout(dropout)
 
     def forward(self, ids: Tensor, start: int = 0) -> Tensor:
@@ -41,4 +42,4 @@ class TokenEmbedding(Observable):
         x = self.observe("tokens", self.tokens(ids) * self.scale)
         if self.positions is not None:
             x = self.positions(x, start)
-        return self.observe("output", self.dropout(x))
+        return self.observe("output", self.dropout(self.norm(x)))

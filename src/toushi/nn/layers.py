@@ -20,7 +20,8 @@ class FeedForward(Observable):
     ) -> None:
         super().__init__()
         self.expand = linear(d_model, d_ff, variant.bias)
-        self.activation = nn.ReLU() if variant.activation == "relu" else nn.GELU()
+        activations = {"relu": nn.ReLU(), "gelu": nn.GELU(), "gelu-tanh": nn.GELU("tanh")}
+        self.activation = activations[variant.activation]
         self.dropout = Dropout(dropout if variant.inner_dropout else 0.0)
         self.contract = linear(d_ff, d_model, variant.bias)
 
@@ -42,7 +43,7 @@ class Residual(Observable):
 
     def __init__(self, d_model: int, dropout: float, variant: Variant) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(d_model, bias=variant.bias)
+        self.norm = variant.layer_norm(d_model)
         self.norm_first = variant.norm == "pre"
         self.dropout = Dropout(dropout)
 

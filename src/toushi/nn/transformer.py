@@ -28,8 +28,7 @@ class Stack(Observable):
         super().__init__()
         self.layers = nn.ModuleList(layers)
         # Post-norm layers end with a norm. Pre-norm layers leave the sum as it is, so it gets one.
-        pre_norm = variant.norm == "pre"
-        self.norm = nn.LayerNorm(d_model, bias=variant.bias) if pre_norm else nn.Identity()
+        self.norm = variant.layer_norm(d_model) if variant.norm == "pre" else nn.Identity()
 
     def forward(self, x: Tensor, /, *context: Any, **named_context: Any) -> Tensor:
         """(batch, length, width) -> the same. Every layer gets the same masks, memory and cache."""

@@ -1,19 +1,23 @@
 """The interface between one kind of data and the one training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from toushi.console import say
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
-from toushi.settings import EvaluateOptions, Options, PredictOptions, Settings, flag
+from toushi.options import Options, flag
+from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks import DEFINED
+from toushi.tasks.explanation import Explanation
+from toushi.tasks.exports import Graph, Vocabularies
 from toushi.tasks.plan import Architecture, Budget, Recipe
 
 Data = TypeVar("Data")  # a task's own form of the files that it has read
@@ -53,6 +57,9 @@ class Task(ABC, Generic[Data]):
     unit: ClassVar[str]  # what `Scores.count` counts
     accepts: ClassVar[frozenset[str]] = frozenset()  # the task-specific settings that apply
     lower_is_better: ClassVar[bool] = False  # of its first metric, the one that counts most
+    reads_a_source: ClassVar[bool] = True  # a batch's first tensor is the input, and no answer
+    upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"
+    asks: bool | None = False  # whether a tab and a question follow that path
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -122,6 +129,10 @@ class Task(ABC, Generic[Data]):
         """The encoder's vector for each word of each input."""
         raise InputError(f"A '{self.name}' run has no vector for each word; a 'tag' run does.")
 
+    def explain(self, model: Any, text: str, options: PredictOptions) -> Explanation:
+        """One prediction, with a name for each position, for the inspector."""
+        raise InputError(f"The task '{self.name}' cannot be inspected: it has no `explain`.")
+
     def validation_score(self, model: Any, valid: Data) -> float | None:
         """A quick measure of the model's answers, higher being better; None if the loss serves."""
         return None
@@ -151,9 +162,49 @@ class Task(ABC, Generic[Data]):
         """A few lines that show what the model can do so far."""
         return []
 
-    def vocabularies(self) -> tuple[list[str], list[str]] | None:
-        """The pieces that the model reads and those that it writes, if it maps text to text."""
-        return None
+    def identities(self, data: Data) -> Iterable[Hashable]:
+        """Each example's input, so that the doctor can find those that validation shares."""
+        return ()
+
+    def writings(self, model: Any, batch: Batch) -> list[tuple[str, str]]:
+        """What a model that writes text makes of each row, beside the right text."""
+        return []
+
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        """For --init, before `read`: take over another run's tokenizer, labels or scaler."""
+        self.restore(read)
+
+    def refit(self, train: Data) -> bool:
+        """For --init, in place of `fit`. True if the labels differ, and `model.output` is new."""
+        return False
+
+    def features(self, model: Any, batch: Batch) -> tuple[Tensor, Tensor]:
+        """For --freeze: what `model.output` gets, (answers, width), and the right answers."""
+        raise NotImplementedError
+
+    def vocabularies(self) -> Vocabularies:
+        """For CTranslate2."""
+        raise InputError(f"CTranslate2 runs 'translate' and 'lm', and this run is '{self.name}'.")
+
+    def graph(self, model: Any) -> Graph:
+        """For ONNX."""
+        raise InputError(
+            f"ONNX export is for 'tag', 'image' and 'forecast', and this run is '{self.name}'."
+        )
+
+
+def label_loss(logits: Tensor, wanted: Tensor, smoothing: float) -> Loss:
+    """Cross-entropy of (answers, labels) against (answers,)."""
+    total = F.cross_entropy(logits, wanted, label_smoothing=smoothing, reduction="sum")
+    return Loss(total, len(wanted))
+
+
+def require_head(labels: Sequence[str], task: str) -> None:
+    if not labels:
+        raise InputError(
+            "This imported model has no head, and needs fine-tuning before it can predict: "
+            f"toushi train {task} DATA --init RUN --out NEW_RUN"
+        )
 
 
 def device_of(model: nn.Module) -> torch.device:

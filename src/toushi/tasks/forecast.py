@@ -4,25 +4,28 @@ import csv
 import io
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.console import counted, say
+from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.series import Layout, Series, read_series
+from toushi.data.series import Layout, Series, column_named, read_series
 from toushi.data.windows import Windows
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.explanation import Explanation, Timeline, capped
+from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.forecast_scores import Forecast, errors, fit_ridge, ridge, seasonal_naive
 from toushi.tasks.forecast_setup import VALIDATION_SHARE, Setup, choose_sizes, require_rows
-from toushi.tasks.forecaster import Forecaster
+from toushi.tasks.forecaster import Forecaster, InOwnUnits
 from toushi.tasks.plan import Architecture, Budget, Recipe
 
 # Overlapping windows hold far less to learn than their number suggests, so the model is small.
@@ -37,6 +40,7 @@ class Forecasting(Task[Series]):
     name = "forecast"
     unit = "window"
     lower_is_better = True
+    upload = ".csv"
     accepts = frozenset(
         {"columns", "encoder_layers", "horizon", "context", "targets", "quantiles", "seasons"}
         | {"time_column", "time_format", "decimal"}
@@ -156,6 +160,26 @@ class Forecasting(Task[Series]):
         tables = [self._next_rows(model, Path(t.strip())) if t.strip() else [] for t in inputs]
         return [Prediction(rows, _as_csv(rows)) for rows in tables]
 
+    def explain(self, model: Forecaster, text: str, options: PredictOptions) -> Explanation:
+        """The input is a path, and after a tab the target to show, if not the first."""
+        setup, (path, _, asked) = self.setup, text.strip().partition("\t")
+        targets = setup.columns[: setup.targets]
+        name = column_named(asked, targets, Path(path)) if asked else targets[0]
+        column, (history, windows) = targets.index(name), self._last_window(Path(path))
+        inputs = self._inputs(windows, np.array([-1]), np.array([column]))
+        inputs = tuple(x.to(device_of(model)) for x in inputs)
+        future = model(*inputs)[0].T * setup.deviation[column] + setup.mean[column]
+        rows = np.arange(len(history) - setup.context, len(history) + setup.horizon)
+        times = [str(time) for time in history.grid.labels(rows)]
+        past = history.values[-setup.context :, history.columns.index(name)].tolist()
+        timeline = Timeline(
+            name, times, [None if math.isnan(x) else x for x in past], future.tolist(), setup.patch
+        )
+        patch_ends = times[(setup.context - 1) % setup.patch : setup.context : setup.patch]
+        output = f"{name}: " + shorten(", ".join(f"{value:.5g}" for value in future[0]), 120)
+        notices = capped(len(targets), 1, "target columns")
+        return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, timeline)
+
     def evaluate(self, model: Forecaster, data: Series, options: EvaluateOptions) -> Scores:
         windows = self.setup.windows(data)
         self._require_values(data)
@@ -176,6 +200,35 @@ class Forecasting(Task[Series]):
         return {
             name: errors(method, windows, self.setup.targets) for name, method in methods.items()
         }
+
+    def preview(self, model: Forecaster, valid: Series) -> list[str]:
+        setup, windows = self.setup, self.setup.windows(valid)
+        forecast = self._forecast(model, windows)(np.array([0]), np.array([0]))[0, :5, 0]
+        wanted = windows.values[0, 0, setup.context :][:5]
+        ours, true = (
+            " ".join(f"{value * setup.deviation[0] + setup.mean[0]:.4g}" for value in values)
+            for values in (forecast, wanted)
+        )
+        return [f"{shorten(setup.columns[0], 30)}: {ours}  (wanted: {true})"]
+
+    def identities(self, data: Series) -> Iterable[tuple[float, bytes]]:
+        """The rows that are forecast, with their times. A first context may be borrowed."""
+        first, grid = self.setup.context, data.grid
+        for row, values in enumerate(data.values[first:], data.offset + first):
+            yield grid.first + row * grid.step, values.tobytes()
+
+    def graph(self, model: Forecaster) -> Graph:
+        setup = self.setup
+        whole = InOwnUnits(model, setup.mean, setup.deviation)
+
+        def inputs(rows: int, length: int) -> dict[str, Tensor]:
+            noise = torch.randn(rows, setup.context, len(setup.columns))
+            phases = torch.randint(
+                model.seasons.num_embeddings, (rows, len(setup.cycles), setup.context)
+            )
+            return {"history": whole.mean + whole.deviation * noise, "phases": phases}
+
+        return Graph(whole, inputs, "forecast", example_program("forecast"))
 
     def _expect(
         self, columns: list[str], time: str | None, form: str | None, frequency: str
@@ -207,7 +260,8 @@ class Forecasting(Task[Series]):
 
         return forecast
 
-    def _next_rows(self, model: Forecaster, path: Path) -> list[dict[str, Any]]:
+    def _last_window(self, path: Path) -> tuple[Series, Windows]:
+        """A file's history, and the one window whose horizon comes after it."""
         setup, history = self.setup, self.read([path], None)
         # Rows with a time and no values at the end are the ones that the user wants filled in.
         rows = int(np.flatnonzero(np.isfinite(history.values).any(1)).max(initial=-1)) + 1
@@ -217,15 +271,19 @@ class Forecasting(Task[Series]):
                 "Add earlier rows, or train with a smaller --context."
             )
         unknown = np.full((setup.horizon, len(history.columns)), np.nan)
-        windows = setup.windows(
-            replace(history, values=np.concatenate([history.values[:rows], unknown]))
-        )
+        extended = replace(history, values=np.concatenate([history.values[:rows], unknown]))
+        return history.rows(0, rows), setup.windows(extended)
+
+    def _next_rows(self, model: Forecaster, path: Path) -> list[dict[str, Any]]:
+        setup, (history, windows) = self.setup, self._last_window(path)
         targets = np.arange(setup.targets)
         scaled = self._forecast(model, windows)(np.full_like(targets, len(windows) - 1), targets)
 
         table: dict[str, list[Any]] = {}
         if history.time_column:
-            table[history.time_column] = history.grid.labels(rows + np.arange(setup.horizon))
+            table[history.time_column] = history.grid.labels(
+                len(history) + np.arange(setup.horizon)
+            )
         levels = [0.5, *setup.shape.bands]
         for target, name in enumerate(setup.columns[: setup.targets]):
             values = scaled[target].astype(float) * setup.deviation[target] + setup.mean[target]

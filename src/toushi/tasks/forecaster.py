@@ -82,3 +82,28 @@ class Forecaster(Observable):
         steps = F.softplus(outputs + 0.5) * spread[..., None]
         lower = -steps[..., :below].flip(-1).cumsum(-1).flip(-1)
         return torch.cat([lower, steps[..., below:].cumsum(-1)], dim=-1)
+
+
+class InOwnUnits(nn.Module):
+    """The form that is exported: the scaler is inside, and all targets come at once."""
+
+    def __init__(self, model: Forecaster, mean: list[float], deviation: list[float]) -> None:
+        super().__init__()
+        self.model = model
+        self.mean, self.deviation = (
+            nn.Buffer(torch.tensor(mean)),
+            nn.Buffer(torch.tensor(deviation)),
+        )
+
+    def forward(self, history: Tensor, phases: Tensor) -> Tensor:
+        """(batch, context, columns) -> (batch, horizon, targets, 1 + bands)."""
+        targets, x = self.model.shape.targets, ((history - self.mean) / self.deviation).mT
+
+        def for_each_target(given: Tensor) -> Tensor:
+            return given[:, None].expand(-1, targets, -1, -1).flatten(0, 1)
+
+        past, column = x[:, :targets].flatten(0, 1), torch.arange(targets).repeat(x.size(0))
+        seen, helpers = torch.ones_like(past, dtype=torch.bool), x[:, : self.model.shape.helpers]
+        scaled = self.model(past, seen, for_each_target(helpers), column, for_each_target(phases))
+        scaled = scaled.unflatten(0, (-1, targets)).transpose(1, 2)
+        return scaled * self.deviation[:targets, None] + self.mean[:targets, None]

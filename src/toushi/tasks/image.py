@@ -18,7 +18,9 @@ from toushi.data.sampling import chunks
 from toushi.data.tables import Table
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
-from toushi.tasks.base import Loss, Prediction, Scores, device_of
+from toushi.tasks.base import Loss, Prediction, Scores, device_of, label_loss, require_head
+from toushi.tasks.explanation import Explanation, steps_of
+from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.seeing import SeeingTask, batch_of, stacked
 from toushi.tasks.vision import Framing, VisionTransformer
@@ -45,7 +47,7 @@ class ImageClassification(SeeingTask):
     name = "image"
     unit = "image"
     accepts = frozenset(
-        {"columns", "encoder_layers", "label_smoothing", "image_size", "stem", "flips"}
+        {"columns", "encoder_layers", "label_smoothing", "image_size", "stem", "flips", "freeze"}
     )
 
     classes: list[str]
@@ -78,6 +80,13 @@ class ImageClassification(SeeingTask):
             f"makes {grid} x {grid} vectors of each. Flips are {'on' if self.flips else 'off'}."
         )
 
+    def refit(self, train: Pictures) -> bool:
+        if {picture.text for picture in train} == set(self.classes):
+            self.flips = self.flips and self.settings.flips
+            return False
+        self.fit(train, Budget())
+        return True
+
     def files(self) -> dict[str, bytes]:
         names = ("classes", "flips", "column_names")
         learned = {"framing": asdict(self.framing)} | {name: getattr(self, name) for name in names}
@@ -109,20 +118,40 @@ class ImageClassification(SeeingTask):
 
     def loss(self, model: VisionTransformer, batch: Batch, smoothing: float) -> Loss:
         pixels, wanted = batch
-        total = F.cross_entropy(model(pixels), wanted, label_smoothing=smoothing, reduction="sum")
-        return Loss(total, len(wanted))
+        return label_loss(model(pixels), wanted, smoothing)
+
+    def features(self, model: VisionTransformer, batch: Batch) -> tuple[Tensor, Tensor]:
+        return model.encode(batch[0]), batch[1]
+
+    def graph(self, model: VisionTransformer) -> Graph:
+        require_head(self.classes, self.name)
+        shape = self.framing.size, self.framing.size, 3
+
+        def inputs(rows: int, length: int) -> dict[str, Tensor]:
+            return {"pixels": torch.randint(256, (rows, *shape), dtype=torch.uint8)}
+
+        return Graph(model, inputs, "logits", example_program("image"))
 
     def predict(
         self, model: VisionTransformer, inputs: Sequence[str], options: PredictOptions
     ) -> list[Prediction]:
+        require_head(self.classes, self.name)
         names = [name for name in inputs if name.strip()]
         batches = map(self.opened, chunks(names, self.pictures_at_once))
         found = (self._prediction(row) for rows in _chances(model, batches) for row in rows)
         return [next(found) if name.strip() else Prediction("", "", {"top": []}) for name in inputs]
 
+    def explain(self, model: VisionTransformer, text: str, options: PredictOptions) -> Explanation:
+        pixels = self.opened([text]).to(device_of(model))
+        logits, (overlay, patches) = model(pixels), self.overlay(text, "encoder", first=1)
+        name = self.classes[logits.argmax()] if self.classes else ""
+        steps = steps_of(logits, [name], self.classes.__getitem__) if self.classes else []
+        return Explanation((pixels,), name, {"encoder": ["<class>", *patches]}, steps, (), overlay)
+
     def evaluate(
         self, model: VisionTransformer, data: Pictures, options: EvaluateOptions
     ) -> Scores:
+        require_head(self.classes, self.name)
         batches = map(stacked, chunks(data, self.pictures_at_once))
         chosen = torch.cat([rows.argmax(1) for rows in _chances(model, batches)]).tolist()
         counts = {name: [0] * len(self.classes) for name in sorted({p.text for p in data})}
@@ -156,6 +185,12 @@ class ImageClassification(SeeingTask):
         means = torch.tensor(notes, dtype=torch.float32)
         accuracy = _nearest_mean_accuracy(_thumbnails(data), self._numbers(data), means)
         return {"nearest_class_mean": {"accuracy": accuracy}}
+
+    def preview(self, model: VisionTransformer, valid: Pictures) -> list[str]:
+        some = valid.sample(4)
+        chosen = model(stacked(some).to(device_of(model))).argmax(1).tolist()
+        pairs = (f"{p.text} -> {self.classes[n]}" for p, n in zip(some, chosen, strict=True))
+        return [shorten(", ".join(pairs), 100)]
 
     def _prediction(self, chances: Tensor) -> Prediction:
         best, numbers = chances.topk(min(TOP_CLASSES, len(chances)))

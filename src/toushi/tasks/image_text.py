@@ -20,10 +20,12 @@ from toushi.data.sequences import Sequences
 from toushi.data.tables import Table
 from toushi.data.tokenizer import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
+from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, device_of
 from toushi.tasks.describer import Describer
+from toushi.tasks.explanation import Explanation
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.seeing import SeeingTask, batch_of, stacked
 from toushi.tasks.text_scores import chrf
@@ -73,23 +75,26 @@ class ImageText(SeeingTask):
     def fit(self, train: Pictures, budget: Budget) -> None:
         texts = [text for p in train.sample(100_000) for text in (p.question, p.text) if text]
         self.tokenizer = Tokenizer.learn(texts, self.settings.vocab_size or fitting_size(texts))
-        answers = self.tokenizer.encode(list({picture.text for picture in train}))
-        questions = self.tokenizer.encode(list({picture.question for picture in train}))
-        pieces = {piece for ids in answers + questions for piece in ids}
-        self.targets = TargetVocabulary(self.tokenizer, pieces)
+        self.targets = TargetVocabulary(self.tokenizer)
+        self.refit(train)
         self.fusion = self.settings.fusion or "cross"
         self.max_length = self.settings.max_length or 128
-        self.longest_answer = max(map(len, answers)) + 1
         say(
             f"Learning to {'answer questions' if self.asks else 'write captions'}, with "
             f"{self.fusion} fusion and {len(self.targets):,} pieces of text. Pictures are scaled "
             f"to {self.framing.size} x {self.framing.size} pixels."
         )
 
+    def refit(self, train: Pictures) -> bool:
+        answers, questions = list({p.text for p in train}), list({p.question for p in train})
+        self.targets = self.targets.extended(answers + questions)
+        self.longest_answer = max(map(len, self.tokenizer.encode(answers))) + 1
+        return False
+
     def files(self) -> dict[str, bytes]:
         learned = {"framing": asdict(self.framing), "target_pieces": self.targets.pieces}
         learned |= {name: getattr(self, name) for name in _LEARNED}
-        return {"tokenizer.model": self.tokenizer.model, "task.json": json.dumps(learned).encode()}
+        return self.tokenizer.files() | {"task.json": json.dumps(learned).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         self.tokenizer = Tokenizer(read("tokenizer.model"))
@@ -147,6 +152,21 @@ class ImageText(SeeingTask):
         found = iter(self._write(model, pixels, [question for _, question in asked], search))
         return [next(found) if t.strip() else search.prediction([], self.targets) for t in inputs]
 
+    def explain(self, model: Describer, text: str, options: PredictOptions) -> Explanation:
+        (path, question), device = self._parts(text), device_of(model)
+        pixels, (prompt,) = self.opened([path]).to(device), self._prompts([question])
+        start = self.targets.from_pieces(torch.tensor([prompt])).to(device)
+        best = self._search(model, pixels, start, Search.from_options(options))[0][0]
+        written = [*best.tokens, *[END] * best.ended]
+        ids = torch.cat([start, start.new_tensor([written[:-1]])], dim=1)
+        words = self.tokenizer.labels(prompt) + self.targets.labels(written[:-1])
+        shared = self.fusion == "shared"
+        overlay, patches = self.overlay(path, "decoder" if shared else "encoder", first=0)
+        labels = {"decoder": patches + words} if shared else {"encoder": patches, "decoder": words}
+        logits = model(pixels, ids)[0, -len(written) :]
+        steps = self.targets.steps(logits, written, len(labels["decoder"]) - len(written))
+        return Explanation((pixels, ids), self.targets.decode(written), labels, steps, (), overlay)
+
     def evaluate(self, model: Describer, data: Pictures, options: EvaluateOptions) -> Scores:
         """With the pictures shuffled, only a model that ignores them keeps its score."""
         pictures, search = list(data), Search.from_options(PredictOptions(beam=options.beam))
@@ -184,6 +204,14 @@ class ImageText(SeeingTask):
         )
         return [shorten(f"{p.question} -> {text}  (wanted: {p.text})".strip()) for p, text in found]
 
+    def writings(self, model: Describer, batch: Batch) -> list[tuple[str, str]]:
+        found, decode = [], self.targets.decode
+        for pixels, ids in zip(*batch[:2], strict=True):
+            start = ids.tolist().index(START) + 1
+            ((best,),) = self._search(model, pixels[None], ids[None, :start], Search(1, None))
+            found.append((decode(best.tokens), decode(ids[start:].tolist())))
+        return found
+
     def _parts(self, text: str) -> tuple[str, str]:
         path, _, question = text.strip().partition("\t")
         if self.asks != bool(question.strip()):
@@ -203,6 +231,13 @@ class ImageText(SeeingTask):
         found = self._write(model, pixels, [picture.question for picture in asked], search)
         return [prediction.output for prediction in found]
 
+    def _search(
+        self, model: Describer, pixels: Tensor, prompts: Tensor, search: Search
+    ) -> list[list[Hypothesis]]:
+        scorer = DecoderScorer(model.decoder, model.output, model.look(pixels))
+        limit = min(self.longest_answer * 3 // 2 + 2, self.max_length)
+        return search.write(scorer, self.targets, torch.full_like(prompts[:, 0], limit), prompts)
+
     def _write(
         self,
         model: Describer,
@@ -211,15 +246,11 @@ class ImageText(SeeingTask):
         search: Search,
     ) -> list[Prediction]:
         prompts, device, found = self._prompts(questions), device_of(model), {}
-        limit = min(self.longest_answer * 3 // 2 + 2, self.max_length)
         for length in set(map(len, prompts)):  # questions of one length need no padding
             alike = [row for row, ids in enumerate(prompts) if len(ids) == length]
             for rows in chunks(alike, self.pictures_at_once):
                 start = self.targets.from_pieces(torch.tensor([prompts[row] for row in rows]))
-                memory = model.look(pixels(rows).to(device))
-                scorer = DecoderScorer(model.decoder, model.output, memory)
-                limits = torch.full((len(rows),), limit, device=device)
-                outputs = search.write(scorer, self.targets, limits, start.to(device))
+                outputs = self._search(model, pixels(rows).to(device), start.to(device), search)
                 notices = [f"the question was cut to {length} tokens"] * (length == self.max_length)
                 for row, hypotheses in zip(rows, outputs, strict=True):
                     found[row] = search.prediction(hypotheses, self.targets, notices)

@@ -3,7 +3,7 @@
 import codecs
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -15,9 +15,10 @@ import torch
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.corpus import Corpus
+from toushi.data.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import Sequences
-from toushi.data.tokenizer import SPECIAL_COUNT, Tokenizer, fitting_size
+from toushi.data.tokenizer import END, Tokenizer, fitting_size
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
@@ -25,6 +26,8 @@ from toushi.kernels.loss import output_loss
 from toushi.nn import LanguageModel
 from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 
@@ -39,6 +42,7 @@ LADDER = [
 ]
 DEFAULT_CONTEXT = 256
 DEFAULT_NEW_TOKENS = 200
+NEW_TOKENS_TO_INSPECT = 16
 FEWEST_CHARACTERS = 50
 CHARACTERS_PER_EXAMPLE = 20  # what `sample` counts as one example
 PIECES_FOR_THE_TOKENIZER = 500  # of about 10,000 characters
@@ -48,12 +52,13 @@ class LanguageModelling(Task[Corpus]):
     name = "lm"
     unit = "character"
     lower_is_better = True
+    reads_a_source = False
     accepts = frozenset(
         {"vocab_size", "max_length", "decoder_layers", "tie_embeddings"}
         | {"max_new_tokens", "temperature", "top_k", "top_p", "seed", "cache"}
     )
 
-    tokenizer: Tokenizer
+    tokenizer: Tokenizer | BytePieces
     context: int  # in tokens
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Corpus:
@@ -91,17 +96,23 @@ class LanguageModelling(Task[Corpus]):
         say(f"Vocabulary: {len(self.tokenizer):,} pieces. Context: {self.context:,} tokens.")
 
     def files(self) -> dict[str, bytes]:
-        learned = json.dumps({"context": self.context}).encode()
-        return {"tokenizer.model": self.tokenizer.model, "task.json": learned}
+        learned: dict[str, Any] = {"context": self.context}
+        if isinstance(tokenizer := self.tokenizer, BytePieces):
+            learned["imported"] = {"size": len(tokenizer), "end_of_text": tokenizer.end_of_text}
+        return self.tokenizer.files() | {"task.json": json.dumps(learned).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        self.tokenizer = Tokenizer(read("tokenizer.model"))
-        self.context = json.loads(read("task.json"))["context"]
+        learned = json.loads(read("task.json"))
+        self.context = learned["context"]
+        if "imported" in learned:
+            self.tokenizer = BytePieces(read(TOKENIZER_FILE), **learned["imported"])
+        else:
+            self.tokenizer = Tokenizer(read("tokenizer.model"))
 
     def examples(self, data: Corpus, *, training: bool) -> Examples:
         ids = self._encode(data)
         tokens = len(ids) - 1
-        length = min(self.context, tokens)
+        length = min(self.context, self.settings.max_length or DEFAULT_CONTEXT, tokens)
         part = "Training" if training else "Validation"
         say(f"{part}: {counted(len(data), self.unit)}, {counted(tokens, 'token')}.")
 
@@ -145,21 +156,31 @@ class LanguageModelling(Task[Corpus]):
         return [Prediction(text, text) for text in texts]
 
     def stream(self, model: LanguageModel, text: str, options: PredictOptions) -> Iterator[str]:
-        (prompt,), spelling = self.tokenizer.encode(["\n" + text]), self.tokenizer.piece_bytes
-        first_choices = choices = torch.arange(len(spelling)) >= SPECIAL_COUNT
-        # A space belongs to the word after it. So a prompt's last space is taken back, and the
-        # model must begin with one.
-        if space := text.endswith(" ") and spelling[prompt[-1]] == b" ":
-            prompt.pop()
-            first_choices = torch.tensor([piece.startswith(b" ") for piece in spelling])
-        scorer = WindowScorer(model.decoder, model.output, self.context, options.cache)
-        start = torch.tensor([prompt], device=device_of(model))
-        tokens = options.override(Sampler()).tokens(scorer, start, first_choices, choices)
+        (prompt, space), spelling = self._prompt(text), self.tokenizer.piece_bytes
+        tokens = self._continuation(model, prompt, space, options)
         # A character may take several tokens. The decoder holds its bytes until it is whole.
         characters = codecs.getincrementaldecoder("utf-8")(errors="ignore")
         count = DEFAULT_NEW_TOKENS if options.max_new_tokens is None else options.max_new_tokens
         for number, token in enumerate(islice(tokens, count)):
+            if token == self.tokenizer.end_of_text:
+                return
             yield characters.decode(spelling[token][space and number == 0 :])
+
+    def explain(self, model: LanguageModel, text: str, options: PredictOptions) -> Explanation:
+        (whole, space), most = self._prompt(text), min(self.context, MOST_POSITIONS)
+        count = min(options.max_new_tokens or NEW_TOKENS_TO_INSPECT, max(most // 2, 1))
+        prompt = whole[-(most - count + 1) :]
+        written = list(islice(self._continuation(model, prompt, space, options), count))
+        ids, labels = prompt + written, self.tokenizer.labels(prompt + written)
+        inputs, first = torch.tensor([ids[:-1]], device=device_of(model)), len(prompt) - 1
+        logits = model(inputs)[0, first:]
+        return Explanation(
+            (inputs,),
+            self.tokenizer.decode(written)[space:],
+            {"decoder": labels[:-1]},
+            steps_of(logits, labels[-count:], lambda n: self.tokenizer.labels([n])[0], first),
+            capped(len(whole), len(prompt), "prompt tokens"),
+        )
 
     def evaluate(self, model: LanguageModel, data: Corpus, options: EvaluateOptions) -> Scores:
         """Windows overlap by half, and each scores only the tokens that no earlier one did."""
@@ -192,6 +213,47 @@ class LanguageModelling(Task[Corpus]):
     def preview(self, model: LanguageModel, valid: Corpus) -> list[str]:
         (found,) = self.predict(model, [""], PredictOptions(max_new_tokens=40))
         return [shorten(found.text.replace("\n", " / "))]
+
+    def identities(self, data: Corpus) -> Iterable[str]:
+        """Passages of three lines: a single line may well come twice by chance."""
+        for piece in data:
+            lines = [line.strip() for line in piece.split("\n") if line.strip()]
+            yield from map("\n".join, zip(lines, lines[1:], lines[2:], strict=False))
+
+    def writings(self, model: LanguageModel, batch: Batch) -> list[tuple[str, str]]:
+        """By sampling, as `predict` does. Even a good model loops when it is greedy."""
+        found, decode = [], self.tokenizer.decode
+        for seed, ids in enumerate(batch[0][:8].tolist()):
+            tokens = self._continuation(
+                model, ids[: len(ids) // 2], False, PredictOptions(seed=seed)
+            )
+            found.append((decode(islice(tokens, 60)), decode(ids)))
+        return found
+
+    def vocabularies(self) -> Vocabularies:
+        tokenizer, pieces = self.tokenizer, self.tokenizer.pieces
+        end = pieces[END if tokenizer.end_of_text is None else tokenizer.end_of_text]
+        example = example_program("lm_imported" if isinstance(tokenizer, BytePieces) else "lm")
+        return Vocabularies([], pieces, tokenizer.first_writable, end, example)
+
+    def _prompt(self, text: str) -> tuple[list[int], bool]:
+        """A space belongs to the word after it. So a last one is taken back, and is then owed."""
+        if isinstance(self.tokenizer, BytePieces):  # an imported model gets just what was typed
+            return self.tokenizer.encode([text])[0] or [self.tokenizer.end_of_text or 0], False
+        (ids,) = self.tokenizer.encode(["\n" + text])
+        space = text.endswith(" ") and self.tokenizer.piece_bytes[ids[-1]] == b" "
+        return ids[: len(ids) - space], space
+
+    def _continuation(
+        self, model: LanguageModel, prompt: list[int], space: bool, options: PredictOptions
+    ) -> Iterator[int]:
+        spelling = self.tokenizer.piece_bytes
+        first_choices = choices = torch.arange(len(spelling)) >= self.tokenizer.first_writable
+        if space:
+            first_choices = torch.tensor([piece.startswith(b" ") for piece in spelling])
+        scorer = WindowScorer(model.decoder, model.output, self.context, options.cache)
+        start = torch.tensor([prompt], device=device_of(model))
+        return options.override(Sampler()).tokens(scorer, start, first_choices, choices)
 
     def _encode(self, data: Corpus) -> np.ndarray:
         """A line break comes first, so that the first character too is predicted from something."""

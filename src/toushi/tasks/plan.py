@@ -1,6 +1,6 @@
 """What is decided before training: the budget, the model's shape and the recipe."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from toushi.errors import InputError
@@ -36,13 +36,16 @@ class Architecture:
     inner_dropout: bool = False
     norm: Literal["pre", "post"] = "pre"
     positions: Literal["rotary", "sinusoidal", "learned", "none"] = "rotary"
-    activation: Literal["relu", "gelu"] = "relu"
+    activation: Literal["relu", "gelu", "gelu-tanh"] = "relu"
     bias: bool = False
     tie_embeddings: Literal["none", "target", "all"] = "target"
+    scale_embeddings: bool = True  # only an imported model changes these three
+    embedding_norm: bool = False
+    norm_epsilon: float = 1e-5
 
     @property
     def variant(self) -> Variant:
-        return Variant(self.norm, self.positions, self.activation, self.bias, self.inner_dropout)
+        return Variant(**{field.name: getattr(self, field.name) for field in fields(Variant)})
 
     def sizes(self) -> dict[str, Any]:
         """The keywords that every layer and stack of `toushi.nn` takes."""

@@ -14,26 +14,36 @@ from toushi.data.images import read_image, typical_size
 from toushi.data.pictures import Entry, Picture, Pictures, decode
 from toushi.settings import Settings
 from toushi.tasks.base import Task
+from toushi.tasks.explanation import Overlay
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import Appetite, size_to_fit
 from toushi.tasks.vision import Framing
 
 # A patch says less than a word, and shifting makes a picture new each time it is seen.
 APPETITE = Appetite(weights_per_root_of_tokens_read=450, most_epochs=150)
+OVERLAY_SIDE = 384
 
 
 class SeeingTask(Task[Pictures]):
+    upload = "image/*"
     framing: Framing
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.column_names: list[str] = []
 
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        self.restore(read)
+        self.column_names = []
+
     def split(self, data: Pictures) -> tuple[Pictures, Pictures]:
         return data.hold_out(lambda picture: picture.number, self.unit)
 
     def sample(self, data: Pictures, size: int) -> Pictures:
         return data.sample(size)
+
+    def identities(self, data: Pictures) -> Iterable[tuple[int, str]]:
+        return ((hash(picture.pixels.tobytes()), picture.question) for picture in data)
 
     @property
     def pictures_at_once(self) -> int:
@@ -55,6 +65,13 @@ class SeeingTask(Task[Pictures]):
         size, exact = self.framing.size, self.framing.exact
         images = [read_image(Path(name.strip()), size, exact=exact) for name in names]
         return torch.from_numpy(np.stack(images))
+
+    def overlay(self, name: str, stack: str, first: int) -> tuple[Overlay, list[str]]:
+        """The picture to draw attention on, and "row,column" for each of its patches."""
+        grid, patch, size = self.framing.grid, self.framing.patch, self.framing.size
+        pixels = read_image(Path(name.strip()), OVERLAY_SIDE)
+        labels = [f"▦{row + 1},{column + 1}" for row, column in np.ndindex(grid, grid)]
+        return Overlay(pixels, stack, first, grid, grid * patch / size), labels
 
     def sized(
         self,

@@ -1,8 +1,9 @@
 """Tagging: an encoder alone gives each word a label, such as its part of speech."""
 
+import inspect
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,23 +11,26 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.conll import Sentence, read_sentences
+from toushi.data.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.data.sampling import Stream
-from toushi.data.words import PADDING, UNKNOWN, Clues
+from toushi.data.words import PADDING, UNKNOWN, Clues, clues
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
-from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of, label_loss, require_head
+from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 from toushi.tasks.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
-from toushi.tasks.tagger import Tagger
+from toushi.tasks.tagger import PieceTagger, Tagger
 
 Sentences = Stream[Sentence]
+Model = Tagger | PieceTagger
 
 LADDER = [
     Architecture(d_model=64, n_heads=2, d_ff=128, encoder_layers=2),
@@ -34,6 +38,8 @@ LADDER = [
     Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4),
     Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6),
 ]
+LONGEST_BY_DEFAULT = 128  # words
+LONGEST_EXPORTED = 2048
 MOST_TAGS = 2000
 MOST_CLUES = 50_000
 HIDDEN_CLUES = 0.2  # the share made unknown in training, so that the model relies on no single one
@@ -44,11 +50,11 @@ class Tag(Task[Sentences]):
     name = "tag"
     unit = "word"
     accepts = frozenset(
-        {"columns", "vocab_size", "max_length", "encoder_layers", "label_smoothing"}
+        {"columns", "vocab_size", "max_length", "encoder_layers", "label_smoothing", "freeze"}
     )
 
-    clues: Clues
-    tags: list[str]
+    spelling: Clues | WordPieces
+    tags: Sequence[str] = ()
     max_length: int  # in words
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Sentences:
@@ -67,39 +73,61 @@ class Tag(Task[Sentences]):
         return data.sample(size)
 
     def fit(self, train: Sentences, budget: Budget) -> None:
-        self.tags = sorted({tag for sentence in train for tag in sentence.tags})
-        if not 2 <= len(self.tags) <= MOST_TAGS:
+        self.refit(train)
+        words = (word for sentence in train for word in sentence.words)
+        self.spelling = Clues.learn(words, self.settings.vocab_size or MOST_CLUES)
+        longest = max(len(sentence.words) for sentence in train)
+        self.max_length = self.settings.max_length or min(max(longest, 8), LONGEST_BY_DEFAULT)
+        say(f"Vocabulary: {len(self.spelling):,} words and parts of words.")
+
+    def refit(self, train: Sentences) -> bool:
+        tags = {tag for sentence in train for tag in sentence.tags}
+        if not 2 <= len(tags) <= MOST_TAGS:
             raise InputError(
-                f"{train.name} has {counted(len(self.tags), 'different tag')}, and a tagger needs "
+                f"{train.name} has {counted(len(tags), 'different tag')}, and a tagger needs "
                 f"2 to {MOST_TAGS:,}. Say where the word and the tag are, as in --columns 1,2."
             )
-        words = (word for sentence in train for word in sentence.words)
-        self.clues = Clues.learn(words, self.settings.vocab_size or MOST_CLUES)
-        longest = max(len(sentence.words) for sentence in train)
-        self.max_length = self.settings.max_length or min(max(longest, 8), 128)
+        if differ := tags != set(self.tags):
+            self.tags = sorted(tags)
         kind = ", which mark spans" if marks_spans(self.tags) else ""
         say(f"{len(self.tags):,} tags{kind}: {shorten(' '.join(self.tags))}")
-        say(f"Vocabulary: {len(self.clues):,} words and parts of words.")
+        return differ
 
     def files(self) -> dict[str, bytes]:
-        learned = {"max_length": self.max_length, "tags": self.tags, "clues": self.clues.known}
-        return {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
+        learned: dict[str, Any] = {"max_length": self.max_length, "tags": self.tags}
+        if isinstance(spelling := self.spelling, Clues):
+            learned["clues"], others = spelling.known, {}
+        else:
+            learned["imported"] = {"size": len(spelling), "positions": spelling.positions}
+            others = spelling.files()
+        return others | {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         learned = json.loads(read("task.json"))
         self.max_length, self.tags = learned["max_length"], learned["tags"]
-        self.clues = Clues(learned["clues"])
+        if "imported" in learned:
+            self.spelling = WordPieces(read(TOKENIZER_FILE), **learned["imported"])
+        else:
+            self.spelling = Clues(learned["clues"])
 
     def examples(self, data: Sentences, *, training: bool) -> Examples:
-        numbers = {tag: number for number, tag in enumerate(self.tags)}
-        clues = self.clues.encode([word for sentence in data for word in sentence.words])
-        tags = np.array([numbers.get(tag, -1) for sentence in data for tag in sentence.tags])
-        sizes = (len(sentence.words) for sentence in data)
-        most = self.max_length  # a longer sentence becomes several examples
-        lengths = np.array([min(n - done, most) for n in sizes for done in range(0, n, most)])
-        starts = lengths.cumsum() - lengths
+        numbers, most = {tag: number for number, tag in enumerate(self.tags)}, self.max_length
+        parts, answers = [], []
+        for words, written in data:
+            for start in range(0, len(words), most):  # a longer sentence becomes several examples
+                ids, firsts = self.spelling.read(words[start : start + most])
+                wanted = np.full(len(ids), -1, np.int32)  # -1: nothing to learn at this position
+                wanted[firsts] = [numbers.get(tag, -1) for tag in written[start : start + most]]
+                parts.append(ids)
+                answers.append(wanted)
+        ids, tags, lengths = (
+            np.concatenate(parts),
+            np.concatenate(answers),
+            np.array([*map(len, parts)]),
+        )
+        starts, count = lengths.cumsum() - lengths, sum(len(sentence.words) for sentence in data)
         part = "Training" if training else "Validation"
-        say(f"{part}: {counted(data.count, 'sentence')}, {counted(len(tags), 'word')}.")
+        say(f"{part}: {counted(data.count, 'sentence')}, {counted(count, 'word')}.")
         if (tags < 0).all():
             raise InputError(f"{data.name} has none of the training data's tags. Check --columns.")
 
@@ -107,8 +135,8 @@ class Tag(Task[Sentences]):
             steps = np.arange(lengths[rows].max())
             is_word = steps < lengths[rows, None]
             places = np.where(is_word, starts[rows, None] + steps, 0)
-            given = clues[places]
-            if generator is not None:
+            given = ids[places]
+            if generator is not None and isinstance(self.spelling, Clues):
                 given[generator.random(given.shape) < HIDDEN_CLUES] = UNKNOWN
             given[~is_word] = PADDING
             real = np.flatnonzero(is_word & (tags[places] >= 0))
@@ -119,34 +147,67 @@ class Tag(Task[Sentences]):
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:  # updating the clues' table takes time too
             return model.layer_weights() + model.d_model * (
-                2 * model.d_model + len(self.clues) // 20
+                2 * model.d_model + len(self.spelling) // 20
             )
 
         architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
         return architecture, replace(recipe, lr=recipe.lr / 2, average=0.1, keep_best="score")
 
-    def build_model(self, architecture: Architecture) -> Tagger:
-        return Tagger(len(self.clues), len(self.tags), self.max_length, architecture)
+    def build_model(self, architecture: Architecture) -> Model:
+        sizes = len(self.spelling), len(self.tags)
+        if isinstance(self.spelling, Clues):
+            return Tagger(*sizes, self.max_length, architecture)
+        return PieceTagger(*sizes, self.spelling.positions, architecture)
 
-    def loss(self, model: Tagger, batch: Batch, smoothing: float) -> Loss:
-        clues, real, wanted = batch
-        logits = model(clues).flatten(0, 1).index_select(0, real)
-        total = F.cross_entropy(logits, wanted, label_smoothing=smoothing, reduction="sum")
-        return Loss(total, len(wanted))
+    def features(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor]:
+        ids, real, wanted = batch
+        return model.encode(ids).flatten(0, 1).index_select(0, real), wanted
+
+    def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
+        vectors, wanted = self.features(model, batch)
+        return label_loss(model.output(vectors), wanted, smoothing)
 
     def predict(
-        self, model: Tagger, inputs: Sequence[str], options: PredictOptions
+        self, model: Model, inputs: Sequence[str], options: PredictOptions
     ) -> list[Prediction]:
         tagged = self._tag(model, [text.split() for text in inputs])
         return [Prediction(tags, " ".join(tags)) for tags in tagged]
 
-    def encode(self, model: Tagger, inputs: Sequence[str]) -> list[Tensor]:
+    def encode(self, model: Model, inputs: Sequence[str]) -> list[Tensor]:
         return self._vectors(model, [text.split() for text in inputs])
 
-    def evaluate(self, model: Tagger, data: Sentences, options: EvaluateOptions) -> Scores:
+    def explain(self, model: Model, text: str, options: PredictOptions) -> Explanation:
+        words = text.split()[: min(self.max_length, MOST_POSITIONS)]
+        ids, firsts = self.spelling.read(words)
+        inputs, steps = torch.from_numpy(ids).long()[None].to(device_of(model)), []
+        if tags := self._tag(model, [words])[0] if self.tags else []:
+            found = steps_of(model(inputs)[0, firsts], tags, self.tags.__getitem__)
+            steps = [s._replace(position=n) for s, n in zip(found, firsts.tolist(), strict=True)]
+        labels = {"encoder": self.spelling.labels(words)}
+        notices = capped(len(text.split()), len(words), "words")
+        return Explanation((inputs,), " ".join(tags), labels, steps, notices)
+
+    def graph(self, model: Model) -> Graph:
+        require_head(self.tags, self.name)
+        one_position = self.spelling.read(["a"])[0].shape[1:]
+
+        def inputs(rows: int, length: int) -> dict[str, Tensor]:
+            ids = torch.randint(1, len(self.spelling), (rows, length, *one_position))
+            ids[1:, -1] = PADDING
+            return {"ids": ids}
+
+        if isinstance(self.spelling, WordPieces):
+            longest = self.spelling.positions
+            return Graph(model, inputs, "logits", example_program("tag_imported"), longest)
+        source = f"import re\nfrom functools import lru_cache\n\n\n{inspect.getsource(clues)}\n"
+        example = example_program("tag").replace("from toushi.data.words import clues\n", source)
+        longest = LONGEST_EXPORTED if model.positions is None else self.max_length
+        return Graph(model, inputs, "logits", example, longest)
+
+    def evaluate(self, model: Model, data: Sentences, options: EvaluateOptions) -> Scores:
         return self._scores(data, self._tag(model, [sentence.words for sentence in data]))
 
-    def validation_score(self, model: Tagger, valid: Sentences) -> float:
+    def validation_score(self, model: Model, valid: Sentences) -> float:
         return next(iter(self.evaluate(model, valid, EvaluateOptions()).metrics.values()))
 
     def baseline_notes(self, train: Sentences) -> dict[str, Any]:
@@ -168,10 +229,13 @@ class Tag(Task[Sentences]):
         tagged = [[notes["words"].get(word, notes["otherwise"]) for word in s.words] for s in data]
         return {"commonest_tag": self._scores(data, tagged).metrics}
 
-    def preview(self, model: Tagger, valid: Sentences) -> list[str]:
+    def preview(self, model: Model, valid: Sentences) -> list[str]:
         words = next(iter(valid.sample(1))).words
         tagged = zip(words, self._tag(model, [words])[0], strict=True)
         return [shorten(" ".join(f"{word}/{tag}" for word, tag in tagged))]
+
+    def identities(self, data: Sentences) -> Iterable[tuple[str, ...]]:
+        return (tuple(sentence.words) for sentence in data)
 
     def _scores(self, data: Sentences, predicted: list[list[str]]) -> Scores:
         wanted = [sentence.tags for sentence in data]
@@ -182,7 +246,8 @@ class Tag(Task[Sentences]):
         overall, by_type = span_scores(wanted, predicted)
         return Scores(len(right), overall | accuracy, {"by_type": by_type})
 
-    def _tag(self, model: Tagger, sentences: list[list[str]]) -> list[list[str]]:
+    def _tag(self, model: Model, sentences: list[list[str]]) -> list[list[str]]:
+        require_head(self.tags, self.name)
         decoder = SpanDecoder(self.tags) if marks_spans(self.tags) else None
         tagged = []
         for vectors in self._vectors(model, sentences):
@@ -191,21 +256,21 @@ class Tag(Task[Sentences]):
             tagged.append([self.tags[number] for number in path])
         return tagged
 
-    def _vectors(self, model: Tagger, sentences: list[list[str]]) -> list[Tensor]:
+    def _vectors(self, model: Model, sentences: list[list[str]]) -> list[Tensor]:
         """(words, width) for each sentence, however long."""
-        width, device = model.output.in_features, device_of(model)
-        vectors = [torch.empty(len(words), width, device=device) for words in sentences]
+        device = device_of(model)
+        vectors = [torch.empty(len(words), model.width, device=device) for words in sentences]
         windows = [
-            (number, seen, kept)
+            (number, seen, kept, *self.spelling.read(words[seen]))
             for number, words in enumerate(sentences)
             for seen, kept in _windows(len(words), self.max_length)
         ]
-        clues = [torch.from_numpy(self.clues.encode(sentences[n][seen])) for n, seen, _ in windows]
-        for rows in group_by_length(np.array([len(c) for c in clues]), 4096) if clues else []:
-            batch = pad_sequence([clues[row] for row in rows], batch_first=True).long()
-            for row, x in zip(rows, model.encode(batch.to(device)), strict=True):
-                number, seen, kept = windows[row]
-                vectors[number][kept] = x[kept.start - seen.start : kept.stop - seen.start]
+        lengths = np.array([len(window[3]) for window in windows])
+        for rows in group_by_length(lengths, 4096) if windows else []:
+            batch = pad_sequence([torch.from_numpy(windows[row][3]) for row in rows], True)
+            for row, x in zip(rows, model.encode(batch.long().to(device)), strict=True):
+                number, seen, kept, _, firsts = windows[row]
+                vectors[number][kept] = x[firsts[kept.start - seen.start : kept.stop - seen.start]]
         return vectors
 
 

@@ -1,11 +1,11 @@
-"""The tagging model: one vector for each word, an encoder stack, and a score for each tag."""
+"""The tagging models: vectors for the words, an encoder stack, and a score for each tag."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from toushi.data.words import PADDING
-from toushi.nn import padding_mask
+from toushi.nn import Encoder, padding_mask
 from toushi.nn.embedding import added_positions
 from toushi.nn.module import Dropout, Observable, linear
 from toushi.tasks.plan import Architecture
@@ -14,7 +14,7 @@ from toushi.tasks.plan import Architecture
 class Tagger(Observable):
     def __init__(self, clues: int, tags: int, max_len: int, architecture: Architecture) -> None:
         super().__init__()
-        width = architecture.d_model
+        self.width = width = architecture.d_model
         self.clues = nn.Embedding(clues, width)
         nn.init.normal_(self.clues.weight, std=0.1)
         # Most tags hang on the next and the last word. Attention can learn to look there, but a
@@ -28,9 +28,7 @@ class Tagger(Observable):
     def encode(self, clues: Tensor) -> Tensor:
         """(batch, words, clues) -> (batch, words, width)."""
         mask = padding_mask(clues[..., 0], PADDING)  # (batch, 1, words)
-        x = F.embedding_bag(clues.flatten(0, 1), self.clues.weight, mode="sum")
-        x = x.unflatten(0, clues.shape[:2]) * mask.mT
-        x = self.dropout(self.observe("words", x))
+        x = self.dropout(self.observe("words", self.clues(clues).sum(2) * mask.mT))
         beside = F.pad(x, (0, 0, 1, 1))
         x = x + self.neighbours(torch.cat([beside[:, :-2], beside[:, 2:]], dim=-1)) / 2
         return self.encoder(x if self.positions is None else self.positions(x), mask)
@@ -38,3 +36,21 @@ class Tagger(Observable):
     def forward(self, clues: Tensor) -> Tensor:
         """(batch, words, clues) -> logits, (batch, words, tags)."""
         return self.observe("logits", self.output(self.encode(clues)))
+
+
+class PieceTagger(Observable):
+    """BERT: an encoder over word pieces. Until it has tags, it gives its vectors as they are."""
+
+    def __init__(self, pieces: int, tags: int, max_len: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.width, layers = architecture.d_model, architecture.encoder_layers
+        self.encoder = Encoder(pieces, n_layers=layers, max_len=max_len, **architecture.sizes())
+        self.output = linear(architecture.d_model, tags) if tags else nn.Identity()
+
+    def encode(self, ids: Tensor) -> Tensor:
+        """(batch, pieces) -> (batch, pieces, width)."""
+        return self.encoder(ids)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """(batch, pieces) -> logits, (batch, pieces, tags)."""
+        return self.observe("logits", self.output(self.encode(ids)))

@@ -1,24 +1,29 @@
 """Translation: an encoder reads the source, and a decoder writes the target."""
 
 import json
-from collections.abc import Callable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
+from torch import Tensor
 
 from toushi.console import counted, say, shorten
+from toushi.data.alignment import find_shift
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.pairs import Pair, PairFiles
 from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences, pad
 from toushi.data.skips import Skips
-from toushi.data.tokenizer import END, Tokenizer, fitting_size
+from toushi.data.tokenizer import END, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
-from toushi.nn import Transformer
+from toushi.decoding.search import Hypothesis
+from toushi.nn import Transformer, padding_mask
 from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped
+from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.nearest import nearest_texts
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
@@ -79,15 +84,22 @@ class Translate(Task[Pairs]):
         encoded = self._encode(targets)
         ratios = [len(t) / len(s) for s, t in zip(self._encode(sources), encoded, strict=True)]
         self.length_ratio = max(2.0, float(np.quantile(ratios, 0.99)))
-        if self.settings.tie_embeddings == "all" or some.count < train.count:
-            pieces = set(range(len(self.tokenizer)))
-        else:
-            pieces = {piece for ids in encoded for piece in ids}
-        self.targets = TargetVocabulary(self.tokenizer, pieces)
+        every_piece = self.settings.tie_embeddings == "all" or some.count < train.count
+        pieces = range(len(self.tokenizer) * every_piece)
+        self.targets = TargetVocabulary(self.tokenizer, pieces).extended(targets)
         say(
             f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
             f"{len(self.targets):,}."
         )
+
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        self.restore(read)
+        self.column_names = []
+
+    def refit(self, train: Pairs) -> bool:
+        for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
+            self.targets = self.targets.extended([pair.target for pair in pairs])
+        return False
 
     def files(self) -> dict[str, bytes]:
         learned = {
@@ -96,7 +108,7 @@ class Translate(Task[Pairs]):
             "column_names": self.column_names,
             "target_pieces": self.targets.pieces,
         }
-        return {"tokenizer.model": self.tokenizer.model, "task.json": json.dumps(learned).encode()}
+        return self.tokenizer.files() | {"task.json": json.dumps(learned).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         self.tokenizer = Tokenizer(read("tokenizer.model"))
@@ -107,6 +119,7 @@ class Translate(Task[Pairs]):
 
     def examples(self, data: Pairs, *, training: bool) -> Examples:
         sources, targets, skips = Sequences(), Sequences(), Skips(data.name, self.unit)
+        lines = array("q")
         for pairs in chunks(data, 10_000):
             source_ids = self._encode([pair.source for pair in pairs])
             target_ids = self._encode([pair.target for pair in pairs])
@@ -116,6 +129,7 @@ class Translate(Task[Pairs]):
                     skips.add(pair.line, f"longer than {self.max_length} tokens")
                 else:
                     kept.append(index)
+                    lines.append(pair.line)
             sources.extend([source_ids[index] for index in kept])
             targets.extend([target_ids[index] for index in kept])
         skips.report(len(sources.lengths), "Raise --max-length, or split them into sentences.")
@@ -130,7 +144,8 @@ class Translate(Task[Pairs]):
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
             return sources.padded(rows), *self.targets.teacher_forcing(targets.padded(rows))
 
-        return Examples(lengths, batch)
+        shift = find_shift(sources, targets, np.asarray(lines)) if training else None
+        return Examples(lengths, batch, shift)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:
@@ -166,17 +181,29 @@ class Translate(Task[Pairs]):
         whole = self._encode([inputs[index].strip() for index in places])
         sources = [[*ids[:-1][: self.max_length - 1], END] for ids in whole]
         lengths = np.array([len(ids) for ids in sources])
-        limits = torch.tensor(lengths * self.length_ratio + 10).long().clamp(max=self.max_length)
         for rows in group_by_length(lengths, TOKENS_SEARCHED_AT_ONCE // search.beam):
-            source = pad([sources[row] for row in rows]).to(device)
-            mask = model.encoder.mask_for(source)
-            scorer = DecoderScorer(model.decoder, model.output, model.encoder(source, mask), mask)
-            outputs = search.write(scorer, self.targets, limits[rows].to(device))
+            outputs = self._write(model, pad([sources[row] for row in rows]).to(device), search)
             for row, found in zip(rows, outputs, strict=True):
                 cut = f"the input was cut from {len(whole[row]):,} tokens to {self.max_length}"
                 notices = [cut] if len(whole[row]) > self.max_length else []
                 predictions[places[row]] = search.prediction(found, self.targets, notices)
         return predictions
+
+    def explain(self, model: Transformer, text: str, options: PredictOptions) -> Explanation:
+        (whole,), most = self._encode([text.strip()]), min(self.max_length, MOST_POSITIONS)
+        ids = [*whole[:-1][: most - 1], END]
+        source = pad([ids]).to(device_of(model))
+        best = self._write(model, source, Search.from_options(options))[0][0]
+        written = [*best.tokens, *[END] * best.ended]
+        given = [START, *written[:most]][:-1]
+        inputs = source, pad([given]).to(source.device)
+        return Explanation(
+            inputs,
+            self.targets.decode(written),
+            {"encoder": self.tokenizer.labels(ids), "decoder": self.targets.labels(given)},
+            self.targets.steps(model(*inputs)[0], written[:most]),
+            capped(len(whole), most, "input tokens") + capped(len(written), most, "output tokens"),
+        )
 
     def evaluate(self, model: Transformer, data: Pairs, options: EvaluateOptions) -> Scores:
         pairs = list(data)
@@ -212,9 +239,24 @@ class Translate(Task[Pairs]):
         found = self.predict(model, sources, PredictOptions(beam=1))
         return [f"{shorten(s)} -> {shorten(f.text)}" for s, f in zip(sources, found, strict=True)]
 
-    def vocabularies(self) -> tuple[list[str], list[str]]:
+    def identities(self, data: Pairs) -> Iterable[str]:
+        return (pair.source for pair in data)
+
+    def writings(self, model: Transformer, batch: Batch) -> list[tuple[str, str]]:
+        found, decode = self._write(model, batch[0], Search(1, None)), self.targets.decode
+        both = zip(found, batch[1].tolist(), strict=True)
+        return [(decode(best.tokens), decode(wanted)) for (best,), wanted in both]
+
+    def vocabularies(self) -> Vocabularies:
         pieces = self.tokenizer.pieces
-        return pieces, [pieces[index] for index in self.targets.pieces]
+        written = [pieces[index] for index in self.targets.pieces]
+        return Vocabularies(pieces, written, END, pieces[END], example_program("translate"))
+
+    def _write(self, model: Transformer, source: Tensor, search: Search) -> list[list[Hypothesis]]:
+        mask = padding_mask(source)
+        limits = (mask.sum((1, 2)) * self.length_ratio + 10).long().clamp(max=self.max_length)
+        scorer = DecoderScorer(model.decoder, model.output, model.encoder(source, mask), mask)
+        return search.write(scorer, self.targets, limits)
 
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:
         return [[*ids, END] for ids in self.tokenizer.encode(texts)]

@@ -117,7 +117,7 @@ class VisionTransformer(Observable):
         super().__init__()
         self.embedding = ImageEmbedding(framing, architecture, class_token=True)
         self.encoder = architecture.encoder_stack()
-        self.output = linear(architecture.d_model, classes)
+        self.output = linear(architecture.d_model, classes) if classes else nn.Identity()
 
     def encode(self, pixels: Tensor) -> Tensor:
         """(batch, size, size, 3) -> the class token's vector, (batch, width)."""

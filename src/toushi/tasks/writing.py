@@ -15,6 +15,7 @@ from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
 from toushi.settings import PredictOptions
 from toushi.tasks.base import Loss, Prediction
+from toushi.tasks.explanation import Step, steps_of
 
 DEFAULT_BEAM = 4
 
@@ -26,15 +27,20 @@ class TargetVocabulary:
     of the output layer, the largest matrix of a small model, makes every step cheaper.
     """
 
-    def __init__(self, tokenizer: Tokenizer, pieces: Iterable[int]) -> None:
+    def __init__(self, tokenizer: Tokenizer, pieces: Iterable[int] = ()) -> None:
         self.tokenizer = tokenizer
-        self.pieces = sorted({*range(SPECIAL_COUNT), *pieces})
+        self.pieces = list(dict.fromkeys([*range(SPECIAL_COUNT), *pieces]))
         self._numbers = torch.full((len(tokenizer),), UNKNOWN)
         self._numbers[self.pieces] = torch.arange(len(self.pieces))
         self.blank = torch.tensor([not self.decode([number]) for number in range(len(self))])
 
     def __len__(self) -> int:
         return len(self.pieces)
+
+    def extended(self, texts: Sequence[str]) -> "TargetVocabulary":
+        """With every piece of `texts`. Those that it had keep their numbers."""
+        pieces = {piece for ids in self.tokenizer.encode(texts) for piece in ids}
+        return TargetVocabulary(self.tokenizer, [*self.pieces, *sorted(pieces)])
 
     def from_pieces(self, ids: Tensor) -> Tensor:
         return self._numbers[ids]
@@ -43,6 +49,12 @@ class TargetVocabulary:
         """One line of text, whatever bytes the model has chosen."""
         text = self.tokenizer.decode(self.pieces[number] for number in numbers)
         return " ".join(text.splitlines()).strip()
+
+    def labels(self, numbers: Iterable[int]) -> list[str]:
+        return self.tokenizer.labels(self.pieces[number] for number in numbers)
+
+    def steps(self, logits: Tensor, written: Sequence[int], first: int = 0) -> list[Step]:
+        return steps_of(logits, self.labels(written), lambda n: self.labels([n])[0], first)
 
     def teacher_forcing(self, target: Tensor) -> Batch:
         """For padded targets: the decoder's input, where the real tokens are, and those tokens.

@@ -22,8 +22,11 @@ class Position:
     """With the learner's tensors, all that resuming needs: the batches follow from the step."""
 
     step: int = 0
+    batches: int = 0  # taken so far, by all processes
+    parts: int = 1  # into which each batch is cut to fit in memory
     progress: float = 0.0  # the share of the budget that is spent
     seconds: float = 0.0  # spent on training steps and validation
+    first_loss: float = 0.0
     best_rank: float = math.inf  # the validation loss, or minus the validation score
     lowest_loss: float = math.inf
     best_step: int = 0
@@ -49,7 +52,7 @@ def load_checkpoint(folder: RunFolder, learner: Learner) -> Position | None:
     """Restore the newest checkpoint that is whole."""
     for path in _newest_first(folder):
         try:
-            with safetensors.safe_open(path, "pt") as file:
+            with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
                 position = Position(**json.loads(file.metadata()["position"]))
             learner.restore(safetensors.torch.load(path.read_bytes()))
         except DAMAGE as error:
@@ -61,7 +64,7 @@ def load_checkpoint(folder: RunFolder, learner: Learner) -> Position | None:
 
 def rewind_log(folder: RunFolder, position: Position) -> None:
     """Drop the rows of steps that will be run again."""
-    with (folder.path / METRICS).open("ab") as log:
+    with folder.inside(METRICS).open("ab") as log:
         position.log_bytes = log.truncate(min(position.log_bytes, log.tell()))
 
 
@@ -74,7 +77,7 @@ def append_to_log(folder: RunFolder, position: Position, row: dict[str, Any]) ->
 @contextmanager
 def sole_writer(folder: RunFolder) -> Iterator[None]:
     """The system frees this lock when its process dies, so it cannot go stale."""
-    lock = filelock.FileLock(folder.path / CHECKPOINTS / "lock", blocking=False)
+    lock = filelock.FileLock(folder.inside(f"{CHECKPOINTS}/lock"), blocking=False)
     try:
         lock.acquire()
     except filelock.Timeout:

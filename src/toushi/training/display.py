@@ -2,19 +2,17 @@
 
 import sys
 import time
-from collections.abc import Sequence
 from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from toushi.console import duration, say
+from toushi.console import MUTED, duration, say
 
 
 class Display:
     def __init__(self, progress: float) -> None:
         self._began, self._first_progress = time.monotonic(), progress
-        self._last_preview = self._began
         self._promised = False
         self._bar = Progress(
             BarColumn(),
@@ -24,7 +22,7 @@ class Display:
             refresh_per_second=2,
             transient=True,
             redirect_stdout=False,
-            disable=not sys.stderr.isatty(),
+            disable=MUTED.get() or not sys.stderr.isatty(),
         )
         self._line = self._bar.add_task("starting", total=1.0)
 
@@ -50,11 +48,3 @@ class Display:
         else:
             return
         self._promised = True
-
-    def wants_preview(self) -> bool:
-        return time.monotonic() - self._last_preview > 10
-
-    def preview(self, lines: Sequence[str]) -> None:
-        self._last_preview = time.monotonic()
-        for line in lines:
-            say(f"      {line}")

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import psutil
 import torch
 
 from toushi.data.batching import Batch
 from toushi.errors import InputError
 from toushi.settings import MachineSettings
+from toushi.training.team import Team
 
 _DTYPES = {
     "fp32": torch.float32,
@@ -62,8 +64,12 @@ class Hardware:
     dtype: torch.dtype
 
     @classmethod
-    def choose(cls, settings: MachineSettings) -> "Hardware":
+    def choose(cls, settings: MachineSettings, team: Team) -> "Hardware":
         device = choose_device(settings.device)
+        if team.size > 1 and device.type == "cuda":
+            torch.cuda.set_device(device := choose_device(f"cuda:{team.local_rank}"))
+        elif team.size > 1:  # processes cannot share an Apple GPU
+            device = torch.device("cpu")
         return cls(device, _DTYPES.get(settings.precision or "auto") or fastest_dtype(device))
 
     def autocast(self) -> torch.autocast:
@@ -90,6 +96,11 @@ class Hardware:
         if self.device.type != "cpu":
             return 0.05 * matrix_rate
         return 1 / (1.3 / matrix_rate + 1 / (130e9 * torch.get_num_threads() ** 0.8))
+
+    def free_bytes(self) -> int:
+        if self.device.type == "cuda":
+            return torch.cuda.mem_get_info(self.device)[0]
+        return psutil.virtual_memory().available
 
     def describe(self) -> str:
         threads = f", threads {torch.get_num_threads()}" if self.device.type == "cpu" else ""

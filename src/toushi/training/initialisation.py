@@ -1,17 +1,29 @@
-"""Initial weights from which a pre-norm model learns faster than from the paper's."""
+"""A model's first weights."""
 
 import math
+from typing import Any
 
 import torch
 from torch import nn
 
 from toushi.nn import FeedForward, MultiHeadAttention, Stack, TokenEmbedding
+from toushi.storage import Config
+from toushi.tasks.base import Task
+
+
+def new_model(task: Task[Any], config: Config) -> nn.Module:
+    torch.manual_seed(config.recipe.seed)
+    model = task.build_model(config.architecture)
+    if config.architecture.norm == "pre":
+        favour_the_input(model)
+    return model
 
 
 @torch.no_grad()
 def favour_the_input(model: nn.Module) -> None:
     """Make the residual stream start as mostly the embeddings, with little noise from the layers.
 
+    A pre-norm model learns faster from this than from the paper's weights.
     Embeddings get unit variance once scaled. Each sublayer's last matrix shrinks so that all of
     a stack's sublayers together add as much as one would have (as in GPT-2).
     """

@@ -3,24 +3,47 @@
 import copy
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from toushi.data.batching import Batch
 from toushi.storage import load_weights, weights_of
-from toushi.tasks.base import Loss, Task
+from toushi.tasks.base import Loss, Task, label_loss
 from toushi.tasks.plan import Recipe
 from toushi.training.hardware import Hardware
 from toushi.training.optimizers import build_optimizers, layers_of
+from toushi.training.team import Team
+
+
+def loss_of(task: Task[Any], model: Any, batch: Batch, smoothing: float) -> Loss:
+    if task.settings.freeze:  # the batch holds features
+        return label_loss(model.output(batch[0]), batch[1], smoothing)
+    return task.loss(model, batch, smoothing)
+
+
+class Objective(nn.Module):
+    """A model with its loss as one module, which is what DistributedDataParallel can wrap."""
+
+    def __init__(self, task: Task[Any], model: nn.Module, smoothing: float) -> None:
+        super().__init__()
+        self.task, self.model, self.smoothing = task, model, smoothing
+
+    def forward(self, *batch: Tensor) -> tuple[Tensor, int]:
+        if not batch:  # a process with no batch left must still join in adding up the gradients
+            return 0 * torch.stack([p.sum() for p in self.model.parameters()]).sum(), 0
+        total, terms = loss_of(self.task, self.model, batch, self.smoothing)
+        return total, terms
 
 
 class Learner:
     def __init__(
-        self, task: Task[Any], model: nn.Module, recipe: Recipe, hardware: Hardware
+        self, task: Task[Any], model: nn.Module, recipe: Recipe, hardware: Hardware, team: Team
     ) -> None:
-        self.task, self.recipe, self.hardware = task, recipe, hardware
+        self.task, self.recipe, self.hardware, self.team = task, recipe, hardware, team
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
         # The weights that are validated and kept: the model's own, or their moving average. A
@@ -34,6 +57,9 @@ class Learner:
         if task.settings.compile:
             for layer in layers_of(model):
                 layer.compile(dynamic=True)
+        self.objective: Any = Objective(task, model, recipe.label_smoothing)
+        if team.size > 1:
+            self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
         """One step on all of `batches`. Returns their loss, and the gradient's unclipped norm.
@@ -43,21 +69,26 @@ class Learner:
         if not self.model.training:
             self.model.train()
         total, terms = torch.zeros((), device=self.hardware.device), 0
-        for batch in map(self.hardware.move, batches):
-            with self.hardware.autocast():
-                loss = self.task.loss(self.model, batch, self.recipe.label_smoothing)
-            self.scaler.scale(loss.total).backward()
-            total, terms = total + loss.total.detach(), terms + loss.terms
+        for number, batch in enumerate(batches or [()], 1):
+            alone = self.team.size > 1 and number < len(batches)  # gradients travel once a step
+            with self.objective.no_sync() if alone else nullcontext():
+                with self.hardware.autocast():
+                    loss, count = self.objective(*self.hardware.move(batch))
+                self.scaler.scale(loss).backward()
+            total, terms = total + loss.detach(), terms + count
+        total, terms = self._of_the_team(total, terms)
+        # The gradients are sums over examples, but means over processes.
+        to_mean = self.team.size / max(terms, 1)
 
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
         gradients = [p.grad for p in self.parameters if p.grad is not None]
-        norm = nn.utils.get_total_norm(gradients, foreach=True) / max(terms, 1)
+        norm = nn.utils.get_total_norm(gradients, foreach=True) * to_mean
         # One multiplication turns the sum into a mean, and clips it.
         factor = (
             (self.recipe.clip / norm).clamp(max=1) if self.recipe.clip else torch.ones_like(norm)
         )
-        torch._foreach_mul_(gradients, factor / max(terms, 1))
+        torch._foreach_mul_(gradients, factor * to_mean)
 
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
@@ -75,8 +106,9 @@ class Learner:
         total, terms = torch.zeros((), device=self.hardware.device), 0
         with self.hardware.autocast():
             for batch in map(self.hardware.move, batches):
-                loss = self.task.loss(self.result, batch, self.recipe.label_smoothing)
+                loss = loss_of(self.task, self.result, batch, self.recipe.label_smoothing)
                 total, terms = total + loss.total, terms + loss.terms
+        total, terms = self._of_the_team(total, terms)
         return total.item() / max(terms, 1)
 
     def state(self) -> dict[str, Tensor]:
@@ -102,6 +134,11 @@ class Learner:
         for number, optimizer in enumerate(self.optimizers):
             saved = {int(k): v for k, v in _by_prefix(parts[f"optimizer{number}"]).items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
+
+    def _of_the_team(self, total: Tensor, terms: int) -> Loss:
+        if self.team.size == 1:
+            return Loss(total, terms)
+        return Loss(self.team.add_up(total), int(self.team.add_up(torch.tensor(terms))))
 
     @torch.no_grad()
     def _average(self, step: int) -> None:

@@ -1,26 +1,27 @@
 """The training loop. It knows no task: it takes batches, updates, validates and saves."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
 from toushi.console import say
-from toushi.data.batching import BatchOrder, Examples, group_by_length
+from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
 from toushi.errors import TrainingError
 from toushi.storage import WEIGHTS, RunFolder, weights_of
+from toushi.tasks.base import Loss
 from toushi.training.checkpoints import Position, append_to_log, rewind_log, save_checkpoint
 from toushi.training.display import Display
+from toushi.training.interrupts import deferred_interrupts
 from toushi.training.learner import Learner
 from toushi.training.schedules import learning_rate
+
+Result = TypeVar("Result")
 
 LOG_EVERY = 10  # steps
 VALIDATE_EVERY_SHARE = 0.05  # of the budget, or
@@ -32,8 +33,17 @@ SAVE_EVERY_SECONDS = 300
 class Limits:
     """Training ends at whichever comes first."""
 
-    batches: int
+    steps: float = math.inf
+    batches: float = math.inf
     seconds: float = math.inf
+
+    def progress(self, at: Position) -> float:
+        return max(at.step / self.steps, at.batches / self.batches, at.seconds / self.seconds)
+
+
+def has_diverged(loss: float, first_loss: float) -> bool:
+    """An untrained model sets the scale: far above its loss, there is no way back."""
+    return not loss < 3 * abs(first_loss) + 2  # true of NaN too
 
 
 class Loop:
@@ -46,97 +56,137 @@ class Loop:
         limits: Limits,
         position: Position,
         valid_data: Any,
+        after_validating: Callable[[int], None],
     ) -> None:
         self.learner, self.order, self.valid, self.folder = learner, order, valid, folder
         self.limits, self.at, self.valid_data = limits, position, valid_data
-        self.task, self.recipe = learner.task, learner.recipe
+        self.task, self.recipe, self.team = learner.task, learner.recipe, learner.team
+        self.after_validating = after_validating
         self.valid_rows = group_by_length(valid.lengths, *order.limits)
+        self.batches_per_step = self.recipe.accumulate * self.team.size
         self.unlogged_loss = torch.tensor(position.unlogged_loss, device=learner.hardware.device)
         self.display = Display(position.progress)
-        self.saved_at = time.monotonic()
+        self.saved_at, self.save_seconds = time.monotonic(), 0.0
 
     def run(self) -> None:
         """Train until the budget is spent. Ctrl-C and SIGTERM save, then interrupt."""
         at = self.at
         began = time.monotonic() - at.seconds
-        rewind_log(self.folder, at)
-        with self.display, _deferred_interrupts() as interrupted:
+        if self.team.leads:
+            rewind_log(self.folder, at)
+            if at.step == 0 and self.task.settings.init:  # no seed could make these weights again
+                self.save()
+        with self.display, deferred_interrupts() as interrupted:
             while not at.finished:
                 rate, norm = self.step()
-                at.seconds = time.monotonic() - began
-                batches = at.step * self.recipe.accumulate
-                at.progress = max(batches / self.limits.batches, at.seconds / self.limits.seconds)
+                # Clocks and signals differ between processes. Their decisions must not.
+                at.seconds, stop = self.team.highest(time.monotonic() - began, interrupted.is_set())
+                at.progress = self.limits.progress(at)
                 at.finished = at.progress >= 1
 
                 validating = self.is_validation_due()
                 if validating or at.step == 1 or at.step % LOG_EVERY == 0:
                     self.log(rate, norm, validating)
-                stopping = interrupted.is_set() and not at.finished
-                if validating or stopping or self.is_checkpoint_due():
+                stopping = stop and not at.finished
+                if self.team.leads and (
+                    at.finished or stopping or self.is_checkpoint_due(validating)
+                ):
                     self.save()
                 if stopping:
                     say(f"Saved at step {at.step:,}. To go on: toushi resume {self.folder.path}")
+                    self.team.highest(0)  # torchrun kills the rest once one process has left
                     raise KeyboardInterrupt
 
     def step(self) -> tuple[float, Tensor]:
-        at, accumulate = self.at, self.recipe.accumulate
-        numbers = range(at.step * accumulate, min((at.step + 1) * accumulate, self.limits.batches))
-        at.step += 1
-        # Dropout follows from the seed and the step, so resuming needs no random state.
-        torch.manual_seed((self.recipe.seed * 1_000_003 + at.step) % 2**63)
+        at, team = self.at, self.team
+        numbers = range(
+            at.batches, int(min(at.batches + self.batches_per_step, self.limits.batches))
+        )
+        at.step, at.batches = at.step + 1, numbers.stop
         rate = learning_rate(self.recipe, at.step, at.progress)
-        loss, norm = self.learner.update([self.order.batch(n) for n in numbers], rate, at.step)
+
+        def update() -> tuple[Loss, Tensor]:
+            # Dropout follows from the seed, step and rank, so resuming needs no random state.
+            torch.manual_seed((self.recipe.seed * 1_000_003 + at.step) * team.size + team.rank)
+            mine = numbers[team.rank :: team.size]
+            batches = [part for number in mine for part in self.order.parts(number, at.parts)]
+            return self.learner.update(batches, rate, at.step)
+
+        loss, norm = self.within_memory(update)
         self.unlogged_loss += loss.total
         at.unlogged_terms += loss.terms
         return rate, norm
+
+    def within_memory(self, work: Callable[[], Result]) -> Result:
+        """When a GPU runs out of memory, cut every batch in two. Each update stays the same."""
+        while True:
+            try:
+                return work()
+            except torch.OutOfMemoryError:
+                self.learner.model.zero_grad()
+            if self.team.size > 1:  # the others are already waiting for this step's gradients
+                raise TrainingError("Out of memory. Halve the batch, and double --accumulate.")
+            if self.at.parts >= max(self.order.most_rows, *map(len, self.valid_rows)):
+                smaller = sorted({"max_length", "context", "image_size"} & self.task.accepts)
+                flags = [f"--{name.replace('_', '-')}" for name in [*smaller, "d_model", "d_ff"]]
+                raise TrainingError(
+                    f"Out of memory, even with one example at a time. Train again with a smaller "
+                    f"{', '.join(flags)} or fewer layers, or with --device cpu."
+                )
+            self.at.parts *= 2
+            say(f"Out of memory: each batch now goes in {self.at.parts} parts, to the same effect.")
 
     def is_validation_due(self) -> bool:
         at = self.at
         steps = at.step - at.validated_step
         due = at.progress // VALIDATE_EVERY_SHARE > at.validated_progress // VALIDATE_EVERY_SHARE
         # A validation batch costs a third of a training one: this keeps its share near 5%.
-        affordable = steps >= max(LOG_EVERY, 6 * len(self.valid_rows) / self.recipe.accumulate)
+        affordable = steps >= max(LOG_EVERY, 6 * len(self.valid_rows) / self.batches_per_step)
         return at.finished or (affordable and (due or steps >= VALIDATE_EVERY_STEPS))
 
-    def is_checkpoint_due(self) -> bool:
-        every = self.task.settings.save_every
-        overdue = time.monotonic() - self.saved_at > SAVE_EVERY_SECONDS
+    def is_checkpoint_due(self, validating: bool) -> bool:
+        every, since = self.task.settings.save_every, time.monotonic() - self.saved_at
+        cheap = self.save_seconds < max(since / 50, 0.5)  # a large model takes seconds to write
+        overdue = since > SAVE_EVERY_SECONDS or (validating and cheap)
         return overdue or (every is not None and self.at.step % every == 0)
 
     def log(self, rate: float, norm: Tensor, validating: bool) -> None:
         at = self.at
-        batches = min(at.step * self.recipe.accumulate, self.limits.batches)
-        row = {
-            "step": at.step,
-            "epoch": round(batches / self.order.per_epoch, 3),
-            "loss": self.unlogged_loss.item() / max(at.unlogged_terms, 1),
-            "lr": rate,
-            "grad_norm": norm.item(),
-        }
+        loss = self.unlogged_loss.item() / max(at.unlogged_terms, 1)
         self.unlogged_loss.zero_()
-        at.unlogged_terms = 0
-        if validating:
+        at.unlogged_terms, at.first_loss = 0, loss if at.step == 1 else at.first_loss
+        epoch = round(at.batches / self.order.per_epoch, 3)
+        row = {"step": at.step, "epoch": epoch, "loss": loss, "lr": rate, "grad_norm": norm.item()}
+        diverged = has_diverged(loss, at.first_loss)
+        if validating and not diverged:
             row |= self.validate()
-        append_to_log(self.folder, at, row)
-        if not math.isfinite(row["loss"]) or (at.finished and not at.best_step):
+        if self.team.leads:
+            append_to_log(self.folder, at, row)
+        if diverged or (at.finished and not at.best_step):
             raise TrainingError(
-                f"The loss is no longer a number at step {at.step:,}: training has diverged. "
-                f"{self.folder.path} keeps the weights of step {at.best_step:,}. Train again with "
-                f"a lower --lr than {self.recipe.lr:.3g}, or with more --warmup-steps."
+                f"Training has diverged: the loss went from {at.first_loss:.3g} to "
+                f"{row.get('valid_loss', loss):.3g} by step {at.step:,}. {self.folder.path} keeps "
+                f"the weights of step {at.best_step:,}. Train again with --lr "
+                f"{min(self.recipe.lr / 5, 0.003):.2g}, or with more --warmup-steps."
             )
         self.display.show(row, at.progress, at.best_step == at.step)
-        if validating and self.display.wants_preview():
-            with torch.inference_mode():
-                self.display.preview(self.task.preview(self.learner.result, self.valid_data))
+        if validating and self.team.leads:
+            self.after_validating(at.step)
 
     def validate(self) -> dict[str, float]:
-        at, model = self.at, self.learner.result
-        loss = self.learner.mean_loss(self.valid.batch(rows, None) for rows in self.valid_rows)
+        at, model, team = self.at, self.learner.result, self.team
+
+        def mean_loss() -> float:
+            mine = self.valid_rows[team.rank :: team.size]
+            parts = (part for rows in mine for part in split_rows(rows, at.parts))
+            return self.learner.mean_loss(self.valid.batch(rows, None) for rows in parts)
+
+        loss = self.within_memory(mean_loss)
         at.validated_step, at.validated_progress = at.step, at.progress
         measured, rank = {"valid_loss": loss}, loss
         if self.recipe.keep_best == "score" and math.isfinite(loss):
-            with torch.inference_mode():
-                score = self.task.validation_score(model, self.valid_data)
+            with torch.no_grad():
+                score = team.led(lambda: self.task.validation_score(model, self.valid_data))
             if score is not None:
                 measured["valid_score"], rank = score, -score
         improving = rank < at.best_rank or loss < at.lowest_loss
@@ -144,34 +194,15 @@ class Loop:
         at.lowest_loss = min(at.lowest_loss, loss)
         if math.isfinite(loss) and rank <= at.best_rank:
             at.best_rank, at.best_step = rank, at.step
-            self.folder.write(WEIGHTS, safetensors.torch.save(weights_of(model)))
+            if team.leads:
+                self.folder.write(WEIGHTS, safetensors.torch.save(weights_of(model)))
         if 0 < self.recipe.patience <= at.stale_validations and not at.finished:
             say(f"Stopping early: {at.stale_validations} validations in a row were no better.")
             at.finished = True
         return measured
 
     def save(self) -> None:
-        self.at.unlogged_loss = self.unlogged_loss.item()
+        began, self.at.unlogged_loss = time.monotonic(), self.unlogged_loss.item()
         if math.isfinite(self.at.unlogged_loss):  # a diverged state must not replace a good one
             save_checkpoint(self.folder, self.learner, self.at)
-        self.saved_at = time.monotonic()
-
-
-@contextmanager
-def _deferred_interrupts() -> Iterator[threading.Event]:
-    """Note Ctrl-C and SIGTERM, so that the step can end first. A second one stops at once."""
-    interrupted = threading.Event()
-
-    def note(*_: object) -> None:
-        if interrupted.is_set():
-            raise KeyboardInterrupt
-        interrupted.set()
-
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-    before = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield interrupted
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        self.saved_at, self.save_seconds = time.monotonic(), time.monotonic() - began

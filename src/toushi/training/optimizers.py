@@ -75,7 +75,7 @@ def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> li
     hidden = [p for layer in layers_of(model) for p in layer.parameters() if p.dim() == 2]
     # A convolution that reads the pixels is an embedding. The later ones are hidden matrices too.
     hidden += [m.weight for m in model.modules() if isinstance(m, nn.Conv2d) and m.in_channels > 3]
-    hidden = hidden if recipe.optimizer == "muon" else []
+    hidden = [p for p in hidden if p.requires_grad and recipe.optimizer == "muon"]
     taken = set(map(id, hidden))
     others = [p for p in model.parameters() if id(p) not in taken]
     groups = [

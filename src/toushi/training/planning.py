@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from toushi.data.batching import BatchOrder, Examples
+from toushi.errors import InputError
 from toushi.settings import Settings
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.training.hardware import Hardware
@@ -21,27 +22,34 @@ def seconds_allowed(settings: Settings) -> float:
     return 60 * (settings.minutes or DEFAULT_MINUTES)
 
 
-def budget_for(settings: Settings, hardware: Hardware) -> Budget:
+def budget_for(settings: Settings, hardware: Hardware, processes: int) -> Budget:
     if (seconds := seconds_allowed(settings)) == math.inf:
-        return Budget(epochs=settings.epochs, steps=settings.steps)
+        return Budget(epochs=settings.epochs, steps=settings.steps and settings.steps * processes)
     # Starting up and scoring at the end take some of the time.
-    return Budget(flops=max(0.97 * seconds - 6, seconds / 4) * hardware.training_flops())
+    return Budget(
+        flops=max(0.97 * seconds - 6, seconds / 4) * hardware.training_flops() * processes
+    )
 
 
 def complete(
-    recipe: Recipe, architecture: Architecture, settings: Settings, train: Examples
+    recipe: Recipe, architecture: Architecture, settings: Settings, train: Examples, processes: int
 ) -> Recipe:
     recipe = settings.override(recipe)
     if settings.batch_tokens or settings.batch_size:
         recipe = replace(recipe, batch_tokens=settings.batch_tokens, batch_size=settings.batch_size)
     steps = settings.steps or (
-        recipe.expected_epochs * batch_order(recipe, train).per_epoch / recipe.accumulate
+        recipe.expected_epochs
+        * batch_order(recipe, train).per_epoch
+        / recipe.accumulate
+        / processes
     )
     warmup = min(max(round(WARMUP_SHARE * steps), 1), 2000)
     # A number of steps or epochs is an order. Minutes are an allowance that need not be used up.
     patience = 0 if settings.steps or settings.epochs else PATIENCE
     recipe = settings.override(replace(recipe, warmup_steps=warmup, patience=patience))
 
+    if settings.init:  # its rate is already chosen for these weights
+        return recipe
     rate = recipe.lr
     if recipe.schedule == "inverse-sqrt" and settings.warmup_steps:
         rate = paper_rate(recipe.warmup_steps, architecture.d_model, recipe.warmup_steps)
@@ -50,12 +58,31 @@ def complete(
     return settings.override(replace(recipe, lr=rate))
 
 
+def require_memory(
+    model: Architecture, recipe: Recipe, train: Examples, hardware: Hardware
+) -> None:
+    """Refuse what cannot fit, before the system starts swapping. Both estimates are low."""
+    weights = model.layer_weights(cross_attention=model.encoder_layers > 0)
+    needed = 16 * weights  # each with a gradient and two running averages, in float32
+    if hardware.device.type != "cuda":  # a GPU that runs out says so, and the batch is cut then
+        rows = (recipe.batch_size or 0) * train.tokens // len(train)
+        tokens = min(rows or recipe.batch_tokens or 0, train.tokens)
+        layers = model.encoder_layers + model.decoder_layers
+        needed += hardware.dtype.itemsize * tokens * layers * (8 * model.d_model + model.d_ff)
+    if needed > (free := hardware.free_bytes()):
+        raise InputError(
+            f"Training this model ({weights:,} weights in its layers) needs over "
+            f"{needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. Lower --d-model, "
+            "--d-ff, the layers or the batch; --accumulate makes up for a smaller batch."
+        )
+
+
 def batch_order(recipe: Recipe, train: Examples) -> BatchOrder:
     return BatchOrder(train, recipe.batch_tokens, recipe.batch_size, recipe.seed)
 
 
 def limits_for(settings: Settings, recipe: Recipe, order: BatchOrder, seconds: float) -> Limits:
     if settings.steps:
-        return Limits(settings.steps * recipe.accumulate)
+        return Limits(steps=settings.steps)
     epochs = settings.epochs or recipe.most_epochs
-    return Limits(math.ceil(epochs * order.per_epoch), seconds)
+    return Limits(batches=math.ceil(epochs * order.per_epoch), seconds=seconds)

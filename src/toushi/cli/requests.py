@@ -1,0 +1,112 @@
+"""What a client may ask of the server, and how much of it."""
+
+import asyncio
+import shutil
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import UploadFile
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from toushi.errors import InputError
+
+
+class Limits(NamedTuple):
+    body_bytes: int = 16 * 2**20
+    body_seconds: int = 60
+    inputs: int = 64
+    characters: int = 10_000  # in one input
+    new_tokens: int = 1000
+    beam: int = 16
+    queue: int = 32  # requests being read, waiting or being answered
+
+
+LIMITS = Limits()
+Text = Annotated[str, Field(max_length=LIMITS.characters)]
+
+
+class _Options(BaseModel):
+    """The flags of `toushi predict`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    beam: int | None = Field(None, le=LIMITS.beam)
+    n_best: int | None = Field(None, le=LIMITS.beam)
+
+    def options(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"inputs", "files", "questions"}, exclude_none=True)
+
+
+class Texts(_Options):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": ["我有一只猫。"]}]})
+
+    inputs: list[Text] = Field(min_length=1, max_length=LIMITS.inputs)
+    max_new_tokens: int | None = Field(None, le=LIMITS.new_tokens)
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    seed: int | None = None
+
+    def as_inputs(self, scratch: Path, asks: bool) -> list[str]:
+        return self.inputs
+
+
+class Uploads(_Options):
+    files: list[UploadFile] = Field(min_length=1, max_length=LIMITS.inputs)
+    questions: list[Text] = Field([], description="one for each picture, if the run answers any")
+
+    def as_inputs(self, scratch: Path, asks: bool) -> list[str]:
+        """Each upload gets a name of ours. Nothing that a client sends becomes part of a path."""
+        if len(self.questions) != asks * len(self.files) or not all(map(str.strip, self.questions)):
+            wanted = "one `questions` field for each file" if asks else "no questions"
+            raise InputError(f"This run takes {wanted}.")
+        paths = [scratch / f"upload {number}" for number in range(1, len(self.files) + 1)]
+        for path, upload in zip(paths, self.files, strict=True):
+            with path.open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+        if not asks:
+            return [str(path) for path in paths]
+        return [f"{path}\t{question}" for path, question in zip(paths, self.questions, strict=True)]
+
+
+class Gate:
+    """Turns a request away before it costs anything: when the queue is full, or it is too large."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app, self.inside = app, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST":
+            return await self.app(scope, receive, send)
+        if self.inside >= LIMITS.queue:
+            detail = f"The queue of {LIMITS.queue} requests is full. Try again in a moment."
+            return await JSONResponse({"detail": detail}, 429, {"Retry-After": "1"})(
+                scope, receive, send
+            )
+        self.inside += 1
+        try:
+            await self._admit(scope, receive, send)
+        finally:
+            self.inside -= 1
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size, messages = int(dict(scope["headers"]).get(b"content-length", 0)), list[Message]()
+        read, answer = 0, self.app
+        try:
+            async with asyncio.timeout(LIMITS.body_seconds):  # a stalled client holds a place
+                while max(size, read) <= LIMITS.body_bytes and (
+                    not messages or messages[-1].get("more_body")
+                ):
+                    messages.append(await receive())
+                    read += len(messages[-1].get("body", b""))
+        except TimeoutError:
+            answer = JSONResponse({"detail": f"The body took over {LIMITS.body_seconds} s."}, 408)
+        if max(size, read) > LIMITS.body_bytes:
+            answer = JSONResponse({"detail": f"The body is over {LIMITS.body_bytes:,} bytes."}, 413)
+
+        async def replay() -> Message:
+            return messages.pop(0) if messages else await receive()
+
+        await answer(scope, replay, send)

@@ -1,0 +1,85 @@
+"""Notice where one side of a corpus has slipped against the other.
+
+A line lost from one file spoils every pair after it, and each pair still looks fine alone. But
+which source words go with which target words, and how lengths compare, can be learned from the
+corpus itself. Past a slip, each source fits a neighbour's target better than its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from toushi.data.sequences import Sequences
+
+_BLOCK = 20_000  # pairs judged together
+_FEWEST_PAIRS = 40
+_FARTHEST = 100  # lines
+# A neighbour that fits better scores 1, and one that fits worse -2. By chance alone, a stretch
+# reaches this total about once in ten million pairs.
+_CONVINCING = 32
+
+
+class Shift(NamedTuple):
+    line: int  # about where it starts
+    offset: int  # a source's own target is this many lines further down
+    pairs: int  # at least
+
+
+def find_shift(sources: Sequences, targets: Sequences, lines: np.ndarray) -> Shift | None:
+    if len(lines) < _FEWEST_PAIRS:
+        return None
+    for rows in np.array_split(np.arange(len(lines)), max(len(lines) // _BLOCK, 1)):
+        x, y = _profiles(sources, rows), _profiles(targets, rows)
+        aligned = x.T @ y
+        offsets = {-2, -1, 1, 2, _likeliest_offset(sources.lengths[rows], targets.lengths[rows])}
+        stretches = [(*_best_stretch(x, y, aligned, offset), offset) for offset in offsets]
+        if found := [stretch for stretch in stretches if stretch[0] >= _CONVINCING]:
+            strongest = max(found)[0]
+            _, start, stop, offset = min((s for s in found if s[0] > strongest / 4), key=_start)
+            return Shift(int(lines[rows[start]]), offset, stop - start)
+    return None
+
+
+def _start(stretch: tuple[int, int, int, int]) -> int:
+    return stretch[1]
+
+
+def _profiles(side: Sequences, rows: np.ndarray) -> Tensor:
+    """A unit vector for each text: its length, and a random sketch of its bag of tokens."""
+    starts, lengths = side.starts[rows], side.lengths[rows]
+    ids = torch.tensor(side.ids[starts[0] : starts[-1] + lengths[-1]]).long()
+    width = min(int(1.5 * len(rows) ** 0.5), 128)
+    table = torch.randn(int(ids.max()) + 1, width, generator=torch.Generator().manual_seed(0))
+    sketch = F.embedding_bag(ids, table, torch.from_numpy(starts - starts[0]), mode="sum")
+    x = torch.cat([sketch, 10 * torch.from_numpy(lengths).log()[:, None]], dim=1)
+    x -= x.mean(0)
+    variances, axes = torch.linalg.eigh(x.T @ x / len(x))
+    return F.normalize(
+        x @ (axes * (variances.clamp(min=0) + 0.1).rsqrt())
+    )  # common words count less
+
+
+def _likeliest_offset(source_lengths: np.ndarray, target_lengths: np.ndarray) -> int:
+    """Changes in length are compared, since a corpus may be sorted by length."""
+    a, b = np.diff(np.log(source_lengths)), np.diff(np.log(target_lengths))
+    reach = min(_FARTHEST, len(a) // 4)
+    agreement = np.correlate(np.pad(b, reach), a)
+    agreement[reach] = -np.inf
+    return int(agreement.argmax()) - reach
+
+
+def _best_stretch(x: Tensor, y: Tensor, aligned: Tensor, offset: int) -> tuple[int, int, int]:
+    """The total, start and stop of the stretch that most favours `offset`."""
+    first, last = max(-offset, 0), len(x) - max(offset, 0)
+    here, there = slice(first, last), slice(first + offset, last + offset)
+    expected = x @ (aligned + x[here].T @ y[there])  # learned evenly from both readings
+    own, shifted = (expected * y).sum(1), (expected[here] * y[there]).sum(1)
+    lead = (shifted - (own[here] + own[there]) / 2).numpy()
+    # A tie, as between repeated pairs, counts against.
+    totals = np.concatenate([[0], np.cumsum(np.where(lead > 1e-3, 1, -2))])
+    stop = int((totals - np.minimum.accumulate(totals)).argmax())
+    start = int(totals[: stop + 1].argmin())
+    return int(totals[stop] - totals[start]), first + start, first + stop

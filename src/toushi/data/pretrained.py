@@ -1,0 +1,83 @@
+"""The tokenizers that come with pretrained models, read from their tokenizer.json."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from toushi.data.tokenizer import labels_for
+from toushi.errors import needing_extra
+
+TOKENIZER_FILE = "tokenizer.json"
+
+# GPT-2 writes each byte as a visible character: itself if it is one, or else one from U+0100 on.
+_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTES = {chr(byte): byte for byte in _VISIBLE} | {
+    chr(0x100 + n): byte for n, byte in enumerate(sorted(set(range(256)) - set(_VISIBLE)))
+}
+
+
+class _Pretrained:
+    def __init__(self, content: bytes, size: int) -> None:
+        """`size` is the model's, whose table may have rows to spare."""
+        with needing_extra("import"):
+            import tokenizers
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_buffer(content)
+        except Exception as error:  # the library has no narrower class
+            raise ValueError(error) from None
+        if self._tokenizer.get_vocab_size() > size:
+            raise ValueError(f"the tokenizer has more pieces than the model's {size:,}")
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self.content = content
+        self.pieces = [self._tokenizer.id_to_token(n) or f"<unused {n}>" for n in range(size)]
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def files(self) -> dict[str, bytes]:
+        return {TOKENIZER_FILE: self.content}
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+
+
+class BytePieces(_Pretrained):
+    """GPT-2's byte-pair encoding, with the interface of our own `Tokenizer`."""
+
+    first_writable = 0
+
+    def __init__(self, content: bytes, size: int, end_of_text: int | None) -> None:
+        super().__init__(content, size)
+        self.end_of_text = end_of_text
+        self.piece_bytes = [
+            bytes(map(_BYTES.__getitem__, piece)) if _BYTES.keys() >= set(piece) else piece.encode()
+            for piece in self.pieces
+        ]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")
+
+    def labels(self, ids: Iterable[int]) -> list[str]:
+        return labels_for([self.piece_bytes[index] for index in ids])
+
+
+class WordPieces(_Pretrained):
+    """BERT's: each word is one or more pieces, and [CLS] and [SEP] stand around the sentence."""
+
+    def __init__(self, content: bytes, size: int, positions: int) -> None:
+        super().__init__(content, size)
+        self.positions = positions
+        self._start, self._end, self._unknown = map(self.pieces.index, ("[CLS]", "[SEP]", "[UNK]"))
+
+    def read(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The ids, and the position of each word's first piece. Long words are cut to fit."""
+        spelt = [ids or [self._unknown] for ids in self.encode(words)]
+        lengths = np.array([len(ids) for ids in spelt]).clip(max=self.positions)
+        while lengths.sum() > self.positions - 2:
+            lengths = lengths.clip(max=lengths.max() - 1)
+        kept = (piece for ids, n in zip(spelt, lengths, strict=True) for piece in ids[:n])
+        return np.array([self._start, *kept, self._end], np.int32), 1 + lengths.cumsum() - lengths
+
+    def labels(self, words: Sequence[str]) -> list[str]:
+        return [self.pieces[index] for index in self.read(words)[0]]

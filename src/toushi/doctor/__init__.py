@@ -1,0 +1,1 @@
+"""Say why a Transformer is not learning: probes of any model, and rules over a run."""

@@ -1,0 +1,102 @@
+"""Can a module learn at all: its first loss, its gradients, and one batch by heart."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from toushi.doctor.subject import LENGTH, SOURCE_LENGTH, Inputs, Subject
+
+ROWS = 8
+
+
+class Lesson:
+    """One small batch of random tokens, with an answer that any sound model can memorise."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        *source, ids = subject.inputs(ROWS, LENGTH + 1)
+        ids[:, 0] = torch.arange(ROWS) % (subject.vocab_size - 1) + 1  # tells the rows apart
+        self.inputs: Inputs = (*source, ids[:, :-1])
+        logits = subject(*self.inputs)
+        self.choices = logits.size(-1)
+        self.wanted = ids[:, 1:]
+        if subject.kind == "encoder":  # a label for each kind of token, or for each row
+            labels = ids[:, :-1] if logits.dim() == 3 else torch.arange(ROWS, device=ids.device)
+            self.wanted = (labels + 1) % max(self.choices, 2)
+        self.chance = math.log(max(self.choices, 2))
+        # A model that ignored its input could still learn what each position holds in any row.
+        self.goal = 0.35 * min(self.chance, math.log(ROWS))
+
+    def loss(self, inputs: Inputs | None = None, seed: int | None = 0) -> Tensor:
+        logits = self.subject(*(inputs or self.inputs), seed=seed)
+        if self.choices == 1:  # one logit, for yes or no
+            logits = F.pad(logits, (1, 0))
+        return F.cross_entropy(logits.flatten(0, -2), self.wanted.flatten())
+
+    def gradients(self, inputs: Inputs | None = None) -> dict[str, Tensor | None]:
+        named = {n: p for n, p in self.subject.module.named_parameters() if p.requires_grad}
+        if not named or not (loss := self.loss(inputs)).requires_grad:
+            return dict.fromkeys(named)
+        found = torch.autograd.grad(loss, list(named.values()), allow_unused=True)
+        return {n: g if g is None else g.to_dense() for n, g in zip(named, found, strict=True)}
+
+    def unregistered(self) -> int:
+        """Weights that shape the loss and that `parameters()`, and so any optimizer, leaves out."""
+        known = {id(parameter) for parameter in self.subject.module.parameters()}
+        waiting, visited, count = [self.loss().grad_fn], set(), 0
+        while waiting:
+            if (node := waiting.pop()) is not None and node not in visited:
+                visited.add(node)
+                leaf = getattr(node, "variable", None)
+                count += isinstance(leaf, torch.nn.Parameter) and id(leaf) not in known
+                waiting += [following for following, _ in node.next_functions]
+        return count
+
+    def memorise(self, rate: float, steps: int) -> float:
+        """Train until the goal is reached. Returns the lowest loss."""
+        parameters = [p for p in self.subject.module.parameters() if p.requires_grad]
+        lowest = (first := self.loss()).item()
+        if not parameters or not first.requires_grad:
+            return lowest
+        optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.98), foreach=True)
+        for step in range(steps):
+            loss = self.loss(seed=None)
+            lowest = min(lowest, loss.item())
+            if (lowest < self.goal and step >= 10) or not loss.isfinite():
+                break
+            optimizer.param_groups[0]["lr"] = rate * min((step + 1) / 10, 1)
+            optimizer.zero_grad()
+            loss.backward()
+            for parameter in parameters:
+                parameter.grad = None if parameter.grad is None else parameter.grad.to_dense()
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+            optimizer.step()
+        return lowest
+
+
+def activation_sizes(subject: Subject) -> list[tuple[float, str]]:
+    """The root mean square of each module's output that is a vector for each token, in order."""
+    with subject.watching() as (calls, _):
+        subject(*subject.inputs(3))
+    lengths = (LENGTH, SOURCE_LENGTH)
+    return [
+        (x.double().square().mean().sqrt().item(), call.module)
+        for call in calls[:-1]
+        if (x := call.output) is not None and x.requires_grad and x.dim() == 3
+        if x.size(-1) not in lengths and x.min() != -1e9 and x.min() > torch.finfo(x.dtype).min
+    ]
+
+
+def first_non_finite(subject: Subject, inputs: Inputs) -> str | None:
+    """The module that first made NaN or infinity, if the logits have any."""
+    with subject.watching() as (calls, _):
+        if subject(*inputs).isfinite().all():
+            return None
+    outputs = [(call.output, call.module) for call in calls if call.output is not None]
+    # Minus infinity may be just a mask, unless it is something that the weights computed.
+    faulty = (
+        name for x, name in outputs if x.isnan().any() or (x.isinf().any() and x.requires_grad)
+    )
+    return next(faulty, type(subject.module).__name__)

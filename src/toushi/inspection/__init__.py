@@ -1,0 +1,1 @@
+"""See inside a model: the inspector, the training report, the trace and the labs."""

@@ -1,0 +1,71 @@
+// One kind of attention, in all its layers, from the recorded queries, keys and values.
+class Attention {
+  constructor(recorded, labels) {
+    Object.assign(this, recorded);
+    this.queries = labels[this.queryStack];
+    this.keys = labels[this.keyStack];
+    this.mask = this.mask && unpack(this.mask);
+  }
+
+  // `name` is "query", "key" or "value". Each is stored as (heads, positions, width).
+  vectors(name, layer, head) {
+    const stored = this.layers[layer];
+    if (typeof stored[name] === "string") stored[name] = new Float32Array(unpack(stored[name]).buffer);
+    const size = stored[name].length / this.heads;
+    return stored[name].subarray(head * size, (head + 1) * size);
+  }
+
+  vector(name, layer, head, position) {
+    const start = position * this.width;
+    return [...this.vectors(name, layer, head).subarray(start, start + this.width)];
+  }
+
+  allows(query, key) {
+    return !this.mask || this.mask[query * this.keys.length + key] === 1;
+  }
+
+  // softmax(q K^T / sqrt(d_k)) for one query, with the two numbers that the softmax used.
+  row(layer, head, query) {
+    const q = this.vectors("query", layer, head), k = this.vectors("key", layer, head);
+    const width = this.width, weights = new Float64Array(this.keys.length).fill(-Infinity);
+    let largest = -Infinity, total = 0;
+    for (let key = 0; key < weights.length; key++) {
+      if (!this.allows(query, key)) continue;
+      let dot = 0;
+      for (let i = 0; i < width; i++) dot += q[query * width + i] * k[key * width + i];
+      weights[key] = dot / Math.sqrt(width);
+      largest = Math.max(largest, weights[key]);
+    }
+    for (let key = 0; key < weights.length; key++) total += weights[key] = Math.exp(weights[key] - largest);
+    for (let key = 0; key < weights.length; key++) weights[key] /= total;
+    return { weights, largest, total };
+  }
+
+  matrix(layer, head) {
+    return this.queries.map((_, query) => this.row(layer, head, query).weights);
+  }
+
+  meanRow(layers, query) {
+    const mean = new Float64Array(this.keys.length), count = layers.length * this.heads;
+    for (const layer of layers) {
+      for (const head of range(this.heads)) {
+        this.row(layer, head, query).weights.forEach((weight, key) => (mean[key] += weight / count));
+      }
+    }
+    return mean;
+  }
+}
+
+function unpack(base64) {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+function range(count) {
+  return [...Array(count).keys()];
+}
+
+function sum(numbers) {
+  return numbers.reduce((a, b) => a + b, 0);
+}

@@ -1,0 +1,140 @@
+// The inspector's controls. `data` is what the model recorded.
+
+const { words, steps, overlay, timeline } = data;
+const attentions = data.attentions.map((recorded) => new Attention(recorded, data.labels));
+const chosen = { kind: 0, layer: 0, head: 0, query: 0, key: 0, step: 0 };
+const find = (id) => document.getElementById(id);
+const fill = (id, ...children) => find(id).replaceChildren(...children.flat());
+const number = (value, digits = 3) => value.toFixed(digits).replace("-", "−");
+const say = (key, values) => words[key].replace(/{(\w+)}/g, (_, name) => values[name]);
+const toggle = (pressed, onclick, ...children) => element("button", { "aria-pressed": pressed, onclick }, ...children);
+const options = (labels) => labels.map((label, value) => element("option", { value }, label));
+let moveMark;
+
+function savable(svg, attributes = {}) {
+  const figure = element("figure", attributes, svg);
+  figure.append(saveButton(figure));
+  return figure;
+}
+
+function lookedAt(attention, weights, query) {
+  if (timeline) return [savable(timelinePlot(timeline, weights, query, words))];
+  if (overlay?.stack !== attention.keyStack) return [tokenRibbon(attention.keys, weights)];
+  const end = overlay.first + overlay.grid ** 2, patches = weights.slice(overlay.first, end);
+  const others = (list) => [...list.slice(0, overlay.first), ...list.slice(end)];
+  return [
+    savable(pictureOverlay(overlay, patches), { class: "overlay" }),
+    tokenRibbon([words.picture, ...others(attention.keys)], [sum(patches), ...others(weights)]),
+  ];
+}
+
+function showKind(kind) {
+  const attention = attentions[kind], { heads, layers } = attention;
+  const last = attention.queryStack === Object.keys(data.labels).at(-1) && steps.length;
+  Object.assign(chosen, { kind, layer: 0, head: 0, query: last ? steps[chosen.step].position : 0 });
+  fill("kinds", attentions.map(({ title }, n) => toggle(n === kind, () => showKind(n), title)));
+  const waiting = [];
+  const rows = range(layers.length).flatMap((layer) => [
+    element("span", {}, say("layer_n", { n: layer + 1 })),
+    ...range(heads).map((head) => {
+      const canvas = element("canvas"), button = toggle(false, () => showHead(layer, head), canvas);
+      button.title = say("head_of", { layer: layer + 1, head: head + 1 });
+      waiting.push(() => paint(canvas, attention.matrix(layer, head)));
+      return button;
+    }),
+  ]);
+  fill("overview", element("span", {}, words.head), range(heads).map((n) => element("span", {}, String(n + 1))), rows);
+  find("overview").style.gridTemplateColumns = `max-content repeat(${heads}, minmax(0, 7rem))`;
+  (function paintSome() { // a few at a time, so that the page answers at once
+    const until = performance.now() + 40;
+    while (waiting.length && performance.now() < until) waiting.shift()();
+    find("overview").ariaBusy = waiting.length > 0;
+    if (waiting.length && chosen.kind === kind) setTimeout(paintSome);
+  })();
+  const numbered = (labels) => options(labels.map((label, n) => `${n + 1}  ${label}`));
+  fill("query", numbered(attention.queries));
+  fill("key", numbered(attention.keys));
+  const { weights } = attention.row(0, 0, chosen.query);
+  chosen.key = Math.max(weights.indexOf(Math.max(...weights)), 0);
+  showHead(0, 0);
+}
+
+function showHead(layer, head) {
+  const attention = attentions[chosen.kind];
+  Object.assign(chosen, { layer, head });
+  find("overview").querySelectorAll("button").forEach((button, n) => {
+    button.ariaPressed = n === layer * attention.heads + head;
+  });
+  let svg;
+  [svg, moveMark] = heatMap(attention.matrix(layer, head), attention.queries, attention.keys, showCell);
+  fill("map-title", say("head_of", { layer: layer + 1, head: head + 1 }));
+  fill("map", savable(svg));
+  showCell(chosen.query, chosen.key);
+}
+
+function showCell(query, key) {
+  const attention = attentions[chosen.kind], row = attention.row(chosen.layer, chosen.head, query);
+  Object.assign(chosen, { query, key });
+  [find("query").value, find("key").value] = [query, key];
+  moveMark(query, key);
+  fill("looked-title", say("looks_at", { token: attention.queries[query] }));
+  fill("looked", lookedAt(attention, row.weights, query));
+  fill("arithmetic-title", say("arithmetic", { query: attention.queries[query], key: attention.keys[key] }));
+  fill("arithmetic", arithmetic(attention, row));
+}
+
+function arithmetic(attention, { weights, largest, total }) {
+  const { layer, head, query, key } = chosen;
+  const q = attention.vector("query", layer, head, query), k = attention.vector("key", layer, head, key);
+  const products = q.map((value, i) => value * k[i]), dot = sum(products);
+  const score = dot / Math.sqrt(attention.width), allowed = attention.allows(query, key);
+  const result = (id, value) => element("output", { id }, number(value, 4));
+  const line = (name, values, attributes = {}) =>
+    element("tr", attributes, element("th", {}, name), values.map((value) => element("td", {}, number(value))));
+  const table = (...rows) => element("div", { class: "scroll" }, element("table", {}, ...rows));
+  const item = (name, ...parts) => element("li", {}, element("b", {}, words[name]), " ", ...parts);
+
+  const ranked = range(weights.length).sort((a, b) => weights[b] - weights[a]);
+  const shown = [...new Set([...ranked.slice(0, 3), key])], rest = ranked.filter((n) => !shown.includes(n));
+  const values = range(weights.length).map((n) => attention.vector("value", layer, head, n));
+  const mixed = (keys) => q.map((_, i) => sum(keys.map((n) => weights[n] * values[n][i])));
+  const masked = allowed ? number(score) : "−∞";
+  return [
+    item("dot", say("dot_how", { n: attention.width }), " ", result("dot", dot),
+      table(line("q", q), line("k", k), line("q × k", products, { class: "total" }))),
+    item("scale", `${number(dot, 4)} ÷ √${attention.width} = `, result("score", score)),
+    item("mask", element("span", { id: "mask" }, words[allowed ? "allowed" : "hidden"])),
+    item("softmax", `exp(${masked} − ${largest < 0 ? `(${number(largest)})` : number(largest)}) ÷ ${number(total, 4)} = `,
+      result("weight", weights[key]), element("br"), words.softmax_how),
+    item("mix", words.mix_how, table(
+      shown.map((n) => line(`${number(weights[n])} × v(${clip(attention.keys[n], 16)})`, mixed([n]), n === key ? { class: "chosen" } : {})),
+      rest.length ? line(say("others", { n: rest.length }), mixed(rest)) : [],
+      line(words.head_output, mixed(ranked), { class: "total", id: "head-output" }))),
+  ];
+}
+
+function showStep(step) {
+  chosen.step = Math.min(Math.max(step, 0), steps.length - 1);
+  const { position, alternatives, chosen: token } = steps[chosen.step];
+  find("tokens").querySelectorAll("button").forEach((button, n) => (button.ariaPressed = n === chosen.step));
+  fill("alternatives", alternatives.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
+    element("th", {}, clip(name, 30)), element("td", {}, `${(100 * chance).toFixed(1)}%`),
+    element("td", {}, element("div", { class: "bar", style: `width: ${100 * chance}%` })))));
+  const layer = +find("step-layer").value;
+  fill("step-looked", choosers.flatMap((attention) => [
+    element("h3", {}, attention.title),
+    ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), position), position),
+  ]));
+}
+
+const choosers = attentions.filter(({ queryStack }) => queryStack === attentions.at(-1).queryStack).reverse();
+find("query").onchange = find("key").onchange = () => showCell(+find("query").value, +find("key").value);
+showKind(attentions.length - 1);
+if (steps.length) {
+  fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), step.chosen)));
+  fill("step-layer", options([words.all_layers, ...choosers[0].layers.map((_, n) => say("layer_n", { n: n + 1 }))]));
+  find("step-layer").onchange = () => showStep(chosen.step);
+  find("previous").onclick = () => showStep(chosen.step - 1);
+  find("next").onclick = () => showStep(chosen.step + 1);
+  showStep(0);
+}

@@ -1,0 +1,106 @@
+"""Line charts and heat maps as SVG, in colours that colour-blind readers can tell apart."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from toushi.inspection.pages import TEMPLATES, picture_url
+
+# Okabe and Ito's colours. The dashes tell lines apart in print too.
+_STROKES = [("#0072b2", "none"), ("#d55e00", "7 3"), ("#009e73", "2 3"), ("#cc79a7", "9 3 2 3")]
+_DIVERGING = np.array([(179, 88, 6), (255, 255, 255), (8, 69, 148)])
+_LEFT, _RIGHT, _TOP, _BOTTOM = 66, 462, 12, 242
+_MOST_POINTS = 600
+
+Points = Iterable[tuple[float, float | None]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x_label: str
+    y_label: str
+    lines: Mapping[str, Points]
+    log: bool = False  # of the y axis
+    x_names: Sequence[str] = ()  # for x = 0, 1, 2 and so on, in place of numbers
+
+    def drawable(self) -> dict[str, list[tuple[float, float]]]:
+        """The finite points of each line that has any, on the y axis's scale."""
+        scale = math.log10 if self.log else float
+        lowest = 0 if self.log else -math.inf
+        lines = {
+            name: [(x, scale(y)) for x, y in points if y is not None and lowest < y < math.inf]
+            for name, points in self.lines.items()
+        }
+        return {name: points for name, points in lines.items() if points}
+
+    def svg(self) -> Markup:
+        lines = self.drawable()
+        xs, ys = zip(*[p for points in lines.values() for p in points] or [(0, 0)], strict=True)
+        x_axis = _Axis(min(xs), max(xs), _LEFT, _RIGHT)
+        y_axis = _Axis(min(ys), max(ys), _BOTTOM, _TOP, padded=True)
+        drawn = []
+        for (name, points), (colour, dashes) in zip(lines.items(), _STROKES, strict=False):
+            thinned = points[:: math.ceil(len(points) / _MOST_POINTS)] + points[-1:]
+            places = [(x_axis.place(x), y_axis.place(y)) for x, y in thinned]
+            drawn.append({"name": name, "colour": colour, "dashes": dashes, "places": places})
+        named = list(enumerate(self.x_names))[:: math.ceil(len(self.x_names) / 11) or 1]
+        x_ticks = [(x_axis.place(x), name) for x, name in named] or x_axis.ticks()
+        return _svg(self, x_ticks=x_ticks, y_ticks=y_axis.ticks(self.log), lines=drawn, image=None)
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    title: str
+    x_label: str
+    y_label: str
+    values: np.ndarray  # (rows, columns); negative is orange and positive is blue
+
+    def svg(self) -> Markup:
+        largest = float(np.abs(self.values).max()) or 1.0
+        shares = np.nan_to_num(self.values / largest)
+        colours = np.stack([np.interp(shares, [-1, 0, 1], c) for c in _DIVERGING.T], axis=-1)
+        rows, columns = self.values.shape
+        return _svg(
+            self,
+            x_ticks=_Axis(-0.5, columns - 0.5, _LEFT, _RIGHT).ticks(),
+            y_ticks=_Axis(-0.5, rows - 0.5, _TOP, _BOTTOM).ticks(),
+            lines=[],
+            image=picture_url(colours.astype(np.uint8)),
+            key=[(f"rgb{(*c,)}", n * largest) for n, c in enumerate(_DIVERGING.tolist(), -1)],
+        )
+
+
+class _Axis:
+    def __init__(
+        self, low: float, high: float, start: float, end: float, *, padded: bool = False
+    ) -> None:
+        margin = 0.05 * padded * (high - low) if high > low else abs(low) / 2 or 1
+        self.low, self.high, self.start, self.end = low - margin, high + margin, start, end
+
+    def place(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(self.start + share * (self.end - self.start), 1)
+
+    def ticks(self, log: bool = False) -> list[tuple[float, str]]:
+        """A few round values. On a log axis they are round before the logarithm."""
+        if log and self.high - self.low < 2:
+            values = _round_values(10**self.low, 10**self.high)
+            return [(self.place(math.log10(value)), f"{value:g}") for value in values]
+        values = [v for v in _round_values(self.low, self.high) if not log or v == round(v)]
+        return [(self.place(v), f"{10.0**v if log else v:g}") for v in values]
+
+
+def _round_values(low: float, high: float) -> list[float]:
+    unit = 10.0 ** math.floor(math.log10((high - low) / 6))
+    step = next(unit * n for n in (1, 2, 5, 10, 20) if (high - low) / (unit * n) <= 6)
+    return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _svg(chart: Chart | HeatMap, **values: Any) -> Markup:
+    box = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM}
+    return Markup(TEMPLATES.get_template("chart.svg").render(chart=chart, **box, **values))

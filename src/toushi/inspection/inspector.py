@@ -1,0 +1,126 @@
+"""The inspector's page, from one recorded pass of the real model."""
+
+import base64
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from toushi.inspection.charts import Chart, HeatMap
+from toushi.inspection.language import Words
+from toushi.inspection.pages import Page, picture_url
+from toushi.nn import PositionalEncoding
+from toushi.nn.positions import RotaryPositions
+from toushi.recording import record
+from toushi.tasks.explanation import Explanation
+
+Seen = dict[str, Tensor]
+
+FEWEST_POSITIONS_DRAWN = 64
+_SUBLAYERS = {"self": "self_attention", "cross": "cross_attention", "feed": "feed_forward"}
+
+
+def recorded(model: nn.Module, explanation: Explanation) -> Seen:
+    with torch.no_grad(), record(model) as seen:
+        model(*explanation.inputs)
+    return {name: value.cpu() for name, value in seen.items()}
+
+
+def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: str | None) -> Page:
+    words, seen = Words("inspector", lang), recorded(model, explanation)
+    overlay, timeline, labels = explanation.overlay, explanation.timeline, explanation.labels
+    data = {
+        "words": words,
+        "labels": labels,
+        "attentions": _attentions(seen, list(labels), words),
+        "steps": [step._asdict() for step in explanation.steps],
+        "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},
+        "timeline": timeline and timeline._asdict(),
+    }
+    return Page.render(
+        "inspector.html",
+        words=words,
+        text=text,
+        explanation=explanation,
+        data=data,
+        positions=_position_charts(model, max(map(len, labels.values())), words),
+        streams=[_stream_chart(seen, stack, words) for stack in labels],
+    )
+
+
+def _attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, Any]]:
+    """Queries, keys and values. Weights grow with the square of the length, so the page works
+    them out again, by the arithmetic that it shows.
+    """
+    found = []
+    for stack in stacks:
+        for kind in ("self_attention", "cross_attention"):
+            paths = [f"{layer}.{kind}" for layer in _layers(seen, stack)]
+            if f"{paths[0]}.query" not in seen:
+                continue
+            mask = seen.get(f"{paths[0]}.mask")
+            _, heads, queries, d_k = seen[f"{paths[0]}.query"].shape
+            names = ("query", "key", "value")
+            found.append(
+                {
+                    "title": words[kind].format(stack=words.get(stack, stack)),
+                    "queryStack": stack,
+                    "keyStack": stack if kind == "self_attention" else stacks[0],
+                    "heads": heads,
+                    "width": d_k,
+                    "mask": None if mask is None else _packed(mask[0].expand(queries, -1).byte()),
+                    "layers": [
+                        {n: _packed(seen[f"{p}.{n}"].float()) for n in names} for p in paths
+                    ],
+                }
+            )
+    return found
+
+
+def _layers(seen: Seen, stack: str) -> list[str]:
+    ending = ".self_attention.query"
+    return [n.removesuffix(ending) for n in seen if n.startswith(stack) and n.endswith(ending)]
+
+
+def _packed(x: Tensor) -> str:
+    return base64.b64encode(x.numpy().tobytes()).decode()
+
+
+def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, list[Any]]:
+    """The explanation that fits this model's kind of positions, and its two figures."""
+    length = max(length, FEWEST_POSITIONS_DRAWN)
+    parts = list(model.modules())
+    if added := next((part for part in parts if isinstance(part, PositionalEncoding)), None):
+        table = added.table[:length].detach().cpu()
+        kind = "learned" if isinstance(added.table, nn.Parameter) else "sinusoidal"
+    elif rotary := next((part for part in parts if isinstance(part, RotaryPositions)), None):
+        half = rotary.cos.size(1) // 2
+        table = torch.cat([rotary.cos[:length, half:], rotary.sin[:length, half:]], dim=1).cpu()
+        kind = "rotary"
+    else:
+        return words["positions_none"], []
+    similarity = F.normalize(table) @ F.normalize(table).T
+    by_distance = [(d, similarity.diagonal(d).mean().item()) for d in range(len(table))]
+    return words[f"positions_{kind}"], [
+        HeatMap(words["position_table"], words["coordinate"], words["position"], table.numpy()),
+        Chart(words["similarity"], words["distance"], words["cosine"], {"": by_distance}),
+    ]
+
+
+def _stream_chart(seen: Seen, stack: str, words: Words) -> Chart:
+    names, sizes, added = ["0"], [_size(seen[f"{stack}.input"])], []
+    for number, layer in enumerate(_layers(seen, stack), 1):
+        for short, sublayer in _SUBLAYERS.items():
+            if f"{layer}.{sublayer}.output" in seen:
+                added.append((len(names), _size(seen[f"{layer}.{sublayer}.output"])))
+                sizes.append(_size(seen[f"{layer}.{short}_residual.output"]))
+                names.append(f"{number}{short[0].upper()}")
+    lines = {words["stream"]: list(enumerate(sizes)), words["added"]: added}
+    log = max(sizes) > 30 * np.median([size for _, size in added])
+    return Chart(words.get(stack, stack), words["sublayer"], words["size"], lines, log, names)
+
+
+def _size(x: Tensor) -> float:
+    return x.float().square().mean().sqrt().item()

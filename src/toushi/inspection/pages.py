@@ -1,0 +1,52 @@
+"""Self-contained HTML pages: every style, script and picture is inside the one file."""
+
+import base64
+import html
+import io
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from toushi.errors import InputError
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "assets"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page that works offline. A notebook displays it; `save` writes it to a file."""
+
+    html: str = field(repr=False)
+
+    @classmethod
+    def render(cls, template: str, **values: Any) -> "Page":
+        return cls(TEMPLATES.get_template(template).render(values))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        try:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            Path(path).write_text(self.html, encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 900px; border: 0"
+        return f'<iframe srcdoc="{html.escape(self.html)}" style="{style}"></iframe>'
+
+
+def picture_url(pixels: np.ndarray) -> str:
+    """(height, width, 3) bytes as an address that holds the picture itself."""
+    Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

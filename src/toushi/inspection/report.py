@@ -1,0 +1,39 @@
+"""A run's report.html, from the files in its folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from toushi.inspection.charts import Chart
+from toushi.inspection.language import Words
+from toushi.inspection.pages import Page
+from toushi.storage import REPORT, Config, RunFolder
+
+
+def write_report(
+    folder: RunFolder, config: Config, findings: Sequence[Mapping[str, str]] = ()
+) -> None:
+    words, log = Words("report", config.settings.lang), folder.log()
+
+    def chart(title: str, *keys: str, log_scale: bool = False) -> Chart:
+        lines = {words[key]: [(row["step"], row.get(key)) for row in log] for key in keys}
+        return Chart(words[title], words["step"], "", lines, log_scale)
+
+    charts = [
+        chart("losses", "loss", "valid_loss"),
+        chart("valid_score", "valid_score"),
+        chart("lr", "lr"),
+        chart("grad_norm", "grad_norm", log_scale=True),
+    ]
+    settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given()
+    page = Page.render(
+        "report.html",
+        words=words,
+        name=folder.path.resolve().name,
+        config=config,
+        step=log[-1]["step"] if log else 0,
+        summary=folder.summary(),
+        findings=findings,
+        charts=[found for found in charts if found.drawable()],
+        settings={name: value for name, value in settings.items() if value is not None},
+    )
+    folder.write(REPORT, page.html.encode())

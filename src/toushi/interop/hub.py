@@ -1,0 +1,70 @@
+"""Find a pretrained model's files, in a folder or on the Hugging Face Hub."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+from toushi.console import shorten
+from toushi.errors import InputError, needing_extra
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+
+
+class ModelFiles:
+    """Each file is fetched when it is asked for, so a wrong model costs only its config."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.folder = name, Path(name).expanduser()
+        if not self.folder.is_dir() and (self.folder.exists() or not _HUB_NAME.fullmatch(name)):
+            raise InputError(
+                f"{name} is no folder, and no Hugging Face name such as distilbert/distilgpt2."
+            )
+
+    def find(self, file: str) -> Path | None:
+        if self.folder.is_dir():
+            return self.folder / file if (self.folder / file).is_file() else None
+        with needing_extra("import"):
+            from huggingface_hub import errors, hf_hub_download
+        try:
+            return Path(hf_hub_download(self.name, file))
+        except Exception as error:  # its HTTP client's errors have no common class with its own
+            offline = isinstance(error, errors.LocalEntryNotFoundError)
+            if isinstance(error, errors.EntryNotFoundError) and not offline:
+                return None
+            cause = (
+                "the Hub cannot be reached" if offline else str(error).strip().partition("\n")[0]
+            )
+            raise InputError(
+                f"{self.name} is no folder here, and cannot be downloaded ({shorten(cause, 200)}). "
+                "Check the name and the network, set HF_ENDPOINT to a mirror, or give a folder."
+            ) from None
+
+    def require(self, file: str) -> Path:
+        if (path := self.find(file)) is None:
+            raise InputError(f"{self.name} has no {file}. Give a model that has one.")
+        return path
+
+    def json(self, file: str) -> dict[str, Any]:
+        """Empty if the file is missing."""
+        try:
+            return dict(json.loads(path.read_bytes())) if (path := self.find(file)) else {}
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{self.name}: {file} is damaged ({error}). Get it again.") from None
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Only safetensors: the older files are pickles, which can run code."""
+        index = {} if self.find(_WEIGHTS) else self.json(_INDEX).get("weight_map", {})
+        tensors: dict[str, Tensor] = {}
+        for file in sorted({Path(name).name for name in index.values()}) or [_WEIGHTS]:
+            try:
+                tensors |= safetensors.torch.load_file(self.require(file))
+            except safetensors.SafetensorError as error:
+                raise InputError(
+                    f"{self.name}: {file} is damaged ({error}). Get it again."
+                ) from None
+        return tensors

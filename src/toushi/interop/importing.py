@@ -1,0 +1,136 @@
+"""Turn a pretrained GPT-2, BERT or ViT into an ordinary run."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from toushi.console import say
+from toushi.data.pretrained import TOKENIZER_FILE
+from toushi.errors import InputError, needing_extra
+from toushi.interop.families import FAMILIES, Config, renamed
+from toushi.interop.hub import ModelFiles
+from toushi.settings import Settings
+from toushi.storage import DAMAGE, RunFolder, Summary, load_weights, weights_of
+from toushi.storage import Config as RunConfig
+from toushi.tasks import find_task
+from toushi.tasks.plan import Recipe
+
+_BILINEAR = 2  # Pillow's number for it
+_MOST_WORDS = 256
+
+Learned = tuple[dict[str, Any], dict[str, bytes]]  # a task's task.json, and its other files
+
+
+def import_run(name: str, folder: RunFolder) -> RunConfig:
+    folder.check_free(overwrite=False)
+    files = ModelFiles(name)
+    files.require("config.json")
+    config = files.json("config.json")
+    if (kind := str(config.get("model_type"))) not in FAMILIES:
+        raise InputError(
+            f"{name} has the architecture '{kind}'. toushi imports only: {', '.join(FAMILIES)}."
+        )
+    family = FAMILIES[kind]
+    config = {**family.defaults, **config}
+    for option, value in family.required.items():
+        if config.get(option) not in (value, None):
+            raise InputError(f"{name} has {option}={config[option]}, and toushi only {value}.")
+
+    try:
+        architecture, weights = family.architecture(config), renamed(family, files.tensors())
+        labels = _labels(config, weights)
+        learned, others = _PREPROCESSING[kind](files, config, labels)
+        task = find_task(family.task)(Settings())
+        task.restore((others | {"task.json": json.dumps(learned).encode()}).__getitem__)
+        if architecture.layer_weights() > sum(x.numel() for x in weights.values()):
+            raise ValueError("there are too few weights for the model of config.json")
+        model = task.build_model(architecture)
+        if family.task == "lm":  # its output layer has no bias, and may be stored though it is tied
+            weights["output.bias"] = torch.zeros(config["vocab_size"])
+            if "output.weight" not in weights_of(model):
+                weights.pop("output.weight", None)
+        load_weights(model, weights)
+    except DAMAGE as error:
+        raise InputError(f"{name} is not a whole {kind} model: {error!r}.") from None
+
+    recipe = Recipe(expected_epochs=0, most_epochs=0, optimizer="adamw", lr=0)
+    run = RunConfig(family.task, Settings(), architecture, recipe, [], [], {}, init=name)
+    folder.create(run, task, model, Summary(), None)
+    count = sum(parameter.numel() for parameter in model.parameters())
+    say(f"Imported {name} for '{family.task}': {architecture.describe()}; {count:,} parameters.")
+    if labels or family.task == "lm":
+        say(f"Try: toushi predict {folder.path} INPUT")
+    else:
+        say(
+            "It needs fine-tuning before it can predict: "
+            f"toushi train {family.task} DATA --init {folder.path} --out RUN"
+        )
+    return run
+
+
+def _labels(config: Config, weights: dict[str, torch.Tensor]) -> list[str]:
+    """The names of what the head chooses from. A head of another kind is taken out."""
+    if "output.bias" not in weights:
+        return []
+    kinds = " ".join(config.get("architectures") or [])
+    if "ForTokenClassification" not in kinds and "ForImageClassification" not in kinds:
+        say(f"Left out the head of {kinds or 'the model'}, which fits none of toushi's tasks.")
+        del weights["output.weight"], weights["output.bias"]
+        return []
+    names = config.get("id2label") or {}
+    return [names.get(str(n), f"LABEL_{n}") for n in range(len(weights["output.bias"]))]
+
+
+def _gpt2(files: ModelFiles, config: Config, labels: list[str]) -> Learned:
+    size, end = config["vocab_size"], config["eos_token_id"]
+    imported = {"size": size, "end_of_text": end if end in range(size) else None}
+
+    def from_older_files(tokenizers: Any) -> Any:
+        paths = (str(files.require(name)) for name in ("vocab.json", "merges.txt"))
+        return tokenizers.ByteLevelBPETokenizer(*paths)
+
+    learned = {"context": config["n_positions"], "imported": imported}
+    return learned, _tokenizer(files, "vocab.json", from_older_files)
+
+
+def _bert(files: ModelFiles, config: Config, labels: list[str]) -> Learned:
+    positions = config["max_position_embeddings"]
+    imported = {"size": config["vocab_size"], "positions": positions}
+    lowercase = files.json("tokenizer_config.json").get("do_lower_case", True)
+
+    def from_older_files(tokenizers: Any) -> Any:
+        return tokenizers.BertWordPieceTokenizer(
+            str(files.require("vocab.txt")), lowercase=lowercase
+        )
+
+    learned = {"max_length": min(positions - 2, _MOST_WORDS), "tags": labels, "imported": imported}
+    return learned, _tokenizer(files, "vocab.txt", from_older_files)
+
+
+def _tokenizer(files: ModelFiles, older: str, convert: Callable[[Any], Any]) -> dict[str, bytes]:
+    if files.find(TOKENIZER_FILE) or not files.find(older):
+        return {TOKENIZER_FILE: files.require(TOKENIZER_FILE).read_bytes()}
+    with needing_extra("import"):
+        import tokenizers
+    return {TOKENIZER_FILE: convert(tokenizers).to_str().encode()}
+
+
+def _vit(files: ModelFiles, config: Config, labels: list[str]) -> Learned:
+    given = files.json("preprocessor_config.json")
+    if given.get("do_center_crop") or given.get("resample", _BILINEAR) != _BILINEAR:
+        say("toushi scales the whole picture bilinearly, unlike this model's own preprocessing.")
+    normalises = given.get("do_normalize", True)
+    framing = {
+        "size": config["image_size"],
+        "stem": "patch",
+        "patch": config["patch_size"],
+        "mean": given.get("image_mean", [0.5] * 3) if normalises else [0.0] * 3,
+        "deviation": given.get("image_std", [0.5] * 3) if normalises else [1.0] * 3,
+        "exact": True,
+    }
+    return {"framing": framing, "classes": labels, "flips": True, "column_names": []}, {}
+
+
+_PREPROCESSING = {"gpt2": _gpt2, "bert": _bert, "vit": _vit}

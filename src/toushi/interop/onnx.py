@@ -1,0 +1,74 @@
+"""Write a model as an ONNX graph, and check it in ONNX Runtime before it is kept."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from toushi.console import say
+from toushi.errors import InputError, needing_extra
+from toushi.nn.positions import RotaryPositions
+from toushi.storage import require_empty, whole_folder
+from toushi.tasks.base import Task
+from toushi.tasks.exports import Graph
+
+with needing_extra("onnx"):
+    import onnxruntime
+    import onnxscript  # noqa: F401 (torch's exporter needs it)
+
+TOLERANCE = 1e-4  # of the largest output
+
+
+def export_onnx(task: Task[Any], model: nn.Module, out: Path) -> None:
+    graph = task.graph(model)
+    require_empty(out)
+    axes = {0: torch.export.Dim("batch")}
+    if graph.longest:
+        axes[1] = torch.export.Dim("length", max=graph.longest)
+        for part in model.modules():
+            if isinstance(part, RotaryPositions):  # a graph's table cannot grow
+                part.tabulate(graph.longest)
+    with torch.random.fork_rng([]), torch.no_grad(), whole_folder(out) as draft:
+        torch.manual_seed(0)
+        _write(graph, axes, draft / "model.onnx")
+        gap = _largest_gap(graph, draft / "model.onnx")
+        if not gap <= TOLERANCE:
+            raise InputError(f"ONNX Runtime's outputs differ by {gap:.2g}, so nothing was written.")
+        for name, content in task.files().items():
+            (draft / name).write_bytes(content)
+        (draft / "example.py").write_text(graph.example, encoding="utf-8")
+    say(f"ONNX Runtime agrees to {gap:.1g} of the largest output, at other batch sizes too.")
+
+
+def _write(graph: Graph, axes: dict[int, Any], path: Path) -> None:
+    inputs, log = graph.inputs(3, min(5, graph.longest or 5)), logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)  # it warns of every optional package that is missing
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            torch.onnx.export(
+                graph.module.eval(),
+                tuple(inputs.values()),
+                path,
+                input_names=list(inputs),
+                output_names=[graph.output],
+                dynamic_shapes=[axes] * len(inputs),
+                external_data=False,
+                verbose=False,
+            )
+    finally:
+        log.setLevel(level)
+
+
+def _largest_gap(graph: Graph, path: Path) -> float:
+    session, gaps = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]), []
+    for rows, length in [(1, 1), (2, min(graph.longest or 1, 40))]:
+        inputs = graph.inputs(rows, length)
+        ours = graph.module(*inputs.values())
+        (theirs,) = session.run(None, {name: x.numpy() for name, x in inputs.items()})
+        gaps.append((torch.from_numpy(theirs) - ours).abs().max() / ours.abs().max().clamp(min=1))
+    return torch.stack(gaps).max().item()

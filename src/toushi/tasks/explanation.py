@@ -1,0 +1,66 @@
+"""What a task tells the inspector about one prediction."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+MOST_POSITIONS = 512
+ALTERNATIVES = 5
+
+
+class Step(NamedTuple):
+    """One choice of the model: a token, a tag or a class."""
+
+    position: int  # in the last stack, of the vector that made the choice
+    chosen: str
+    alternatives: list[tuple[str, float]]  # the likeliest, with their probabilities
+
+
+class Overlay(NamedTuple):
+    """A picture whose patches are some of a stack's positions."""
+
+    pixels: np.ndarray  # (height, width, 3)
+    stack: str
+    first: int  # the first patch's position
+    grid: int  # patches on a side
+    reach: float  # the grid's side as a share of the picture's; above 1 if the edge was padded
+
+
+class Timeline(NamedTuple):
+    """A series whose patches are the positions. The last patch ends with `past`."""
+
+    name: str
+    times: list[str]  # of the past, then the future
+    past: list[float | None]
+    future: list[list[float]]  # the forecast, then any bands
+    patch: int
+
+
+@dataclass(frozen=True)
+class Explanation:
+    inputs: tuple[Tensor, ...]  # `model(*inputs)` is the pass to record; a batch of one
+    output: str
+    labels: dict[str, list[str]]  # for each stack's path, in order, a name for each position
+    steps: Sequence[Step] = ()
+    notices: Sequence[str] = ()
+    overlay: Overlay | None = None
+    timeline: Timeline | None = None
+
+
+def steps_of(
+    logits: Tensor, chosen: Sequence[str], name_of: Callable[[int], str], first: int = 0
+) -> list[Step]:
+    """`logits` is (steps, choices), and its first row comes from position `first`."""
+    chances, numbers = logits.softmax(-1).topk(min(ALTERNATIVES, logits.size(-1)))
+    return [
+        Step(first + row, name, [*zip(map(name_of, numbers[row].tolist()), top, strict=True)])
+        for row, (name, top) in enumerate(zip(chosen, chances.tolist(), strict=True))
+    ]
+
+
+def capped(count: int, limit: int, noun: str) -> list[str]:
+    """The notice for an input that was cut, if it was."""
+    return [f"Only {limit:,} of the {count:,} {noun} are shown."] if count > limit else []

@@ -1,0 +1,27 @@
+"""What a task tells the exporters, with the programs that use each export without toushi."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+
+class Vocabularies(NamedTuple):
+    source: list[str]  # empty for a language model
+    target: list[str]
+    first_writable: int  # the pieces before it are never written
+    end: str
+    example: str
+
+
+class Graph(NamedTuple):
+    module: nn.Module
+    inputs: Callable[[int, int], dict[str, Tensor]]  # random ones, for a batch size and a length
+    output: str
+    example: str
+    longest: int | None = None  # if axis 1 of the inputs is free, its limit
+
+
+def example_program(name: str) -> str:
+    return files(__package__).joinpath(f"usage/{name}.py").read_text("utf-8")

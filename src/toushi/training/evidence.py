@@ -1,0 +1,28 @@
+"""What a run keeps of its data, so that the doctor need never open anything outside it."""
+
+from typing import Any
+
+import numpy as np
+
+from toushi.data.batching import Batch, Examples
+from toushi.storage import Summary
+from toushi.tasks.base import Task
+
+MOST_PROBE_ROWS = 48
+MOST_PROBE_TOKENS = 3000
+
+
+def probe_batch(valid: Examples) -> Batch:
+    """A few validation examples, from all over."""
+    rows = np.random.default_rng(0).permutation(len(valid))[:MOST_PROBE_ROWS]
+    return valid.batch(rows[: max(MOST_PROBE_TOKENS // int(valid.lengths[rows].max()), 2)], None)
+
+
+def first_summary(
+    task: Task[Any], train: Examples, train_data: Any, valid_data: Any, overlap_is_possible: bool
+) -> Summary:
+    summary = Summary(shift=train.shift and train.shift._asdict())
+    if overlap_is_possible and (held_out := set(task.identities(valid_data))):
+        shared = held_out.intersection(task.identities(train_data))
+        summary.overlap = {"shared": len(shared), "of": len(held_out)}
+    return summary

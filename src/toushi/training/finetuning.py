@@ -1,0 +1,120 @@
+"""Start from another run's weights: all that --init and --freeze change."""
+
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from toushi.console import counted, say
+from toushi.data.batching import Batch, Examples, group_by_length
+from toushi.errors import InputError
+from toushi.options import flag
+from toushi.settings import Settings
+from toushi.storage import RunFolder, weights_of
+from toushi.tasks.base import Task
+from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.training.hardware import Hardware
+
+# The other run's weights and tokenizer only make sense with its own values of these.
+_FIXED = {"vocab_size", "horizon", "context", "targets", "quantiles", "seasons", "image_size"}
+_FIXED |= {"stem", "fusion"}
+_FREE = {"dropout", "inner_dropout"}
+MOST_EPOCHS_WITH_ADAM = 8
+ANSWERS_PER_HEAD_BATCH = 64
+HEAD_STEPS = 1500
+
+
+class Origin:
+    """The run that --init names."""
+
+    def __init__(self, task: Task[Any]) -> None:
+        self.task, self.folder = task, RunFolder(Path(task.settings.init or "").expanduser())
+        self.config, _, model = self.folder.open()
+        self.weights = weights_of(model)
+        if self.config.task != task.name:
+            raise InputError(
+                f"--init {self.folder.path} is a '{self.config.task}' run, so it cannot start "
+                f"'{task.name}'. Choose a run of the same task."
+            )
+        theirs = dict.fromkeys(_FIXED) | {
+            name: value for name, value in self.config.settings.given().items() if name in _FIXED
+        }
+        theirs |= asdict(self.config.architecture)
+        for name, value in task.settings.given().items():
+            if name not in _FREE and theirs.get(name, value) != value:
+                raise InputError(f"--init keeps the model as it is. Leave out {flag(name)}.")
+        task.inherit(self.folder.read)
+
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        """A rate small enough to keep what the weights know, with the optimizer that made them."""
+        settings, (_, usual) = self.task.settings, self.task.plan(train, budget)
+        architecture = settings.override(self.config.architecture)
+        if settings.freeze:
+            return architecture, _head_recipe(usual, train, settings)
+        if (settings.optimizer or self.config.recipe.optimizer) == "muon":
+            recipe = replace(usual, lr=usual.lr / 4)
+        else:  # 5e-5 at BERT's width
+            rate, most = 0.04 / architecture.d_model, MOST_EPOCHS_WITH_ADAM
+            recipe = replace(usual, optimizer="adamw", lr=rate, weight_decay=0.01, most_epochs=most)
+            tokens = max(min(usual.batch_tokens or 0, 768), 4 * train.tokens // len(train))
+            recipe = replace(recipe, average=0.0, batch_tokens=tokens)
+        cost = 6 * architecture.layer_weights()
+        reach = budget.passes(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
+        return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
+
+    @torch.no_grad()
+    def lend_weights(self, model: nn.Module, new_head: bool) -> None:
+        own = model.state_dict()
+        for name, weight in own.items():
+            if new_head and name.startswith("output."):
+                weight.zero_()  # a random head would send noise into the layers at first
+            elif name in self.weights:  # a vocabulary that has grown has its new rows last
+                weight[: len(self.weights[name])] = self.weights[name]
+        say(f"Starting from {self.folder.path}{', with a new head' * new_head}.")
+        self.weights.clear()
+
+
+def _head_recipe(usual: Recipe, train: Examples, settings: Settings) -> Recipe:
+    size = max(min(ANSWERS_PER_HEAD_BATCH, len(train) // 8), 1)
+    epochs = min(max(HEAD_STEPS * size / len(train), 3), 60)
+    return replace(
+        usual,
+        expected_epochs=settings.epochs or epochs,
+        most_epochs=epochs,
+        batch_size=size,
+        lr=0.003,
+        optimizer="adamw",
+        average=0.0,
+        keep_best="loss",
+    )
+
+
+def freeze(model: Any) -> None:
+    model.requires_grad_(False).output.requires_grad_(True)
+
+
+@torch.no_grad()
+def frozen_features(
+    task: Task[Any], model: Any, examples: Examples, hardware: Hardware
+) -> Examples:
+    """The same examples as the head gets them, kept in a file. There is no augmentation."""
+    say(f"Computing the features of {counted(len(examples), 'example')}, once.")
+    freeze(model.to(hardware.device).eval())
+    answers = []
+    with tempfile.TemporaryFile() as file, hardware.autocast():
+        for rows in group_by_length(examples.lengths, 4096):
+            vectors, wanted = task.features(model, hardware.move(examples.batch(rows, None)))
+            file.write(vectors.float().cpu().numpy().tobytes())
+            answers.append(wanted.cpu())
+        file.flush()
+        wanted = torch.cat(answers)
+        features = np.memmap(file, np.float32, "r").reshape(len(wanted), -1)
+
+    def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+        return torch.from_numpy(features[rows]), wanted[rows]
+
+    return Examples(np.ones(len(wanted), np.int32), batch)

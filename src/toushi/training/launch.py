@@ -1,0 +1,187 @@
+"""From files and settings, or from a run that was stopped, to a job that is ready to train."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from toushi.console import counted, say
+from toushi.data.pictures import visible_files
+from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
+from toushi.errors import InputError
+from toushi.settings import BudgetSettings, Settings
+from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder
+from toushi.tasks.base import Task
+from toushi.training.checkpoints import Position, load_checkpoint, save_checkpoint, sole_writer
+from toushi.training.evidence import first_summary, probe_batch
+from toushi.training.finetuning import Origin, freeze, frozen_features
+from toushi.training.hardware import Hardware, using_threads
+from toushi.training.initialisation import new_model
+from toushi.training.job import Job, Watcher
+from toushi.training.learner import Learner
+from toushi.training.planning import budget_for, complete, require_memory
+from toushi.training.schedules import learning_rate
+from toushi.training.team import Team, joining_the_team
+
+
+def start(
+    task: Task[Any],
+    data: Sequence[Path],
+    valid: Sequence[Path],
+    folder: RunFolder,
+    overwrite: bool,
+    watch: Watcher,
+    began: float,
+) -> None:
+    """Check everything, and only then create the folder and train. `began` starts the budget."""
+    settings = task.settings
+    with _sitting(settings) as (team, hardware), ExitStack() as lock:
+        team.led(lambda: folder.check_free(overwrite))
+        origin = Origin(task) if settings.init else None
+        train_data, valid_data, overlap_is_possible = _read(task, data, valid)
+        budget = team.led(lambda: budget_for(settings, hardware, team.size))
+        new_head = origin is not None and task.refit(train_data)
+        if origin is None:
+            task.fit(train_data, budget)
+        train = task.examples(train_data, training=True)
+        held_out = task.examples(valid_data, training=False)
+        architecture, recipe = (origin or task).plan(train, budget)
+        recipe = complete(recipe, architecture, settings, train, team.size)
+        if not settings.freeze:
+            require_memory(architecture, recipe, train, hardware)
+        config = Config(
+            task.name,
+            settings,
+            architecture,
+            recipe,
+            data=[str(path.resolve()) for path in data],
+            valid=[str(path.resolve()) for path in valid],
+            fingerprints={str(path.resolve()): fingerprint(path) for path in [*data, *valid]},
+            init=settings.init,
+        )
+        model = new_model(task, config)
+        if origin:
+            origin.lend_weights(model, new_head)
+
+        def create() -> None:
+            summary = first_summary(task, train, train_data, valid_data, overlap_is_possible)
+            notes, probe = task.baseline_notes(train_data), probe_batch(held_out)
+            folder.check_free(overwrite)  # again: reading may have taken minutes
+            if (folder.path / CHECKPOINTS).exists():
+                with sole_writer(folder):  # never replace a run that is being trained
+                    pass
+            folder.create(config, task, model, summary, (notes, probe))
+            lock.enter_context(sole_writer(folder))
+
+        team.led(create)
+        if settings.freeze:
+            train, held_out = (frozen_features(task, model, x, hardware) for x in (train, held_out))
+        learner = Learner(task, model, recipe, hardware, team)
+        Job(folder, config, learner, train, held_out, valid_data, watch, began).run(Position())
+
+
+def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: float) -> None:
+    """`budget`, if it has a value, replaces the run's own, and counts what is already spent."""
+    config, task, model = folder.open()
+    if not (folder.path / CHECKPOINTS).is_dir():
+        raise InputError(
+            f"{folder.path} has no {CHECKPOINTS}/ folder, so it can predict but not resume. "
+            "Put that folder back, or train a new run."
+        )
+    with _sitting(config.settings) as (team, hardware), ExitStack() as lock:
+        team.led(lambda: lock.enter_context(sole_writer(folder)))
+        if budget.given():
+            config = _with_budget(config, budget)
+        if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint
+            model = new_model(task, config)
+        if config.settings.freeze:
+            freeze(model)
+        learner = Learner(task, model, config.recipe, hardware, team)
+        position = load_checkpoint(folder, learner) or Position()
+        if position.finished and folder.summary().metrics and not budget.given():
+            say(f"{folder.path} is already finished, after {counted(position.step, 'step')}.")
+            say(f"To extend it: toushi resume {folder.path} --steps {2 * position.step}")
+            return
+        for name, before in config.fingerprints.items():
+            if not Path(name).exists() or fingerprint(Path(name)) != before:
+                raise InputError(
+                    f"{name} has changed or gone since the run began. Put the original back to "
+                    "resume, or train a new run on the new data."
+                )
+        paths = [*map(Path, config.data)], [*map(Path, config.valid)]
+        train_data, valid_data, _ = _read(task, *paths)
+        train = task.examples(train_data, training=True)
+        held_out = task.examples(valid_data, training=False)
+        if config.settings.freeze:
+            train, held_out = (frozen_features(task, model, x, hardware) for x in (train, held_out))
+        job = Job(folder, config, learner, train, held_out, valid_data, watch, began)
+        if budget.given():
+            _extend(job, position)
+        say(f"Resuming after step {position.step:,}.")
+        job.run(position)
+
+
+def fingerprint(path: Path) -> str:
+    """Of a file's bytes, or of the names and sizes of the files in a folder."""
+    if path.is_dir():
+        files = [
+            (file.relative_to(path).parts, file.stat().st_size) for file in visible_files(path)
+        ]
+        return hashlib.sha256(ascii(files).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _with_budget(config: Config, budget: BudgetSettings) -> Config:
+    # The rate is about to rise again, and validation will be worse for a while: no early stop.
+    recipe = replace(config.recipe, patience=config.settings.patience or 0)
+    return replace(config, settings=replace(config.settings, **vars(budget)), recipe=recipe)
+
+
+def _extend(job: Job, at: Position) -> None:
+    recipe, progress = job.config.recipe, job.limits().progress(at)
+    if progress >= 1:
+        raise InputError(
+            f"{job.folder.path} has spent that budget already: {counted(at.step, 'step')}, "
+            f"{at.batches / job.order.per_epoch:.1f} epochs, {at.seconds / 60:.1f} minutes. Give "
+            f"a larger total. A budget in minutes ends at {recipe.most_epochs:.0f} epochs."
+        )
+    before, after = (learning_rate(recipe, at.step + 1, min(p, 1)) for p in (at.progress, progress))
+    say(
+        f"The run is {progress:.0%} through its new budget. The learning rate goes from "
+        f"{before:.3g} to {after:.3g}, and follows the {recipe.schedule} schedule to the new end, "
+        "with no new warm-up. The best weights so far stay until they are beaten."
+    )
+    at.progress = at.validated_progress = progress
+    at.finished, at.stale_validations = False, 0
+
+    def keep() -> None:
+        job.folder.write(CONFIG, job.config.to_bytes())
+        save_checkpoint(job.folder, job.learner, at)
+
+    job.team.led(keep)
+
+
+def _read(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> tuple[Any, Any, bool]:
+    """The training and validation data, and whether they might have examples in common."""
+    if not data:
+        raise InputError("Name the file or files to train on.")
+    train = task.read(data, task.settings.columns)
+    train, held_out = (
+        (train, task.read(valid, task.settings.columns)) if valid else task.split(train)
+    )
+    return train, task.sample(held_out, MOST_VALIDATION_EXAMPLES), bool(valid) or train is held_out
+
+
+@contextmanager
+def _sitting(settings: Settings) -> Iterator[tuple[Team, Hardware]]:
+    """Afterwards, the calling program gets its random state and its thread count back."""
+    with joining_the_team() as team:
+        hardware = Hardware.choose(settings, team)
+        cards = [hardware.device] if hardware.device.type == "cuda" else []
+        with torch.random.fork_rng(cards), using_threads(settings.threads), torch.enable_grad():
+            yield team, hardware

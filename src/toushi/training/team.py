@@ -1,0 +1,81 @@
+"""The processes that train one model together, as torchrun starts them. Usually there is one."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, distributed
+
+from toushi.console import muted
+from toushi.errors import InputError, TrainingError
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Team:
+    """Every member must make the same calls in the same order."""
+
+    rank: int = 0
+    size: int = 1
+    local_rank: int = 0  # on this machine, and so the number of its GPU
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone writes files and prints."""
+        return self.rank == 0
+
+    def add_up(self, x: Tensor) -> Tensor:
+        if self.size > 1:
+            distributed.all_reduce(x)
+        return x
+
+    def highest(self, *numbers: float) -> list[float]:
+        if self.size == 1:
+            return list(numbers)
+        distributed.all_reduce(x := torch.tensor(numbers).double(), distributed.ReduceOp.MAX)
+        return x.tolist()
+
+    def led(self, action: Callable[[], Result]) -> Result:
+        """The leader acts, and everyone gets its result or its error."""
+        if self.size == 1:
+            return action()
+        outcome: list[Any] = [None]
+        if self.leads:
+            try:
+                outcome[0] = action()
+            except (InputError, TrainingError, OSError) as error:
+                outcome[0] = error
+        distributed.broadcast_object_list(outcome, device=torch.device("cpu"))
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
+
+@contextmanager
+def joining_the_team() -> Iterator[Team]:
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield Team()
+        return
+    if ours := not distributed.is_initialized():
+        # Counts and decisions travel between CPUs, so that no GPU is made to wait for them.
+        on_cards = torch.cuda.is_available() and distributed.is_nccl_available()
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
+    local_rank = int(os.environ.get("LOCAL_RANK", "0"))
+    team = Team(distributed.get_rank(), distributed.get_world_size(), local_rank)
+    try:
+        with nullcontext() if team.leads else muted():
+            yield team
+    except RuntimeError as error:
+        if not isinstance(error, distributed.DistError) and "gloo" not in str(error).lower():
+            raise
+        raise TrainingError(
+            "Another training process has stopped, or cannot be reached. The last checkpoint is "
+            "intact: start the processes again with `toushi resume`."
+        ) from error
+    finally:
+        if ours:
+            distributed.destroy_process_group()
