@@ -2,9 +2,15 @@ import re
 import runpy
 from pathlib import Path
 
+from samples import TINY, grammar_pairs, write_pairs
+
+import toushi
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
 
 def run_example(name, capsys):
-    runpy.run_path(str(Path(__file__).parents[1] / "examples" / name), run_name="__main__")
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     return capsys.readouterr().out
 
 
@@ -23,3 +29,15 @@ def test_reading_ahead_beats_the_floor_and_an_honest_model_does_not(capsys):
 def test_the_translator_from_scratch_learns(capsys):
     output = run_example("translate_from_scratch.py", capsys)
     assert int(re.search(r"(\d+) of 50 unseen", output)[1]) >= 45
+
+
+def test_a_seventh_task_trains_with_the_same_loop(tmp_path):
+    labelled = [
+        (zh, "pet" if "cat" in en or "dog" in en else "other") for zh, en in grammar_pairs()
+    ]
+    task = runpy.run_path(str(EXAMPLES / "sentence_classifier.py"))["Classify"]
+    data = write_pairs(tmp_path / "train.tsv", labelled[300:])
+    toushi.train(task, data, out=tmp_path / "run", steps=100, **TINY)
+    run = toushi.load(tmp_path / "run")
+    assert run.predict([zh for zh, _ in labelled[:300]]) == [label for _, label in labelled[:300]]
+    assert run.diagnose()["findings"] == []

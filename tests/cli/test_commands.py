@@ -4,8 +4,12 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
+
+from toushi.cli.main import COMMANDS
 
 
 @pytest.mark.parametrize(
@@ -118,3 +122,33 @@ import toushi.api, toushi.tasks.translate
 assert settings() == before
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_commands_help_has_an_example(cli, name):
+    result = cli(name, "--help")
+    assert result.code == 0
+    assert f"Example: toushi {name}" in result.out
+
+
+def test_the_version_is_the_packages(cli):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert cli("--version").out == f"toushi {project['version']}\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "missing", "extra"),
+    [
+        ("serve", "uvicorn", "serve"),
+        ("export --format onnx --out x", "onnxruntime", "onnx"),
+        ("export --format ctranslate2 --out x", "ctranslate2", "ctranslate2"),
+    ],
+)
+def test_a_command_that_needs_an_extra_names_it(
+    cli, translator, monkeypatch, command, missing, extra
+):
+    monkeypatch.setitem(sys.modules, missing, None)
+    for module in ("cli.server", "interop.onnx", "interop.ctranslate2"):
+        monkeypatch.delitem(sys.modules, f"toushi.{module}", raising=False)
+    result = cli(*command.split(), translator.path)
+    assert (result.code, f"pip install '.[{extra}]'" in result.err) == (2, True)

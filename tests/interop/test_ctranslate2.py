@@ -42,7 +42,7 @@ def test_every_variant_gives_the_same_probabilities(pairs_file, tmp_path, option
     run.export(tmp_path / "out")
     pieces, engine = open_export(tmp_path / "out")
     source, target = pieces.encode(SOURCES[0]), list(range(4, 12))
-    names = run._task.vocabularies()[1]
+    names = run._task.vocabularies().target
     theirs = engine.score_batch([pieces.id_to_piece(source)], [[names[i] for i in target]])[0]
     logits = run.model(torch.tensor([[*source, 3]]), torch.tensor([[2, *target]]))[0]
     logits[:, :3] = -torch.inf
@@ -64,3 +64,11 @@ def test_what_the_format_cannot_express_is_refused_by_name(pairs_file, tmp_path)
     with pytest.raises(toushi.InputError, match="--positions none"):
         run.export(tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_language_model_continues_alike(run_of, tmp_path):
+    run = run_of("lm")[0]
+    run.export(tmp_path)
+    command = [sys.executable, "-X", "utf8", "example.py"]
+    output = subprocess.check_output(command, cwd=tmp_path, input="我有".encode()).decode()
+    assert output.startswith(run.predict(["我有"], temperature=0, max_new_tokens=15)[0])

@@ -1,85 +1,18 @@
-"""What must hold for every task. A new task adds one function to CASES."""
+"""What must hold for every task. A new task adds one function to cases.py."""
 
 import json
 import shutil
-from collections import namedtuple
 
 import numpy as np
 import pytest
 import torch
 from samples import (
     TINY,
-    bar_pictures,
-    grammar_pairs,
     interrupt_at,
     log_of,
-    readings,
-    tagged_sentences,
-    write_pairs,
-    write_questions,
-    write_tagged,
 )
 
 import toushi
-from toushi.tasks import BUILT_IN
-
-Case = namedtuple("Case", "train test inputs settings")
-
-
-def translate(folder):
-    pairs = grammar_pairs()
-    files = write_pairs(folder / "a.tsv", pairs[50:800]), write_pairs(folder / "b.tsv", pairs[:50])
-    return Case(
-        *files, ["猫", "我有一只猫。", "他们明天会在北京喝咖啡。" * 4], {"batch_tokens": 512}
-    )
-
-
-def lm(folder):
-    pairs = grammar_pairs()
-    files = write_pairs(folder / "a.txt", pairs[50:800]), write_pairs(folder / "b.txt", pairs[:50])
-    return Case(
-        *files, ["我", "我有一只猫。\tI have ", "鱻" * 99], {"max_length": 32, "batch_tokens": 256}
-    )
-
-
-def tag(folder):
-    train = write_tagged(folder / "a.txt", tagged_sentences(300, seed=0))
-    test = write_tagged(folder / "b.txt", tagged_sentences(50, seed=1))
-    return Case(train, test, ["may", "we may go", "meet may in Paris " * 20], {})
-
-
-def forecast(folder):
-    paths = [folder / f"{name}.csv" for name in "abc"]
-    for seed, (path, rows) in enumerate(zip(paths, (900, 200, 60), strict=True)):
-        readings(rows, seed).to_csv(path, index=False)
-    return Case(*paths[:2], [str(path) for path in paths], {"context": 48, "horizon": 12})
-
-
-def image(folder):
-    bar_pictures(folder / "a", 200, seed=0)
-    inputs = [str(path) for path, _, _ in bar_pictures(folder / "b", 40, seed=1)[:3]]
-    return Case(folder / "a", folder / "b", inputs, {})
-
-
-def image_text(folder):
-    train = write_questions(folder / "a.tsv", bar_pictures(folder / "a", 150, seed=0))
-    test = write_questions(folder / "b.tsv", drawn := bar_pictures(folder / "b", 30, seed=1))
-    questions = ["什么颜色？", "how does it rest?", "鱻 unknown " * 99]
-    inputs = [f"{path}\t{q}" for (path, _, _), q in zip(drawn, questions, strict=False)]
-    return Case(train, test, inputs, {})
-
-
-CASES = dict(zip(BUILT_IN, [translate, lm, tag, forecast, image, image_text], strict=True))
-
-
-@pytest.fixture(scope="module", params=BUILT_IN)
-def trained(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    case = CASES[request.param](folder)
-    run = toushi.train(
-        request.param, case.train, out=folder / "run", steps=200, **TINY | case.settings
-    )
-    return run, case
 
 
 def test_it_beats_its_baseline(trained, cli):
@@ -152,3 +85,22 @@ def test_another_tasks_flag_is_refused(trained):
     foreign = "beam" if "beam" not in run._task.accepts else "top_k"
     with pytest.raises(toushi.InputError, match="does not apply"):
         run.predict(case.inputs, **{foreign: 2})
+
+
+def test_a_healthy_run_has_no_findings(trained, cli):
+    result = cli("doctor", trained[0].path, "--json")
+    assert (result.code, json.loads(result.out)["findings"]) == (0, [])
+
+
+def test_fine_tuning_starts_where_the_other_run_ended(trained, tmp_path):
+    run, case = trained
+    settings = {"steps": 1, "lr": 0.0, "device": "cpu", "precision": "fp32"}
+    tuned = toushi.train(run.task, case.train, out=tmp_path, init=run.path, **settings)
+    assert tuned.predict(case.inputs) == run.predict(case.inputs)
+
+
+def test_trace_names_every_attention(trained, cli):
+    run, case = trained
+    result = cli("trace", run.path, case.inputs[1])
+    assert result.code == 0
+    assert "layers.0.self_attention.weights" in result.out

@@ -9,6 +9,7 @@ from samples import TINY, interrupt_at, log_of
 
 import toushi
 from toushi.storage import RunFolder
+from toushi.tasks.translate import Translate
 from toushi.training.learner import Learner
 
 
@@ -122,7 +123,8 @@ def test_a_full_disk_costs_no_checkpoint(train, tmp_path, monkeypatch):
 
     def write_once(self, name, content):
         write(self, name, content)
-        monkeypatch.setattr(os, "fsync", fail)
+        if name.startswith("checkpoint"):
+            monkeypatch.setattr(os, "fsync", fail)
 
     monkeypatch.setattr(RunFolder, "write", write_once)
     with pytest.raises(toushi.TrainingError, match="No space left"):
@@ -141,3 +143,46 @@ def test_resume_says_when_it_cannot_or_need_not(cli, train, pairs_file, tmp_path
     result = cli("resume", tmp_path / "run")
     assert result.code == 2
     assert "pairs.tsv has changed" in result.err
+
+
+def test_a_larger_budget_extends_a_finished_run(cli, train):
+    folder = train(steps=20)
+    before = log_of(folder)
+    assert "spent that budget" in cli("resume", folder, "--steps", 10).err
+    assert "learning rate goes from" in cli("resume", folder, "--steps", 60).err
+    after = log_of(folder)
+    assert after[: len(before)] == before
+    assert after[-1]["step"] == 60
+    assert after[-1]["valid_loss"] < before[-1]["valid_loss"]
+
+
+def out_of_memory_above(monkeypatch, rows):
+    loss = Translate.loss
+
+    def limited(self, model, batch, smoothing):
+        if torch.is_grad_enabled() and len(batch[0]) > rows:
+            raise torch.OutOfMemoryError
+        return loss(self, model, batch, smoothing)
+
+    monkeypatch.setattr(Translate, "loss", limited)
+
+
+def test_out_of_memory_cuts_the_batch_and_keeps_the_update(train, monkeypatch, capsys):
+    settings = {"steps": 10, "batch_size": 32, "dropout": 0.0}
+    whole = log_of(train("whole", **settings))
+    out_of_memory_above(monkeypatch, 10)
+    cut = log_of(train("cut", **settings))
+    assert "4 parts" in capsys.readouterr().err
+    assert cut[-1] == pytest.approx(whole[-1], rel=1e-3)
+
+
+def test_when_one_example_does_not_fit_the_settings_are_named(train, monkeypatch):
+    out_of_memory_above(monkeypatch, 0)
+    with pytest.raises(toushi.TrainingError, match="--max-length, --d-model"):
+        train(steps=2)
+
+
+def test_a_model_larger_than_memory_is_refused_before_it_is_built(train, tmp_path):
+    with pytest.raises(toushi.InputError, match="GB is free"):
+        train(steps=1, d_model=16384, d_ff=65536, encoder_layers=256)
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,130 @@
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+import uvicorn
+from samples import grammar_pairs
+
+from toushi.cli.requests import LIMITS
+from toushi.cli.server import build_app
+
+
+@pytest.fixture
+def serve():
+    running = []
+
+    def client_of(run):
+        listener = socket.create_server(("127.0.0.1", 0), backlog=128)
+        server = uvicorn.Server(uvicorn.Config(build_app(run, "en"), log_level="warning"))
+        running.append((server, threading.Thread(target=server.run, args=([listener],))))
+        running[-1][1].start()
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        return httpx.Client(base_url=address, timeout=60, trust_env=False)
+
+    yield client_of
+    for server, thread in running:
+        server.should_exit = server.force_exit = True
+        thread.join()
+
+
+def test_every_task_answers_as_predict_does(trained, serve):
+    run, case = trained
+    sent = {"json": {"inputs": case.inputs}}
+    if run._task.upload:
+        paths, _, questions = zip(*(text.partition("\t") for text in case.inputs), strict=True)
+        sent = {"files": [("files", ("../x", Path(path).read_bytes())) for path in paths]}
+        sent["data"] = {"questions": [question for question in questions if question]}
+    client = serve(run)
+    assert client.post("/predict", **sent).json()["outputs"] == run.predict(case.inputs)
+    assert "/predict" in client.get("/openapi.json").json()["paths"]
+
+
+def test_sixteen_clients_get_their_own_answers(translator, serve):
+    client, sources = serve(translator), [source for source, _ in grammar_pairs()[:48]]
+    with ThreadPoolExecutor(16) as pool:
+        answers = pool.map(lambda text: client.post("/predict", json={"inputs": [text]}), sources)
+    assert [answer.json()["outputs"][0] for answer in answers] == translator.predict(sources)
+
+
+def test_health_answers_and_the_queue_fills_while_the_model_is_busy(translator, serve, monkeypatch):
+    release, refused = threading.Event(), threading.Event()
+    monkeypatch.setattr(translator, "_predictions", lambda *_: release.wait(60) and [])
+    client = serve(translator)
+
+    def ask(_):
+        if (status := client.post("/predict", json={"inputs": ["猫"]}).status_code) == 429:
+            refused.set()
+        return status
+
+    with ThreadPoolExecutor(LIMITS.queue + 1) as pool:
+        statuses = pool.map(ask, range(LIMITS.queue + 1))
+        assert refused.wait(30)
+        health = client.get("/health")
+        release.set()
+    assert health.json()["status"] == "ok"
+    assert sorted(statuses) == [200] * LIMITS.queue + [429]
+
+
+@pytest.mark.parametrize(
+    ("sent", "status", "cause"),
+    [
+        ({"json": {"inputs": ["a"] * 65}}, 422, "at most 64"),
+        ({"json": {"inputs": ["a" * 10_001]}}, 422, "at most 10000"),
+        ({"json": {"inputs": ["a"], "max_new_tokens": 1001}}, 422, "max_new_tokens"),
+        ({"json": {"inputs": ["a"], "beam": 0}}, 400, "--beam"),
+        ({"json": {"inputs": ["a"], "top_k": 3}}, 400, "does not apply"),
+        ({"json": {"text": "a"}}, 422, "inputs"),
+        (
+            {
+                "content": b'{"inputs": ["\\ud800"]}',
+                "headers": {"content-type": "application/json"},
+            },
+            422,
+            "inputs",
+        ),
+        ({"content": b"\xff{"}, 422, "JSON"),
+        ({"content": b" " * (LIMITS.body_bytes + 1)}, 413, "bytes"),
+        ({"content": [b" " * 2**20] * 17}, 413, "bytes"),
+    ],
+)
+def test_a_bad_request_is_told_its_cause(translator, serve, sent, status, cause):
+    answer = serve(translator).post("/predict", **sent)
+    assert answer.status_code == status
+    assert cause in answer.json()["detail"]
+
+
+def test_a_path_that_a_client_names_is_never_opened(run_of, serve):
+    run, case = run_of("image")
+    client, path = serve(run), case.inputs[0]
+    assert client.post("/predict", json={"inputs": [path]}).status_code == 422
+    assert client.post("/predict", data={"files": path}).status_code == 422
+    answer = client.post("/predict", files={"files": (path, b"no picture")})
+    assert answer.status_code == 400
+    assert answer.json()["detail"].startswith("upload 1 cannot be read")
+
+
+def test_the_page_translates_and_shows_attention(translator, serve, open_page):
+    page = open_page(str(serve(translator).base_url))
+    page.fill("[name=text]", "我有一只猫。")
+    page.keyboard.press("Enter")
+    page.frame_locator("#inside").locator("#cells").wait_for()
+    assert page.inner_text("#answer") == "I have a cat."
+
+
+def test_the_page_takes_a_picture_and_a_question(run_of, serve, open_page):
+    run, case = run_of("image-text")
+    page, (path, question) = open_page(str(serve(run).base_url)), case.inputs[0].split("\t")
+    page.set_input_files("[name=files]", path)
+    page.fill("[name=questions]", question)
+    page.click("form button")
+    page.frame_locator("#inside").locator(".overlay").first.wait_for()
+    assert [page.inner_text("#answer")] == run.predict(case.inputs[:1])
+
+
+def test_a_port_in_use_is_exit_two(translator, cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = cli("serve", translator.path, "--port", taken.getsockname()[1])
+    assert (result.code, "another --port" in result.err) == (2, True)

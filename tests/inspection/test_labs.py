@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+# benchmarks/labs.py holds these to more seeds.
+EFFECTS = {
+    "scaling": lambda r: (
+        r["unscaled_top_weight"] > 0.99 and r["scaled_gradient"] > 100 * r["unscaled_gradient"]
+    ),
+    "positions": lambda r: (
+        r["none"] < 0.4 and min(r["sinusoidal"], r["learned"], r["rotary"]) > 0.9
+    ),
+    "residuals": lambda r: (
+        r["plain_ratio"] < 0.01 and r["plain_loss"] > 2 > 1 > max(r["pre_loss"], r["post_loss"])
+    ),
+    "warmup": lambda r: r["cold"] > 2 > 1 > r["warm"],
+    "masking": lambda r: (
+        r["open_loss"] < r["masked_loss"] / 3 and r["open_valid"] < 0.2 < 0.6 < r["masked_valid"]
+    ),
+}
+
+
+@pytest.mark.parametrize(("name", "lang"), list(zip(EFFECTS, ["en", "zh"] * 3, strict=False)))
+def test_each_lab_shows_its_effect(cli, tmp_path, open_page, name, lang):
+    result = json.loads(
+        cli("lab", name, "--json", "--lang", lang, "--output", tmp_path / "a.html").out
+    )
+    assert EFFECTS[name](result["results"]), result["results"]
+    page = open_page(tmp_path / "a.html")
+    assert page.locator("figure svg").count() == len(result["curves"])
+    assert result["explanation"].splitlines()[1] in page.inner_text("main")
+
+
+def test_labs_are_listed_and_plotted_in_the_terminal(cli):
+    assert [line.split()[0] for line in cli("lab").out.splitlines()] == list(EFFECTS)
+    assert "█" in cli("lab", "scaling").out
+    assert "Did you mean 'warmup'" in cli("lab", "warm-up").err

@@ -1,0 +1,96 @@
+import math
+from xml.etree import ElementTree
+
+import pytest
+from samples import TINY, log_of
+
+import toushi
+from toushi.inspection.inspector import recorded
+
+
+def shown(page, selector):
+    return [float(text.replace("−", "-")) for text in page.locator(selector).all_inner_texts()]
+
+
+def test_the_numbers_shown_are_the_recorded_ones(trained, tmp_path, open_page, cli):
+    run, case = trained
+    assert cli("inspect", run.path, case.inputs[1], "--output", tmp_path / "page.html").code == 0
+    page = open_page(tmp_path / "page.html")
+    seen = recorded(run.model, run._explain(case.inputs[1], {}))
+    kinds = [name for name in seen if ".layers.0." in name and name.endswith(".weights")]
+    assert page.locator("#kinds button").count() == len(kinds)
+    for number, name in enumerate(kinds):
+        layers = sum(
+            other.replace(other.split(".")[2], "0", 1) == name
+            for other in seen
+            if ".layers." in other
+        )
+        path = name.replace(".0.", f".{layers - 1}.").removesuffix("weights")
+        scores, weights, heads = (
+            seen[path + part][0, -1] for part in ("scores", "weights", "heads")
+        )
+        query, key = len(scores) - 1, scores.size(1) // 2
+        page.locator("#kinds button").nth(number).click()
+        assert page.locator("#overview button").count() == layers * seen[name].size(1)
+        page.locator("#overview button").last.click()
+        box = page.locator("#cells").bounding_box()
+        x, y = (key + 0.5) / scores.size(1), (query + 0.5) / len(scores)
+        page.locator("#cells").click(position={"x": x * box["width"], "y": y * box["height"]})
+        score, weight = scores[query, key].item(), weights[query, key].item()
+        wanted = [score * math.sqrt(heads.size(1)), score, weight]
+        assert shown(page, "#dot, #score, #weight") == pytest.approx(wanted, abs=2e-4)
+        assert shown(page, "#head-output td") == pytest.approx(heads[query].tolist(), abs=1e-3)
+
+
+def test_stepping_masks_and_saving_work_on_a_phone(translator, tmp_path, open_page):
+    translator.inspect("我有一只猫。", tmp_path / "page.html", lang="zh")
+    page, steps = (
+        open_page(tmp_path / "page.html", 375),
+        translator._explain("我有一只猫。", {}).steps,
+    )
+    assert (page.inner_text("h1"), page.inner_text("#output")) == ("看看模型内部", "I have a cat.")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.click("#next")
+    names, chances = zip(*steps[1].alternatives, strict=True)
+    assert page.locator("#alternatives th").all_inner_texts() == list(names)
+    assert page.locator("#alternatives td").first.inner_text() == f"{chances[0]:.1%}"
+
+    page.locator("#kinds button").nth(1).click()
+    page.select_option("#query", "0")
+    page.select_option("#key", "1")
+    assert "−∞" in page.inner_text("#mask")
+    assert shown(page, "#weight") == [0]
+
+    with page.expect_download() as download:
+        page.click("#map .save")
+    assert "·cat" in ElementTree.parse(download.value.path()).getroot().itertext()
+
+
+def test_any_token_shows_as_text(run_of, tmp_path, open_page):
+    words = ["猫", "한", "<s>", "</script>", "<img/src=x/onerror=alert(1)>", "<!--", "$&"]
+    page = run_of("tag")[0].inspect(" ".join(words), tmp_path / "page.html")
+    assert open_page(tmp_path / "page.html").locator("#looked span").all_inner_texts() == words
+    assert "<script>" not in page._repr_html_()
+
+
+def test_a_long_input_is_capped_and_says_so(run_of, tmp_path, open_page):
+    data = run_of("tag")[1].train
+    run = toushi.train("tag", data, out=tmp_path / "run", steps=1, max_length=600, **TINY)
+    run.inspect("we may " * 300, tmp_path / "page.html", lang="en")
+    page = open_page(tmp_path / "page.html")
+    assert "512 of the 600" in page.inner_text(".notice")
+    assert page.locator("#query option").count() == 512
+
+
+def test_the_report_has_the_curves_and_the_scores(translator, open_page):
+    page = open_page(translator.path / "report.html")
+    summary = translator._folder.summary()
+    wanted = [*summary.metrics.values(), *summary.baselines["nearest_source"].values()]
+    assert shown(page, "#scores td") == pytest.approx(wanted, rel=1e-3)
+    assert page.locator("figure svg").count() >= 3
+    assert str(log_of(translator.path)[-1]["step"]) in page.inner_text(".facts")
+
+
+def test_the_locale_picks_the_language(translator, monkeypatch):
+    monkeypatch.setenv("LANGUAGE", "zh_CN.UTF-8")
+    assert '<html lang="zh">' in translator.inspect("猫").html

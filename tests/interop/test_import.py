@@ -1,0 +1,221 @@
+"""Tiny random models of each family, against transformers. Nothing is downloaded."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.torch
+import tokenizers
+import torch
+from PIL import Image
+from samples import (
+    bar_pictures,
+    grammar_pairs,
+    interrupt_at,
+    log_of,
+    tagged_sentences,
+    write_pairs,
+    write_tagged,
+)
+
+import toushi
+
+ENCODER = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "intermediate_size": 48,
+}
+LETTERS = list("abcdefghijklmnopqrstuvwxyz")
+PIECES = [
+    "[PAD]",
+    "[UNK]",
+    "[CLS]",
+    "[SEP]",
+    "[MASK]",
+    "may",
+    *LETTERS,
+    *(f"##{c}" for c in LETTERS),
+]
+EXACT = {"device": "cpu", "precision": "fp32"}
+
+
+def saved(folder, kind, **options):
+    import transformers
+
+    family = getattr(transformers, kind)
+    folder.mkdir()
+    if kind.startswith("GPT2"):
+        tokenizer = tokenizers.ByteLevelBPETokenizer()
+        texts = [" ".join(pair) for pair in grammar_pairs()[:100]]
+        tokenizer.train_from_iterator(
+            texts, 300, show_progress=False, special_tokens=["<|endoftext|>"]
+        )
+        tokenizer.save(str(folder / "tokenizer.json"))
+        sizes = {"vocab_size": 300, "n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 64}
+        sizes |= {"eos_token_id": 0, "bos_token_id": 0}
+    elif kind.startswith("Bert"):
+        (folder / "vocab.txt").write_text("\n".join(PIECES))
+        sizes = ENCODER | {"vocab_size": len(PIECES), "max_position_embeddings": 64}
+    else:
+        colours = {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.2, 0.3, 0.4]}
+        (folder / "preprocessor_config.json").write_text(json.dumps(colours))
+        sizes = ENCODER | {"image_size": 16, "patch_size": 4}
+    model = family(family.config_class(**sizes | options)).eval().requires_grad_(False)
+    for parameter in model.parameters():  # biases and gains too
+        parameter += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    return model
+
+
+@pytest.fixture
+def imported(tmp_path):
+    def both(kind, **options):
+        theirs = saved(tmp_path / "theirs", kind, **options)
+        return toushi.import_model(tmp_path / "theirs", out=tmp_path / "ours"), theirs
+
+    return both
+
+
+def close(ours, theirs):
+    torch.testing.assert_close(ours.detach(), theirs, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"tie_word_embeddings": False, "layer_norm_epsilon": 0.1, "n_inner": 40}]
+)
+def test_gpt2_has_the_same_logits_and_the_same_greedy_text(imported, tmp_path, options):
+    run, theirs = imported("GPT2LMHeadModel", **options)
+    tokenizer = tokenizers.Tokenizer.from_file(str(tmp_path / "theirs/tokenizer.json"))
+    ids = torch.tensor([tokenizer.encode("I have 一只猫 ").ids])
+    close(run.model(ids), theirs(ids).logits)
+    written = theirs.generate(ids, max_new_tokens=20, do_sample=False)[0, ids.size(1) :]
+    wanted = tokenizer.decode(written.tolist()).replace("\ufffd", "")
+    assert run.predict(["I have 一只猫 "], temperature=0, max_new_tokens=20) == [wanted]
+    assert "self-attention" in run.inspect("I have", lang="en").html
+
+
+@pytest.mark.parametrize(
+    "kind", ["BertModel", "BertForPreTraining", "BertForSequenceClassification"]
+)
+def test_a_bare_bert_has_the_same_vectors_and_asks_for_fine_tuning(imported, cli, kind):
+    run, theirs = imported(kind, layer_norm_eps=0.01)
+    ids = torch.tensor([[2, 5, 6, 33, 3], [2, 7, 3, 0, 0]])
+    wanted = theirs.base_model(ids, attention_mask=ids != 0).last_hidden_state
+    close(run.model(ids)[ids != 0], wanted[ids != 0])
+    close(run.encode(["May ab"])[0], wanted[0, 1:3])
+    assert "##b" in run.inspect("may ab").html
+    result = cli("predict", run.path, "may")
+    assert (result.code, "needs fine-tuning" in result.err) == (2, True)
+
+
+def test_a_bert_with_tags_gives_one_for_every_word(imported):
+    run, theirs = imported("BertForTokenClassification", id2label=dict(enumerate("XYZ")))
+    logits = theirs(ids := torch.tensor([[2, 5, 6, 33, 3]])).logits
+    close(run.model(ids), logits)
+    assert run.predict(["may ab"]) == [["XYZ"[n] for n in logits[0, 1:3].argmax(-1)]]
+    assert len(run.predict(["\u200b 鱻 " + "abcdefghij " * 200])[0]) == 202
+
+
+def test_vit_has_the_same_logits_from_a_file(imported, tmp_path):
+    run, theirs = imported("ViTForImageClassification", id2label=dict(enumerate("abc")))
+    image = Image.fromarray(
+        np.random.default_rng(0).integers(256, size=(40, 30, 3), dtype=np.uint8)
+    )
+    image.save(tmp_path / "a.png")
+    pixels = torch.tensor(np.array(image.resize((16, 16), Image.Resampling.BILINEAR)))[None]
+    normal = (pixels / 255 - torch.tensor([0.4, 0.5, 0.6])) / torch.tensor([0.2, 0.3, 0.4])
+    logits = theirs(normal.permute(0, 3, 1, 2)).logits
+    close(run.model(pixels), logits)
+    assert run.predict([tmp_path / "a.png"]) == ["abc"[logits.argmax()]]
+    assert "data:image/png" in run.inspect(tmp_path / "a.png").html
+
+
+@pytest.mark.parametrize(
+    ("config", "tensors", "cause"),
+    [
+        ({"model_type": "t5"}, {}, "architecture 't5'"),
+        ({"hidden_act": "silu"}, {}, "activation 'silu'"),
+        ({"num_channels": 1}, {}, "num_channels=1"),
+        ({"num_hidden_layers": 1}, {}, "encoder.layers.1"),
+        ({}, {"adapter.weight": torch.ones(1)}, "cannot explain the tensor 'adapter.weight'"),
+    ],
+)
+def test_what_does_not_fit_is_refused_and_leaves_nothing(cli, tmp_path, config, tensors, cause):
+    saved(folder := tmp_path / "theirs", "ViTModel")
+    weights, settings = folder / "model.safetensors", folder / "config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | config))
+    weights.write_bytes(
+        safetensors.torch.save(safetensors.torch.load(weights.read_bytes()) | tensors)
+    )
+    result = cli("import", folder, "--out", tmp_path / "run")
+    assert (result.code, [*tmp_path.iterdir()]) == (2, [folder])
+    assert cause in result.err
+
+
+def test_no_network_and_no_extra_are_told_apart(cli, tmp_path, monkeypatch):
+    import huggingface_hub
+
+    def offline(*_):
+        raise huggingface_hub.errors.LocalEntryNotFoundError("offline")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    assert "cannot be reached" in cli("import", "some/model", "--out", tmp_path / "run").err
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    assert "pip install '.[import]'" in cli("import", "some/model", "--out", tmp_path / "run").err
+    assert not any(tmp_path.iterdir())
+
+
+def example_output(folder, text):
+    command = [sys.executable, "-X", "utf8", "example.py"]
+    return (
+        subprocess.check_output(command, cwd=folder, input=text.encode())
+        .decode()
+        .removesuffix("\n")
+    )
+
+
+def test_bert_learns_tags_and_exports_them(imported, tmp_path):
+    origin, data = (
+        imported("BertModel")[0].path,
+        write_tagged(tmp_path / "a.txt", tagged_sentences(200, 0)),
+    )
+    run = toushi.train("tag", data, out=tmp_path / "run", init=origin, steps=150, lr=0.005, **EXACT)
+    result = run.evaluate(write_tagged(tmp_path / "b.txt", tagged_sentences(50, 1)))
+    assert result["metrics"]["f1"] > result["baselines"]["commonest_tag"]["f1"]
+    run.export(tmp_path / "onnx", "onnx")
+    assert example_output(tmp_path / "onnx", "we may go").split() == run.predict(["we may go"])[0]
+
+
+def test_gpt2_fine_tunes_and_exports(imported, tmp_path):
+    origin, data = imported("GPT2Model")[0], write_pairs(tmp_path / "a.txt", grammar_pairs()[:300])
+    run = toushi.train("lm", data, out=tmp_path / "run", init=origin.path, steps=60, **EXACT)
+    before, after = (one.evaluate(data)["metrics"]["nats_per_char"] for one in (origin, run))
+    assert after < 0.9 * before
+    run.export(tmp_path / "ct2")
+    (ours,) = run.predict(["I have"], temperature=0, max_new_tokens=10)
+    assert example_output(tmp_path / "ct2", "I have").replace("\ufffd", "").startswith(ours)
+
+
+def test_freezing_trains_the_head_alone_on_features_computed_once(imported, tmp_path, monkeypatch):
+    origin = imported("ViTForImageClassification", num_labels=5)[0]
+    bar_pictures(tmp_path / "bars", 60, seed=0)
+    settings = EXACT | {"init": origin.path, "freeze": True, "epochs": 20}
+    seen, encode = [], type(origin.model).encode
+    monkeypatch.setattr(
+        type(origin.model), "encode", lambda m, x: seen.append(len(x)) or encode(m, x)
+    )
+    run = toushi.train("image", tmp_path / "bars", out=tmp_path / "run", **settings)
+    assert sum(seen) < 2 * 60
+    assert run.model.output.out_features == 2
+    assert log_of(run.path)[-1]["loss"] < log_of(run.path)[0]["loss"]
+    torch.testing.assert_close(
+        run.model.encoder.state_dict(), origin.model.encoder.state_dict(), atol=0, rtol=0
+    )
+
+    interrupt_at(monkeypatch, 7)
+    with pytest.raises(KeyboardInterrupt):
+        toushi.train("image", tmp_path / "bars", out=tmp_path / "broken", **settings)
+    assert log_of(toushi.resume(tmp_path / "broken").path) == log_of(run.path)

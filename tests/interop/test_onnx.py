@@ -1,0 +1,63 @@
+import io
+import subprocess
+import sys
+
+import onnxruntime
+import pandas as pd
+import pytest
+import torch
+
+import toushi
+from toushi.interop import onnx
+
+
+def example_output(run, text, folder):
+    run.export(folder, "onnx")
+    assert "toushi" not in (folder / "example.py").read_text("utf-8")
+    command = [sys.executable, "-X", "utf8", "example.py"]
+    return subprocess.check_output(command, cwd=folder, input=text.encode()).decode().strip()
+
+
+def test_a_tagger_runs_at_any_batch_and_length(run_of, tmp_path):
+    run, text = run_of("tag")[0], "we may go with Blorp Strn"
+    assert example_output(run, text, tmp_path).split() == run.predict([text])[0]
+    ids = torch.randint(1, 20, (5, 700, 10))
+    (logits,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(
+        None, {"ids": ids.numpy()}
+    )
+    torch.testing.assert_close(torch.from_numpy(logits), run.model(ids), atol=1e-3, rtol=0)
+
+
+def test_an_image_classifier_names_the_same_class(run_of, tmp_path):
+    run, case = run_of("image")
+    assert [example_output(run, case.inputs[1], tmp_path)] == run.predict(case.inputs[1:2])
+
+
+def test_a_forecaster_answers_in_the_files_units(run_of, tmp_path):
+    run, case = run_of("forecast")
+    theirs = pd.read_csv(io.StringIO(example_output(run, case.test.as_posix(), tmp_path)))
+    ours = pd.DataFrame(run.predict([case.test])[0])
+    for name in ("load", "heat"):
+        assert theirs[name].tolist() == pytest.approx(ours[name].tolist(), rel=1e-5, abs=1e-3)
+
+
+def test_an_export_that_disagrees_is_not_kept(run_of, tmp_path, monkeypatch):
+    write = onnx._write
+
+    def then_change_the_model(graph, axes, path):
+        write(graph, axes, path)
+        graph.module.output.bias += 1
+
+    monkeypatch.setattr(onnx, "_write", then_change_the_model)
+    with pytest.raises(toushi.InputError, match="differ"):
+        run_of("image")[0].export(tmp_path / "out", "onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_wrong_format_for_a_task_is_refused(cli, run_of, translator, tmp_path):
+    assert (
+        "ONNX export is for"
+        in cli("export", translator.path, "--format", "onnx", "--out", tmp_path).err
+    )
+    with pytest.raises(toushi.InputError, match="CTranslate2 runs"):
+        run_of("tag")[0].export(tmp_path)

@@ -1,0 +1,62 @@
+"""Add a tiny run of each task for a new format version: python tests/released/make.py
+
+The runs of earlier versions stay as they are, for ever.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import samples
+
+import toushi
+from toushi.storage import FORMAT_VERSION
+
+(folder := Path(__file__).with_name(f"format-{FORMAT_VERSION}")).mkdir()
+os.chdir(folder)
+Path("data").mkdir()
+pairs = [pair for pair in samples.grammar_pairs() if len(pair[0]) < 7][:24]
+samples.write_pairs(Path("data/pairs.tsv"), pairs)
+samples.write_tagged(Path("data/tagged.txt"), samples.tagged_sentences(24, seed=0))
+samples.readings(80).round(2).to_csv("data/readings.csv", index=False)
+drawn = samples.bar_pictures(Path("data/bars"), 4, seed=0)
+samples.write_questions(Path("data/questions.tsv"), drawn)
+
+pictures, one_each = {"image_size": 8}, {"encoder_layers": 1, "decoder_layers": 1}
+CASES = {
+    "translate": ("pairs.tsv", pairs[0][0], one_each | {"vocab_size": 100}),
+    "lm": ("pairs.tsv", "我", {"decoder_layers": 1, "vocab_size": 100}),
+    "tag": ("tagged.txt", "meet may in Paris", {"encoder_layers": 1, "vocab_size": 40}),
+    "forecast": (
+        "readings.csv",
+        "data/readings.csv",
+        {"encoder_layers": 1, "context": 12, "horizon": 2},
+    ),
+    "image": ("bars", str(drawn[0][0]), pictures | {"encoder_layers": 1}),
+    "image-text": (
+        "questions.tsv",
+        f"{drawn[0][0]}\t什么颜色？",
+        pictures | one_each | {"vocab_size": 40},
+    ),
+}
+expected = {}
+for task, (data, text, settings) in CASES.items():
+    sizes = {"d_model": 8, "n_heads": 2, "d_ff": 8, "dropout": 0.0, "precision": "fp32"}
+    run = toushi.train(task, f"data/{data}", out=task, steps=60, lr=0.03, **sizes | settings)
+    options = {"temperature": 0, "max_new_tokens": 12} if task == "lm" else {}
+    expected[task] = {"data": f"data/{data}", "input": text, "options": options}
+    expected[task] |= {"output": run.predict([text], **options)[0]}
+    expected[task] |= {"metrics": run.evaluate(f"data/{data}")["metrics"]}
+    config = Path(task, "config.json")
+    config.write_text(config.read_text().replace(f"{Path.cwd()}/", ""))
+    Path(task, "report.html").unlink()
+    if task == "tag":  # one checkpoint is enough to hold that part of the format
+        min(Path(task).glob("checkpoint/step-*")).unlink()
+        Path(task, "checkpoint/lock").unlink(missing_ok=True)
+    else:
+        shutil.rmtree(Path(task, "checkpoint"))
+Path("expected.json").write_text(json.dumps(expected, ensure_ascii=False, indent=1) + "\n", "utf-8")

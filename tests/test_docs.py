@@ -1,0 +1,87 @@
+"""The commands and the code in the docs run, at small budgets and on synthetic data."""
+
+import html
+import json
+import re
+import shlex
+import textwrap
+from pathlib import Path
+
+import pytest
+from samples import grammar_pairs, write_pairs
+
+import toushi
+from toushi.data import datasets
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+
+
+def blocks(name):
+    text = (ROOT / name).read_text("utf-8")
+    found = re.findall(r"^```(.*?)\n(.*?)^```|<code>(.*?)</code>", text, re.MULTILINE | re.DOTALL)
+    return [
+        ("answer", html.unescape(answer)) if answer else (kind, code)
+        for kind, code, answer in found
+    ]
+
+
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    def download(name, out):
+        (out / name).mkdir(parents=True)
+        return [write_pairs(out / name / "cmn.txt", [pair[::-1] for pair in grammar_pairs()[:300]])]
+
+    monkeypatch.setattr(datasets, "download", download)
+    monkeypatch.chdir(tmp_path)
+
+
+def commands(name):
+    lines = [line for _, code in blocks(name) for line in code.splitlines()]
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("toushi ")]
+
+
+def test_the_readmes_commands_run(cli, offline):
+    assert commands("README.md") == commands("README.zh-CN.md") != []
+    for command in commands("README.md"):
+        result = cli(*["--steps" if word == "--minutes" else word for word in command])
+        assert result.code == 0 or (command[0], result.code) == ("doctor", 1), result.err
+
+
+def test_the_notebook_runs(cli, offline):
+    cells = json.loads((ROOT / "examples/first_translator.ipynb").read_bytes())["cells"]
+    names = {}
+    for code in ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"):
+        if code.startswith("!"):
+            assert cli(*code.split()[1:]).code == 0
+        else:
+            exec(code.replace("minutes=", "steps="), names)
+    assert isinstance(names["run"], toushi.Run)
+
+
+def test_the_guide_quotes_the_source_and_its_exercises_check_themselves():
+    guide, names = blocks("docs/guide.md"), {}
+    assert guide == blocks("docs/guide.zh-CN.md")
+    for (kind, code), (following, answer) in zip(guide, [*guide[1:], ("", "")], strict=True):
+        if "source=" in kind:
+            source = (ROOT / "src/toushi" / kind.partition("=")[2]).read_text("utf-8")
+            assert any(textwrap.indent(code, " " * n) in source for n in (0, 4, 8, 12)), code
+        elif following == "answer":
+            with pytest.raises((AssertionError, TypeError, AttributeError)):
+                exec(code, dict(names))
+            exec(code.replace("...", answer), names)
+        elif kind == "python":
+            exec(code, names)
+    assert names["written"].tolist() == [[1, 8, 7, 6, 5, 4]]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_manual_has_every_public_name():
+    manual = (ROOT / "docs/python.md").read_text("utf-8")
+    names = [*toushi.__all__, *toushi.nn.__all__]
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", manual)] == []

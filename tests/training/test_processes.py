@@ -1,0 +1,125 @@
+"""Real processes, really killed."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from samples import TINY, grammar_pairs, log_of, write_pairs
+
+import toushi
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+SETTINGS = TINY | {"threads": 1, "batch_size": 8}
+
+
+@pytest.fixture
+def launch():
+    started = []
+
+    def process(*arguments, env=None, **settings):
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+        command = [sys.executable, "-m", *map(str, arguments), *flags]
+        started.append(
+            subprocess.Popen(
+                command, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True
+            )
+        )
+        return started[-1]
+
+    yield process
+    for one in started:
+        one.kill()
+        one.communicate()
+
+
+def wait_for_step(process, folder, step):
+    log = folder / "metrics.jsonl"
+    while not (log.exists() and f'"step": {step},' in log.read_text()):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+
+
+@pytest.mark.parametrize(
+    ("number", "step", "every"),
+    [(signal.SIGKILL, 1, 1000), (signal.SIGKILL, 30, 1), (signal.SIGTERM, 20, 1000)],
+)
+def test_a_killed_run_resumes_to_the_same_end(
+    launch, cli, pairs_file, tmp_path, number, step, every
+):
+    settings, folder = SETTINGS | {"steps": 80, "dropout": 0.2}, tmp_path / "broken"
+    process = launch(
+        "toushi", "train", "translate", pairs_file, out=folder, save_every=every, **settings
+    )
+    wait_for_step(process, folder, step)
+    process.send_signal(signal.SIGSTOP)
+    assert "Another process is training" in cli("resume", folder).err
+    process.send_signal(number)
+    process.send_signal(signal.SIGCONT)
+    assert process.wait(60) == (130 if number == signal.SIGTERM else -number)
+    assert log_of(folder)[-1]["step"] < 80
+
+    resumed = toushi.resume(folder)
+    whole = toushi.train("translate", pairs_file, out=tmp_path / "whole", **settings)
+    for name in ("model.safetensors", "metrics.jsonl"):
+        assert (resumed.path / name).read_bytes() == (whole.path / name).read_bytes()
+
+
+def test_two_processes_equal_one_with_the_same_total_batch(launch, tmp_path):
+    """Three batches an epoch, so that one process has none at the end; five to validate."""
+    data = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:12])
+    valid = write_pairs(tmp_path / "valid.tsv", grammar_pairs()[12:17])
+    settings = SETTINGS | {"valid": valid, "batch_size": 4, "epochs": 3, "dropout": 0.0}
+    torchrun = [
+        "torch.distributed.run",
+        "--nproc-per-node",
+        2,
+        "--master-addr",
+        "127.0.0.1",
+        "--master-port",
+        free_port(),
+    ]
+    process = launch(
+        *torchrun, "-m", "toushi", "train", "translate", data, out=tmp_path / "two", **settings
+    )
+    one = toushi.train("translate", data, out=tmp_path / "one", accumulate=2, **settings)
+    said = process.communicate(timeout=120)[1]
+    assert (process.returncode, said.count("Saved ")) == (0, 1), said
+    for ours, theirs in zip(log_of(one.path), log_of(tmp_path / "two"), strict=True):
+        assert theirs == pytest.approx(ours, rel=1e-4)
+    two = toushi.load(tmp_path / "two")
+    torch.testing.assert_close(two.model.state_dict(), one.model.state_dict(), atol=1e-4, rtol=0)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def two_by_hand(launch, *arguments, **settings):
+    """Without torchrun, which would itself stop the one that is left."""
+    shared = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    return [launch("toushi", *arguments, env=shared | {"RANK": rank}, **settings) for rank in "01"]
+
+
+def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_path):
+    data, folder = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:16]), tmp_path / "run"
+    valid = write_pairs(
+        tmp_path / "valid.tsv", [(s, "unlike any") for s, _ in grammar_pairs()[16:21]]
+    )
+    settings = SETTINGS | {"valid": valid, "steps": 600, "patience": 2, "keep_best": "loss"}
+    first, second = two_by_hand(
+        launch, "train", "translate", data, out=folder, save_every=5, **settings
+    )
+    wait_for_step(first, folder, 10)
+    second.kill()
+    assert "Another training process has stopped" in first.communicate(timeout=60)[1]
+    assert first.returncode == 1
+
+    both = two_by_hand(launch, "resume", folder)
+    assert "Stopping early" in both[0].communicate(timeout=120)[1]
+    assert [process.wait(60) for process in both] == [0, 0]
