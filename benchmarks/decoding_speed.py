@@ -47,7 +47,7 @@ def exported(quantization):
     return translate
 
 
-peer = marian(config.architecture, *map(len, task.vocabularies())).eval()
+peer = marian(config.architecture, *map(len, task.vocabularies()[:2])).eval()
 encoded = [[*ids, 3] for ids in pieces.encode(sources)]
 by_length = sorted(range(len(sources)), key=lambda index: len(encoded[index]))
 real_scores = {}

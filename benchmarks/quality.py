@@ -39,6 +39,22 @@ def chinese_names(data, scratch):
     return ["tag", train, "--valid", valid, "--columns", "2,3", "--minutes", 2], [test]
 
 
+def chinese_names_from_bert(data, scratch):
+    toushi("import", "google-bert/bert-base-chinese", "--out", scratch / "bert")
+    train, test = chinese_names(data, scratch)
+    return [*train[:-1], 20, "--init", scratch / "bert"], test
+
+
+def cifar_from_vit(data, scratch):
+    toushi("import", "google/vit-base-patch16-224", "--out", scratch / "vit")
+    folder = pictures.unpack(data / "images/cifar10-subset.tar.gz", scratch)
+    for part, each in {"train": 100, "test": 50}.items():
+        for kind in (folder / part).iterdir():
+            for path in sorted(kind.iterdir())[each:]:
+                path.unlink()
+    return ["image", folder / "train", "--init", scratch / "vit", "--freeze"], [folder / "test"]
+
+
 def series_parts(path, scratch, **parts):
     """A file for each named range of rows."""
     header, *rows = path.read_text().strip().splitlines()
@@ -71,6 +87,7 @@ CASES = {
     "shakespeare": shakespeare,
     "atis": atis,
     "chinese-names": chinese_names,
+    "chinese-names-bert": chinese_names_from_bert,
     "etth1": etth1,
     "etth1-no-seasons": lambda *places: etth1(*places, "--no-seasons"),
     "etth1-bands": lambda *places: etth1(*places, "--quantiles", "0.1,0.9"),
@@ -78,6 +95,7 @@ CASES = {
     "temperatures": partial(last_rows, "daily-min-temperatures", 365),
     "cifar": pictures.cifar,
     "cifar-patches": lambda *places: pictures.cifar(*places, "--stem", "patch"),
+    "cifar-frozen-vit": cifar_from_vit,
     "fashion": pictures.fashion,
     "easy-vqa": pictures.easy_vqa,
     "shapes-cross": partial(pictures.shapes, "cross"),

@@ -20,6 +20,7 @@ from toushi.storage import RunFolder  # noqa: E402
 from toushi.training.hardware import Hardware  # noqa: E402
 from toushi.training.learner import Learner  # noqa: E402
 from toushi.training.planning import batch_order  # noqa: E402
+from toushi.training.team import Team  # noqa: E402
 
 PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
 
@@ -49,7 +50,7 @@ chosen = arguments.parse_args()
 config, task, model = RunFolder(chosen.run).open()
 examples = task.examples(task.read([chosen.data / "tatoeba/train.tsv"], None), training=True)
 order = batch_order(config.recipe, examples)
-learner = Learner(task, model, config.recipe, Hardware.choose(config.settings))
+learner = Learner(task, model, config.recipe, Hardware.choose(config.settings, Team()), Team())
 
 flops = step_time = product_time = 0
 for number in range(30):
