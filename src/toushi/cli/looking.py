@@ -71,7 +71,8 @@ class Trace:
         from toushi.inspection.inspector import recorded
 
         run = load(self.folder, device="cpu")
-        explanation = run._explain(*decode_arguments([self.input]), {})
+        (text,) = decode_arguments([self.input])
+        explanation = run._explain(text, {})
         rows = {
             name: {
                 "shape": str(tuple(x.shape)),

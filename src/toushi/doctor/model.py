@@ -166,7 +166,8 @@ class _Examination:
         leak("padding-leak", dependence.on_padding(subject, sides))
 
     def find_lacks(self) -> dict[str, str]:
-        subject, noise, lacking = self.subject, dependence.rounding_noise(self.subject), {}
+        subject, noise = self.subject, dependence.rounding_noise(self.subject)
+        lacking: dict[str, str] = {}
         probes = {"input-ignored": dependence.on_input, "no-position": dependence.on_order}
         for code in list(probes)[: 1 if subject.kind == "causal" else 2]:
             gap, what = max(probes[code](subject))

@@ -4,6 +4,8 @@ cross:   patches -> encoder -> memory <- cross-attention <- question, answer
 shared:  patches, question, answer -> one self-attention
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +20,7 @@ class SharedDecoder(Decoder):
 
     def __init__(self, vocab_size: int, max_len: int, architecture: Architecture) -> None:
         layers = architecture.encoder_layers + architecture.decoder_layers
-        options = architecture.sizes() | {"pad_id": None, "cross_attention": False}
+        options: dict[str, Any] = {"pad_id": None, "cross_attention": False, **architecture.sizes()}
         super().__init__(vocab_size, n_layers=layers, max_len=max_len, **options)
         self.kinds = nn.Parameter(0.02 * torch.randn(2, architecture.d_model))  # patch, text
 
@@ -62,8 +64,10 @@ class Describer(Observable):
         self.embedding = ImageEmbedding(framing, architecture)
         self.encoder = architecture.encoder_stack() if fusion == "cross" else nn.Identity()
         if fusion == "cross":
-            sizes = architecture.sizes() | {"n_layers": architecture.decoder_layers}
-            self.decoder = Decoder(vocab_size, max_len=max_len, pad_id=None, **sizes)
+            layers, sizes = architecture.decoder_layers, architecture.sizes()
+            self.decoder = Decoder(
+                vocab_size, n_layers=layers, max_len=max_len, pad_id=None, **sizes
+            )
         else:
             self.decoder = SharedDecoder(vocab_size, max_len, architecture)
         self.output = linear(architecture.d_model, vocab_size, architecture.bias)

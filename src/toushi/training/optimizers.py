@@ -72,6 +72,7 @@ def layers_of(model: nn.Module) -> list[nn.Module]:
 
 
 def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
+    hidden: list[Tensor]
     hidden = [p for layer in layers_of(model) for p in layer.parameters() if p.dim() == 2]
     # A convolution that reads the pixels is an embedding. The later ones are hidden matrices too.
     hidden += [m.weight for m in model.modules() if isinstance(m, nn.Conv2d) and m.in_channels > 3]
