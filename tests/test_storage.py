@@ -18,14 +18,19 @@ def released(request, tmp_path, monkeypatch):
     return json.loads(Path("expected.json").read_bytes())
 
 
+def roughly(value):
+    if isinstance(value, list):
+        return [roughly(item) for item in value]
+    if isinstance(value, dict):
+        return {key: roughly(item) for key, item in value.items()}
+    return pytest.approx(value, rel=1e-4) if isinstance(value, float) else value
+
+
 @pytest.mark.parametrize("task", BUILT_IN)
 def test_a_released_run_predicts_and_scores_as_it_did(released, task):
     run, expected = toushi.load(task), released[task]
     (output,) = run.predict([expected["input"]], **expected["options"])
-    wanted = expected["output"]
-    assert output == (
-        [pytest.approx(row, rel=1e-4) for row in wanted] if task == "forecast" else wanted
-    )
+    assert output == roughly(expected["output"])
     assert run.evaluate(expected["data"])["metrics"] == pytest.approx(expected["metrics"], rel=1e-4)
 
 

@@ -4,7 +4,7 @@ import json
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -130,7 +130,10 @@ class ImageText(SeeingTask):
         def weights_of(model: Architecture) -> float:
             return model.layer_weights() * (1 if self.fusion == "shared" else 0.7)
 
-        return self.sized(LADDER, weights_of, train, budget)
+        architecture, recipe = self.sized(LADDER, weights_of, train, budget)
+        # Words alone soon explain most of the loss. At the usual rate, the faint signal from the
+        # picture drowns in the noise of the updates, and the model never learns to look.
+        return architecture, replace(recipe, lr=0.3 * recipe.lr)
 
     def build_model(self, architecture: Architecture) -> Describer:
         longest = 2 * self.max_length  # a question and its answer

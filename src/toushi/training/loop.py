@@ -43,7 +43,7 @@ class Limits:
 
 def has_diverged(loss: float, first_loss: float) -> bool:
     """An untrained model sets the scale: far above its loss, there is no way back."""
-    return not loss < 3 * abs(first_loss) + 2  # true of NaN too
+    return not loss < 3 * max(first_loss, 1) + 2  # true of NaN too
 
 
 class Loop:
