@@ -82,7 +82,7 @@ engines = {
     "generate": generate,
 }
 times, outputs = {name: [] for name in engines}, {}
-for _ in range(4):  # in turn, so that a noisy moment meets them all
+for _ in range(8):  # in turn, so that a noisy moment meets them all
     for name, translate in engines.items():
         began = time.perf_counter()
         outputs[name] = translate()

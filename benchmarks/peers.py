@@ -74,7 +74,7 @@ def train_one_epoch(name, run, *files):
     examples = task.examples(task.read([*map(Path, files)], None), training=True)
     order = BatchOrder(examples, config.recipe.batch_tokens, None, seed=1)
     build = {"torch": TorchTransformer, "marian": marian}[name]
-    model = build(config.architecture, *map(len, task.vocabularies())).train()
+    model = build(config.architecture, *map(len, task.vocabularies()[:2])).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr=5e-4)
     for number in range(order.per_epoch):
         source, shifted, real, tokens = order.batch(number)

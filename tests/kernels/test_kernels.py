@@ -4,6 +4,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from toushi.kernels.dropout import dropout
+from toushi.kernels.logits import logits_of
 from toushi.kernels.loss import output_loss
 from toushi.kernels.precision import batched_product
 from toushi.kernels.softmax import softmax
@@ -52,3 +53,11 @@ def test_softmax_equals_torchs(length):
     x, direction = torch.randn(3, length, requires_grad=True), torch.randn(3, length)
     assert_close(softmax(x), x.softmax(-1))
     assert_close(*(torch.autograd.grad(y, x, direction) for y in (softmax(x), x.softmax(-1))))
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("rows", [3, 64, 101])
+def test_the_logits_of_a_search_are_the_output_layers(rows, bias, monkeypatch):
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "AVX512")
+    x, output = torch.randn(rows, 2, 16)[:, -1], torch.nn.Linear(16, 50, bias)
+    assert_close(logits_of(x, output), output(x))

@@ -6,6 +6,7 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
+from toushi.kernels.logits import logits_of
 from toushi.nn import Decoder, KeyValueCache
 
 
@@ -25,7 +26,7 @@ class DecoderScorer:
     def __init__(
         self,
         decoder: Decoder,
-        output: nn.Module,
+        output: nn.Linear,
         memory: Tensor | None = None,
         memory_mask: Tensor | None = None,
     ) -> None:
@@ -35,7 +36,7 @@ class DecoderScorer:
 
     def advance(self, tokens: Tensor) -> Tensor:
         x = self.decoder(tokens, self.memory, memory_mask=self.memory_mask, cache=self.cache)
-        return self.output(x[:, -1]).log_softmax(-1)
+        return logits_of(x[:, -1], self.output).log_softmax(-1)
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
         self.cache.select(rows)
@@ -77,7 +78,7 @@ class WindowScorer:
     quarter at once makes that rare. `cached=False` gives the same scores, the slow way.
     """
 
-    def __init__(self, decoder: Decoder, output: nn.Module, context: int, cached: bool) -> None:
+    def __init__(self, decoder: Decoder, output: nn.Linear, context: int, cached: bool) -> None:
         self.inner, self.context, self.cached = DecoderScorer(decoder, output), context, cached
 
     def advance(self, tokens: Tensor) -> Tensor:
