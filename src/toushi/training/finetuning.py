@@ -54,7 +54,7 @@ class Origin:
         settings, (_, usual) = self.task.settings, self.task.plan(train, budget)
         architecture = settings.override(self.config.architecture)
         if settings.freeze:
-            return architecture, _head_recipe(usual, train, settings)
+            return architecture, _head_recipe(usual, train, settings, architecture.d_model)
         if (settings.optimizer or self.config.recipe.optimizer) == "muon":
             recipe = replace(usual, lr=usual.lr / 4)
         else:  # 5e-5 at BERT's width
@@ -78,7 +78,7 @@ class Origin:
         self.weights.clear()
 
 
-def _head_recipe(usual: Recipe, train: Examples, settings: Settings) -> Recipe:
+def _head_recipe(usual: Recipe, train: Examples, settings: Settings, width: int) -> Recipe:
     size = max(min(ANSWERS_PER_HEAD_BATCH, len(train) // 8), 1)
     epochs = min(max(HEAD_STEPS * size / len(train), 3), 60)
     return replace(
@@ -86,7 +86,9 @@ def _head_recipe(usual: Recipe, train: Examples, settings: Settings) -> Recipe:
         expected_epochs=settings.epochs or epochs,
         most_epochs=epochs,
         batch_size=size,
-        lr=0.003,
+        lr=min(0.3 / width, 0.003),
+        # A wide head can hit every smoothed target exactly, and does so by fitting noise.
+        label_smoothing=0.0,
         optimizer="adamw",
         average=0.0,
         keep_best="loss",
