@@ -31,6 +31,7 @@ def read(tmp_path):
         ("a.tsv", "My list\n\nSource\tTarget\n\n猫\ta cat\n\t\n狗\ta dog, barking\n\n", None),
         ("a.tsv", "id\ttarget\tsource\n1\ta cat\t猫\n2\ta dog, barking\t狗\n", None),
         ("cmn.txt", "\ufeffa cat\t猫\tCC-BY\na dog, barking\t狗\tCC-BY\n", "2,1"),
+        ("a.tsv", '"zh"\t"en"\n"猫"\t"a cat"\n"狗"\t"a dog, barking"\n', None),
         ("a.csv", '猫,a cat\n狗,"a dog, barking"\n', None),
         ("a.csv", "Title;\nzh;en\n猫;a cat\n;\n狗;a dog, barking\n", None),
         ("a.csv", "sep=;\n猫;a cat\n狗;a dog, barking\n", None),

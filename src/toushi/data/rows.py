@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -30,6 +31,8 @@ def read_rows(path: Path) -> Iterator[Row]:
         rows = _json_rows(path)
     elif suffix(path) == ".csv":
         rows = separated_rows(path, find_separator(path))
+    elif _quotes_every_cell(path):
+        rows = separated_rows(path, "\t")
     else:  # in a TSV a quote is text like any other
         rows = (Row(number, line.split("\t")) for number, line in enumerate(read_lines(path), 1))
     for line, cells in rows:
@@ -71,6 +74,13 @@ def separated_rows(path: Path, separator: str) -> Iterator[Row]:
             f"{path}, line {start}: not valid CSV ({str(error).partition(' - ')[0]}). End lines "
             'with LF or CRLF, close every quoted cell, and write a quote inside one as "".'
         ) from None
+
+
+def _quotes_every_cell(path: Path) -> bool:
+    """R writes a TSV so, and spreadsheets can. Then the quotes are no part of the text."""
+    lines = list(filter(None, islice(read_lines(path), ROWS_TO_JUDGE_BY)))
+    cells = (cell for line in lines for cell in line.split("\t"))
+    return len(lines) > 2 and all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in cells)
 
 
 def _json_rows(path: Path) -> Iterator[Row]:

@@ -106,7 +106,8 @@ def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
     if decimal == ",":
         text = text.str.replace(r"\.(?=\d{3}(\D|$))", "", regex=True).str.replace(",", ".")
     values = pd.to_numeric(text, errors="coerce").astype(float)
-    odd = text[values.isna()].str.replace(_DECORATION, "", regex=True).str.replace("−", "-")
+    odd = text[values.isna()].str.normalize("NFKC")  # full-width digits, from a Chinese keyboard
+    odd = odd.str.replace(_DECORATION, "", regex=True).str.replace("−", "-")
     odd = odd.str.replace(r",(?=\d{3}(\D|$))", "", regex=True)
     values[odd.index] = pd.to_numeric(odd, errors="coerce").astype(float)
     values = values.where(np.isfinite(values))

@@ -124,7 +124,7 @@ def masking(words: Words, seed: int) -> Results:
         texts = [" ".join(vocabulary[word] for word in row if word) for row in written.tolist()]
         numbers[f"{name}_loss"] = end_of(losses[name])
         numbers[f"{name}_valid"] = sum(text in grammar for text in texts) / len(texts)
-        numbers[f"{name}_sample"] = " | ".join(texts[:3])
+        numbers[f"{name}_sample"] = " | ".join(text or words["nothing"] for text in texts[:3])
     return numbers, [_curves("loss", losses, words)]
 
 
