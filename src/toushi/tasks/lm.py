@@ -93,7 +93,8 @@ class LanguageModelling(Task[Corpus]):
         # A short text must still give several different windows.
         context = self.settings.max_length or min(DEFAULT_CONTEXT, max(tokens // 16, 8))
         self.context = min(context, tokens)
-        say(f"Vocabulary: {len(self.tokenizer):,} pieces. Context: {self.context:,} tokens.")
+        say(f"Vocabulary: {len(self.tokenizer):,} pieces.")
+        say(f"Context: {self.context:,} tokens; --max-length sets another.")
 
     def files(self) -> dict[str, bytes]:
         learned: dict[str, Any] = {"context": self.context}
