@@ -2,7 +2,9 @@
 
 import copy
 import os
+import re
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from toushi.console import say
+from toushi.console import counted, say
 from toushi.data.sampling import chunks
 from toushi.doctor.model import examine_model
 from toushi.doctor.run import examine_run
@@ -33,6 +35,7 @@ Paths = PathLike | Sequence[PathLike]
 Diagnosis = dict[str, list[dict[str, str]]]
 
 INPUTS_AT_ONCE = 2000
+NOTICES_OF_A_KIND = 20  # the rest are counted
 
 
 class Run:
@@ -154,15 +157,20 @@ class Run:
         self._task.checked(options)
         several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         texts = (os.fspath(item) for item in several)
-        done = 0
+        done, noticed = 0, Counter[str]()
         for chunk in chunks(texts, at_once):
             with torch.inference_mode():
                 predictions = self._task.predict(self.model.eval(), chunk, options)
             for number, prediction in enumerate(predictions, done + 1):
                 for notice in prediction.notices:
-                    say(f"Input {number}: {notice}.")
+                    noticed[kind := re.sub(r"\d[\d,]*", "N", notice)] += 1
+                    if noticed[kind] <= NOTICES_OF_A_KIND:
+                        say(f"Input {number}: {notice}.")
                 yield prediction
             done += len(chunk)
+        for kind, count in noticed.items():
+            if count > NOTICES_OF_A_KIND:
+                say(f"And {counted(count - NOTICES_OF_A_KIND, 'more input')}: {kind}.")
 
 
 def train(

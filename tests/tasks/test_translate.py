@@ -80,6 +80,12 @@ def test_the_length_limit_grows_with_the_source_and_is_reported(translator, caps
     assert len(long.split()) > len(short.split())
     assert capsys.readouterr().err.count("cut off at its length limit") == 2
 
+    run.predict(["猫"] * 50 + ["我有 " * 500], beam=1)
+    *named, counted = capsys.readouterr().err.splitlines()
+    assert len(named) == 21
+    assert named[-1].startswith("Input 51: the input was cut")
+    assert counted.startswith("And 31 more inputs: the output was cut off")
+
 
 def test_a_long_validation_line_is_found_before_step_one(pairs_file, tmp_path, capsys):
     valid = write_pairs(tmp_path / "valid.tsv", [*grammar_pairs()[:9], ("猫 " * 500, "cat")])
