@@ -26,7 +26,7 @@ def read(tmp_path):
     ("name", "content", "columns"),
     [
         ("a.tsv", "猫\ta cat\n狗\ta dog, barking", None),
-        ("A.TSV.GZ", gzip.compress("猫\ta cat\n狗\ta dog, barking\n".encode()), None),
+        ("A.TSV.GZ", gzip.compress("猫\ta cat\n狗\ta dog, barking\n".encode(), mtime=0), None),
         ("joined.tsv", "\ufeffzh\ten\r\n猫\ta cat\r\n\ufeffzh\ten\n狗\ta dog, barking\n", None),
         ("a.tsv", "My list\n\nSource\tTarget\n\n猫\ta cat\n\t\n狗\ta dog, barking\n\n", None),
         ("a.tsv", "id\ttarget\tsource\n1\ta cat\t猫\n2\ta dog, barking\t狗\n", None),
