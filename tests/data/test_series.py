@@ -58,6 +58,7 @@ def test_times_as_people_write_them(read, times, following):
         "date,a,b\n2021-03-05,-2,7\n2021-03-04,1.5,1200\n",
         "\ufeffMy sales;;\r\n\r\ndate;a;b\r\n2021-03-04;1,5;1.200\r\n;;\r\n\r\n2021-03-05;-2;7\r\n",
         "date,a,b\n2021-03-04,１．５,１，２００\n2021-03-05,－２,7\n",
+        "date;a;b\n2021-03-04;１，５;１．２００\n2021-03-05;－２;7\n",
         'a, note, b, date\n1.5,fine,"$1,200",2021-03-04\n−2,poor,$7,2021-03-05\n',
         "date\ta\tb\n2021-03-04\t1.5\t1200\n\ufeffdate\ta\tb\n2021-03-05\t-2\t7",
     ],
@@ -66,6 +67,11 @@ def test_files_as_spreadsheets_save_them(read, text):
     series = read(text)
     assert (series.time_column, series.columns) == ("date", ["a", "b"])
     assert series.values.tolist() == [[1.5, 1200], [-2, 7]]
+
+
+def test_a_superscript_is_not_a_digit(read, capsys):
+    np.testing.assert_equal(read(timed([1, 2]) + "3,10²\n").values[:, 0], [0, 1, np.nan])
+    assert "'10²' in x is not a number" in capsys.readouterr().err
 
 
 def test_time_and_the_header_may_be_absent(read):

@@ -16,6 +16,9 @@ MOST_COLUMNS = 2000
 _CELLS_AT_ONCE = 500_000
 _NO_VALUE = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _DECORATION = "[\\s\u00a0\u202f'$€£¥￥%]"  # around or inside a number, and no part of its value
+# The full-width forms that a Chinese keyboard types, and the true minus sign. NFKC would go too
+# far, and turn 10² into 102.
+_TO_ASCII = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("−"): ord("-")}
 _GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could be either kind of mark
 
 
@@ -73,8 +76,7 @@ class Sheet:
 
     def decimal_mark(self, cells: pd.DataFrame) -> str:
         """Whichever mark some number uses in a way that a thousands mark never is used."""
-        text = pd.Series(cells.head(2000).to_numpy().ravel(), dtype=str)
-        text = text.str.replace(_DECORATION, "", regex=True)
+        text = _plain(pd.Series(cells.head(2000).to_numpy().ravel(), dtype=str))
         unclear = text.str.fullmatch(_GROUPED)
         commas = text[~unclear].str.fullmatch(r"[-+]?[\d.]*,\d+|[-+]?\d{1,3}(\.\d{3}){2,}").sum()
         points = text[~unclear].str.fullmatch(r"[-+]?[\d,]*\.\d+|[-+]?\d{1,3}(,\d{3}){2,}").sum()
@@ -102,12 +104,8 @@ class Sheet:
 
 def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
     """The values, with NaN for each cell that has none; and the cells that held other text."""
-    text = cells
-    if decimal == ",":
-        text = text.str.replace(r"\.(?=\d{3}(\D|$))", "", regex=True).str.replace(",", ".")
-    values = pd.to_numeric(text, errors="coerce").astype(float)
-    odd = text[values.isna()].str.normalize("NFKC")  # full-width digits, from a Chinese keyboard
-    odd = odd.str.replace(_DECORATION, "", regex=True).str.replace("−", "-")
+    values = pd.to_numeric(_with_point(cells, decimal), errors="coerce").astype(float)
+    odd = _with_point(_plain(cells[values.isna()]), decimal)
     odd = odd.str.replace(r",(?=\d{3}(\D|$))", "", regex=True)
     values[odd.index] = pd.to_numeric(odd, errors="coerce").astype(float)
     values = values.where(np.isfinite(values))
@@ -115,12 +113,20 @@ def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
     return values.to_numpy(), unread[~unread.str.strip().str.casefold().isin(_NO_VALUE)]
 
 
+def _plain(text: pd.Series) -> pd.Series:
+    return text.str.translate(_TO_ASCII).str.replace(_DECORATION, "", regex=True)
+
+
+def _with_point(text: pd.Series, decimal: str) -> pd.Series:
+    if decimal != ",":
+        return text
+    return text.str.replace(r"\.(?=\d{3}(\D|$))", "", regex=True).str.replace(",", ".")
+
+
 def _holds_data(cells: list[str], width: int) -> bool:
     """A row with a number in it, or a date whose values are missing."""
-    text = pd.Series(cells, dtype=str).str.replace(_DECORATION, "", regex=True)
-    numeric = text.str.fullmatch(
-        r"[-+−]?[\d.,]*\d\.?([eE][-+]?\d+)?|\d+[-/.年]\d[-/.年月日\d:TZ+]*"
-    )
+    text = _plain(pd.Series(cells, dtype=str))
+    numeric = text.str.fullmatch(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?|\d+[-/.年]\d[-/.年月日\d:TZ+]*")
     if (
         text.iloc[0].isalpha()
         and numeric.iloc[1:].all()
