@@ -29,6 +29,12 @@ def log_of(folder):
     return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
 
+def snapshot(folder):
+    """Every file's bytes. A lock holds nothing, and some systems remove it when it is freed."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
+    return {path: path.read_bytes() for path in files}
+
+
 def interrupt_at(monkeypatch, wanted_step):
     update = Learner.update
 

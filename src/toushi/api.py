@@ -21,6 +21,7 @@ from toushi.inspection.inspector import inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
 from toushi.interop.importing import import_run
+from toushi.outputs import check_output
 from toushi.presets import combine
 from toushi.settings import BudgetSettings, EvaluateOptions, PredictOptions
 from toushi.storage import Config, RunFolder
@@ -100,6 +101,8 @@ class Run:
         **options: Any,
     ) -> Page:
         """A page that shows one prediction from inside. A notebook displays it."""
+        if output is not None:
+            check_output(Path(output), "HTML", self._files_named(os.fspath(input)))
         page = self._page(os.fspath(input), os.fspath(input), lang, options)
         if output is not None:
             page.save(output)
@@ -141,6 +144,11 @@ class Run:
         for notice in explanation.notices:
             say(notice)
         return explanation
+
+    def _files_named(self, text: str) -> list[Path]:
+        """The file that an input stands for, if this run's inputs are paths."""
+        names = {text.strip(), text.strip().partition("\t")[0].strip()}
+        return [Path(name) for name in names] if self._task.upload else []
 
     @property
     def _streams(self) -> bool:

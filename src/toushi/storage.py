@@ -2,14 +2,13 @@
 
 import json
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import filelock
 import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
@@ -20,6 +19,14 @@ from toushi.settings import Settings
 from toushi.tasks import find_task
 from toushi.tasks.base import Task
 from toushi.tasks.plan import Architecture, Recipe
+from toushi.writer import (
+    DRAFTS,
+    removed_on_failure,
+    require_empty,
+    whole_file,
+    whole_folder,
+    writing_to,
+)
 
 FORMAT_VERSION = 1
 CONFIG = "config.json"
@@ -30,6 +37,8 @@ REPORT = "report.html"
 CHECKPOINTS = "checkpoint"
 BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
 PROBE = f"{CHECKPOINTS}/probe.safetensors"
+LOCK = f"{CHECKPOINTS}/lock"
+_KEYS_OF_EVERY_CONFIG = {"format_version", "task", "architecture", "recipe", "fingerprints"}
 
 DAMAGE = (
     OSError,
@@ -78,16 +87,74 @@ class RunFolder:
         self.path = path
         self._last_read = CONFIG
 
-    def check_free(self, overwrite: bool) -> None:
+    def is_run(self) -> bool:
+        """Other programs write a config.json too, and a metrics.jsonl beside it."""
+        try:
+            with self._naming_damage():
+                values = json.loads(self.read(CONFIG)) if (self.path / CONFIG).is_file() else {}
+        except InputError:
+            return False
+        return isinstance(values, dict) and values.keys() >= _KEYS_OF_EVERY_CONFIG
+
+    def own_files(self) -> list[Path]:
+        """All that toushi has written here, or yet may. The lock is left out: it must stay put."""
+        names = [CONFIG, WEIGHTS, METRICS, SUMMARY, REPORT, BASELINE_NOTES, PROBE]
+        try:
+            names += self._open_task()[1].files()
+        except InputError:  # it is damaged, or its task is not defined in this program
+            names += ["task.json", "tokenizer.model", "tokenizer.json"]
+        return [*(self.path / name for name in names), *self.checkpoints()]
+
+    def owns(self, file: Path) -> bool:
+        if not self.is_run():
+            return False
+        own = {os.path.realpath(path).casefold() for path in self.own_files()}
+        return str(file).casefold() in own or file.parent == self.path / CHECKPOINTS
+
+    def checkpoints(self) -> list[Path]:
+        """The newest first."""
+        found = (self.path / CHECKPOINTS).glob(f"step-{'[0-9]' * 9}*.safetensors")
+        return sorted((path for path in found if path.stem[5:].isdecimal()), reverse=True)
+
+    def check_free(self, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
         """Refuse, before any work, a place where a new run would destroy something."""
-        if (self.path / CONFIG).is_file() and (self.path / METRICS).is_file():
-            if not overwrite:
-                raise InputError(
-                    f"{self.path} already holds a run. Choose another --out, replace it with "
-                    f"--overwrite, or go on with: toushi resume {self.path}"
-                )
+        if not self.is_run():
+            started = list((self.path / CHECKPOINTS).glob("*")) == [self.path / LOCK]
+            require_empty(self.path, ignored=[self.path / CHECKPOINTS] if started else [])
+        elif not overwrite:
+            raise InputError(
+                f"{self.path} already holds a run. Choose another --out, replace it with "
+                f"--overwrite, or go on with: toushi resume {self.path}"
+            )
         else:
-            require_empty(self.path)
+            self.inside(CHECKPOINTS)
+            own = [file for file in self.own_files() if file.exists()]
+            for path in inputs:
+                if path.exists() and any(map(path.samefile, own)):
+                    raise InputError(f"--overwrite would replace {path}. Choose another --out.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One writer at a time. The system frees the lock when its process dies."""
+        lock = filelock.FileLock(self.inside(LOCK), blocking=False)
+        with removed_on_failure(self.path / CHECKPOINTS):
+            with writing_to(self.path):
+                (self.path / CHECKPOINTS).mkdir(parents=True, exist_ok=True)
+                try:
+                    lock.acquire()
+                except filelock.Timeout:
+                    raise InputError(
+                        f"Another process is training {self.path}. Stop it, or wait."
+                    ) from None
+            try:
+                for draft in (self.path / CHECKPOINTS).glob(DRAFTS):  # of a process that was killed
+                    draft.unlink()
+                yield
+            finally:
+                if not (self.path / CONFIG).exists():  # no run came of it
+                    with suppress(OSError):
+                        (self.path / LOCK).unlink()
+                lock.release()
 
     def create(
         self,
@@ -96,7 +163,9 @@ class RunFolder:
         model: nn.Module,
         summary: Summary,
         samples: tuple[Any, Batch] | None,  # the baselines' notes, and the doctor's batch
+        overwrite: bool = False,
     ) -> None:
+        overwrite = overwrite and self.is_run()
         files = task.files() | {
             CONFIG: config.to_bytes(),
             WEIGHTS: safetensors.torch.save(weights_of(model)),
@@ -107,22 +176,15 @@ class RunFolder:
             files[BASELINE_NOTES] = json.dumps(samples[0], ensure_ascii=False).encode()
             tensors = {str(n): x.contiguous().clone() for n, x in enumerate(samples[1])}
             files[PROBE] = safetensors.torch.save(tensors)
-        with whole_folder(self.path) as draft:
+        with whole_folder(self.path, self.own_files() if overwrite else []) as draft:
             for name, content in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
 
     def open(self) -> tuple[Config, Task[Any], nn.Module]:
         """The run's task, and its model with the best weights."""
-        if not (self.path / CONFIG).is_file():
-            cause = f"it has no {CONFIG}" if self.path.exists() else "there is no such folder"
-            raise InputError(
-                f"{self.path} is not a run: {cause}. Give the --out folder of `toushi train`."
-            )
+        config, task = self._open_task()
         with self._naming_damage():
-            config = self._read_config()
-            task = find_task(config.task)(config.settings)
-            task.restore(self.read)
             weights = safetensors.torch.load_file(self.inside(WEIGHTS))
             # Checked first, so that a wrong size is never allocated.
             if config.architecture.layer_weights() > sum(x.numel() for x in weights.values()):
@@ -176,16 +238,20 @@ class RunFolder:
         return self.inside(name).read_bytes()
 
     def write(self, name: str, content: bytes) -> None:
-        """Whatever happens meanwhile, the file is either the old one or the whole new one."""
-        draft = self.inside(f"{name}.partial")
-        try:
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path / name)
-        finally:
-            draft.unlink(missing_ok=True)
+        with whole_file(self.inside(name)) as file:
+            file.write(content)
+
+    def _open_task(self) -> tuple[Config, Task[Any]]:
+        if not (self.path / CONFIG).is_file():
+            cause = f"it has no {CONFIG}" if self.path.exists() else "there is no such folder"
+            raise InputError(
+                f"{self.path} is not a run: {cause}. Give the --out folder of `toushi train`."
+            )
+        with self._naming_damage():
+            config = self._read_config()
+            task = find_task(config.task)(config.settings)
+            task.restore(self.read)
+        return config, task
 
     def _read_config(self) -> Config:
         values = json.loads(self.read(CONFIG))
@@ -228,32 +294,3 @@ def _distinct(model: nn.Module) -> dict[str, Tensor]:
     first_names: dict[int, str] = {}
     state = model.state_dict(keep_vars=True)
     return {name: v for name, v in state.items() if first_names.setdefault(id(v), name) == name}
-
-
-def require_empty(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
-
-
-@contextmanager
-def whole_folder(path: Path) -> Iterator[Path]:
-    """A draft folder that replaces `path` once it is complete, and vanishes if it never is."""
-    path = path.resolve()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
-            draft = Path(scratch, "new")
-            draft.mkdir()
-            yield draft
-            if not path.exists():
-                draft.rename(path)
-                return
-            # The folder itself stays: it may be a mount point, or a shell's current folder.
-            for old in list(path.iterdir()):
-                shutil.move(old, Path(scratch, f"old-{old.name}"))
-            for new in sorted(draft.iterdir(), key=lambda file: file.name == CONFIG):
-                shutil.move(new, path)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. Choose another --out."
-        ) from None

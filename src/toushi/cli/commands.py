@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -27,6 +28,8 @@ from toushi.settings import (
 
 if TYPE_CHECKING:
     from toushi.api import Run
+
+STANDARD_INPUT = 0  # its file descriptor
 
 
 class Command(Protocol):
@@ -159,11 +162,25 @@ class Predict(UsesRun):
             if sys.stdin.isatty():
                 say("Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
                 at_once = 1
+        if self.output:
+            lines = self._sparing_inputs(run, lines, self.output)
         if run._streams and sys.stdout.isatty() and not (self.json or self.output):
             printing.write_streams(run._stream(line, self.search) for line in lines)
         else:
             predictions = run._predictions(lines, self.search, at_once)
             printing.write_predictions(predictions, self.output, self.json)
+
+    def _sparing_inputs(self, run: "Run", lines: Iterator[str], output: Path) -> Iterator[str]:
+        from toushi.outputs import check_output, require_separate
+
+        format = "JSON Lines" if self.json else run._task.output_format
+        check_output(output, format, [] if self.inputs else [self.input or STANDARD_INPUT])
+
+        def checked(line: str) -> str:
+            require_separate(output, run._files_named(line))
+            return line
+
+        return map(checked, lines)
 
 
 @dataclass

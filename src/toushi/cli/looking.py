@@ -108,6 +108,7 @@ class Lab:
     def run(self) -> None:
         from toushi.inspection.labs import LABS, run_lab
         from toushi.inspection.language import Words
+        from toushi.outputs import check_output
         from toushi.training.hardware import using_threads
 
         if self.name is None:
@@ -115,6 +116,8 @@ class Lab:
             listing = "\n".join(f"{name:<11}{title}" for name, title in titles.items())
             print(printing.one_line_json({"labs": titles}) if self.json else listing)
             return
+        if self.output:
+            check_output(self.output, "HTML")
         with using_threads(1):  # the models are too small to share out
             outcome = run_lab(self.name, PredictOptions(seed=self.seed).seed or 0, self.lang)
         if self.json:

@@ -2,15 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len, set_cell_size
 
 from toushi.console import counted, printable
-from toushi.errors import InputError
 
 if TYPE_CHECKING:
     from toushi.tasks.base import Prediction
@@ -19,13 +17,23 @@ if TYPE_CHECKING:
 def write_predictions(
     predictions: Iterable["Prediction"], path: Path | None, as_json: bool
 ) -> None:
-    with _destination(path) as file:
-        for prediction in predictions:
-            text = prediction.text
-            if as_json:
-                notices = {"notices": list(prediction.notices)} if prediction.notices else {}
-                text = one_line_json({"output": prediction.output, **prediction.details, **notices})
-            print(printable(text) if file.isatty() else text, file=file, flush=path is None)
+    from toushi.outputs import output_file
+
+    lines = (_as_json(one) if as_json else one.text for one in predictions)
+    if path is None:
+        for line in lines:
+            print(printable(line) if sys.stdout.isatty() else line, flush=True)
+        return
+    with output_file(path) as file:
+        on_screen = file.isatty()
+        for line in lines:
+            file.write(f"{printable(line) if on_screen else line}\n".encode())
+            file.flush()
+
+
+def _as_json(prediction: "Prediction") -> str:
+    notices = {"notices": list(prediction.notices)} if prediction.notices else {}
+    return one_line_json({"output": prediction.output, **prediction.details, **notices})
 
 
 def write_streams(streams: Iterable[Iterable[str]]) -> None:
@@ -77,24 +85,3 @@ def one_line_json(value: Any) -> str:
     """On one line for every reader: some also break lines at the three characters below."""
     text = json.dumps(value, ensure_ascii=False)
     return text.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
-
-
-@contextmanager
-def _destination(path: Path | None) -> Iterator[TextIO]:
-    """A file appears only when it is whole, so a failure costs neither it nor the input."""
-    if path is None:
-        yield sys.stdout
-        return
-    in_place = path.is_symlink() or (path.exists() and not path.is_file())  # such as /dev/null
-    draft = path if in_place else path.with_name(path.name + ".partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            yield file
-        if not in_place:
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-    finally:
-        if not in_place and draft.exists():
-            draft.unlink()

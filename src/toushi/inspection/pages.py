@@ -12,7 +12,7 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from toushi.errors import InputError
+from toushi.outputs import check_output, output_file
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "assets"),
@@ -35,11 +35,9 @@ class Page:
         return cls(TEMPLATES.get_template(template).render(values))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            Path(path).write_text(self.html, encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+        check_output(Path(path), "HTML")
+        with output_file(Path(path)) as file:
+            file.write(self.html.encode(errors="backslashreplace"))
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 900px; border: 0"

@@ -57,6 +57,7 @@ def import_run(name: str, folder: RunFolder) -> RunConfig:
 
     recipe = Recipe(expected_epochs=0, most_epochs=0, optimizer="adamw", lr=0)
     run = RunConfig(family.task, Settings(), architecture, recipe, [], [], {}, init=name)
+    folder.check_free(overwrite=False)  # again: the download may have taken minutes
     folder.create(run, task, model, Summary(), None)
     count = sum(parameter.numel() for parameter in model.parameters())
     say(f"Imported {name} for '{family.task}': {architecture.describe()}; {count:,} parameters.")

@@ -11,9 +11,9 @@ from torch import nn
 from toushi.console import say
 from toushi.errors import InputError, needing_extra
 from toushi.nn.positions import RotaryPositions
-from toushi.storage import require_empty, whole_folder
 from toushi.tasks.base import Task
 from toushi.tasks.exports import Graph
+from toushi.writer import require_empty, whole_folder
 
 with needing_extra("onnx"):
     import onnxruntime

@@ -59,6 +59,7 @@ class Task(ABC, Generic[Data]):
     lower_is_better: ClassVar[bool] = False  # of its first metric, the one that counts most
     reads_a_source: ClassVar[bool] = True  # a batch's first tensor is the input, and no answer
     upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"
+    output_format: ClassVar[str] = "text"  # of `Prediction.text`; or "CSV"
     asks: bool | None = False  # whether a tab and a question follow that path
 
     def __init_subclass__(cls) -> None:

@@ -41,6 +41,7 @@ class Forecasting(Task[Series]):
     unit = "window"
     lower_is_better = True
     upload = ".csv"
+    output_format = "CSV"
     accepts = frozenset(
         {"columns", "encoder_layers", "horizon", "context", "targets", "quantiles", "seasons"}
         | {"time_column", "time_format", "decimal"}

@@ -2,17 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
-import filelock
 import safetensors.torch
 
 from toushi.console import say
-from toushi.errors import InputError
 from toushi.storage import CHECKPOINTS, DAMAGE, METRICS, RunFolder
 from toushi.training.learner import Learner
 
@@ -43,14 +39,15 @@ def save_checkpoint(folder: RunFolder, learner: Learner, position: Position) -> 
     content = safetensors.torch.save(learner.state(), {"position": json.dumps(asdict(position))})
     name = f"step-{position.step:09d}.safetensors"
     folder.write(f"{CHECKPOINTS}/{name}", content)
-    earlier = [path for path in _newest_first(folder) if path.name < name]
+    earlier = [path for path in folder.checkpoints() if path.name < name]
     for old in earlier[1:]:  # one is kept, in case the newest is damaged later
-        old.unlink()
+        with suppress(PermissionError):  # on Windows, while it is open; a later save takes it
+            old.unlink()
 
 
 def load_checkpoint(folder: RunFolder, learner: Learner) -> Position | None:
     """Restore the newest checkpoint that is whole."""
-    for path in _newest_first(folder):
+    for path in folder.checkpoints():
         try:
             with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
                 position = Position(**json.loads(file.metadata()["position"]))
@@ -72,21 +69,3 @@ def append_to_log(folder: RunFolder, position: Position, row: dict[str, Any]) ->
     row = {name: value if math.isfinite(value) else None for name, value in row.items()}
     with (folder.path / METRICS).open("ab") as log:
         position.log_bytes += log.write(json.dumps(row).encode() + b"\n")
-
-
-@contextmanager
-def sole_writer(folder: RunFolder) -> Iterator[None]:
-    """The system frees this lock when its process dies, so it cannot go stale."""
-    lock = filelock.FileLock(folder.inside(f"{CHECKPOINTS}/lock"), blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"Another process is training {folder.path}. Stop it, or wait.") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _newest_first(folder: RunFolder) -> list[Path]:
-    return sorted((folder.path / CHECKPOINTS).glob("step-*.safetensors"), reverse=True)

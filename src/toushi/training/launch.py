@@ -16,7 +16,7 @@ from toushi.errors import InputError
 from toushi.settings import BudgetSettings, Settings
 from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder
 from toushi.tasks.base import Task
-from toushi.training.checkpoints import Position, load_checkpoint, save_checkpoint, sole_writer
+from toushi.training.checkpoints import Position, load_checkpoint, save_checkpoint
 from toushi.training.evidence import first_summary, probe_batch
 from toushi.training.finetuning import Origin, freeze, frozen_features
 from toushi.training.hardware import Hardware, using_threads
@@ -40,7 +40,7 @@ def start(
     """Check everything, and only then create the folder and train. `began` starts the budget."""
     settings = task.settings
     with _sitting(settings) as (team, hardware), ExitStack() as lock:
-        team.led(lambda: folder.check_free(overwrite))
+        team.led(lambda: folder.check_free(overwrite, [*data, *valid]))
         origin = Origin(task) if settings.init else None
         train_data, valid_data, overlap_is_possible = _read(task, data, valid)
         budget = team.led(lambda: budget_for(settings, hardware, team.size))
@@ -70,12 +70,9 @@ def start(
         def create() -> None:
             summary = first_summary(task, train, train_data, valid_data, overlap_is_possible)
             notes, probe = task.baseline_notes(train_data), probe_batch(held_out)
-            folder.check_free(overwrite)  # again: reading may have taken minutes
-            if (folder.path / CHECKPOINTS).exists():
-                with sole_writer(folder):  # never replace a run that is being trained
-                    pass
-            folder.create(config, task, model, summary, (notes, probe))
-            lock.enter_context(sole_writer(folder))
+            lock.enter_context(folder.locked())
+            folder.check_free(overwrite)  # again, now that no other run can start here
+            folder.create(config, task, model, summary, (notes, probe), overwrite)
 
         team.led(create)
         if settings.freeze:
@@ -93,7 +90,7 @@ def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: flo
             "Put that folder back, or train a new run."
         )
     with _sitting(config.settings) as (team, hardware), ExitStack() as lock:
-        team.led(lambda: lock.enter_context(sole_writer(folder)))
+        team.led(lambda: lock.enter_context(folder.locked()))
         if budget.given():
             config = _with_budget(config, budget)
         if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint

@@ -1,0 +1,75 @@
+"""The file that --output names: what it may be, and how it is written."""
+
+import errno
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from toushi.errors import InputError
+from toushi.storage import RunFolder
+from toushi.writer import removed_on_failure, whole_file, writing_to
+
+# The formats that suit each ending. Any other ending, such as .en or .out, promises nothing.
+_NEVER_WRITTEN = (
+    ".png .jpg .jpeg .gif .bmp .tif .tiff .webp .avif .svg .pdf .doc .docx .rtf .odt .xls .xlsx "
+    ".ods .pptx .xml .tmx .xlf .xliff .yaml .yml .toml .parquet .feather .npy .npz .pkl .pt "
+    ".safetensors .onnx .db .sqlite .zip .gz .bz2 .xz .zst .tar .7z"
+)
+_FORMATS: dict[str, tuple[str, ...]] = dict.fromkeys(_NEVER_WRITTEN.split(), ()) | {
+    ".html": ("HTML",),
+    ".htm": ("HTML",),
+    ".json": ("JSON Lines",),
+    ".jsonl": ("JSON Lines",),
+    ".csv": ("CSV", "text"),
+    ".tsv": ("text",),
+}
+_USUAL_ENDINGS = {"HTML": ".html", "JSON Lines": ".jsonl", "CSV": ".csv", "text": ".txt"}
+
+
+def check_output(path: Path, format: str, inputs: Iterable[Path | int] = ()) -> None:
+    """Refuse, before any work, an output that would destroy something or mislead someone."""
+    require_separate(path, inputs)
+    target = Path(os.path.realpath(path))
+    if any(RunFolder(folder).owns(target) for folder in target.parents[:2]):
+        raise InputError(f"{path} is one of a run's own files. Choose another --output.")
+    ending = path.suffix.lower()
+    if format not in (promised := _FORMATS.get(ending, (format,))):
+        hint = ", or add --json" if "JSON Lines" in promised and format != "HTML" else ""
+        raise InputError(
+            f"{path}: this command writes {format}, which is not what {ending} promises. "
+            f"End the name with {_USUAL_ENDINGS[format]}{hint}."
+        )
+
+
+def require_separate(output: Path, inputs: Iterable[Path | int]) -> None:
+    """An input is a path or a file descriptor. Links and other spellings are seen through."""
+    if output.is_file() and any(_is_same_file(output, other) for other in inputs):
+        raise InputError(f"{output} is also an input, and would be lost. Choose another --output.")
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[BinaryIO]:
+    """A link stays a link. A device, a pipe or an open descriptor is added to, and not replaced."""
+    with writing_to(path):
+        if standard := [number for number in (1, 2) if _is_same_file(path, number)]:
+            with open(standard[0], "wb", closefd=False) as file:
+                yield file
+        elif (path.exists() and not path.is_file()) or _is_same_file(path.parent, Path("/dev/fd")):
+            with path.open("ab") as file:
+                yield file
+        else:
+            target = Path(os.path.realpath(path))
+            if target.exists() and not os.access(target, os.W_OK):
+                raise PermissionError(errno.EACCES, "it is read-only")
+            with removed_on_failure(target.parent):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with whole_file(target) as draft:
+                    yield draft
+
+
+def _is_same_file(path: Path, other: Path | int) -> bool:
+    with suppress(OSError, ValueError):
+        return os.path.samestat(path.stat(), os.stat(other))  # noqa: PTH116
+    return False
