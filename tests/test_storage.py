@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 from pathlib import Path
@@ -68,3 +69,74 @@ def test_a_newer_format_or_a_strange_task_is_refused(released, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(toushi.InputError, match=message):
         toushi.load("translate")
+
+
+def leaves(value, path=()):
+    """The place of every value in some JSON, but of only the first item of a list."""
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value))[:1]:
+            yield from leaves(value[key], (*path, key))
+
+
+def with_value(original, path, value):
+    changed = inner = {"": copy.deepcopy(original)}
+    *parents, last = "", *path
+    for key in parents:
+        inner = inner[key]
+    inner[last] = value
+    return json.dumps(changed[""])
+
+
+@pytest.mark.parametrize("task", BUILT_IN)
+@pytest.mark.parametrize("name", ["task.json", "config.json"])
+def test_no_wrong_value_in_a_runs_file_gives_a_traceback(released, task, name):
+    file, expected = Path(task, name), released[task]
+    original, refusals = json.loads(file.read_bytes()), 0
+    for path in leaves(original):
+        for value in ("256", -1, 0, None, [], 10**30):
+            file.write_text(with_value(original, path, value))
+            try:
+                toushi.load(task).predict([expected["input"]], **expected["options"])
+            except toushi.InputError:
+                refusals += 1
+    assert refusals > 5
+
+
+def test_a_value_of_the_wrong_type_is_named_with_its_file(released):
+    file = Path("translate/task.json")
+    file.write_text(with_value(json.loads(file.read_bytes()), ["max_length"], "256"))
+    with pytest.raises(toushi.InputError, match=r"task\.json is missing or damaged.*max_length"):
+        toushi.load("translate")
+
+
+@pytest.mark.parametrize("bug", [TypeError, KeyError, AttributeError, RuntimeError, ValueError])
+def test_a_bug_is_not_called_a_damaged_file(released, monkeypatch, bug):
+    def faulty(*arguments, **keywords):
+        raise bug
+
+    monkeypatch.setattr(toushi.nn.Stack, "__init__", faulty)
+    with pytest.raises(bug):
+        toushi.load("translate")
+
+
+@pytest.mark.parametrize("content", ['{"a": ', '{"metrics": 3}', "[[1]]\n"])
+@pytest.mark.parametrize(
+    "name",
+    ["summary.json", "metrics.jsonl", "checkpoint/baseline.json", "checkpoint/probe.safetensors"],
+)
+def test_damage_to_what_the_model_does_not_need_blocks_nothing(released, cli, name, content):
+    Path("tag", name).write_text(content)
+    assert cli("evaluate", "tag", "data/tagged.txt").code == 0
+    assert cli("doctor", "tag").code in (0, 1)
+    assert cli("resume", "tag", "--steps", 62).code == 0
+    assert "damaged" not in cli("doctor", "tag").err
+    assert toushi.load("tag").evaluate("data/tagged.txt")["baselines"]
+
+
+def test_baseline_notes_of_another_shape_are_left_out(trained, tmp_path, capsys):
+    run, case = trained
+    (shutil.copytree(run.path, tmp_path / "run") / "checkpoint/baseline.json").write_text("[]")
+    result = toushi.load(tmp_path / "run").evaluate(case.test)
+    assert "baseline.json is damaged" in capsys.readouterr().err
+    assert result["metrics"] == run.evaluate(case.test)["metrics"]

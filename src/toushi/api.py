@@ -75,7 +75,7 @@ class Run:
         examples = self._task.read(paths, chosen.columns or self._config.settings.columns)
         with torch.inference_mode():
             scores = self._task.evaluate(self.model.eval(), examples, chosen)
-        baselines = self._task.baselines(self._folder.baseline_notes(), examples, chosen)
+        baselines = self._folder.baselines(self._task, examples, chosen)
         self._task.warn_if_beaten(scores.metrics, baselines)
         return {
             "task": self.task,

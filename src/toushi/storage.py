@@ -2,23 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, TypeVar
 
 import filelock
 import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from toushi.console import say
 from toushi.data.batching import Batch
 from toushi.errors import InputError
-from toushi.settings import Settings
-from toushi.tasks import find_task
+from toushi.settings import EvaluateOptions, Settings
+from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.base import Task
 from toushi.tasks.plan import Architecture, Recipe
+from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 from toushi.writer import (
     DRAFTS,
     removed_on_failure,
@@ -40,16 +42,9 @@ PROBE = f"{CHECKPOINTS}/probe.safetensors"
 LOCK = f"{CHECKPOINTS}/lock"
 _KEYS_OF_EVERY_CONFIG = {"format_version", "task", "architecture", "recipe", "fingerprints"}
 
-DAMAGE = (
-    OSError,
-    ValueError,
-    TypeError,
-    LookupError,
-    AttributeError,
-    RuntimeError,
-    ArithmeticError,
-    SafetensorError,
-)
+DAMAGE = (DamagedFile, SafetensorError, json.JSONDecodeError, UnicodeDecodeError, OSError)
+
+Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
@@ -68,6 +63,29 @@ class Config:
         return json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2).encode()
 
 
+class Shift(TypedDict):
+    line: Count
+    offset: int
+    pairs: Count
+
+
+class Overlap(TypedDict):
+    shared: Count
+    of: Count
+
+
+class LogRow(TypedDict):
+    """None stands for NaN and infinity."""
+
+    step: Count
+    epoch: float
+    loss: float | None
+    lr: float
+    grad_norm: float | None
+    valid_loss: NotRequired[float | None]
+    valid_score: NotRequired[float | None]
+
+
 @dataclass
 class Summary:
     """What the report and the doctor need besides the log."""
@@ -75,8 +93,14 @@ class Summary:
     metrics: dict[str, float] = field(default_factory=dict)  # empty until the run has finished
     baselines: dict[str, dict[str, float]] = field(default_factory=dict)
     samples: list[tuple[int, list[str]]] = field(default_factory=list)  # with their steps
-    shift: dict[str, int] | None = None  # where the data's two sides slip apart
-    overlap: dict[str, int] | None = None  # validation inputs that training has too
+    shift: Shift | None = None  # where the data's two sides slip apart
+    overlap: Overlap | None = None  # validation inputs that training has too
+
+    def __post_init__(self) -> None:
+        for metric in list(self.metrics)[:1]:
+            require(
+                all(metric in x for x in self.baselines.values()), f"a baseline has no {metric}"
+            )
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
@@ -86,12 +110,13 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._last_read = CONFIG
+        self._noticed: set[str] = set()
 
     def is_run(self) -> bool:
         """Other programs write a config.json too, and a metrics.jsonl beside it."""
         try:
             with self._naming_damage():
-                values = json.loads(self.read(CONFIG)) if (self.path / CONFIG).is_file() else {}
+                values = parse_json(self.read(CONFIG)) if (self.path / CONFIG).is_file() else {}
         except InputError:
             return False
         return isinstance(values, dict) and values.keys() >= _KEYS_OF_EVERY_CONFIG
@@ -173,9 +198,7 @@ class RunFolder:
             SUMMARY: summary.to_bytes(),
         }
         if samples is not None:
-            files[BASELINE_NOTES] = json.dumps(samples[0], ensure_ascii=False).encode()
-            tensors = {str(n): x.contiguous().clone() for n, x in enumerate(samples[1])}
-            files[PROBE] = safetensors.torch.save(tensors)
+            files |= sample_files(*samples)
         with whole_folder(self.path, self.own_files() if overwrite else []) as draft:
             for name, content in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
@@ -187,43 +210,47 @@ class RunFolder:
         with self._naming_damage():
             weights = safetensors.torch.load_file(self.inside(WEIGHTS))
             # Checked first, so that a wrong size is never allocated.
-            if config.architecture.layer_weights() > sum(x.numel() for x in weights.values()):
-                raise ValueError(f"it is too small for the model of {CONFIG}")
+            fits = config.architecture.layer_weights() <= sum(x.numel() for x in weights.values())
+            require(fits, f"it is too small for the model of {CONFIG}")
             self._last_read = CONFIG
             model = task.build_model(config.architecture)
             self._last_read = WEIGHTS
             load_weights(model, weights)
         return config, task, model.eval()
 
-    def baseline_notes(self) -> Any:
-        if not (self.path / BASELINE_NOTES).exists():
-            return None
-        with self._naming_damage():
-            return json.loads(self.read(BASELINE_NOTES))
+    def baselines(
+        self, task: Task[Any], data: Any, options: EvaluateOptions
+    ) -> dict[str, dict[str, float]]:
+        def from_notes(content: bytes) -> dict[str, dict[str, float]]:
+            return task.baselines(parse_json(content), data, options)
+
+        scores = self._optional(BASELINE_NOTES, from_notes)
+        return task.baselines(None, data, options) if scores is None else scores
 
     def probe_batch(self) -> Batch | None:
-        if not (self.path / PROBE).exists():
-            return None
-        with self._naming_damage():
-            tensors = safetensors.torch.load(self.read(PROBE))
-            return tuple(tensors[str(number)] for number in range(len(tensors)))
+        def in_order(content: bytes) -> Batch:
+            tensors = safetensors.torch.load(content)
+            names = [str(number) for number in range(len(tensors))]
+            require(names and tensors.keys() == set(names), "it holds no batch")
+            return tuple(tensors[name] for name in names)
 
-    def summary(self) -> Summary:
-        if not (self.path / SUMMARY).exists():
-            return Summary()
-        with self._naming_damage():
-            return Summary(**json.loads(self.read(SUMMARY)))
+        return self._optional(PROBE, in_order)
+
+    def summary(self) -> Summary | None:
+        return self._optional(SUMMARY, lambda content: parse(content, Summary))
 
     def write_summary(self, summary: Summary) -> None:
         self.write(SUMMARY, summary.to_bytes())
 
-    def log(self) -> list[dict[str, Any]]:
-        """The rows of the log, without a last one that is still being written."""
-        with self._naming_damage():
-            rows = [json.loads(line) for line in self.read(METRICS).split(b"\n")[:-1]]
-            return [
-                {key: row[key] for key in ("step", "loss", "lr", "grad_norm")} | row for row in rows
-            ]
+    def log(self) -> list[LogRow]:
+        """The rows of the log that can be read, without a last one that is still being written."""
+        rows, lines = [], (self._optional(METRICS, bytes) or b"").split(b"\n")[:-1]
+        for line in lines:
+            with suppress(DamagedFile):
+                rows.append(parse(line, LogRow))
+        if lost := len(lines) - len(rows):
+            self._notice(METRICS, f"{lost:,} of its rows cannot be read")
+        return rows
 
     def inside(self, name: str) -> Path:
         """Someone else's run could hold a link to any file of ours."""
@@ -254,27 +281,58 @@ class RunFolder:
         return config, task
 
     def _read_config(self) -> Config:
-        values = json.loads(self.read(CONFIG))
+        values = parse(self.read(CONFIG), dict[str, Any])
         if "format_version" not in values:
             raise InputError(f"{self.path} is not a run: its {CONFIG} is another program's.")
-        if (version := values.pop("format_version")) > FORMAT_VERSION:
+        if (version := convert(values["format_version"], Count)) > FORMAT_VERSION:
             raise InputError(
                 f"{self.path / CONFIG} has format version {version}, and this toushi reads up to "
                 f"version {FORMAT_VERSION}. Install a newer toushi."
             )
-        parts = {"settings": Settings, "architecture": Architecture, "recipe": Recipe}
-        return Config(**values | {name: kind(**values[name]) for name, kind in parts.items()})
+        try:
+            config = convert(values, Config)
+        except InputError as error:  # a setting is out of its range
+            raise DamagedFile(error) from None
+        # A user's task may build its model without these sizes.
+        require(
+            config.task not in BUILT_IN or config.architecture.is_buildable(), "its sizes clash"
+        )
+        return config
+
+    def _optional(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
+        """A file that the model does not need must never keep anyone from the model."""
+        try:
+            return parse(self.read(name)) if (self.path / name).exists() else None
+        except DAMAGE as error:
+            self._notice(name, cause_of(error))
+            return None
+
+    def _notice(self, name: str, cause: str) -> None:
+        if name not in self._noticed:
+            say(f"{self.path / name} is damaged ({cause}). Going on without what is lost.")
+        self._noticed.add(name)
 
     @contextmanager
     def _naming_damage(self) -> Iterator[None]:
         try:
             yield
         except DAMAGE as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
             raise InputError(
-                f"{self.path / self._last_read} is missing or damaged ({cause}). "
+                f"{self.path / self._last_read} is missing or damaged ({cause_of(error)}). "
                 "Copy the run again, or train a new one."
             ) from None
+
+
+def cause_of(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
+
+
+def sample_files(baseline_notes: Any, probe: Batch) -> dict[str, bytes]:
+    tensors = {str(number): x.contiguous().clone() for number, x in enumerate(probe)}
+    return {
+        BASELINE_NOTES: json.dumps(baseline_notes, ensure_ascii=False).encode(),
+        PROBE: safetensors.torch.save(tensors),
+    }
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
@@ -286,7 +344,7 @@ def load_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
     own = _distinct(model)
     for name in own.keys() | weights.keys():
         if name not in own or name not in weights or own[name].shape != weights[name].shape:
-            raise ValueError(f"the weight {name} does not fit the model of {CONFIG}")
+            raise DamagedFile(f"the weight {name} does not fit the model of {CONFIG}")
         own[name].detach().copy_(weights[name])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from toushi.data.tokenizer import labels_for
 from toushi.errors import needing_extra
+from toushi.validation import DamagedFile, require
 
 TOKENIZER_FILE = "tokenizer.json"
 
@@ -24,9 +25,9 @@ class _Pretrained:
         try:
             self._tokenizer = tokenizers.Tokenizer.from_buffer(content)
         except Exception as error:  # the library has no narrower class
-            raise ValueError(error) from None
+            raise DamagedFile(error) from None
         if self._tokenizer.get_vocab_size() > size:
-            raise ValueError(f"the tokenizer has more pieces than the model's {size:,}")
+            raise DamagedFile(f"the tokenizer has more pieces than the model's {size:,}")
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self.content = content
@@ -68,7 +69,9 @@ class WordPieces(_Pretrained):
     def __init__(self, content: bytes, size: int, positions: int) -> None:
         super().__init__(content, size)
         self.positions = positions
-        self._start, self._end, self._unknown = map(self.pieces.index, ("[CLS]", "[SEP]", "[UNK]"))
+        special = ("[CLS]", "[SEP]", "[UNK]")
+        require(set(special) <= set(self.pieces), f"the tokenizer lacks one of {' '.join(special)}")
+        self._start, self._end, self._unknown = map(self.pieces.index, special)
 
     def read(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The ids, and the position of each word's first piece. Long words are cut to fit."""

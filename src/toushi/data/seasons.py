@@ -1,11 +1,15 @@
 """The cycles that a series may follow, and where in each cycle a row stands."""
 
+from typing import Literal
+
 import numpy as np
 
 from toushi.data.series import Series
 from toushi.data.times import DAY, Grid
+from toushi.validation import Size
 
-Cycles = dict[str, int]  # name: how many places it has
+Cycle = Literal["hour", "weekday", "month", "phase"]
+Cycles = dict[Cycle, Size]  # how many places each has
 
 
 def find_period(series: Series) -> int:
@@ -26,7 +30,11 @@ def find_cycles(series: Series, period: int) -> Cycles:
     if grid.unit == "numbers":
         return {"phase": period} if period > 1 else {}
     step = grid.step * {"months": 30.5, "weekdays": 1.4}.get(grid.unit, 1 / DAY)  # in days
-    cycles = {"hour": (24, 1, 0.5), "weekday": (7, 7, 1.4), "month": (12, 365, 92)}
+    cycles: dict[Cycle, tuple[int, int, float]] = {
+        "hour": (24, 1, 0.5),
+        "weekday": (7, 7, 1.4),
+        "month": (12, 365, 92),
+    }
     return {
         name: places
         for name, (places, days, coarsest) in cycles.items()

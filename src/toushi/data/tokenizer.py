@@ -11,6 +11,7 @@ from typing import Self
 import sentencepiece
 
 from toushi.console import printable, say
+from toushi.validation import DamagedFile, require
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 SPECIAL_COUNT = 4
@@ -53,7 +54,11 @@ class Tokenizer:
 
     def __init__(self, model: bytes) -> None:
         self.model = model
-        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        require(model, "it is empty")
+        try:
+            self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        except RuntimeError:
+            raise DamagedFile("it is no sentencepiece model") from None
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
         self.piece_bytes = [self._bytes_of(index) for index in range(len(self.pieces))]
         self._adds_space = self.piece_bytes[self._processor.encode("\0")[0]] == b" "

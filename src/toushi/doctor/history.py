@@ -1,14 +1,14 @@
 """Rules over what a run has written down: its log, its scores and its notes on the data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toushi.doctor.findings import Diagnosis
 from toushi.storage import Config, Summary
 from toushi.training.loop import has_diverged
 
-Log = Sequence[dict[str, Any]]
+Log = Sequence[Mapping[str, Any]]
 
 EXPLODED = 100  # times the gradient norm of the first steps
 SHARED_INPUTS = 0.1
@@ -52,7 +52,7 @@ def check_explosion(diagnosis: Diagnosis, config: Config, log: Log) -> None:
 
 
 def check_overfitting(diagnosis: Diagnosis, log: Log) -> None:
-    if not (rows := [row for row in log if row.get("valid_loss") is not None]):
+    if not (rows := [row for row in log if row.get("valid_loss") is not None and row["loss"]]):
         return
     best, last = min(rows, key=lambda row: row["valid_loss"]), rows[-1]
     rise = last["valid_loss"] - best["valid_loss"]

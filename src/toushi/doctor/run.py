@@ -11,7 +11,7 @@ from toushi.data.batching import Batch
 from toushi.doctor import history
 from toushi.doctor.findings import Diagnosis
 from toushi.recording import record
-from toushi.storage import CHECKPOINTS, Config, RunFolder
+from toushi.storage import CHECKPOINTS, Config, RunFolder, Summary
 from toushi.tasks.base import Task
 from toushi.training.initialisation import new_model
 
@@ -25,13 +25,13 @@ def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
     """`quick` leaves out the one check that has the model write."""
     with torch.random.fork_rng([]):
         config, task, model = folder.open()
-        log, summary, diagnosis = folder.log(), folder.summary(), Diagnosis()
+        log, summary, diagnosis = folder.log(), folder.summary() or Summary(), Diagnosis()
         history.check_data(diagnosis, config, summary)
         history.check_explosion(diagnosis, config, log)
         history.check_overfitting(diagnosis, log)
         history.check_baselines(diagnosis, summary, task.lower_is_better)
         if (batch := folder.probe_batch()) is None:
-            evidence = f"The run has no {CHECKPOINTS}/ folder, so its weights were not examined."
+            evidence = f"The run has no examples in {CHECKPOINTS}/, so its weights were not tried."
             diagnosis.add("not-probed", evidence, "Examine the original run.", serious=False)
         elif any(row.get("valid_loss") is not None for row in log):  # else they are untrained
             with torch.no_grad():

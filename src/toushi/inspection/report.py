@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from toushi.inspection.charts import Chart
 from toushi.inspection.language import Words
 from toushi.inspection.pages import Page
-from toushi.storage import REPORT, Config, RunFolder
+from toushi.storage import REPORT, Config, RunFolder, Summary
 
 
 def write_report(
     folder: RunFolder, config: Config, findings: Sequence[Mapping[str, str]] = ()
 ) -> None:
-    words, log = Words("report", config.settings.lang), folder.log()
+    words = Words("report", config.settings.lang)
+    log: Sequence[Mapping[str, Any]] = folder.log()
 
     def chart(title: str, *keys: str, log_scale: bool = False) -> Chart:
         lines = {words[key]: [(row["step"], row.get(key)) for row in log] for key in keys}
@@ -31,7 +33,7 @@ def write_report(
         name=folder.path.resolve().name,
         config=config,
         step=log[-1]["step"] if log else 0,
-        summary=folder.summary(),
+        summary=folder.summary() or Summary(),
         findings=findings,
         charts=[found for found in charts if found.drawable()],
         settings={name: value for name, value in settings.items() if value is not None},

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from toushi.errors import InputError
 from toushi.tasks.plan import Architecture
+from toushi.validation import Share, Size, require
 
 Config = Mapping[str, Any]
 
@@ -24,10 +26,55 @@ class Rule(NamedTuple):
 class Family(NamedTuple):
     task: str
     prefix: str  # in front of every name but the head's, unless the model is bare
-    defaults: Config  # what config.json may leave out
+    config: type[Any]  # what is read of config.json, with the defaults of what it may leave out
     required: Config  # options that toushi's layers have in only one form
     architecture: Callable[[Config], Architecture]
     rules: list[Rule]
+
+
+@dataclass(kw_only=True)
+class ModelConfig:
+    model_type: str
+    architectures: list[str] | None = None
+    id2label: dict[str, str] | None = None
+
+
+@dataclass(kw_only=True)
+class Gpt2Config(ModelConfig):
+    vocab_size: Size
+    n_positions: Size
+    n_embd: Size
+    n_head: Size
+    n_layer: Size
+    n_inner: Size | None = None
+    resid_pdrop: Share = 0.1
+    tie_word_embeddings: bool = True
+    eos_token_id: int | list[int] | None = None
+    activation_function: str = "gelu_new"
+    layer_norm_epsilon: float = 1e-5
+
+
+@dataclass(kw_only=True)
+class EncoderConfig(ModelConfig):
+    hidden_size: Size
+    num_attention_heads: Size
+    intermediate_size: Size
+    num_hidden_layers: Size
+    hidden_act: str = "gelu"
+    layer_norm_eps: float = 1e-12
+    hidden_dropout_prob: Share = 0.1
+
+
+@dataclass(kw_only=True)
+class BertConfig(EncoderConfig):
+    vocab_size: Size
+    max_position_embeddings: Size
+
+
+@dataclass(kw_only=True)
+class VitConfig(EncoderConfig):
+    image_size: Size
+    patch_size: Size
 
 
 def _transposed(x: Tensor) -> Tensor:
@@ -85,8 +132,7 @@ _H, _DECODER = r"h\.(\d+)\.", r"decoder.layers.\1."
 GPT2 = Family(
     "lm",
     "transformer.",
-    {"n_inner": None, "resid_pdrop": 0.1, "tie_word_embeddings": True, "eos_token_id": None}
-    | {"activation_function": "gelu_new", "layer_norm_epsilon": 1e-5},
+    Gpt2Config,
     {"scale_attn_weights": True, "scale_attn_by_inverse_layer_idx": False},
     _gpt2,
     [
@@ -110,7 +156,6 @@ GPT2 = Family(
 )
 
 _LAYER, _ENCODER = r"encoder\.layer\.(\d+)\.", r"encoder.layers.\1."
-_ENCODER_DEFAULTS = {"hidden_act": "gelu", "layer_norm_eps": 1e-12, "hidden_dropout_prob": 0.1}
 _ENCODER_RULES = [
     Rule(
         _LAYER + "attention.(?:self|attention).(query|key|value)", _ENCODER + r"self_attention.\2"
@@ -124,7 +169,7 @@ _ENCODER_RULES = [
 BERT = Family(
     "tag",
     "bert.",
-    _ENCODER_DEFAULTS,
+    BertConfig,
     {"position_embedding_type": "absolute", "is_decoder": False, "pad_token_id": 0},
     _encoder,
     [
@@ -149,7 +194,7 @@ BERT = Family(
 VIT = Family(
     "image",
     "vit.",
-    _ENCODER_DEFAULTS,
+    VitConfig,
     {"qkv_bias": True, "num_channels": 3},
     _encoder,
     [
@@ -172,14 +217,16 @@ def renamed(family: Family, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     weights: dict[str, Tensor] = {}
     for name, tensor in tensors.items():
         rule, destination = _explained(family, name)
+        require(not destination or (tensor.dim() and tensor.numel()), f"{name} is empty")
         for part, x in zip(rule.parts, _cut(rule, tensor), strict=True) if destination else ():
             ours = destination.format(part)
+            require(weights.get(ours, x).shape[-1:] == x.shape[-1:], f"{name} has the wrong width")
             weights[ours] = weights[ours] + x if ours in weights else x
     return weights
 
 
 def _cut(rule: Rule, tensor: Tensor) -> tuple[Tensor, ...]:
-    return rule.convert(tensor.float()).chunk(len(rule.parts))
+    return rule.convert(tensor.float()).tensor_split(len(rule.parts))
 
 
 def _explained(family: Family, name: str) -> tuple[Rule, str]:

@@ -1,6 +1,5 @@
 """Find a pretrained model's files, in a folder or on the Hugging Face Hub."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from toushi.console import shorten
 from toushi.errors import InputError, needing_extra
+from toushi.validation import DamagedFile, convert, parse
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
@@ -52,15 +52,17 @@ class ModelFiles:
     def json(self, file: str) -> dict[str, Any]:
         """Empty if the file is missing."""
         try:
-            return dict(json.loads(path.read_bytes())) if (path := self.find(file)) else {}
-        except (ValueError, TypeError) as error:
+            return parse(path.read_bytes(), dict[str, Any]) if (path := self.find(file)) else {}
+        except DamagedFile as error:
             raise InputError(f"{self.name}: {file} is damaged ({error}). Get it again.") from None
 
     def tensors(self) -> dict[str, Tensor]:
         """Only safetensors: the older files are pickles, which can run code."""
         index = {} if self.find(_WEIGHTS) else self.json(_INDEX).get("weight_map", {})
         tensors: dict[str, Tensor] = {}
-        for file in sorted({Path(name).name for name in index.values()}) or [_WEIGHTS]:
+        for file in sorted(
+            {Path(name).name for name in convert(index, dict[str, str]).values()}
+        ) or [_WEIGHTS]:
             try:
                 tensors |= safetensors.torch.load_file(self.require(file))
             except safetensors.SafetensorError as error:

@@ -12,10 +12,11 @@ from toushi.errors import InputError, needing_extra
 from toushi.interop.families import FAMILIES, Config, renamed
 from toushi.interop.hub import ModelFiles
 from toushi.settings import Settings
-from toushi.storage import DAMAGE, RunFolder, Summary, load_weights, weights_of
+from toushi.storage import DAMAGE, RunFolder, Summary, cause_of, load_weights, weights_of
 from toushi.storage import Config as RunConfig
 from toushi.tasks import find_task
 from toushi.tasks.plan import Recipe
+from toushi.validation import DamagedFile, convert, require
 
 _BILINEAR = 2  # Pillow's number for it
 _MOST_WORDS = 256
@@ -33,19 +34,20 @@ def import_run(name: str, folder: RunFolder) -> RunConfig:
             f"{name} has the architecture '{kind}'. toushi imports only: {', '.join(FAMILIES)}."
         )
     family = FAMILIES[kind]
-    config = {**family.defaults, **config}
     for option, value in family.required.items():
         if config.get(option) not in (value, None):
             raise InputError(f"{name} has {option}={config[option]}, and toushi only {value}.")
 
     try:
+        config = vars(convert(config, family.config))
         architecture, weights = family.architecture(config), renamed(family, files.tensors())
+        require(architecture.is_buildable(), "the heads do not fit the width")
         labels = _labels(config, weights)
         learned, others = _PREPROCESSING[kind](files, config, labels)
         task = find_task(family.task)(Settings())
         task.restore((others | {"task.json": json.dumps(learned).encode()}).__getitem__)
         if architecture.layer_weights() > sum(x.numel() for x in weights.values()):
-            raise ValueError("there are too few weights for the model of config.json")
+            raise DamagedFile("there are too few weights for the model of config.json")
         model = task.build_model(architecture)
         if family.task == "lm":  # its output layer has no bias, and may be stored though it is tied
             weights["output.bias"] = torch.zeros(config["vocab_size"])
@@ -53,7 +55,7 @@ def import_run(name: str, folder: RunFolder) -> RunConfig:
                 weights.pop("output.weight", None)
         load_weights(model, weights)
     except DAMAGE as error:
-        raise InputError(f"{name} is not a whole {kind} model: {error!r}.") from None
+        raise InputError(f"{name} is not a whole {kind} model: {cause_of(error)}.") from None
 
     recipe = Recipe(expected_epochs=0, most_epochs=0, optimizer="adamw", lr=0)
     run = RunConfig(family.task, Settings(), architecture, recipe, [], [], {}, init=name)
@@ -75,12 +77,14 @@ def _labels(config: Config, weights: dict[str, torch.Tensor]) -> list[str]:
     """The names of what the head chooses from. A head of another kind is taken out."""
     if "output.bias" not in weights:
         return []
-    kinds = " ".join(config.get("architectures") or [])
+    kinds = " ".join(config["architectures"] or [])
     if "ForTokenClassification" not in kinds and "ForImageClassification" not in kinds:
         say(f"Left out the head of {kinds or 'the model'}, which fits none of toushi's tasks.")
-        del weights["output.weight"], weights["output.bias"]
+        weights.pop("output.weight", None)
+        del weights["output.bias"]
         return []
-    names = config.get("id2label") or {}
+    require(weights["output.bias"].dim() == 1, "the head's bias is no vector")
+    names = config["id2label"] or {}
     return [names.get(str(n), f"LABEL_{n}") for n in range(len(weights["output.bias"]))]
 
 
@@ -110,12 +114,17 @@ def _bert(files: ModelFiles, config: Config, labels: list[str]) -> Learned:
     return learned, _tokenizer(files, "vocab.txt", from_older_files)
 
 
-def _tokenizer(files: ModelFiles, older: str, convert: Callable[[Any], Any]) -> dict[str, bytes]:
+def _tokenizer(files: ModelFiles, older: str, build: Callable[[Any], Any]) -> dict[str, bytes]:
     if files.find(TOKENIZER_FILE) or not files.find(older):
         return {TOKENIZER_FILE: files.require(TOKENIZER_FILE).read_bytes()}
     with needing_extra("import"):
         import tokenizers
-    return {TOKENIZER_FILE: convert(tokenizers).to_str().encode()}
+    try:
+        return {TOKENIZER_FILE: build(tokenizers).to_str().encode()}
+    except InputError:
+        raise
+    except Exception as error:  # the library has no narrower class
+        raise DamagedFile(error) from None
 
 
 def _vit(files: ModelFiles, config: Config, labels: list[str]) -> Learned:

@@ -27,6 +27,7 @@ from toushi.tasks.forecast_scores import Forecast, errors, fit_ridge, ridge, sea
 from toushi.tasks.forecast_setup import VALIDATION_SHARE, Setup, choose_sizes, require_rows
 from toushi.tasks.forecaster import Forecaster, InOwnUnits
 from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.validation import convert, parse, require
 
 # Overlapping windows hold far less to learn than their number suggests, so the model is small.
 SMALL = Architecture(d_model=16, n_heads=2, d_ff=32, encoder_layers=2, dropout=0.4)
@@ -99,7 +100,7 @@ class Forecasting(Task[Series]):
         return {"task.json": json.dumps(asdict(self.setup), ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        setup = self.setup = Setup(**json.loads(read("task.json")))
+        setup = self.setup = parse(read("task.json"), Setup)
         self.sizes = setup.context, setup.horizon, setup.period
         self._expect(setup.columns, setup.time_column, setup.time_format, setup.frequency)
 
@@ -197,7 +198,10 @@ class Forecasting(Task[Series]):
         windows = self.setup.windows(data)
         methods = {"seasonal_naive": seasonal_naive(windows, self.setup.period)}
         if notes is not None:
-            methods["ridge"] = ridge(windows, np.array(notes))
+            rows, setup = convert(notes, list[list[float]]), self.setup
+            fits = [*map(len, rows)] == [setup.horizon] * (setup.context + 1)
+            require(fits, "its weights do not fit the context and the horizon")
+            methods["ridge"] = ridge(windows, np.array(rows))
         return {
             name: errors(method, windows, self.setup.targets) for name, method in methods.items()
         }

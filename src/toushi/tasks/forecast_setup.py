@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from toushi.console import counted, say
 from toushi.data.seasons import Cycles, find_cycles, find_period, phases
@@ -12,26 +14,33 @@ from toushi.data.windows import Windows
 from toushi.errors import InputError
 from toushi.settings import Settings
 from toushi.tasks.forecaster import Shape
+from toushi.validation import Positive, Share, Size, require
 
 VALIDATION_SHARE = 0.15
 LONGEST_DEFAULT_CONTEXT = 512
+
+Rows = Annotated[int, Meta(ge=1, le=2**14)]
 
 
 @dataclass(frozen=True)
 class Setup:
     columns: list[str]  # the targets come first
-    targets: int
+    targets: Size
     time_column: str | None
     time_format: str | None
     frequency: str
     mean: list[float]
-    deviation: list[float]
-    context: int
-    horizon: int
-    patch: int
-    period: int
+    deviation: list[Positive]
+    context: Rows
+    horizon: Rows
+    patch: Rows
+    period: Annotated[int, Meta(ge=1, le=10**18)]
     cycles: Cycles
-    quantiles: list[float]
+    quantiles: list[Share]
+
+    def __post_init__(self) -> None:
+        fits = self.targets <= len(self.columns) == len(self.mean) == len(self.deviation)
+        require(fits, "the columns, the targets and the scaler do not agree")
 
     @classmethod
     def learn(cls, train: Series, settings: Settings, sizes: tuple[int, int, int]) -> "Setup":

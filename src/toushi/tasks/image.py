@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.seeing import SeeingTask, batch_of, stacked
 from toushi.tasks.vision import Framing, VisionTransformer
+from toushi.validation import convert, parse, require
 
 LADDER = [
     Architecture(width, heads, d_ff, encoder_layers=layers, positions="learned")
@@ -41,6 +42,14 @@ MOST_CLASSES_IN_A_MATRIX = 200
 TOP_CLASSES = 5
 PICTURES_FOR_THE_BASELINE = 20_000
 THUMBNAIL_SIDE = 16
+
+
+@dataclass
+class Learned:
+    framing: Framing
+    classes: list[str]
+    flips: bool
+    column_names: list[str]
 
 
 class ImageClassification(SeeingTask):
@@ -88,14 +97,11 @@ class ImageClassification(SeeingTask):
         return True
 
     def files(self) -> dict[str, bytes]:
-        names = ("classes", "flips", "column_names")
-        learned = {"framing": asdict(self.framing)} | {name: getattr(self, name) for name in names}
-        return {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
+        learned = Learned(self.framing, self.classes, self.flips, self.column_names)
+        return {"task.json": json.dumps(asdict(learned), ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        learned = json.loads(read("task.json"))
-        self.framing, self.classes = Framing(**learned["framing"]), learned["classes"]
-        self.flips, self.column_names = learned["flips"], learned["column_names"]
+        vars(self).update(vars(parse(read("task.json"), Learned)))
 
     def examples(self, data: Pictures, *, training: bool) -> Examples:
         numbers = self._numbers(data)
@@ -182,7 +188,10 @@ class ImageClassification(SeeingTask):
     ) -> dict[str, dict[str, float]]:
         if notes is None:
             return {}
-        means = torch.tensor(notes, dtype=torch.float32)
+        rows = convert(notes, list[list[float]])
+        fits = [*map(len, rows)] == [3 * THUMBNAIL_SIDE**2] * len(self.classes)
+        require(fits, "it does not have a thumbnail for each class")
+        means = torch.tensor(rows)
         accuracy = _nearest_mean_accuracy(_thumbnails(data), self._numbers(data), means)
         return {"nearest_class_mean": {"accuracy": accuracy}}
 

@@ -4,9 +4,9 @@ import json
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -31,6 +31,7 @@ from toushi.tasks.seeing import SeeingTask, batch_of, stacked
 from toushi.tasks.text_scores import chrf
 from toushi.tasks.vision import Framing
 from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
+from toushi.validation import Count, Size, convert, parse
 
 # With shared fusion, the encoder's layers join the decoder's in one stack.
 LADDER = [
@@ -43,6 +44,23 @@ LADDER = [
 ]
 QUESTIONS_FOR_THE_BASELINE = 50_000
 _LEARNED = ("fusion", "asks", "max_length", "longest_answer", "column_names")
+
+
+@dataclass
+class Learned:
+    framing: Framing
+    target_pieces: list[Count]
+    fusion: Literal["cross", "shared"]
+    asks: bool
+    max_length: Size
+    longest_answer: Count
+    column_names: list[str]
+
+
+@dataclass
+class CommonestTexts:
+    questions: dict[str, str]
+    otherwise: str
 
 
 class ImageText(SeeingTask):
@@ -98,10 +116,9 @@ class ImageText(SeeingTask):
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         self.tokenizer = Tokenizer(read("tokenizer.model"))
-        learned = json.loads(read("task.json"))
-        self.framing = Framing(**learned["framing"])
-        self.targets = TargetVocabulary(self.tokenizer, learned["target_pieces"])
-        vars(self).update({name: learned[name] for name in _LEARNED})
+        learned = parse(read("task.json"), Learned)
+        self.targets = TargetVocabulary(self.tokenizer, learned.target_pieces)
+        vars(self).update({name: getattr(learned, name) for name in ("framing", *_LEARNED)})
 
     def examples(self, data: Pictures, *, training: bool) -> Examples:
         pictures, texts, most = list(data), Sequences(), self.max_length
@@ -197,7 +214,8 @@ class ImageText(SeeingTask):
     ) -> dict[str, dict[str, float]]:
         if notes is None:
             return {}
-        outputs = [notes["questions"].get(picture.question, notes["otherwise"]) for picture in data]
+        known = convert(notes, CommonestTexts)
+        outputs = [known.questions.get(picture.question, known.otherwise) for picture in data]
         return {"commonest_text": _metrics(outputs, list(data))}
 
     def preview(self, model: Describer, valid: Pictures) -> list[str]:

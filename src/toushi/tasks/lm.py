@@ -4,7 +4,7 @@ import codecs
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_
 from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
+from toushi.validation import Count, Size, convert, parse, require
 
 LADDER = [
     Architecture(d_model=64, n_heads=2, d_ff=192, decoder_layers=2),
@@ -46,6 +47,18 @@ NEW_TOKENS_TO_INSPECT = 16
 FEWEST_CHARACTERS = 50
 CHARACTERS_PER_EXAMPLE = 20  # what `sample` counts as one example
 PIECES_FOR_THE_TOKENIZER = 500  # of about 10,000 characters
+
+
+@dataclass
+class Imported:
+    size: Size
+    end_of_text: Count | None
+
+
+@dataclass
+class Learned:
+    context: Size
+    imported: Imported | None = None
 
 
 class LanguageModelling(Task[Corpus]):
@@ -103,10 +116,10 @@ class LanguageModelling(Task[Corpus]):
         return self.tokenizer.files() | {"task.json": json.dumps(learned).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        learned = json.loads(read("task.json"))
-        self.context = learned["context"]
-        if "imported" in learned:
-            self.tokenizer = BytePieces(read(TOKENIZER_FILE), **learned["imported"])
+        learned = parse(read("task.json"), Learned)
+        self.context = learned.context
+        if learned.imported:
+            self.tokenizer = BytePieces(read(TOKENIZER_FILE), **asdict(learned.imported))
         else:
             self.tokenizer = Tokenizer(read("tokenizer.model"))
 
@@ -207,7 +220,8 @@ class LanguageModelling(Task[Corpus]):
     ) -> dict[str, dict[str, float]]:
         if notes is None:
             return {}
-        counts, ids = np.array(notes) + 1, self._encode(data)[1:]
+        counts, ids = np.array(convert(notes, list[Count])) + 1, self._encode(data)[1:]
+        require(len(counts) == len(self.tokenizer), "it does not have a count for each piece")
         nats = -np.log(counts / counts.sum())[ids].sum()
         return {"token_frequencies": _metrics(float(nats), data, len(ids))}
 

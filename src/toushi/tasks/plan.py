@@ -6,6 +6,7 @@ from typing import Any, Literal
 from toushi.errors import InputError
 from toushi.nn import EncoderLayer, Stack, Variant
 from toushi.settings import Settings
+from toushi.validation import Count, Share, Size
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,12 @@ class Budget:
 class Architecture:
     """The fields are the settings of the same names. A stack that a task lacks has 0 layers."""
 
-    d_model: int
-    n_heads: int
-    d_ff: int
-    encoder_layers: int = 0
-    decoder_layers: int = 0
-    dropout: float = 0.0
+    d_model: Count
+    n_heads: Count
+    d_ff: Count
+    encoder_layers: Count = 0
+    decoder_layers: Count = 0
+    dropout: Share = 0.0
     inner_dropout: bool = False
     norm: Literal["pre", "post"] = "pre"
     positions: Literal["rotary", "sinusoidal", "learned", "none"] = "rotary"
@@ -42,6 +43,12 @@ class Architecture:
     scale_embeddings: bool = True  # only an imported model changes these three
     embedding_norm: bool = False
     norm_epsilon: float = 1e-5
+
+    def is_buildable(self) -> bool:
+        if not all(0 < size <= 2**20 for size in (self.d_model, self.n_heads, self.d_ff)):
+            return False
+        d_k, spare = divmod(self.d_model, self.n_heads)
+        return not spare and (d_k % 2 == 0 or self.positions != "rotary")
 
     @property
     def variant(self) -> Variant:
@@ -100,20 +107,20 @@ class Recipe:
 
     expected_epochs: float  # how far the budget should reach; the warm-up is sized from it
     most_epochs: float  # a budget in minutes ends here, since more would only overfit
-    batch_tokens: int | None = None
-    batch_size: int | None = None  # if both are set, this one counts
-    accumulate: int = 1
+    batch_tokens: Count | None = None
+    batch_size: Count | None = None  # if both are set, this one counts
+    accumulate: Size = 1
     optimizer: Literal["muon", "adamw", "adam"] = "muon"
     lr: float = 0.01
     schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
-    warmup_steps: int = 0
+    warmup_steps: Count = 0
     weight_decay: float = 0.1
-    label_smoothing: float = 0.1
+    label_smoothing: Share = 0.1
     clip: float = 1.0
-    average: float = 0.0
+    average: Share = 0.0
     keep_best: Literal["loss", "score"] = "loss"
     patience: int = 0
-    seed: int = 1
+    seed: Count = 1
 
     def describe(self) -> str:
         size = (

@@ -4,7 +4,7 @@ import inspect
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 from toushi.tasks.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
 from toushi.tasks.tagger import PieceTagger, Tagger
+from toushi.validation import Size, convert, parse
 
 Sentences = Stream[Sentence]
 Model = Tagger | PieceTagger
@@ -44,6 +45,26 @@ MOST_TAGS = 2000
 MOST_CLUES = 50_000
 HIDDEN_CLUES = 0.2  # the share made unknown in training, so that the model relies on no single one
 WORDS_FOR_THE_BASELINE = 200_000
+
+
+@dataclass
+class Imported:
+    size: Size
+    positions: Size
+
+
+@dataclass
+class Learned:
+    max_length: Size
+    tags: list[str]
+    clues: list[str] = field(default_factory=list)
+    imported: Imported | None = None
+
+
+@dataclass
+class CommonestTags:
+    words: dict[str, str]
+    otherwise: str
 
 
 class Tag(Task[Sentences]):
@@ -103,12 +124,12 @@ class Tag(Task[Sentences]):
         return others | {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        learned = json.loads(read("task.json"))
-        self.max_length, self.tags = learned["max_length"], learned["tags"]
-        if "imported" in learned:
-            self.spelling = WordPieces(read(TOKENIZER_FILE), **learned["imported"])
+        learned = parse(read("task.json"), Learned)
+        self.max_length, self.tags = learned.max_length, learned.tags
+        if learned.imported:
+            self.spelling = WordPieces(read(TOKENIZER_FILE), **asdict(learned.imported))
         else:
-            self.spelling = Clues(learned["clues"])
+            self.spelling = Clues(learned.clues)
 
     def examples(self, data: Sentences, *, training: bool) -> Examples:
         numbers, most = {tag: number for number, tag in enumerate(self.tags)}, self.max_length
@@ -226,7 +247,8 @@ class Tag(Task[Sentences]):
     ) -> dict[str, dict[str, float]]:
         if notes is None:
             return {}
-        tagged = [[notes["words"].get(word, notes["otherwise"]) for word in s.words] for s in data]
+        known = convert(notes, CommonestTags)
+        tagged = [[known.words.get(word, known.otherwise) for word in s.words] for s in data]
         return {"commonest_tag": self._scores(data, tagged).metrics}
 
     def preview(self, model: Model, valid: Sentences) -> list[str]:

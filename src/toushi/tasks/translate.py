@@ -3,10 +3,12 @@
 import json
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 from torch import Tensor
 
 from toushi.console import counted, say, shorten
@@ -29,6 +31,7 @@ from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 from toushi.tasks.text_scores import chrf, translation_scores
 from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
+from toushi.validation import Count, Size, convert, parse, require
 
 Pairs = Stream[Pair]
 
@@ -45,6 +48,14 @@ LADDER = [
 PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_BASELINE = 50_000
 TOKENS_SEARCHED_AT_ONCE = 8192  # source tokens times the beam
+
+
+@dataclass
+class Learned:
+    max_length: Size
+    length_ratio: Annotated[float, Meta(gt=0, le=2**20)]
+    column_names: list[str]
+    target_pieces: list[Count]
 
 
 class Translate(Task[Pairs]):
@@ -102,20 +113,17 @@ class Translate(Task[Pairs]):
         return False
 
     def files(self) -> dict[str, bytes]:
-        learned = {
-            "max_length": self.max_length,
-            "length_ratio": self.length_ratio,
-            "column_names": self.column_names,
-            "target_pieces": self.targets.pieces,
-        }
-        return self.tokenizer.files() | {"task.json": json.dumps(learned).encode()}
+        learned = Learned(
+            self.max_length, self.length_ratio, self.column_names, self.targets.pieces
+        )
+        return self.tokenizer.files() | {"task.json": json.dumps(asdict(learned)).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         self.tokenizer = Tokenizer(read("tokenizer.model"))
-        learned = json.loads(read("task.json"))
-        self.max_length, self.length_ratio = learned["max_length"], learned["length_ratio"]
-        self.column_names = learned["column_names"]
-        self.targets = TargetVocabulary(self.tokenizer, learned["target_pieces"])
+        learned = parse(read("task.json"), Learned)
+        self.max_length, self.length_ratio = learned.max_length, learned.length_ratio
+        self.column_names = learned.column_names
+        self.targets = TargetVocabulary(self.tokenizer, learned.target_pieces)
 
     def examples(self, data: Pairs, *, training: bool) -> Examples:
         sources, targets, skips = Sequences(), Sequences(), Skips(data.name, self.unit)
@@ -154,6 +162,8 @@ class Translate(Task[Pairs]):
         return size_to_fit(LADDER, weights_of, train, budget, self.settings)
 
     def build_model(self, architecture: Architecture) -> Transformer:
+        shared = len(self.targets) == len(self.tokenizer)
+        require(shared or architecture.tie_embeddings != "all", "the embeddings cannot all be tied")
         return Transformer(
             len(self.tokenizer),
             len(self.targets),
@@ -228,7 +238,8 @@ class Translate(Task[Pairs]):
     ) -> dict[str, dict[str, float]]:
         if notes is None:
             return {}
-        pairs = list(data)
+        pairs, notes = list(data), convert(notes, list[tuple[str, str]])
+        require(notes, "it holds no pairs")
         nearest = nearest_texts([pair.source for pair in pairs], [source for source, _ in notes])
         outputs, references = [notes[i][1] for i in nearest], [pair.target for pair in pairs]
         scores = translation_scores(outputs, references, options.bleu_tokenizer)

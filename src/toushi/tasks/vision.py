@@ -3,15 +3,19 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
+from msgspec import Meta
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from toushi.nn import PositionalEncoding
 from toushi.nn.module import Dropout, Observable, linear
 from toushi.tasks.plan import Architecture
+from toushi.validation import Positive, require
+
+Side = Annotated[int, Meta(ge=1, le=4096)]
 
 PATCHES_PER_SIDE = 8
 _LARGEST_CONV_GRID = 5
@@ -22,12 +26,15 @@ _LARGEST_POOLED_SIDE = 20  # above this, a convolution at every pixel costs more
 class Framing:
     """How pixels become vectors."""
 
-    size: int  # the side of the square, in pixels
+    size: Side  # the side of the square, in pixels
     stem: Literal["conv", "patch"]
-    patch: int  # the side of the pixels that one vector stands for
+    patch: Side  # the side of the pixels that one vector stands for
     mean: list[float]  # of red, green and blue, from 0 to 1
-    deviation: list[float]
+    deviation: list[Positive]
     exact: bool = False  # decode as another library does, with no shortcut
+
+    def __post_init__(self) -> None:
+        require(len(self.mean) == len(self.deviation) == 3, "there must be three colours")
 
     @classmethod
     def patch_for(cls, size: int, stem: str) -> int:

@@ -16,6 +16,7 @@ from toushi.kernels.loss import output_loss
 from toushi.settings import PredictOptions
 from toushi.tasks.base import Loss, Prediction
 from toushi.tasks.explanation import Step, steps_of
+from toushi.validation import require
 
 DEFAULT_BEAM = 4
 
@@ -30,6 +31,7 @@ class TargetVocabulary:
     def __init__(self, tokenizer: Tokenizer, pieces: Iterable[int] = ()) -> None:
         self.tokenizer = tokenizer
         self.pieces = list(dict.fromkeys([*range(SPECIAL_COUNT), *pieces]))
+        require(max(self.pieces) < len(tokenizer), "it names pieces that the tokenizer lacks")
         self._numbers = torch.full((len(tokenizer),), UNKNOWN)
         self._numbers[self.pieces] = torch.arange(len(self.pieces))
         self.blank = torch.tensor([not self.decode([number]) for number in range(len(self))])

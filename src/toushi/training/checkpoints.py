@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,15 +12,16 @@ import safetensors.torch
 from toushi.console import say
 from toushi.storage import CHECKPOINTS, DAMAGE, METRICS, RunFolder
 from toushi.training.learner import Learner
+from toushi.validation import Count, Size, parse
 
 
 @dataclass
 class Position:
     """With the learner's tensors, all that resuming needs: the batches follow from the step."""
 
-    step: int = 0
-    batches: int = 0  # taken so far, by all processes
-    parts: int = 1  # into which each batch is cut to fit in memory
+    step: Count = 0
+    batches: Count = 0  # taken so far, by all processes
+    parts: Size = 1  # into which each batch is cut to fit in memory
     progress: float = 0.0  # the share of the budget that is spent
     seconds: float = 0.0  # spent on training steps and validation
     first_loss: float = 0.0
@@ -31,7 +33,6 @@ class Position:
     validated_progress: float = 0.0
     unlogged_loss: float = 0.0  # summed since the last row of the log
     unlogged_terms: int = 0
-    log_bytes: int = 0
     finished: bool = False
 
 
@@ -50,7 +51,7 @@ def load_checkpoint(folder: RunFolder, learner: Learner) -> Position | None:
     for path in folder.checkpoints():
         try:
             with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
-                position = Position(**json.loads(file.metadata()["position"]))
+                position = parse((file.metadata() or {}).get("position", ""), Position)
             learner.restore(safetensors.torch.load(path.read_bytes()))
         except DAMAGE as error:
             say(f"{path} is damaged ({error}), so an earlier state is used.")
@@ -61,11 +62,15 @@ def load_checkpoint(folder: RunFolder, learner: Learner) -> Position | None:
 
 def rewind_log(folder: RunFolder, position: Position) -> None:
     """Drop the rows of steps that will be run again."""
-    with folder.inside(METRICS).open("ab") as log:
-        position.log_bytes = log.truncate(min(position.log_bytes, log.tell()))
+    kept = (row for row in folder.log() if row["step"] <= position.step)
+    folder.write(METRICS, b"".join(map(_log_line, kept)))
 
 
-def append_to_log(folder: RunFolder, position: Position, row: dict[str, Any]) -> None:
+def append_to_log(folder: RunFolder, row: dict[str, Any]) -> None:
     row = {name: value if math.isfinite(value) else None for name, value in row.items()}
     with (folder.path / METRICS).open("ab") as log:
-        position.log_bytes += log.write(json.dumps(row).encode() + b"\n")
+        log.write(_log_line(row))
+
+
+def _log_line(row: Mapping[str, Any]) -> bytes:
+    return json.dumps(row).encode() + b"\n"

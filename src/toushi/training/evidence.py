@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from toushi.data.batching import Batch, Examples
-from toushi.storage import Summary
+from toushi.storage import Shift, Summary
 from toushi.tasks.base import Task
+from toushi.validation import convert
 
 MOST_PROBE_ROWS = 48
 MOST_PROBE_TOKENS = 3000
@@ -21,7 +22,7 @@ def probe_batch(valid: Examples) -> Batch:
 def first_summary(
     task: Task[Any], train: Examples, train_data: Any, valid_data: Any, overlap_is_possible: bool
 ) -> Summary:
-    summary = Summary(shift=train.shift and train.shift._asdict())
+    summary = Summary(shift=convert(train.shift._asdict(), Shift) if train.shift else None)
     if overlap_is_possible and (held_out := set(task.identities(valid_data))):
         shared = held_out.intersection(task.identities(train_data))
         summary.overlap = {"shared": len(shared), "of": len(held_out)}

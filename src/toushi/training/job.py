@@ -12,7 +12,7 @@ from toushi.console import counted, duration, say
 from toushi.data.batching import Examples
 from toushi.errors import TrainingError
 from toushi.settings import EvaluateOptions
-from toushi.storage import Config, RunFolder
+from toushi.storage import Config, RunFolder, Summary
 from toushi.training.checkpoints import Position
 from toushi.training.learner import Learner
 from toushi.training.loop import Limits, Loop
@@ -56,8 +56,8 @@ class Job:
 
     def open(self) -> None:
         """Baselines are scored first, so that the budget's end waits only for the model's."""
-        self.summary, notes = self.folder.summary(), self.folder.baseline_notes()
-        self.summary.baselines = self.task.baselines(notes, self.scored, EvaluateOptions())
+        self.summary = self.folder.summary() or Summary()
+        self.summary.baselines = self.folder.baselines(self.task, self.scored, EvaluateOptions())
         self.summary.metrics = {}
         self.publish(over=False)
 

@@ -14,7 +14,7 @@ from toushi.data.pictures import visible_files
 from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
 from toushi.errors import InputError
 from toushi.settings import BudgetSettings, Settings
-from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder
+from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
 from toushi.tasks.base import Task
 from toushi.training.checkpoints import Position, load_checkpoint, save_checkpoint
 from toushi.training.evidence import first_summary, probe_batch
@@ -26,6 +26,7 @@ from toushi.training.learner import Learner
 from toushi.training.planning import budget_for, complete, require_memory
 from toushi.training.schedules import learning_rate
 from toushi.training.team import Team, joining_the_team
+from toushi.writer import writing_to
 
 
 def start(
@@ -99,7 +100,8 @@ def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: flo
             freeze(model)
         learner = Learner(task, model, config.recipe, hardware, team)
         position = load_checkpoint(folder, learner) or Position()
-        if position.finished and folder.summary().metrics and not budget.given():
+        summary = folder.summary()
+        if position.finished and summary and summary.metrics and not budget.given():
             say(f"{folder.path} is already finished, after {counted(position.step, 'step')}.")
             say(f"To extend it: toushi resume {folder.path} --steps {2 * position.step}")
             return
@@ -110,9 +112,20 @@ def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: flo
                     "resume, or train a new run on the new data."
                 )
         paths = [*map(Path, config.data)], [*map(Path, config.valid)]
-        train_data, valid_data, _ = _read(task, *paths)
+        train_data, valid_data, overlap_is_possible = _read(task, *paths)
         train = task.examples(train_data, training=True)
         held_out = task.examples(valid_data, training=False)
+
+        def renew() -> None:  # all this follows from the data, so damage to it costs nothing
+            samples = sample_files(task.baseline_notes(train_data), probe_batch(held_out))
+            with writing_to(folder.path):
+                for name, content in samples.items():
+                    folder.write(name, content)
+                if summary is None:
+                    given = task, train, train_data, valid_data, overlap_is_possible
+                    folder.write_summary(first_summary(*given))
+
+        team.led(renew)
         if config.settings.freeze:
             train, held_out = (frozen_features(task, model, x, hardware) for x in (train, held_out))
         job = Job(folder, config, learner, train, held_out, valid_data, watch, began)

@@ -161,7 +161,7 @@ class Loop:
         if validating and not diverged:
             row |= self.validate()
         if self.team.leads:
-            append_to_log(self.folder, at, row)
+            append_to_log(self.folder, row)
         if diverged or (at.finished and not at.best_step):
             raise TrainingError(
                 f"Training has diverged: the loss went from {at.first_loss:.3g} to "

@@ -1,0 +1,42 @@
+"""Check what a saved file holds before it is used, so that any later error is a bug of ours."""
+
+import json
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+Parsed = TypeVar("Parsed")
+
+Count = Annotated[int, Meta(ge=0, le=10**18)]
+Size = Annotated[int, Meta(ge=1, le=2**20)]
+Positive = Annotated[float, Meta(gt=0, le=1e300)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class DamagedFile(ValueError):
+    """A file does not hold what it should. Whoever opened it adds its name."""
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise DamagedFile(otherwise)
+
+
+def parse_json(content: bytes | str) -> Any:
+    """Python's own parser, since it alone takes back the NaN and Infinity that it writes."""
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise DamagedFile(error) from None
+
+
+def convert(value: Any, kind: type[Parsed]) -> Parsed:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise DamagedFile(error) from None
+
+
+def parse(content: bytes | str, kind: type[Parsed]) -> Parsed:
+    return convert(parse_json(content), kind)
