@@ -1,10 +1,13 @@
 """Notices for the person at the keyboard. They go to standard error; results never do."""
 
+import os
 import re
+import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import TextIO
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 MUTED = ContextVar("muted", default=False)
@@ -29,7 +32,22 @@ def say(text: str) -> None:
         return
     encoding = sys.stderr.encoding or "utf-8"
     shown = printable(text).encode(encoding, "backslashreplace").decode(encoding)
-    print(shown, file=sys.stderr, flush=True)
+    try:
+        print(shown, file=sys.stderr, flush=True)
+    except OSError:  # the terminal has closed; the work must still be saved
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Send the rest of a broken stream nowhere, so that Python does not fail on it when it ends."""
+    with open(os.devnull, "wb") as nowhere, suppress(OSError):  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def hangups() -> list[signal.Signals]:
+    """The signals of a terminal that has closed, unless they are ignored, as under nohup."""
+    known = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGBREAK")]
+    return [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
 
 
 def counted(number: int, noun: str) -> str:

@@ -295,7 +295,7 @@ class RunFolder:
             raise DamagedFile(error) from None
         # A user's task may build its model without these sizes.
         require(
-            config.task not in BUILT_IN or config.architecture.is_buildable(), "its sizes clash"
+            config.task not in BUILT_IN or config.architecture.is_buildable(), "sizes clash"
         )
         return config
 

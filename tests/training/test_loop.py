@@ -2,15 +2,17 @@ import errno
 import math
 import os
 import time
+from pathlib import Path
 
 import pytest
 import torch
-from samples import TINY, interrupt_at, log_of
+from samples import TINY, interrupt_at, log_of, snapshot
 
 import toushi
 from toushi.storage import RunFolder
 from toushi.tasks.translate import Translate
 from toushi.training.learner import Learner
+from toushi.training.loop import Loop
 
 
 @pytest.fixture
@@ -154,6 +156,42 @@ def test_a_larger_budget_extends_a_finished_run(cli, train):
     assert after[: len(before)] == before
     assert after[-1]["step"] == 60
     assert after[-1]["valid_loss"] < before[-1]["valid_loss"]
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 99)])
+@pytest.mark.parametrize("budget", [[], ["--steps", 50]])
+def test_with_no_readable_checkpoint_resume_changes_nothing(cli, train, damage, budget):
+    folder = train(steps=4, save_every=2)
+    for path in folder.glob("checkpoint/step-*"):
+        damage(path)
+    before, result = snapshot(folder), cli("resume", folder, *budget)
+    assert (result.code, f"--init {folder}" in result.err, snapshot(folder)) == (2, True, before)
+
+
+def test_an_older_checkpoint_never_costs_the_best_weights(train, monkeypatch):
+    monkeypatch.setattr(Loop, "is_checkpoint_due", lambda self, validating: self.at.step == 5)
+    folder = train(steps=40, batch_size=32)
+    best = weights(folder)
+    max(folder.glob("checkpoint/step-*")).unlink()
+    for _ in range(2):  # the first time cuts the log back too
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            interrupt_at(patch, log_of(folder)[-1]["step"] % 40 + 12)
+            toushi.resume(folder)
+        assert weights(folder) == best
+
+
+def test_a_failed_write_leaves_the_budget_as_it_was(cli, train, monkeypatch):
+    folder, write = train(steps=4), RunFolder.write
+
+    def full(self, name, content):
+        if name.startswith("checkpoint/step"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(self, name, content)
+
+    before = snapshot(folder)
+    monkeypatch.setattr(RunFolder, "write", full)
+    assert "No space left" in cli("resume", folder, "--steps", 8).err
+    assert snapshot(folder) == before
 
 
 def out_of_memory_above(monkeypatch, rows):

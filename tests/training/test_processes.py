@@ -1,6 +1,7 @@
 """Real processes, really killed."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -69,6 +70,21 @@ def test_a_killed_run_resumes_to_the_same_end(
         assert (resumed.path / name).read_bytes() == (whole.path / name).read_bytes()
 
 
+def test_a_closed_terminal_saves(pairs_file, tmp_path):
+    import pty
+
+    folder, (window, terminal) = tmp_path / "run", pty.openpty()
+    command = [sys.executable, "-m", "toushi", "train", "translate", pairs_file, "--out", folder]
+    process = subprocess.Popen([*command, "--steps=9999", "--threads=1"], stderr=terminal)
+    os.close(terminal)
+    while b"loss" not in os.read(window, 4096):
+        pass
+    os.close(window)
+    process.send_signal(signal.SIGHUP)
+    assert process.wait(60) == 130
+    assert int(max(folder.glob("checkpoint/step-*")).stem[5:]) >= log_of(folder)[-1]["step"]
+
+
 def test_two_processes_equal_one_with_the_same_total_batch(launch, tmp_path):
     """Three batches an epoch, so that one process has none at the end; five to validate."""
     data = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:12])
@@ -123,3 +139,18 @@ def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_pa
     both = two_by_hand(launch, "resume", folder)
     assert "Stopping early" in both[0].communicate(timeout=120)[1]
     assert [process.wait(60) for process in both] == [0, 0]
+
+
+def test_processes_that_find_different_checkpoints_stop(launch, pairs_file, tmp_path):
+    settings = SETTINGS | {"steps": 4, "save_every": 2}
+    ours = toushi.train("translate", pairs_file, out=tmp_path / "ours", **settings).path
+    stale = shutil.copytree(ours, tmp_path / "stale")
+    max(stale.glob("checkpoint/step-*")).unlink()
+    shared = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    both = [
+        launch("toushi", "resume", folder, env=shared | {"RANK": str(rank)}, steps=8)
+        for rank, folder in enumerate([ours, stale])
+    ]
+    for process in both:
+        assert "different checkpoints" in process.communicate(timeout=120)[1]
+        assert process.returncode == 2

@@ -7,6 +7,8 @@ import platform
 import signal
 import sys
 
+from toushi.console import hangups
+
 
 def prepare_process() -> None:
     # Results are UTF-8 in files and pipes whatever the locale. A terminal gets what it can show.
@@ -17,7 +19,8 @@ def prepare_process() -> None:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "64")  # torch's second copy of that cache
     keep_freed_memory()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
+    for number in (signal.SIGTERM, *hangups()):
+        signal.signal(number, signal.default_int_handler)  # tidy up, as after Ctrl-C
 
 
 def keep_freed_memory() -> None:

@@ -1,5 +1,6 @@
 """Save where training stands, and find it again."""
 
+import hashlib
 import json
 import math
 from collections.abc import Mapping
@@ -10,7 +11,8 @@ from typing import Any
 import safetensors.torch
 
 from toushi.console import say
-from toushi.storage import CHECKPOINTS, DAMAGE, METRICS, RunFolder
+from toushi.errors import InputError
+from toushi.storage import CHECKPOINTS, DAMAGE, METRICS, RunFolder, cause_of
 from toushi.training.learner import Learner
 from toushi.validation import Count, Size, parse
 
@@ -46,18 +48,55 @@ def save_checkpoint(folder: RunFolder, learner: Learner, position: Position) -> 
             old.unlink()
 
 
-def load_checkpoint(folder: RunFolder, learner: Learner) -> Position | None:
-    """Restore the newest checkpoint that is whole."""
+def load_checkpoint(folder: RunFolder, learner: Learner) -> Position:
+    """Restore the newest checkpoint that is whole. Every process must find the same one."""
+    position, digest = None, ""
     for path in folder.checkpoints():
         try:
             with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
-                position = parse((file.metadata() or {}).get("position", ""), Position)
-            learner.restore(safetensors.torch.load(path.read_bytes()))
+                found = parse((file.metadata() or {}).get("position", ""), Position)
+            learner.restore(safetensors.torch.load(content := path.read_bytes()))
         except DAMAGE as error:
-            say(f"{path} is damaged ({error}), so an earlier state is used.")
+            say(f"{path} is damaged ({cause_of(error)}).")
         else:
-            return position
-    return None
+            position, digest = found, hashlib.sha256(content).hexdigest()
+            break
+    everyones = learner.team.gathered((position.step if position else 0, digest))
+    if len(set(everyones)) > 1:
+        raise InputError(
+            f"The processes found different checkpoints in {folder.path}, of steps "
+            f"{', '.join(str(step) for step, _ in everyones)}. Copy the first machine's run folder "
+            "to the others, and resume again."
+        )
+    if position is None and not learner.team.led(lambda: _is_untrained(folder)):
+        raise no_checkpoint(folder, learner.task.name)
+    return position or Position()
+
+
+def no_checkpoint(folder: RunFolder, task: str) -> InputError:
+    return InputError(
+        f"{folder.path} has no readable checkpoint, so it can predict but not resume. To go on "
+        f"from its best weights: toushi train {task} DATA --init {folder.path} --out NEW_RUN"
+    )
+
+
+def _is_untrained(folder: RunFolder) -> bool:
+    """A run that was killed before its first validation can start again, and loses nothing."""
+    log, summary = folder.path / METRICS, folder.summary()
+    if folder.checkpoints() or not log.is_file() or summary is None or summary.metrics:
+        return False
+    return not summary.samples and b"valid_loss" not in log.read_bytes()
+
+
+def recall_best(folder: RunFolder, position: Position) -> tuple[float, int]:
+    """The rank and step of the kept weights, which may be later than the checkpoint, and better."""
+    best = position.best_rank, position.best_step
+    for row in folder.log():
+        loss, score = row.get("valid_loss"), row.get("valid_score")
+        if row["step"] > position.step and loss is not None:
+            rank = loss if score is None else -score
+            best = (rank, row["step"]) if rank <= best[0] else best
+    return best
 
 
 def rewind_log(folder: RunFolder, position: Position) -> None:

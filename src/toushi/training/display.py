@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from typing import Any, Self
 
 from rich.console import Console
@@ -32,7 +33,8 @@ class Display:
 
     def __exit__(self, *error: object) -> None:
         if not self._bar.disable:
-            self._bar.stop()
+            with suppress(OSError):  # the terminal may have closed
+                self._bar.stop()
 
     def show(self, row: dict[str, Any], progress: float, is_best: bool) -> None:
         spent = time.monotonic() - self._began

@@ -16,7 +16,13 @@ from toushi.errors import InputError
 from toushi.settings import BudgetSettings, Settings
 from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
 from toushi.tasks.base import Task
-from toushi.training.checkpoints import Position, load_checkpoint, save_checkpoint
+from toushi.training.checkpoints import (
+    Position,
+    load_checkpoint,
+    no_checkpoint,
+    recall_best,
+    save_checkpoint,
+)
 from toushi.training.evidence import first_summary, probe_batch
 from toushi.training.finetuning import Origin, freeze, frozen_features
 from toushi.training.hardware import Hardware, using_threads
@@ -26,7 +32,7 @@ from toushi.training.learner import Learner
 from toushi.training.planning import budget_for, complete, require_memory
 from toushi.training.schedules import learning_rate
 from toushi.training.team import Team, joining_the_team
-from toushi.writer import writing_to
+from toushi.writer import whole_file, writing_to
 
 
 def start(
@@ -86,10 +92,7 @@ def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: flo
     """`budget`, if it has a value, replaces the run's own, and counts what is already spent."""
     config, task, model = folder.open()
     if not (folder.path / CHECKPOINTS).is_dir():
-        raise InputError(
-            f"{folder.path} has no {CHECKPOINTS}/ folder, so it can predict but not resume. "
-            "Put that folder back, or train a new run."
-        )
+        raise no_checkpoint(folder, task.name)
     with _sitting(config.settings) as (team, hardware), ExitStack() as lock:
         team.led(lambda: lock.enter_context(folder.locked()))
         if budget.given():
@@ -99,7 +102,7 @@ def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: flo
         if config.settings.freeze:
             freeze(model)
         learner = Learner(task, model, config.recipe, hardware, team)
-        position = load_checkpoint(folder, learner) or Position()
+        position = load_checkpoint(folder, learner)
         summary = folder.summary()
         if position.finished and summary and summary.metrics and not budget.given():
             say(f"{folder.path} is already finished, after {counted(position.step, 'step')}.")
@@ -129,8 +132,20 @@ def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: flo
         if config.settings.freeze:
             train, held_out = (frozen_features(task, model, x, hardware) for x in (train, held_out))
         job = Job(folder, config, learner, train, held_out, valid_data, watch, began)
+        best = team.led(lambda: recall_best(folder, position))
+        behind = best != (position.best_rank, position.best_step)
+        position.best_rank, position.best_step = best
         if budget.given():
             _extend(job, position)
+
+        def keep() -> None:  # the config follows the checkpoint, or neither changes
+            with writing_to(folder.path), whole_file(folder.inside(CONFIG)) as file:
+                file.write(config.to_bytes())
+                file.flush()
+                save_checkpoint(folder, learner, position)
+
+        if behind or budget.given():
+            team.led(keep)
         say(f"Resuming after step {position.step:,}.")
         job.run(position)
 
@@ -168,12 +183,6 @@ def _extend(job: Job, at: Position) -> None:
     )
     at.progress = at.validated_progress = progress
     at.finished, at.stale_validations = False, 0
-
-    def keep() -> None:
-        job.folder.write(CONFIG, job.config.to_bytes())
-        save_checkpoint(job.folder, job.learner, at)
-
-    job.team.led(keep)
 
 
 def _read(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> tuple[Any, Any, bool]:

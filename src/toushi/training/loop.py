@@ -69,9 +69,10 @@ class Loop:
         self.saved_at, self.save_seconds = time.monotonic(), 0.0
 
     def run(self) -> None:
-        """Train until the budget is spent. Ctrl-C and SIGTERM save, then interrupt."""
+        """Train until the budget is spent. A signal to stop saves, then interrupts."""
         at = self.at
         began = time.monotonic() - at.seconds
+        at.finished |= at.step >= self.limits.steps or at.batches >= self.limits.batches
         if self.team.leads:
             rewind_log(self.folder, at)
             if at.step == 0 and self.task.settings.init:  # no seed could make these weights again
@@ -189,7 +190,8 @@ class Loop:
                 score = team.led(lambda: self.task.validation_score(model, self.valid_data))
             if score is not None:
                 measured["valid_score"], rank = score, -score
-        improving = rank < at.best_rank or loss < at.lowest_loss
+        # After a resume, the best step may lie ahead.
+        improving = rank < at.best_rank or loss < at.lowest_loss or at.step <= at.best_step
         at.stale_validations = 0 if improving else at.stale_validations + 1
         at.lowest_loss = min(at.lowest_loss, loss)
         if math.isfinite(loss) and rank <= at.best_rank:

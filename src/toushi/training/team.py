@@ -39,6 +39,13 @@ class Team:
         distributed.all_reduce(x := torch.tensor(numbers).double(), distributed.ReduceOp.MAX)
         return x.tolist()
 
+    def gathered(self, value: Result) -> list[Result]:
+        """Every member's value, in order of rank."""
+        values = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return values
+
     def led(self, action: Callable[[], Result]) -> Result:
         """The leader acts, and everyone gets its result or its error."""
         if self.size == 1:
