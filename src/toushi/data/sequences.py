@@ -1,6 +1,5 @@
 """Many sequences of ids, kept end to end in a file that the system pages in as needed."""
 
-import tempfile
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -9,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from toushi.data.scratch import ScratchArray
 from toushi.data.tokenizer import PAD
 
 
@@ -16,18 +16,16 @@ class Sequences:
     """Call `extend` until all are in; only then read."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed once it is mapped)
+        self._ids = ScratchArray(np.int32)
         self._lengths: list[np.ndarray] = []
 
     def extend(self, sequences: Sequence[Sequence[int]]) -> None:
-        self._file.write(np.fromiter(chain.from_iterable(sequences), np.int32).tobytes())
+        self._ids.extend(np.fromiter(chain.from_iterable(sequences), np.int32))
         self._lengths.append(np.fromiter(map(len, sequences), np.int32))
 
     @cached_property
     def ids(self) -> np.ndarray:
-        with self._file as file:
-            file.flush()
-            return np.asarray(np.memmap(file, np.int32, "r"))
+        return self._ids.mapped()
 
     @cached_property
     def lengths(self) -> np.ndarray:

@@ -5,7 +5,6 @@ import html
 import io
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -13,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from toushi.outputs import check_output, output_file
+from toushi.paths import user_path
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "assets"),
@@ -35,8 +35,8 @@ class Page:
         return cls(TEMPLATES.get_template(template).render(values))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        check_output(Path(path), "HTML")
-        with output_file(Path(path)) as file:
+        check_output(path := user_path(path), "HTML")
+        with output_file(path) as file:
             file.write(self.html.encode(errors="backslashreplace"))
 
     def _repr_html_(self) -> str:

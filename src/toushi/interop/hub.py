@@ -9,6 +9,7 @@ from torch import Tensor
 
 from toushi.console import shorten
 from toushi.errors import InputError, needing_extra
+from toushi.paths import user_path
 from toushi.validation import DamagedFile, convert, parse
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -19,7 +20,7 @@ class ModelFiles:
     """Each file is fetched when it is asked for, so a wrong model costs only its config."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.folder = name, Path(name).expanduser()
+        self.name, self.folder = name, user_path(name)
         if not self.folder.is_dir() and (self.folder.exists() or not _HUB_NAME.fullmatch(name)):
             raise InputError(
                 f"{name} is no folder, and no Hugging Face name such as distilbert/distilgpt2."

@@ -19,6 +19,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.series import Layout, Series, column_named, read_series
 from toushi.data.windows import Windows
 from toushi.errors import InputError
+from toushi.paths import user_path
 from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import Explanation, Timeline, capped
@@ -159,7 +160,7 @@ class Forecasting(Task[Series]):
     def predict(
         self, model: Forecaster, inputs: Sequence[str], options: PredictOptions
     ) -> list[Prediction]:
-        tables = [self._next_rows(model, Path(t.strip())) if t.strip() else [] for t in inputs]
+        tables = [self._next_rows(model, user_path(t.strip())) if t.strip() else [] for t in inputs]
         return [Prediction(rows, _as_csv(rows)) for rows in tables]
 
     def explain(self, model: Forecaster, text: str, options: PredictOptions) -> Explanation:
@@ -167,7 +168,7 @@ class Forecasting(Task[Series]):
         setup, (path, _, asked) = self.setup, text.strip().partition("\t")
         targets = setup.columns[: setup.targets]
         name = column_named(asked, targets, Path(path)) if asked else targets[0]
-        column, (history, windows) = targets.index(name), self._last_window(Path(path))
+        column, (history, windows) = targets.index(name), self._last_window(user_path(path))
         inputs = self._inputs(windows, np.array([-1]), np.array([column]))
         inputs = tuple(x.to(device_of(model)) for x in inputs)
         future = model(*inputs)[0].T * setup.deviation[column] + setup.mean[column]

@@ -12,6 +12,7 @@ from toushi.data.augment import augmented
 from toushi.data.batching import Examples
 from toushi.data.images import read_image, typical_size
 from toushi.data.pictures import Entry, Picture, Pictures, decode
+from toushi.paths import user_path
 from toushi.settings import Settings
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Overlay
@@ -63,13 +64,13 @@ class SeeingTask(Task[Pictures]):
 
     def opened(self, names: Iterable[str]) -> Tensor:
         size, exact = self.framing.size, self.framing.exact
-        images = [read_image(Path(name.strip()), size, exact=exact) for name in names]
+        images = [read_image(user_path(name.strip()), size, exact=exact) for name in names]
         return torch.from_numpy(np.stack(images))
 
     def overlay(self, name: str, stack: str, first: int) -> tuple[Overlay, list[str]]:
         """The picture to draw attention on, and "row,column" for each of its patches."""
         grid, patch, size = self.framing.grid, self.framing.patch, self.framing.size
-        pixels = read_image(Path(name.strip()), OVERLAY_SIDE)
+        pixels = read_image(user_path(name.strip()), OVERLAY_SIDE)
         labels = [f"▦{row + 1},{column + 1}" for row, column in np.ndindex(grid, grid)]
         return Overlay(pixels, stack, first, grid, grid * patch / size), labels
 

@@ -1,8 +1,6 @@
 """Start from another run's weights: all that --init and --freeze change."""
 
-import tempfile
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +9,10 @@ from torch import nn
 
 from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples, group_by_length
+from toushi.data.scratch import ScratchArray
 from toushi.errors import InputError
 from toushi.options import flag
+from toushi.paths import user_path
 from toushi.settings import Settings
 from toushi.storage import RunFolder, weights_of
 from toushi.tasks.base import Task
@@ -32,7 +32,7 @@ class Origin:
     """The run that --init names."""
 
     def __init__(self, task: Task[Any]) -> None:
-        self.task, self.folder = task, RunFolder(Path(task.settings.init or "").expanduser())
+        self.task, self.folder = task, RunFolder(user_path(task.settings.init or ""))
         self.config, _, model = self.folder.open()
         self.weights = weights_of(model)
         if self.config.task != task.name:
@@ -106,15 +106,14 @@ def frozen_features(
     """The same examples as the head gets them, kept in a file. There is no augmentation."""
     say(f"Computing the features of {counted(len(examples), 'example')}, once.")
     freeze(model.to(hardware.device).eval())
-    answers = []
-    with tempfile.TemporaryFile() as file, hardware.autocast():
+    answers, store = [], ScratchArray(np.float32)
+    with hardware.autocast():
         for rows in group_by_length(examples.lengths, 4096):
             vectors, wanted = task.features(model, hardware.move(examples.batch(rows, None)))
-            file.write(vectors.float().cpu().numpy().tobytes())
+            store.extend(vectors.float().cpu().numpy())
             answers.append(wanted.cpu())
-        file.flush()
-        wanted = torch.cat(answers)
-        features = np.memmap(file, np.float32, "r").reshape(len(wanted), -1)
+    wanted = torch.cat(answers)
+    features = store.mapped().reshape(len(wanted), -1)
 
     def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
         return torch.from_numpy(features[rows]), wanted[rows]

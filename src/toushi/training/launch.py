@@ -13,6 +13,7 @@ from toushi.console import counted, say
 from toushi.data.pictures import visible_files
 from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
 from toushi.errors import InputError
+from toushi.progress import progress
 from toushi.settings import BudgetSettings, Settings
 from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
 from toushi.tasks.base import Task
@@ -157,8 +158,12 @@ def fingerprint(path: Path) -> str:
             (file.relative_to(path).parts, file.stat().st_size) for file in visible_files(path)
         ]
         return hashlib.sha256(ascii(files).encode()).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest, size = hashlib.sha256(), path.stat().st_size
+    with path.open("rb") as file, progress(f"Taking the checksum of {path}") as report:
+        while block := file.read(2**20):
+            digest.update(block)
+            report(file.tell() / max(size, 1))
+    return digest.hexdigest()
 
 
 def _with_budget(config: Config, budget: BudgetSettings) -> Config:
@@ -168,20 +173,20 @@ def _with_budget(config: Config, budget: BudgetSettings) -> Config:
 
 
 def _extend(job: Job, at: Position) -> None:
-    recipe, progress = job.config.recipe, job.limits().progress(at)
-    if progress >= 1:
+    recipe, share = job.config.recipe, job.limits().progress(at)
+    if share >= 1:
         raise InputError(
             f"{job.folder.path} has spent that budget already: {counted(at.step, 'step')}, "
             f"{at.batches / job.order.per_epoch:.1f} epochs, {at.seconds / 60:.1f} minutes. Give "
             f"a larger total. A budget in minutes ends at {recipe.most_epochs:.0f} epochs."
         )
-    before, after = (learning_rate(recipe, at.step + 1, min(p, 1)) for p in (at.progress, progress))
+    before, after = (learning_rate(recipe, at.step + 1, min(p, 1)) for p in (at.progress, share))
     say(
-        f"The run is {progress:.0%} through its new budget. The learning rate goes from "
+        f"The run is {share:.0%} through its new budget. The learning rate goes from "
         f"{before:.3g} to {after:.3g}, and follows the {recipe.schedule} schedule to the new end, "
         "with no new warm-up. The best weights so far stay until they are beaten."
     )
-    at.progress = at.validated_progress = progress
+    at.progress = at.validated_progress = share
     at.finished, at.stale_validations = False, 0
 
 

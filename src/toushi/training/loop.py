@@ -13,6 +13,7 @@ from torch import Tensor
 from toushi.console import say
 from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
 from toushi.errors import TrainingError
+from toushi.progress import progress_bar
 from toushi.storage import WEIGHTS, RunFolder, weights_of
 from toushi.tasks.base import Loss
 from toushi.training.checkpoints import Position, append_to_log, rewind_log, save_checkpoint
@@ -65,7 +66,6 @@ class Loop:
         self.valid_rows = group_by_length(valid.lengths, *order.limits)
         self.batches_per_step = self.recipe.accumulate * self.team.size
         self.unlogged_loss = torch.tensor(position.unlogged_loss, device=learner.hardware.device)
-        self.display = Display(position.progress)
         self.saved_at, self.save_seconds = time.monotonic(), 0.0
 
     def run(self) -> None:
@@ -77,7 +77,8 @@ class Loop:
             rewind_log(self.folder, at)
             if at.step == 0 and self.task.settings.init:  # no seed could make these weights again
                 self.save()
-        with self.display, deferred_interrupts() as interrupted:
+        with progress_bar() as bar, deferred_interrupts() as interrupted:
+            self.display = Display(at.progress, bar)
             while not at.finished:
                 rate, norm = self.step()
                 # Clocks and signals differ between processes. Their decisions must not.

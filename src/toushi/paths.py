@@ -1,0 +1,25 @@
+"""Paths as a user types them."""
+
+import errno
+import os
+from pathlib import Path
+
+from toushi.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def user_path(name: PathLike) -> Path:
+    """With ~ expanded. A name that the system cannot even look up is refused here, once."""
+    path = Path(name)
+    try:
+        path = path if os.path.lexists(path) else path.expanduser()
+        path.stat()
+    except RuntimeError:
+        raise InputError(f"{path}: there is no home folder {path.parts[0]}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is no path: {error}.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR):
+            raise InputError(f"{path}: {error.strerror}.") from None
+    return path

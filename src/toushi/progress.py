@@ -1,0 +1,70 @@
+"""Show how far slow work has got: a bar on a terminal, and now and then a line elsewhere."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from toushi.console import MUTED, printable, say
+
+SECONDS_OF_SILENCE = 2.0
+SECONDS_BETWEEN_LINES = 30
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """Gives a function that takes the share done, and words to show. Only a terminal shows them."""
+    bars, line = _bars(), None
+
+    def update(share: float, text: str) -> None:
+        nonlocal line
+        if _on_a_terminal() and not MUTED.get():
+            with suppress(OSError):  # the terminal may have closed
+                line = bars.add_task("", total=1.0) if line is None else line
+                bars.update(line, completed=share, description=printable(text))
+                bars.start()
+
+    try:
+        yield update
+    finally:
+        if line is not None:
+            with suppress(OSError):
+                bars.remove_task(line)
+                if not bars.tasks:
+                    bars.stop()
+
+
+@contextmanager
+def progress(text: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the share done. Work that ends soon shows nothing."""
+    due = time.monotonic() + SECONDS_OF_SILENCE
+
+    def update(share: float) -> None:
+        nonlocal due
+        if (now := time.monotonic()) < due:
+            return
+        bar(share, text)
+        if not _on_a_terminal():
+            say(f"{text}: {share:.0%}")
+            due = now + SECONDS_BETWEEN_LINES
+
+    with progress_bar() as bar:
+        yield update
+
+
+def _on_a_terminal() -> bool:
+    return _bars().live.is_started or sys.stderr.isatty()  # a live display stands in for stderr
+
+
+@cache
+def _bars() -> Progress:
+    """One display for all, since two files may be read side by side."""
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    console = Console(stderr=True)
+    return Progress(
+        *columns, console=console, refresh_per_second=2, transient=True, redirect_stdout=False
+    )
