@@ -1,7 +1,9 @@
+import struct
+
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from samples import bar_pictures
 
 from toushi import InputError
@@ -70,9 +72,30 @@ def test_many_damaged_files_are_an_error(tmp_path):
 @pytest.mark.parametrize("side", [11_000, 15_000])  # each side of Pillow's own limit
 def test_a_huge_image_is_refused_before_it_is_decoded(tmp_path, monkeypatch, side):
     Image.new("1", (side, side)).save(tmp_path / "huge.png", compress_level=1)
-    monkeypatch.delattr(images, "ImageOps")
+    monkeypatch.delattr(images, "square_pixels")
     with pytest.raises(InputError, match=r"huge\.png.*120,000,000 pixels"):
         read_image(tmp_path / "huge.png", 8)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("format", ["png", "tiff"])
+def test_strips_give_what_pillow_makes_of_the_whole(tmp_path, monkeypatch, orientation, format):
+    monkeypatch.setattr("toushi.data.pixels.PIXELS_AT_ONCE", 200)
+    exif, noise = Image.Exif(), np.random.default_rng(0).integers(256, size=(50, 30, 3))
+    exif[0x0112] = orientation
+    Image.fromarray(noise.astype(np.uint8)).save(path := tmp_path / f"a.{format}", exif=exif)
+    whole = ImageOps.exif_transpose(Image.open(path)).resize((8, 8), Image.Resampling.BILINEAR)
+    assert np.abs(read_image(path, 8) - np.array(whole, float)).max() <= (orientation > 1)
+
+
+def test_an_exif_field_of_the_wrong_type_spoils_nothing(tmp_path):
+    upright = np.zeros((60, 40, 3), np.uint8)
+    upright[:30] = 255
+    fields = struct.pack("<HHI4s", 0x0112, 3, 1, b"\6") + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0\x08\0\0\0\2\0" + fields + bytes(4)  # a resolution, given as text
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "a.jpg", exif=exif)
+    pixels = read_image(tmp_path / "a.jpg", 8)
+    assert pixels[:3].min() > 240 and pixels[5:].max() < 15
 
 
 @pytest.mark.parametrize("flips", [False, True])

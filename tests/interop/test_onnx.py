@@ -1,13 +1,18 @@
 import io
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 
 import toushi
+from toushi.data.images import read_image
 from toushi.interop import onnx
 
 
@@ -31,6 +36,18 @@ def test_a_tagger_runs_at_any_batch_and_length(run_of, tmp_path):
 def test_an_image_classifier_names_the_same_class(run_of, tmp_path):
     run, case = run_of("image")
     assert [example_output(run, case.inputs[1], tmp_path)] == run.predict(case.inputs[1:2])
+
+
+def test_the_example_prepares_any_picture_as_predict_does(run_of, tmp_path, monkeypatch):
+    run_of("image")[0].export(tmp_path, "onnx")
+    monkeypatch.chdir(tmp_path)
+    noise = np.random.default_rng(0).integers(256, size=(300, 300, 4), dtype=np.uint8)
+    Image.fromarray(noise).save("clear.png")
+    Image.fromarray(noise[..., 0].astype(np.uint16) * 257).save("deep.png")
+    Image.fromarray(noise[..., :3]).save("large.jpg")
+    for name in ("clear.png", "deep.png", "large.jpg"):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(name))
+        assert np.array_equal(runpy.run_path("example.py")["pixels"], read_image(Path(name), 16))
 
 
 def test_a_forecaster_answers_in_the_files_units(run_of, tmp_path):

@@ -18,6 +18,7 @@ def prepare_process() -> None:
     # oneDNN keeps a compiled kernel for each matrix shape, and batches come in many shapes.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "64")  # torch's second copy of that cache
+    os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")  # so that a huge picture's memory goes back
     keep_freed_memory()
     for number in (signal.SIGTERM, *hangups()):
         signal.signal(number, signal.default_int_handler)  # tidy up, as after Ctrl-C

@@ -1,22 +1,33 @@
-"""Turn an image file of any size and mode into a square of upright RGB pixels."""
+"""Open picture files, within limits, and decode them."""
 
 import statistics
-import tempfile
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from toushi.data.pixels import square_pixels
 from toushi.data.sampling import chunks, sample
+from toushi.data.scratch import ScratchArray
 from toushi.errors import InputError
+from toushi.progress import progress
 
 MOST_PIXELS = 120_000_000
+# These decoders, and that of progressive JPEG, hold several copies of the picture.
+LOWER_LIMITS = {
+    "WEBP": 36_000_000,
+    "AVIF": 36_000_000,
+    "TIFF": 64_000_000,
+    "progressive": 64_000_000,
+}
+LONGEST_SIDE = 65_535
+_PIXELS_DECODED_ALONE, _DECODING_A_LARGE_ONE = 16_000_000, threading.Lock()
 LARGEST_DEFAULT_SIZE = 64
-BACKGROUND = "white"
 # Pillow knows others, such as EPS, that it opens by running another program.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError)
@@ -27,21 +38,11 @@ class DamagedImage(InputError):
 
 
 def read_image(path: Path, size: int, *, exact: bool = False) -> np.ndarray:
-    """(size, size, 3) bytes. The whole picture is squeezed in, so nothing is cut off.
-
-    Unless `exact`, a large JPEG is decoded at a fraction of its size, which is far faster.
-    """
-    with _opened(path) as file:
-        if not exact:
-            file.draft(None, (2 * size, 2 * size))
-        image = ImageOps.exif_transpose(file)
-    if image.mode.startswith("I") or image.mode == "F":  # `convert` would clip these to white
-        brightest = 1.0 if image.mode == "F" else 65535
-        image = Image.fromarray((np.asarray(image) * (255 / brightest)).round().clip(0, 255))
-    if image.has_transparency_data:
-        backing = Image.new("RGBA", image.size, BACKGROUND)
-        image = Image.alpha_composite(backing, image.convert("RGBA"))
-    return np.array(image.convert("RGB").resize((size, size), Image.Resampling.BILINEAR))
+    """(size, size, 3) bytes."""
+    with _opened(path) as image:
+        large = image.width * image.height > _PIXELS_DECODED_ALONE
+        with _DECODING_A_LARGE_ONE if large else nullcontext(), closing(image):
+            return square_pixels(image, size, exact)
 
 
 def typical_size(paths: Sequence[Path]) -> int:
@@ -70,19 +71,16 @@ def decode_all(
 
     # Threads pay only where Pillow, which lets go of Python's lock, does most of the work.
     threads = 4 if paths[0].stat().st_size > 20_000 else 1
-    with tempfile.TemporaryFile() as file, ThreadPoolExecutor(threads) as pool:
-        for pixels in pool.map(decode, chunks(range(len(paths)), 32)):
-            file.write(pixels.tobytes())
-        file.flush()
-        mapped = np.memmap(file, np.uint8, "r", shape=(len(paths), size, size, 3))
-    return np.asarray(mapped), faults
+    store = ScratchArray(np.uint8)
+    with ThreadPoolExecutor(threads) as pool, progress("Reading the pictures") as report:
+        for number, pixels in enumerate(pool.map(decode, chunks(range(len(paths)), 32))):
+            store.extend(pixels)
+            report(32 * number / len(paths))
+    return store.mapped().reshape(len(paths), size, size, 3), faults
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    too_large = InputError(
-        f"{path} has more than the limit of {MOST_PIXELS:,} pixels. Scale it down, or remove it."
-    )
     if not path.is_file():
         raise InputError(f"{path}: no such image file. Check the spelling and the current folder.")
     try:
@@ -90,12 +88,20 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is the limit
             image = Image.open(path, formats=FORMATS)
         with image:
-            if image.width * image.height > MOST_PIXELS:
-                raise too_large
+            kind = "progressive" if image.info.get("progressive") else str(image.format)
+            limit = LOWER_LIMITS.get(kind, MOST_PIXELS)
+            if image.width * image.height > limit:
+                raise _too_large(path, f"{limit:,} pixels")
+            if max(image.size) > LONGEST_SIDE:
+                raise _too_large(path, f"{LONGEST_SIDE:,} pixels on a side")
             yield image
     except Image.DecompressionBombError:
-        raise too_large from None
+        raise _too_large(path, f"{MOST_PIXELS:,} pixels") from None
     except _DAMAGE as error:
         known = not isinstance(error, Image.UnidentifiedImageError)
         cause = (getattr(error, "strerror", None) or error) if known else "not a known image format"
         raise DamagedImage(f"{path} cannot be read ({cause}). Replace or remove it.") from None
+
+
+def _too_large(path: Path, limit: str) -> InputError:
+    return InputError(f"{path} has more than the limit of {limit}. Scale it down, or remove it.")

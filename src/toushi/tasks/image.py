@@ -1,5 +1,6 @@
 """Image classification: an encoder reads a picture's patches, and names its class."""
 
+import inspect
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from toushi.console import counted, say, shorten
+from toushi.data import pixels as pixels_module
 from toushi.data.batching import Batch, Examples
 from toushi.data.pictures import LABEL, PATH, Pictures, class_folders, table_entries
 from toushi.data.sampling import chunks
@@ -136,7 +138,11 @@ class ImageClassification(SeeingTask):
         def inputs(rows: int, length: int) -> dict[str, Tensor]:
             return {"pixels": torch.randint(256, (rows, *shape), dtype=torch.uint8)}
 
-        return Graph(model, inputs, "logits", example_program("image"))
+        source = inspect.getsource(pixels_module).partition("\n")[2]  # without its docstring
+        example = example_program("image").replace(
+            "from toushi.data.pixels import square_pixels\n", f"{source}\n"
+        )
+        return Graph(model, inputs, "logits", example.replace("from PIL import Image\n\n", ""))
 
     def predict(
         self, model: VisionTransformer, inputs: Sequence[str], options: PredictOptions

@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import onnxruntime
-from PIL import Image, ImageOps
+from PIL import Image
+
+from toushi.data.pixels import square_pixels
 
 learned = json.loads(Path("task.json").read_bytes())
-size = learned["framing"]["size"]
-image = ImageOps.exif_transpose(Image.open(input())).convert("RGB")
-pixels = np.array(image.resize((size, size), Image.Resampling.BILINEAR))  # (size, size, 3) bytes
+size, exact = learned["framing"]["size"], learned["framing"]["exact"]
+pixels = square_pixels(Image.open(input()), size, exact)  # (size, size, 3) bytes
 (logits,) = onnxruntime.InferenceSession("model.onnx").run(None, {"pixels": pixels[None]})
 print(learned["classes"][logits[0].argmax()])
