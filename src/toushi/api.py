@@ -22,6 +22,7 @@ from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
 from toushi.interop.importing import import_run
 from toushi.outputs import check_output
+from toushi.paths import PathLike, user_path
 from toushi.presets import combine
 from toushi.settings import BudgetSettings, EvaluateOptions, PredictOptions
 from toushi.storage import Config, RunFolder
@@ -31,7 +32,6 @@ from toushi.tasks.explanation import Explanation
 from toushi.training import launch
 from toushi.training.hardware import choose_device
 
-PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 Diagnosis = dict[str, list[dict[str, str]]]
 
@@ -46,7 +46,7 @@ class Run:
     model: nn.Module
 
     def __init__(self, path: PathLike, device: str | None = None) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self._folder = RunFolder(self.path)
         with torch.random.fork_rng([]):  # building a model draws initial weights
             self._config, self._task, model = self._folder.open()
@@ -64,7 +64,9 @@ class Run:
 
         With `n_best`, each output is a list of `{"output": ..., "score": ...}`, best first.
         """
-        found = self._predictions(inputs, PredictOptions.from_mapping(options))
+        several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        batches = chunks((os.fspath(item) for item in several), INPUTS_AT_ONCE)
+        found = self._predictions(batches, PredictOptions.from_mapping(options))
         return [prediction.details.get("n_best", prediction.output) for prediction in found]
 
     def evaluate(self, *data: Paths, **options: Any) -> dict[str, Any]:
@@ -102,7 +104,7 @@ class Run:
     ) -> Page:
         """A page that shows one prediction from inside. A notebook displays it."""
         if output is not None:
-            check_output(Path(output), "HTML", self._files_named(os.fspath(input)))
+            check_output(user_path(output), "HTML", self._files_named(os.fspath(input)))
         page = self._page(os.fspath(input), os.fspath(input), lang, options)
         if output is not None:
             page.save(output)
@@ -116,7 +118,7 @@ class Run:
         self, out: PathLike, format: str = "ctranslate2", *, quantization: str = "float32"
     ) -> None:
         """Write the model to a new folder in another engine's format."""
-        folder, architecture = Path(out).expanduser(), self._config.architecture
+        folder, architecture = user_path(out), self._config.architecture
         if format == "ctranslate2":
             from toushi.interop.ctranslate2 import export_ctranslate2
 
@@ -159,26 +161,41 @@ class Run:
         yield from self._task.stream(self.model.eval(), text, self._task.checked(options))
 
     def _predictions(
-        self, inputs: Iterable[PathLike], options: PredictOptions, at_once: int = INPUTS_AT_ONCE
+        self, batches: Iterable[list[str]], options: PredictOptions, *, keep_going: bool = False
     ) -> Iterator[Prediction]:
-        """A chunk at a time, so that a file of any length takes the same memory."""
+        """A batch at a time, so that a file of any length takes the same memory."""
         self._task.checked(options)
-        several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        texts = (os.fspath(item) for item in several)
         done, noticed = 0, Counter[str]()
-        for chunk in chunks(texts, at_once):
-            with torch.inference_mode():
-                predictions = self._task.predict(self.model.eval(), chunk, options)
+        for batch in batches:
+            predictions = self._answers(batch, options, keep_going and bool(self._task.upload))
             for number, prediction in enumerate(predictions, done + 1):
+                if prediction.refused:
+                    say(f"Input {number}: {prediction.details['error']}")
                 for notice in prediction.notices:
                     noticed[kind := re.sub(r"\d[\d,]*", "N", notice)] += 1
                     if noticed[kind] <= NOTICES_OF_A_KIND:
                         say(f"Input {number}: {notice}.")
                 yield prediction
-            done += len(chunk)
+            done += len(batch)
         for kind, count in noticed.items():
             if count > NOTICES_OF_A_KIND:
                 say(f"And {counted(count - NOTICES_OF_A_KIND, 'more input')}: {kind}.")
+
+    @torch.inference_mode()
+    def _answers(
+        self, batch: list[str], options: PredictOptions, keep_going: bool
+    ) -> list[Prediction]:
+        """With `keep_going`, an input that is refused gets a blank output and an `error`."""
+        try:
+            return self._task.predict(self.model.eval(), batch, options)
+        except InputError as error:
+            if not keep_going:
+                raise
+            self._task.predict(self.model, [], options)  # raises if no input is to blame
+            if len(batch) == 1:
+                return [Prediction(None, "", {"error": str(error)}, refused=True)]
+        halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+        return [one for half in halves for one in self._answers(half, options, keep_going)]
 
 
 def train(
@@ -208,15 +225,15 @@ def start_training(
     began: float,
 ) -> None:
     kind = find_task(task) if isinstance(task, str) else task
-    chosen = combine(preset, Path(config) if config else None, settings, kind.accepts)
-    folder = RunFolder(Path(out).expanduser())
+    chosen = combine(preset, user_path(config) if config else None, settings, kind.accepts)
+    folder = RunFolder(user_path(out))
     paths = [path for item in data for path in _paths(item)]
     launch.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, _report, began)
 
 
 def resume(path: PathLike, **budget: Any) -> Run:
     """Go on from a run's last checkpoint. `minutes`, `epochs` or `steps` sets a new total."""
-    folder = RunFolder(Path(path).expanduser())
+    folder = RunFolder(user_path(path))
     launch.resume(folder, BudgetSettings.from_mapping(budget), _report, time.monotonic())
     return Run(path)
 
@@ -228,7 +245,7 @@ def load(path: PathLike, *, device: str | None = None) -> Run:
 
 def import_model(model: PathLike, *, out: PathLike) -> Run:
     """Make a run of a GPT-2, BERT or ViT, given its Hugging Face name or its folder."""
-    folder = RunFolder(Path(out).expanduser())
+    folder = RunFolder(user_path(out))
     with torch.random.fork_rng([]):
         write_report(folder, import_run(os.fspath(model), folder))
     return Run(out)
@@ -251,4 +268,4 @@ def _report(folder: RunFolder, config: Config, over: bool) -> None:
 
 def _paths(paths: Paths) -> list[Path]:
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [Path(path).expanduser() for path in several]
+    return [user_path(path) for path in several]

@@ -1,4 +1,4 @@
-"""Notices for the person at the keyboard. They go to standard error; results never do."""
+"""Notices go to standard error, for the person at the keyboard. Results go to standard output."""
 
 import os
 import re
@@ -36,6 +36,15 @@ def say(text: str) -> None:
         print(shown, file=sys.stderr, flush=True)
     except OSError:  # the terminal has closed; the work must still be saved
         discard(sys.stderr)
+
+
+def show(text: str, end: str = "\n") -> None:
+    """A result, for standard output."""
+    try:
+        print(text, end=end, flush=True)
+    except OSError as error:
+        discard(sys.stdout)
+        raise OSError(error.errno, error.strerror, "standard output") from None
 
 
 def discard(stream: TextIO) -> None:

@@ -13,15 +13,17 @@ from toushi.errors import InputError, unknown
 Chosen = TypeVar("Chosen")
 
 # Inclusive. A number that is not listed must be above 0.
+_LARGEST = 10**18  # any more overflows somewhere
 _RANGES: dict[str, tuple[float, float]] = {
     "dropout": (0, 0.99),
     "label_smoothing": (0, 0.99),
     "average": (0, 1),
     "warmup_steps": (0, math.inf),
-    "weight_decay": (0, math.inf),
+    "weight_decay": (0, 1_000_000),
     "clip": (0, math.inf),
     "patience": (0, math.inf),
-    "lr": (0, math.inf),
+    "lr": (0, 1e30),
+    "accumulate": (1, 2**20),
     "seed": (0, 2**32 - 1),
     "vocab_size": (8, 250_000),
     "max_length": (2, 16_384),
@@ -94,9 +96,13 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
         raise InputError(f"{flag(name)} must be {wanted[kind]}, not {value!r}.")
     if kind in (int, float):
+        number: Any = value
         low, high = _RANGES.get(name, (math.ulp(0), math.inf))
-        if not (low <= float(value) <= high and math.isfinite(value)):
+        shown = "a number that far out" if abs(number) > 10**100 else value
+        if high == math.inf and number > _LARGEST:
+            raise InputError(f"{flag(name)} must be at most 1e+18, not {shown}.")
+        if not low <= number <= high:
             bounds = f"{low} or more" if high == math.inf else f"from {low} to {high:,}"
             bounds = bounds if name in _RANGES else "above 0"
-            raise InputError(f"{flag(name)} must be {bounds}, not {value}.")
+            raise InputError(f"{flag(name)} must be {bounds}, not {shown}.")
     return kind(value)

@@ -4,15 +4,18 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BufferedReader
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, cast
 
 from tyro.conf import FlagCreatePairsOff, Positional
 
 from toushi.cli import printing
-from toushi.console import say
+from toushi.console import say, show
 from toushi.errors import InputError
 from toushi.options import Options
+from toushi.paths import user_path
 from toushi.settings import (
     BudgetSettings,
     DataSettings,
@@ -147,40 +150,46 @@ class Predict(UsesRun):
     search: PredictOptions = field(default_factory=PredictOptions)
 
     def run(self) -> None:
-        from toushi.api import INPUTS_AT_ONCE
-        from toushi.data.text import decode_arguments, decode_lines, read_lines
-
         if self.inputs and self.input:
             raise InputError("Give inputs as arguments or with --input, but not both.")
-        run, at_once = self.load(), INPUTS_AT_ONCE
-        if self.inputs:
-            lines = decode_arguments(self.inputs)
-        elif self.input:
-            lines = read_lines(self.input)
-        else:
-            lines = decode_lines(sys.stdin.buffer, "standard input")
-            if sys.stdin.isatty():
-                say("Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
-                at_once = 1
-        if self.output:
-            lines = self._sparing_inputs(run, lines, self.output)
+        self.output = self.output and user_path(self.output)
+        run = self.load()
+        batches = self._sparing_inputs(run, self.output) if self.output else self._batches()
         if run._streams and sys.stdout.isatty() and not (self.json or self.output):
+            lines = chain.from_iterable(batches)
             printing.write_streams(run._stream(line, self.search) for line in lines)
         else:
-            predictions = run._predictions(lines, self.search, at_once)
+            predictions = run._predictions(batches, self.search, keep_going=True)
             printing.write_predictions(predictions, self.output, self.json)
 
-    def _sparing_inputs(self, run: "Run", lines: Iterator[str], output: Path) -> Iterator[str]:
+    def _batches(self) -> Iterator[list[str]]:
+        from toushi.api import INPUTS_AT_ONCE
+        from toushi.data.sampling import chunks
+        from toushi.data.text import arriving_lines, decode_arguments, read_lines
+
+        if self.inputs:
+            yield from chunks(decode_arguments(self.inputs), INPUTS_AT_ONCE)
+        elif self.input:
+            on_screen = sys.stdout.isatty() and not self.output  # the results show the progress
+            yield from chunks(read_lines(user_path(self.input), quiet=on_screen), INPUTS_AT_ONCE)
+        else:
+            if sys.stdin.isatty():
+                say("Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
+            for lines in arriving_lines(cast(BufferedReader, sys.stdin.buffer), "standard input"):
+                yield from chunks(lines, INPUTS_AT_ONCE)
+
+    def _sparing_inputs(self, run: "Run", output: Path) -> Iterator[list[str]]:
         from toushi.outputs import check_output, require_separate
 
         format = "JSON Lines" if self.json else run._task.output_format
-        check_output(output, format, [] if self.inputs else [self.input or STANDARD_INPUT])
+        source = user_path(self.input) if self.input else STANDARD_INPUT
+        check_output(output, format, [] if self.inputs else [source])
 
-        def checked(line: str) -> str:
-            require_separate(output, run._files_named(line))
-            return line
+        def checked(lines: list[str]) -> list[str]:
+            require_separate(output, (file for line in lines for file in run._files_named(line)))
+            return lines
 
-        return map(checked, lines)
+        return map(checked, self._batches())
 
 
 @dataclass
@@ -280,6 +289,6 @@ class Datasets:
         from toushi.data import datasets
 
         if self.name is None:
-            print(datasets.describe_all())
+            show(datasets.describe_all())
         else:
-            print(*datasets.download(self.name, self.out), sep="\n")
+            show("\n".join(map(str, datasets.download(self.name, user_path(self.out)))))

@@ -6,8 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from toushi.api import train
-from toushi.console import say
+from toushi.console import say, show
 from toushi.data.grammar import sentence_pairs
+from toushi.writer import writing_to
 
 FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")
 HELD_OUT = 200
@@ -24,15 +25,16 @@ def run_demo(out: Path | None) -> None:
     say(f"Training on {len(rest):,} synthetic Chinese-English pairs, made by a small grammar.\n")
     with TemporaryDirectory() as scratch:
         data = Path(scratch, "synthetic.tsv")
-        data.write_text("".join(f"{zh}\t{en}\n" for zh, en in rest), encoding="utf-8")
+        with writing_to(data):
+            data.write_text("".join(f"{zh}\t{en}\n" for zh, en in rest), encoding="utf-8")
         run = train("translate", data, out=out, preset="tiny", steps=STEPS, dropout=0.0)
 
     outputs = run.predict([chinese for chinese, _ in test])
     right = sum(output == english for output, (_, english) in zip(outputs, test, strict=True))
-    print("\nSynthetic sentences that the model has never seen:\n")
+    show("\nSynthetic sentences that the model has never seen:\n")
     for (chinese, _), output in zip(test[:8], outputs, strict=False):
-        print(f"  {chinese}  ->  {output}")
-    print(
+        show(f"  {chinese}  ->  {output}")
+    show(
         f"""
 {right} of {len(test)} held-out sentences are exactly right.
 This model knows only the grammar's few dozen words. What to try next:

@@ -10,8 +10,9 @@ from tyro.conf import FlagCreatePairsOff, Positional
 
 from toushi.cli import printing
 from toushi.cli.commands import UsesRun
-from toushi.console import printable, say
+from toushi.console import printable, say, show
 from toushi.errors import InputError
+from toushi.paths import user_path
 from toushi.settings import PredictOptions
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Trace:
         if self.folder is None:
             from toushi.inspection import trace
 
-            print("\n".join(trace.Trace(self.lang).lines))
+            show("\n".join(trace.Trace(self.lang).lines))
             return
         if self.input is None:
             raise InputError(f'Give an input too: toushi trace {self.folder} "INPUT"')
@@ -85,7 +86,7 @@ class Trace:
         }
         lines = [f"{stack}: {' '.join(labels)}" for stack, labels in explanation.labels.items()]
         lines += ["", *printing.table("name", rows), "", f"output: {explanation.output}"]
-        print(printable("\n".join(lines)))
+        show(printable("\n".join(lines)))
 
 
 @dataclass
@@ -114,19 +115,19 @@ class Lab:
         if self.name is None:
             titles = {name: Words("lab", self.lang)[name] for name in LABS}
             listing = "\n".join(f"{name:<11}{title}" for name, title in titles.items())
-            print(printing.one_line_json({"labs": titles}) if self.json else listing)
+            show(printing.one_line_json({"labs": titles}) if self.json else listing)
             return
         if self.output:
-            check_output(self.output, "HTML")
+            check_output(user_path(self.output), "HTML")
         with using_threads(1):  # the models are too small to share out
             outcome = run_lab(self.name, PredictOptions(seed=self.seed).seed or 0, self.lang)
         if self.json:
             told = {"lab": self.name, "seed": self.seed, "explanation": outcome.explanation}
             curves = {chart.title: chart.lines for chart in outcome.charts}
-            print(printing.one_line_json(told | {"results": outcome.numbers, "curves": curves}))
+            show(printing.one_line_json(told | {"results": outcome.numbers, "curves": curves}))
         else:
             plots = [_text_plot(chart) for chart in outcome.charts]
-            print(outcome.title, *plots, outcome.explanation, sep="\n\n")
+            show("\n\n".join([outcome.title, *plots, outcome.explanation]))
         if self.output:
             outcome.page().save(self.output)
             say(f"Wrote {self.output}. Open it in a browser.")
@@ -151,12 +152,12 @@ class Doctor:
     def run(self) -> int:
         diagnosis = self._examine()
         if self.json:
-            print(printing.one_line_json(diagnosis))
+            show(printing.one_line_json(diagnosis))
         else:
             entry = "{code}\n  {evidence}\n  Fix: {fix}"
             findings = [entry.format_map(finding) for finding in diagnosis["findings"]]
             notes = ["Note, " + entry.format_map(note) for note in diagnosis["notes"]]
-            print(printable("\n\n".join([*(findings or ["No faults found."]), *notes])))
+            show(printable("\n\n".join([*(findings or ["No faults found."]), *notes])))
         return int(bool(diagnosis["findings"]))
 
     def _examine(self) -> "Diagnosis":
@@ -173,7 +174,7 @@ class Doctor:
                 "--kind causal|encoder|seq2seq --vocab-size N"
             )
         with redirect_stdout(sys.stderr):  # what the user's code prints is not our result
-            module = build_module(Path(file), function)
+            module = build_module(user_path(file), function)
             small = (
                 sum(p.numel() for p in module.parameters() if not hasattr(p, "materialize")) < 1e6
             )

@@ -1,6 +1,5 @@
 """Parse the command line, run the command, and turn failures into messages and exit codes."""
 
-import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,7 +8,7 @@ import tyro
 
 from toushi.cli import commands, looking
 from toushi.cli.process import prepare_process
-from toushi.console import say
+from toushi.console import say, show
 from toushi.errors import InputError, TrainingError, unknown
 
 COMMANDS: dict[str, type[commands.Command]] = {
@@ -33,16 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     prepare_process()
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        if name in ("-h", "--help"):
-            print(overview())
-        elif name == "--version":
-            print("toushi", version("toushi"))
-        elif name not in COMMANDS:
-            raise unknown("command", name, COMMANDS)
-        else:
-            style = (tyro.conf.OmitArgPrefixes,)
-            command = tyro.cli(COMMANDS[name], prog=f"toushi {name}", args=rest, config=style)
-            return command.run() or 0
+        try:
+            return run_command(name, rest)
+        finally:
+            show("", end="")  # whatever a library has left in the buffer
     except InputError as error:
         say(f"toushi: {error}")
         return 2
@@ -52,7 +45,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as after `| head`: the reader has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"toushi: {place}{error.strerror or error}.")
+        return 2
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    if name in ("-h", "--help"):
+        show(overview())
+    elif name == "--version":
+        show(f"toushi {version('toushi')}")
+    elif name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    else:
+        style = (tyro.conf.OmitArgPrefixes,)
+        command = tyro.cli(COMMANDS[name], prog=f"toushi {name}", args=arguments, config=style)
+        return command.run() or 0
     return 0
 
 

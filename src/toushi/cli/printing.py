@@ -3,12 +3,14 @@
 import json
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len, set_cell_size
 
-from toushi.console import counted, printable
+from toushi.console import counted, printable, show
+from toushi.errors import InputError
 
 if TYPE_CHECKING:
     from toushi.tasks.base import Prediction
@@ -17,18 +19,29 @@ if TYPE_CHECKING:
 def write_predictions(
     predictions: Iterable["Prediction"], path: Path | None, as_json: bool
 ) -> None:
+    """Inputs that were refused are an error, but only once the others' results are safe."""
     from toushi.outputs import output_file
 
-    lines = (_as_json(one) if as_json else one.text for one in predictions)
-    if path is None:
-        for line in lines:
-            print(printable(line) if sys.stdout.isatty() else line, flush=True)
-        return
-    with output_file(path) as file:
-        on_screen = file.isatty()
-        for line in lines:
-            file.write(f"{printable(line) if on_screen else line}\n".encode())
-            file.flush()
+    answered = refused = 0
+    with output_file(path) if path else nullcontext() as file:
+        on_screen = (file or sys.stdout).isatty()
+        for prediction in predictions:
+            refused += prediction.refused
+            answered += not prediction.refused
+            line = _as_json(prediction) if as_json else prediction.text
+            line = printable(line) if on_screen else line
+            if file is None:
+                show(line)
+            else:
+                file.write(f"{line}\n".encode(errors="backslashreplace"))
+                file.flush()
+        if refused and not answered:
+            raise InputError("No input could be read.")
+    if refused:
+        raise InputError(
+            f"{refused:,} of {refused + answered:,} inputs could not be read, and have a blank "
+            "output. The others' results are written."
+        )
 
 
 def _as_json(prediction: "Prediction") -> str:
@@ -39,20 +52,20 @@ def _as_json(prediction: "Prediction") -> str:
 def write_streams(streams: Iterable[Iterable[str]]) -> None:
     for parts in streams:
         for part in parts:
-            print(printable(part.replace("\r", "")), end="", flush=True)
-        print()
+            show(printable(part.replace("\r", "")), end="")
+        show("")
 
 
 def write_scores(result: dict[str, Any], unit: str, as_json: bool) -> None:
     if as_json:
-        print(one_line_json(result))
+        show(one_line_json(result))
         return
     baselines = {f"baseline: {name}": scores for name, scores in result["baselines"].items()}
     lines = table(counted(result["count"], unit), {"model": result["metrics"], **baselines})
     for name, detail in result.items():
         if name not in ("task", "count", "metrics", "baselines"):
             lines += ["", *_detail(name, detail)]
-    print(printable("\n".join(lines)))
+    show(printable("\n".join(lines)))
 
 
 def _detail(name: str, detail: Any) -> list[str]:

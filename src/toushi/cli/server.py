@@ -58,7 +58,7 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
         """`outputs` has one output for each input; `details`, what `predict --json` would add."""
 
         def work(inputs: list[str], options: dict[str, Any]) -> dict[str, list[Any]]:
-            found = list(run._predictions(inputs, PredictOptions(**options)))
+            found = list(run._predictions([inputs], PredictOptions(**options)))
             details = [{**one.details, "text": one.text, "notices": one.notices} for one in found]
             return {"outputs": [one.output for one in found], "details": details}
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from toushi.console import counted, say
 from toushi.data.rows import ROWS_TO_JUDGE_BY, Row, find_separator, separated_rows
 from toushi.data.tables import parse_columns
-from toushi.data.text import read_lines, suffix
+from toushi.data.text import read_row_lines, suffix
 from toushi.errors import InputError, unknown
 
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
@@ -68,11 +68,11 @@ def _rows(path: Path) -> Iterator[Row]:
         for line, cells in separated_rows(path, find_separator(path)):
             yield Row(line, [cell.strip() for cell in cells] if any(cells) else [])
         return
-    top = [line for line in islice(read_lines(path), ROWS_TO_JUDGE_BY) if line.strip()]
+    top = [line for line in islice(read_row_lines(path), ROWS_TO_JUDGE_BY) if line.strip()]
     widths = Counter(len(_cells(line)) for line in top if not line.startswith("#"))
     width = max(widths, key=widths.__getitem__, default=2)
     tabbed = any("\t" in line.strip() for line in top)
-    for number, text in enumerate(read_lines(path), 1):
+    for number, text in enumerate(read_row_lines(path), 1):
         cells = _cells(text)
         # "#" and "#rain" can be words, so a comment is known by not looking like the other rows.
         unlike = len(cells) != width or (tabbed and "\t" not in text) or " = " in text

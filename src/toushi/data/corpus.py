@@ -1,5 +1,6 @@
 """Running text, kept exactly as written and read a piece at a time."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from toushi.data.text import read_lines
 
 _PIECE_CHARACTERS = 10_000
+_PART_OF_A_LINE = re.compile(r".{1,20000}(?= |\Z)|.{20000}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,14 @@ class Corpus:
 
 
 def _pieces(paths: Sequence[Path]) -> Iterator[str]:
-    """Whole lines, so that no token is cut in two."""
+    """Whole lines, so that no token is cut in two. A very long one is cut before a space."""
     lines, size = [], 0
     for path in paths:
         for line in read_lines(path, keep_ends=True):
-            lines.append(line)
-            size += len(line)
-            if size >= _PIECE_CHARACTERS:
-                yield "".join(lines)
-                lines, size = [], 0
+            for part in [line] if len(line) < _PIECE_CHARACTERS else _PART_OF_A_LINE.findall(line):
+                lines.append(part)
+                size += len(part)
+                if size >= _PIECE_CHARACTERS:
+                    yield "".join(lines)
+                    lines, size = [], 0
     yield "".join(lines)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from toushi.console import counted, say
 from toushi.data.rows import TABLE_SUFFIXES, Row
 from toushi.data.skips import Skips
-from toushi.data.tables import SOURCE, TARGET, Table
-from toushi.data.text import read_lines, suffix
+from toushi.data.tables import LONGEST_CELL, SOURCE, TARGET, Table, is_usable
+from toushi.data.text import read_row_lines, suffix
 from toushi.errors import InputError
 
 
@@ -34,21 +34,24 @@ class AlignedFiles:
                 "files need one line each for every pair: look for a missing or a broken line."
             )
 
-    def rows(self, skips: Skips) -> Iterator[Row]:
-        for line, sides in enumerate(zip(*map(read_lines, self.paths), strict=False), 1):
-            cells = [side.strip() for side in sides]
-            if all(cells):
-                yield Row(line, cells)
-            elif any(cells):
-                skips.add(line, "with a blank side")
+    def rows(self, skips: Skips, longest: int) -> Iterator[Row]:
+        for line, sides in enumerate(zip(*map(read_row_lines, self.paths), strict=False), 1):
+            row = Row(line, [side.strip() for side in sides])
+            if row.filled and is_usable(row, skips, longest):
+                yield row
 
 
 class PairFiles:
     """Checks the files once, then streams their pairs on every pass, so size is no limit."""
 
     def __init__(
-        self, paths: Sequence[Path], columns: str | None = None, familiar: Sequence[str] = ()
+        self,
+        paths: Sequence[Path],
+        columns: str | None = None,
+        familiar: Sequence[str] = (),
+        longest: int = LONGEST_CELL,
     ) -> None:
+        self.longest = longest
         self.files: list[Table | AlignedFiles]
         if len(paths) == 2 and not all(map(_is_table, paths)):
             self.files = [AlignedFiles(*paths)]
@@ -61,13 +64,13 @@ class PairFiles:
         self.count = 0
         for file in self.files:
             skips = Skips(str(file.path))
-            kept = sum(1 for _ in file.rows(skips))
+            kept = sum(1 for _ in file.rows(skips, longest))
             skips.report(kept, "Each row needs a source and a target; --columns picks them.")
             self.count += kept
 
     def __iter__(self) -> Iterator[Pair]:
         for file in self.files:
-            for line, (source, target) in file.rows(Skips(self.name)):
+            for line, (source, target) in file.rows(Skips(self.name), self.longest):
                 yield Pair(source, target, line)
 
 
@@ -75,14 +78,14 @@ def _is_table(path: Path) -> bool:
     """By its name, or because it has a tab in every line, as word lists saved as .txt do."""
     if suffix(path) in TABLE_SUFFIXES:
         return True
-    lines = [line for line in islice(read_lines(path), 50) if line.strip()]
+    lines = [line for line in islice(read_row_lines(path), 50) if line.strip()]
     return bool(lines) and all("\t" in line.strip() for line in lines)
 
 
 def _count_lines(path: Path) -> tuple[int, int]:
     """The number of lines, and the number of the last one with text."""
     total = last_with_text = 0
-    for total, line in enumerate(read_lines(path), 1):
+    for total, line in enumerate(read_row_lines(path), 1):
         if line.strip():
             last_with_text = total
     return total, last_with_text

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from toushi.data.text import read_lines, suffix
+from toushi.data.text import read_row_lines, suffix
 from toushi.errors import InputError
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl")
@@ -34,7 +34,9 @@ def read_rows(path: Path) -> Iterator[Row]:
     elif _quotes_every_cell(path):
         rows = separated_rows(path, "\t")
     else:  # in a TSV a quote is text like any other
-        rows = (Row(number, line.split("\t")) for number, line in enumerate(read_lines(path), 1))
+        rows = (
+            Row(number, line.split("\t")) for number, line in enumerate(read_row_lines(path), 1)
+        )
     for line, cells in rows:
         cells = [cell.strip() for cell in cells]
         if any(cells):
@@ -43,7 +45,7 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 def find_separator(path: Path) -> str:
     """The separator that gives the most rows the same number of columns, two or more."""
-    lines = list(islice(read_lines(path), ROWS_TO_JUDGE_BY))
+    lines = list(islice(read_row_lines(path), ROWS_TO_JUDGE_BY))
     if lines and lines[0].lower().startswith("sep=") and len(lines[0]) == 5:  # Excel's hint
         return lines[0][-1]
 
@@ -61,7 +63,7 @@ def find_separator(path: Path) -> str:
 
 
 def separated_rows(path: Path, separator: str) -> Iterator[Row]:
-    lines = read_lines(path, keep_ends=True)
+    lines = read_row_lines(path, keep_ends=True)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
     try:
@@ -70,6 +72,11 @@ def separated_rows(path: Path, separator: str) -> Iterator[Row]:
                 yield Row(start, [cell.replace("\r\n", "\n") for cell in cells])
             start = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{path}, line {start}: a cell is longer than the limit of "
+                f"{csv.field_size_limit():,} characters. Remove the row, or close its quote."
+            ) from None
         raise InputError(
             f"{path}, line {start}: not valid CSV ({str(error).partition(' - ')[0]}). End lines "
             'with LF or CRLF, close every quoted cell, and write a quote inside one as "".'
@@ -78,14 +85,14 @@ def separated_rows(path: Path, separator: str) -> Iterator[Row]:
 
 def _quotes_every_cell(path: Path) -> bool:
     """R writes a TSV so, and spreadsheets can. Then the quotes are no part of the text."""
-    lines = list(filter(None, islice(read_lines(path), ROWS_TO_JUDGE_BY)))
+    lines = list(filter(None, islice(read_row_lines(path), ROWS_TO_JUDGE_BY)))
     cells = (cell for line in lines for cell in line.split("\t"))
     return len(lines) > 2 and all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in cells)
 
 
 def _json_rows(path: Path) -> Iterator[Row]:
     keys: list[str] = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_row_lines(path), 1):
         if not line.strip():
             continue
         try:

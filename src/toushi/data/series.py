@@ -81,7 +81,7 @@ def column_named(name: str, names: list[str], where: Path | str) -> str:
         return name
     if alike := [other for other in names if other.casefold() == name.casefold()]:
         return alike[0]
-    if name.isdecimal() and 1 <= int(name) <= len(names):
+    if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(names):
         return names[int(name) - 1]
     raise InputError(f"{where}: {unknown('column', name, names)}")
 

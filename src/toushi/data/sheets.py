@@ -1,7 +1,9 @@
 """Read a CSV of measurements as spreadsheets save it: find the header, then the numbers."""
 
+import io
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -9,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from toushi.data.rows import ROWS_TO_JUDGE_BY, find_separator, separated_rows
-from toushi.data.text import read_lines
+from toushi.data.text import open_bytes, read_row_lines
 from toushi.errors import InputError
 
 MOST_COLUMNS = 2000
+_LARGEST_VALUE = 1e150  # its square is still a number
 _CELLS_AT_ONCE = 500_000
 _NO_VALUE = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _DECORATION = "[\\s\u00a0\u202f'$€£¥￥%]"  # around or inside a number, and no part of its value
@@ -55,22 +58,27 @@ class Sheet:
     def parts(self) -> Iterator[pd.DataFrame]:
         """The cells as text, some rows at a time. The index is the line number."""
         try:
-            with pd.read_csv(
-                self.path,
-                sep=self.separator,
-                names=[*self.names, ""],  # the spare column takes a separator at the end of a row
-                index_col=False,
-                skiprows=self.first_line - 1,
-                dtype=str,
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                encoding="utf-8-sig",
-                chunksize=max(_CELLS_AT_ONCE // self.width, 1),
-            ) as reader:
+            with (
+                self._from_first_row() as stream,
+                pd.read_csv(
+                    stream,
+                    sep=self.separator,
+                    names=[
+                        *self.names,
+                        "",
+                    ],  # the spare column takes a separator at the end of a row
+                    index_col=False,
+                    dtype=str,
+                    na_filter=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    encoding="utf-8-sig",
+                    chunksize=max(_CELLS_AT_ONCE // self.width, 1),
+                ) as reader,
+            ):
                 yield from map(self._tidied, reader)
-        except (ValueError, OSError, EOFError) as error:
-            for _ in read_lines(self.path):  # names the line, if the encoding is at fault
+        except ValueError as error:
+            for _ in read_row_lines(self.path):  # names the line, if the encoding is at fault
                 pass
             raise InputError(f"{self.path} is not a valid CSV: {str(error).strip()}") from None
 
@@ -87,6 +95,14 @@ class Sheet:
                 "Give --decimal , for the first, or --decimal . for the second."
             )
         return "," if commas > points else "."
+
+    @contextmanager
+    def _from_first_row(self) -> Iterator[io.BufferedIOBase]:
+        """pandas would skip rows, and a quoted title may be one row of several lines."""
+        with open_bytes(self.path) as stream:
+            for _ in range(self.first_line - 1):
+                stream.readline()
+            yield stream
 
     def _tidied(self, part: pd.DataFrame) -> pd.DataFrame:
         part.index += self.first_line
@@ -108,7 +124,7 @@ def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
     odd = _with_point(_plain(cells[values.isna()]), decimal)
     odd = odd.str.replace(r",(?=\d{3}(\D|$))", "", regex=True)
     values[odd.index] = pd.to_numeric(odd, errors="coerce").astype(float)
-    values = values.where(np.isfinite(values))
+    values = values.where(values.abs() < _LARGEST_VALUE)
     unread = cells[values.isna()]
     return values.to_numpy(), unread[~unread.str.strip().str.casefold().isin(_NO_VALUE)]
 

@@ -27,6 +27,7 @@ _LANGUAGES = role(
 )
 _OTHER_NAMES = frozenset({"id", "index", "no", "text", "sentence", "label", "序号", "编号"})
 _ROWS_ABOVE_A_HEADER = 10
+LONGEST_CELL = 10_000  # characters
 
 
 class Table:
@@ -57,7 +58,7 @@ class Table:
         """The header names of the columns in use, if there is a header."""
         return [self.header_names[index] for index in self.indices] if self.header else []
 
-    def rows(self, skips: Skips) -> Iterator[Row]:
+    def rows(self, skips: Skips, longest: int = LONGEST_CELL) -> Iterator[Row]:
         """The wanted cells of each complete row. The other rows are noted in `skips`."""
         needed = max(self.indices) + 1
         for line, cells in read_rows(self.path):
@@ -67,10 +68,8 @@ class Table:
                 skips.add(line, "with too few columns")
             elif not self.chosen and any(cells[self.width :]):
                 skips.add(line, "with too many columns (a separator inside the text?)")
-            elif all(wanted := [cells[index] for index in self.indices]):
-                yield Row(line, wanted)
-            else:
-                skips.add(line, "with a blank side")
+            elif is_usable(row := Row(line, [cells[i] for i in self.indices]), skips, longest):
+                yield row
 
     def _find_header(self, top: list[Row], familiar: Sequence[str]) -> Row | None:
         if top[0].line == 0:
@@ -144,6 +143,17 @@ class Table:
             say(f"{self.path}: using columns {using}; --columns picks others.")
 
 
+def is_usable(row: Row, skips: Skips, longest: int) -> bool:
+    """Length is judged before tokenising, which takes many times a text's size in memory."""
+    if not all(row.cells):
+        skips.add(row.line, "with a blank side")
+    elif max(map(len, row.cells)) > longest:
+        skips.add(row.line, f"longer than {longest:,} characters")
+    else:
+        return True
+    return False
+
+
 def _language(name: str) -> str:
     """'zh' for zh-CN and zh_Hans."""
     return name.replace("_", "-").partition("-")[0]
@@ -155,4 +165,6 @@ def parse_columns(columns: str | None, count: int) -> list[str]:
     chosen = [column.strip() for column in columns.replace("，", ",").split(",")]
     if len(chosen) != count or not all(chosen):
         raise InputError(f"--columns {columns}: give {count} columns with commas between them.")
+    if max(map(len, chosen)) > 1000:
+        raise InputError("--columns: no column has so long a name or number.")
     return chosen

@@ -1,15 +1,37 @@
 """Read UTF-8 text a line at a time, plain or gzipped."""
 
 import gzip
+import io
+import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from toushi.errors import InputError
+from toushi.progress import progress
 
 MAX_LINE_BYTES = 2**24
+MAX_ROW_BYTES = 2**20  # a line that is one example, and not running text
+
+# How files begin that are not text in any encoding.
+_EXPORT, _UNPACK = "Save or export it as CSV or plain text, in UTF-8.", "Unpack it first."
+_BINARY_FILES = {
+    rb"PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/|word/|mimetype)": (
+        f"a spreadsheet or a document (.xlsx, .ods or .docx), not text. {_EXPORT}"
+    ),
+    rb"PK\x03\x04": f"a zip archive, not text. {_UNPACK}",
+    rb"\xd0\xcf\x11\xe0": f"an old Excel or Word file, not text. {_EXPORT}",
+    rb"\xde\x12\x04\x95|\x95\x04\x12\xde": f"a compiled gettext catalogue (.mo). {_EXPORT}",
+    rb"\x1f\x8b": "compressed with gzip. End its name with .gz.",
+    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": f"a compressed archive. {_UNPACK}",
+    rb".{257}ustar *\0": f"a tar archive. {_UNPACK}",
+    rb"%PDF-\d": f"a PDF, not text. {_EXPORT}",
+    rb"PAR1\x15|SQLite format 3\0": f"a Parquet or SQLite file, not text. {_EXPORT}",
+    rb"\x89PNG|\xff\xd8\xff": "a picture, not text. Name a text file.",
+}
 
 
 def suffix(path: Path) -> str:
@@ -25,25 +47,67 @@ def require_file(path: Path) -> None:
         raise InputError(f"{path} is {kind}. Name a file.")
 
 
-def read_lines(path: Path, *, keep_ends: bool = False) -> Iterator[str]:
+class _WatchedFile(io.FileIO):
+    def __init__(self, path: Path, report: Callable[[float], None]) -> None:
+        super().__init__(path)
+        self._report, self._size = report, max(path.stat().st_size, 1)
+
+    def readinto(self, buffer: Any) -> Any:
+        self._report(self.tell() / self._size)
+        return super().readinto(buffer)
+
+
+@contextmanager
+def open_bytes(path: Path, *, quiet: bool = False) -> Iterator[io.BufferedIOBase]:
+    """A file's bytes, unzipped if it is a .gz. If reading them is slow, its progress shows."""
     require_file(path)
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            yield from decode_lines(stream, str(path), keep_ends=keep_ends)
+        with (
+            progress(f"Reading {path}") as report,
+            path.open("rb")
+            if quiet
+            else io.BufferedReader(_WatchedFile(path, report), 2**16) as file,
+        ):
+            stream = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
+            _refuse_binary(path, stream.peek(512))
+            yield stream
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {cause}. Check it, or get a new copy.") from None
 
 
-def decode_lines(
-    stream: IO[bytes] | gzip.GzipFile, name: str, *, keep_ends: bool = False
+def read_row_lines(path: Path, *, keep_ends: bool = False) -> Iterator[str]:
+    return read_lines(path, keep_ends=keep_ends, limit=MAX_ROW_BYTES)
+
+
+def read_lines(
+    path: Path, *, keep_ends: bool = False, limit: int = MAX_LINE_BYTES, quiet: bool = False
+) -> Iterator[str]:
+    with open_bytes(path, quiet=quiet) as stream:
+        lines = iter(partial(stream.readline, limit + 1), b"")
+        yield from _decoded(enumerate(lines, 1), str(path), keep_ends, limit)
+
+
+def arriving_lines(stream: io.BufferedIOBase, name: str) -> Iterator[list[str]]:
+    """As many lines as have come, so that a program which waits for an answer gets one."""
+    unfinished, count = b"", 0
+    while (block := stream.read1(2**20)) or unfinished:
+        lines = io.BytesIO(unfinished + block).readlines()
+        more_to_come = block and not block.endswith(b"\n") and len(lines[-1]) <= MAX_LINE_BYTES
+        unfinished = lines.pop() if more_to_come else b""
+        yield list(_decoded(enumerate(lines, count + 1), name, False, MAX_LINE_BYTES))
+        count += len(lines)
+
+
+def _decoded(
+    lines: Iterable[tuple[int, bytes]], name: str, keep_ends: bool, limit: int
 ) -> Iterator[str]:
     """Only LF or CRLF ends a line: `str.splitlines` would also break at U+2028 or a form feed."""
-    for number, raw in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
-        if len(raw) > MAX_LINE_BYTES:
+    for number, raw in lines:
+        if len(raw) > limit:
             raise InputError(
-                f"{name}, line {number}: longer than the limit of {MAX_LINE_BYTES // 2**20} MiB. "
-                "Break the text into lines."
+                f"{name}, line {number}: longer than the limit of {limit // 2**20} MiB. "
+                "Remove it, or break it into lines."
             )
         try:
             line = raw.decode("utf-8-sig")  # by line: joined files have a mark at each joint
@@ -63,6 +127,12 @@ def decode_arguments(arguments: Sequence[str]) -> Iterator[str]:
             yield argument.encode(errors="surrogateescape").decode()
         except UnicodeError:
             raise InputError(f"Input {number} is not UTF-8. Set the terminal to UTF-8.") from None
+
+
+def _refuse_binary(path: Path, start: bytes) -> None:
+    for magic, kind in _BINARY_FILES.items():
+        if re.match(magic, start, re.DOTALL):
+            raise InputError(f"{path} is {kind}")
 
 
 def _not_utf8(name: str, number: int) -> InputError:

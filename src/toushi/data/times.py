@@ -148,7 +148,7 @@ def _offset(zone: str) -> int:
 def _parse(text: pd.Series, form: str) -> pd.Series:
     try:
         return pd.to_datetime(text, format=form.removesuffix("%z").strip(), errors="coerce")
-    except ValueError as error:
+    except (ValueError, re.error) as error:
         raise InputError(f"The time format {form} cannot be used: {error}") from None
 
 

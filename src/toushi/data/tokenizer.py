@@ -16,6 +16,7 @@ from toushi.validation import DamagedFile, require
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 SPECIAL_COUNT = 4
 SMALLEST_WITH_BYTES = 300  # the special pieces, 256 bytes, and a few characters
+LONGEST_PIECE = 16  # characters; sentencepiece's own limit
 _SPACE_MARK = "▁"  # how sentencepiece writes a space
 _SPACES = str.maketrans(" \n\t", "·↵⇥")
 _LONGEST_LEARNED_LINE = 1000

@@ -37,6 +37,7 @@ class Prediction:
     text: str  # what a terminal gets
     details: dict[str, Any] = field(default_factory=dict)  # further keys for `--json`
     notices: Sequence[str] = ()  # such as "the input was cut"
+    refused: bool = False  # the input could not be read, and `details["error"]` says why
 
 
 @dataclass(frozen=True)

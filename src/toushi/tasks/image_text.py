@@ -17,7 +17,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.pictures import Picture, Pictures, table_entries, text_roles
 from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
-from toushi.data.tables import Table
+from toushi.data.tables import LONGEST_CELL, Table
 from toushi.data.tokenizer import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
@@ -238,7 +238,7 @@ class ImageText(SeeingTask):
         if self.asks != bool(question.strip()):
             wanted = "a path, a tab and a question" if self.asks else "a path, and no question"
             raise InputError(f"'{shorten(text)}': an input to this run is {wanted}.")
-        return path, question.strip()
+        return path, question.strip()[:LONGEST_CELL]
 
     def _prompts(self, questions: Sequence[str]) -> list[list[int]]:
         return [[*ids[: self.max_length - 1], START] for ids in self.tokenizer.encode(questions)]

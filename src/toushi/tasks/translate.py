@@ -18,7 +18,8 @@ from toushi.data.pairs import Pair, PairFiles
 from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences, pad
 from toushi.data.skips import Skips
-from toushi.data.tokenizer import END, START, Tokenizer, fitting_size
+from toushi.data.tables import LONGEST_CELL
+from toushi.data.tokenizer import END, LONGEST_PIECE, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.nn import Transformer, padding_mask
@@ -75,8 +76,13 @@ class Translate(Task[Pairs]):
         self.max_length = settings.max_length or 256
         self.column_names: list[str] = []
 
+    @property
+    def longest_text(self) -> int:
+        """In characters. A longer one is sure to have more than `max_length` tokens."""
+        return max(LONGEST_PIECE * self.max_length, LONGEST_CELL)
+
     def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
-        files = PairFiles(paths, columns, self.column_names)
+        files = PairFiles(paths, columns, self.column_names, self.longest_text)
         self.column_names = self.column_names or files.column_names
         return Stream(files.name, files, files.count)
 
@@ -188,19 +194,26 @@ class Translate(Task[Pairs]):
         places = [index for index, text in enumerate(inputs) if text.strip()]
         if not places:
             return predictions
-        whole = self._encode([inputs[index].strip() for index in places])
+        texts = [inputs[index].strip() for index in places]
+        whole = self._encode([text[: self.longest_text] for text in texts])
         sources = [[*ids[:-1][: self.max_length - 1], END] for ids in whole]
         lengths = np.array([len(ids) for ids in sources])
         for rows in group_by_length(lengths, TOKENS_SEARCHED_AT_ONCE // search.beam):
             outputs = self._write(model, pad([sources[row] for row in rows]).to(device), search)
             for row, found in zip(rows, outputs, strict=True):
-                cut = f"the input was cut from {len(whole[row]):,} tokens to {self.max_length}"
+                over = "over " if len(texts[row]) > self.longest_text else ""
+                cut = (
+                    f"the input was cut from {over}{len(whole[row]):,} tokens to {self.max_length}"
+                )
                 notices = [cut] if len(whole[row]) > self.max_length else []
                 predictions[places[row]] = search.prediction(found, self.targets, notices)
         return predictions
 
     def explain(self, model: Transformer, text: str, options: PredictOptions) -> Explanation:
-        (whole,), most = self._encode([text.strip()]), min(self.max_length, MOST_POSITIONS)
+        (whole,), most = (
+            self._encode([text.strip()[: self.longest_text]]),
+            min(self.max_length, MOST_POSITIONS),
+        )
         ids = [*whole[:-1][: most - 1], END]
         source = pad([ids]).to(device_of(model))
         best = self._write(model, source, Search.from_options(options))[0][0]
