@@ -294,9 +294,7 @@ class RunFolder:
         except InputError as error:  # a setting is out of its range
             raise DamagedFile(error) from None
         # A user's task may build its model without these sizes.
-        require(
-            config.task not in BUILT_IN or config.architecture.is_buildable(), "sizes clash"
-        )
+        require(config.task not in BUILT_IN or config.architecture.is_buildable(), "sizes clash")
         return config
 
     def _optional(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:

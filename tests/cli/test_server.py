@@ -1,4 +1,8 @@
+import re
+import signal
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -76,6 +80,7 @@ def test_health_answers_and_the_queue_fills_while_the_model_is_busy(translator, 
         ({"json": {"inputs": ["a"], "max_new_tokens": 1001}}, 422, "max_new_tokens"),
         ({"json": {"inputs": ["a"], "beam": 0}}, 400, "--beam"),
         ({"json": {"inputs": ["a"], "top_k": 3}}, 400, "does not apply"),
+        ({"json": {"inputs": ["a"], "seed": 10**400}}, 400, "--seed"),
         ({"json": {"text": "a"}}, 422, "inputs"),
         (
             {
@@ -128,3 +133,28 @@ def test_a_port_in_use_is_exit_two(translator, cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("serve", translator.path, "--port", taken.getsockname()[1])
     assert (result.code, "another --port" in result.err) == (2, True)
+
+
+LONG_REQUEST = {"inputs": ["我"] * 64, "max_new_tokens": 1000}
+
+
+def test_work_stops_when_its_client_leaves(run_of, serve):
+    run, passes = run_of("lm")[0], []
+    client = serve(run)
+    with run.model.decoder.register_forward_hook(lambda *_: passes.append(1)):
+        with pytest.raises(httpx.ReadTimeout):
+            client.post("/predict", json=LONG_REQUEST, timeout=0.5)
+        assert client.post("/predict", json={"inputs": ["我"], "max_new_tokens": 1}).is_success
+    assert 0 < len(passes) < 32_000
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_ends_the_server_cleanly_in_the_middle_of_a_request(run_of):
+    command = [sys.executable, "-m", "toushi", "serve", run_of("lm")[0].path, "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        address = re.search(r"http://\S+", server.stderr.readline())[0]
+        client = httpx.Client(base_url=address, timeout=60, trust_env=False)
+        client.get("/health")
+        threading.Timer(0.5, server.send_signal, [signal.SIGINT]).start()
+        assert client.post("/predict", json=LONG_REQUEST).status_code == 503
+        assert (server.stderr.read(), server.wait(60)) == ("", 130)

@@ -2,12 +2,17 @@
 
 import asyncio
 import socket
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import FrameType
 from typing import Annotated, Any, TypeVar
+
+from torch import nn
 
 from toushi.api import Run
 from toushi.console import muted, say
@@ -15,6 +20,7 @@ from toushi.errors import InputError, needing_extra
 from toushi.inspection.language import Words
 from toushi.inspection.pages import Page
 from toushi.settings import PredictOptions
+from toushi.writer import writing_to
 
 with needing_extra("serve"):
     import python_multipart  # noqa: F401 (FastAPI needs it for uploads)
@@ -29,10 +35,31 @@ Result = TypeVar("Result")
 Asked = Texts | Uploads
 
 
+class Abandoned(Exception):
+    """The client has left, or the server is closing."""
+
+
+@contextmanager
+def abandoned_when(unwanted: Callable[[], bool], model: nn.Module) -> Iterator[None]:
+    """A thread cannot be stopped from outside, so the model asks before each of its passes."""
+
+    def check(*_: object) -> None:
+        if unwanted():
+            raise Abandoned
+
+    check()
+    with ExitStack() as hooks:
+        for part in (model, *model.children()):
+            hooks.enter_context(part.register_forward_pre_hook(check))
+        yield
+
+
 def build_app(run: Run, lang: str | None = None) -> FastAPI:
     task, worker = run._task, ThreadPoolExecutor(1)
     app = FastAPI(title=f"toushi {run.task}", version=version("toushi"))
     app.add_middleware(Gate)
+    closing = threading.Event()
+    app.state.worker, app.state.closing = worker, closing
     page = Page.render("serve.html", words=Words("serve", lang), name=run.path.name, task=task)
 
     async def texts(body: Texts) -> Asked:
@@ -43,32 +70,48 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
 
     from_body = Depends(uploads if task.upload else texts)
 
-    async def answer(asked: Asked, work: Callable[[list[str], dict[str, Any]], Result]) -> Result:
+    async def answer(
+        request: Request, asked: Asked, work: Callable[[list[str], dict[str, Any]], Result]
+    ) -> Result:
+        unwanted = threading.Event()
+
         def in_the_worker() -> Result:
-            with muted(), TemporaryDirectory() as scratch:
+            with (
+                muted(),
+                abandoned_when(lambda: unwanted.is_set() or closing.is_set(), run.model),
+                writing_to("The server's temporary folder"),
+                TemporaryDirectory() as scratch,
+            ):
                 try:
                     return work(asked.as_inputs(Path(scratch), bool(task.asks)), asked.options())
                 except InputError as error:  # the client knows nothing of our folders
                     raise InputError(str(error).replace(str(Path(scratch, "_"))[:-1], "")) from None
 
-        return await asyncio.wrap_future(worker.submit(in_the_worker))
+        leaving = asyncio.ensure_future(request.receive())  # after the body, only that can come
+        leaving.add_done_callback(lambda _: unwanted.set())
+        try:
+            return await asyncio.wrap_future(worker.submit(in_the_worker))
+        finally:
+            leaving.cancel()
 
     @app.post("/predict")
-    async def predict(asked: Asked = from_body) -> dict[str, list[Any]]:
+    async def predict(request: Request, asked: Asked = from_body) -> dict[str, list[Any]]:
         """`outputs` has one output for each input; `details`, what `predict --json` would add."""
 
         def work(inputs: list[str], options: dict[str, Any]) -> dict[str, list[Any]]:
-            found = list(run._predictions([inputs], PredictOptions(**options)))
+            # A file at a time, since a request is given up only when the model is called.
+            batches = [[one] for one in inputs] if task.upload else [inputs]
+            found = list(run._predictions(batches, PredictOptions(**options)))
             details = [{**one.details, "text": one.text, "notices": one.notices} for one in found]
             return {"outputs": [one.output for one in found], "details": details}
 
-        return await answer(asked, work)
+        return await answer(request, asked, work)
 
     @app.post("/inspect", response_class=HTMLResponse)
-    async def inspect(asked: Asked = from_body) -> str:
+    async def inspect(request: Request, asked: Asked = from_body) -> str:
         """The page of `toushi inspect`, for the first input."""
         return await answer(
-            asked, lambda inputs, options: _inspected(run, inputs[0], lang, options)
+            request, asked, lambda inputs, options: _inspected(run, inputs[0], lang, options)
         )
 
     @app.get("/health")
@@ -82,6 +125,10 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 400)
+
+    @app.exception_handler(Abandoned)
+    async def abandoned(request: Request, error: Abandoned) -> JSONResponse:
+        return JSONResponse({"detail": "The server is closing."}, 503)
 
     @app.exception_handler(RequestValidationError)
     async def bad_request(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -108,4 +155,16 @@ def serve(run: Run, host: str, port: int, lang: str | None) -> None:
         raise InputError(f"Cannot listen on {host}:{port}: {error}. Try another --port.") from None
     address = f"[{host}]" if ":" in host else host
     say(f"Serving {run.path} at http://{address}:{listener.getsockname()[1]} (Ctrl-C stops it).")
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            app.state.closing.set()
+            super().handle_exit(sig, frame)
+
+    try:
+        Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run(
+            [listener]
+        )
+    finally:  # Python aborts if it ends while another thread is inside torch
+        app.state.closing.set()
+        app.state.worker.shutdown()
