@@ -24,13 +24,20 @@ from toushi.interop.importing import import_run
 from toushi.outputs import check_output
 from toushi.paths import PathLike, user_path
 from toushi.presets import combine
-from toushi.settings import BudgetSettings, EvaluateOptions, PredictOptions
+from toushi.settings import (
+    BudgetSettings,
+    EvaluateOptions,
+    MachineSettings,
+    PredictOptions,
+    Settings,
+)
 from toushi.storage import Config, RunFolder
 from toushi.tasks import find_task
 from toushi.tasks.base import Prediction, Task
 from toushi.tasks.explanation import Explanation
 from toushi.training import launch
 from toushi.training.hardware import choose_device
+from toushi.training.randomness import forked_rng
 
 Paths = PathLike | Sequence[PathLike]
 Diagnosis = dict[str, list[dict[str, str]]]
@@ -48,7 +55,7 @@ class Run:
     def __init__(self, path: PathLike, device: str | None = None) -> None:
         self.path = user_path(path)
         self._folder = RunFolder(self.path)
-        with torch.random.fork_rng([]):  # building a model draws initial weights
+        with forked_rng():  # building a model draws initial weights
             self._config, self._task, model = self._folder.open()
         self.model = model.to(choose_device(device))
 
@@ -209,8 +216,8 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train a model on `data` and save it in `out`. The keywords are the command's flags."""
-    start_training(task, data, out, valid, preset, config, overwrite, settings, time.monotonic())
-    return Run(out, settings.get("device"))
+    given = task, data, out, valid, preset, config, overwrite, settings
+    return Run(out, start_training(*given, time.monotonic()).device)
 
 
 def start_training(
@@ -223,19 +230,23 @@ def start_training(
     overwrite: bool,
     settings: dict[str, Any],
     began: float,
-) -> None:
+) -> Settings:
     kind = find_task(task) if isinstance(task, str) else task
     chosen = combine(preset, user_path(config) if config else None, settings, kind.accepts)
     folder = RunFolder(user_path(out))
     paths = [path for item in data for path in _paths(item)]
     launch.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, _report, began)
+    return chosen
 
 
-def resume(path: PathLike, **budget: Any) -> Run:
+def resume(
+    path: PathLike, *, device: str | None = None, threads: int | None = None, **budget: Any
+) -> Run:
     """Go on from a run's last checkpoint. `minutes`, `epochs` or `steps` sets a new total."""
-    folder = RunFolder(user_path(path))
-    launch.resume(folder, BudgetSettings.from_mapping(budget), _report, time.monotonic())
-    return Run(path)
+    folder, machine = RunFolder(user_path(path)), MachineSettings(device=device, threads=threads)
+    total = BudgetSettings.from_mapping(budget)
+    launch.resume(folder, total, machine, _report, time.monotonic())
+    return Run(path, device)
 
 
 def load(path: PathLike, *, device: str | None = None) -> Run:
@@ -243,12 +254,13 @@ def load(path: PathLike, *, device: str | None = None) -> Run:
     return Run(path, device)
 
 
-def import_model(model: PathLike, *, out: PathLike) -> Run:
+def import_model(model: PathLike, *, out: PathLike, device: str | None = None) -> Run:
     """Make a run of a GPT-2, BERT or ViT, given its Hugging Face name or its folder."""
     folder = RunFolder(user_path(out))
-    with torch.random.fork_rng([]):
+    device = str(choose_device(device))
+    with forked_rng():
         write_report(folder, import_run(os.fspath(model), folder))
-    return Run(out)
+    return Run(out, device)
 
 
 def diagnose(model: nn.Module, *, kind: str, vocab_size: int) -> Diagnosis:

@@ -13,6 +13,13 @@ class TrainingError(RuntimeError):
     """Training could not go on. The run folder keeps its last good state."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA's has a class of its own. MPS and the CPU raise a plain RuntimeError."""
+    signs = ("MPS backend out of memory", "DefaultCPUAllocator", "CUDA error: out of memory")
+    named = type(error).__name__ in ("OutOfMemoryError", "MemoryError")
+    return named or any(sign in str(error) for sign in signs)
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a misspelt name, with the nearest right one."""
     choices = sorted(known)

@@ -49,11 +49,13 @@ class Demo:
 
     out: Path | None = None
     """The run folder to create; by default runs/demo, or the next free name."""
+    device: str | None = None
+    """auto, cpu, mps, cuda or cuda:N."""
 
     def run(self) -> None:
         from toushi.cli.demo import run_demo
 
-        run_demo(self.out)
+        run_demo(self.out, self.device)
 
 
 @dataclass
@@ -106,11 +108,15 @@ class Resume:
     folder: Positional[Path]
     """The run folder."""
     budget: BudgetSettings = field(default_factory=BudgetSettings)
+    device: str | None = None
+    """auto, cpu, mps, cuda or cuda:N; by default, as the run was started."""
+    threads: int | None = None
+    """CPU threads."""
 
     def run(self) -> None:
         from toushi.api import resume
 
-        resume(self.folder, **self.budget.given())
+        resume(self.folder, device=self.device, threads=self.threads, **self.budget.given())
 
 
 @dataclass
@@ -222,11 +228,13 @@ class Import:
     """A Hugging Face name, or a folder with config.json and model.safetensors."""
     out: Path
     """The run folder to create."""
+    device: str | None = None
+    """auto, cpu, mps, cuda or cuda:N."""
 
     def run(self) -> None:
         from toushi.api import import_model
 
-        import_model(self.model, out=self.out)
+        import_model(self.model, out=self.out, device=self.device)
 
 
 @dataclass

@@ -15,7 +15,7 @@ HELD_OUT = 200
 STEPS = 400
 
 
-def run_demo(out: Path | None) -> None:
+def run_demo(out: Path | None, device: str | None) -> None:
     names = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
     out = out or next(name for name in names if not name.exists())
     pairs = sentence_pairs()
@@ -27,7 +27,9 @@ def run_demo(out: Path | None) -> None:
         data = Path(scratch, "synthetic.tsv")
         with writing_to(data):
             data.write_text("".join(f"{zh}\t{en}\n" for zh, en in rest), encoding="utf-8")
-        run = train("translate", data, out=out, preset="tiny", steps=STEPS, dropout=0.0)
+        run = train(
+            "translate", data, out=out, preset="tiny", steps=STEPS, dropout=0.0, device=device
+        )
 
     outputs = run.predict([chinese for chinese, _ in test])
     right = sum(output == english for output, (_, english) in zip(outputs, test, strict=True))

@@ -9,7 +9,7 @@ import tyro
 from toushi.cli import commands, looking
 from toushi.cli.process import prepare_process
 from toushi.console import say, show
-from toushi.errors import InputError, TrainingError, unknown
+from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
 
 COMMANDS: dict[str, type[commands.Command]] = {
     "demo": commands.Demo,
@@ -50,6 +50,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         place = f"{error.filename}: " if error.filename else ""
         say(f"toushi: {place}{error.strerror or error}.")
         return 2
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        say("toushi: out of memory. Close other programs, or try a smaller --beam or --device cpu.")
+        return 1
 
 
 def run_command(name: str, arguments: list[str]) -> int:

@@ -34,17 +34,18 @@ def check_data(diagnosis: Diagnosis, config: Config, summary: Summary) -> None:
 
 
 def check_explosion(diagnosis: Diagnosis, config: Config, log: Log) -> None:
-    losses, norms = ([_number(row[key]) for row in log] for key in ("loss", "grad_norm"))
-    if config.settings.precision in ("fp16", "float16"):  # there, an overflow only skips a step
-        norms = [norm if math.isfinite(norm) else 0 for norm in norms]
+    # A norm that is not finite marks a step that float16 skipped. Had it done harm, the next loss
+    # would show that.
+    losses, norms = [_number(row["loss"]) for row in log], [row["grad_norm"] or 0 for row in log]
+    first_norm = next(filter(None, norms), 0)
     for row, loss, norm in zip(log, losses, norms, strict=True):
         lost = "valid_loss" in row and row["valid_loss"] is None
-        if lost or has_diverged(loss, losses[0]) or norm > EXPLODED * max(norms[0], 1):
+        if lost or has_diverged(loss, losses[0]) or norm > EXPLODED * max(first_norm, 1):
             rate = min(config.recipe.lr / 5, 0.003)
             diagnosis.add(
                 "exploding-gradients",
-                f"By step {row['step']:,}, the gradient norm went from {norms[0]:.3g} to "
-                f"{norm:.3g}, and the loss from {losses[0]:.3g} to "
+                f"By step {row['step']:,}, the gradient norm went from {first_norm:.3g} to "
+                f"{norm or math.inf:.3g}, and the loss from {losses[0]:.3g} to "
                 f"{math.inf if lost else loss:.3g}.",
                 f"Train again with --lr {rate:.2g}{' --clip 1' * (not config.recipe.clip)}.",
             )

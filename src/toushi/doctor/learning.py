@@ -60,7 +60,7 @@ class Lesson:
         lowest = (first := self.loss()).item()
         if not parameters or not first.requires_grad:
             return lowest
-        optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.98), foreach=True)
+        optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.98))
         for step in range(steps):
             loss = self.loss(seed=None)
             lowest = min(lowest, loss.item())
@@ -71,7 +71,7 @@ class Lesson:
             loss.backward()
             for parameter in parameters:
                 parameter.grad = None if parameter.grad is None else parameter.grad.to_dense()
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
             optimizer.step()
         return lowest
 
@@ -82,7 +82,7 @@ def activation_sizes(subject: Subject) -> list[tuple[float, str]]:
         subject(*subject.inputs(3))
     lengths = (LENGTH, SOURCE_LENGTH)
     return [
-        (x.double().square().mean().sqrt().item(), call.module)
+        (x.cpu().double().square().mean().sqrt().item(), call.module)
         for call in calls[:-1]
         if (x := call.output) is not None and x.requires_grad and x.dim() == 3
         if x.size(-1) not in lengths and x.min() != -1e9 and x.min() > torch.finfo(x.dtype).min

@@ -5,11 +5,11 @@ import sys
 import traceback
 from pathlib import Path
 
-import torch
 from torch import nn
 
 from toushi.data.text import require_file
 from toushi.errors import InputError, unknown
+from toushi.training.randomness import manual_seed
 
 
 def build_module(path: Path, function: str) -> nn.Module:
@@ -19,7 +19,7 @@ def build_module(path: Path, function: str) -> nn.Module:
         raise InputError(f"{path} is not a Python file. Give FILE.py:FUNCTION.")
     code = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(path.resolve().parent))  # as when it runs as a script
-    torch.manual_seed(0)
+    manual_seed(0)
     try:
         spec.loader.exec_module(code)
     except (Exception, SystemExit) as error:

@@ -15,6 +15,7 @@ from toushi.doctor.findings import Diagnosis
 from toushi.doctor.learning import Lesson, activation_sizes, first_non_finite
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.errors import InputError, unknown
+from toushi.training.randomness import forked_rng
 
 KINDS = ("causal", "encoder", "seq2seq")
 FAR_ABOVE_CHANCE = 4  # nats
@@ -55,7 +56,7 @@ def examine_model(module: nn.Module, kind: str, vocab_size: int) -> Diagnosis:
     gradients = [(parameter, parameter.grad) for parameter in module.parameters()]
     examination = _Examination(Subject(module, kind, vocab_size))
     try:
-        with torch.random.fork_rng([]), torch.enable_grad(), warnings.catch_warnings():
+        with forked_rng(examination.subject.device), torch.enable_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             examination.run()
     except WrongShape as error:

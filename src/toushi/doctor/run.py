@@ -14,6 +14,7 @@ from toushi.recording import record
 from toushi.storage import CHECKPOINTS, Config, RunFolder, Summary
 from toushi.tasks.base import Task
 from toushi.training.initialisation import new_model
+from toushi.training.randomness import forked_rng
 
 FEWEST_STEPS = 20  # before these, not having learned says nothing
 SATURATED_WEIGHT = 0.999
@@ -23,7 +24,7 @@ _LOOP = re.compile(r"(.{1,40}?)\1{4,}|(.{6,40}?)\2{2,}", re.DOTALL)
 
 def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
     """`quick` leaves out the one check that has the model write."""
-    with torch.random.fork_rng([]):
+    with forked_rng():
         config, task, model = folder.open()
         log, summary, diagnosis = folder.log(), folder.summary() or Summary(), Diagnosis()
         history.check_data(diagnosis, config, summary)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from toushi.console import shorten
+from toushi.training.randomness import manual_seed
 
 # Short enough for any `max_len`, and equal to no likely width, head count or batch size.
 LENGTH, SOURCE_LENGTH = 7, 5
@@ -54,7 +55,7 @@ class Subject:
     def __call__(self, *inputs: Tensor, seed: int | None = 0) -> Tensor:
         """The logits. One seed gives one dropout, so that two calls can be compared."""
         if seed is not None:
-            torch.manual_seed(seed)
+            manual_seed(seed, self.device)
         try:
             logits = next(tensors_in(self.module(*(ids.clone() for ids in inputs))), None)
         except Exception as error:

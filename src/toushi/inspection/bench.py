@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from toushi.nn import Encoder, Variant
 from toushi.nn.layers import Residual
 from toushi.nn.module import linear
+from toushi.training.randomness import manual_seed
 
 TOKENS, LENGTH, WIDTH, BATCH = 16, 10, 32, 24
 
@@ -26,7 +27,7 @@ class PreviousToken(nn.Module):
 
     def __init__(self, layers: int, variant: Variant, seed: int, *, residuals: bool = True) -> None:
         super().__init__()
-        torch.manual_seed(seed)
+        manual_seed(seed)
         self.encoder = Encoder(
             TOKENS, WIDTH, layers, 2, 2 * WIDTH, LENGTH, 0, None, variant=variant
         )

@@ -15,6 +15,7 @@ from toushi.inspection.charts import Chart
 from toushi.inspection.language import Words
 from toushi.inspection.pages import Page
 from toushi.nn import LanguageModel, Variant, scaled_dot_product_attention
+from toushi.training.randomness import forked_rng, manual_seed
 
 Results = tuple[dict[str, Any], list[Chart]]  # the numbers of the explanation, and the plots
 
@@ -103,7 +104,7 @@ def masking(words: Words, seed: int) -> Results:
     numbers: dict[str, Any] = {}
     losses = {}
     for name in ("open", "masked"):
-        torch.manual_seed(seed)
+        manual_seed(seed)
         model = LanguageModel(
             len(vocabulary), 48, 2, 4, 96, 16, 0, variant=Variant("pre", "rotary")
         )
@@ -137,8 +138,8 @@ def run_lab(name: str, seed: int = 1, lang: str | None = None) -> Outcome:
     if name not in LABS:
         raise unknown("lab", name, LABS)
     words = Words("lab", lang)
-    with torch.random.fork_rng([]):
-        torch.manual_seed(seed)
+    with forked_rng():
+        manual_seed(seed)
         numbers, charts = LABS[name](words, seed)
     return Outcome(words[name], words[f"{name}_text"].format(**numbers), numbers, charts, words)
 

@@ -13,6 +13,7 @@ from toushi.errors import InputError, needing_extra
 from toushi.nn.positions import RotaryPositions
 from toushi.tasks.base import Task
 from toushi.tasks.exports import Graph
+from toushi.training.randomness import forked_rng, manual_seed
 from toushi.writer import require_empty, whole_folder
 
 with needing_extra("onnx"):
@@ -31,8 +32,8 @@ def export_onnx(task: Task[Any], model: nn.Module, out: Path) -> None:
         for part in model.modules():
             if isinstance(part, RotaryPositions):  # a graph's table cannot grow
                 part.tabulate(graph.longest)
-    with torch.random.fork_rng([]), torch.no_grad(), whole_folder(out) as draft:
-        torch.manual_seed(0)
+    with forked_rng(), torch.no_grad(), whole_folder(out) as draft:
+        manual_seed(0)
         _write(graph, axes, draft / "model.onnx")
         gap = _largest_gap(graph, draft / "model.onnx")
         if not gap <= TOLERANCE:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from toushi.kernels.dropout import dropout as drop
-from toushi.kernels.precision import batched_product, fused_attention_is_fast
+from toushi.kernels.precision import attention_kernels, batched_product, fused_attention_is_fast
 from toushi.kernels.softmax import softmax
 from toushi.nn.cache import KeysAndValues, KeyValueCache
 from toushi.nn.masks import check_mask
@@ -36,7 +36,8 @@ def scaled_dot_product_attention(
 
     if listener is None and fused_attention_is_fast(query):
         # The formula below in one kernel, which never stores the weights.
-        return F.scaled_dot_product_attention(query, key, value, mask, dropout)
+        with attention_kernels(query):
+            return F.scaled_dot_product_attention(query, key, value, mask, dropout)
 
     # A dot product of d_k unit-variance terms has variance d_k. Unscaled, the softmax
     # saturates and its gradient vanishes.

@@ -1,6 +1,7 @@
 """Choose the device and the number format."""
 
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 import psutil
 import torch
 
+from toushi.console import say, shorten
 from toushi.data.batching import Batch
 from toushi.errors import InputError
 from toushi.settings import MachineSettings
@@ -24,14 +26,37 @@ _DTYPES = {
 
 
 def choose_device(name: str | None) -> torch.device:
-    present = ["cpu"] + ["mps"] * torch.backends.mps.is_available()
-    if cards := torch.cuda.device_count():
-        present += [*(f"cuda:{index}" for index in range(cards)), "cuda"]
-    if name not in (None, "auto", *present):
-        raise InputError(
-            f"--device {name} is not available here. Choose from: {', '.join(present)}."
-        )
-    return torch.device(present[-1] if name is None or name == "auto" else name)
+    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    gpus = ["cuda", *cards] if cards else []
+    if torch.backends.mps.is_available():
+        gpus.append("mps")
+    if name is None or name == "auto":
+        faults = []
+        for gpu in gpus:
+            if not (fault := _fault_of(gpu)):
+                return torch.device(gpu)
+            faults.append(fault)
+        if faults:
+            say(f"Using the CPU, since this torch cannot use the GPU: {faults[0]}")
+        return torch.device("cpu")
+    if name not in ("cpu", *gpus):
+        choices = ", ".join(["cpu", *gpus])
+        raise InputError(f"--device {name} is not available here. Choose from: {choices}.")
+    if name != "cpu" and (fault := _fault_of(name)):
+        raise InputError(f"--device {name} cannot be used: {fault} Try --device cpu.")
+    return torch.device(name)
+
+
+def _fault_of(gpu: str) -> str | None:
+    """A card is counted even if its driver or its architecture is too old. Only work tells."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            (torch.ones(1, device=gpu) + 1).item()
+        except (RuntimeError, AssertionError) as error:  # a warning often has the better reason
+            reason = " ".join(str(caught[0].message if caught else error).split())
+            return shorten(reason, 300).removesuffix(".") + "."
+    return None
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -65,11 +90,13 @@ class Hardware:
 
     @classmethod
     def choose(cls, settings: MachineSettings, team: Team) -> "Hardware":
-        device = choose_device(settings.device)
-        if team.size > 1 and device.type == "cuda":
+        if team.size == 1:
+            device = choose_device(settings.device)
+        elif settings.device in ("cpu", "mps") or not torch.cuda.is_available():
+            choose_device(settings.device)
+            device = torch.device("cpu")  # processes cannot share an Apple GPU
+        else:  # no falling back: the others would wait for this card for ever
             torch.cuda.set_device(device := choose_device(f"cuda:{team.local_rank}"))
-        elif team.size > 1:  # processes cannot share an Apple GPU
-            device = torch.device("cpu")
         return cls(device, _DTYPES.get(settings.precision or "auto") or fastest_dtype(device))
 
     def autocast(self) -> torch.autocast:

@@ -9,10 +9,11 @@ from torch import nn
 from toushi.nn import FeedForward, MultiHeadAttention, Stack, TokenEmbedding
 from toushi.storage import Config
 from toushi.tasks.base import Task
+from toushi.training.randomness import manual_seed
 
 
 def new_model(task: Task[Any], config: Config) -> nn.Module:
-    torch.manual_seed(config.recipe.seed)
+    manual_seed(config.recipe.seed)
     model = task.build_model(config.architecture)
     if config.architecture.norm == "pre":
         favour_the_input(model)

@@ -14,7 +14,7 @@ from toushi.data.pictures import visible_files
 from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
 from toushi.errors import InputError
 from toushi.progress import progress
-from toushi.settings import BudgetSettings, Settings
+from toushi.settings import BudgetSettings, MachineSettings
 from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
 from toushi.tasks.base import Task
 from toushi.training.checkpoints import (
@@ -31,6 +31,7 @@ from toushi.training.initialisation import new_model
 from toushi.training.job import Job, Watcher
 from toushi.training.learner import Learner
 from toushi.training.planning import budget_for, complete, require_memory
+from toushi.training.randomness import forked_rng
 from toushi.training.schedules import learning_rate
 from toushi.training.team import Team, joining_the_team
 from toushi.writer import whole_file, writing_to
@@ -89,12 +90,21 @@ def start(
         Job(folder, config, learner, train, held_out, valid_data, watch, began).run(Position())
 
 
-def resume(folder: RunFolder, budget: BudgetSettings, watch: Watcher, began: float) -> None:
-    """`budget`, if it has a value, replaces the run's own, and counts what is already spent."""
+def resume(
+    folder: RunFolder,
+    budget: BudgetSettings,
+    machine: MachineSettings,
+    watch: Watcher,
+    began: float,
+) -> None:
+    """`budget`, if it has a value, replaces the run's own, and counts what is already spent.
+
+    `machine` holds for this time only.
+    """
     config, task, model = folder.open()
     if not (folder.path / CHECKPOINTS).is_dir():
         raise no_checkpoint(folder, task.name)
-    with _sitting(config.settings) as (team, hardware), ExitStack() as lock:
+    with _sitting(machine.override(config.settings)) as (team, hardware), ExitStack() as lock:
         team.led(lambda: lock.enter_context(folder.locked()))
         if budget.given():
             config = _with_budget(config, budget)
@@ -202,10 +212,9 @@ def _read(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> tuple
 
 
 @contextmanager
-def _sitting(settings: Settings) -> Iterator[tuple[Team, Hardware]]:
+def _sitting(settings: MachineSettings) -> Iterator[tuple[Team, Hardware]]:
     """Afterwards, the calling program gets its random state and its thread count back."""
     with joining_the_team() as team:
         hardware = Hardware.choose(settings, team)
-        cards = [hardware.device] if hardware.device.type == "cuda" else []
-        with torch.random.fork_rng(cards), using_threads(settings.threads), torch.enable_grad():
+        with forked_rng(hardware.device), using_threads(settings.threads), torch.enable_grad():
             yield team, hardware

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from toushi.data.batching import Batch
+from toushi.errors import TrainingError, is_out_of_memory
 from toushi.storage import load_weights, weights_of
 from toushi.tasks.base import Loss, Task, label_loss
 from toushi.tasks.plan import Recipe
@@ -46,6 +47,7 @@ class Learner:
         self.task, self.recipe, self.hardware, self.team = task, recipe, hardware, team
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
+        self.buffer_names = model.state_dict().keys() & dict(model.named_buffers())
         # The weights that are validated and kept: the model's own, or their moving average. A
         # compiled model has a plain copy too, or each shape of a search would be compiled.
         self.result = copy.deepcopy(model) if recipe.average or task.settings.compile else model
@@ -80,25 +82,41 @@ class Learner:
         # The gradients are sums over examples, but means over processes.
         to_mean = self.team.size / max(terms, 1)
 
+        try:
+            return Loss(total, terms), self._descend(to_mean, rate, step)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+        # Some weights may have moved already, so this step can be neither repeated nor saved.
+        raise TrainingError(
+            "Out of memory while updating the weights, where a smaller batch would not help. The "
+            "last checkpoint is intact: free some memory and resume, or train a smaller model."
+        )
+
+    def _descend(self, to_mean: float, rate: float, step: int) -> Tensor:
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
         gradients = [p.grad for p in self.parameters if p.grad is not None]
-        norm = nn.utils.get_total_norm(gradients, foreach=True) * to_mean
+        norm = nn.utils.get_total_norm(gradients) * to_mean
         # One multiplication turns the sum into a mean, and clips it.
         factor = (
             (self.recipe.clip / norm).clamp(max=1) if self.recipe.clip else torch.ones_like(norm)
         )
         torch._foreach_mul_(gradients, factor * to_mean)
 
+        # Through the norm, one overflow spoils every gradient. The scaler's own `step` would skip
+        # only the optimizer that it began in.
+        overflowed = self.scaler.is_enabled() and not norm.isfinite()
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate
-            self.scaler.step(optimizer)
+            if not overflowed:
+                optimizer.step()
             optimizer.zero_grad()
         self.scaler.update()
-        if self.result is not self.model:
+        if self.result is not self.model and not overflowed:
             self._average(step)
-        return Loss(total, terms), norm
+        return norm
 
     @torch.no_grad()
     def mean_loss(self, batches: Iterable[Batch]) -> float:
@@ -145,6 +163,9 @@ class Learner:
         share = 1 / max(self.recipe.average * step, 1)
         averages: list[Tensor] = list(self.result.parameters())
         torch._foreach_lerp_(averages, tuple(self.parameters), share)
+        for name in self.buffer_names:  # such as a batch norm's statistics, and its count
+            average, latest = self.result.get_buffer(name), self.model.get_buffer(name)
+            average.copy_(average.lerp(latest, share) if latest.is_floating_point() else latest)
 
 
 def _by_prefix(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from toushi.console import say
 from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
-from toushi.errors import TrainingError
+from toushi.errors import TrainingError, is_out_of_memory
 from toushi.progress import progress_bar
 from toushi.storage import WEIGHTS, RunFolder, weights_of
 from toushi.tasks.base import Loss
@@ -20,6 +20,7 @@ from toushi.training.checkpoints import Position, append_to_log, rewind_log, sav
 from toushi.training.display import Display
 from toushi.training.interrupts import deferred_interrupts
 from toushi.training.learner import Learner
+from toushi.training.randomness import manual_seed
 from toushi.training.schedules import learning_rate
 
 Result = TypeVar("Result")
@@ -109,7 +110,8 @@ class Loop:
 
         def update() -> tuple[Loss, Tensor]:
             # Dropout follows from the seed, step and rank, so resuming needs no random state.
-            torch.manual_seed((self.recipe.seed * 1_000_003 + at.step) * team.size + team.rank)
+            seed = (self.recipe.seed * 1_000_003 + at.step) * team.size + team.rank
+            manual_seed(seed, self.learner.hardware.device)
             mine = numbers[team.rank :: team.size]
             batches = [part for number in mine for part in self.order.parts(number, at.parts)]
             return self.learner.update(batches, rate, at.step)
@@ -124,7 +126,9 @@ class Loop:
         while True:
             try:
                 return work()
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 self.learner.model.zero_grad()
             if self.team.size > 1:  # the others are already waiting for this step's gradients
                 raise TrainingError("Out of memory. Halve the batch, and double --accumulate.")
