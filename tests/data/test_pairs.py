@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -32,6 +33,9 @@ def read(tmp_path):
         ("a.tsv", "id\ttarget\tsource\n1\ta cat\t猫\n2\ta dog, barking\t狗\n", None),
         ("cmn.txt", "\ufeffa cat\t猫\tCC-BY\na dog, barking\t狗\tCC-BY\n", "2,1"),
         ("a.tsv", '"zh"\t"en"\n"猫"\t"a cat"\n"狗"\t"a dog, barking"\n', None),
+        ("a.tsv", '"id"\t"zh"\t"en"\n1\t"猫"\t"a cat"\n2\t"狗"\t"a dog, barking"\n', None),
+        ("a.tsv", "Key\tSource text\tTranslated text\na.b\t猫\ta cat\nc\t狗\ta dog, barking", None),
+        ("a.tsv", "猫\ta cat\tCC-BY #1\n狗\ta dog, barking\tCC-BY #2\n", None),
         ("a.csv", '猫,a cat\n狗,"a dog, barking"\n', None),
         ("a.csv", "Title;\nzh;en\n猫;a cat\n;\n狗;a dog, barking\n", None),
         ("a.csv", "sep=;\n猫;a cat\n狗;a dog, barking\n", None),
@@ -64,6 +68,25 @@ def test_a_quote_is_text_in_a_tsv(read):
     assert read({"a.tsv": '"run\tcours\ncat\tchat\n'}) == [('"run', "cours"), ("cat", "chat")]
 
 
+@pytest.mark.parametrize("above", [0, 300])
+def test_a_spreadsheets_cell_with_line_breaks_is_one_cell(read, above):
+    text = "a\tb\n" * above + '"Dear Sir,\nthank you"\t"先生：\n\n谢谢"\n"say ""hi"""\tc\n'
+    pairs = read({"a.tsv": text})[above:]
+    assert pairs == [("Dear Sir,\nthank you", "先生：\n\n谢谢"), ('say "hi"', "c")]
+
+
+def test_a_quotation_that_runs_over_whole_rows_stays_text(read):
+    assert read({"a.tsv": 'a\t"b\nc"\td\n"e"\tf\n'}) == [("a", '"b'), ('c"', "d"), ('"e"', "f")]
+
+
+@pytest.mark.parametrize(("member", "kind"), [("xl/workbook.xml", ".xlsx"), ("a.tsv", "zip")])
+def test_a_zipped_file_is_named_for_what_it_is(read, member, kind):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(member, "a\tb\n")
+    with pytest.raises(InputError, match=rf"is a .*{kind}"):
+        read({"a.bin": content.getvalue()})
+
+
 def test_two_tables_are_not_aligned_sides(read):
     assert read({"a.tsv": "猫\ta cat\n", "b.csv": '狗,"a dog, barking"\n'}) == CLEAN
 
@@ -86,6 +109,14 @@ def test_a_few_bad_rows_are_skipped_and_reported(read, capsys):
         ({"a.tsv": "\n\n"}, None, "is empty"),
         ({"a.tsv": "a,b\nc,d\n"}, None, "line 1: found 1 column"),
         ({"a.tsv": "1\ta\tb\n2\tc\td\n"}, None, "--columns 2,3"),
+        ({"a.tsv": "7\t你好\t12\tHello\n8\t猫\t13\tcat\n"}, None, "--columns 2,4"),
+        ({"a.tsv": "你好\t12\tHello\n猫\t13\tcat\n"}, None, "--columns 1,3"),
+        ({"a.csv": "menu.open,Open,打开\nBTN_OK,Fine,好\n"}, None, "keys.*--columns 2,3"),
+        ({"a.csv": "open,Open,打开\nsave,Save,保存\n"}, None, "keys.*--columns 2,3"),
+        ({"a.csv": "Wo,Alt,Neu\nmenu,Open,打开\nbar,Save,保存\n"}, None, "like a header"),
+        ({"a.csv": "Context,Alt,Neu\nmenu,Open,Auf\n"}, None, "like a header"),
+        ({"a.mo": b"\xde\x12\x04\x95\0\0"}, None, "gettext catalogue"),
+        ({"a.tsv": gzip.compress(b"a\tb\n", mtime=0)}, None, "compressed with gzip"),
         ({"a.tsv": "a\tb\n"}, "1,3", "no column 3"),
         ({"a.tsv": "front\tback\na\tb\n"}, "front,bak", "Did you mean 'back'"),
         ({"a.csv": 'a,b\n"c,d\ne,f\n'}, None, "line 2: not valid CSV"),
@@ -105,5 +136,14 @@ CELLS = st.text('ab猫,;" \n', max_size=8).map(lambda text: f"x{text}x")
 def test_any_csv_that_python_writes_reads_back(tmp_path_factory, pairs, separator):
     text, path = io.StringIO(), tmp_path_factory.mktemp("csv") / "a.csv"
     csv.writer(text, delimiter=separator).writerows([("source", "target"), *pairs])
+    path.write_bytes(text.getvalue().encode())
+    assert [pair[:2] for pair in PairFiles([path])] == pairs
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), max_size=6))
+def test_any_tsv_with_line_breaks_that_a_spreadsheet_writes_reads_back(tmp_path_factory, pairs):
+    text, path = io.StringIO(), tmp_path_factory.mktemp("tsv") / "a.tsv"
+    pairs = [*pairs, ("x\nx", "x")]
+    csv.writer(text, "excel-tab").writerows([("source", "target"), *pairs])
     path.write_bytes(text.getvalue().encode())
     assert [pair[:2] for pair in PairFiles([path])] == pairs

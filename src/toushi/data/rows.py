@@ -3,8 +3,8 @@
 import csv
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,9 @@ from toushi.errors import InputError
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl")
 ROWS_TO_JUDGE_BY = 200
+_LINES_IN_A_ROW = 100  # at most, where a TSV's quoted cells have line breaks
+_QUOTED = re.compile(r'"(?:[^"\t]|"")*+"')
+_LEFT_OPEN = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+\Z')
 
 
 class Row(NamedTuple):
@@ -31,12 +34,8 @@ def read_rows(path: Path) -> Iterator[Row]:
         rows = _json_rows(path)
     elif suffix(path) == ".csv":
         rows = separated_rows(path, find_separator(path))
-    elif _quotes_every_cell(path):
-        rows = separated_rows(path, "\t")
-    else:  # in a TSV a quote is text like any other
-        rows = (
-            Row(number, line.split("\t")) for number, line in enumerate(read_row_lines(path), 1)
-        )
+    else:
+        rows = _tabbed_rows(path)
     for line, cells in rows:
         cells = [cell.strip() for cell in cells]
         if any(cells):
@@ -83,11 +82,49 @@ def separated_rows(path: Path, separator: str) -> Iterator[Row]:
         ) from None
 
 
-def _quotes_every_cell(path: Path) -> bool:
-    """R writes a TSV so, and spreadsheets can. Then the quotes are no part of the text."""
-    lines = list(filter(None, islice(read_row_lines(path), ROWS_TO_JUDGE_BY)))
-    cells = (cell for line in lines for cell in line.split("\t"))
-    return len(lines) > 2 and all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in cells)
+def quotes_all_text(cells: Iterable[str]) -> bool:
+    """R writes a table so, and spreadsheets can. Then the quotes are no part of the text."""
+    texts = [cell for cell in cells if not re.fullmatch(r"[-+.\d]*", cell)]
+    return bool(texts) and all(map(_QUOTED.fullmatch, texts))
+
+
+def unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+
+
+def _tabbed_rows(path: Path) -> Iterator[Row]:
+    """A quote is text like any other, unless the file shows that a spreadsheet put it there."""
+    top = [line for line in islice(read_row_lines(path), ROWS_TO_JUDGE_BY) if line]
+    tabs = Counter(line.count("\t") for line in top if "\t" in line and line.count('"') % 2 == 0)
+    usual_tabs = max(tabs, key=tabs.__getitem__, default=1)
+    first = [text for _, text in _whole_rows(top, usual_tabs)]
+    quoting = any("\n" in text for text in first) or (
+        len(first) > 2 and quotes_all_text(cell for text in first for cell in text.split("\t"))
+    )
+    for number, text in _whole_rows(read_row_lines(path), usual_tabs):
+        quoting = quoting or "\n" in text
+        yield Row(number, [*map(unquoted, text.split("\t"))] if quoting else text.split("\t"))
+
+
+def _whole_rows(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, str]]:
+    """Lines are joined where a quoted cell runs over them, and they are no rows by themselves."""
+    numbered, ahead = enumerate(lines, 1), deque[tuple[int, str]]()
+    while entry := ahead.popleft() if ahead else next(numbered, None):
+        number, text = entry
+        if '"' in text and _LEFT_OPEN.search(text):
+            ahead.extend(islice(numbered, _LINES_IN_A_ROW - len(ahead)))
+            parts = [text]
+            for _, line in ahead:
+                parts.append(line)
+                if not _LEFT_OPEN.search(joined := "\n".join(parts)):
+                    break
+            broken = [cell for cell in "\n".join(parts).split("\t") if "\n" in cell]
+            rows_already = all(part.count("\t") == usual_tabs for part in parts)
+            if broken and all(map(_QUOTED.fullmatch, broken)) and not rows_already:
+                text = joined
+                for _ in parts[1:]:
+                    ahead.popleft()
+        yield number, text
 
 
 def _json_rows(path: Path) -> Iterator[Row]:

@@ -1,11 +1,12 @@
 """Find the wanted columns of a table of text, with or without a header."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from toushi.console import counted, say
+from toushi.console import counted, say, shorten
 from toushi.data.rows import ROWS_TO_JUDGE_BY, Row, read_rows
 from toushi.data.skips import Skips
 from toushi.errors import InputError, unknown
@@ -17,15 +18,20 @@ def role(names: str) -> Role:
     return frozenset(names.split())
 
 
-SOURCE = role("source src input source_text src_text 原文 源语言 源文")
-TARGET = role("target tgt trg output translation reference target_text tgt_text 译文 目标语言")
+SOURCE = role("source src input original 原文 源语言 源文 源文本")
+TARGET = role("target tgt trg output translation translated reference 译文 目标语言 翻译 目标文本")
 _LANGUAGES = role(
     "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "
     "cmn deu eng fra jpn kor rus spa zho "
     "arabic chinese english french german italian japanese korean portuguese russian spanish "
     "中文 汉语 英文 英语 日文 日语 德语 法语 韩语 俄语"
 )
-_OTHER_NAMES = frozenset({"id", "index", "no", "text", "sentence", "label", "序号", "编号"})
+_OTHER_NAMES = role("id key index no text sentence label 序号 编号")
+_HEADER_WORDS = (_OTHER_NAMES - {"no"}).union(
+    SOURCE, TARGET, role("name string context comment note notes language term front back 备注")
+)
+# menu.open, BTN_SAVE, fileOpen, s12, 7: one word of ASCII that no one would say.
+_KEY = re.compile(r"(?=[!-~]+$).*(\d|[A-Za-z][._:/#]+[A-Za-z]|[a-z][A-Z]|[a-z]-[a-z]+-).*")
 _ROWS_ABOVE_A_HEADER = 10
 LONGEST_CELL = 10_000  # characters
 
@@ -80,7 +86,7 @@ class Table:
             names = {cell.casefold() for cell in row.cells}
             if asked & names:
                 return row
-            plain = {name if name in known else _language(name) for name in names}
+            plain = {name if name in known else _language(_bare(name)) for name in names}
             only_titles_above = all(above.filled != row.filled for above in top[:position])
             if len(plain & known) >= 2 and only_titles_above:
                 return row
@@ -103,25 +109,43 @@ class Table:
             return [self._index_of(column) for column in self.chosen]
         if familiar and set(familiar) <= set(names):
             return [names.index(name) for name in familiar]
-        by_role = [[i for i, name in enumerate(names) if name in role] for role in self.roles]
+        by_role = [
+            [i for i, name in enumerate(names) if {name, _bare(name)} & role] for role in self.roles
+        ]
         if all(len(found) == 1 for found in by_role):
             return [found[0] for found in by_role]
         unnamed = [i for i in range(self.width) if not any(i in found for found in by_role)]
         if [len(found) for found in by_role if len(found) != 1] == [0] and len(unnamed) == 1:
             return [(found or unnamed)[0] for found in by_role]
-        languages = [i for i, name in enumerate(names) if _language(name) in _LANGUAGES]
+        languages = [i for i, name in enumerate(names) if _language(_bare(name)) in _LANGUAGES]
         if len(languages) == count and self.roles[0] is SOURCE:
             return languages
-        numbered = all(row.cells[0].isdecimal() for row in body if len(row.cells) > count)
-        if self.width > count and (names or numbered):
-            held = ", ".join(names) if names else "numbers in the first"
-            first = (by_role[0] or [1])[0] + 1
-            example = ",".join(str((first + n - 1) % self.width + 1) for n in range(count))
+        texts = [i for i in range(self.width) if not _holds_keys(body, i)]
+        if self.width > count and (doubt := self._doubt(body, texts)):
+            first = (by_role[0] or [1])[0]
+            hint = [(first + n) % self.width for n in range(count)]
+            if self.roles[0] is SOURCE and len(texts) >= count:
+                hint = texts[:count]
             raise InputError(
-                f"{self.path} has {self.width} columns ({held}), and it is not clear which "
-                f"{count} to use. Choose them, as in --columns {example}."
+                f"{self.path} has {self.width} columns ({doubt}), and it is not clear which "
+                f"{count} to use. Choose them, as in --columns {','.join(str(i + 1) for i in hint)}."
             )
         return list(range(count))
+
+    def _doubt(self, body: list[Row], texts: list[int]) -> str | None:
+        """Why the first columns of a wider table may not be the wanted ones."""
+        if self.header_names:
+            return ", ".join(self.header_names)
+        if all(row.cells[0].isdecimal() for row in body if len(row.cells) > len(self.roles)):
+            return "numbers in the first"
+        if self.roles[0] is not SOURCE:  # a path looks like a key, and so may a label
+            return None
+        if keyed := [index + 1 for index in (0, 1) if index not in texts]:
+            return f"column {keyed[0]} looks like keys or numbers"
+        full = [row for row in body if len(row.cells) == self.width]
+        if _looks_like_a_header(full):
+            return f"line {full[0].line} looks like a header: {shorten(', '.join(full[0].cells))}"
+        return None
 
     def _index_of(self, column: str) -> int:
         if not column.isdecimal():
@@ -152,6 +176,36 @@ def is_usable(row: Row, skips: Skips, longest: int) -> bool:
     else:
         return True
     return False
+
+
+def _holds_keys(rows: list[Row], index: int) -> bool:
+    """Numbers, identifiers, or the next column's words again, as `open` stands beside `Open`."""
+    cells = [[*row.cells[index : index + 2], ""] for row in rows if len(row.cells) > index]
+    keys = sum(bool(_KEY.fullmatch(a[:100])) or (a != b and a == b.lower()) for a, b, *_ in cells)
+    return keys > 0.6 * len(cells)
+
+
+def _looks_like_a_header(rows: list[Row]) -> bool:
+    """Short names with no full stop, of which one is well known or is not in its column's script."""
+    first, *others = (row.cells for row in rows)
+    if any(len(name) > 30 or name.endswith(tuple(".!?。！？")) for name in first):
+        return False
+    words = {word for name in first for word in re.split(r"[\W_]+", name.casefold())}
+
+    def stands_out(index: int) -> bool:
+        alike = sum(_is_latin(cells[index]) == _is_latin(first[index]) for cells in others)
+        return alike < 0.1 * len(others)
+
+    return bool(words & _HEADER_WORDS) or any(map(stands_out, range(len(first))))
+
+
+def _is_latin(text: str) -> bool:
+    return all(character < "\u0370" for character in text if character.isalpha())
+
+
+def _bare(name: str) -> str:
+    """'source' for source_text and "source sentence"."""
+    return re.sub(r"[ _-](text|sentence|string|segment)s?$", "", name)
 
 
 def _language(name: str) -> str:
