@@ -35,6 +35,12 @@ def test_conllu_ranges_and_empty_nodes_are_not_words(read):
         ("a.txt", "\ufeff\r\na  N  X \r\nb N Y\r\n \r\n\r\nc N X\r\n", None),
         ("a.tsv", "My words\nTag\tWord\nX\ta\nY\tb\n\t\nX\tc\n", None),
         ("a.csv", "word;tag\na;X\nb;Y\n;\nc;X\n", None),
+        ("a.csv", "Sentence #,Word,POS,Tag\nSentence: 1,a,N,X\n,b,N,Y\nSentence: 2,c,N,X\n", None),
+        ("a.tsv", "word\tsent_id\ttag\na\t7\tX\nb\t7\tY\nc\t3\tX\n", None),
+        ("a.txt", "1 a X\n1 b Y\n2 c X\n", None),
+        ("a.tsv", "s1\ta\tN\tX\n\tb\tN\tY\ns2\tc\tN\tX\n", "2,4"),
+        ("a.tsv", '"a"\t"X"\n"b"\t"Y"\n\n"c"\t"X"\n', None),
+        ("a.txt", '"word" "tag"\n"a" "X"\n"b" "Y"\n\n"c" "X"\n', None),
         ("a.iob2", "# sent_id = 1\n1\ta\tX\t-\n2\tb\tY\t-\n\n# text = c\n1\tc\tX\t-\n", "2,3"),
     ],
 )
@@ -47,6 +53,8 @@ def test_column_files_as_people_save_them(read, name, text, columns):
     [
         ("a X\nb Y\nc\n", None, "line 3: expected 2 columns"),
         ("1\ta\tX\t-\n2\tb\tY\t-\n", None, "--columns 2,3"),
+        ("text\tlabel\nwhat a fine day\tgood\nit rains\tbad\n", None, "labelled texts"),
+        ("今天天气真好\t好\n又下雨了啊\t坏\n", None, "labelled texts"),
         ("a\nb\n", None, "one column"),
         ("a X\n", "1,5", "Unknown column '5'"),
     ],

@@ -119,6 +119,15 @@ def test_a_bert_with_tags_gives_one_for_every_word(imported):
     assert len(run.predict(["\u200b 鱻 " + "abcdefghij " * 200])[0]) == 202
 
 
+def test_an_imported_tagger_may_open_a_span_with_i(imported):
+    tags = ["O", "I-PER", "I-LOC", "B-LOC"]
+    run, theirs = imported("BertForTokenClassification", id2label=dict(enumerate(tags)))
+    theirs.classifier.bias[1] += 9
+    run.model.output.bias.data[1] += 9
+    best = theirs(torch.tensor([[2, 5, 6, 7, 3]])).logits[0, 1:4].argmax(-1)
+    assert run.predict(["may a b"]) == [[tags[n] for n in best]] == [["I-PER"] * 3]
+
+
 def test_vit_has_the_same_logits_from_a_file(imported, tmp_path):
     run, theirs = imported("ViTForImageClassification", id2label=dict(enumerate("abc")))
     image = Image.fromarray(

@@ -66,3 +66,10 @@ def test_the_decoder_finds_the_best_possible_sequence(seed, tags, possible):
     allowed = [path for path in paths if re.fullmatch(possible, "".join(tags[i] for i in path))]
     best = max(allowed, key=lambda path: scores[range(4), path].sum())
     assert SpanDecoder(list(tags)).best_path(scores) == list(best)
+
+
+def test_tags_that_the_run_does_not_know_are_named_with_the_right_column(run, tmp_path):
+    (tmp_path / "a.txt").write_text("meet O B-VP\nmay B-PER B-NP\n. O O\n")
+    with pytest.raises(toushi.InputError, match=r"B-VP B-NP\) are unknown to the run.*column 2"):
+        run.evaluate(tmp_path / "a.txt")
+    assert run.evaluate(tmp_path / "a.txt", columns="1,2")["metrics"]["f1"] == 1

@@ -2,20 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from toushi.console import counted, say
-from toushi.data.rows import ROWS_TO_JUDGE_BY, Row, find_separator, separated_rows
+from toushi.console import counted, say, shorten
+from toushi.data.rows import (
+    ROWS_TO_JUDGE_BY,
+    Row,
+    find_separator,
+    quotes_all_text,
+    separated_rows,
+    unquoted,
+)
 from toushi.data.tables import parse_columns
 from toushi.data.text import read_row_lines, suffix
+from toushi.data.tokenizer import HAN
 from toushi.errors import InputError, unknown
 
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
-_WORD_NAMES = {"word", "words", "token", "tokens", "form", "词", "单词"}
+_WORD_NAMES = {"word", "words", "token", "tokens", "form", "text", "词", "单词"}
 _TAG_NAMES = {"tag", "tags", "label", "labels", "pos", "upos", "ner", "标签", "词性"}
+_SENTENCE_NAME = re.compile(
+    r"sent(ence)?s?([\W_]*(id|idx|no|num|number|index))?\W*|句子?(编号|号|id)?"
+)
 _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 
@@ -39,9 +50,13 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     names = [cell.casefold() for cell in header.cells] if header else CONLLU_NAMES * conllu
     if header:
         say(f"{path}: line {header.line} is a header.")
-    word_at, tag_at = _find_columns(path, chosen or ["2", "4"] * conllu, names, width, numbered)
+    dividers = [] if conllu else _sentence_columns(path, body, names, width)
+    chosen_or_usual = chosen or ["2", "4"] * conllu
+    word_at, tag_at = _find_columns(path, chosen_or_usual, names, width, numbered, dividers)
+    _require_words(path, [row.cells[word_at] for row in body if len(row.cells) > word_at])
+    dividers = [index for index in dividers if index not in (word_at, tag_at)]
 
-    sentences = [Sentence([], [])]
+    sentences, numbers = [Sentence([], [])], dict.fromkeys(dividers, "")
     for line, cells in _rows(path):
         if header and (line <= header.line or cells == header.cells):
             continue
@@ -54,6 +69,10 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
                     f"{path}, line {line}: expected {counted(max(width, 2), 'column')} with a word "
                     f"and a tag, and found {sum(map(bool, cells))}. Mend or remove the line."
                 )
+            for index, number in numbers.items():  # filled on the first word, or on every one
+                if index < len(cells) and cells[index] not in ("", number):
+                    numbers[index] = cells[index]
+                    sentences.append(Sentence([], []))
             sentences[-1].words.append(cells[word_at])
             sentences[-1].tags.append(cells[tag_at])
     sentences = [sentence for sentence in sentences if sentence.words]
@@ -72,8 +91,9 @@ def _rows(path: Path) -> Iterator[Row]:
     widths = Counter(len(_cells(line)) for line in top if not line.startswith("#"))
     width = max(widths, key=widths.__getitem__, default=2)
     tabbed = any("\t" in line.strip() for line in top)
+    quoting = quotes_all_text(cell for line in top if line[0] != "#" for cell in _cells(line))
     for number, text in enumerate(read_row_lines(path), 1):
-        cells = _cells(text)
+        cells = [*map(unquoted, _cells(text))] if quoting else _cells(text)
         # "#" and "#rain" can be words, so a comment is known by not looking like the other rows.
         unlike = len(cells) != width or (tabbed and "\t" not in text) or " = " in text
         if not (text.startswith("#") and unlike):
@@ -98,8 +118,34 @@ def _find_header(top: list[Row], width: int, chosen: list[str]) -> Row | None:
     return None
 
 
+def _sentence_columns(path: Path, body: list[Row], names: list[str], width: int) -> list[int]:
+    """Those that number the sentences: by their name, or as numbers that stay put and then rise."""
+    named = [index for index, name in enumerate(names) if _SENTENCE_NAME.fullmatch(name)]
+    rows = [row for row in body if len(row.cells) == width]
+    has_blank_lines = not all(row.cells for row in islice(_rows(path), 10, ROWS_TO_JUDGE_BY))
+    if width < 3 or named or has_blank_lines or not rows:
+        return named if width > 2 else []
+
+    def numbers_them(index: int) -> bool:
+        found = [re.fullmatch(r"\D*(\d{1,18})", r.cells[index]) for r in rows if r.cells[index]]
+        numbers = [int(match[1]) for match in found if match]
+        rising = len(numbers) == len(found) and numbers == sorted(numbers)
+        return rising and 1 < len(set(numbers)) < len(rows)
+
+    return [index for index in range(width - 1) if numbers_them(index)]
+
+
+def _require_words(path: Path, words: list[str]) -> None:
+    texts = [word for word in words if " " in word or len(HAN.findall(word)) > 4]
+    if len(texts) > len(words) / 2:
+        raise InputError(
+            f"{path} is a table of labelled texts, such as '{shorten(texts[0], 40)}'. A tagger "
+            "needs one word and its tag on each line, and a blank line after each sentence."
+        )
+
+
 def _find_columns(
-    path: Path, chosen: list[str], names: list[str], width: int, numbered: bool
+    path: Path, chosen: list[str], names: list[str], width: int, numbered: bool, dividers: list[int]
 ) -> list[int]:
     if width < 2:
         raise InputError(f"{path} has one column. Each line needs a word, then its tag.")
@@ -109,7 +155,9 @@ def _find_columns(
         ]
         if all(known):
             return [known[0][0], known[1][-1]]
-        if numbered:
+        if dividers == [0] and width == 3:
+            return [1, 2]
+        if numbered or 0 in dividers:
             raise InputError(
                 f"{path} has {width} columns, with numbers in the first. Say which hold the word "
                 "and the tag, as in --columns 2,3."
@@ -121,3 +169,20 @@ def _find_columns(
                 f"{path}: {unknown('column', column, [*names, *map(str, range(1, width + 1))])}"
             )
     return [int(column) - 1 if column.isdecimal() else names.index(column) for column in chosen]
+
+
+def column_with(path: Path, tags: Collection[str]) -> int | None:
+    """The number of the column that holds these tags, if one does."""
+    rows = [row.cells for row in islice(_rows(path), 10 * ROWS_TO_JUDGE_BY)]
+    for index in reversed(range(max(map(len, rows)))):
+        column = [cells[index] for cells in rows if index < len(cells)]
+        if set(column) != {"O"} and known_share(column, tags) > 0.5:
+            return index + 1
+    return None
+
+
+def known_share(found: Iterable[str], tags: Collection[str]) -> float:
+    """O is left out, since every scheme of spans has it. B-X counts as known if I-X is."""
+    kinds = {re.sub("^[BI]-", "", tag) for tag in tags}
+    known = [re.sub("^[BI]-", "", tag) in kinds for tag in found if tag != "O"]
+    return sum(known) / len(known) if known else 1.0

@@ -73,13 +73,13 @@ def span_scores(
 class SpanDecoder:
     """Finds the likeliest tag sequence among the possible ones (Viterbi's algorithm)."""
 
-    def __init__(self, tags: Sequence[str]) -> None:
+    def __init__(self, tags: Sequence[str], *, i_may_open: bool = False) -> None:
         must_close = any(_parts(tag)[0] == "E" for tag in tags)
 
         def penalty(before: str, tag: str) -> float:
             is_open = must_close and _parts(before)[0] in "BI"
             possible = _continues(before, tag) or (_parts(tag)[0] not in "IE" and not is_open)
-            return 0.0 if possible else -1e9
+            return 0.0 if possible or (i_may_open and not must_close) else -1e9
 
         self.first = np.array([penalty("O", tag) for tag in tags])
         self.between = np.array([[penalty(before, tag) for tag in tags] for before in tags])

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
-from toushi.data.conll import Sentence, read_sentences
+from toushi.data.conll import Sentence, column_with, known_share, read_sentences
 from toushi.data.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.data.sampling import Stream
 from toushi.data.words import PADDING, UNKNOWN, Clues, clues
@@ -76,11 +76,17 @@ class Tag(Task[Sentences]):
 
     spelling: Clues | WordPieces
     tags: Sequence[str] = ()
+    expected_tags: set[str] | None = None
     max_length: int  # in words
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Sentences:
         name = ", ".join(map(str, paths))
         written = sentences = [found for path in paths for found in read_sentences(path, columns)]
+        found = [tag for sentence in written for tag in sentence.tags]
+        if self.expected_tags is None:  # the first data read is the training data
+            self.expected_tags = set(found)
+        elif self.expected_tags and (share := known_share(found, self.expected_tags)) < 0.5:
+            self._refuse_strange_tags(paths[0], found, share)
         if marks_spans(tag for sentence in written for tag in sentence.tags):
             sentences = [Sentence(words, with_explicit_starts(tags)) for words, tags in written]
         if changed := sum(a != b for a, b in zip(written, sentences, strict=True)):
@@ -126,10 +132,20 @@ class Tag(Task[Sentences]):
     def restore(self, read: Callable[[str], bytes]) -> None:
         learned = parse(read("task.json"), Learned)
         self.max_length, self.tags = learned.max_length, learned.tags
+        self.expected_tags = set(self.tags)
         if learned.imported:
             self.spelling = WordPieces(read(TOKENIZER_FILE), **asdict(learned.imported))
         else:
             self.spelling = Clues(learned.clues)
+
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        self.restore(read)
+        self.expected_tags, self.max_length = None, self.settings.max_length or self.max_length
+        if isinstance(self.spelling, WordPieces) and self.max_length > self.spelling.positions - 2:
+            raise InputError(
+                f"This model reads at most {self.spelling.positions - 2:,} words. "
+                "Lower --max-length."
+            )
 
     def examples(self, data: Sentences, *, training: bool) -> Examples:
         numbers, most = {tag: number for number, tag in enumerate(self.tags)}, self.max_length
@@ -259,8 +275,20 @@ class Tag(Task[Sentences]):
     def identities(self, data: Sentences) -> Iterable[tuple[str, ...]]:
         return (tuple(sentence.words) for sentence in data)
 
+    def _refuse_strange_tags(self, path: Path, found: list[str], share: float) -> None:
+        known = self.expected_tags or set()
+        strange = shorten(" ".join(dict.fromkeys(tag for tag in found if tag not in known)), 40)
+        cause = f"{path}: its tags ({strange}) are unknown to the run"
+        if column := column_with(path, known):
+            raise InputError(f"{cause}. The known ones are in column {column}: see --columns.")
+        if share == 0:
+            raise InputError(f"{cause}, which has {shorten(' '.join(sorted(known)), 40)}.")
+        say(f"{cause}, and count as wrong.")
+
     def _scores(self, data: Sentences, predicted: list[list[str]]) -> Scores:
         wanted = [sentence.tags for sentence in data]
+        if marks_spans(self.tags):
+            predicted = [*map(with_explicit_starts, predicted)]
         right = np.concatenate(wanted) == np.concatenate(predicted)
         accuracy = {"accuracy": float(right.mean())}
         if not marks_spans(self.tags):
@@ -270,7 +298,9 @@ class Tag(Task[Sentences]):
 
     def _tag(self, model: Model, sentences: list[list[str]]) -> list[list[str]]:
         require_head(self.tags, self.name)
-        decoder = SpanDecoder(self.tags) if marks_spans(self.tags) else None
+        # Our own training opens every span with B. An imported head may open them with I (IOB1).
+        foreign = isinstance(self.spelling, WordPieces) and not self.settings.init
+        decoder = SpanDecoder(self.tags, i_may_open=foreign) if marks_spans(self.tags) else None
         tagged = []
         for vectors in self._vectors(model, sentences):
             scores = model.output(vectors).log_softmax(-1).cpu().numpy()
