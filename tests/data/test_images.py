@@ -112,3 +112,17 @@ def test_augmentation_only_shifts_and_mirrors(flips):
         kinds.add(kind)
     assert len(kinds) > 5
     assert {mirrored for *_, mirrored in kinds} == {0, flips}
+
+
+@pytest.mark.parametrize("parts", [("training_set", "test_set"), ("甲/甲", "乙/乙")])
+def test_folders_with_the_same_subfolders_are_not_classes(tmp_path, parts):
+    for part in parts:
+        bar_pictures(tmp_path / part, 4, seed=0)
+    with pytest.raises(InputError, match="parts of a data set"):
+        class_folders(tmp_path)
+
+
+def test_a_class_may_keep_its_pictures_in_a_subfolder(tmp_path):
+    for name in ("cats", "dogs"):
+        bar_pictures(tmp_path / name, 1, seed=0)
+    assert [entry.text for entry in class_folders(tmp_path)] == ["cats", "dogs"]

@@ -1,7 +1,7 @@
 """Find pictures and the texts that go with them, in class folders or in a table."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -56,13 +56,15 @@ def visible_files(folder: Path) -> Iterator[Path]:
 
 def class_folders(folder: Path) -> list[Entry]:
     classes = sorted(p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name))
-    if any(c.name.lower() in _PART_NAMES and _has_folders(c) for c in classes) and len(classes) < 4:
-        raise InputError(
-            f"{folder} holds {', '.join(c.name for c in classes)}, which are parts of a data set "
-            "and not classes. Name the one to use."
-        )
     files = [Entry(path, c.name) for c in classes for path in visible_files(c)]
     entries = [entry for entry in files if entry.path.suffix.lower() in _SUFFIXES]
+    named = any(c.name.lower() in _PART_NAMES and _has_folders(c) for c in classes)
+    if (named and len(classes) < 4) or _repeats_subfolders(folder, entries):
+        raise InputError(
+            f"{folder} holds {shorten(', '.join(c.name for c in classes))}, which are parts of a "
+            "data set and not classes: they have class folders inside. Name the one to use; "
+            "--valid takes another."
+        )
     if not entries:
         raise InputError(
             f"{folder} is empty of class folders with images. It needs one folder for each class, "
@@ -122,6 +124,20 @@ def decode(name: str, entries: Sequence[Entry], size: int, *, exact: bool = Fals
 
 def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _repeats_subfolders(folder: Path, entries: Sequence[Entry]) -> bool:
+    """Whether two would-be classes keep their pictures in folders of the same names.
+
+    One shared name, as in cats/images and dogs/images, is only a habit.
+    """
+    inside: dict[str, set[str]] = defaultdict(set)
+    for name, parent in {(entry.text, entry.path.parent) for entry in entries}:
+        if parent != folder / name:
+            inside[name].add(parent.name.casefold())
+    owners = Counter(subfolder for names in inside.values() for subfolder in names)
+    shared = ((sum(owners[name] > 1 for name in names), len(names)) for names in inside.values())
+    return any(count > 1 and count >= total / 2 for count, total in shared)
 
 
 def _has_folders(folder: Path) -> bool:
