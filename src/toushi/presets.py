@@ -43,7 +43,7 @@ def combine(
         try:
             values = tomllib.loads(config.read_text(encoding="utf-8-sig"))
             file_preset = str(values.pop("preset", "auto"))
-            from_file = Settings.from_mapping(values).given()
+            from_file = _stated(values)
         except (OSError, ValueError, InputError) as error:
             raise InputError(f"{config}: {getattr(error, 'strerror', error)}") from None
         preset = preset or file_preset
@@ -52,9 +52,16 @@ def combine(
     values = {}
     foreign = TASK_SPECIFIC - accepts
     from_preset = {name: value for name, value in PRESETS[preset].items() if name not in foreign}
-    for layer in (from_preset, from_file, Settings.from_mapping(flags).given()):
+    for layer in (from_preset, from_file, _stated(flags)):
         for rivals in ONE_OF:  # --steps replaces the file's minutes, and does not clash with them
             if layer.keys() & set(rivals):
                 values = {name: value for name, value in values.items() if name not in rivals}
         values |= layer
     return Settings(**values)
+
+
+def _stated(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked. Unlike in `given`, a switch that is set to its default counts."""
+    settings = Settings.from_mapping(values)
+    names = [name.replace("-", "_") for name, value in values.items() if value is not None]
+    return {name: getattr(settings, name) for name in names}

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from samples import readings
 
 from toushi.cli.main import COMMANDS
 
@@ -77,6 +78,16 @@ def test_a_flag_beats_the_file_which_beats_the_preset(cli, pairs_file, tmp_path)
     assert cli("train", "translate", pairs_file, *flags, "--out", tmp_path / "run").code == 0
     chosen = json.loads((tmp_path / "run/config.json").read_text())["architecture"]
     assert (chosen["d_model"], chosen["d_ff"], chosen["encoder_layers"]) == (16, 40, 2)
+
+
+@pytest.mark.parametrize(("in_file", "flag"), [("false", "--seasons"), ("true", "--no-seasons")])
+def test_a_switch_beats_the_file_either_way(cli, tmp_path, in_file, flag):
+    (tmp_path / "my.toml").write_text(f"seasons = {in_file}\nsteps = 1\n")
+    readings(200).to_csv(tmp_path / "a.csv", index=False)
+    flags = ["--config", tmp_path / "my.toml", flag, "--out", tmp_path / "run"]
+    assert cli("train", "forecast", tmp_path / "a.csv", *flags).code == 0
+    cycles = json.loads((tmp_path / "run/task.json").read_text())["cycles"]
+    assert bool(cycles) == (flag == "--seasons")
 
 
 def test_a_failed_prediction_leaves_the_output_file_as_it_was(cli, translator, tmp_path):

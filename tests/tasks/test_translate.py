@@ -3,7 +3,7 @@ import random
 
 import pytest
 import sacrebleu
-from samples import TINY, grammar_pairs, write_pairs
+from samples import TINY, grammar_pairs, log_of, write_pairs
 
 import toushi
 from toushi.tasks.nearest import nearest_texts
@@ -107,3 +107,17 @@ def test_evaluate_reads_the_columns_that_training_read(tmp_path):
     swapped = write_pairs(tmp_path / "test.tsv", [("en", "zh"), *(pair[::-1] for pair in pairs)])
     run = toushi.train("translate", data, valid=data, out=tmp_path / "run", steps=1, **TINY)
     assert run.evaluate(swapped)["baselines"]["nearest_source"]["chrf"] == 100
+
+
+def test_one_evaluation_does_not_change_how_the_next_file_is_read(translator, tmp_path):
+    pairs, run = grammar_pairs()[:10], toushi.load(translator.path)
+    run.evaluate(write_pairs(tmp_path / "a.tsv", [("en", "zh"), *(p[::-1] for p in pairs)]))
+    forwards = write_pairs(tmp_path / "b.tsv", [("zh", "en"), *pairs])
+    assert run.evaluate(forwards) == toushi.load(translator.path).evaluate(forwards)
+
+
+def test_steps_size_the_model_for_the_batch_that_is_used(tmp_path):
+    data = write_pairs(tmp_path / "a.tsv", grammar_pairs())
+    run = toushi.train("translate", data, out=tmp_path / "run", steps=20, **TINY)
+    planned = json.loads((run.path / "config.json").read_text())["recipe"]["expected_epochs"]
+    assert planned == pytest.approx(log_of(run.path)[-1]["epoch"], rel=0.15)

@@ -1,4 +1,7 @@
+import json
+
 import pytest
+import torch
 from samples import grammar_pairs, tagged_sentences, write_pairs, write_tagged
 
 import toushi
@@ -43,3 +46,23 @@ def test_what_would_change_the_model_is_refused(
 ):
     with pytest.raises(toushi.InputError, match=cause):
         toushi.train(task, pairs_file, out=tmp_path / "run", init=translator.path, **settings)
+
+
+@pytest.mark.parametrize("task", ["translate", "lm", "tag", "image-text"])
+def test_max_length_is_honoured(run_of, tmp_path, task):
+    origin, case = run_of(task)
+    toushi.train(task, case.train, out=tmp_path, init=origin.path, steps=1, max_length=300, **EXACT)
+    learned = json.loads((tmp_path / "task.json").read_bytes())
+    assert learned["context" if task == "lm" else "max_length"] == 300
+
+
+def test_learned_positions_can_be_cut_but_not_added(pairs_file, tmp_path):
+    def train(name, **settings):
+        return toushi.train("translate", pairs_file, out=tmp_path / name, steps=1, **settings)
+
+    origin = train("a", positions="learned", max_length=40)
+    shorter = train("b", init=origin.path, max_length=30, lr=0)
+    tables = [run.model.encoder.embedding.positions.table for run in (origin, shorter)]
+    assert torch.equal(tables[0][:30], tables[1])
+    with pytest.raises(toushi.InputError, match="has learned 40 positions"):
+        train("c", init=origin.path, max_length=50)

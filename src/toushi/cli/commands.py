@@ -2,19 +2,19 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, cast
 
-from tyro.conf import FlagCreatePairsOff, Positional
+from tyro.conf import FlagCreatePairsOff, Positional, Suppress
 
 from toushi.cli import printing
 from toushi.console import say, show
 from toushi.errors import InputError
-from toushi.options import Options
+from toushi.options import Options, flag
 from toushi.paths import user_path
 from toushi.settings import (
     BudgetSettings,
@@ -87,6 +87,7 @@ class Train:
     model: ModelSettings = field(default_factory=ModelSettings)
     learning: LearningSettings = field(default_factory=LearningSettings)
     machine: MachineSettings = field(default_factory=MachineSettings)
+    typed: Suppress[Sequence[str]] = ()
 
     def run(self) -> None:
         began = time.monotonic()
@@ -94,6 +95,9 @@ class Train:
 
         groups = [group for group in vars(self).values() if isinstance(group, Options)]
         settings = {name: value for group in groups for name, value in group.given().items()}
+        for name, value in (item for group in groups for item in vars(group).items()):
+            if {flag(name), flag(f"no_{name}")} & {word.replace("_", "-") for word in self.typed}:
+                settings[name] = value  # a switch that is typed beats the file, even at its default
         files = self.data, self.out, self.valid
         start_training(self.task, *files, self.preset, self.config, self.overwrite, settings, began)
 

@@ -67,6 +67,8 @@ def run_command(name: str, arguments: list[str]) -> int:
     else:
         style = (tyro.conf.OmitArgPrefixes,)
         command = tyro.cli(COMMANDS[name], prog=f"toushi {name}", args=arguments, config=style)
+        if isinstance(command, commands.Train):
+            command.typed = arguments
         return command.run() or 0
     return 0
 

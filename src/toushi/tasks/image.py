@@ -17,7 +17,6 @@ from toushi.data import pixels as pixels_module
 from toushi.data.batching import Batch, Examples
 from toushi.data.pictures import LABEL, PATH, Pictures, class_folders, table_entries
 from toushi.data.sampling import chunks
-from toushi.data.tables import Table
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, device_of, label_loss, require_head
@@ -70,9 +69,7 @@ class ImageClassification(SeeingTask):
             if path.is_dir():
                 entries += class_folders(path)
             else:
-                table = Table(path, [PATH, LABEL], columns, self.column_names)
-                self.column_names = self.column_names or table.names
-                entries += table_entries(table)
+                entries += table_entries(self.table(path, [PATH, LABEL], columns))
         return self.decoded(paths, entries)
 
     def fit(self, train: Pictures, budget: Budget) -> None:
@@ -99,7 +96,7 @@ class ImageClassification(SeeingTask):
         return True
 
     def files(self) -> dict[str, bytes]:
-        learned = Learned(self.framing, self.classes, self.flips, self.column_names)
+        learned = Learned(self.framing, self.classes, self.flips, self.column_names or [])
         return {"task.json": json.dumps(asdict(learned), ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:

@@ -17,7 +17,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.pictures import Picture, Pictures, table_entries, text_roles
 from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
-from toushi.data.tables import LONGEST_CELL, Table
+from toushi.data.tables import LONGEST_CELL
 from toushi.data.tokenizer import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
@@ -82,11 +82,11 @@ class ImageText(SeeingTask):
         entries = []
         for path in paths:
             roles = text_roles(path, columns)
-            table = Table(path, roles, columns, self.column_names)
+            table = self.table(path, roles, columns)
             if self.asks not in (None, len(roles) == 3):
                 wanted = "path, question, answer" if self.asks else "path, text"
                 raise InputError(f"{path} must have the run's columns: {wanted}. See --columns.")
-            self.asks, self.column_names = len(roles) == 3, self.column_names or table.names
+            self.asks = len(roles) == 3
             entries += table_entries(table)
         return self.decoded(paths, entries)
 
@@ -102,6 +102,10 @@ class ImageText(SeeingTask):
             f"{self.fusion} fusion and {len(self.targets):,} pieces of text. Pictures are scaled "
             f"to {self.framing.size} x {self.framing.size} pixels."
         )
+
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        super().inherit(read)
+        self.max_length = self.settings.max_length or self.max_length
 
     def refit(self, train: Pictures) -> bool:
         answers, questions = list({p.text for p in train}), list({p.question for p in train})

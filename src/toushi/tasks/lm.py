@@ -123,6 +123,11 @@ class LanguageModelling(Task[Corpus]):
         else:
             self.tokenizer = Tokenizer(read("tokenizer.model"))
 
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        """A smaller --max-length shortens training's windows, and the model keeps its reach."""
+        self.restore(read)
+        self.context = max(self.context, self.settings.max_length or 0)
+
     def examples(self, data: Corpus, *, training: bool) -> Examples:
         ids = self._encode(data)
         tokens = len(ids) - 1

@@ -12,6 +12,7 @@ from toushi.data.augment import augmented
 from toushi.data.batching import Examples
 from toushi.data.images import read_image, typical_size
 from toushi.data.pictures import Entry, Picture, Pictures, decode
+from toushi.data.tables import Role, Table
 from toushi.paths import user_path
 from toushi.settings import Settings
 from toushi.tasks.base import Task
@@ -31,11 +32,17 @@ class SeeingTask(Task[Pictures]):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.column_names: list[str] = []
+        self.column_names: list[str] | None = None  # of the first data read: the training data
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
-        self.column_names = []
+        self.column_names = None
+
+    def table(self, path: Path, roles: Sequence[Role], columns: str | None) -> Table:
+        table = Table(path, roles, columns, self.column_names or ())
+        if self.column_names is None:
+            self.column_names = table.names
+        return table
 
     def split(self, data: Pictures) -> tuple[Pictures, Pictures]:
         return data.hold_out(lambda picture: picture.number, self.unit)
@@ -52,7 +59,7 @@ class SeeingTask(Task[Pictures]):
 
     def decoded(self, paths: Sequence[Path], entries: Sequence[Entry]) -> Pictures:
         """The first data that the task reads decides the framing."""
-        name = ", ".join(map(str, paths))
+        name, self.column_names = ", ".join(map(str, paths)), self.column_names or []
         if hasattr(self, "framing"):
             return decode(name, entries, self.framing.size, exact=self.framing.exact)
         size = self.settings.image_size or typical_size([entry.path for entry in entries])

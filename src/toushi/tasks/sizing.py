@@ -38,7 +38,10 @@ def size_to_fit(
     """
     tokens = train.tokens
     asked = settings.batch_tokens or (settings.batch_size or 0) * tokens / len(train)
-    tokens_per_step = (asked or min(2048, tokens / 16)) * (settings.accumulate or 1)
+    accumulate, batch = settings.accumulate or 1, None
+    if budget.steps:  # the batch decides how much is read, so it is chosen first
+        batch = batch_for(budget.steps * min(min(2048, tokens / 16) * accumulate, tokens), tokens)
+    tokens_per_step = (asked or batch or 0) * accumulate
 
     def passes(architecture: Architecture) -> float:
         # Forward, a weight costs a multiplication and an addition; backward, twice that.
@@ -56,7 +59,7 @@ def size_to_fit(
     recipe = Recipe(
         expected_epochs=epochs,
         most_epochs=appetite.most_epochs,
-        batch_tokens=batch_for(epochs * tokens, tokens),
+        batch_tokens=batch or batch_for(epochs * tokens, tokens),
         lr=0.01 * math.sqrt(128 / max(architecture.d_model, 128)),
     )
     if epochs > EPOCHS_THAT_MAY_OVERFIT:

@@ -74,7 +74,7 @@ class Translate(Task[Pairs]):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.max_length = settings.max_length or 256
-        self.column_names: list[str] = []
+        self.column_names: list[str] | None = None  # of the first data read: the training data
 
     @property
     def longest_text(self) -> int:
@@ -82,8 +82,9 @@ class Translate(Task[Pairs]):
         return max(LONGEST_PIECE * self.max_length, LONGEST_CELL)
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
-        files = PairFiles(paths, columns, self.column_names, self.longest_text)
-        self.column_names = self.column_names or files.column_names
+        files = PairFiles(paths, columns, self.column_names or (), self.longest_text)
+        if self.column_names is None:
+            self.column_names = files.column_names
         return Stream(files.name, files, files.count)
 
     def split(self, data: Pairs) -> tuple[Pairs, Pairs]:
@@ -111,7 +112,7 @@ class Translate(Task[Pairs]):
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
-        self.column_names = []
+        self.column_names, self.max_length = None, self.settings.max_length or self.max_length
 
     def refit(self, train: Pairs) -> bool:
         for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
@@ -120,7 +121,7 @@ class Translate(Task[Pairs]):
 
     def files(self) -> dict[str, bytes]:
         learned = Learned(
-            self.max_length, self.length_ratio, self.column_names, self.targets.pieces
+            self.max_length, self.length_ratio, self.column_names or [], self.targets.pieces
         )
         return self.tokenizer.files() | {"task.json": json.dumps(asdict(learned)).encode()}
 

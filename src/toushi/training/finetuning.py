@@ -72,8 +72,17 @@ class Origin:
         for name, weight in own.items():
             if new_head and name.startswith("output."):
                 weight.zero_()  # a random head would send noise into the layers at first
-            elif name in self.weights:  # a vocabulary that has grown has its new rows last
-                weight[: len(self.weights[name])] = self.weights[name]
+            elif (theirs := self.weights.get(name)) is None:
+                continue
+            elif theirs.shape == weight.shape:
+                weight.copy_(theirs)
+            elif name.endswith("positions.table") and len(weight) > len(theirs):
+                raise InputError(
+                    f"{self.folder.path} has learned {len(theirs):,} positions, and this "
+                    f"--max-length needs {len(weight):,}. Lower it, or leave it out."
+                )
+            else:  # a vocabulary that has grown has its new rows last; so have dropped positions
+                weight[: len(theirs)] = theirs[: len(weight)]
         say(f"Starting from {self.folder.path}{', with a new head' * new_head}.")
         self.weights.clear()
 
