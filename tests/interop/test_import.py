@@ -177,6 +177,54 @@ def test_no_network_and_no_extra_are_told_apart(cli, tmp_path, monkeypatch):
     assert not any(tmp_path.iterdir())
 
 
+def test_a_cached_model_imports_offline_without_its_optional_files(tmp_path, monkeypatch):
+    import huggingface_hub
+
+    def from_the_cache(name, file):
+        if not (tmp_path / "cache" / file).exists():
+            raise huggingface_hub.errors.LocalEntryNotFoundError("offline")
+        return tmp_path / "cache" / file
+
+    saved(tmp_path / "cache", "BertModel")
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", from_the_cache)
+    assert len(toushi.import_model("some/model", out=tmp_path / "run").encode(["may a"])[0]) == 2
+
+
+@pytest.mark.parametrize("newer_file", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"strip_accents": False},
+        {"do_lower_case": False, "strip_accents": True},
+        {"tokenize_chinese_chars": False},
+    ],
+)
+def test_berts_tokenizer_options_are_honoured(tmp_path, options, newer_file):
+    import transformers
+
+    pieces = [*PIECES, "é", "E", "猫", "##猫"]
+    saved(folder := tmp_path / "theirs", "BertModel", vocab_size=len(pieces))
+    (folder / "vocab.txt").write_text("\n".join(pieces), "utf-8")
+    (folder / "tokenizer_config.json").write_text(json.dumps(options))
+    wanted = transformers.BertTokenizerFast.from_pretrained(folder).tokenize("é É 猫猫")
+    if newer_file:
+        usual = tokenizers.BertWordPieceTokenizer(str(folder / "vocab.txt"))
+        usual.save(str(folder / "tokenizer.json"))
+    run = toushi.import_model(folder, out=tmp_path / "run")
+    ours = tokenizers.Tokenizer.from_file(str(run.path / "tokenizer.json"))
+    assert ours.encode("é É 猫猫", add_special_tokens=False).tokens == wanted
+
+
+def test_a_gpt2_whose_tokenizer_is_not_byte_level_is_refused(tmp_path):
+    saved(folder := tmp_path / "theirs", "GPT2Model")
+    (folder / "vocab.txt").write_text("\n".join(PIECES))
+    pieces = tokenizers.BertWordPieceTokenizer(str(folder / "vocab.txt"))
+    pieces.save(str(folder / "tokenizer.json"))
+    with pytest.raises(toushi.InputError, match="not byte-level"):
+        toushi.import_model(folder, out=tmp_path / "run")
+
+
 def example_output(folder, text):
     command = [sys.executable, "-X", "utf8", "example.py"]
     return (

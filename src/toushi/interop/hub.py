@@ -21,6 +21,9 @@ class ModelFiles:
 
     def __init__(self, name: str) -> None:
         self.name, self.folder = name, user_path(name)
+        self.unreached: set[str] = (
+            set()
+        )  # offline and not in the cache; they may never have existed
         if not self.folder.is_dir() and (self.folder.exists() or not _HUB_NAME.fullmatch(name)):
             raise InputError(
                 f"{name} is no folder, and no Hugging Face name such as distilbert/distilgpt2."
@@ -29,26 +32,25 @@ class ModelFiles:
     def find(self, file: str) -> Path | None:
         if self.folder.is_dir():
             return self.folder / file if (self.folder / file).is_file() else None
+        if file in self.unreached:
+            return None
         with needing_extra("import"):
             from huggingface_hub import errors, hf_hub_download
         try:
             return Path(hf_hub_download(self.name, file))
         except Exception as error:  # its HTTP client's errors have no common class with its own
-            offline = isinstance(error, errors.LocalEntryNotFoundError)
-            if isinstance(error, errors.EntryNotFoundError) and not offline:
+            if isinstance(error, errors.LocalEntryNotFoundError):
+                self.unreached.add(file)
+            if isinstance(error, errors.EntryNotFoundError):
                 return None
-            cause = (
-                "the Hub cannot be reached" if offline else str(error).strip().partition("\n")[0]
-            )
-            raise InputError(
-                f"{self.name} is no folder here, and cannot be downloaded ({shorten(cause, 200)}). "
-                "Check the name and the network, set HF_ENDPOINT to a mirror, or give a folder."
-            ) from None
+            raise self._no_download(str(error).strip().partition("\n")[0]) from None
 
     def require(self, file: str) -> Path:
-        if (path := self.find(file)) is None:
-            raise InputError(f"{self.name} has no {file}. Give a model that has one.")
-        return path
+        if (path := self.find(file)) is not None:
+            return path
+        if file in self.unreached:
+            raise self._no_download(f"the Hub cannot be reached, and {file} is not in its cache")
+        raise InputError(f"{self.name} has no {file}. Give a model that has one.")
 
     def json(self, file: str) -> dict[str, Any]:
         """Empty if the file is missing."""
@@ -71,3 +73,9 @@ class ModelFiles:
                     f"{self.name}: {file} is damaged ({error}). Get it again."
                 ) from None
         return tensors
+
+    def _no_download(self, cause: str) -> InputError:
+        return InputError(
+            f"{self.name} is no folder here, and cannot be downloaded ({shorten(cause, 200)}). "
+            "Check the name and the network, set HF_ENDPOINT to a mirror, or give a folder."
+        )

@@ -20,6 +20,12 @@ from toushi.validation import DamagedFile, convert, require
 
 _BILINEAR = 2  # Pillow's number for it
 _MOST_WORDS = 256
+_TOKENIZER_OPTIONS = "tokenizer_config.json"
+_BERT_OPTIONS = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+}
 
 Learned = tuple[dict[str, Any], dict[str, bytes]]  # a task's task.json, and its other files
 
@@ -57,6 +63,8 @@ def import_run(name: str, folder: RunFolder) -> RunConfig:
     except DAMAGE as error:
         raise InputError(f"{name} is not a whole {kind} model: {cause_of(error)}.") from None
 
+    for file in sorted(files.unreached & {_TOKENIZER_OPTIONS, "preprocessor_config.json"}):
+        say(f"The Hub cannot be reached, and its cache has no {file}, so the defaults are used.")
     recipe = Recipe(expected_epochs=0, most_epochs=0, optimizer="adamw", lr=0)
     run = RunConfig(family.task, Settings(), architecture, recipe, [], [], {}, init=name)
     folder.check_free(overwrite=False)  # again: the download may have taken minutes
@@ -91,36 +99,64 @@ def _labels(config: Config, weights: dict[str, torch.Tensor]) -> list[str]:
 def _gpt2(files: ModelFiles, config: Config, labels: list[str]) -> Learned:
     size, end = config["vocab_size"], config["eos_token_id"]
     imported = {"size": size, "end_of_text": end if end in range(size) else None}
+    not_byte_level = InputError(
+        f"{files.name} has a tokenizer that is not byte-level, as GPT-2's is. toushi would decode "
+        "its text wrongly."
+    )
 
     def from_older_files(tokenizers: Any) -> Any:
         paths = (str(files.require(name)) for name in ("vocab.json", "merges.txt"))
         return tokenizers.ByteLevelBPETokenizer(*paths)
 
+    if not (files.find(TOKENIZER_FILE) or files.find("vocab.json")) and files.find("vocab.txt"):
+        raise not_byte_level
+    tokenizer = _tokenizer(files, "vocab.json", from_older_files)
+    if not _is_a(tokenizer.get("decoder"), "ByteLevel"):
+        raise not_byte_level
+    if _is_a(splitter := tokenizer.get("pre_tokenizer"), "ByteLevel"):
+        _override(splitter, files, {"add_prefix_space": "add_prefix_space"})
     learned = {"context": config["n_positions"], "imported": imported}
-    return learned, _tokenizer(files, "vocab.json", from_older_files)
+    return learned, {TOKENIZER_FILE: json.dumps(tokenizer, ensure_ascii=False).encode()}
 
 
 def _bert(files: ModelFiles, config: Config, labels: list[str]) -> Learned:
     positions = config["max_position_embeddings"]
     imported = {"size": config["vocab_size"], "positions": positions}
-    lowercase = files.json("tokenizer_config.json").get("do_lower_case", True)
 
     def from_older_files(tokenizers: Any) -> Any:
-        return tokenizers.BertWordPieceTokenizer(
-            str(files.require("vocab.txt")), lowercase=lowercase
-        )
+        options = files.json(_TOKENIZER_OPTIONS)
+        for name, usual in {"do_basic_tokenize": True, "word_tokenizer_type": "basic"}.items():
+            if options.get(name, usual) != usual:
+                raise InputError(
+                    f"{files.name} has {name}={options[name]}, and toushi only {usual}."
+                )
+        return tokenizers.BertWordPieceTokenizer(str(files.require("vocab.txt")))
 
+    tokenizer = _tokenizer(files, "vocab.txt", from_older_files)
+    if _is_a(normalizer := tokenizer.get("normalizer"), "BertNormalizer"):
+        _override(normalizer, files, _BERT_OPTIONS)
     learned = {"max_length": min(positions - 2, _MOST_WORDS), "tags": labels, "imported": imported}
-    return learned, _tokenizer(files, "vocab.txt", from_older_files)
+    return learned, {TOKENIZER_FILE: json.dumps(tokenizer, ensure_ascii=False).encode()}
 
 
-def _tokenizer(files: ModelFiles, older: str, build: Callable[[Any], Any]) -> dict[str, bytes]:
+def _is_a(part: Any, kind: str) -> bool:
+    return isinstance(part, dict) and part.get("type") == kind
+
+
+def _override(part: Any, files: ModelFiles, names: dict[str, str]) -> None:
+    """As in transformers, what tokenizer_config.json says beats what tokenizer.json does."""
+    options = files.json(_TOKENIZER_OPTIONS)
+    part.update({ours: options[theirs] for theirs, ours in names.items() if theirs in options})
+
+
+def _tokenizer(files: ModelFiles, older: str, build: Callable[[Any], Any]) -> dict[str, Any]:
     if files.find(TOKENIZER_FILE) or not files.find(older):
-        return {TOKENIZER_FILE: files.require(TOKENIZER_FILE).read_bytes()}
+        files.require(TOKENIZER_FILE)
+        return files.json(TOKENIZER_FILE)
     with needing_extra("import"):
         import tokenizers
     try:
-        return {TOKENIZER_FILE: build(tokenizers).to_str().encode()}
+        return json.loads(build(tokenizers).to_str())
     except InputError:
         raise
     except Exception as error:  # the library has no narrower class
