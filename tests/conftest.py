@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import sys
 from collections import namedtuple
@@ -76,7 +77,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs chromium on the PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=quiet)
