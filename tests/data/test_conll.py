@@ -37,6 +37,7 @@ def test_conllu_ranges_and_empty_nodes_are_not_words(read):
         ("a.csv", "word;tag\na;X\nb;Y\n;\nc;X\n", None),
         ("a.csv", "Sentence #,Word,POS,Tag\nSentence: 1,a,N,X\n,b,N,Y\nSentence: 2,c,N,X\n", None),
         ("a.tsv", "word\tsent_id\ttag\na\t7\tX\nb\t7\tY\nc\t3\tX\n", None),
+        ("a.tsv", "Word\tPOS\tTag\tSentence\na\tN\tX\t1\n\nb\tN\tY\t\nc\tN\tX\t2\n", None),
         ("a.txt", "1 a X\n1 b Y\n2 c X\n", None),
         ("a.tsv", "s1\ta\tN\tX\n\tb\tN\tY\ns2\tc\tN\tX\n", "2,4"),
         ("a.tsv", '"a"\t"X"\n"b"\t"Y"\n\n"c"\t"X"\n', None),

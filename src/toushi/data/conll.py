@@ -61,9 +61,12 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
         if header and (line <= header.line or cells == header.cells):
             continue
         if not cells or cells[0] == "-DOCSTART-":
-            sentences.append(Sentence([], []))
+            if not dividers:
+                sentences.append(Sentence([], []))
         elif not (conllu and _RANGE_OR_EMPTY_NODE.fullmatch(cells[0])):
-            complete = len(cells) > max(word_at, tag_at) if chosen else len(cells) == width
+            complete = (
+                len(cells) > max(word_at, tag_at) if chosen or dividers else len(cells) == width
+            )
             if not complete or not cells[word_at] or not cells[tag_at]:
                 raise InputError(
                     f"{path}, line {line}: expected {counted(max(width, 2), 'column')} with a word "
@@ -112,7 +115,7 @@ def _find_header(top: list[Row], width: int, chosen: list[str]) -> Row | None:
         names = {cell.casefold() for cell in row.cells}
         asked = any(column in names for column in chosen if not column.isdecimal())
         # Upper case alone is a tag: "word POS" could be a tagged word.
-        known = names & _WORD_NAMES and names & _TAG_NAMES and "POS" not in row.cells[1:2]
+        known = names & _WORD_NAMES and names & _TAG_NAMES and row.cells[1:] != ["POS"]
         if len(row.cells) == width and (asked or known) and position <= 2:
             return row
     return None

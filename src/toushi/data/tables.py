@@ -126,9 +126,10 @@ class Table:
             hint = [(first + n) % self.width for n in range(count)]
             if self.roles[0] is SOURCE and len(texts) >= count:
                 hint = texts[:count]
+            example = ",".join(str(index + 1) for index in hint)
             raise InputError(
                 f"{self.path} has {self.width} columns ({doubt}), and it is not clear which "
-                f"{count} to use. Choose them, as in --columns {','.join(str(i + 1) for i in hint)}."
+                f"{count} to use. Choose them, as in --columns {example}."
             )
         return list(range(count))
 
@@ -186,7 +187,7 @@ def _holds_keys(rows: list[Row], index: int) -> bool:
 
 
 def _looks_like_a_header(rows: list[Row]) -> bool:
-    """Short names with no full stop, of which one is well known or is not in its column's script."""
+    """Short names with no full stop, of which one is well known or not in its column's script."""
     first, *others = (row.cells for row in rows)
     if any(len(name) > 30 or name.endswith(tuple(".!?。！？")) for name in first):
         return False

@@ -21,9 +21,8 @@ class ModelFiles:
 
     def __init__(self, name: str) -> None:
         self.name, self.folder = name, user_path(name)
-        self.unreached: set[str] = (
-            set()
-        )  # offline and not in the cache; they may never have existed
+        # Offline, a file that is not in the cache may be one that the model never had.
+        self.unreached: set[str] = set()
         if not self.folder.is_dir() and (self.folder.exists() or not _HUB_NAME.fullmatch(name)):
             raise InputError(
                 f"{name} is no folder, and no Hugging Face name such as distilbert/distilgpt2."
