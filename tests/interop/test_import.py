@@ -216,6 +216,14 @@ def test_berts_tokenizer_options_are_honoured(tmp_path, options, newer_file):
     assert ours.encode("é É 猫猫", add_special_tokens=False).tokens == wanted
 
 
+def test_a_config_may_leave_out_its_defaults(tmp_path):
+    theirs, path = saved(tmp_path / "theirs", "GPT2LMHeadModel"), tmp_path / "theirs/config.json"
+    needed = ("model_type", "vocab_size", "n_positions", "n_embd", "n_head", "n_layer")
+    path.write_text(json.dumps({name: getattr(theirs.config, name) for name in needed}))
+    run, ids = toushi.import_model(path.parent, out=tmp_path / "run"), torch.tensor([[5, 6]])
+    close(run.model(ids), theirs(ids).logits)
+
+
 def test_a_gpt2_whose_tokenizer_is_not_byte_level_is_refused(tmp_path):
     saved(folder := tmp_path / "theirs", "GPT2Model")
     (folder / "vocab.txt").write_text("\n".join(PIECES))

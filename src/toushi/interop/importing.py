@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -45,7 +46,7 @@ def import_run(name: str, folder: RunFolder) -> RunConfig:
             raise InputError(f"{name} has {option}={config[option]}, and toushi only {value}.")
 
     try:
-        config = vars(convert(config, family.config))
+        config = asdict(convert(config, family.config))
         architecture, weights = family.architecture(config), renamed(family, files.tensors())
         require(architecture.is_buildable(), "the heads do not fit the width")
         labels = _labels(config, weights)
