@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := build/lowest
+EXTRAS := ctranslate2,import,onnx,serve,dev
 
-.PHONY: demo setup test lint lock
+.PHONY: demo setup test test-lowest lint lock
 
 demo: .venv/.core
 	$(BIN)/toushi demo
@@ -10,6 +12,13 @@ setup: .venv/.all
 
 test: setup
 	$(BIN)/pytest -q -n 2
+
+# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '[a-z][a-z0-9_-]*>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/floors.txt -e '.[$(EXTRAS)]'
+	$(LOWEST)/bin/pytest -q -n 2
 
 lint: setup
 	$(BIN)/ruff check .
@@ -32,5 +41,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.all: pyproject.toml requirements.lock | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c requirements.lock -e '.[ctranslate2,import,onnx,serve,dev]'
+	$(BIN)/python -m pip install --quiet -c requirements.lock -e '.[$(EXTRAS)]'
 	@touch .venv/.core $@
