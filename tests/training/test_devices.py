@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import toushi
 from toushi.kernels.precision import attention_kernels
-from toushi.tasks.translate import Translate
+from toushi.tasks.translate.task import Translate
 from toushi.training.hardware import choose_device
 from toushi.training.learner import Learner
 from toushi.training.optimizers import Muon

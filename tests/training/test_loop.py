@@ -10,7 +10,7 @@ from samples import TINY, interrupt_at, log_of, snapshot
 
 import toushi
 from toushi.storage import RunFolder
-from toushi.tasks.translate import Translate
+from toushi.tasks.translate.task import Translate
 from toushi.training.learner import Learner
 from toushi.training.loop import Loop
 

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
-from toushi.data.alignment import Shift
-
 Batch = tuple[Tensor, ...]
+
+
+class Shift(NamedTuple):
+    line: int  # about where it starts
+    offset: int  # a source's own target is this many lines further down
+    pairs: int  # at least
 
 
 @dataclass(frozen=True)

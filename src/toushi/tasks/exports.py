@@ -23,5 +23,5 @@ class Graph(NamedTuple):
     longest: int | None = None  # if axis 1 of the inputs is free, its limit
 
 
-def example_program(name: str) -> str:
-    return files(__package__).joinpath(f"usage/{name}.py").read_text("utf-8")
+def example_program(package: str | None, name: str = "export_example") -> str:
+    return files(str(package)).joinpath(f"{name}.py").read_text("utf-8")

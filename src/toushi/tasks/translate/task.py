@@ -12,9 +12,7 @@ from msgspec import Meta
 from torch import Tensor
 
 from toushi.console import counted, say, shorten
-from toushi.data.alignment import find_shift
 from toushi.data.batching import Batch, Examples, group_by_length
-from toushi.data.pairs import Pair, PairFiles
 from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences, pad
 from toushi.data.skips import Skips
@@ -27,10 +25,12 @@ from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped
 from toushi.tasks.exports import Vocabularies, example_program
-from toushi.tasks.nearest import nearest_texts
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
-from toushi.tasks.text_scores import chrf, translation_scores
+from toushi.tasks.translate.alignment import find_shift
+from toushi.tasks.translate.nearest import nearest_texts
+from toushi.tasks.translate.pairs import Pair, PairFiles
+from toushi.tasks.translate.scores import chrf, translation_scores
 from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
 from toushi.validation import Count, Size, convert, parse, require
 
@@ -275,7 +275,7 @@ class Translate(Task[Pairs]):
     def vocabularies(self) -> Vocabularies:
         pieces = self.tokenizer.pieces
         written = [pieces[index] for index in self.targets.pieces]
-        return Vocabularies(pieces, written, END, pieces[END], example_program("translate"))
+        return Vocabularies(pieces, written, END, pieces[END], example_program(__package__))
 
     def _write(self, model: Transformer, source: Tensor, search: Search) -> list[list[Hypothesis]]:
         mask = padding_mask(source)

@@ -4,7 +4,7 @@ from samples import TINY, bar_pictures, write_questions
 
 import toushi
 from toushi.nn import KeyValueCache
-from toushi.tasks.describer import Describer
+from toushi.tasks.image_text.model import Describer
 from toushi.tasks.plan import Architecture
 from toushi.tasks.vision import Framing
 

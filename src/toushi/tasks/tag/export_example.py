@@ -8,7 +8,7 @@ from pathlib import Path
 
 import onnxruntime
 
-from toushi.data.words import clues
+from toushi.tasks.tag.word_features import clues
 
 learned = json.loads(Path("task.json").read_bytes())
 numbers = {clue: number for number, clue in enumerate(learned["clues"], 2)}  # 1 is unknown

@@ -7,7 +7,7 @@ from samples import TINY, readings
 from sklearn.linear_model import Ridge
 
 import toushi
-from toushi.tasks.forecast_scores import fit_ridge
+from toushi.tasks.forecast.scores import fit_ridge
 
 SIZES = {"context": 48, "horizon": 12}
 
@@ -49,7 +49,7 @@ def test_column_order_and_letter_case_change_no_score(run, tmp_path):
 
 @pytest.mark.parametrize("at_once", [1, 4, 64])
 def test_every_window_is_scored_and_no_empty_cell(run, tmp_path, monkeypatch, at_once):
-    monkeypatch.setattr("toushi.data.windows._VALUES_AT_ONCE", at_once * 60)
+    monkeypatch.setattr("toushi.tasks.forecast.windows._VALUES_AT_ONCE", at_once * 60)
     table = readings(69)
     table.loc[68, "load"], table.loc[55, "heat"] = 1e5, np.nan
     result = run.evaluate(save(table, tmp_path / "a.csv"))
@@ -85,7 +85,7 @@ def test_empty_cells_are_filled_from_the_past(run, tmp_path):
 
 
 def test_ridge_equals_scikit_learns(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("toushi.tasks.forecast_scores._RIDGE_PENALTIES", [3.0])
+    monkeypatch.setattr("toushi.tasks.forecast.scores._RIDGE_PENALTIES", [3.0])
     windows = run._task.setup.windows(
         run._task.read([save(readings(200), tmp_path / "a.csv")], None)
     )

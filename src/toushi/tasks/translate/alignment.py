@@ -5,13 +5,12 @@ which source words go with which target words, and how lengths compare, can be l
 corpus itself. Past a slip, each source fits a neighbour's target better than its own.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from toushi.data.batching import Shift
 from toushi.data.sequences import Sequences
 
 _BLOCK = 20_000  # pairs judged together
@@ -20,12 +19,6 @@ _FARTHEST = 100  # lines
 # A neighbour that fits better scores 1, and one that fits worse -2. By chance alone, a stretch
 # reaches this total about once in ten million pairs.
 _CONVINCING = 32
-
-
-class Shift(NamedTuple):
-    line: int  # about where it starts
-    offset: int  # a source's own target is this many lines further down
-    pairs: int  # at least
 
 
 def find_shift(sources: Sequences, targets: Sequences, lines: np.ndarray) -> Shift | None:

@@ -14,7 +14,6 @@ import torch
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.corpus import Corpus
 from toushi.data.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import Sequences
@@ -28,6 +27,7 @@ from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
+from toushi.tasks.lm.corpus import Corpus
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 from toushi.validation import Count, Size, convert, parse, require
@@ -253,7 +253,8 @@ class LanguageModelling(Task[Corpus]):
     def vocabularies(self) -> Vocabularies:
         tokenizer, pieces = self.tokenizer, self.tokenizer.pieces
         end = pieces[END if tokenizer.end_of_text is None else tokenizer.end_of_text]
-        example = example_program("lm_imported" if isinstance(tokenizer, BytePieces) else "lm")
+        name = "export_example_imported" if isinstance(tokenizer, BytePieces) else "export_example"
+        example = example_program(__package__, name)
         return Vocabularies([], pieces, tokenizer.first_writable, end, example)
 
     def _prompt(self, text: str) -> tuple[list[int], bool]:

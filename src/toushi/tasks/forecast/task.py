@@ -16,17 +16,17 @@ from torch.nn import functional as F
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.series import Layout, Series, column_named, read_series
-from toushi.data.windows import Windows
 from toushi.errors import InputError
 from toushi.paths import user_path
 from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import Explanation, Timeline, capped
 from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.forecast_scores import Forecast, errors, fit_ridge, ridge, seasonal_naive
-from toushi.tasks.forecast_setup import VALIDATION_SHARE, Setup, choose_sizes, require_rows
-from toushi.tasks.forecaster import Forecaster, InOwnUnits
+from toushi.tasks.forecast.model import Forecaster, InOwnUnits
+from toushi.tasks.forecast.scores import Forecast, errors, fit_ridge, ridge, seasonal_naive
+from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
+from toushi.tasks.forecast.spec import VALIDATION_SHARE, Setup, choose_sizes, require_rows
+from toushi.tasks.forecast.windows import Windows
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.validation import convert, parse, require
 
@@ -234,7 +234,7 @@ class Forecasting(Task[Series]):
             )
             return {"history": whole.mean + whole.deviation * noise, "phases": phases}
 
-        return Graph(whole, inputs, "forecast", example_program("forecast"))
+        return Graph(whole, inputs, "forecast", example_program(__package__))
 
     def _expect(
         self, columns: list[str], time: str | None, form: str | None, frequency: str

@@ -6,8 +6,8 @@ import torch
 from samples import TINY
 
 import toushi
-from toushi.data.corpus import Corpus
 from toushi.decoding.sampling import Sampler
+from toushi.tasks.lm.corpus import Corpus
 
 TEXT = "one  two\tthree\r\n\n  猫 four\n" * 150
 

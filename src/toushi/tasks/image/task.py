@@ -23,8 +23,8 @@ from toushi.tasks.base import Loss, Prediction, Scores, device_of, label_loss, r
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.plan import Architecture, Budget, Recipe
-from toushi.tasks.seeing import SeeingTask, batch_of, stacked
 from toushi.tasks.vision import Framing, VisionTransformer
+from toushi.tasks.vision_base import SeeingTask, batch_of, stacked
 from toushi.validation import convert, parse, require
 
 LADDER = [
@@ -136,7 +136,7 @@ class ImageClassification(SeeingTask):
             return {"pixels": torch.randint(256, (rows, *shape), dtype=torch.uint8)}
 
         source = inspect.getsource(pixels_module).partition("\n")[2]  # without its docstring
-        example = example_program("image").replace(
+        example = example_program(__package__).replace(
             "from toushi.data.pixels import square_pixels\n", f"{source}\n"
         )
         return Graph(model, inputs, "logits", example.replace("from PIL import Image\n\n", ""))

@@ -1,7 +1,7 @@
 import pytest
 
 from toushi import InputError
-from toushi.data.conll import read_sentences
+from toushi.tasks.tag.conll import read_sentences
 
 
 @pytest.fixture

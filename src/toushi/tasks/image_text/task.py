@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
+from sacrebleu import corpus_chrf
 from torch import Tensor
 
 from toushi.console import counted, say, shorten
@@ -24,12 +25,11 @@ from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, device_of
-from toushi.tasks.describer import Describer
 from toushi.tasks.explanation import Explanation
+from toushi.tasks.image_text.model import Describer
 from toushi.tasks.plan import Architecture, Budget, Recipe
-from toushi.tasks.seeing import SeeingTask, batch_of, stacked
-from toushi.tasks.text_scores import chrf
 from toushi.tasks.vision import Framing
+from toushi.tasks.vision_base import SeeingTask, batch_of, stacked
 from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
 from toushi.validation import Count, Size, convert, parse
 
@@ -285,4 +285,4 @@ class ImageText(SeeingTask):
 def _metrics(outputs: Sequence[str], pictures: Sequence[Picture]) -> dict[str, float]:
     wanted = [picture.text for picture in pictures]
     right = sum(output == text for output, text in zip(outputs, wanted, strict=True))
-    return {"exact_match": right / len(wanted), "chrf": chrf(outputs, wanted)}
+    return {"exact_match": right / len(wanted), "chrf": corpus_chrf(outputs, [wanted]).score}

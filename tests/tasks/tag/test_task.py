@@ -10,7 +10,7 @@ from samples import TINY, tagged_sentences, write_tagged
 from seqeval.metrics import classification_report
 
 import toushi
-from toushi.tasks.spans import SpanDecoder, find_spans, span_scores, with_explicit_starts
+from toushi.tasks.tag.spans import SpanDecoder, find_spans, span_scores, with_explicit_starts
 
 BIO = ["O", "B-A", "I-A", "B-X", "I-X"]
 TAG_PAIRS = st.lists(st.tuples(st.sampled_from(BIO), st.sampled_from(BIO)), min_size=1, max_size=8)

@@ -15,10 +15,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
-from toushi.data.conll import Sentence, column_with, known_share, read_sentences
 from toushi.data.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.data.sampling import Stream
-from toushi.data.words import PADDING, UNKNOWN, Clues, clues
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of, label_loss, require_head
@@ -26,8 +24,10 @@ from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_
 from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
-from toushi.tasks.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
-from toushi.tasks.tagger import PieceTagger, Tagger
+from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
+from toushi.tasks.tag.model import PieceTagger, Tagger
+from toushi.tasks.tag.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
+from toushi.tasks.tag.word_features import PADDING, UNKNOWN, Clues, clues
 from toushi.validation import Size, convert, parse
 
 Sentences = Stream[Sentence]
@@ -235,9 +235,17 @@ class Tag(Task[Sentences]):
 
         if isinstance(self.spelling, WordPieces):
             longest = self.spelling.positions
-            return Graph(model, inputs, "logits", example_program("tag_imported"), longest)
+            return Graph(
+                model,
+                inputs,
+                "logits",
+                example_program(__package__, "export_example_imported"),
+                longest,
+            )
         source = f"import re\nfrom functools import lru_cache\n\n\n{inspect.getsource(clues)}\n"
-        example = example_program("tag").replace("from toushi.data.words import clues\n", source)
+        example = example_program(__package__).replace(
+            "from toushi.tasks.tag.word_features import clues\n", source
+        )
         longest = LONGEST_EXPORTED if model.positions is None else self.max_length
         return Graph(model, inputs, "logits", example, longest)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toushi.data.windows import Windows
+from toushi.tasks.forecast.windows import Windows
 
 # From windows and target columns, (examples,) each, to (examples, horizon, 1 + bands).
 Forecast = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -6,8 +6,8 @@ import sacrebleu
 from samples import TINY, grammar_pairs, log_of, write_pairs
 
 import toushi
-from toushi.tasks.nearest import nearest_texts
-from toushi.tasks.text_scores import translation_scores
+from toushi.tasks.translate.nearest import nearest_texts
+from toushi.tasks.translate.scores import translation_scores
 
 
 @pytest.mark.parametrize("direction", [1, -1], ids=["copy", "reverse"])

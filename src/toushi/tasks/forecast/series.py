@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from toushi.console import counted, say
-from toushi.data.sheets import Sheet, to_numbers
-from toushi.data.times import Grid, looks_like_time, place_on_grid
 from toushi.errors import InputError, unknown
+from toushi.tasks.forecast.sheets import Sheet, to_numbers
+from toushi.tasks.forecast.times import Grid, looks_like_time, place_on_grid
 
 
 @dataclass(frozen=True)

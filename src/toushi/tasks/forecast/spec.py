@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import Meta
 
 from toushi.console import counted, say
-from toushi.data.seasons import Cycles, find_cycles, find_period, phases
-from toushi.data.series import Series, column_named
-from toushi.data.windows import Windows
 from toushi.errors import InputError
 from toushi.settings import Settings
-from toushi.tasks.forecaster import Shape
+from toushi.tasks.forecast.model import Shape
+from toushi.tasks.forecast.seasons import Cycles, find_cycles, find_period, phases
+from toushi.tasks.forecast.series import Series, column_named
+from toushi.tasks.forecast.windows import Windows
 from toushi.validation import Positive, Share, Size, require
 
 VALIDATION_SHARE = 0.15

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from toushi.data.series import Series
+from toushi.tasks.forecast.series import Series
 
 _VALUES_AT_ONCE = 2**18
 

@@ -1,0 +1,1 @@
+"""A table of measurements in, a forecaster out."""

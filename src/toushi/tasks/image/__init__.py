@@ -1,0 +1,1 @@
+"""Labelled pictures in, a classifier out."""

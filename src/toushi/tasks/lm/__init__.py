@@ -1,0 +1,1 @@
+"""Running text in, a model that continues it out."""

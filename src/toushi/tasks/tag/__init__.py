@@ -1,0 +1,1 @@
+"""Tagged words in, a tagger out."""

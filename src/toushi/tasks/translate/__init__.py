@@ -1,0 +1,1 @@
+"""Sentence pairs in, a translator out."""
