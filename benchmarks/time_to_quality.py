@@ -14,7 +14,7 @@ import sacrebleu
 import yaml
 from common import evaluate, parser, python, read_pairs, toushi
 
-from toushi.data.tokenizer import Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import Tokenizer, fitting_size
 
 HERE = Path(__file__).parent
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from toushi import nn
     from toushi.api import Run, diagnose, import_model, load, resume, train
     from toushi.data.batching import Examples
-    from toushi.data.tokenizer import Tokenizer
+    from toushi.data.tokenizers.bpe import Tokenizer
     from toushi.errors import InputError, TrainingError
     from toushi.recording import record
     from toushi.tasks.base import Loss, Prediction, Scores, Task
@@ -40,7 +40,7 @@ __all__ = [
 _HOMES = {
     "api": ("Run", "diagnose", "import_model", "load", "resume", "train"),
     "data.batching": ("Examples",),
-    "data.tokenizer": ("Tokenizer",),
+    "data.tokenizers.bpe": ("Tokenizer",),
     "errors": ("InputError", "TrainingError"),
     "recording": ("record",),
     "tasks.base": ("Loss", "Prediction", "Scores", "Task"),

@@ -18,8 +18,8 @@ from samples import TINY, grammar_pairs, readings, write_pairs
 
 import toushi
 from toushi import progress
-from toushi.data.text import arriving_lines, read_lines
-from toushi.data.tokenizer import Tokenizer
+from toushi.data.readers.text import arriving_lines, read_lines
+from toushi.data.tokenizers.bpe import Tokenizer
 from toushi.tasks.lm.corpus import Corpus
 
 TOUSHI = [sys.executable, "-m", "toushi"]

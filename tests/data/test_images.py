@@ -7,10 +7,10 @@ from PIL import Image, ImageOps
 from samples import bar_pictures
 
 from toushi import InputError
-from toushi.data import images
 from toushi.data.augment import augmented
-from toushi.data.images import read_image
-from toushi.data.pictures import class_folders, decode
+from toushi.data.image_dataset import class_folders, decode
+from toushi.data.readers import images
+from toushi.data.readers.images import read_image
 
 
 def test_a_jpeg_is_turned_upright(tmp_path):
@@ -80,7 +80,7 @@ def test_a_huge_image_is_refused_before_it_is_decoded(tmp_path, monkeypatch, sid
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("format", ["png", "tiff"])
 def test_strips_give_what_pillow_makes_of_the_whole(tmp_path, monkeypatch, orientation, format):
-    monkeypatch.setattr("toushi.data.pixels.PIXELS_AT_ONCE", 200)
+    monkeypatch.setattr("toushi.data.readers.pixels.PIXELS_AT_ONCE", 200)
     exif, noise = Image.Exif(), np.random.default_rng(0).integers(256, size=(50, 30, 3))
     exif[0x0112] = orientation
     Image.fromarray(noise.astype(np.uint8)).save(path := tmp_path / f"a.{format}", exif=exif)

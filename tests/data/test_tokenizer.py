@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from toushi.data.tokenizer import UNKNOWN, Tokenizer
+from toushi.data.tokenizers.bpe import UNKNOWN, Tokenizer
 
 LINES = ["你好，你在吗？", "I have a cat.", "a  b", "我有一只猫。", "<s> and </s>"]
 TOKENIZERS = [Tokenizer.learn(LINES, 8000, sentences=sentences) for sentences in (True, False)]

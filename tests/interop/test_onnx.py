@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 import toushi
-from toushi.data.images import read_image
+from toushi.data.readers.images import read_image
 from toushi.interop import onnx
 
 

@@ -174,8 +174,8 @@ class Predict(UsesRun):
 
     def _batches(self) -> Iterator[list[str]]:
         from toushi.api import INPUTS_AT_ONCE
+        from toushi.data.readers.text import arriving_lines, decode_arguments, read_lines
         from toushi.data.sampling import chunks
-        from toushi.data.text import arriving_lines, decode_arguments, read_lines
 
         if self.inputs:
             yield from chunks(decode_arguments(self.inputs), INPUTS_AT_ONCE)

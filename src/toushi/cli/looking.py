@@ -38,7 +38,7 @@ class Inspect(UsesRun):
     search: PredictOptions = field(default_factory=PredictOptions)
 
     def run(self) -> None:
-        from toushi.data.text import decode_arguments
+        from toushi.data.readers.text import decode_arguments
 
         (text,) = decode_arguments([self.input])
         self.load().inspect(text, self.output, lang=self.lang, **self.search.given())
@@ -68,7 +68,7 @@ class Trace:
         if self.input is None:
             raise InputError(f'Give an input too: toushi trace {self.folder} "INPUT"')
         from toushi.api import load
-        from toushi.data.text import decode_arguments
+        from toushi.data.readers.text import decode_arguments
         from toushi.inspection.inspector import recorded
 
         run = load(self.folder, device="cpu")

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from toushi.data.scratch import ScratchArray
-from toushi.data.tokenizer import PAD
+from toushi.data.tokenizers.bpe import PAD
 
 
 class Sequences:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from torch import nn
 
-from toushi.data.text import require_file
+from toushi.data.readers.text import require_file
 from toushi.errors import InputError, unknown
 from toushi.training.randomness import manual_seed
 

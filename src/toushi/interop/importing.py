@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from toushi.console import say
-from toushi.data.pretrained import TOKENIZER_FILE
+from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, needing_extra
 from toushi.interop.families import FAMILIES, Config, renamed
 from toushi.interop.hub import ModelFiles

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from toushi.data.augment import augmented
 from toushi.data.batching import Examples
-from toushi.data.images import read_image, typical_size
-from toushi.data.pictures import Entry, Picture, Pictures, decode
-from toushi.data.tables import Role, Table
+from toushi.data.image_dataset import Entry, Picture, Pictures, decode
+from toushi.data.readers.images import read_image, typical_size
+from toushi.data.readers.tables import Role, Table
 from toushi.paths import user_path
 from toushi.settings import Settings
 from toushi.tasks.base import Task

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from toushi.data.batching import Batch
-from toushi.data.tokenizer import END, PAD, SPECIAL_COUNT, START, UNKNOWN, Tokenizer
+from toushi.data.tokenizers.bpe import END, PAD, SPECIAL_COUNT, START, UNKNOWN, Tokenizer
 from toushi.decoding.scorer import NeverEmpty, Scorer
 from toushi.decoding.search import Hypothesis, beam_search, greedy_search
 from toushi.errors import InputError

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from toushi.console import counted, say
-from toushi.data.pictures import visible_files
+from toushi.data.image_dataset import visible_files
 from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
 from toushi.errors import InputError
 from toushi.progress import progress

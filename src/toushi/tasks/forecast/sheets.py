@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toushi.data.rows import ROWS_TO_JUDGE_BY, find_separator, separated_rows
-from toushi.data.text import open_bytes, read_row_lines
+from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, find_separator, separated_rows
+from toushi.data.readers.text import open_bytes, read_row_lines
 from toushi.errors import InputError
 
 MOST_COLUMNS = 2000

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnxruntime
 from PIL import Image
 
-from toushi.data.pixels import square_pixels
+from toushi.data.readers.pixels import square_pixels
 
 learned = json.loads(Path("task.json").read_bytes())
 size, exact = learned["framing"]["size"], learned["framing"]["exact"]

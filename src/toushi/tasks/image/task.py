@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from toushi.console import counted, say, shorten
-from toushi.data import pixels as pixels_module
 from toushi.data.batching import Batch, Examples
-from toushi.data.pictures import LABEL, PATH, Pictures, class_folders, table_entries
+from toushi.data.image_dataset import LABEL, PATH, Pictures, class_folders, table_entries
+from toushi.data.readers import pixels as pixels_module
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
@@ -137,7 +137,7 @@ class ImageClassification(SeeingTask):
 
         source = inspect.getsource(pixels_module).partition("\n")[2]  # without its docstring
         example = example_program(__package__).replace(
-            "from toushi.data.pixels import square_pixels\n", f"{source}\n"
+            "from toushi.data.readers.pixels import square_pixels\n", f"{source}\n"
         )
         return Graph(model, inputs, "logits", example.replace("from PIL import Image\n\n", ""))
 

@@ -15,11 +15,11 @@ from torch import Tensor
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.pictures import Picture, Pictures, table_entries, text_roles
+from toushi.data.image_dataset import Picture, Pictures, table_entries, text_roles
+from toushi.data.readers.tables import LONGEST_CELL
 from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
-from toushi.data.tables import LONGEST_CELL
-from toushi.data.tokenizer import END, PAD, START, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from toushi.data.text import read_lines
+from toushi.data.readers.text import read_lines
 
 _PIECE_CHARACTERS = 10_000
 _PART_OF_A_LINE = re.compile(r".{1,20000}(?= |\Z)|.{20000}", re.DOTALL)

@@ -14,10 +14,10 @@ import torch
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import Sequences
-from toushi.data.tokenizer import END, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, Tokenizer, fitting_size
+from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toushi.console import counted, say, shorten
-from toushi.data.rows import (
+from toushi.data.readers.rows import (
     ROWS_TO_JUDGE_BY,
     Row,
     find_separator,
@@ -16,9 +16,9 @@ from toushi.data.rows import (
     separated_rows,
     unquoted,
 )
-from toushi.data.tables import parse_columns
-from toushi.data.text import read_row_lines, suffix
-from toushi.data.tokenizer import HAN
+from toushi.data.readers.tables import parse_columns
+from toushi.data.readers.text import read_row_lines, suffix
+from toushi.data.tokenizers.bpe import HAN
 from toushi.errors import InputError, unknown
 
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]

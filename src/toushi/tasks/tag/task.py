@@ -15,8 +15,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
-from toushi.data.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.data.sampling import Stream
+from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.errors import InputError
 from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of, label_loss, require_head

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toushi.console import counted, say
-from toushi.data.rows import TABLE_SUFFIXES, Row
-from toushi.data.skips import Skips
-from toushi.data.tables import LONGEST_CELL, SOURCE, TARGET, Table, is_usable
-from toushi.data.text import read_row_lines, suffix
+from toushi.data.readers.rows import TABLE_SUFFIXES, Row
+from toushi.data.readers.skips import Skips
+from toushi.data.readers.tables import LONGEST_CELL, SOURCE, TARGET, Table, is_usable
+from toushi.data.readers.text import read_row_lines, suffix
 from toushi.errors import InputError
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sacrebleu.metrics import BLEU, CHRF
 
-from toushi.data.tokenizer import HAN
+from toushi.data.tokenizers.bpe import HAN
 from toushi.tasks.base import Scores
 
 # Kana, Thai, Lao, Tibetan, Myanmar and Khmer: written without spaces, and not Chinese.

@@ -13,11 +13,11 @@ from torch import Tensor
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
+from toushi.data.readers.skips import Skips
+from toushi.data.readers.tables import LONGEST_CELL
 from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences, pad
-from toushi.data.skips import Skips
-from toushi.data.tables import LONGEST_CELL
-from toushi.data.tokenizer import END, LONGEST_PIECE, START, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, LONGEST_PIECE, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.nn import Transformer, padding_mask

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from toushi.console import counted, say, shorten
-from toushi.data.rows import ROWS_TO_JUDGE_BY, Row, read_rows
-from toushi.data.skips import Skips
+from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row, read_rows
+from toushi.data.readers.skips import Skips
 from toushi.errors import InputError, unknown
 
 Role = frozenset[str]  # the header names by which one wanted column is known

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from toushi.data.tokenizer import labels_for
+from toushi.data.tokenizers.bpe import labels_for
 from toushi.errors import needing_extra
 from toushi.validation import DamagedFile, require
 

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from toushi.data.text import read_row_lines, suffix
+from toushi.data.readers.text import read_row_lines, suffix
 from toushi.errors import InputError
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl")

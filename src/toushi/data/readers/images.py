@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from toushi.data.pixels import square_pixels
+from toushi.data.readers.pixels import square_pixels
 from toushi.data.sampling import chunks, sample
 from toushi.data.scratch import ScratchArray
 from toushi.errors import InputError

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from toushi.console import counted, say, shorten
-from toushi.data.images import decode_all
-from toushi.data.rows import ROWS_TO_JUDGE_BY, read_rows
+from toushi.data.readers.images import decode_all
+from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, read_rows
+from toushi.data.readers.skips import Skips
+from toushi.data.readers.tables import Role, Table, role
 from toushi.data.sampling import Stream
-from toushi.data.skips import Skips
-from toushi.data.tables import Role, Table, role
 from toushi.errors import InputError
 
 PATH = role("path image file filename file_name filepath image_path img picture 路径 图片 文件名")
