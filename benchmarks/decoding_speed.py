@@ -20,7 +20,7 @@ import toushi
 from toushi.cli.process import prepare_process
 from toushi.data.sampling import chunks
 from toushi.data.sequences import pad
-from toushi.storage import RunFolder
+from toushi.runs.folder import RunFolder
 
 BATCH = 128
 

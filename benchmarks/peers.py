@@ -15,7 +15,7 @@ from torch import nn
 
 from toushi.data.batching import BatchOrder
 from toushi.nn import PositionalEncoding
-from toushi.storage import RunFolder
+from toushi.runs.folder import RunFolder
 
 
 class TorchTransformer(nn.Module):

@@ -16,11 +16,11 @@ prepare_process()  # as the command does, before torch loads
 import torch  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
-from toushi.storage import RunFolder  # noqa: E402
+from toushi.runs.folder import RunFolder  # noqa: E402
+from toushi.training.distributed import Team  # noqa: E402
 from toushi.training.hardware import Hardware  # noqa: E402
-from toushi.training.learner import Learner  # noqa: E402
 from toushi.training.planning import batch_order  # noqa: E402
-from toushi.training.team import Team  # noqa: E402
+from toushi.training.trainer import Learner  # noqa: E402
 
 PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
 

@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from toushi.data.grammar import sentence_pairs
-from toushi.training.learner import Learner
+from toushi.training.trainer import Learner
 
 TINY = {"d_model": 48, "n_heads": 2, "d_ff": 96, "device": "cpu", "precision": "fp32"}
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from toushi.data.batching import Examples
     from toushi.data.tokenizers.bpe import Tokenizer
     from toushi.errors import InputError, TrainingError
-    from toushi.recording import record
+    from toushi.hooks import record
     from toushi.tasks.base import Loss, Prediction, Scores, Task
     from toushi.tasks.plan import Architecture, Recipe
     from toushi.training.schedules import WarmupScheduler
@@ -42,7 +42,7 @@ _HOMES = {
     "data.batching": ("Examples",),
     "data.tokenizers.bpe": ("Tokenizer",),
     "errors": ("InputError", "TrainingError"),
-    "recording": ("record",),
+    "hooks": ("record",),
     "tasks.base": ("Loss", "Prediction", "Scores", "Task"),
     "tasks.plan": ("Architecture", "Recipe"),
     "training.schedules": ("WarmupScheduler",),

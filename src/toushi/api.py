@@ -12,6 +12,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from toushi.config.presets import combine
+from toushi.config.settings import (
+    BudgetSettings,
+    EvaluateOptions,
+    MachineSettings,
+    PredictOptions,
+    Settings,
+)
 from toushi.console import counted, say
 from toushi.data.sampling import chunks
 from toushi.doctor.model import examine_model
@@ -20,18 +28,10 @@ from toushi.errors import InputError, unknown
 from toushi.inspection.inspector import inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.interop.importing import import_run
-from toushi.outputs import check_output
 from toushi.paths import PathLike, user_path
-from toushi.presets import combine
-from toushi.settings import (
-    BudgetSettings,
-    EvaluateOptions,
-    MachineSettings,
-    PredictOptions,
-    Settings,
-)
-from toushi.storage import Config, RunFolder
+from toushi.pretrained.importing import import_run
+from toushi.runs.folder import Config, RunFolder
+from toushi.runs.outputs import check_output
 from toushi.tasks import find_task
 from toushi.tasks.base import Prediction, Task
 from toushi.tasks.explanation import Explanation
@@ -127,7 +127,7 @@ class Run:
         """Write the model to a new folder in another engine's format."""
         folder, architecture = user_path(out), self._config.architecture
         if format == "ctranslate2":
-            from toushi.interop.ctranslate2 import export_ctranslate2
+            from toushi.export.ctranslate2 import export_ctranslate2
 
             export_ctranslate2(self._task, self.model, architecture, folder, quantization)
         elif format != "onnx":
@@ -135,7 +135,7 @@ class Run:
         elif quantization != "float32":
             raise InputError("--quantization is for CTranslate2. Leave it out.")
         else:
-            from toushi.interop.onnx import export_onnx
+            from toushi.export.onnx import export_onnx
 
             export_onnx(self._task, copy.deepcopy(self.model).cpu(), folder)
         say(f"Wrote {folder}. Its example.py shows how to use it without toushi.")

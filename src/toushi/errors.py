@@ -38,3 +38,14 @@ def needing_extra(extra: str) -> Iterator[None]:
             f"This needs {error.name or 'a package'}, from the extra '{extra}'. "
             f"In toushi's folder: pip install '.[{extra}]'"
         ) from None
+
+
+@contextmanager
+def writing_to(place: object) -> Iterator[None]:
+    """The system's own error names a draft, or nothing at all."""
+    try:
+        yield
+    except BrokenPipeError:  # as after `| head`: the reader has all that it wants
+        raise
+    except OSError as error:
+        raise InputError(f"{place} cannot be written: {error.strerror or error}.") from None

@@ -13,8 +13,8 @@ import toushi
 from toushi.kernels.precision import attention_kernels
 from toushi.tasks.translate.task import Translate
 from toushi.training.hardware import choose_device
-from toushi.training.learner import Learner
 from toushi.training.optimizers import Muon
+from toushi.training.trainer import Learner
 
 MPS_IS_FULL = RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)")
 

@@ -3,7 +3,7 @@ import torch
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
-from toushi.training.learner import Learner
+from toushi.training.trainer import Learner
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 

@@ -9,10 +9,10 @@ import torch
 from samples import TINY, interrupt_at, log_of, snapshot
 
 import toushi
-from toushi.storage import RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.tasks.translate.task import Translate
-from toushi.training.learner import Learner
 from toushi.training.loop import Loop
+from toushi.training.trainer import Learner
 
 
 @pytest.fixture

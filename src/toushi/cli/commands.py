@@ -12,11 +12,8 @@ from typing import TYPE_CHECKING, Literal, Protocol, cast
 from tyro.conf import FlagCreatePairsOff, Positional, Suppress
 
 from toushi.cli import printing
-from toushi.console import say, show
-from toushi.errors import InputError
-from toushi.options import Options, flag
-from toushi.paths import user_path
-from toushi.settings import (
+from toushi.config.options import Options, flag
+from toushi.config.settings import (
     BudgetSettings,
     DataSettings,
     EvaluateOptions,
@@ -28,6 +25,9 @@ from toushi.settings import (
     PredictOptions,
     StartSettings,
 )
+from toushi.console import say, show
+from toushi.errors import InputError
+from toushi.paths import user_path
 
 if TYPE_CHECKING:
     from toushi.api import Run
@@ -189,7 +189,7 @@ class Predict(UsesRun):
                 yield from chunks(lines, INPUTS_AT_ONCE)
 
     def _sparing_inputs(self, run: "Run", output: Path) -> Iterator[list[str]]:
-        from toushi.outputs import check_output, require_separate
+        from toushi.runs.outputs import check_output, require_separate
 
         format = "JSON Lines" if self.json else run._task.output_format
         source = user_path(self.input) if self.input else STANDARD_INPUT
@@ -256,7 +256,7 @@ class Serve(UsesRun):
     """The page's language; by default, the locale's."""
 
     def run(self) -> None:
-        from toushi.cli.server import serve
+        from toushi.server.app import serve
 
         serve(self.load(), self.host, self.port, self.lang)
 

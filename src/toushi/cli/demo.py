@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from toushi.api import train
 from toushi.console import say, show
 from toushi.data.grammar import sentence_pairs
-from toushi.writer import writing_to
+from toushi.errors import writing_to
 
 FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")
 HELD_OUT = 200

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import tyro
 
-from toushi.cli import commands, looking
+from toushi.cli import commands, inspection
 from toushi.cli.process import prepare_process
 from toushi.console import say, show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
@@ -17,10 +17,10 @@ COMMANDS: dict[str, type[commands.Command]] = {
     "resume": commands.Resume,
     "predict": commands.Predict,
     "evaluate": commands.Evaluate,
-    "inspect": looking.Inspect,
-    "trace": looking.Trace,
-    "lab": looking.Lab,
-    "doctor": looking.Doctor,
+    "inspect": inspection.Inspect,
+    "trace": inspection.Trace,
+    "lab": inspection.Lab,
+    "doctor": inspection.Doctor,
     "import": commands.Import,
     "export": commands.Export,
     "serve": commands.Serve,

@@ -20,7 +20,7 @@ def write_predictions(
     predictions: Iterable["Prediction"], path: Path | None, as_json: bool
 ) -> None:
     """Inputs that were refused are an error, but only once the others' results are safe."""
-    from toushi.outputs import output_file
+    from toushi.runs.outputs import output_file
 
     answered = refused = 0
     with output_file(path) if path else nullcontext() as file:

@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 from numpy.typing import DTypeLike
 
-from toushi.writer import writing_to
+from toushi.errors import writing_to
 
 
 class ScratchArray:

@@ -10,8 +10,8 @@ from toushi.console import shorten
 from toushi.data.batching import Batch
 from toushi.doctor import history
 from toushi.doctor.findings import Diagnosis
-from toushi.recording import record
-from toushi.storage import CHECKPOINTS, Config, RunFolder, Summary
+from toushi.hooks import record
+from toushi.runs.folder import CHECKPOINTS, Config, RunFolder, Summary
 from toushi.tasks.base import Task
 from toushi.training.initialisation import new_model
 from toushi.training.randomness import forked_rng

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.hooks import record
 from toushi.inspection.charts import Chart, HeatMap
 from toushi.inspection.language import Words
 from toushi.inspection.pages import Page, picture_url
 from toushi.nn import PositionalEncoding
 from toushi.nn.positions import RotaryPositions
-from toushi.recording import record
 from toushi.tasks.explanation import Explanation
 
 Seen = dict[str, Tensor]

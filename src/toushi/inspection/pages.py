@@ -11,8 +11,8 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from toushi.outputs import check_output, output_file
 from toushi.paths import user_path
+from toushi.runs.outputs import check_output, output_file
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "assets"),

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.config.options import Options, flag
+from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.console import say
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
-from toushi.options import Options, flag
-from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks import DEFINED
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.exports import Graph, Vocabularies

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+from toushi.config.settings import Settings
 from toushi.errors import InputError
 from toushi.nn import EncoderLayer, Stack, Variant
-from toushi.settings import Settings
 from toushi.validation import Count, Share, Size
 
 

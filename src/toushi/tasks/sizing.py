@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from toushi.config.settings import Settings
 from toushi.data.batching import Examples
-from toushi.settings import Settings
 from toushi.tasks.plan import Architecture, Budget, Recipe
 
 WEIGHTS_PER_TOKEN_OF_DATA = 50  # with more, a model only memorises

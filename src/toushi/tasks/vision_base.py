@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from toushi.config.settings import Settings
 from toushi.data.augment import augmented
 from toushi.data.batching import Examples
 from toushi.data.image_dataset import Entry, Picture, Pictures, decode
 from toushi.data.readers.images import read_image, typical_size
 from toushi.data.readers.tables import Role, Table
 from toushi.paths import user_path
-from toushi.settings import Settings
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Overlay
 from toushi.tasks.plan import Architecture, Budget, Recipe

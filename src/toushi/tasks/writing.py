@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from toushi.config.settings import PredictOptions
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import END, PAD, SPECIAL_COUNT, START, UNKNOWN, Tokenizer
 from toushi.decoding.scorer import NeverEmpty, Scorer
 from toushi.decoding.search import Hypothesis, beam_search, greedy_search
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
-from toushi.settings import PredictOptions
 from toushi.tasks.base import Loss, Prediction
 from toushi.tasks.explanation import Step, steps_of
 from toushi.validation import require

@@ -12,8 +12,8 @@ import safetensors.torch
 
 from toushi.console import say
 from toushi.errors import InputError
-from toushi.storage import CHECKPOINTS, DAMAGE, METRICS, RunFolder, cause_of
-from toushi.training.learner import Learner
+from toushi.runs.folder import CHECKPOINTS, DAMAGE, METRICS, RunFolder, cause_of
+from toushi.training.trainer import Learner
 from toushi.validation import Count, Size, parse
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from toushi.data.batching import Batch, Examples
-from toushi.storage import Shift, Summary
+from toushi.runs.folder import Shift, Summary
 from toushi.tasks.base import Task
 from toushi.validation import convert
 

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import nn
 
+from toushi.config.options import flag
+from toushi.config.settings import Settings
 from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.scratch import ScratchArray
 from toushi.errors import InputError
-from toushi.options import flag
 from toushi.paths import user_path
-from toushi.settings import Settings
-from toushi.storage import RunFolder, weights_of
+from toushi.runs.folder import RunFolder, weights_of
 from toushi.tasks.base import Task
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.training.hardware import Hardware

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import psutil
 import torch
 
+from toushi.config.settings import MachineSettings
 from toushi.console import say, shorten
 from toushi.data.batching import Batch
 from toushi.errors import InputError
-from toushi.settings import MachineSettings
-from toushi.training.team import Team
+from toushi.training.distributed import Team
 
 _DTYPES = {
     "fp32": torch.float32,

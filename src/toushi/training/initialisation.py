@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from toushi.nn import FeedForward, MultiHeadAttention, Stack, TokenEmbedding
-from toushi.storage import Config
+from toushi.runs.folder import Config
 from toushi.tasks.base import Task
 from toushi.training.randomness import manual_seed
 

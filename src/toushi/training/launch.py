@@ -9,13 +9,14 @@ from typing import Any
 
 import torch
 
+from toushi.config.settings import BudgetSettings, MachineSettings
 from toushi.console import counted, say
 from toushi.data.image_dataset import visible_files
 from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
-from toushi.errors import InputError
+from toushi.errors import InputError, writing_to
 from toushi.progress import progress
-from toushi.settings import BudgetSettings, MachineSettings
-from toushi.storage import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
+from toushi.runs.folder import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
+from toushi.runs.writer import whole_file
 from toushi.tasks.base import Task
 from toushi.training.checkpoints import (
     Position,
@@ -24,17 +25,16 @@ from toushi.training.checkpoints import (
     recall_best,
     save_checkpoint,
 )
+from toushi.training.distributed import Team, joining_the_team
 from toushi.training.evidence import first_summary, probe_batch
 from toushi.training.finetuning import Origin, freeze, frozen_features
 from toushi.training.hardware import Hardware, using_threads
 from toushi.training.initialisation import new_model
-from toushi.training.job import Job, Watcher
-from toushi.training.learner import Learner
 from toushi.training.planning import budget_for, complete, require_memory
 from toushi.training.randomness import forked_rng
+from toushi.training.reporter import Job, Watcher
 from toushi.training.schedules import learning_rate
-from toushi.training.team import Team, joining_the_team
-from toushi.writer import whole_file, writing_to
+from toushi.training.trainer import Learner
 
 
 def start(

@@ -14,14 +14,14 @@ from toushi.console import say
 from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.progress import progress_bar
-from toushi.storage import WEIGHTS, RunFolder, weights_of
+from toushi.runs.folder import WEIGHTS, RunFolder, weights_of
 from toushi.tasks.base import Loss
 from toushi.training.checkpoints import Position, append_to_log, rewind_log, save_checkpoint
 from toushi.training.display import Display
 from toushi.training.interrupts import deferred_interrupts
-from toushi.training.learner import Learner
 from toushi.training.randomness import manual_seed
 from toushi.training.schedules import learning_rate
+from toushi.training.trainer import Learner
 
 Result = TypeVar("Result")
 

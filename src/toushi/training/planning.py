@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
+from toushi.config.settings import Settings
 from toushi.data.batching import BatchOrder, Examples
 from toushi.errors import InputError
-from toushi.settings import Settings
 from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.training.hardware import Hardware
 from toushi.training.loop import Limits

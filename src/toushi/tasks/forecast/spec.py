@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from toushi.config.settings import Settings
 from toushi.console import counted, say
 from toushi.errors import InputError
-from toushi.settings import Settings
 from toushi.tasks.forecast.model import Shape
 from toushi.tasks.forecast.seasons import Cycles, find_cycles, find_period, phases
 from toushi.tasks.forecast.series import Series, column_named

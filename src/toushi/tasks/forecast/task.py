@@ -14,11 +14,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
 from toushi.paths import user_path
-from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import Explanation, Timeline, capped
 from toushi.tasks.exports import Graph, example_program

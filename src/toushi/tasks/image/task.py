@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from toushi.config.settings import EvaluateOptions, PredictOptions
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import LABEL, PATH, Pictures, class_folders, table_entries
 from toushi.data.readers import pixels as pixels_module
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
-from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, device_of, label_loss, require_head
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.exports import Graph, example_program

@@ -13,6 +13,7 @@ import torch
 from sacrebleu import corpus_chrf
 from torch import Tensor
 
+from toushi.config.settings import EvaluateOptions, PredictOptions
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import Picture, Pictures, table_entries, text_roles
@@ -23,7 +24,6 @@ from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
-from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, device_of
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.image_text.model import Describer

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from toushi.config.settings import EvaluateOptions, PredictOptions
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import chunks, sample
@@ -23,7 +24,6 @@ from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
 from toushi.nn import LanguageModel
-from toushi.settings import EvaluateOptions, PredictOptions
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program

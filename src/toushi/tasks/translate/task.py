@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta
 from torch import Tensor
 
+from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.readers.skips import Skips
@@ -21,7 +22,6 @@ from toushi.data.tokenizers.bpe import END, LONGEST_PIECE, START, Tokenizer, fit
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.nn import Transformer, padding_mask
-from toushi.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped
 from toushi.tasks.exports import Vocabularies, example_program

@@ -11,10 +11,10 @@ from torch import nn
 from toushi.console import say
 from toushi.errors import InputError, needing_extra
 from toushi.nn.positions import RotaryPositions
+from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task
 from toushi.tasks.exports import Graph
 from toushi.training.randomness import forked_rng, manual_seed
-from toushi.writer import require_empty, whole_folder
 
 with needing_extra("onnx"):
     import onnxruntime

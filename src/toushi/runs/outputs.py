@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from toushi.errors import InputError
-from toushi.storage import RunFolder
-from toushi.writer import removed_on_failure, whole_file, writing_to
+from toushi.errors import InputError, writing_to
+from toushi.runs.folder import RunFolder
+from toushi.runs.writer import removed_on_failure, whole_file
 
 # The formats that suit each ending. Any other ending, such as .en or .out, promises nothing.
 _NEVER_WRITTEN = (

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from toushi.errors import InputError
+from toushi.errors import InputError, writing_to
 
 DRAFTS = ".toushi-*.partial"
 _SECONDS_BETWEEN_TRIES = (0.01, 0.05, 0.2, 0.5, 1, 1, 2)
@@ -69,17 +69,6 @@ def removed_on_failure(path: Path) -> Iterator[None]:
             for folder in missing:
                 folder.rmdir()
         raise
-
-
-@contextmanager
-def writing_to(place: Path | str) -> Iterator[None]:
-    """The system's own error names a draft, or nothing at all."""
-    try:
-        yield
-    except BrokenPipeError:  # as after `| head`: the reader has all that it wants
-        raise
-    except OSError as error:
-        raise InputError(f"{place} cannot be written: {error.strerror or error}.") from None
 
 
 def require_empty(path: Path, ignored: Iterable[Path] = ()) -> None:

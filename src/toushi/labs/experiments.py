@@ -10,10 +10,10 @@ from torch import Tensor
 
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import unknown
-from toushi.inspection.bench import TOKENS, PreviousToken, end_of, fit
 from toushi.inspection.charts import Chart
 from toushi.inspection.language import Words
 from toushi.inspection.pages import Page
+from toushi.labs.toy_task import TOKENS, PreviousToken, end_of, fit
 from toushi.nn import LanguageModel, Variant, scaled_dot_product_attention
 from toushi.training.randomness import forked_rng, manual_seed
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import toushi
 from toushi.data.readers.images import read_image
-from toushi.interop import onnx
+from toushi.export import onnx
 
 
 def example_output(run, text, folder):

@@ -12,12 +12,12 @@ from torch.nn.parallel import DistributedDataParallel
 
 from toushi.data.batching import Batch
 from toushi.errors import TrainingError, is_out_of_memory
-from toushi.storage import load_weights, weights_of
+from toushi.runs.folder import load_weights, weights_of
 from toushi.tasks.base import Loss, Task, label_loss
 from toushi.tasks.plan import Recipe
+from toushi.training.distributed import Team
 from toushi.training.hardware import Hardware
 from toushi.training.optimizers import build_optimizers, layers_of
-from toushi.training.team import Team
 
 
 def loss_of(task: Task[Any], model: Any, batch: Batch, smoothing: float) -> Loss:

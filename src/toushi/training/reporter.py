@@ -8,15 +8,15 @@ from typing import Any
 
 import torch
 
+from toushi.config.settings import EvaluateOptions
 from toushi.console import counted, duration, say
 from toushi.data.batching import Examples
 from toushi.errors import TrainingError
-from toushi.settings import EvaluateOptions
-from toushi.storage import Config, RunFolder, Summary
+from toushi.runs.folder import Config, RunFolder, Summary
 from toushi.training.checkpoints import Position
-from toushi.training.learner import Learner
 from toushi.training.loop import Limits, Loop
 from toushi.training.planning import batch_order, limits_for, seconds_allowed
+from toushi.training.trainer import Learner
 
 EXAMPLES_SCORED_AT_THE_END = 300
 PREVIEW_EVERY_SECONDS = 10

@@ -15,12 +15,11 @@ from typing import Annotated, Any, TypeVar
 from torch import nn
 
 from toushi.api import Run
+from toushi.config.settings import PredictOptions
 from toushi.console import muted, say
-from toushi.errors import InputError, needing_extra
+from toushi.errors import InputError, needing_extra, writing_to
 from toushi.inspection.language import Words
 from toushi.inspection.pages import Page
-from toushi.settings import PredictOptions
-from toushi.writer import writing_to
 
 with needing_extra("serve"):
     import python_multipart  # noqa: F401 (FastAPI needs it for uploads)
@@ -29,7 +28,7 @@ with needing_extra("serve"):
     from fastapi.exceptions import RequestValidationError
     from fastapi.responses import HTMLResponse, JSONResponse
 
-    from toushi.cli.requests import LIMITS, Gate, Texts, Uploads
+    from toushi.server.requests import LIMITS, Gate, Texts, Uploads
 
 Result = TypeVar("Result")
 Asked = Texts | Uploads

@@ -7,8 +7,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
+from toushi.config.options import Options, flag
 from toushi.errors import InputError
-from toushi.options import Options, flag
 
 
 @dataclass(frozen=True)

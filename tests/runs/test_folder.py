@@ -7,10 +7,10 @@ import pytest
 from samples import log_of
 
 import toushi
-from toushi.storage import FORMAT_VERSION
+from toushi.runs.folder import FORMAT_VERSION
 from toushi.tasks import BUILT_IN
 
-RELEASED = Path(__file__).with_name("released")
+RELEASED = Path(__file__).parents[1] / "released"
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))

@@ -10,10 +10,10 @@ from tyro.conf import FlagCreatePairsOff, Positional
 
 from toushi.cli import printing
 from toushi.cli.commands import UsesRun
+from toushi.config.settings import PredictOptions
 from toushi.console import printable, say, show
 from toushi.errors import InputError
 from toushi.paths import user_path
-from toushi.settings import PredictOptions
 
 if TYPE_CHECKING:
     from toushi.api import Diagnosis
@@ -107,9 +107,9 @@ class Lab:
     """The explanation's language; by default, the locale's."""
 
     def run(self) -> None:
-        from toushi.inspection.labs import LABS, run_lab
         from toushi.inspection.language import Words
-        from toushi.outputs import check_output
+        from toushi.labs.experiments import LABS, run_lab
+        from toushi.runs.outputs import check_output
         from toushi.training.hardware import using_threads
 
         if self.name is None:

@@ -12,8 +12,8 @@ import pytest
 import uvicorn
 from samples import grammar_pairs
 
-from toushi.cli.requests import LIMITS
-from toushi.cli.server import build_app
+from toushi.server.app import build_app
+from toushi.server.requests import LIMITS
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from toushi.config.settings import ONE_OF, TASK_SPECIFIC, Settings
 from toushi.errors import InputError, unknown
-from toushi.settings import ONE_OF, TASK_SPECIFIC, Settings
 
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},

@@ -13,22 +13,21 @@ import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from toushi.config.settings import EvaluateOptions, Settings
 from toushi.console import say
 from toushi.data.batching import Batch
-from toushi.errors import InputError
-from toushi.settings import EvaluateOptions, Settings
-from toushi.tasks import BUILT_IN, find_task
-from toushi.tasks.base import Task
-from toushi.tasks.plan import Architecture, Recipe
-from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
-from toushi.writer import (
+from toushi.errors import InputError, writing_to
+from toushi.runs.writer import (
     DRAFTS,
     removed_on_failure,
     require_empty,
     whole_file,
     whole_folder,
-    writing_to,
 )
+from toushi.tasks import BUILT_IN, find_task
+from toushi.tasks.base import Task
+from toushi.tasks.plan import Architecture, Recipe
+from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
 FORMAT_VERSION = 1
 CONFIG = "config.json"

@@ -1,0 +1,1 @@
+"""A run in another engine's format: one file for each."""

@@ -1,1 +1,0 @@
-"""Runs in other engines' formats."""

@@ -1,0 +1,1 @@
+"""Short experiments that show why each part of the Transformer is there."""
