@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from toushi.data.tokenizers.bpe import Tokenizer
     from toushi.errors import InputError, TrainingError
     from toushi.hooks import record
-    from toushi.tasks.base import Loss, Prediction, Scores, Task
-    from toushi.tasks.plan import Architecture, Recipe
+    from toushi.models.architecture import Architecture, Recipe
+    from toushi.models.results import Loss, Prediction, Scores
+    from toushi.tasks.base import Task
     from toushi.training.schedules import WarmupScheduler
 
 __all__ = [
@@ -43,8 +44,9 @@ _HOMES = {
     "data.tokenizers.bpe": ("Tokenizer",),
     "errors": ("InputError", "TrainingError"),
     "hooks": ("record",),
-    "tasks.base": ("Loss", "Prediction", "Scores", "Task"),
-    "tasks.plan": ("Architecture", "Recipe"),
+    "models.results": ("Loss", "Prediction", "Scores"),
+    "tasks.base": ("Task",),
+    "models.architecture": ("Architecture", "Recipe"),
     "training.schedules": ("WarmupScheduler",),
 }
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from toushi.errors import InputError, needing_extra, unknown
+from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, MultiHeadAttention
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task
-from toushi.tasks.plan import Architecture
 
 with needing_extra("ctranslate2"):
     from ctranslate2 import specs

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from toushi.errors import InputError
-from toushi.tasks.plan import Architecture
+from toushi.models.architecture import Architecture
 from toushi.validation import Share, Size, require
 
 Config = Mapping[str, Any]

@@ -11,12 +11,12 @@ from toushi.config.settings import Settings
 from toushi.console import say
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, needing_extra
+from toushi.models.architecture import Recipe
 from toushi.pretrained.family import FAMILIES, Config, renamed
 from toushi.pretrained.hub import ModelFiles
 from toushi.runs.folder import DAMAGE, RunFolder, Summary, cause_of, load_weights, weights_of
 from toushi.runs.folder import Config as RunConfig
 from toushi.tasks import find_task
-from toushi.tasks.plan import Recipe
 from toushi.validation import DamagedFile, convert, require
 
 _BILINEAR = 2  # Pillow's number for it

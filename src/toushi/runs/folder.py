@@ -17,6 +17,7 @@ from toushi.config.settings import EvaluateOptions, Settings
 from toushi.console import say
 from toushi.data.batching import Batch
 from toushi.errors import InputError, writing_to
+from toushi.models.architecture import Architecture, Recipe
 from toushi.runs.writer import (
     DRAFTS,
     removed_on_failure,
@@ -26,7 +27,6 @@ from toushi.runs.writer import (
 )
 from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.base import Task
-from toushi.tasks.plan import Architecture, Recipe
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
 FORMAT_VERSION = 1

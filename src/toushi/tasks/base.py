@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,36 +14,14 @@ from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.console import say
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
+from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.results import Loss, Prediction, Scores
 from toushi.tasks import DEFINED
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.exports import Graph, Vocabularies
-from toushi.tasks.plan import Architecture, Budget, Recipe
 
 Data = TypeVar("Data")  # a task's own form of the files that it has read
 Given = TypeVar("Given", bound=Options)
-
-
-class Loss(NamedTuple):
-    """The loop adds up totals and counts, and divides once: batch sizes cannot bias the mean."""
-
-    total: Tensor
-    terms: int
-
-
-@dataclass(frozen=True)
-class Prediction:
-    output: Any  # what Python and `--json` get
-    text: str  # what a terminal gets
-    details: dict[str, Any] = field(default_factory=dict)  # further keys for `--json`
-    notices: Sequence[str] = ()  # such as "the input was cut"
-    refused: bool = False  # the input could not be read, and `details["error"]` says why
-
-
-@dataclass(frozen=True)
-class Scores:
-    count: int
-    metrics: dict[str, float]
-    details: dict[str, Any] = field(default_factory=dict)
 
 
 class Task(ABC, Generic[Data]):

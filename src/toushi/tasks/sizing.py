@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from toushi.config.settings import Settings
 from toushi.data.batching import Examples
-from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture, Budget, Recipe
 
 WEIGHTS_PER_TOKEN_OF_DATA = 50  # with more, a model only memorises
 EPOCHS_THAT_MAY_OVERFIT = 25

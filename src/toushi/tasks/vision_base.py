@@ -14,12 +14,12 @@ from toushi.data.batching import Examples
 from toushi.data.image_dataset import Entry, Picture, Pictures, decode
 from toushi.data.readers.images import read_image, typical_size
 from toushi.data.readers.tables import Role, Table
+from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.image_embedding import Framing
 from toushi.paths import user_path
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Overlay
-from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import Appetite, size_to_fit
-from toushi.tasks.vision import Framing
 
 # A patch says less than a word, and shifting makes a picture new each time it is seen.
 APPETITE = Appetite(weights_per_root_of_tokens_read=450, most_epochs=150)

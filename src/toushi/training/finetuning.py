@@ -13,10 +13,10 @@ from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.scratch import ScratchArray
 from toushi.errors import InputError
+from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.paths import user_path
 from toushi.runs.folder import RunFolder, weights_of
 from toushi.tasks.base import Task
-from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.training.hardware import Hardware
 
 # The other run's weights and tokenizer only make sense with its own values of these.

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from toushi.models.architecture import Recipe
 from toushi.nn import Stack
-from toushi.tasks.plan import Recipe
 
 
 def orthogonalise(matrices: Tensor, steps: int = 5) -> Tensor:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from toushi.config.settings import Settings
 from toushi.data.batching import BatchOrder, Examples
 from toushi.errors import InputError
-from toushi.tasks.plan import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.training.hardware import Hardware
 from toushi.training.loop import Limits
 from toushi.training.schedules import paper_rate

@@ -12,9 +12,9 @@ from torch.nn.parallel import DistributedDataParallel
 
 from toushi.data.batching import Batch
 from toushi.errors import TrainingError, is_out_of_memory
+from toushi.models.architecture import Recipe
 from toushi.runs.folder import load_weights, weights_of
 from toushi.tasks.base import Loss, Task, label_loss
-from toushi.tasks.plan import Recipe
 from toushi.training.distributed import Team
 from toushi.training.hardware import Hardware
 from toushi.training.optimizers import build_optimizers, layers_of

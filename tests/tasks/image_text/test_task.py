@@ -3,10 +3,10 @@ import torch
 from samples import TINY, bar_pictures, write_questions
 
 import toushi
+from toushi.models.architecture import Architecture
+from toushi.models.image_embedding import Framing
 from toushi.nn import KeyValueCache
 from toushi.tasks.image_text.model import Describer
-from toushi.tasks.plan import Architecture
-from toushi.tasks.vision import Framing
 
 
 @pytest.mark.parametrize("positions", ["rotary", "learned"])

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.models.architecture import Architecture
 from toushi.nn.embedding import added_positions
 from toushi.nn.module import Dropout, Observable, linear
-from toushi.tasks.plan import Architecture
 
 
 @dataclass(frozen=True)

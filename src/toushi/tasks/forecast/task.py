@@ -18,6 +18,7 @@ from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
+from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.paths import user_path
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import Explanation, Timeline, capped
@@ -27,7 +28,6 @@ from toushi.tasks.forecast.scores import Forecast, errors, fit_ridge, ridge, sea
 from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
 from toushi.tasks.forecast.spec import VALIDATION_SHARE, Setup, choose_sizes, require_rows
 from toushi.tasks.forecast.windows import Windows
-from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.validation import convert, parse, require
 
 # Overlapping windows hold far less to learn than their number suggests, so the model is small.

@@ -19,11 +19,11 @@ from toushi.data.image_dataset import LABEL, PATH, Pictures, class_folders, tabl
 from toushi.data.readers import pixels as pixels_module
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
+from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.image_embedding import Framing, VisionTransformer
 from toushi.tasks.base import Loss, Prediction, Scores, device_of, label_loss, require_head
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.plan import Architecture, Budget, Recipe
-from toushi.tasks.vision import Framing, VisionTransformer
 from toushi.tasks.vision_base import SeeingTask, batch_of, stacked
 from toushi.validation import convert, parse, require
 

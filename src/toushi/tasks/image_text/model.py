@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from toushi.models.architecture import Architecture
+from toushi.models.image_embedding import Framing, ImageEmbedding
 from toushi.nn import Decoder, KeyValueCache, Stack, causal_mask
 from toushi.nn.module import Observable, linear
-from toushi.tasks.plan import Architecture
-from toushi.tasks.vision import Framing, ImageEmbedding
 
 
 class SharedDecoder(Decoder):

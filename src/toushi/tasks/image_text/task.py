@@ -24,13 +24,13 @@ from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
+from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.image_embedding import Framing
+from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.tasks.base import Loss, Prediction, Scores, device_of
-from toushi.tasks.explanation import Explanation
+from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.image_text.model import Describer
-from toushi.tasks.plan import Architecture, Budget, Recipe
-from toushi.tasks.vision import Framing
 from toushi.tasks.vision_base import SeeingTask, batch_of, stacked
-from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
 from toushi.validation import Count, Size, convert, parse
 
 # With shared fusion, the encoder's layers join the decoder's in one stack.
@@ -188,7 +188,8 @@ class ImageText(SeeingTask):
         overlay, patches = self.overlay(path, "decoder" if shared else "encoder", first=0)
         labels = {"decoder": patches + words} if shared else {"encoder": patches, "decoder": words}
         logits = model(pixels, ids)[0, -len(written) :]
-        steps = self.targets.steps(logits, written, len(labels["decoder"]) - len(written))
+        first = len(labels["decoder"]) - len(written)
+        steps = steps_of(logits, self.targets.labels(written), self.targets.label, first)
         return Explanation((pixels, ids), self.targets.decode(written), labels, steps, (), overlay)
 
     def evaluate(self, model: Describer, data: Pictures, options: EvaluateOptions) -> Scores:

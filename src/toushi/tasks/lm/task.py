@@ -23,12 +23,12 @@ from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
+from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.nn import LanguageModel
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.lm.corpus import Corpus
-from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 from toushi.validation import Count, Size, convert, parse, require
 

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.models.architecture import Architecture
 from toushi.nn import Encoder, padding_mask
 from toushi.nn.embedding import added_positions
 from toushi.nn.module import Dropout, Observable, linear
-from toushi.tasks.plan import Architecture
 from toushi.tasks.tag.word_features import PADDING
 
 

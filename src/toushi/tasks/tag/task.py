@@ -19,10 +19,10 @@ from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.errors import InputError
+from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of, label_loss, require_head
 from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
 from toushi.tasks.tag.model import PieceTagger, Tagger

@@ -21,17 +21,17 @@ from toushi.data.sequences import Sequences, pad
 from toushi.data.tokenizers.bpe import END, LONGEST_PIECE, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
+from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.nn import Transformer, padding_mask
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
-from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped
+from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
-from toushi.tasks.plan import Architecture, Budget, Recipe
 from toushi.tasks.sizing import size_to_fit
 from toushi.tasks.translate.alignment import find_shift
 from toushi.tasks.translate.nearest import nearest_texts
 from toushi.tasks.translate.pairs import Pair, PairFiles
 from toushi.tasks.translate.scores import chrf, translation_scores
-from toushi.tasks.writing import Search, TargetVocabulary, next_token_loss
 from toushi.validation import Count, Size, convert, parse, require
 
 Pairs = Stream[Pair]
@@ -225,7 +225,7 @@ class Translate(Task[Pairs]):
             inputs,
             self.targets.decode(written),
             {"encoder": self.tokenizer.labels(ids), "decoder": self.targets.labels(given)},
-            self.targets.steps(model(*inputs)[0], written[:most]),
+            steps_of(model(*inputs)[0], self.targets.labels(written[:most]), self.targets.label),
             capped(len(whole), most, "input tokens") + capped(len(written), most, "output tokens"),
         )
 

@@ -10,9 +10,9 @@ from msgspec import Meta
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.models.architecture import Architecture
 from toushi.nn import PositionalEncoding
 from toushi.nn.module import Dropout, Observable, linear
-from toushi.tasks.plan import Architecture
 from toushi.validation import Positive, require
 
 Side = Annotated[int, Meta(ge=1, le=4096)]

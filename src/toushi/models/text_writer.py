@@ -14,8 +14,7 @@ from toushi.decoding.scorer import NeverEmpty, Scorer
 from toushi.decoding.search import Hypothesis, beam_search, greedy_search
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
-from toushi.tasks.base import Loss, Prediction
-from toushi.tasks.explanation import Step, steps_of
+from toushi.models.results import Loss, Prediction
 from toushi.validation import require
 
 DEFAULT_BEAM = 4
@@ -55,8 +54,8 @@ class TargetVocabulary:
     def labels(self, numbers: Iterable[int]) -> list[str]:
         return self.tokenizer.labels(self.pieces[number] for number in numbers)
 
-    def steps(self, logits: Tensor, written: Sequence[int], first: int = 0) -> list[Step]:
-        return steps_of(logits, self.labels(written), lambda n: self.labels([n])[0], first)
+    def label(self, number: int) -> str:
+        return self.labels([number])[0]
 
     def teacher_forcing(self, target: Tensor) -> Batch:
         """For padded targets: the decoder's input, where the real tokens are, and those tokens.

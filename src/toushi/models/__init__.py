@@ -1,0 +1,1 @@
+"""What several tasks build from `toushi.nn`."""
