@@ -97,3 +97,18 @@ def test_rotary_scores_depend_on_distance_alone():
 
     assert score(5, 2) == pytest.approx(score(2003, 2000), abs=1e-4)
     assert score(5, 2) != pytest.approx(score(5, 3), abs=1e-2)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_the_bfloat16_kernel_follows_the_formula(masked):
+    inputs, mask = torch.randn(3, 2, 2, 5, 8), torch.rand(2, 5, 5) > 0.5 if masked else None
+    fast = scaled_dot_product_attention(*inputs.bfloat16(), mask)
+    assert_close(fast.float(), written_out(*inputs, mask), atol=0.05, rtol=0)
+
+
+def test_a_cache_takes_both_spellings_of_self_attention():
+    attention, x = MultiHeadAttention(8, 2), torch.randn(1, 3, 8)
+    for times in (1, 3):
+        cache = toushi.nn.KeyValueCache()
+        steps = [attention(*[token] * times, cache=cache) for token in x.split(1, dim=1)]
+        assert_close(torch.cat(steps, dim=1), attention(x, mask=causal_mask(3)))

@@ -10,7 +10,7 @@ from samples import TINY, log_of
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import toushi
-from toushi.kernels.precision import attention_kernels
+from toushi.kernels.attention import attention_kernels
 from toushi.tasks.translate.task import Translate
 from toushi.training.hardware import choose_device
 from toushi.training.optimizers import Muon

@@ -1,13 +1,14 @@
 """The one thing that a search needs from a model: scores for the next token."""
 
+import copy
 import math
-from typing import Protocol
+from typing import Any, Protocol, cast
 
 import torch
 from torch import Tensor, nn
 
 from toushi.kernels.logits import logits_of
-from toushi.nn import Decoder, KeyValueCache
+from toushi.nn import Decoder, DecoderLayer, KeyValueCache
 
 
 class Scorer(Protocol):
@@ -20,6 +21,38 @@ class Scorer(Protocol):
         """Keep these rows, in this order, and these of the inputs, in their old order."""
 
 
+class SharedSource(nn.Module):
+    """Cross-attention for several rows of each source, as a beam search has.
+
+    Queries do not affect one another, so those rows can stand side by side, and the source need
+    not be copied for each.
+    """
+
+    def __init__(self, attention: nn.Module) -> None:
+        super().__init__()
+        self.attention = attention
+
+    def forward(self, x: Tensor, key: Tensor, **context: Any) -> Tensor:
+        return self.attention(x.reshape(len(key), -1, x.size(-1)), key, **context).view_as(x)
+
+
+def sharing_sources(decoder: Decoder) -> Decoder:
+    """A view of `decoder`, with the same weights and `SharedSource` around its cross-attention."""
+
+    def with_parts(module: Any, **parts: nn.Module) -> Any:
+        view = copy.copy(module)
+        view._modules = module._modules | parts
+        return view
+
+    layers = [
+        with_parts(layer, cross_attention=SharedSource(layer.cross_attention))
+        if layer.reads_memory
+        else layer
+        for layer in cast(list[DecoderLayer], decoder.layers)
+    ]
+    return with_parts(decoder, layers=nn.ModuleList(layers))
+
+
 class DecoderScorer:
     """A decoder and its output layer, with a key/value cache."""
 
@@ -30,7 +63,7 @@ class DecoderScorer:
         memory: Tensor | None = None,
         memory_mask: Tensor | None = None,
     ) -> None:
-        self.decoder, self.output = decoder, output
+        self.decoder, self.output = decoder if memory is None else sharing_sources(decoder), output
         self.memory, self.memory_mask = memory, memory_mask
         self.cache = KeyValueCache()
 

@@ -13,7 +13,7 @@ from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
 from toushi.runs.folder import CHECKPOINTS, Config, RunFolder, Summary
 from toushi.tasks.base import Task
-from toushi.training.initialisation import new_model
+from toushi.training.planning import new_model
 from toushi.training.randomness import forked_rng
 
 FEWEST_STEPS = 20  # before these, not having learned says nothing

@@ -1,10 +1,7 @@
 """Which number formats and kernels are fast on which hardware."""
 
-from contextlib import AbstractContextManager, nullcontext
-
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
 def compute_dtype(x: Tensor) -> torch.dtype:
@@ -18,17 +15,6 @@ def compute_dtype(x: Tensor) -> torch.dtype:
 def narrowed(x: Tensor) -> Tensor:
     """Under mixed precision on a CPU, convert `x` once, in place of once for every layer."""
     return x.to(compute_dtype(x)) if x.is_cpu else x
-
-
-def fused_attention_is_fast(query: Tensor) -> bool:
-    """In bfloat16 on a CPU, torch's fused kernel takes 4 to 10 times as long as the formula."""
-    return not (query.is_cpu and query.dtype == torch.bfloat16)
-
-
-def attention_kernels(query: Tensor) -> AbstractContextManager[None]:
-    """All but cuDNN's, which plans anew for each shape, when nearly every batch has its own."""
-    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-    return sdpa_kernel(others) if query.is_cuda else nullcontext()
 
 
 def batched_product(a: Tensor, b: Tensor) -> Tensor:

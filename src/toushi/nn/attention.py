@@ -7,16 +7,13 @@ value is what it hands over when it is chosen.
 import math
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
-from torch.nn import functional as F
 
+from toushi.kernels.attention import fast_attention
 from toushi.kernels.dropout import dropout as drop
-from toushi.kernels.precision import attention_kernels, batched_product, fused_attention_is_fast
-from toushi.kernels.softmax import softmax
 from toushi.nn.cache import KeysAndValues, KeyValueCache
 from toushi.nn.masks import check_mask
-from toushi.nn.module import Observable, linear
+from toushi.nn.module import Observable, accepting_repeated_query, linear
 from toushi.nn.positions import RotaryPositions
 
 
@@ -34,31 +31,27 @@ def scaled_dot_product_attention(
         if query.dim() == 4:
             mask = mask.unsqueeze(1)  # the same for every head
 
-    if listener is None and fused_attention_is_fast(query):
-        # The formula below in one kernel, which never stores the weights.
-        with attention_kernels(query):
-            return F.scaled_dot_product_attention(query, key, value, mask, dropout)
+    if listener is None:  # the formula below, in a kernel that need not store the weights
+        return fast_attention(query, key, value, mask, dropout)
 
     # A dot product of d_k unit-variance terms has variance d_k. Unscaled, the softmax
     # saturates and its gradient vanishes.
     d_k = query.size(-1)
-    scores = batched_product(query, key.mT) / math.sqrt(d_k)  # (batch, heads, queries, keys)
+    scores = query @ key.mT / math.sqrt(d_k)  # (batch, heads, queries, keys)
     weights = masked_softmax(scores, mask)
-    if listener is not None:
-        listener("scores", scores)
-        listener("weights", weights)
-    return batched_product(drop(weights, dropout), value)
+    listener("scores", scores)
+    listener("weights", weights)
+    return drop(weights, dropout) @ value
 
 
 def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
     """Turn each row of scores into weights that sum to 1 and are 0 wherever the mask forbids."""
     if mask is None:
-        return softmax(scores)
+        return scores.softmax(-1)
     # exp(-inf) = 0 removes a key. But a row of nothing else would give 0 / 0, so a query
     # that may look at nothing keeps its scores, and its weights are zeroed afterwards.
     has_keys = mask.any(-1, keepdim=True)
-    penalty = torch.where(mask | ~has_keys, 0.0, -math.inf).to(scores.dtype)
-    return softmax(scores + penalty) * has_keys.to(scores.dtype)
+    return scores.masked_fill(~mask & has_keys, -math.inf).softmax(-1) * has_keys
 
 
 def split_heads(x: Tensor, n_heads: int) -> Tensor:
@@ -99,6 +92,7 @@ class MultiHeadAttention(Observable):
         self.output = linear(d_model, d_model, bias)
         self.rotary = RotaryPositions(d_model // n_heads) if rotary else None
 
+    @accepting_repeated_query
     def forward(
         self,
         query: Tensor,  # (batch, queries, width)
@@ -108,6 +102,7 @@ class MultiHeadAttention(Observable):
         cache: KeyValueCache | None = None,
     ) -> Tensor:
         """Returns (batch, queries, width)."""
+        is_self_attention = key is None
         key = query if key is None else key
         value = key if value is None else value
         start = 0 if cache is None else cache.length(self)  # the position of the first new token
@@ -115,7 +110,7 @@ class MultiHeadAttention(Observable):
         q = self.with_positions(split_heads(self.query(query), self.n_heads), start)
         if cache is None:
             k, v = self.keys_and_values(key, value, start)
-        elif key is query:  # self-attention: the new tokens join the earlier ones
+        elif is_self_attention:  # the new tokens join the earlier ones
             k, v = cache.add(self, *self.keys_and_values(key, value, start))
         else:  # cross-attention: the source is the same at every step
             if self not in cache.memory:

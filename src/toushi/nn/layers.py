@@ -3,6 +3,7 @@
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from torch import Tensor, nn
 
@@ -130,13 +131,6 @@ class DecoderLayer(Observable):
             raise ValueError("give `memory` to a decoder with cross-attention, and to no other")
         x = self.self_residual(x, lambda x: self.self_attention(x, mask=mask, cache=cache))
         if memory is not None:
-            x = self.cross_residual(x, lambda x: self.read(x, memory, memory_mask, cache))
+            attend = partial(self.cross_attention, key=memory, mask=memory_mask, cache=cache)
+            x = self.cross_residual(x, attend)
         return self.observe("output", self.feed_residual(x, self.feed_forward))
-
-    def read(
-        self, x: Tensor, memory: Tensor, mask: Tensor | None, cache: KeyValueCache | None
-    ) -> Tensor:
-        # A beam search has several rows for each source. Queries do not affect one another, so
-        # those rows can stand side by side, and the source need not be copied for each.
-        queries = x if cache is None else x.reshape(len(memory), -1, x.size(-1))
-        return self.cross_attention(queries, memory, mask=mask, cache=cache).view_as(x)

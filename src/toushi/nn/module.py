@@ -1,6 +1,8 @@
 """What every part of the model has in common."""
 
 from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -33,3 +35,13 @@ def linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
     if bias:
         nn.init.zeros_(layer.bias)
     return layer
+
+
+def accepting_repeated_query(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Tutorials write `attention(x, x, x)` for `attention(x)`. Let that mean the same."""
+
+    @wraps(forward)
+    def respelled(self: Any, query: Tensor, key: Any = None, *rest: Any, **named: Any) -> Tensor:
+        return forward(self, query, None if query is key else key, *rest, **named)
+
+    return respelled

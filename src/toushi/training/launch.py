@@ -29,8 +29,7 @@ from toushi.training.distributed import Team, joining_the_team
 from toushi.training.evidence import first_summary, probe_batch
 from toushi.training.finetuning import Origin, freeze, frozen_features
 from toushi.training.hardware import Hardware, using_threads
-from toushi.training.initialisation import new_model
-from toushi.training.planning import budget_for, complete, require_memory
+from toushi.training.planning import budget_for, complete, new_model, require_memory
 from toushi.training.randomness import forked_rng
 from toushi.training.reporter import Job, Watcher
 from toushi.training.schedules import learning_rate

@@ -2,13 +2,20 @@
 
 import math
 from dataclasses import replace
+from typing import Any
+
+from torch import nn
 
 from toushi.config.settings import Settings
 from toushi.data.batching import BatchOrder, Examples
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.nn.initialisation import init_pre_norm
+from toushi.runs.folder import Config
+from toushi.tasks.base import Task
 from toushi.training.hardware import Hardware
 from toushi.training.loop import Limits
+from toushi.training.randomness import manual_seed
 from toushi.training.schedules import paper_rate
 
 DEFAULT_MINUTES = 10
@@ -86,3 +93,11 @@ def limits_for(settings: Settings, recipe: Recipe, order: BatchOrder, seconds: f
         return Limits(steps=settings.steps)
     epochs = settings.epochs or recipe.most_epochs
     return Limits(batches=math.ceil(epochs * order.per_epoch), seconds=seconds)
+
+
+def new_model(task: Task[Any], config: Config) -> nn.Module:
+    manual_seed(config.recipe.seed)
+    model = task.build_model(config.architecture)
+    if config.architecture.norm == "pre":
+        init_pre_norm(model)
+    return model

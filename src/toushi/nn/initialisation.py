@@ -1,27 +1,21 @@
-"""A model's first weights."""
+"""The first weights of a pre-norm model, which is what `toushi train` builds by default.
+
+Each layer starts from Xavier's weights (`module.linear`). Training then calls this.
+"""
 
 import math
-from typing import Any
 
 import torch
 from torch import nn
 
-from toushi.nn import FeedForward, MultiHeadAttention, Stack, TokenEmbedding
-from toushi.runs.folder import Config
-from toushi.tasks.base import Task
-from toushi.training.randomness import manual_seed
-
-
-def new_model(task: Task[Any], config: Config) -> nn.Module:
-    manual_seed(config.recipe.seed)
-    model = task.build_model(config.architecture)
-    if config.architecture.norm == "pre":
-        favour_the_input(model)
-    return model
+from toushi.nn.attention import MultiHeadAttention
+from toushi.nn.embedding import TokenEmbedding
+from toushi.nn.layers import FeedForward
+from toushi.nn.transformer import Stack
 
 
 @torch.no_grad()
-def favour_the_input(model: nn.Module) -> None:
+def init_pre_norm(model: nn.Module) -> None:
     """Make the residual stream start as mostly the embeddings, with little noise from the layers.
 
     A pre-norm model learns faster from this than from the paper's weights.
