@@ -17,10 +17,10 @@ import torch  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
 from toushi.runs.folder import RunFolder  # noqa: E402
-from toushi.training.distributed import Team  # noqa: E402
+from toushi.training.distributed import World  # noqa: E402
 from toushi.training.hardware import Hardware  # noqa: E402
 from toushi.training.planning import batch_order  # noqa: E402
-from toushi.training.trainer import Learner  # noqa: E402
+from toushi.training.trainer import Trainer  # noqa: E402
 
 PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
 
@@ -50,13 +50,13 @@ chosen = arguments.parse_args()
 config, task, model = RunFolder(chosen.run).open()
 examples = task.examples(task.read([chosen.data / "tatoeba/train.tsv"], None), training=True)
 order = batch_order(config.recipe, examples)
-learner = Learner(task, model, config.recipe, Hardware.choose(config.settings, Team()), Team())
+trainer = Trainer(task, model, config.recipe, Hardware.choose(config.settings, World()), World())
 
 flops = step_time = product_time = 0
 for number in range(30):
 
     def step(number=number):
-        learner.update([order.batch(number)], 1e-4, number + 1)
+        trainer.update([order.batch(number)], 1e-4, number + 1)
 
     with Products() as products:
         step()
@@ -70,7 +70,7 @@ for number in range(30):
     step_time += seconds(step)
     product_time += seconds(replay)
 
-print(f"{config.architecture.describe()}; {learner.hardware.describe()}")
+print(f"{config.architecture.describe()}; {trainer.hardware.describe()}")
 print(f"training {flops / step_time / 1e9:.0f} GFLOP/s, {step_time / 30 * 1e3:.0f} ms a step")
 print(f"its products alone {flops / product_time / 1e9:.0f} GFLOP/s")
 print(f"share of the limit {product_time / step_time:.0%}")

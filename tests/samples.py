@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from toushi.data.grammar import sentence_pairs
-from toushi.training.trainer import Learner
+from toushi.training.trainer import Trainer
 
 TINY = {"d_model": 48, "n_heads": 2, "d_ff": 96, "device": "cpu", "precision": "fp32"}
 
@@ -35,16 +35,16 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in files}
 
 
-def interrupt_at(monkeypatch, wanted_step):
-    update = Learner.update
+def interrupt_at(monkeypatch, target_step):
+    update = Trainer.update
 
     def interrupted(self, batches, rate, step):
-        if step == wanted_step:
+        if step == target_step:
             monkeypatch.undo()
             signal.raise_signal(signal.SIGINT)
         return update(self, batches, rate, step)
 
-    monkeypatch.setattr(Learner, "update", interrupted)
+    monkeypatch.setattr(Trainer, "update", interrupted)
 
 
 def tagged_sentences(count, seed):

@@ -51,9 +51,9 @@ def test_a_wide_beam_equals_exhaustive_search(seed):
     for length in (1, 2, 3):
         for ids in itertools.product(range(5), repeat=length):
             if END not in ids[:-1] and (ids[-1] == END or length == 3):
-                chances = model(src, torch.tensor([[START, *ids[:-1]]]))[0].log_softmax(-1)
+                probabilities = model(src, torch.tensor([[START, *ids[:-1]]]))[0].log_softmax(-1)
                 scores[tuple(i for i in ids if i != END)] = (
-                    chances[range(length), ids].mean().item()
+                    probabilities[range(length), ids].mean().item()
                 )
     found = search(beam_search, model, src, [3], 125, 125)[0]
     assert {tuple(h.tokens): h.score for h in found} == pytest.approx(scores, abs=1e-5)

@@ -51,9 +51,9 @@ def test_stepping_masks_and_saving_work_on_a_phone(translator, tmp_path, open_pa
     assert (page.inner_text("h1"), page.inner_text("#output")) == ("看看模型内部", "I have a cat.")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.click("#next")
-    names, chances = zip(*steps[1].alternatives, strict=True)
+    names, probabilities = zip(*steps[1].alternatives, strict=True)
     assert page.locator("#alternatives th").all_inner_texts() == list(names)
-    assert page.locator("#alternatives td").first.inner_text() == f"{chances[0]:.1%}"
+    assert page.locator("#alternatives td").first.inner_text() == f"{probabilities[0]:.1%}"
 
     page.locator("#kinds button").nth(1).click()
     page.select_option("#query", "0")

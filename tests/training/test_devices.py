@@ -14,7 +14,7 @@ from toushi.kernels.attention import attention_kernels
 from toushi.tasks.translate.task import Translate
 from toushi.training.hardware import choose_device
 from toushi.training.optimizers import Muon
-from toushi.training.trainer import Learner
+from toushi.training.trainer import Trainer
 
 MPS_IS_FULL = RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)")
 
@@ -35,7 +35,7 @@ class NoFloat64(TorchDispatchMode):
 
 
 def test_a_step_needs_neither_foreach_kernels_nor_float64(trained, tmp_path, monkeypatch):
-    (run, case), update = trained, Learner.update
+    (run, case), update = trained, Trainer.update
 
     def as_on_a_mac(*arguments):
         with NoFloat64():
@@ -43,7 +43,7 @@ def test_a_step_needs_neither_foreach_kernels_nor_float64(trained, tmp_path, mon
 
     for check in ("_has_foreach_support", "_device_has_foreach_support"):
         monkeypatch.setattr(f"torch.nn.utils.clip_grad.{check}", lambda *_: False)
-    monkeypatch.setattr(Learner, "update", as_on_a_mac)
+    monkeypatch.setattr(Trainer, "update", as_on_a_mac)
     toushi.train(run.task, case.train, out=tmp_path, steps=2, **TINY | case.settings)
     assert log_of(tmp_path)[-1]["grad_norm"] > 0
 
@@ -58,7 +58,7 @@ def test_the_doctor_needs_no_foreach_kernels(monkeypatch):
 @pytest.mark.parametrize("name", ["output.weight", "encoder.layers.0.feed_forward.expand.weight"])
 def test_an_overflow_in_float16_skips_the_whole_step(train, monkeypatch, name):
     """The first weight is Adam's and the second Muon's. An old card picks float16 unasked."""
-    update, unchanged = Learner.update, []
+    update, unchanged = Trainer.update, []
 
     def overflowing_once(self, batches, rate, step):
         before, scale = copy.deepcopy(self.model.state_dict()), self.scaler.get_scale()
@@ -71,7 +71,7 @@ def test_an_overflow_in_float16_skips_the_whole_step(train, monkeypatch, name):
         return result
 
     monkeypatch.setattr("toushi.training.hardware.fastest_dtype", lambda _: torch.float16)
-    monkeypatch.setattr(Learner, "update", overflowing_once)
+    monkeypatch.setattr(Trainer, "update", overflowing_once)
     run = train(steps=3, precision="auto")
     assert unchanged == [(True, 0.5), (False, 1), (False, 1)]
     assert "exploding-gradients" not in str(run.diagnose())

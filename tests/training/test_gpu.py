@@ -3,7 +3,7 @@ import torch
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
-from toushi.training.trainer import Learner
+from toushi.training.trainer import Trainer
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
@@ -20,7 +20,7 @@ def test_a_model_trained_on_the_gpu_translates_alike_on_the_cpu(tmp_path, extra)
 
 
 def test_a_step_never_waits_for_the_gpu(pairs_file, tmp_path, monkeypatch):
-    update, steps = Learner.update, []
+    update, steps = Trainer.update, []
 
     def strict_update(self, batches, rate, step):
         torch.cuda.set_sync_debug_mode("error" if step > 1 else "default")
@@ -30,7 +30,7 @@ def test_a_step_never_waits_for_the_gpu(pairs_file, tmp_path, monkeypatch):
             torch.cuda.set_sync_debug_mode("default")
             steps.append(step)
 
-    monkeypatch.setattr(Learner, "update", strict_update)
+    monkeypatch.setattr(Trainer, "update", strict_update)
     toushi.train(
         "translate", pairs_file, out=tmp_path / "run", steps=3, device="cuda", precision="bf16"
     )

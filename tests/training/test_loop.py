@@ -12,7 +12,7 @@ import toushi
 from toushi.runs.folder import RunFolder
 from toushi.tasks.translate.task import Translate
 from toushi.training.loop import Loop
-from toushi.training.trainer import Learner
+from toushi.training.trainer import Trainer
 
 
 @pytest.fixture
@@ -55,9 +55,9 @@ def test_epochs_are_whole_passes(train, pairs_file):
 
 
 def test_minutes_end_the_run_by_the_clock(train, monkeypatch):
-    now, update = [0.0], Learner.update
+    now, update = [0.0], Trainer.update
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(Learner, "update", lambda *a: now.__setitem__(0, now[0] + 2) or update(*a))
+    monkeypatch.setattr(Trainer, "update", lambda *a: now.__setitem__(0, now[0] + 2) or update(*a))
     train(minutes=1)
     assert 50 < now[0] <= 60
 
@@ -77,7 +77,7 @@ def test_the_best_weights_are_kept_and_nan_is_never_best(train, monkeypatch):
         seen.append(self.result.output.weight.detach().clone())
         return next(losses)
 
-    monkeypatch.setattr(Learner, "mean_loss", mean_loss)
+    monkeypatch.setattr(Trainer, "mean_loss", mean_loss)
     folder = train(steps=100, patience=3, batch_size=32)
     assert log_of(folder)[-1]["step"] == 50
     assert torch.equal(toushi.load(folder, device="cpu").model.output.weight, seen[1])

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -22,12 +23,11 @@ def write_predictions(
     """Inputs that were refused are an error, but only once the others' results are safe."""
     from toushi.runs.outputs import output_file
 
-    answered = refused = 0
+    counts = Counter[bool]()  # by whether the input was refused
     with output_file(path) if path else nullcontext() as file:
         on_screen = (file or sys.stdout).isatty()
         for prediction in predictions:
-            refused += prediction.refused
-            answered += not prediction.refused
+            counts[prediction.refused] += 1
             line = _as_json(prediction) if as_json else prediction.text
             line = printable(line) if on_screen else line
             if file is None:
@@ -35,11 +35,11 @@ def write_predictions(
             else:
                 file.write(f"{line}\n".encode(errors="backslashreplace"))
                 file.flush()
-        if refused and not answered:
+        if counts[True] and not counts[False]:
             raise InputError("No input could be read.")
-    if refused:
+    if counts[True]:
         raise InputError(
-            f"{refused:,} of {refused + answered:,} inputs could not be read, and have a blank "
+            f"{counts[True]:,} of {counts.total():,} inputs could not be read, and have a blank "
             "output. The others' results are written."
         )
 

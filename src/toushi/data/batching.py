@@ -75,7 +75,7 @@ class BatchOrder:
     ) -> None:
         self.examples, self.limits, self.seed = examples, (batch_tokens, batch_size), seed
         self._shuffle(epoch=0)
-        self.per_epoch, self.most_rows = len(self._batches), max(map(len, self._batches))
+        self.per_epoch, self.max_rows = len(self._batches), max(map(len, self._batches))
 
     def rows(self, number: int) -> np.ndarray:
         epoch, place = divmod(number, self.per_epoch)

@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     question: str = ""
 
 
-class Picture(NamedTuple):
+class ImageExample(NamedTuple):
     store: np.ndarray  # the pixels of all the files
     number: int  # this file's place in it; several questions may share one
     text: str
@@ -44,7 +44,7 @@ class Picture(NamedTuple):
         return self.store[self.number]
 
 
-Pictures = Stream[Picture]
+ImageExamples = Stream[ImageExample]
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
@@ -104,7 +104,7 @@ def text_roles(path: Path, columns: str | None) -> list[Role]:
     return [PATH, QUESTION, ANSWER] if asks else [PATH, TEXT]
 
 
-def decode(name: str, entries: Sequence[Entry], size: int, *, exact: bool = False) -> Pictures:
+def decode(name: str, entries: Sequence[Entry], size: int, *, exact: bool = False) -> ImageExamples:
     """Each file is decoded once. A few damaged ones are named and left out; many are an error."""
     numbers = {path: n for n, path in enumerate(dict.fromkeys(entry.path for entry in entries))}
     store, faults = decode_all(list(numbers), size, exact=exact)
@@ -118,7 +118,9 @@ def decode(name: str, entries: Sequence[Entry], size: int, *, exact: bool = Fals
     if len(faults) > 20:
         say(f"Skipped {counted(len(faults) - 20, 'more damaged image')}.")
     whole = [entry for entry in entries if numbers[entry.path] not in faults]
-    pictures = [Picture(store, numbers[path], text, question) for path, text, question in whole]
+    pictures = [
+        ImageExample(store, numbers[path], text, question) for path, text, question in whole
+    ]
     return Stream(name, pictures, len(pictures))
 
 

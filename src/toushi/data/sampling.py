@@ -10,8 +10,8 @@ from toushi.console import counted, say
 
 Item = TypeVar("Item")
 
-MOST_VALIDATION_EXAMPLES = 2000
-_FEWEST_TO_SPLIT = 20
+MAX_VALIDATION_EXAMPLES = 2000
+_MIN_TO_SPLIT = 20
 
 
 def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -59,7 +59,7 @@ class Stream(Generic[Item]):
             drawn = sample(dict.fromkeys(map(key, held)), len(keys) * size // len(held) + 1)
             keys = set(drawn)
             held = [item for item in held if key(item) in keys]
-        if self.count < _FEWEST_TO_SPLIT or len(held) > self.count / 3:
+        if self.count < _MIN_TO_SPLIT or len(held) > self.count / 3:
             say(
                 f"Too few different {noun}s to hold any out, so validation uses the training "
                 "data and its scores flatter the model. --valid gives honest ones."

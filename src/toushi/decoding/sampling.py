@@ -17,15 +17,17 @@ class Sampler:
     top_p: float = 1.0  # draw from the fewest tokens that together have this probability
     seed: int = 1
 
-    def chances(self, scores: Tensor) -> Tensor:
+    def probabilities(self, scores: Tensor) -> Tensor:
         """Log-probabilities, (vocabulary,) -> the probabilities that are drawn from."""
         ranked, tokens = scores.double().sort(descending=True, stable=True)
         ranked = (ranked - ranked[0]) / self.temperature
         if self.top_k:
             ranked[self.top_k :] = -math.inf
-        chances = ranked.softmax(0)
-        chances[1:][chances.cumsum(0)[:-1] >= self.top_p] = 0
-        return torch.empty_like(chances).scatter_(0, tokens, chances / chances.sum())
+        probabilities = ranked.softmax(0)
+        probabilities[1:][probabilities.cumsum(0)[:-1] >= self.top_p] = 0
+        return torch.empty_like(probabilities).scatter_(
+            0, tokens, probabilities / probabilities.sum()
+        )
 
     def tokens(
         self, scorer: Scorer, prompt: Tensor, first_choices: Tensor, choices: Tensor
@@ -38,6 +40,6 @@ class Sampler:
             if self.temperature == 0:
                 token = scores.argmax()
             else:
-                token = torch.multinomial(self.chances(scores), 1, generator=generator)
+                token = torch.multinomial(self.probabilities(scores), 1, generator=generator)
             yield int(token)
             new, forbidden = token.view(1, 1).to(prompt.device), later_forbidden

@@ -39,11 +39,11 @@ def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> li
 
 
 def beam_search(
-    scorer: Scorer, start: Tensor, limits: Tensor, end: int, beam: int, wanted: int = 1
+    scorer: Scorer, start: Tensor, limits: Tensor, end: int, beam: int, n_best: int = 1
 ) -> list[list[Hypothesis]]:
     """Follow the `beam` likeliest beginnings of each input. Returns its outputs, best first.
 
-    An input is done when `wanted` outputs score better than its best unfinished beginning would,
+    An input is done when `n_best` outputs score better than its best unfinished beginning would,
     were it to end next at no cost.
     """
     finished: list[list[Hypothesis]] = [[] for _ in start]
@@ -68,7 +68,7 @@ def beam_search(
             min(beam, totals.size(1))
         )
         leaders = zip(inputs.tolist(), (totals[:, 0] / (length + 1)).tolist(), strict=True)
-        settled = [_is_settled(finished[index], leader, wanted) for index, leader in leaders]
+        settled = [_is_settled(finished[index], leader, n_best) for index, leader in leaders]
         going = ~(at_limit | torch.tensor(settled, device=start.device))
 
         inputs, totals = inputs[going], totals[going]
@@ -106,8 +106,8 @@ def _best_candidates(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor
     return best, first_rows + places // scores.size(1), tokens.view(inputs, -1).gather(1, places)
 
 
-def _is_settled(found: list[Hypothesis], leader: float, wanted: int) -> bool:
-    return leader == -math.inf or sum(hypothesis.score >= leader for hypothesis in found) >= wanted
+def _is_settled(found: list[Hypothesis], leader: float, n_best: int) -> bool:
+    return leader == -math.inf or sum(hypothesis.score >= leader for hypothesis in found) >= n_best
 
 
 def _hypotheses(

@@ -75,7 +75,7 @@ def on_padding(subject: Subject, sides: list[int]) -> Iterator[Change]:
     inputs = subject.inputs(3, length=5)
     before = subject(*inputs)
     for side in sides:
-        padded = [F.pad(ids, (0, 3 * (number == side))) for number, ids in enumerate(inputs)]
+        padded = [F.pad(ids, (0, 3 if number == side else 0)) for number, ids in enumerate(inputs)]
         after = subject(*padded)
         name = ("source", "target")[side] if subject.kind == "seq2seq" else "input"
         gap = _gap(after[:, :5] if after.dim() == 3 else after, before)

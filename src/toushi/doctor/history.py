@@ -47,7 +47,7 @@ def check_explosion(diagnosis: Diagnosis, config: Config, log: Log) -> None:
                 f"By step {row['step']:,}, the gradient norm went from {first_norm:.3g} to "
                 f"{norm or math.inf:.3g}, and the loss from {losses[0]:.3g} to "
                 f"{math.inf if lost else loss:.3g}.",
-                f"Train again with --lr {rate:.2g}{' --clip 1' * (not config.recipe.clip)}.",
+                f"Train again with --lr {rate:.2g}{'' if config.recipe.clip else ' --clip 1'}.",
             )
             return
 
@@ -88,7 +88,8 @@ def check_warmup(diagnosis: Diagnosis, config: Config, log: Log) -> None:
     recipe = config.recipe
     if log and recipe.warmup_steps <= 1 and config.settings.warmup_steps is not None:
         symptoms = ["exploding-gradients", "not-learning", "input-ignored", "saturated-attention"]
-        fragile = config.architecture.norm == "post"
+        if config.architecture.norm == "post":
+            symptoms.append("loses-to-baseline")
         diagnosis.add(
             "no-warmup",
             f"Step 1 of this {config.architecture.norm}-norm model already ran at the rate "
@@ -96,7 +97,7 @@ def check_warmup(diagnosis: Diagnosis, config: Config, log: Log) -> None:
             f"{_number(log[-1]['loss']):.3g}.",
             f"Train again without --warmup-steps, or with --warmup-steps "
             f"{max(log[-1]['step'] // 10, 100)}.",
-            serious=diagnosis.has(*symptoms, *["loses-to-baseline"] * fragile),
+            serious=diagnosis.has(*symptoms),
         )
 
 

@@ -11,7 +11,7 @@ from toushi.doctor.subject import LENGTH, SOURCE_LENGTH, Inputs, Subject
 ROWS = 8
 
 
-class Lesson:
+class MemorisationTest:
     """One small batch of random tokens, with an answer that any sound model can memorise."""
 
     def __init__(self, subject: Subject) -> None:
@@ -21,10 +21,10 @@ class Lesson:
         self.inputs: Inputs = (*source, ids[:, :-1])
         logits = subject(*self.inputs)
         self.choices = logits.size(-1)
-        self.wanted = ids[:, 1:]
+        self.targets = ids[:, 1:]
         if subject.kind == "encoder":  # a label for each kind of token, or for each row
             labels = ids[:, :-1] if logits.dim() == 3 else torch.arange(ROWS, device=ids.device)
-            self.wanted = (labels + 1) % max(self.choices, 2)
+            self.targets = (labels + 1) % max(self.choices, 2)
         self.chance = math.log(max(self.choices, 2))
         # A model that ignored its input could still learn what each position holds in any row.
         self.goal = 0.35 * min(self.chance, math.log(ROWS))
@@ -33,7 +33,7 @@ class Lesson:
         logits = self.subject(*(inputs or self.inputs), seed=seed)
         if self.choices == 1:  # one logit, for yes or no
             logits = F.pad(logits, (1, 0))
-        return F.cross_entropy(logits.flatten(0, -2), self.wanted.flatten())
+        return F.cross_entropy(logits.flatten(0, -2), self.targets.flatten())
 
     def gradients(self, inputs: Inputs | None = None) -> dict[str, Tensor | None]:
         named = {n: p for n, p in self.subject.module.named_parameters() if p.requires_grad}

@@ -12,7 +12,7 @@ from toushi.console import counted, shorten
 from toushi.doctor import dependence
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
-from toushi.doctor.learning import Lesson, activation_sizes, first_non_finite
+from toushi.doctor.learning import MemorisationTest, activation_sizes, first_non_finite
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.errors import InputError, unknown
 from toushi.training.randomness import forked_rng
@@ -85,7 +85,9 @@ class _Examination:
 
     def run(self) -> None:
         self.module.eval()
-        self.lesson = Lesson(self.subject)  # its first call also builds any lazy layers
+        self.memorisation = MemorisationTest(
+            self.subject
+        )  # its first call also builds any lazy layers
         self.first_state = copy.deepcopy(self.module.state_dict())
         if not self.stays_finite():
             return
@@ -109,7 +111,9 @@ class _Examination:
                     batch = "a batch with some padding" if padded else "ordinary tokens"
                     self.report("non-finite", f"On {batch}, {culprit} made NaN or infinity first.")
                     return False
-        gradients = self.lesson.gradients(subject.inputs(len(self.lesson.wanted), padded=True))
+        gradients = self.memorisation.gradients(
+            subject.inputs(len(self.memorisation.targets), padded=True)
+        )
         if broken := [n for n, g in gradients.items() if g is not None and not g.isfinite().all()]:
             self.report(
                 "non-finite", f"The logits are finite, but not the gradient of {broken[-1]}."
@@ -127,7 +131,7 @@ class _Examination:
         return True
 
     def check_initialisation(self) -> None:
-        loss, chance = self.lesson.loss().item(), self.lesson.chance
+        loss, chance = self.memorisation.loss().item(), self.memorisation.chance
         sizes = activation_sizes(self.subject) or [(1.0, "")]
         (first, _), (largest, where) = sizes[0], max(sizes)
         if largest > BLOWN_UP * max(first, 1):
@@ -149,7 +153,7 @@ class _Examination:
 
         for training in (False, True):  # a batch norm leaks only while it trains
             self.module.train(training)
-            when = ", in training mode" * training
+            when = ", in training mode" if training else ""
             leak("batch-leak", dependence.on_batch_mates(subject), when)
             if subject.kind != "encoder":
                 leak("future-leak", dependence.on_later_tokens(subject), when)
@@ -161,7 +165,7 @@ class _Examination:
                 self.diagnosis.add("random-in-eval", evidence, fix, serious=False)
             return
         leak("batch-leak", dependence.on_place_in_batch(subject))
-        sides = list(range(len(self.lesson.inputs)))
+        sides = list(range(len(self.memorisation.inputs)))
         if self.diagnosis.has("future-leak"):  # then padding at the end leaks too, as a symptom
             sides.pop()
         leak("padding-leak", dependence.on_padding(subject, sides))
@@ -174,14 +178,16 @@ class _Examination:
             gap, what = max(probes[code](subject))
             if gap <= noise and not lacking:
                 lacking[code] = f"{what} by only {gap:.2g}, which is rounding."
-        gradients = self.lesson.gradients(subject.inputs(len(self.lesson.wanted), padded=True))
+        gradients = self.memorisation.gradients(
+            subject.inputs(len(self.memorisation.targets), padded=True)
+        )
         # A vector may be in use and have no effect, as a key's bias is: the softmax cancels it.
         dead = [
             n for n, g in gradients.items() if g is None or (g.squeeze().dim() > 1 and not g.any())
         ]
         if dead:
             lacking["dead-parameters"] = f"No gradient reaches {shorten(', '.join(dead), 600)}."
-        elif count := self.lesson.unregistered():
+        elif count := self.memorisation.unregistered():
             lacking["dead-parameters"] = (
                 f"The logits depend on {counted(count, 'weight tensor')} that parameters() does "
                 "not list, and that no optimizer will update."
@@ -189,7 +195,7 @@ class _Examination:
         return lacking
 
     def check_memorising(self) -> None:
-        lesson, weights = self.lesson, sum(p.numel() for p in self.module.parameters())
+        memorisation, weights = self.memorisation, sum(p.numel() for p in self.module.parameters())
         if frozen := [n for n, p in self.module.named_parameters() if not p.requires_grad]:
             evidence = f"requires_grad is off for {shorten(', '.join(frozen), 300)}."
             self.report("dead-parameters", evidence, serious=False)
@@ -198,18 +204,16 @@ class _Examination:
         for training, factor, steps in [(True, 1, 120), (False, 3, 150), (False, 0.2, 100)]:
             self.reset()
             self.module.train(training)
-            losses.append(lesson.memorise(rate * factor, steps))
-            if losses[-1] < lesson.goal:
+            losses.append(memorisation.memorise(rate * factor, steps))
+            if losses[-1] < memorisation.goal:
                 break
         self.module.eval()
-        attempt = (
-            f"on {len(lesson.wanted)} short rows, where an even guess gives {lesson.chance:.3g}"
-        )
-        if min(losses) >= lesson.goal:
+        attempt = f"on {len(memorisation.targets)} short rows, where an even guess gives {memorisation.chance:.3g}"
+        if min(losses) >= memorisation.goal:
             evidence = (
                 f"At three rates, Adam got the loss no lower than {min(losses):.3g} {attempt}."
             )
             self.report("cannot-overfit", evidence)
-        elif losses[0] > 0.85 * lesson.chance and len(losses) == 2:
+        elif losses[0] > 0.85 * memorisation.chance and len(losses) == 2:
             evidence = f"In training mode, though not in eval, the loss stays at {losses[0]:.3g}"
             self.report("cannot-overfit", f"{evidence} {attempt}.")

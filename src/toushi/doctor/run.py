@@ -16,7 +16,7 @@ from toushi.tasks.base import Task
 from toushi.training.planning import new_model
 from toushi.training.randomness import forked_rng
 
-FEWEST_STEPS = 20  # before these, not having learned says nothing
+MIN_STEPS = 20  # before these, not having learned says nothing
 SATURATED_WEIGHT = 0.999
 SATURATED_SHARE = 0.7
 _LOOP = re.compile(r"(.{1,40}?)\1{4,}|(.{6,40}?)\2{2,}", re.DOTALL)
@@ -38,7 +38,7 @@ def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
             with torch.no_grad():
                 _probe(diagnosis, config, task, model, batch, log)
                 if not quick:
-                    _check_loops(diagnosis, task.writings(model, batch))
+                    _check_loops(diagnosis, task.generations(model, batch))
         history.check_warmup(diagnosis, config, log)
     return diagnosis
 
@@ -60,7 +60,7 @@ def _probe(
     _check_saturation(diagnosis, seen, config)
 
     steps, first, last = log[-1]["step"], log[0]["loss"], log[-1]["loss"]
-    if steps < FEWEST_STEPS or first is None or last is None:
+    if steps < MIN_STEPS or first is None or last is None:
         return
     if last > 0.7 * first and not config.init:
         untrained = mean_loss(new_model(task, config).eval(), batch)
@@ -104,15 +104,15 @@ def _check_saturation(diagnosis: Diagnosis, seen: dict[str, torch.Tensor], confi
         )
 
 
-def _check_loops(diagnosis: Diagnosis, writings: list[tuple[str, str]]) -> None:
+def _check_loops(diagnosis: Diagnosis, generations: list[tuple[str, str]]) -> None:
     def looped(text: str) -> float:
         return sum(len(found[0]) for found in _LOOP.finditer(text + " ")) / max(len(text), 12)
 
-    loops = [ours for ours, wanted in writings if looped(ours) > looped(wanted) + 0.5]
-    if len(loops) >= max(0.25 * len(writings), 1):
+    loops = [ours for ours, target in generations if looped(ours) > looped(target) + 0.5]
+    if len(loops) >= max(0.25 * len(generations), 1):
         diagnosis.add(
             "looping-output",
-            f"{len(loops)} of {len(writings)} outputs mostly repeat themselves, as in: "
+            f"{len(loops)} of {len(generations)} outputs mostly repeat themselves, as in: "
             f"{shorten(loops[0])!r}",
             "Train for longer (toushi resume RUN --steps N) or on more data. Loops are the mark of "
             "a model that has learned little more than which tokens are common.",

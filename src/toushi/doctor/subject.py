@@ -40,7 +40,7 @@ class Subject:
         """With `padded`, the rows have different lengths, and the first is full."""
         lengths = [SOURCE_LENGTH, length] if self.kind == "seq2seq" else [length]
         sides = tuple(self.ids(rows, size) for size in lengths)
-        for row in range(rows * padded):
+        for row in range(rows if padded else 0):
             for ids in sides:
                 ids[row, ids.size(1) - row % 4 :] = 0
         return sides
@@ -60,14 +60,14 @@ class Subject:
             logits = next(tensors_in(self.module(*(ids.clone() for ids in inputs))), None)
         except Exception as error:
             raise WrongShape(self._describe_crash(inputs, error)) from None
-        wanted = (*inputs[-1].shape, self.vocab_size)
-        if logits is None or not logits.is_floating_point() or not self._fits(logits, wanted):
+        expected = (*inputs[-1].shape, self.vocab_size)
+        if logits is None or not logits.is_floating_point() or not self._fits(logits, expected):
             got = (
                 "no tensor" if logits is None else f"{logits.dtype} of shape {tuple(logits.shape)}"
             )
             raise WrongShape(
                 f"Given ids of shape {_shapes(inputs)}, {type(self.module).__name__} returned "
-                f"{got}. Logits of shape (batch, length, vocabulary) = {wanted} were expected."
+                f"{got}. Logits of shape (batch, length, vocabulary) = {expected} were expected."
             )
         return logits.float()
 
@@ -92,10 +92,10 @@ class Subject:
                     hooks.enter_context(part.register_forward_hook(leave))
             yield ended, open_calls
 
-    def _fits(self, logits: Tensor, wanted: tuple[int, ...]) -> bool:
+    def _fits(self, logits: Tensor, expected: tuple[int, ...]) -> bool:
         if self.kind == "encoder":  # it may score its own labels, for each token or for the row
-            return logits.dim() in (2, 3) and logits.shape[:-1] == wanted[: logits.dim() - 1]
-        return logits.shape[:-1] == wanted[:-1] and logits.size(-1) >= self.vocab_size
+            return logits.dim() in (2, 3) and logits.shape[:-1] == expected[: logits.dim() - 1]
+        return logits.shape[:-1] == expected[:-1] and logits.size(-1) >= self.vocab_size
 
     def _describe_crash(self, inputs: Inputs, error: Exception) -> str:
         with self.watching() as (_, open_calls):

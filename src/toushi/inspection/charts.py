@@ -14,7 +14,7 @@ from toushi.inspection.pages import TEMPLATES, picture_url
 _STROKES = [("#0072b2", "none"), ("#d55e00", "7 3"), ("#009e73", "2 3"), ("#cc79a7", "9 3 2 3")]
 _DIVERGING = np.array([(179, 88, 6), (255, 255, 255), (8, 69, 148)])
 _LEFT, _RIGHT, _TOP, _BOTTOM = 66, 462, 12, 242
-_MOST_POINTS = 600
+_MAX_POINTS = 600
 
 Points = Iterable[tuple[float, float | None]]
 
@@ -45,7 +45,7 @@ class Chart:
         y_axis = _Axis(min(ys), max(ys), _BOTTOM, _TOP, padded=True)
         drawn = []
         for (name, points), (colour, dashes) in zip(lines.items(), _STROKES, strict=False):
-            thinned = points[:: math.ceil(len(points) / _MOST_POINTS)] + points[-1:]
+            thinned = points[:: math.ceil(len(points) / _MAX_POINTS)] + points[-1:]
             places = [(x_axis.place(x), y_axis.place(y)) for x, y in thinned]
             drawn.append({"name": name, "colour": colour, "dashes": dashes, "places": places})
         named = list(enumerate(self.x_names))[:: math.ceil(len(self.x_names) / 11) or 1]
@@ -79,7 +79,8 @@ class _Axis:
     def __init__(
         self, low: float, high: float, start: float, end: float, *, padded: bool = False
     ) -> None:
-        margin = 0.05 * padded * (high - low) if high > low else abs(low) / 2 or 1
+        share = 0.05 if padded else 0
+        margin = share * (high - low) if high > low else abs(low) / 2 or 1
         self.low, self.high, self.start, self.end = low - margin, high + margin, start, end
 
     def place(self, value: float) -> float:

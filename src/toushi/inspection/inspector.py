@@ -18,7 +18,7 @@ from toushi.tasks.explanation import Explanation
 
 Seen = dict[str, Tensor]
 
-FEWEST_POSITIONS_DRAWN = 64
+MIN_POSITIONS_DRAWN = 64
 _SUBLAYERS = {"self": "self_attention", "cross": "cross_attention", "feed": "feed_forward"}
 
 
@@ -90,7 +90,7 @@ def _packed(x: Tensor) -> str:
 
 def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, list[Any]]:
     """The explanation that fits this model's kind of positions, and its two figures."""
-    length = max(length, FEWEST_POSITIONS_DRAWN)
+    length = max(length, MIN_POSITIONS_DRAWN)
     parts = list(model.modules())
     if added := next((part for part in parts if isinstance(part, PositionalEncoding)), None):
         table = added.table[:length].detach().cpu()

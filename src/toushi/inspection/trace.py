@@ -73,7 +73,7 @@ class Trace:
                 for query, row in enumerate(scores)
             ]
             weights, working = softmax(allowed)
-            note = self.words["masked"] * causal
+            note = self.words["masked"] if causal else ""
             self.show(f"{path}.weights[{head}]", "weights", weights, working, note, head=head + 1)
 
             columns = list(zip(*values, strict=True))
@@ -145,6 +145,6 @@ def add(a: Matrix, b: Matrix) -> tuple[Matrix, str]:
 
 
 def softmax(x: Matrix) -> tuple[Matrix, str]:
-    chances = [[math.exp(value) / sum(map(math.exp, row)) for value in row] for row in x]
+    probabilities = [[math.exp(value) / sum(map(math.exp, row)) for value in row] for row in x]
     terms = [f"exp({value:.3f})" for value in x[1]]
-    return chances, f"{terms[0]} ÷ ({' + '.join(terms)})"
+    return probabilities, f"{terms[0]} ÷ ({' + '.join(terms)})"

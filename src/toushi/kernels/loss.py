@@ -33,9 +33,9 @@ def output_loss(x: Tensor, output: nn.Linear, targets: Tensor, smoothing: float 
 
 
 class _OutputLoss(torch.autograd.Function):
-    """loss = logsumexp(logits) - logits · wanted, and d loss / d logits = softmax - wanted.
+    """loss = logsumexp(logits) - logits · q, and d loss / d logits = softmax - q.
 
-    `wanted` puts 1 - smoothing on the target and spreads the rest evenly. Its products with the
+    q puts 1 - smoothing on the target and spreads the rest evenly. Its products with the
     weights need no logits at all, so only the softmax part goes through the chunks.
     """
 
@@ -55,9 +55,9 @@ class _OutputLoss(torch.autograd.Function):
             weight.to(dtype),
         )
         x = x.to(weight.dtype)
-        wanted_rows = torch.lerp(weight[targets], weight.mean(0), smoothing)  # (tokens, width)
-        loss = -(x * wanted_rows).sum()
-        x_gradient = -wanted_rows
+        target_rows = torch.lerp(weight[targets], weight.mean(0), smoothing)  # (tokens, width)
+        loss = -(x * target_rows).sum()
+        x_gradient = -target_rows
         weight_gradient = (x.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
         weight_gradient.index_add_(0, targets, x, alpha=smoothing - 1)
 

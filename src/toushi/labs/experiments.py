@@ -120,8 +120,8 @@ def masking(words: Words, seed: int) -> Results:
         losses[name] = fit(model, loss, steps=300, rate=0.006, warmup=20, decay=True)
         written = torch.zeros(200, 1, dtype=torch.long)
         for _ in range(length):
-            chances = logits(written)[:, -1].detach().softmax(-1)
-            written = torch.cat([written, torch.multinomial(chances, 1)], dim=1)
+            probabilities = logits(written)[:, -1].detach().softmax(-1)
+            written = torch.cat([written, torch.multinomial(probabilities, 1)], dim=1)
         texts = [" ".join(vocabulary[word] for word in row if word) for row in written.tolist()]
         numbers[f"{name}_loss"] = end_of(losses[name])
         numbers[f"{name}_valid"] = sum(text in grammar for text in texts) / len(texts)

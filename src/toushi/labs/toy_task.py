@@ -39,9 +39,9 @@ class PreviousToken(nn.Module):
 
     def loss(self) -> Tensor:
         ids = torch.randint(TOKENS, (BATCH, LENGTH))
-        logits, wanted = self.output(self.encoder(ids))[:, 1:], ids[:, :-1]
-        self.accuracies.append((logits.argmax(-1) == wanted).float().mean().item())
-        return F.cross_entropy(logits.mT, wanted)
+        logits, targets = self.output(self.encoder(ids))[:, 1:], ids[:, :-1]
+        self.accuracies.append((logits.argmax(-1) == targets).float().mean().item())
+        return F.cross_entropy(logits.mT, targets)
 
     def query_gradients(self) -> list[float]:
         layers: Any = self.encoder.layers

@@ -67,9 +67,8 @@ class Architecture:
     def layer_weights(self, *, cross_attention: bool = False) -> int:
         attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
         layers = self.encoder_layers + self.decoder_layers
-        return (
-            layers * (attention + feed_forward) + cross_attention * self.decoder_layers * attention
-        )
+        cross = self.decoder_layers * attention if cross_attention else 0
+        return layers * (attention + feed_forward) + cross
 
     def adjusted(self, settings: Settings) -> "Architecture":
         """With the user's settings, and the sizes that they left out made to fit those."""
@@ -78,9 +77,9 @@ class Architecture:
             heads = heads or self.n_heads
             width = max(1, round(self.d_model / (2 * heads))) * 2 * heads
         elif heads is None:
-            wanted = width * self.n_heads / self.d_model
+            ideal = width * self.n_heads / self.d_model
             fitting = [count for count in range(1, width + 1) if width % count == 0]
-            heads = min(fitting, key=lambda count: (width // count % 2, abs(count - wanted)))
+            heads = min(fitting, key=lambda count: (width // count % 2, abs(count - ideal)))
         fitted = replace(self, d_model=width, n_heads=heads, d_ff=self.d_ff * width // self.d_model)
         if width // heads % 2:
             if settings.positions == "rotary":

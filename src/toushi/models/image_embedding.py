@@ -23,7 +23,7 @@ _LARGEST_POOLED_SIDE = 20  # above this, a convolution at every pixel costs more
 
 
 @dataclass(frozen=True)
-class Framing:
+class ImageSpec:
     """How pixels become vectors."""
 
     size: Side  # the side of the square, in pixels
@@ -64,10 +64,10 @@ class Framing:
         return sum(9 * a * b * side**2 / (1 if pools else 4) for a, b, side, pools in stages)
 
 
-def conv_stem(framing: Framing, width: int) -> nn.Sequential:
+def conv_stem(spec: ImageSpec, width: int) -> nn.Sequential:
     """A plain ViT must learn that near pixels belong together. Convolutions are born knowing."""
     stem = nn.Sequential()
-    for given, made, _, pools in framing.stages(width):
+    for given, made, _, pools in spec.stages(width):
         # Without its bias, the norm would make a dark picture and a bright one look the same.
         stem.append(nn.Conv2d(given, made, 3, stride=1 if pools else 2, padding=1))
         if pools:
@@ -84,22 +84,23 @@ class ImageEmbedding(Observable):
     deviation: Tensor
 
     def __init__(
-        self, framing: Framing, architecture: Architecture, *, class_token: bool = False
+        self, spec: ImageSpec, architecture: Architecture, *, class_token: bool = False
     ) -> None:
         super().__init__()
-        self.framing, width = framing, architecture.d_model
-        self.register_buffer("mean", 255 * torch.tensor(framing.mean), persistent=False)
-        self.register_buffer("deviation", 255 * torch.tensor(framing.deviation), persistent=False)
+        self.spec, width = spec, architecture.d_model
+        self.register_buffer("mean", 255 * torch.tensor(spec.mean), persistent=False)
+        self.register_buffer("deviation", 255 * torch.tensor(spec.deviation), persistent=False)
         # Cutting into patches and giving each the same linear layer is one strided convolution.
         self.stem = (
-            conv_stem(framing, width)
-            if framing.stem == "conv"
-            else nn.Conv2d(3, width, framing.patch, stride=framing.patch)
+            conv_stem(spec, width)
+            if spec.stem == "conv"
+            else nn.Conv2d(3, width, spec.patch, stride=spec.patch)
         )
         # It stands for no patch, and gathers from them all what the classifier needs.
         self.class_token = nn.Parameter(torch.zeros(1, 1, width)) if class_token else None
         # A rotation knows only distances along the reading order, so pictures always get a table.
-        learned, length = architecture.positions != "sinusoidal", framing.grid**2 + class_token
+        learned = architecture.positions != "sinusoidal"
+        length = spec.grid**2 + (1 if class_token else 0)
         unplaced = architecture.positions == "none"
         self.positions = None if unplaced else PositionalEncoding(width, length, learned=learned)
         self.dropout = Dropout(architecture.dropout)
@@ -107,7 +108,7 @@ class ImageEmbedding(Observable):
     def forward(self, pixels: Tensor) -> Tensor:
         """(batch, size, size, 3), from 0 to 255 -> (batch, patches, width)."""
         x = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
-        if self.framing.stem == "patch" and (spare := -self.framing.size % self.framing.patch):
+        if self.spec.stem == "patch" and (spare := -self.spec.size % self.spec.patch):
             x = F.pad(x, (0, spare, 0, spare))
         x = self.observe("patches", self.stem(x).flatten(2).mT)
         if self.class_token is not None:
@@ -120,9 +121,9 @@ class ImageEmbedding(Observable):
 class VisionTransformer(Observable):
     """Dosovitskiy et al. (2021): patches, an encoder stack, and a score for each class."""
 
-    def __init__(self, framing: Framing, classes: int, architecture: Architecture) -> None:
+    def __init__(self, spec: ImageSpec, classes: int, architecture: Architecture) -> None:
         super().__init__()
-        self.embedding = ImageEmbedding(framing, architecture, class_token=True)
+        self.embedding = ImageEmbedding(spec, architecture, class_token=True)
         self.encoder = architecture.encoder_stack()
         self.output = linear(architecture.d_model, classes) if classes else nn.Identity()
 

@@ -61,20 +61,20 @@ class TargetVocabulary:
         """For padded targets: the decoder's input, where the real tokens are, and those tokens.
 
         input:   <s>  I   have  a    cat
-        wanted:  I    have  a   cat  </s>
+        labels:  I    have  a   cat  </s>
         """
-        wanted = self.from_pieces(target)
-        shifted = torch.cat([torch.full_like(wanted[:, :1], START), wanted[:, :-1]], dim=1)
-        real = torch.from_numpy(np.flatnonzero(wanted.numpy() != PAD))
-        return shifted, real, wanted.flatten()[real]
+        labels = self.from_pieces(target)
+        shifted = torch.cat([torch.full_like(labels[:, :1], START), labels[:, :-1]], dim=1)
+        real = torch.from_numpy(np.flatnonzero(labels.numpy() != PAD))
+        return shifted, real, labels.flatten()[real]
 
 
 def next_token_loss(
-    x: Tensor, output: nn.Linear, real: Tensor, wanted: Tensor, smoothing: float
+    x: Tensor, output: nn.Linear, real: Tensor, labels: Tensor, smoothing: float
 ) -> Loss:
-    """`x` is the decoder's output, and `real` and `wanted` come from `teacher_forcing`."""
+    """`x` is the decoder's output, and `real` and `labels` come from `teacher_forcing`."""
     at_real_tokens = x.flatten(0, 1).index_select(0, real)
-    return Loss(output_loss(at_real_tokens, output, wanted, smoothing), len(wanted))
+    return Loss(output_loss(at_real_tokens, output, labels, smoothing), len(labels))
 
 
 class Search(NamedTuple):

@@ -20,7 +20,7 @@ from toushi.tasks import find_task
 from toushi.validation import DamagedFile, convert, require
 
 _BILINEAR = 2  # Pillow's number for it
-_MOST_WORDS = 256
+_MAX_WORDS = 256
 _TOKENIZER_OPTIONS = "tokenizer_config.json"
 _BERT_OPTIONS = {
     "do_lower_case": "lowercase",
@@ -136,7 +136,7 @@ def _bert(files: ModelFiles, config: Config, labels: list[str]) -> Learned:
     tokenizer = _tokenizer(files, "vocab.txt", from_older_files)
     if _is_a(normalizer := tokenizer.get("normalizer"), "BertNormalizer"):
         _override(normalizer, files, _BERT_OPTIONS)
-    learned = {"max_length": min(positions - 2, _MOST_WORDS), "tags": labels, "imported": imported}
+    learned = {"max_length": min(positions - 2, _MAX_WORDS), "tags": labels, "imported": imported}
     return learned, {TOKENIZER_FILE: json.dumps(tokenizer, ensure_ascii=False).encode()}
 
 

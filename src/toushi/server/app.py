@@ -133,8 +133,10 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
     async def bad_request(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
-        wanted = "uploads in the form field `files`" if task.upload else 'JSON: {"inputs": ["..."]}'
-        detail = f"{cause} This run takes {wanted}.".encode(errors="replace").decode()
+        expected = (
+            "uploads in the form field `files`" if task.upload else 'JSON: {"inputs": ["..."]}'
+        )
+        detail = f"{cause} This run takes {expected}.".encode(errors="replace").decode()
         return JSONResponse({"detail": detail}, 422)
 
     return app

@@ -59,9 +59,11 @@ class Uploads(_Options):
 
     def as_inputs(self, scratch: Path, asks: bool) -> list[str]:
         """Each upload gets a name of ours. Nothing that a client sends becomes part of a path."""
-        if len(self.questions) != asks * len(self.files) or not all(map(str.strip, self.questions)):
-            wanted = "one `questions` field for each file" if asks else "no questions"
-            raise InputError(f"This run takes {wanted}.")
+        if len(self.questions) != (len(self.files) if asks else 0) or not all(
+            map(str.strip, self.questions)
+        ):
+            expected = "one `questions` field for each file" if asks else "no questions"
+            raise InputError(f"This run takes {expected}.")
         paths = [scratch / f"upload {number}" for number in range(1, len(self.files) + 1)]
         for path, upload in zip(paths, self.files, strict=True):
             with path.open("wb") as file:

@@ -145,7 +145,7 @@ class Task(ABC, Generic[Data]):
         """Each example's input, so that the doctor can find those that validation shares."""
         return ()
 
-    def writings(self, model: Any, batch: Batch) -> list[tuple[str, str]]:
+    def generations(self, model: Any, batch: Batch) -> list[tuple[str, str]]:
         """What a model that writes text makes of each row, beside the right text."""
         return []
 
@@ -172,10 +172,10 @@ class Task(ABC, Generic[Data]):
         )
 
 
-def label_loss(logits: Tensor, wanted: Tensor, smoothing: float) -> Loss:
+def label_loss(logits: Tensor, targets: Tensor, smoothing: float) -> Loss:
     """Cross-entropy of (answers, labels) against (answers,)."""
-    total = F.cross_entropy(logits, wanted, label_smoothing=smoothing, reduction="sum")
-    return Loss(total, len(wanted))
+    total = F.cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
+    return Loss(total, len(targets))
 
 
 def require_head(labels: Sequence[str], task: str) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-MOST_POSITIONS = 512
+MAX_POSITIONS = 512
 ALTERNATIVES = 5
 
 
@@ -54,10 +54,10 @@ def steps_of(
     logits: Tensor, chosen: Sequence[str], name_of: Callable[[int], str], first: int = 0
 ) -> list[Step]:
     """`logits` is (steps, choices), and its first row comes from position `first`."""
-    chances, numbers = logits.softmax(-1).topk(min(ALTERNATIVES, logits.size(-1)))
+    probabilities, numbers = logits.softmax(-1).topk(min(ALTERNATIVES, logits.size(-1)))
     return [
         Step(first + row, name, [*zip(map(name_of, numbers[row].tolist()), top, strict=True)])
-        for row, (name, top) in enumerate(zip(chosen, chances.tolist(), strict=True))
+        for row, (name, top) in enumerate(zip(chosen, probabilities.tolist(), strict=True))
     ]
 
 

@@ -16,12 +16,12 @@ WEIGHTS_PER_TOKEN_OF_DATA = 50  # with more, a model only memorises
 EPOCHS_THAT_MAY_OVERFIT = 25
 
 
-class Appetite(NamedTuple):
-    weights_per_root_of_tokens_read: float  # with more, a smaller model would have learned more
-    most_epochs: int
+class ScalingRule(NamedTuple):
+    weights_per_sqrt_token: float  # with more, a smaller model would have learned more
+    max_epochs: int
 
 
-TEXT = Appetite(weights_per_root_of_tokens_read=1600, most_epochs=60)
+TEXT = ScalingRule(weights_per_sqrt_token=1600, max_epochs=60)
 
 
 def size_to_fit(
@@ -30,7 +30,7 @@ def size_to_fit(
     train: Examples,
     budget: Budget,
     settings: Settings,
-    appetite: Appetite = TEXT,
+    scaling: ScalingRule = TEXT,
 ) -> tuple[Architecture, Recipe]:
     """The largest model of `ladder` that the budget can train and the data can fill.
 
@@ -46,11 +46,11 @@ def size_to_fit(
     def passes(architecture: Architecture) -> float:
         # Forward, a weight costs a multiplication and an addition; backward, twice that.
         reach = budget.passes(tokens, 6 * weights_of(architecture), tokens_per_step)
-        return min(reach, appetite.most_epochs) if budget.flops else reach
+        return min(reach, scaling.max_epochs) if budget.flops else reach
 
     def fits(architecture: Architecture) -> bool:
         read = passes(architecture) * tokens
-        trainable = appetite.weights_per_root_of_tokens_read * math.sqrt(read)
+        trainable = scaling.weights_per_sqrt_token * math.sqrt(read)
         return weights_of(architecture) <= min(trainable, WEIGHTS_PER_TOKEN_OF_DATA * tokens)
 
     architecture = [ladder[0], *filter(fits, ladder)][-1].adjusted(settings)
@@ -58,7 +58,7 @@ def size_to_fit(
     architecture = settings.override(replace(architecture, dropout=dropout_for(epochs)))
     recipe = Recipe(
         expected_epochs=epochs,
-        most_epochs=appetite.most_epochs,
+        most_epochs=scaling.max_epochs,
         batch_tokens=batch or batch_for(epochs * tokens, tokens),
         lr=0.01 * math.sqrt(128 / max(architecture.d_model, 128)),
     )
@@ -76,5 +76,5 @@ def dropout_for(epochs: float) -> float:
 
 def batch_for(tokens_read: float, tokens_in_data: int) -> int:
     """Longer runs gain from larger batches, but an epoch should have 16 of them or more."""
-    wanted = min(math.sqrt(tokens_read), tokens_in_data / 16, 32768)
-    return max(128, round(wanted / 128) * 128)
+    size = min(math.sqrt(tokens_read), tokens_in_data / 16, 32768)
+    return max(128, round(size / 128) * 128)

@@ -11,24 +11,24 @@ from torch import Tensor
 from toushi.config.settings import Settings
 from toushi.data.augment import augmented
 from toushi.data.batching import Examples
-from toushi.data.image_dataset import Entry, Picture, Pictures, decode
+from toushi.data.image_dataset import Entry, ImageExample, ImageExamples, decode
 from toushi.data.readers.images import read_image, typical_size
 from toushi.data.readers.tables import Role, Table
 from toushi.models.architecture import Architecture, Budget, Recipe
-from toushi.models.image_embedding import Framing
+from toushi.models.image_embedding import ImageSpec
 from toushi.paths import user_path
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Overlay
-from toushi.tasks.sizing import Appetite, size_to_fit
+from toushi.tasks.sizing import ScalingRule, size_to_fit
 
 # A patch says less than a word, and shifting makes a picture new each time it is seen.
-APPETITE = Appetite(weights_per_root_of_tokens_read=450, most_epochs=150)
+SCALING = ScalingRule(weights_per_sqrt_token=450, max_epochs=150)
 OVERLAY_SIDE = 384
 
 
-class SeeingTask(Task[Pictures]):
+class VisionTask(Task[ImageExamples]):
     upload = "image/*"
-    framing: Framing
+    framing: ImageSpec
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -44,20 +44,20 @@ class SeeingTask(Task[Pictures]):
             self.column_names = table.names
         return table
 
-    def split(self, data: Pictures) -> tuple[Pictures, Pictures]:
+    def split(self, data: ImageExamples) -> tuple[ImageExamples, ImageExamples]:
         return data.hold_out(lambda picture: picture.number, self.unit)
 
-    def sample(self, data: Pictures, size: int) -> Pictures:
+    def sample(self, data: ImageExamples, size: int) -> ImageExamples:
         return data.sample(size)
 
-    def identities(self, data: Pictures) -> Iterable[tuple[int, str]]:
+    def identities(self, data: ImageExamples) -> Iterable[tuple[int, str]]:
         return ((hash(picture.pixels.tobytes()), picture.question) for picture in data)
 
     @property
-    def pictures_at_once(self) -> int:
+    def inference_batch_size(self) -> int:
         return max(2**19 // self.framing.size**2, 1)
 
-    def decoded(self, paths: Sequence[Path], entries: Sequence[Entry]) -> Pictures:
+    def decoded(self, paths: Sequence[Path], entries: Sequence[Entry]) -> ImageExamples:
         """The first data that the task reads decides the framing."""
         name, self.column_names = ", ".join(map(str, paths)), self.column_names or []
         if hasattr(self, "framing"):
@@ -66,7 +66,7 @@ class SeeingTask(Task[Pictures]):
         pictures, stem = decode(name, entries, size), self.settings.stem or "conv"
         colours = stacked(pictures.sample(2**22 // size**2 + 1)).flatten(0, 2) / 255
         mean, deviation = colours.mean(0).tolist(), colours.std(0).clamp(min=0.05).tolist()
-        self.framing = Framing(size, stem, Framing.patch_for(size, stem), mean, deviation)
+        self.framing = ImageSpec(size, stem, ImageSpec.patch_for(size, stem), mean, deviation)
         return pictures
 
     def opened(self, names: Iterable[str]) -> Tensor:
@@ -93,18 +93,18 @@ class SeeingTask(Task[Pictures]):
             return other_weights(model) + stem * len(train) / train.tokens
 
         architecture, recipe = size_to_fit(
-            ladder, weights_of, train, budget, self.settings, APPETITE
+            ladder, weights_of, train, budget, self.settings, SCALING
         )
         architecture = replace(architecture, dropout=round(architecture.dropout / 3, 2))
         return self.settings.override(architecture), recipe
 
 
-def stacked(pictures: Iterable[Picture]) -> Tensor:
+def stacked(pictures: Iterable[ImageExample]) -> Tensor:
     return torch.from_numpy(np.stack([picture.pixels for picture in pictures]))
 
 
 def batch_of(
-    pictures: Sequence[Picture],
+    pictures: Sequence[ImageExample],
     rows: np.ndarray,
     generator: np.random.Generator | None,
     flips: bool,

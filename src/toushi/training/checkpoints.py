@@ -13,13 +13,13 @@ import safetensors.torch
 from toushi.console import say
 from toushi.errors import InputError
 from toushi.runs.folder import CHECKPOINTS, DAMAGE, METRICS, RunFolder, cause_of
-from toushi.training.trainer import Learner
+from toushi.training.trainer import Trainer
 from toushi.validation import Count, Size, parse
 
 
 @dataclass
-class Position:
-    """With the learner's tensors, all that resuming needs: the batches follow from the step."""
+class TrainingState:
+    """With the trainer's tensors, all that resuming needs: the batches follow from the step."""
 
     step: Count = 0
     batches: Count = 0  # taken so far, by all processes
@@ -38,9 +38,9 @@ class Position:
     finished: bool = False
 
 
-def save_checkpoint(folder: RunFolder, learner: Learner, position: Position) -> None:
-    content = safetensors.torch.save(learner.state(), {"position": json.dumps(asdict(position))})
-    name = f"step-{position.step:09d}.safetensors"
+def save_checkpoint(folder: RunFolder, trainer: Trainer, state: TrainingState) -> None:
+    content = safetensors.torch.save(trainer.state(), {"position": json.dumps(asdict(state))})
+    name = f"step-{state.step:09d}.safetensors"
     folder.write(f"{CHECKPOINTS}/{name}", content)
     earlier = [path for path in folder.checkpoints() if path.name < name]
     for old in earlier[1:]:  # one is kept, in case the newest is damaged later
@@ -48,29 +48,29 @@ def save_checkpoint(folder: RunFolder, learner: Learner, position: Position) -> 
             old.unlink()
 
 
-def load_checkpoint(folder: RunFolder, learner: Learner) -> Position:
+def load_checkpoint(folder: RunFolder, trainer: Trainer) -> TrainingState:
     """Restore the newest checkpoint that is whole. Every process must find the same one."""
-    position, digest = None, ""
+    state, digest = None, ""
     for path in folder.checkpoints():
         try:
             with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
-                found = parse((file.metadata() or {}).get("position", ""), Position)
-            learner.restore(safetensors.torch.load(content := path.read_bytes()))
+                found = parse((file.metadata() or {}).get("position", ""), TrainingState)
+            trainer.restore(safetensors.torch.load(content := path.read_bytes()))
         except DAMAGE as error:
             say(f"{path} is damaged ({cause_of(error)}).")
         else:
-            position, digest = found, hashlib.sha256(content).hexdigest()
+            state, digest = found, hashlib.sha256(content).hexdigest()
             break
-    everyones = learner.team.gathered((position.step if position else 0, digest))
+    everyones = trainer.world.all_gather((state.step if state else 0, digest))
     if len(set(everyones)) > 1:
         raise InputError(
             f"The processes found different checkpoints in {folder.path}, of steps "
             f"{', '.join(str(step) for step, _ in everyones)}. Copy the first machine's run folder "
             "to the others, and resume again."
         )
-    if position is None and not learner.team.led(lambda: _is_untrained(folder)):
-        raise no_checkpoint(folder, learner.task.name)
-    return position or Position()
+    if state is None and not trainer.world.broadcast(lambda: _is_untrained(folder)):
+        raise no_checkpoint(folder, trainer.task.name)
+    return state or TrainingState()
 
 
 def no_checkpoint(folder: RunFolder, task: str) -> InputError:
@@ -88,20 +88,20 @@ def _is_untrained(folder: RunFolder) -> bool:
     return not summary.samples and b"valid_loss" not in log.read_bytes()
 
 
-def recall_best(folder: RunFolder, position: Position) -> tuple[float, int]:
+def recall_best(folder: RunFolder, state: TrainingState) -> tuple[float, int]:
     """The rank and step of the kept weights, which may be later than the checkpoint, and better."""
-    best = position.best_rank, position.best_step
+    best = state.best_rank, state.best_step
     for row in folder.log():
         loss, score = row.get("valid_loss"), row.get("valid_score")
-        if row["step"] > position.step and loss is not None:
+        if row["step"] > state.step and loss is not None:
             rank = loss if score is None else -score
             best = (rank, row["step"]) if rank <= best[0] else best
     return best
 
 
-def rewind_log(folder: RunFolder, position: Position) -> None:
+def rewind_log(folder: RunFolder, state: TrainingState) -> None:
     """Drop the rows of steps that will be run again."""
-    kept = (row for row in folder.log() if row["step"] <= position.step)
+    kept = (row for row in folder.log() if row["step"] <= state.step)
     folder.write(METRICS, b"".join(map(_log_line, kept)))
 
 

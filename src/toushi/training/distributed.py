@@ -16,42 +16,42 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Team:
-    """Every member must make the same calls in the same order."""
+class World:
+    """Every process must make the same calls in the same order."""
 
     rank: int = 0
-    size: int = 1
+    world_size: int = 1
     local_rank: int = 0  # on this machine, and so the number of its GPU
 
     @property
-    def leads(self) -> bool:
-        """The leader alone writes files and prints."""
+    def is_main(self) -> bool:
+        """Rank 0 alone writes files and prints."""
         return self.rank == 0
 
-    def add_up(self, x: Tensor) -> Tensor:
-        if self.size > 1:
+    def all_reduce_sum(self, x: Tensor) -> Tensor:
+        if self.world_size > 1:
             distributed.all_reduce(x)
         return x
 
-    def highest(self, *numbers: float) -> list[float]:
-        if self.size == 1:
+    def all_reduce_max(self, *numbers: float) -> list[float]:
+        if self.world_size == 1:
             return list(numbers)
         distributed.all_reduce(x := torch.tensor(numbers).double(), distributed.ReduceOp.MAX)
         return x.tolist()
 
-    def gathered(self, value: Result) -> list[Result]:
-        """Every member's value, in order of rank."""
-        values = [value] * self.size
-        if self.size > 1:
+    def all_gather(self, value: Result) -> list[Result]:
+        """Every process's value, in order of rank."""
+        values = [value] * self.world_size
+        if self.world_size > 1:
             distributed.all_gather_object(values, value)
         return values
 
-    def led(self, action: Callable[[], Result]) -> Result:
-        """The leader acts, and everyone gets its result or its error."""
-        if self.size == 1:
+    def broadcast(self, action: Callable[[], Result]) -> Result:
+        """Rank 0 acts, and everyone gets its result or its error."""
+        if self.world_size == 1:
             return action()
         outcome: list[Any] = [None]
-        if self.leads:
+        if self.is_main:
             try:
                 outcome[0] = action()
             except (InputError, TrainingError, OSError) as error:
@@ -63,19 +63,19 @@ class Team:
 
 
 @contextmanager
-def joining_the_team() -> Iterator[Team]:
+def distributed_world() -> Iterator[World]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield Team()
+        yield World()
         return
     if ours := not distributed.is_initialized():
         # Counts and decisions travel between CPUs, so that no GPU is made to wait for them.
         on_cards = torch.cuda.is_available() and distributed.is_nccl_available()
         distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
     local_rank = int(os.environ.get("LOCAL_RANK", "0"))
-    team = Team(distributed.get_rank(), distributed.get_world_size(), local_rank)
+    world = World(distributed.get_rank(), distributed.get_world_size(), local_rank)
     try:
-        with nullcontext() if team.leads else muted():
-            yield team
+        with nullcontext() if world.is_main else muted():
+            yield world
     except RuntimeError as error:
         if not isinstance(error, distributed.DistError) and "gloo" not in str(error).lower():
             raise

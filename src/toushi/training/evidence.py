@@ -9,14 +9,14 @@ from toushi.runs.folder import Shift, Summary
 from toushi.tasks.base import Task
 from toushi.validation import convert
 
-MOST_PROBE_ROWS = 48
-MOST_PROBE_TOKENS = 3000
+MAX_PROBE_ROWS = 48
+MAX_PROBE_TOKENS = 3000
 
 
 def probe_batch(valid: Examples) -> Batch:
     """A few validation examples, from all over."""
-    rows = np.random.default_rng(0).permutation(len(valid))[:MOST_PROBE_ROWS]
-    return valid.batch(rows[: max(MOST_PROBE_TOKENS // int(valid.lengths[rows].max()), 2)], None)
+    rows = np.random.default_rng(0).permutation(len(valid))[:MAX_PROBE_ROWS]
+    return valid.batch(rows[: max(MAX_PROBE_TOKENS // int(valid.lengths[rows].max()), 2)], None)
 
 
 def first_summary(

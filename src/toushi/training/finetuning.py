@@ -23,12 +23,12 @@ from toushi.training.hardware import Hardware
 _FIXED = {"vocab_size", "horizon", "context", "targets", "quantiles", "seasons", "image_size"}
 _FIXED |= {"stem", "fusion"}
 _FREE = {"dropout", "inner_dropout"}
-MOST_EPOCHS_WITH_ADAM = 8
+MAX_EPOCHS_WITH_ADAM = 8
 ANSWERS_PER_HEAD_BATCH = 64
 HEAD_STEPS = 1500
 
 
-class Origin:
+class InitialRun:
     """The run that --init names."""
 
     def __init__(self, task: Task[Any]) -> None:
@@ -58,8 +58,10 @@ class Origin:
         if (settings.optimizer or self.config.recipe.optimizer) == "muon":
             recipe = replace(usual, lr=usual.lr / 4)
         else:  # 5e-5 at BERT's width
-            rate, most = 0.04 / architecture.d_model, MOST_EPOCHS_WITH_ADAM
-            recipe = replace(usual, optimizer="adamw", lr=rate, weight_decay=0.01, most_epochs=most)
+            rate, max_epochs = 0.04 / architecture.d_model, MAX_EPOCHS_WITH_ADAM
+            recipe = replace(
+                usual, optimizer="adamw", lr=rate, weight_decay=0.01, most_epochs=max_epochs
+            )
             tokens = max(min(usual.batch_tokens or 0, 768), 4 * train.tokens // len(train))
             recipe = replace(recipe, average=0.0, batch_tokens=tokens)
         cost = 6 * architecture.layer_weights()
@@ -67,7 +69,7 @@ class Origin:
         return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
 
     @torch.no_grad()
-    def lend_weights(self, model: nn.Module, new_head: bool) -> None:
+    def copy_weights(self, model: nn.Module, new_head: bool) -> None:
         own = model.state_dict()
         for name, weight in own.items():
             if new_head and name.startswith("output."):
@@ -83,7 +85,7 @@ class Origin:
                 )
             else:  # a vocabulary that has grown has its new rows last; so have dropped positions
                 weight[: len(theirs)] = theirs[: len(weight)]
-        say(f"Starting from {self.folder.path}{', with a new head' * new_head}.")
+        say(f"Starting from {self.folder.path}{', with a new head' if new_head else ''}.")
         self.weights.clear()
 
 
@@ -118,13 +120,13 @@ def frozen_features(
     answers, store = [], ScratchArray(np.float32)
     with hardware.autocast():
         for rows in group_by_length(examples.lengths, 4096):
-            vectors, wanted = task.features(model, hardware.move(examples.batch(rows, None)))
+            vectors, targets = task.features(model, hardware.move(examples.batch(rows, None)))
             store.extend(vectors.float().cpu().numpy())
-            answers.append(wanted.cpu())
-    wanted = torch.cat(answers)
-    features = store.mapped().reshape(len(wanted), -1)
+            answers.append(targets.cpu())
+    targets = torch.cat(answers)
+    features = store.mapped().reshape(len(targets), -1)
 
     def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-        return torch.from_numpy(features[rows]), wanted[rows]
+        return torch.from_numpy(features[rows]), targets[rows]
 
-    return Examples(np.ones(len(wanted), np.int32), batch)
+    return Examples(np.ones(len(targets), np.int32), batch)

@@ -13,7 +13,7 @@ from toushi.config.settings import MachineSettings
 from toushi.console import say, shorten
 from toushi.data.batching import Batch
 from toushi.errors import InputError
-from toushi.training.distributed import Team
+from toushi.training.distributed import World
 
 _DTYPES = {
     "fp32": torch.float32,
@@ -89,14 +89,14 @@ class Hardware:
     dtype: torch.dtype
 
     @classmethod
-    def choose(cls, settings: MachineSettings, team: Team) -> "Hardware":
-        if team.size == 1:
+    def choose(cls, settings: MachineSettings, world: World) -> "Hardware":
+        if world.world_size == 1:
             device = choose_device(settings.device)
         elif settings.device in ("cpu", "mps") or not torch.cuda.is_available():
             choose_device(settings.device)
             device = torch.device("cpu")  # processes cannot share an Apple GPU
         else:  # no falling back: the others would wait for this card for ever
-            torch.cuda.set_device(device := choose_device(f"cuda:{team.local_rank}"))
+            torch.cuda.set_device(device := choose_device(f"cuda:{world.local_rank}"))
         return cls(device, _DTYPES.get(settings.precision or "auto") or fastest_dtype(device))
 
     def autocast(self) -> torch.autocast:

@@ -12,28 +12,28 @@ import torch
 from toushi.config.settings import BudgetSettings, MachineSettings
 from toushi.console import counted, say
 from toushi.data.image_dataset import visible_files
-from toushi.data.sampling import MOST_VALIDATION_EXAMPLES
+from toushi.data.sampling import MAX_VALIDATION_EXAMPLES
 from toushi.errors import InputError, writing_to
 from toushi.progress import progress
 from toushi.runs.folder import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
 from toushi.runs.writer import whole_file
 from toushi.tasks.base import Task
 from toushi.training.checkpoints import (
-    Position,
+    TrainingState,
     load_checkpoint,
     no_checkpoint,
     recall_best,
     save_checkpoint,
 )
-from toushi.training.distributed import Team, joining_the_team
+from toushi.training.distributed import World, distributed_world
 from toushi.training.evidence import first_summary, probe_batch
-from toushi.training.finetuning import Origin, freeze, frozen_features
+from toushi.training.finetuning import InitialRun, freeze, frozen_features
 from toushi.training.hardware import Hardware, using_threads
 from toushi.training.planning import budget_for, complete, new_model, require_memory
 from toushi.training.randomness import forked_rng
 from toushi.training.reporter import Job, Watcher
 from toushi.training.schedules import learning_rate
-from toushi.training.trainer import Learner
+from toushi.training.trainer import Trainer
 
 
 def start(
@@ -47,18 +47,18 @@ def start(
 ) -> None:
     """Check everything, and only then create the folder and train. `began` starts the budget."""
     settings = task.settings
-    with _sitting(settings) as (team, hardware), ExitStack() as lock:
-        team.led(lambda: folder.check_free(overwrite, [*data, *valid]))
-        origin = Origin(task) if settings.init else None
+    with _session(settings) as (world, hardware), ExitStack() as lock:
+        world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid]))
+        initial = InitialRun(task) if settings.init else None
         train_data, valid_data, overlap_is_possible = _read(task, data, valid)
-        budget = team.led(lambda: budget_for(settings, hardware, team.size))
-        new_head = origin is not None and task.refit(train_data)
-        if origin is None:
+        budget = world.broadcast(lambda: budget_for(settings, hardware, world.world_size))
+        new_head = initial is not None and task.refit(train_data)
+        if initial is None:
             task.fit(train_data, budget)
         train = task.examples(train_data, training=True)
         held_out = task.examples(valid_data, training=False)
-        architecture, recipe = (origin or task).plan(train, budget)
-        recipe = complete(recipe, architecture, settings, train, team.size)
+        architecture, recipe = (initial or task).plan(train, budget)
+        recipe = complete(recipe, architecture, settings, train, world.world_size)
         if not settings.freeze:
             require_memory(architecture, recipe, train, hardware)
         config = Config(
@@ -72,8 +72,8 @@ def start(
             init=settings.init,
         )
         model = new_model(task, config)
-        if origin:
-            origin.lend_weights(model, new_head)
+        if initial:
+            initial.copy_weights(model, new_head)
 
         def create() -> None:
             summary = first_summary(task, train, train_data, valid_data, overlap_is_possible)
@@ -82,11 +82,11 @@ def start(
             folder.check_free(overwrite)  # again, now that no other run can start here
             folder.create(config, task, model, summary, (notes, probe), overwrite)
 
-        team.led(create)
+        world.broadcast(create)
         if settings.freeze:
             train, held_out = (frozen_features(task, model, x, hardware) for x in (train, held_out))
-        learner = Learner(task, model, recipe, hardware, team)
-        Job(folder, config, learner, train, held_out, valid_data, watch, began).run(Position())
+        trainer = Trainer(task, model, recipe, hardware, world)
+        Job(folder, config, trainer, train, held_out, valid_data, watch, began).run(TrainingState())
 
 
 def resume(
@@ -103,20 +103,20 @@ def resume(
     config, task, model = folder.open()
     if not (folder.path / CHECKPOINTS).is_dir():
         raise no_checkpoint(folder, task.name)
-    with _sitting(machine.override(config.settings)) as (team, hardware), ExitStack() as lock:
-        team.led(lambda: lock.enter_context(folder.locked()))
+    with _session(machine.override(config.settings)) as (world, hardware), ExitStack() as lock:
+        world.broadcast(lambda: lock.enter_context(folder.locked()))
         if budget.given():
             config = _with_budget(config, budget)
         if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint
             model = new_model(task, config)
         if config.settings.freeze:
             freeze(model)
-        learner = Learner(task, model, config.recipe, hardware, team)
-        position = load_checkpoint(folder, learner)
+        trainer = Trainer(task, model, config.recipe, hardware, world)
+        state = load_checkpoint(folder, trainer)
         summary = folder.summary()
-        if position.finished and summary and summary.metrics and not budget.given():
-            say(f"{folder.path} is already finished, after {counted(position.step, 'step')}.")
-            say(f"To extend it: toushi resume {folder.path} --steps {2 * position.step}")
+        if state.finished and summary and summary.metrics and not budget.given():
+            say(f"{folder.path} is already finished, after {counted(state.step, 'step')}.")
+            say(f"To extend it: toushi resume {folder.path} --steps {2 * state.step}")
             return
         for name, before in config.fingerprints.items():
             if not Path(name).exists() or fingerprint(Path(name)) != before:
@@ -138,26 +138,26 @@ def resume(
                     given = task, train, train_data, valid_data, overlap_is_possible
                     folder.write_summary(first_summary(*given))
 
-        team.led(renew)
+        world.broadcast(renew)
         if config.settings.freeze:
             train, held_out = (frozen_features(task, model, x, hardware) for x in (train, held_out))
-        job = Job(folder, config, learner, train, held_out, valid_data, watch, began)
-        best = team.led(lambda: recall_best(folder, position))
-        behind = best != (position.best_rank, position.best_step)
-        position.best_rank, position.best_step = best
+        job = Job(folder, config, trainer, train, held_out, valid_data, watch, began)
+        best = world.broadcast(lambda: recall_best(folder, state))
+        behind = best != (state.best_rank, state.best_step)
+        state.best_rank, state.best_step = best
         if budget.given():
-            _extend(job, position)
+            _extend(job, state)
 
         def keep() -> None:  # the config follows the checkpoint, or neither changes
             with writing_to(folder.path), whole_file(folder.inside(CONFIG)) as file:
                 file.write(config.to_bytes())
                 file.flush()
-                save_checkpoint(folder, learner, position)
+                save_checkpoint(folder, trainer, state)
 
         if behind or budget.given():
-            team.led(keep)
-        say(f"Resuming after step {position.step:,}.")
-        job.run(position)
+            world.broadcast(keep)
+        say(f"Resuming after step {state.step:,}.")
+        job.run(state)
 
 
 def fingerprint(path: Path) -> str:
@@ -181,22 +181,24 @@ def _with_budget(config: Config, budget: BudgetSettings) -> Config:
     return replace(config, settings=replace(config.settings, **vars(budget)), recipe=recipe)
 
 
-def _extend(job: Job, at: Position) -> None:
-    recipe, share = job.config.recipe, job.limits().progress(at)
+def _extend(job: Job, state: TrainingState) -> None:
+    recipe, share = job.config.recipe, job.limits().progress(state)
     if share >= 1:
         raise InputError(
-            f"{job.folder.path} has spent that budget already: {counted(at.step, 'step')}, "
-            f"{at.batches / job.order.per_epoch:.1f} epochs, {at.seconds / 60:.1f} minutes. Give "
+            f"{job.folder.path} has spent that budget already: {counted(state.step, 'step')}, "
+            f"{state.batches / job.order.per_epoch:.1f} epochs, {state.seconds / 60:.1f} minutes. Give "
             f"a larger total. A budget in minutes ends at {recipe.most_epochs:.0f} epochs."
         )
-    before, after = (learning_rate(recipe, at.step + 1, min(p, 1)) for p in (at.progress, share))
+    before, after = (
+        learning_rate(recipe, state.step + 1, min(p, 1)) for p in (state.progress, share)
+    )
     say(
         f"The run is {share:.0%} through its new budget. The learning rate goes from "
         f"{before:.3g} to {after:.3g}, and follows the {recipe.schedule} schedule to the new end, "
         "with no new warm-up. The best weights so far stay until they are beaten."
     )
-    at.progress = at.validated_progress = share
-    at.finished, at.stale_validations = False, 0
+    state.progress = state.validated_progress = share
+    state.finished, state.stale_validations = False, 0
 
 
 def _read(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> tuple[Any, Any, bool]:
@@ -207,13 +209,13 @@ def _read(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> tuple
     train, held_out = (
         (train, task.read(valid, task.settings.columns)) if valid else task.split(train)
     )
-    return train, task.sample(held_out, MOST_VALIDATION_EXAMPLES), bool(valid) or train is held_out
+    return train, task.sample(held_out, MAX_VALIDATION_EXAMPLES), bool(valid) or train is held_out
 
 
 @contextmanager
-def _sitting(settings: MachineSettings) -> Iterator[tuple[Team, Hardware]]:
+def _session(settings: MachineSettings) -> Iterator[tuple[World, Hardware]]:
     """Afterwards, the calling program gets its random state and its thread count back."""
-    with joining_the_team() as team:
-        hardware = Hardware.choose(settings, team)
+    with distributed_world() as world:
+        hardware = Hardware.choose(settings, world)
         with forked_rng(hardware.device), using_threads(settings.threads), torch.enable_grad():
-            yield team, hardware
+            yield world, hardware

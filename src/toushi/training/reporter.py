@@ -13,10 +13,10 @@ from toushi.console import counted, duration, say
 from toushi.data.batching import Examples
 from toushi.errors import TrainingError
 from toushi.runs.folder import Config, RunFolder, Summary
-from toushi.training.checkpoints import Position
+from toushi.training.checkpoints import TrainingState
 from toushi.training.loop import Limits, Loop
 from toushi.training.planning import batch_order, limits_for, seconds_allowed
-from toushi.training.trainer import Learner
+from toushi.training.trainer import Trainer
 
 EXAMPLES_SCORED_AT_THE_END = 300
 PREVIEW_EVERY_SECONDS = 10
@@ -30,7 +30,7 @@ Watcher = Callable[[RunFolder, Config, bool], None]
 class Job:
     folder: RunFolder
     config: Config
-    learner: Learner
+    trainer: Trainer
     train: Examples
     valid: Examples
     valid_data: Any
@@ -39,15 +39,15 @@ class Job:
     previewed_at: float = field(default_factory=lambda: time.monotonic())
 
     def __post_init__(self) -> None:
-        self.task, self.team = self.learner.task, self.learner.team
+        self.task, self.world = self.trainer.task, self.trainer.world
         self.order = batch_order(self.config.recipe, self.train)
         self.scored = self.task.sample(self.valid_data, EXAMPLES_SCORED_AT_THE_END)
 
-    def run(self, position: Position) -> None:
+    def run(self, state: TrainingState) -> None:
         try:
-            self.team.led(self.open)
-            self.loop(position)
-            self.team.led(lambda: self.close(position))
+            self.world.broadcast(self.open)
+            self.loop(state)
+            self.world.broadcast(lambda: self.close(state))
         except OSError as error:
             raise TrainingError(
                 f"{self.folder.path} cannot be written: {error.strerror}. The last checkpoint is "
@@ -67,35 +67,35 @@ class Job:
             # The last validation, the last save and the scores.
             weights = self.config.architecture.layer_weights()
             closing = min(3 + 0.005 * allowed + weights * self.seconds_per_weight(), allowed / 4)
-            (spent,) = self.team.highest(time.monotonic() - self.began)
+            (spent,) = self.world.all_reduce_max(time.monotonic() - self.began)
             seconds = max(allowed - spent - closing, min(allowed / 10, 5))
         return limits_for(self.config.settings, self.config.recipe, self.order, seconds)
 
     def seconds_per_weight(self) -> float:
         """Roughly what closing costs: some passes over the validation data, and some writing."""
-        rate = self.team.led(self.learner.hardware.training_flops)
+        rate = self.world.broadcast(self.trainer.hardware.training_flops)
         return 5 * self.valid.tokens / rate + 1e-7
 
-    def loop(self, position: Position) -> None:
-        limits, recipe, size = self.limits(), self.config.recipe, self.team.size
+    def loop(self, state: TrainingState) -> None:
+        limits, recipe, size = self.limits(), self.config.recipe, self.world.world_size
         count = math.ceil(min(limits.steps, limits.batches / recipe.accumulate / size))
         allowed, steps = seconds_allowed(self.config.settings), counted(count, "step")
-        parameters = sum(parameter.numel() for parameter in self.learner.model.parameters())
+        parameters = sum(parameter.numel() for parameter in self.trainer.model.parameters())
         say(f"Model: {self.config.architecture.describe()}; {parameters:,} parameters.")
-        say(f"Recipe: {recipe.describe()}{f' in each of {size} processes' * (size > 1)}.")
+        say(f"Recipe: {recipe.describe()}{f' in each of {size} processes' if size > 1 else ''}.")
         budget = steps if allowed == math.inf else f"{duration(allowed)} or {steps} at most"
-        say(f"Budget: {budget}, on {self.learner.hardware.describe()}.")
-        given = self.learner, self.order, self.valid, self.folder, limits, position, self.valid_data
+        say(f"Budget: {budget}, on {self.trainer.hardware.describe()}.")
+        given = self.trainer, self.order, self.valid, self.folder, limits, state, self.valid_data
         try:
             Loop(*given, after_validating=self.preview).run()
         except (TrainingError, KeyboardInterrupt) as stop:
-            if self.team.leads:
+            if self.world.is_main:
                 self.publish(over=isinstance(stop, TrainingError))
             raise
 
     def preview(self, step: int) -> None:
         if time.monotonic() - self.previewed_at > PREVIEW_EVERY_SECONDS:
-            for line in self.sample(self.learner.result, step):
+            for line in self.sample(self.trainer.result, step):
                 say(f"      {line}")
             self.publish(over=False)
             self.previewed_at = time.monotonic()
@@ -107,13 +107,13 @@ class Job:
         self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
         return lines
 
-    def close(self, position: Position) -> None:
-        best = self.folder.open()[2].to(self.learner.hardware.device)
+    def close(self, state: TrainingState) -> None:
+        best = self.folder.open()[2].to(self.trainer.hardware.device)
         with torch.inference_mode():
             scores = self.task.evaluate(best, self.scored, EvaluateOptions())
-        self.sample(best, position.best_step)
+        self.sample(best, state.best_step)
         self.summary.metrics = scores.metrics
-        say(f"Kept the weights of step {position.best_step:,}, which did best on validation.")
+        say(f"Kept the weights of step {state.best_step:,}, which did best on validation.")
         say(f"Scores on validation data ({counted(scores.count, self.task.unit)}):")
         for name, metrics in {"model": scores.metrics, **self.summary.baselines}.items():
             say(f"  {name:<19}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))

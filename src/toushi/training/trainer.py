@@ -15,7 +15,7 @@ from toushi.errors import TrainingError, is_out_of_memory
 from toushi.models.architecture import Recipe
 from toushi.runs.folder import load_weights, weights_of
 from toushi.tasks.base import Loss, Task, label_loss
-from toushi.training.distributed import Team
+from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
 from toushi.training.optimizers import build_optimizers, layers_of
 
@@ -40,11 +40,11 @@ class Objective(nn.Module):
         return total, terms
 
 
-class Learner:
+class Trainer:
     def __init__(
-        self, task: Task[Any], model: nn.Module, recipe: Recipe, hardware: Hardware, team: Team
+        self, task: Task[Any], model: nn.Module, recipe: Recipe, hardware: Hardware, world: World
     ) -> None:
-        self.task, self.recipe, self.hardware, self.team = task, recipe, hardware, team
+        self.task, self.recipe, self.hardware, self.world = task, recipe, hardware, world
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
         self.buffer_names = model.state_dict().keys() & dict(model.named_buffers())
@@ -60,7 +60,7 @@ class Learner:
             for layer in layers_of(model):
                 layer.compile(dynamic=True)
         self.objective: Any = Objective(task, model, recipe.label_smoothing)
-        if team.size > 1:
+        if world.world_size > 1:
             self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
@@ -72,15 +72,17 @@ class Learner:
             self.model.train()
         total, terms = torch.zeros((), device=self.hardware.device), 0
         for number, batch in enumerate(batches or [()], 1):
-            alone = self.team.size > 1 and number < len(batches)  # gradients travel once a step
+            alone = self.world.world_size > 1 and number < len(
+                batches
+            )  # gradients travel once a step
             with self.objective.no_sync() if alone else nullcontext():
                 with self.hardware.autocast():
                     loss, count = self.objective(*self.hardware.move(batch))
                 self.scaler.scale(loss).backward()
             total, terms = total + loss.detach(), terms + count
-        total, terms = self._of_the_team(total, terms)
+        total, terms = self._all_reduced(total, terms)
         # The gradients are sums over examples, but means over processes.
-        to_mean = self.team.size / max(terms, 1)
+        to_mean = self.world.world_size / max(terms, 1)
 
         try:
             return Loss(total, terms), self._descend(to_mean, rate, step)
@@ -126,7 +128,7 @@ class Learner:
             for batch in map(self.hardware.move, batches):
                 loss = loss_of(self.task, self.result, batch, self.recipe.label_smoothing)
                 total, terms = total + loss.total, terms + loss.terms
-        total, terms = self._of_the_team(total, terms)
+        total, terms = self._all_reduced(total, terms)
         return total.item() / max(terms, 1)
 
     def state(self) -> dict[str, Tensor]:
@@ -153,10 +155,12 @@ class Learner:
             saved = {int(k): v for k, v in _by_prefix(parts[f"optimizer{number}"]).items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
 
-    def _of_the_team(self, total: Tensor, terms: int) -> Loss:
-        if self.team.size == 1:
+    def _all_reduced(self, total: Tensor, terms: int) -> Loss:
+        if self.world.world_size == 1:
             return Loss(total, terms)
-        return Loss(self.team.add_up(total), int(self.team.add_up(torch.tensor(terms))))
+        return Loss(
+            self.world.all_reduce_sum(total), int(self.world.all_reduce_sum(torch.tensor(terms)))
+        )
 
     @torch.no_grad()
     def _average(self, step: int) -> None:

@@ -69,24 +69,24 @@ def test_the_scaler_sees_training_rows_only(run, tmp_path):
         "forecast", save(table, tmp_path / "a.csv"), out=tmp_path / "run", steps=1, **SIZES
     )
     assert (
-        other._task.setup.mean
-        == run._task.setup.mean
+        other._task.spec.mean
+        == run._task.spec.mean
         == pytest.approx(table[:1275][["load", "heat"]].mean().tolist())
     )
-    assert other._task.setup.deviation == run._task.setup.deviation
+    assert other._task.spec.deviation == run._task.spec.deviation
 
 
 def test_empty_cells_are_filled_from_the_past(run, tmp_path):
     table = readings(60)
     table.loc[20:29, "load"] = np.nan
-    windows = run._task.setup.windows(run._task.read([save(table, tmp_path / "a.csv")], None))
+    windows = run._task.spec.windows(run._task.read([save(table, tmp_path / "a.csv")], None))
     assert (windows.values[0, 0, 20:30] == windows.values[0, 0, 19]).all()
     assert not windows.seen[0, 0, 20:30].any()
 
 
 def test_ridge_equals_scikit_learns(run, tmp_path, monkeypatch):
     monkeypatch.setattr("toushi.tasks.forecast.scores._RIDGE_PENALTIES", [3.0])
-    windows = run._task.setup.windows(
+    windows = run._task.spec.windows(
         run._task.read([save(readings(200), tmp_path / "a.csv")], None)
     )
     stretches = windows.values.reshape(-1, 60).astype(float)

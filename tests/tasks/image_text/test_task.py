@@ -4,19 +4,19 @@ from samples import TINY, bar_pictures, write_questions
 
 import toushi
 from toushi.models.architecture import Architecture
-from toushi.models.image_embedding import Framing
+from toushi.models.image_embedding import ImageSpec
 from toushi.nn import KeyValueCache
-from toushi.tasks.image_text.model import Describer
+from toushi.tasks.image_text.model import VisionLanguageModel
 
 
 @pytest.mark.parametrize("positions", ["rotary", "learned"])
 @pytest.mark.parametrize("fusion", ["shared", "cross"])
 def test_the_cache_changes_nothing_and_no_token_sees_a_later_one(fusion, positions):
     architecture = Architecture(16, 2, 32, encoder_layers=1, decoder_layers=1, positions=positions)
-    framing = Framing(8, "patch", 4, [0.5] * 3, [0.25] * 3)
-    model = Describer(framing, 20, 16, fusion, architecture).eval()
+    framing = ImageSpec(8, "patch", 4, [0.5] * 3, [0.25] * 3)
+    model = VisionLanguageModel(framing, 20, 16, fusion, architecture).eval()
     pixels, ids = torch.randint(256, (2, 8, 8, 3)), torch.randint(20, (2, 6))
-    memory, cache = model.look(pixels), KeyValueCache()
+    memory, cache = model.encode_image(pixels), KeyValueCache()
     parts = [model.decoder(part, memory, cache=cache) for part in ids.split([3, 1, 2], dim=1)]
     with toushi.record(model) as seen:
         torch.testing.assert_close(model.output(torch.cat(parts, dim=1)), model(pixels, ids))

@@ -65,8 +65,8 @@ def test_a_terminal_gets_the_same_text_as_a_stream(run, cli, monkeypatch):
     ],
 )
 def test_sampling_chances_by_arithmetic(sampler, wanted):
-    chances = sampler.chances(torch.tensor([0.1, 0.4, 0.2, 0.3]).log())
-    assert chances.tolist() == pytest.approx(wanted, abs=1e-6)
+    probabilities = sampler.probabilities(torch.tensor([0.1, 0.4, 0.2, 0.3]).log())
+    assert probabilities.tolist() == pytest.approx(wanted, abs=1e-6)
 
 
 @pytest.mark.parametrize("text", ["a", TEXT[:30], TEXT[:333] + "鱻"])

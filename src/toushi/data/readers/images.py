@@ -17,7 +17,7 @@ from toushi.data.scratch import ScratchArray
 from toushi.errors import InputError
 from toushi.progress import progress
 
-MOST_PIXELS = 120_000_000
+MAX_PIXELS = 120_000_000
 # These decoders, and that of progressive JPEG, hold several copies of the picture.
 LOWER_LIMITS = {
     "WEBP": 36_000_000,
@@ -25,9 +25,9 @@ LOWER_LIMITS = {
     "TIFF": 64_000_000,
     "progressive": 64_000_000,
 }
-LONGEST_SIDE = 65_535
+MAX_SIDE = 65_535
 _PIXELS_DECODED_ALONE, _DECODING_A_LARGE_ONE = 16_000_000, threading.Lock()
-LARGEST_DEFAULT_SIZE = 64
+MAX_DEFAULT_SIZE = 64
 # Pillow knows others, such as EPS, that it opens by running another program.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError)
@@ -51,7 +51,7 @@ def typical_size(paths: Sequence[Path]) -> int:
     for path in sample(paths, 100):
         with suppress(DamagedImage), _opened(path) as image:
             sides.append(max(image.size))
-    return min(max(statistics.median_low(sides or [0]), 8), LARGEST_DEFAULT_SIZE)
+    return min(max(statistics.median_low(sides or [0]), 8), MAX_DEFAULT_SIZE)
 
 
 def decode_all(
@@ -89,14 +89,14 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             image = Image.open(path, formats=FORMATS)
         with image:
             kind = "progressive" if image.info.get("progressive") else str(image.format)
-            limit = LOWER_LIMITS.get(kind, MOST_PIXELS)
+            limit = LOWER_LIMITS.get(kind, MAX_PIXELS)
             if image.width * image.height > limit:
                 raise _too_large(path, f"{limit:,} pixels")
-            if max(image.size) > LONGEST_SIDE:
-                raise _too_large(path, f"{LONGEST_SIDE:,} pixels on a side")
+            if max(image.size) > MAX_SIDE:
+                raise _too_large(path, f"{MAX_SIDE:,} pixels on a side")
             yield image
     except Image.DecompressionBombError:
-        raise _too_large(path, f"{MOST_PIXELS:,} pixels") from None
+        raise _too_large(path, f"{MAX_PIXELS:,} pixels") from None
     except _DAMAGE as error:
         known = not isinstance(error, Image.UnidentifiedImageError)
         cause = (getattr(error, "strerror", None) or error) if known else "not a known image format"

@@ -33,7 +33,7 @@ _HEADER_WORDS = (_OTHER_NAMES - {"no"}).union(
 # menu.open, BTN_SAVE, fileOpen, s12, 7: one word of ASCII that no one would say.
 _KEY = re.compile(r"(?=[!-~]+$).*(\d|[A-Za-z][._:/#]+[A-Za-z]|[a-z][A-Z]|[a-z]-[a-z]+-).*")
 _ROWS_ABOVE_A_HEADER = 10
-LONGEST_CELL = 10_000  # characters
+MAX_CELL_LENGTH = 10_000  # characters
 
 
 class Table:
@@ -64,7 +64,7 @@ class Table:
         """The header names of the columns in use, if there is a header."""
         return [self.header_names[index] for index in self.indices] if self.header else []
 
-    def rows(self, skips: Skips, longest: int = LONGEST_CELL) -> Iterator[Row]:
+    def rows(self, skips: Skips, longest: int = MAX_CELL_LENGTH) -> Iterator[Row]:
         """The wanted cells of each complete row. The other rows are noted in `skips`."""
         needed = max(self.indices) + 1
         for line, cells in read_rows(self.path):

@@ -16,7 +16,7 @@ from toushi.validation import DamagedFile, require
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 SPECIAL_COUNT = 4
 SMALLEST_WITH_BYTES = 300  # the special pieces, 256 bytes, and a few characters
-LONGEST_PIECE = 16  # characters; sentencepiece's own limit
+MAX_PIECE_LENGTH = 16  # characters; sentencepiece's own limit
 _SPACE_MARK = "▁"  # how sentencepiece writes a space
 _SPACES = str.maketrans(" \n\t", "·↵⇥")
 _LONGEST_LEARNED_LINE = 1000
@@ -43,7 +43,8 @@ def labels_for(pieces: Sequence[bytes]) -> list[str]:
         first, last = owners[start], owners[end - 1]
         whole = text[first : last + 1].encode(errors="surrogateescape")
         shown = printable(whole.decode(errors="backslashreplace").translate(_SPACES))
-        labels.append("…" * (owners[start - 1] == first) + shown + "…" * (owners[end] == last))
+        shown = f"…{shown}" if owners[start - 1] == first else shown
+        labels.append(f"{shown}…" if owners[end] == last else shown)
     return labels
 
 
@@ -144,7 +145,7 @@ class Tokenizer:
         first, *others = text.split(_SPACE_MARK)
         ids = self._processor.encode(first or "\0")[: None if first else -1]
         for part in others:  # NUL merges with nothing, and keeps the added space away from `part`
-            ids += mark + self._processor.encode("\0" + part)[1 + self._adds_space :]
+            ids += mark + self._processor.encode("\0" + part)[2 if self._adds_space else 1 :]
         return ids
 
     def _bytes_of(self, index: int) -> bytes:

@@ -84,7 +84,7 @@ class Forecaster(Observable):
         return torch.cat([lower, steps[..., below:].cumsum(-1)], dim=-1)
 
 
-class InOwnUnits(nn.Module):
+class UnscaledForecaster(nn.Module):
     """The form that is exported: the scaler is inside, and all targets come at once."""
 
     def __init__(self, model: Forecaster, mean: list[float], deviation: list[float]) -> None:

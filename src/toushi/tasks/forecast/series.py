@@ -47,10 +47,10 @@ def read_series(path: Path, layout: Layout) -> Series:
     top = next(parts)
     time_columns = _time_columns(sheet, top, layout.time_column)
     others = [name for name in sheet.names if name not in time_columns]
-    wanted = [column_named(name, sheet.names, path) for name in layout.columns or []]
-    wanted = [name for name in wanted if name not in time_columns]
-    decimal = layout.decimal or sheet.decimal_mark(top[wanted or others])
-    columns = wanted or _numeric_columns(path, top[others], decimal)
+    selected = [column_named(name, sheet.names, path) for name in layout.columns or []]
+    selected = [name for name in selected if name not in time_columns]
+    decimal = layout.decimal or sheet.decimal_mark(top[selected or others])
+    columns = selected or _numeric_columns(path, top[others], decimal)
 
     times, blocks, unread = [], [], []
     for part in chain([top], parts):

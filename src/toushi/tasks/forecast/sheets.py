@@ -14,7 +14,7 @@ from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, find_separator, separated
 from toushi.data.readers.text import open_bytes, read_row_lines
 from toushi.errors import InputError
 
-MOST_COLUMNS = 2000
+MAX_COLUMNS = 2000
 _LARGEST_VALUE = 1e150  # its square is still a number
 _CELLS_AT_ONCE = 500_000
 _NO_VALUE = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -34,8 +34,8 @@ class Sheet:
             raise InputError(f"{path} is empty. It needs one row for each point in time.")
         widths = Counter(len(row.cells) for row in top)
         self.width = max(widths, key=lambda width: (widths[width], width))
-        if self.width > MOST_COLUMNS:
-            raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Time must run downwards.")
+        if self.width > MAX_COLUMNS:
+            raise InputError(f"{path} has over {MAX_COLUMNS:,} columns. Time must run downwards.")
         with_numbers = (i for i, row in enumerate(top) if _holds_data(row.cells, self.width))
         if (first := next(with_numbers, None)) is None:
             raise InputError(f"{path} has no rows of numbers. Check its columns and separator.")

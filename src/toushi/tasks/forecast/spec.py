@@ -17,13 +17,13 @@ from toushi.tasks.forecast.windows import Windows
 from toushi.validation import Positive, Share, Size, require
 
 VALIDATION_SHARE = 0.15
-LONGEST_DEFAULT_CONTEXT = 512
+MAX_DEFAULT_CONTEXT = 512
 
 Rows = Annotated[int, Meta(ge=1, le=2**14)]
 
 
 @dataclass(frozen=True)
-class Setup:
+class ForecastSpec:
     columns: list[str]  # the targets come first
     targets: Size
     time_column: str | None
@@ -43,7 +43,9 @@ class Setup:
         require(fits, "the columns, the targets and the scaler do not agree")
 
     @classmethod
-    def learn(cls, train: Series, settings: Settings, sizes: tuple[int, int, int]) -> "Setup":
+    def learn(
+        cls, train: Series, settings: Settings, sizes: tuple[int, int, int]
+    ) -> "ForecastSpec":
         context, horizon, period = sizes
         asked = settings.targets.split(",") if settings.targets else train.columns
         targets = [
@@ -116,9 +118,9 @@ def choose_sizes(series: Series, settings: Settings) -> tuple[int, int, int]:
     rows = len(series)
     period = find_period(series.rows(0, rows - round(rows * VALIDATION_SHARE)))
     horizon = settings.horizon or max(min(period if period > 1 else 12, rows // 6, 96), 1)
-    wanted = min(max(4 * horizon, 3 * period, 96), max(LONGEST_DEFAULT_CONTEXT, horizon))
-    context = max(min(wanted, (rows - 2 * horizon) // 4), 2)
-    if period <= (rows - 2 * horizon) / 2 and period <= LONGEST_DEFAULT_CONTEXT * 3:
+    ideal = min(max(4 * horizon, 3 * period, 96), max(MAX_DEFAULT_CONTEXT, horizon))
+    context = max(min(ideal, (rows - 2 * horizon) // 4), 2)
+    if period <= (rows - 2 * horizon) / 2 and period <= MAX_DEFAULT_CONTEXT * 3:
         context = max(context // period, 1) * period
     return settings.context or context, horizon, period
 

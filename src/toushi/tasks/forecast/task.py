@@ -23,10 +23,10 @@ from toushi.paths import user_path
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
 from toushi.tasks.explanation import Explanation, Timeline, capped
 from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.forecast.model import Forecaster, InOwnUnits
+from toushi.tasks.forecast.model import Forecaster, UnscaledForecaster
 from toushi.tasks.forecast.scores import Forecast, errors, fit_ridge, ridge, seasonal_naive
 from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
-from toushi.tasks.forecast.spec import VALIDATION_SHARE, Setup, choose_sizes, require_rows
+from toushi.tasks.forecast.spec import VALIDATION_SHARE, ForecastSpec, choose_sizes, require_rows
 from toushi.tasks.forecast.windows import Windows
 from toushi.validation import convert, parse, require
 
@@ -49,7 +49,7 @@ class Forecasting(Task[Series]):
         | {"time_column", "time_format", "decimal"}
     )
 
-    setup: Setup
+    spec: ForecastSpec
     sizes: tuple[int, int, int]  # context, horizon, period
     frequency: str | None = None
 
@@ -94,33 +94,33 @@ class Forecasting(Task[Series]):
         return replace(data, stride=stride)
 
     def fit(self, train: Series, budget: Budget) -> None:
-        self.setup = Setup.learn(train, self.settings, self.sizes)
-        say(self.setup.describe())
+        self.spec = ForecastSpec.learn(train, self.settings, self.sizes)
+        say(self.spec.describe())
 
     def files(self) -> dict[str, bytes]:
-        return {"task.json": json.dumps(asdict(self.setup), ensure_ascii=False).encode()}
+        return {"task.json": json.dumps(asdict(self.spec), ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        setup = self.setup = parse(read("task.json"), Setup)
-        self.sizes = setup.context, setup.horizon, setup.period
-        self._expect(setup.columns, setup.time_column, setup.time_format, setup.frequency)
+        spec = self.spec = parse(read("task.json"), ForecastSpec)
+        self.sizes = spec.context, spec.horizon, spec.period
+        self._expect(spec.columns, spec.time_column, spec.time_format, spec.frequency)
 
     def examples(self, data: Series, *, training: bool) -> Examples:
-        windows, setup = self.setup.windows(data), self.setup
+        windows, spec = self.spec.windows(data), self.spec
         part = "Training" if training else "Validation"
         say(f"{part}: {counted(len(data), 'row')}, {counted(len(windows), self.unit)}.")
         self._require_values(data)
-        total = len(windows) * setup.targets
+        total = len(windows) * spec.targets
         spacing = math.ceil(total / EXAMPLES_PER_EPOCH)
 
         def batch(numbers: np.ndarray, generator: np.random.Generator | None) -> Batch:
             shifts = 0 if generator is None else generator.integers(spacing, size=len(numbers))
-            rows, columns = np.divmod((numbers * spacing + shifts) % total, setup.targets)
-            real = np.flatnonzero(windows.seen[rows, columns, setup.context :])
-            wanted = windows.values[rows, columns, setup.context :].flat[real]
-            return *self._inputs(windows, rows, columns), *map(torch.from_numpy, (real, wanted))
+            rows, columns = np.divmod((numbers * spacing + shifts) % total, spec.targets)
+            real = np.flatnonzero(windows.seen[rows, columns, spec.context :])
+            truth = windows.values[rows, columns, spec.context :].flat[real]
+            return *self._inputs(windows, rows, columns), *map(torch.from_numpy, (real, truth))
 
-        patches = math.ceil(setup.context / setup.patch)
+        patches = math.ceil(spec.context / spec.patch)
         return Examples(np.full(math.ceil(total / spacing), patches, np.int32), batch)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
@@ -143,19 +143,19 @@ class Forecasting(Task[Series]):
         return architecture, recipe
 
     def build_model(self, architecture: Architecture) -> Forecaster:
-        return Forecaster(self.setup.shape, architecture)
+        return Forecaster(self.spec.shape, architecture)
 
     def loss(self, model: Forecaster, batch: Batch, smoothing: float) -> Loss:
         """Huber's loss, which outliers do not drag about; and for each band, the pinball loss."""
-        *inputs, real, wanted = batch
+        *inputs, real, truth = batch
         forecast, *bands = model(*inputs).flatten(0, 1).index_select(0, real).T
-        total = F.smooth_l1_loss(forecast, wanted, reduction="sum", beta=0.5)
+        total = F.smooth_l1_loss(forecast, truth, reduction="sum", beta=0.5)
         for quantile, band in zip(model.shape.bands, bands, strict=True):
-            miss = wanted - band  # least when `quantile` of the values lie below the band
+            miss = truth - band  # least when `quantile` of the values lie below the band
             total = (
                 total + BAND_WEIGHT * torch.maximum(quantile * miss, (quantile - 1) * miss).sum()
             )
-        return Loss(total, len(wanted))
+        return Loss(total, len(truth))
 
     def predict(
         self, model: Forecaster, inputs: Sequence[str], options: PredictOptions
@@ -165,72 +165,72 @@ class Forecasting(Task[Series]):
 
     def explain(self, model: Forecaster, text: str, options: PredictOptions) -> Explanation:
         """The input is a path, and after a tab the target to show, if not the first."""
-        setup, (path, _, asked) = self.setup, text.strip().partition("\t")
-        targets = setup.columns[: setup.targets]
+        spec, (path, _, asked) = self.spec, text.strip().partition("\t")
+        targets = spec.columns[: spec.targets]
         name = column_named(asked, targets, Path(path)) if asked else targets[0]
         column, (history, windows) = targets.index(name), self._last_window(user_path(path))
         inputs = self._inputs(windows, np.array([-1]), np.array([column]))
         inputs = tuple(x.to(device_of(model)) for x in inputs)
-        future = model(*inputs)[0].T * setup.deviation[column] + setup.mean[column]
-        rows = np.arange(len(history) - setup.context, len(history) + setup.horizon)
+        future = model(*inputs)[0].T * spec.deviation[column] + spec.mean[column]
+        rows = np.arange(len(history) - spec.context, len(history) + spec.horizon)
         times = [str(time) for time in history.grid.labels(rows)]
-        past = history.values[-setup.context :, history.columns.index(name)].tolist()
+        past = history.values[-spec.context :, history.columns.index(name)].tolist()
         timeline = Timeline(
-            name, times, [None if math.isnan(x) else x for x in past], future.tolist(), setup.patch
+            name, times, [None if math.isnan(x) else x for x in past], future.tolist(), spec.patch
         )
-        patch_ends = times[(setup.context - 1) % setup.patch : setup.context : setup.patch]
+        patch_ends = times[(spec.context - 1) % spec.patch : spec.context : spec.patch]
         output = f"{name}: " + shorten(", ".join(f"{value:.5g}" for value in future[0]), 120)
         notices = capped(len(targets), 1, "target columns")
         return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, timeline)
 
     def evaluate(self, model: Forecaster, data: Series, options: EvaluateOptions) -> Scores:
-        windows = self.setup.windows(data)
+        windows = self.spec.windows(data)
         self._require_values(data)
         return Scores(
-            len(windows), errors(self._forecast(model, windows), windows, self.setup.targets)
+            len(windows), errors(self._forecast(model, windows), windows, self.spec.targets)
         )
 
     def baseline_notes(self, train: Series) -> list[list[float]]:
-        return fit_ridge(self.setup.windows(train), self.setup.targets).tolist()
+        return fit_ridge(self.spec.windows(train), self.spec.targets).tolist()
 
     def baselines(
         self, notes: Any, data: Series, options: EvaluateOptions
     ) -> dict[str, dict[str, float]]:
-        windows = self.setup.windows(data)
-        methods = {"seasonal_naive": seasonal_naive(windows, self.setup.period)}
+        windows = self.spec.windows(data)
+        methods = {"seasonal_naive": seasonal_naive(windows, self.spec.period)}
         if notes is not None:
-            rows, setup = convert(notes, list[list[float]]), self.setup
-            fits = [*map(len, rows)] == [setup.horizon] * (setup.context + 1)
+            rows, spec = convert(notes, list[list[float]]), self.spec
+            fits = [*map(len, rows)] == [spec.horizon] * (spec.context + 1)
             require(fits, "its weights do not fit the context and the horizon")
             methods["ridge"] = ridge(windows, np.array(rows))
         return {
-            name: errors(method, windows, self.setup.targets) for name, method in methods.items()
+            name: errors(method, windows, self.spec.targets) for name, method in methods.items()
         }
 
     def preview(self, model: Forecaster, valid: Series) -> list[str]:
-        setup, windows = self.setup, self.setup.windows(valid)
+        spec, windows = self.spec, self.spec.windows(valid)
         forecast = self._forecast(model, windows)(np.array([0]), np.array([0]))[0, :5, 0]
-        wanted = windows.values[0, 0, setup.context :][:5]
+        truth = windows.values[0, 0, spec.context :][:5]
         ours, true = (
-            " ".join(f"{value * setup.deviation[0] + setup.mean[0]:.4g}" for value in values)
-            for values in (forecast, wanted)
+            " ".join(f"{value * spec.deviation[0] + spec.mean[0]:.4g}" for value in values)
+            for values in (forecast, truth)
         )
-        return [f"{shorten(setup.columns[0], 30)}: {ours}  (wanted: {true})"]
+        return [f"{shorten(spec.columns[0], 30)}: {ours}  (wanted: {true})"]
 
     def identities(self, data: Series) -> Iterable[tuple[float, bytes]]:
         """The rows that are forecast, with their times. A first context may be borrowed."""
-        first, grid = self.setup.context, data.grid
+        first, grid = self.spec.context, data.grid
         for row, values in enumerate(data.values[first:], data.offset + first):
             yield grid.first + row * grid.step, values.tobytes()
 
     def graph(self, model: Forecaster) -> Graph:
-        setup = self.setup
-        whole = InOwnUnits(model, setup.mean, setup.deviation)
+        spec = self.spec
+        whole = UnscaledForecaster(model, spec.mean, spec.deviation)
 
         def inputs(rows: int, length: int) -> dict[str, Tensor]:
-            noise = torch.randn(rows, setup.context, len(setup.columns))
+            noise = torch.randn(rows, spec.context, len(spec.columns))
             phases = torch.randint(
-                model.seasons.num_embeddings, (rows, len(setup.cycles), setup.context)
+                model.seasons.num_embeddings, (rows, len(spec.cycles), spec.context)
             )
             return {"history": whole.mean + whole.deviation * noise, "phases": phases}
 
@@ -245,16 +245,16 @@ class Forecasting(Task[Series]):
         self.frequency = frequency
 
     def _require_values(self, data: Series) -> None:
-        targets = [name.casefold() for name in self.setup.columns[: self.setup.targets]]
+        targets = [name.casefold() for name in self.spec.columns[: self.spec.targets]]
         is_target = [name.casefold() in targets for name in data.columns]
-        if not np.isfinite(data.values[self.setup.context :]).any(0)[is_target].any():
+        if not np.isfinite(data.values[self.spec.context :]).any(0)[is_target].any():
             raise InputError(
                 f"{data.name}: every value after the first context is empty. Add rows."
             )
 
     def _inputs(self, windows: Windows, rows: np.ndarray, columns: np.ndarray) -> Batch:
         context = windows.context
-        helpers = windows.values[rows, : self.setup.shape.helpers, :context]
+        helpers = windows.values[rows, : self.spec.shape.helpers, :context]
         past, seen = windows.values[rows, columns, :context], windows.seen[rows, columns, :context]
         phases = windows.phases[rows, :, :context].astype(np.int64)
         return tuple(map(torch.from_numpy, (past, seen, helpers, columns, phases)))
@@ -268,33 +268,31 @@ class Forecasting(Task[Series]):
 
     def _last_window(self, path: Path) -> tuple[Series, Windows]:
         """A file's history, and the one window whose horizon comes after it."""
-        setup, history = self.setup, self.read([path], None)
+        spec, history = self.spec, self.read([path], None)
         # Rows with a time and no values at the end are the ones that the user wants filled in.
         rows = int(np.flatnonzero(np.isfinite(history.values).any(1)).max(initial=-1)) + 1
-        if rows < setup.context:
+        if rows < spec.context:
             raise InputError(
-                f"{path} has {counted(rows, 'row')}, and this run reads the last {setup.context}. "
+                f"{path} has {counted(rows, 'row')}, and this run reads the last {spec.context}. "
                 "Add earlier rows, or train with a smaller --context."
             )
-        unknown = np.full((setup.horizon, len(history.columns)), np.nan)
+        unknown = np.full((spec.horizon, len(history.columns)), np.nan)
         extended = replace(history, values=np.concatenate([history.values[:rows], unknown]))
-        return history.rows(0, rows), setup.windows(extended)
+        return history.rows(0, rows), spec.windows(extended)
 
     def _next_rows(self, model: Forecaster, path: Path) -> list[dict[str, Any]]:
-        setup, (history, windows) = self.setup, self._last_window(path)
-        targets = np.arange(setup.targets)
+        spec, (history, windows) = self.spec, self._last_window(path)
+        targets = np.arange(spec.targets)
         scaled = self._forecast(model, windows)(np.full_like(targets, len(windows) - 1), targets)
 
         table: dict[str, list[Any]] = {}
         if history.time_column:
-            table[history.time_column] = history.grid.labels(
-                len(history) + np.arange(setup.horizon)
-            )
-        levels = [0.5, *setup.shape.bands]
-        for target, name in enumerate(setup.columns[: setup.targets]):
-            values = scaled[target].astype(float) * setup.deviation[target] + setup.mean[target]
-            digits = 5 - math.floor(math.log10(setup.deviation[target]))
-            for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in setup.quantiles)]:
+            table[history.time_column] = history.grid.labels(len(history) + np.arange(spec.horizon))
+        levels = [0.5, *spec.shape.bands]
+        for target, name in enumerate(spec.columns[: spec.targets]):
+            values = scaled[target].astype(float) * spec.deviation[target] + spec.mean[target]
+            digits = 5 - math.floor(math.log10(spec.deviation[target]))
+            for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in spec.quantiles)]:
                 table[key] = values[:, levels.index(level)].round(digits).tolist()
         return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
@@ -304,6 +302,6 @@ def _as_csv(rows: list[dict[str, Any]]) -> str:
         return ""
     text = io.StringIO()
     # After an apostrophe, a spreadsheet shows "=total" as text and does not run it as a formula.
-    header = ["'" * name.startswith(("=", "+", "-", "@")) + name for name in rows[0]]
+    header = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in rows[0]]
     csv.writer(text, lineterminator="\n").writerows([header, *(row.values() for row in rows)])
     return text.getvalue().removesuffix("\n")

@@ -174,8 +174,8 @@ def _one_format(text: pd.Series, where: str, familiar: str | None) -> str:
     if len(forms) <= 1:
         return forms[0] if forms else "ISO8601"
     readings = {form: _parse(text, form) for form in forms}
-    most = max(reading.count() for reading in readings.values())
-    best, *rivals = (form for form in forms if readings[form].count() == most)
+    best_count = max(reading.count() for reading in readings.values())
+    best, *rivals = (form for form in forms if readings[form].count() == best_count)
     if familiar in (best, *rivals):
         return str(familiar)
     for rival in rivals:
@@ -187,10 +187,10 @@ def _one_format(text: pd.Series, where: str, familiar: str | None) -> str:
     return best
 
 
-def _require_all(good: pd.Series, cells: pd.Series, where: str, wanted: str) -> None:
+def _require_all(good: pd.Series, cells: pd.Series, where: str, expected: str) -> None:
     if not good.all():
         line = good.idxmin()
         raise InputError(
-            f"{where}, line {line}: '{cells[line][:40]}' is not {wanted}. Mend or remove the "
+            f"{where}, line {line}: '{cells[line][:40]}' is not {expected}. Mend or remove the "
             "row, or give --time-format."
         )

@@ -15,16 +15,16 @@ from torch.nn import functional as F
 from toushi.config.settings import EvaluateOptions, PredictOptions
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.image_dataset import LABEL, PATH, Pictures, class_folders, table_entries
+from toushi.data.image_dataset import LABEL, PATH, ImageExamples, class_folders, table_entries
 from toushi.data.readers import pixels as pixels_module
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture, Budget, Recipe
-from toushi.models.image_embedding import Framing, VisionTransformer
+from toushi.models.image_embedding import ImageSpec, VisionTransformer
 from toushi.tasks.base import Loss, Prediction, Scores, device_of, label_loss, require_head
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.vision_base import SeeingTask, batch_of, stacked
+from toushi.tasks.vision_base import VisionTask, batch_of, stacked
 from toushi.validation import convert, parse, require
 
 LADDER = [
@@ -38,8 +38,8 @@ LADDER = [
         (384, 6, 1536, 8),
     ]
 ]
-MOST_CLASSES = 10_000
-MOST_CLASSES_IN_A_MATRIX = 200
+MAX_CLASSES = 10_000
+MAX_CLASSES_IN_A_MATRIX = 200
 TOP_CLASSES = 5
 PICTURES_FOR_THE_BASELINE = 20_000
 THUMBNAIL_SIDE = 16
@@ -47,13 +47,13 @@ THUMBNAIL_SIDE = 16
 
 @dataclass
 class Learned:
-    framing: Framing
+    framing: ImageSpec
     classes: list[str]
     flips: bool
     column_names: list[str]
 
 
-class ImageClassification(SeeingTask):
+class ImageClassification(VisionTask):
     name = "image"
     unit = "image"
     accepts = frozenset(
@@ -63,7 +63,7 @@ class ImageClassification(SeeingTask):
     classes: list[str]
     flips: bool
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Pictures:
+    def read(self, paths: Sequence[Path], columns: str | None) -> ImageExamples:
         entries = []
         for path in paths:
             if path.is_dir():
@@ -72,11 +72,11 @@ class ImageClassification(SeeingTask):
                 entries += table_entries(self.table(path, [PATH, LABEL], columns))
         return self.decoded(paths, entries)
 
-    def fit(self, train: Pictures, budget: Budget) -> None:
+    def fit(self, train: ImageExamples, budget: Budget) -> None:
         self.classes = sorted({picture.text for picture in train})
-        if not 2 <= len(self.classes) <= MOST_CLASSES:
+        if not 2 <= len(self.classes) <= MAX_CLASSES:
             raise InputError(
-                f"{train.name}: a classifier needs 2 to {MOST_CLASSES:,} classes, and this has "
+                f"{train.name}: a classifier needs 2 to {MAX_CLASSES:,} classes, and this has "
                 f"{len(self.classes):,} ({shorten(', '.join(self.classes))}). Give each class a "
                 "folder of its own, or check --columns."
             )
@@ -88,7 +88,7 @@ class ImageClassification(SeeingTask):
             f"makes {grid} x {grid} vectors of each. Flips are {'on' if self.flips else 'off'}."
         )
 
-    def refit(self, train: Pictures) -> bool:
+    def refit(self, train: ImageExamples) -> bool:
         if {picture.text for picture in train} == set(self.classes):
             self.flips = self.flips and self.settings.flips
             return False
@@ -102,16 +102,16 @@ class ImageClassification(SeeingTask):
     def restore(self, read: Callable[[str], bytes]) -> None:
         vars(self).update(vars(parse(read("task.json"), Learned)))
 
-    def examples(self, data: Pictures, *, training: bool) -> Examples:
+    def examples(self, data: ImageExamples, *, training: bool) -> Examples:
         numbers = self._numbers(data)
         pictures = [picture for picture, n in zip(data, numbers, strict=True) if n >= 0]
-        wanted = numbers[numbers >= 0]
+        targets = numbers[numbers >= 0]
         say(f"{'Training' if training else 'Validation'}: {counted(data.count, self.unit)}.")
         if not pictures:
             raise InputError(f"{data.name} has none of the training data's classes. Rename them.")
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-            return batch_of(pictures, rows, generator, self.flips), wanted[rows]
+            return batch_of(pictures, rows, generator, self.flips), targets[rows]
 
         return Examples(np.full(len(pictures), self.framing.grid**2 + 1, np.int32), batch)
 
@@ -122,8 +122,8 @@ class ImageClassification(SeeingTask):
         return VisionTransformer(self.framing, len(self.classes), architecture)
 
     def loss(self, model: VisionTransformer, batch: Batch, smoothing: float) -> Loss:
-        pixels, wanted = batch
-        return label_loss(model(pixels), wanted, smoothing)
+        pixels, targets = batch
+        return label_loss(model(pixels), targets, smoothing)
 
     def features(self, model: VisionTransformer, batch: Batch) -> tuple[Tensor, Tensor]:
         return model.encode(batch[0]), batch[1]
@@ -146,8 +146,8 @@ class ImageClassification(SeeingTask):
     ) -> list[Prediction]:
         require_head(self.classes, self.name)
         names = [name for name in inputs if name.strip()]
-        batches = map(self.opened, chunks(names, self.pictures_at_once))
-        found = (self._prediction(row) for rows in _chances(model, batches) for row in rows)
+        batches = map(self.opened, chunks(names, self.inference_batch_size))
+        found = (self._prediction(row) for rows in _probabilities(model, batches) for row in rows)
         return [next(found) if name.strip() else Prediction("", "", {"top": []}) for name in inputs]
 
     def explain(self, model: VisionTransformer, text: str, options: PredictOptions) -> Explanation:
@@ -158,11 +158,11 @@ class ImageClassification(SeeingTask):
         return Explanation((pixels,), name, {"encoder": ["<class>", *patches]}, steps, (), overlay)
 
     def evaluate(
-        self, model: VisionTransformer, data: Pictures, options: EvaluateOptions
+        self, model: VisionTransformer, data: ImageExamples, options: EvaluateOptions
     ) -> Scores:
         require_head(self.classes, self.name)
-        batches = map(stacked, chunks(data, self.pictures_at_once))
-        chosen = torch.cat([rows.argmax(1) for rows in _chances(model, batches)]).tolist()
+        batches = map(stacked, chunks(data, self.inference_batch_size))
+        chosen = torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)]).tolist()
         counts = {name: [0] * len(self.classes) for name in sorted({p.text for p in data})}
         for picture, number in zip(data, chosen, strict=True):
             counts[picture.text][number] += 1
@@ -174,20 +174,20 @@ class ImageClassification(SeeingTask):
             for name, row in matrix.items()
         }
         right = sum(row.get(name, 0) for name, row in matrix.items())
-        shown = {"confusion": matrix} if len(self.classes) <= MOST_CLASSES_IN_A_MATRIX else {}
+        shown = {"confusion": matrix} if len(self.classes) <= MAX_CLASSES_IN_A_MATRIX else {}
         return Scores(data.count, {"accuracy": right / data.count}, {"by_class": by_class} | shown)
 
-    def validation_score(self, model: VisionTransformer, valid: Pictures) -> float:
-        batches = map(stacked, chunks(valid, self.pictures_at_once))
-        chosen = torch.cat([rows.argmax(1) for rows in _chances(model, batches)])
+    def validation_score(self, model: VisionTransformer, valid: ImageExamples) -> float:
+        batches = map(stacked, chunks(valid, self.inference_batch_size))
+        chosen = torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)])
         return (chosen == self._numbers(valid)).float().mean().item()
 
-    def baseline_notes(self, train: Pictures) -> list[list[int]]:
+    def baseline_notes(self, train: ImageExamples) -> list[list[int]]:
         some = train.sample(PICTURES_FOR_THE_BASELINE)
         return self._class_means(_thumbnails(some), self._numbers(some)).round().int().tolist()
 
     def baselines(
-        self, notes: Any, data: Pictures, options: EvaluateOptions
+        self, notes: Any, data: ImageExamples, options: EvaluateOptions
     ) -> dict[str, dict[str, float]]:
         if notes is None:
             return {}
@@ -198,20 +198,20 @@ class ImageClassification(SeeingTask):
         accuracy = _nearest_mean_accuracy(_thumbnails(data), self._numbers(data), means)
         return {"nearest_class_mean": {"accuracy": accuracy}}
 
-    def preview(self, model: VisionTransformer, valid: Pictures) -> list[str]:
+    def preview(self, model: VisionTransformer, valid: ImageExamples) -> list[str]:
         some = valid.sample(4)
         chosen = model(stacked(some).to(device_of(model))).argmax(1).tolist()
         pairs = (f"{p.text} -> {self.classes[n]}" for p, n in zip(some, chosen, strict=True))
         return [shorten(", ".join(pairs), 100)]
 
-    def _prediction(self, chances: Tensor) -> Prediction:
-        best, numbers = chances.topk(min(TOP_CLASSES, len(chances)))
+    def _prediction(self, probabilities: Tensor) -> Prediction:
+        best, numbers = probabilities.topk(min(TOP_CLASSES, len(probabilities)))
         ranked = zip(numbers.tolist(), best.tolist(), strict=True)
         top = [{"output": self.classes[number], "probability": p} for number, p in ranked]
         name = self.classes[numbers[0]]
         return Prediction(name, " ".join(name.splitlines()), {"top": top})
 
-    def _numbers(self, data: Pictures) -> Tensor:
+    def _numbers(self, data: ImageExamples) -> Tensor:
         """Classes match by name. One that training never saw is -1."""
         numbers = {name: number for number, name in enumerate(self.classes)}
         return torch.tensor([numbers.get(picture.text, -1) for picture in data])
@@ -221,7 +221,7 @@ class ImageClassification(SeeingTask):
         sums = rows.new_zeros(len(self.classes), rows.size(1)).index_add_(0, numbers, rows)
         return sums / numbers.bincount(minlength=len(self.classes)).clamp(min=1)[:, None]
 
-    def _survives_a_mirror(self, some: Pictures) -> bool:
+    def _survives_a_mirror(self, some: ImageExamples) -> bool:
         """A mirrored cat is a cat, but a mirrored arrow or digit looks less like its own class."""
         thumbnails, numbers = _thumbnails(some), self._numbers(some)
         if len(numbers) < 20:
@@ -231,11 +231,11 @@ class ImageClassification(SeeingTask):
         return _nearest_mean_accuracy(thumbnails[1::2].flip(3), numbers[1::2], means) > 0.9 * plain
 
 
-def _chances(model: VisionTransformer, batches: Iterable[Tensor]) -> Iterable[Tensor]:
+def _probabilities(model: VisionTransformer, batches: Iterable[Tensor]) -> Iterable[Tensor]:
     return (model(pixels.to(device_of(model))).softmax(-1).cpu() for pixels in batches)
 
 
-def _thumbnails(data: Pictures) -> Tensor:
+def _thumbnails(data: ImageExamples) -> Tensor:
     batches = (stacked(some).permute(0, 3, 1, 2).float() for some in chunks(data, 64))
     return torch.cat([F.adaptive_avg_pool2d(x, THUMBNAIL_SIDE) for x in batches])
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from toushi.models.architecture import Architecture
-from toushi.models.image_embedding import Framing, ImageEmbedding
+from toushi.models.image_embedding import ImageEmbedding, ImageSpec
 from toushi.nn import Decoder, KeyValueCache, Stack, causal_mask
 from toushi.nn.module import Observable, linear
 
@@ -47,21 +47,21 @@ class SharedDecoder(Decoder):
         return Stack.forward(self, x, None, mask, None, cache)[:, -length:]
 
 
-class Describer(Observable):
+class VisionLanguageModel(Observable):
     """Padding comes last, where the causal mask hides it from every real token."""
 
     decoder: Decoder
 
     def __init__(
         self,
-        framing: Framing,
+        spec: ImageSpec,
         vocab_size: int,
         max_len: int,
         fusion: str,
         architecture: Architecture,
     ) -> None:
         super().__init__()
-        self.embedding = ImageEmbedding(framing, architecture)
+        self.embedding = ImageEmbedding(spec, architecture)
         self.encoder = architecture.encoder_stack() if fusion == "cross" else nn.Identity()
         if fusion == "cross":
             layers, sizes = architecture.decoder_layers, architecture.sizes()
@@ -74,10 +74,10 @@ class Describer(Observable):
         if architecture.tie_embeddings != "none":
             self.output.weight = self.decoder.embedding.tokens.weight
 
-    def look(self, pixels: Tensor) -> Tensor:
+    def encode_image(self, pixels: Tensor) -> Tensor:
         """(batch, size, size, 3) -> what the decoder reads of it, (batch, patches, width)."""
         return self.encoder(self.embedding(pixels))
 
     def forward(self, pixels: Tensor, ids: Tensor) -> Tensor:
         """`ids` is the question, a start token and the answer so far. Returns their logits."""
-        return self.observe("logits", self.output(self.decoder(ids, self.look(pixels))))
+        return self.observe("logits", self.output(self.decoder(ids, self.encode_image(pixels))))

@@ -16,8 +16,8 @@ from torch import Tensor
 from toushi.config.settings import EvaluateOptions, PredictOptions
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.image_dataset import Picture, Pictures, table_entries, text_roles
-from toushi.data.readers.tables import LONGEST_CELL
+from toushi.data.image_dataset import ImageExample, ImageExamples, table_entries, text_roles
+from toushi.data.readers.tables import MAX_CELL_LENGTH
 from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
 from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
@@ -25,12 +25,12 @@ from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture, Budget, Recipe
-from toushi.models.image_embedding import Framing
+from toushi.models.image_embedding import ImageSpec
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.tasks.base import Loss, Prediction, Scores, device_of
 from toushi.tasks.explanation import Explanation, steps_of
-from toushi.tasks.image_text.model import Describer
-from toushi.tasks.vision_base import SeeingTask, batch_of, stacked
+from toushi.tasks.image_text.model import VisionLanguageModel
+from toushi.tasks.vision_base import VisionTask, batch_of, stacked
 from toushi.validation import Count, Size, convert, parse
 
 # With shared fusion, the encoder's layers join the decoder's in one stack.
@@ -48,7 +48,7 @@ _LEARNED = ("fusion", "asks", "max_length", "longest_answer", "column_names")
 
 @dataclass
 class Learned:
-    framing: Framing
+    framing: ImageSpec
     target_pieces: list[Count]
     fusion: Literal["cross", "shared"]
     asks: bool
@@ -63,7 +63,7 @@ class CommonestTexts:
     otherwise: str
 
 
-class ImageText(SeeingTask):
+class ImageText(VisionTask):
     name = "image-text"
     unit = "example"
     accepts = frozenset(
@@ -78,19 +78,19 @@ class ImageText(SeeingTask):
     max_length: int  # of a question, and of an answer
     longest_answer: int
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Pictures:
+    def read(self, paths: Sequence[Path], columns: str | None) -> ImageExamples:
         entries = []
         for path in paths:
             roles = text_roles(path, columns)
             table = self.table(path, roles, columns)
             if self.asks not in (None, len(roles) == 3):
-                wanted = "path, question, answer" if self.asks else "path, text"
-                raise InputError(f"{path} must have the run's columns: {wanted}. See --columns.")
+                expected = "path, question, answer" if self.asks else "path, text"
+                raise InputError(f"{path} must have the run's columns: {expected}. See --columns.")
             self.asks = len(roles) == 3
             entries += table_entries(table)
         return self.decoded(paths, entries)
 
-    def fit(self, train: Pictures, budget: Budget) -> None:
+    def fit(self, train: ImageExamples, budget: Budget) -> None:
         texts = [text for p in train.sample(100_000) for text in (p.question, p.text) if text]
         self.tokenizer = Tokenizer.learn(texts, self.settings.vocab_size or fitting_size(texts))
         self.targets = TargetVocabulary(self.tokenizer)
@@ -107,7 +107,7 @@ class ImageText(SeeingTask):
         super().inherit(read)
         self.max_length = self.settings.max_length or self.max_length
 
-    def refit(self, train: Pictures) -> bool:
+    def refit(self, train: ImageExamples) -> bool:
         answers, questions = list({p.text for p in train}), list({p.question for p in train})
         self.targets = self.targets.extended(answers + questions)
         self.longest_answer = max(map(len, self.tokenizer.encode(answers))) + 1
@@ -124,26 +124,26 @@ class ImageText(SeeingTask):
         self.targets = TargetVocabulary(self.tokenizer, learned.target_pieces)
         vars(self).update({name: getattr(learned, name) for name in ("framing", *_LEARNED)})
 
-    def examples(self, data: Pictures, *, training: bool) -> Examples:
-        pictures, texts, most = list(data), Sequences(), self.max_length
+    def examples(self, data: ImageExamples, *, training: bool) -> Examples:
+        pictures, texts, limit = list(data), Sequences(), self.max_length
         prompts = self._prompts([picture.question for picture in pictures])
         answers = [[*ids, END] for ids in self.tokenizer.encode([p.text for p in pictures])]
-        texts.extend([ids + answer[:most] for ids, answer in zip(prompts, answers, strict=True)])
+        texts.extend([ids + answer[:limit] for ids, answer in zip(prompts, answers, strict=True)])
         prompt_lengths = torch.tensor([len(ids) for ids in prompts])
         part, files = "Training" if training else "Validation", len({p.number for p in pictures})
         say(f"{part}: {counted(len(pictures), self.unit)} about {counted(files, 'picture')}.")
         if cut := sum(
-            len(p) >= most or len(a) > most for p, a in zip(prompts, answers, strict=True)
+            len(p) >= limit or len(a) > limit for p, a in zip(prompts, answers, strict=True)
         ):
-            say(f"{data.name}: cut {counted(cut, 'text')} to {most} tokens; see --max-length.")
+            say(f"{data.name}: cut {counted(cut, 'text')} to {limit} tokens; see --max-length.")
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
             ids = self.targets.from_pieces(texts.padded(rows))
-            wanted = ids[:, 1:].flatten()
+            expected = ids[:, 1:].flatten()
             in_answer = torch.arange(1, ids.size(1)) >= prompt_lengths[rows, None]
-            real = (in_answer.flatten() & (wanted != PAD)).nonzero()[:, 0]
+            real = (in_answer.flatten() & (expected != PAD)).nonzero()[:, 0]
             # No flips: a text may say left or right.
-            return batch_of(pictures, rows, generator, False), ids[:, :-1], real, wanted[real]
+            return batch_of(pictures, rows, generator, False), ids[:, :-1], real, expected[real]
 
         return Examples(texts.lengths + self.framing.grid**2, batch)
 
@@ -156,17 +156,19 @@ class ImageText(SeeingTask):
         # picture drowns in the noise of the updates, and the model never learns to look.
         return architecture, replace(recipe, lr=0.3 * recipe.lr)
 
-    def build_model(self, architecture: Architecture) -> Describer:
+    def build_model(self, architecture: Architecture) -> VisionLanguageModel:
         longest = 2 * self.max_length  # a question and its answer
-        return Describer(self.framing, len(self.targets), longest, self.fusion, architecture)
+        return VisionLanguageModel(
+            self.framing, len(self.targets), longest, self.fusion, architecture
+        )
 
-    def loss(self, model: Describer, batch: Batch, smoothing: float) -> Loss:
-        pixels, ids, real, wanted = batch
-        x = model.decoder(ids, model.look(pixels))
-        return next_token_loss(x, model.output, real, wanted, smoothing)
+    def loss(self, model: VisionLanguageModel, batch: Batch, smoothing: float) -> Loss:
+        pixels, ids, real, expected = batch
+        x = model.decoder(ids, model.encode_image(pixels))
+        return next_token_loss(x, model.output, real, expected, smoothing)
 
     def predict(
-        self, model: Describer, inputs: Sequence[str], options: PredictOptions
+        self, model: VisionLanguageModel, inputs: Sequence[str], options: PredictOptions
     ) -> list[Prediction]:
         search, asked = Search.from_options(options), [self._parts(t) for t in inputs if t.strip()]
 
@@ -176,12 +178,14 @@ class ImageText(SeeingTask):
         found = iter(self._write(model, pixels, [question for _, question in asked], search))
         return [next(found) if t.strip() else search.prediction([], self.targets) for t in inputs]
 
-    def explain(self, model: Describer, text: str, options: PredictOptions) -> Explanation:
+    def explain(
+        self, model: VisionLanguageModel, text: str, options: PredictOptions
+    ) -> Explanation:
         (path, question), device = self._parts(text), device_of(model)
         pixels, (prompt,) = self.opened([path]).to(device), self._prompts([question])
         start = self.targets.from_pieces(torch.tensor([prompt])).to(device)
         best = self._search(model, pixels, start, Search.from_options(options))[0][0]
-        written = [*best.tokens, *[END] * best.ended]
+        written = [*best.tokens, END] if best.ended else best.tokens
         ids = torch.cat([start, start.new_tensor([written[:-1]])], dim=1)
         words = self.tokenizer.labels(prompt) + self.targets.labels(written[:-1])
         shared = self.fusion == "shared"
@@ -192,7 +196,9 @@ class ImageText(SeeingTask):
         steps = steps_of(logits, self.targets.labels(written), self.targets.label, first)
         return Explanation((pixels, ids), self.targets.decode(written), labels, steps, (), overlay)
 
-    def evaluate(self, model: Describer, data: Pictures, options: EvaluateOptions) -> Scores:
+    def evaluate(
+        self, model: VisionLanguageModel, data: ImageExamples, options: EvaluateOptions
+    ) -> Scores:
         """With the pictures shuffled, only a model that ignores them keeps its score."""
         pictures, search = list(data), Search.from_options(PredictOptions(beam=options.beam))
         others = random.Random(0).sample(pictures, len(pictures))
@@ -200,12 +206,12 @@ class ImageText(SeeingTask):
         shuffled = _metrics(self._outputs(model, pictures, others, search), pictures)
         return Scores(len(pictures), metrics, {"shuffled_images": shuffled})
 
-    def validation_score(self, model: Describer, valid: Pictures) -> float:
+    def validation_score(self, model: VisionLanguageModel, valid: ImageExamples) -> float:
         pictures = list(valid.sample(500))
         metrics = _metrics(self._outputs(model, pictures, pictures, Search(1, None)), pictures)
         return metrics["exact_match" if self.asks else "chrf"]
 
-    def baseline_notes(self, train: Pictures) -> dict[str, Any]:
+    def baseline_notes(self, train: ImageExamples) -> dict[str, Any]:
         by_question: dict[str, Counter[str]] = defaultdict(Counter)
         for picture in train.sample(QUESTIONS_FOR_THE_BASELINE):
             by_question[picture.question][picture.text] += 1
@@ -215,7 +221,7 @@ class ImageText(SeeingTask):
         }
 
     def baselines(
-        self, notes: Any, data: Pictures, options: EvaluateOptions
+        self, notes: Any, data: ImageExamples, options: EvaluateOptions
     ) -> dict[str, dict[str, float]]:
         if notes is None:
             return {}
@@ -223,14 +229,14 @@ class ImageText(SeeingTask):
         outputs = [known.questions.get(picture.question, known.otherwise) for picture in data]
         return {"commonest_text": _metrics(outputs, list(data))}
 
-    def preview(self, model: Describer, valid: Pictures) -> list[str]:
+    def preview(self, model: VisionLanguageModel, valid: ImageExamples) -> list[str]:
         pictures = list(valid.sample(2))
         found = zip(
             pictures, self._outputs(model, pictures, pictures, Search(1, None)), strict=True
         )
         return [shorten(f"{p.question} -> {text}  (wanted: {p.text})".strip()) for p, text in found]
 
-    def writings(self, model: Describer, batch: Batch) -> list[tuple[str, str]]:
+    def generations(self, model: VisionLanguageModel, batch: Batch) -> list[tuple[str, str]]:
         found, decode = [], self.targets.decode
         for pixels, ids in zip(*batch[:2], strict=True):
             start = ids.tolist().index(START) + 1
@@ -241,15 +247,19 @@ class ImageText(SeeingTask):
     def _parts(self, text: str) -> tuple[str, str]:
         path, _, question = text.strip().partition("\t")
         if self.asks != bool(question.strip()):
-            wanted = "a path, a tab and a question" if self.asks else "a path, and no question"
-            raise InputError(f"'{shorten(text)}': an input to this run is {wanted}.")
-        return path, question.strip()[:LONGEST_CELL]
+            expected = "a path, a tab and a question" if self.asks else "a path, and no question"
+            raise InputError(f"'{shorten(text)}': an input to this run is {expected}.")
+        return path, question.strip()[:MAX_CELL_LENGTH]
 
     def _prompts(self, questions: Sequence[str]) -> list[list[int]]:
         return [[*ids[: self.max_length - 1], START] for ids in self.tokenizer.encode(questions)]
 
     def _outputs(
-        self, model: Describer, asked: list[Picture], shown: list[Picture], search: Search
+        self,
+        model: VisionLanguageModel,
+        asked: list[ImageExample],
+        shown: list[ImageExample],
+        search: Search,
     ) -> list[str]:
         def pixels(rows: list[int]) -> Tensor:
             return stacked(shown[row] for row in rows)
@@ -258,32 +268,33 @@ class ImageText(SeeingTask):
         return [prediction.output for prediction in found]
 
     def _search(
-        self, model: Describer, pixels: Tensor, prompts: Tensor, search: Search
+        self, model: VisionLanguageModel, pixels: Tensor, prompts: Tensor, search: Search
     ) -> list[list[Hypothesis]]:
-        scorer = DecoderScorer(model.decoder, model.output, model.look(pixels))
+        scorer = DecoderScorer(model.decoder, model.output, model.encode_image(pixels))
         limit = min(self.longest_answer * 3 // 2 + 2, self.max_length)
         return search.write(scorer, self.targets, torch.full_like(prompts[:, 0], limit), prompts)
 
     def _write(
         self,
-        model: Describer,
+        model: VisionLanguageModel,
         pixels: Callable[[list[int]], Tensor],
         questions: Sequence[str],
         search: Search,
     ) -> list[Prediction]:
         prompts, device, found = self._prompts(questions), device_of(model), {}
         for length in set(map(len, prompts)):  # questions of one length need no padding
+            cut = length == self.max_length
+            notices = [f"the question was cut to {length} tokens"] if cut else []
             alike = [row for row, ids in enumerate(prompts) if len(ids) == length]
-            for rows in chunks(alike, self.pictures_at_once):
+            for rows in chunks(alike, self.inference_batch_size):
                 start = self.targets.from_pieces(torch.tensor([prompts[row] for row in rows]))
                 outputs = self._search(model, pixels(rows).to(device), start.to(device), search)
-                notices = [f"the question was cut to {length} tokens"] * (length == self.max_length)
                 for row, hypotheses in zip(rows, outputs, strict=True):
                     found[row] = search.prediction(hypotheses, self.targets, notices)
         return [found[row] for row in range(len(prompts))]
 
 
-def _metrics(outputs: Sequence[str], pictures: Sequence[Picture]) -> dict[str, float]:
-    wanted = [picture.text for picture in pictures]
-    right = sum(output == text for output, text in zip(outputs, wanted, strict=True))
-    return {"exact_match": right / len(wanted), "chrf": corpus_chrf(outputs, [wanted]).score}
+def _metrics(outputs: Sequence[str], pictures: Sequence[ImageExample]) -> dict[str, float]:
+    expected = [picture.text for picture in pictures]
+    right = sum(output == text for output, text in zip(outputs, expected, strict=True))
+    return {"exact_match": right / len(expected), "chrf": corpus_chrf(outputs, [expected]).score}

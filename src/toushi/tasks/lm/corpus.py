@@ -33,8 +33,8 @@ class Corpus:
         place = 0
         for piece in _pieces(self.paths):
             for stretch in self.stretches:
-                if wanted := piece[max(stretch.start - place, 0) : max(stretch.stop - place, 0)]:
-                    yield wanted
+                if part := piece[max(stretch.start - place, 0) : max(stretch.stop - place, 0)]:
+                    yield part
             place += len(piece)
             if place >= self.stretches[-1].stop:
                 return

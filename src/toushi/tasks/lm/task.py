@@ -26,7 +26,7 @@ from toushi.kernels.loss import output_loss
 from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.nn import LanguageModel
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
-from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.lm.corpus import Corpus
 from toushi.tasks.sizing import size_to_fit
@@ -44,7 +44,7 @@ LADDER = [
 DEFAULT_CONTEXT = 256
 DEFAULT_NEW_TOKENS = 200
 NEW_TOKENS_TO_INSPECT = 16
-FEWEST_CHARACTERS = 50
+MIN_CHARACTERS = 50
 CHARACTERS_PER_EXAMPLE = 20  # what `sample` counts as one example
 PIECES_FOR_THE_TOKENIZER = 500  # of about 10,000 characters
 
@@ -77,16 +77,16 @@ class LanguageModelling(Task[Corpus]):
     def read(self, paths: Sequence[Path], columns: str | None) -> Corpus:
         if not (corpus := Corpus.open(paths)):
             raise InputError(
-                f"{corpus.name} is empty. Training needs {FEWEST_CHARACTERS} characters or more, "
+                f"{corpus.name} is empty. Training needs {MIN_CHARACTERS} characters or more, "
                 "and scoring needs one."
             )
         return corpus
 
     def split(self, data: Corpus) -> tuple[Corpus, Corpus]:
-        if len(data) < FEWEST_CHARACTERS:
+        if len(data) < MIN_CHARACTERS:
             raise InputError(
                 f"{data.name} has {counted(len(data), self.unit)}, and training needs at least "
-                f"{FEWEST_CHARACTERS}. A model worth reading needs 100,000 or more."
+                f"{MIN_CHARACTERS}. A model worth reading needs 100,000 or more."
             )
         # One stretch, since scattered windows would share their sentences with training ones.
         # And not the end, which says the most about whatever text comes next.
@@ -141,7 +141,8 @@ class LanguageModelling(Task[Corpus]):
             starts = (rows * length - shifts).clip(0, tokens - length)
             return (torch.from_numpy(ids[starts[:, None] + np.arange(length + 1)]).long(),)
 
-        windows = math.ceil(tokens / length) + training  # one more, to reach the end when shifted
+        # Training has one more, to reach the end when shifted.
+        windows = math.ceil(tokens / length) + (1 if training else 0)
         return Examples(np.full(windows, length, np.int32), batch)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
@@ -164,9 +165,9 @@ class LanguageModelling(Task[Corpus]):
         )
 
     def loss(self, model: LanguageModel, batch: Batch, smoothing: float) -> Loss:
-        given, wanted = batch[0][:, :-1], batch[0][:, 1:].flatten()
+        given, targets = batch[0][:, :-1], batch[0][:, 1:].flatten()
         x = model.decoder(given).flatten(0, 1)
-        return Loss(output_loss(x, model.output, wanted, smoothing), len(wanted))
+        return Loss(output_loss(x, model.output, targets, smoothing), len(targets))
 
     def predict(
         self, model: LanguageModel, inputs: Sequence[str], options: PredictOptions
@@ -183,19 +184,19 @@ class LanguageModelling(Task[Corpus]):
         for number, token in enumerate(islice(tokens, count)):
             if token == self.tokenizer.end_of_text:
                 return
-            yield characters.decode(spelling[token][space and number == 0 :])
+            yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
 
     def explain(self, model: LanguageModel, text: str, options: PredictOptions) -> Explanation:
-        (whole, space), most = self._prompt(text), min(self.context, MOST_POSITIONS)
-        count = min(options.max_new_tokens or NEW_TOKENS_TO_INSPECT, max(most // 2, 1))
-        prompt = whole[-(most - count + 1) :]
+        (whole, space), limit = self._prompt(text), min(self.context, MAX_POSITIONS)
+        count = min(options.max_new_tokens or NEW_TOKENS_TO_INSPECT, max(limit // 2, 1))
+        prompt = whole[-(limit - count + 1) :]
         written = list(islice(self._continuation(model, prompt, space, options), count))
         ids, labels = prompt + written, self.tokenizer.labels(prompt + written)
         inputs, first = torch.tensor([ids[:-1]], device=device_of(model)), len(prompt) - 1
         logits = model(inputs)[0, first:]
         return Explanation(
             (inputs,),
-            self.tokenizer.decode(written)[space:],
+            self.tokenizer.decode(written)[1 if space else 0 :],
             {"decoder": labels[:-1]},
             steps_of(logits, labels[-count:], lambda n: self.tokenizer.labels([n])[0], first),
             capped(len(whole), len(prompt), "prompt tokens"),
@@ -240,7 +241,7 @@ class LanguageModelling(Task[Corpus]):
             lines = [line.strip() for line in piece.split("\n") if line.strip()]
             yield from map("\n".join, zip(lines, lines[1:], lines[2:], strict=False))
 
-    def writings(self, model: LanguageModel, batch: Batch) -> list[tuple[str, str]]:
+    def generations(self, model: LanguageModel, batch: Batch) -> list[tuple[str, str]]:
         """By sampling, as `predict` does. Even a good model loops when it is greedy."""
         found, decode = [], self.tokenizer.decode
         for seed, ids in enumerate(batch[0][:8].tolist()):
@@ -264,7 +265,7 @@ class LanguageModelling(Task[Corpus]):
             return self.tokenizer.encode([text])[0] or [self.tokenizer.end_of_text or 0], False
         (ids,) = self.tokenizer.encode(["\n" + text])
         space = text.endswith(" ") and self.tokenizer.piece_bytes[ids[-1]] == b" "
-        return ids[: len(ids) - space], space
+        return ids[:-1] if space else ids, space
 
     def _continuation(
         self, model: LanguageModel, prompt: list[int], space: bool, options: PredictOptions

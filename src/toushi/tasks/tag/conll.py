@@ -47,11 +47,13 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     body = [row for row in top if not header or row.line > header.line]
     numbered = width > 2 and all(row.cells[0][:1].isdecimal() for row in body)
     conllu = width == 10 and (numbered or suffix(path) == ".conllu")
-    names = [cell.casefold() for cell in header.cells] if header else CONLLU_NAMES * conllu
+    names = (
+        [cell.casefold() for cell in header.cells] if header else (CONLLU_NAMES if conllu else [])
+    )
     if header:
         say(f"{path}: line {header.line} is a header.")
     dividers = [] if conllu else _sentence_columns(path, body, names, width)
-    chosen_or_usual = chosen or ["2", "4"] * conllu
+    chosen_or_usual = chosen or (["2", "4"] if conllu else [])
     word_at, tag_at = _find_columns(path, chosen_or_usual, names, width, numbered, dividers)
     _require_words(path, [row.cells[word_at] for row in body if len(row.cells) > word_at])
     dividers = [index for index in dividers if index not in (word_at, tag_at)]

@@ -12,10 +12,10 @@ from toushi.tasks.tag.word_features import PADDING
 
 
 class Tagger(Observable):
-    def __init__(self, clues: int, tags: int, max_len: int, architecture: Architecture) -> None:
+    def __init__(self, features: int, tags: int, max_len: int, architecture: Architecture) -> None:
         super().__init__()
         self.width = width = architecture.d_model
-        self.clues = nn.Embedding(clues, width)
+        self.clues = nn.Embedding(features, width)  # saved runs know the table by this name
         nn.init.normal_(self.clues.weight, std=0.1)
         # Most tags hang on the next and the last word. Attention can learn to look there, but a
         # few thousand sentences are better spent on other things.
@@ -25,17 +25,17 @@ class Tagger(Observable):
         self.encoder = architecture.encoder_stack()
         self.output = linear(width, tags)
 
-    def encode(self, clues: Tensor) -> Tensor:
-        """(batch, words, clues) -> (batch, words, width)."""
-        mask = padding_mask(clues[..., 0], PADDING)  # (batch, 1, words)
-        x = self.dropout(self.observe("words", self.clues(clues).sum(2) * mask.mT))
+    def encode(self, features: Tensor) -> Tensor:
+        """(batch, words, features) -> (batch, words, width)."""
+        mask = padding_mask(features[..., 0], PADDING)  # (batch, 1, words)
+        x = self.dropout(self.observe("words", self.clues(features).sum(2) * mask.mT))
         beside = F.pad(x, (0, 0, 1, 1))
         x = x + self.neighbours(torch.cat([beside[:, :-2], beside[:, 2:]], dim=-1)) / 2
         return self.encoder(x if self.positions is None else self.positions(x), mask)
 
-    def forward(self, clues: Tensor) -> Tensor:
-        """(batch, words, clues) -> logits, (batch, words, tags)."""
-        return self.observe("logits", self.output(self.encode(clues)))
+    def forward(self, features: Tensor) -> Tensor:
+        """(batch, words, features) -> logits, (batch, words, tags)."""
+        return self.observe("logits", self.output(self.encode(features)))
 
 
 class PieceTagger(Observable):

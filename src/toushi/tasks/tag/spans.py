@@ -48,11 +48,11 @@ def find_spans(tags: Sequence[str]) -> set[Span]:
 
 
 def span_scores(
-    wanted: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]
+    gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]
 ) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
     """Precision, recall and F1 over all spans, and by type. Only an exact span is right."""
     right, found, present = Counter[str](), Counter[str](), Counter[str]()
-    for truth, guess in zip(map(find_spans, wanted), map(find_spans, predicted), strict=True):
+    for truth, guess in zip(map(find_spans, gold), map(find_spans, predicted), strict=True):
         for counter, spans in ((right, truth & guess), (found, guess), (present, truth)):
             counter.update(kind for kind, _, _ in spans)
 

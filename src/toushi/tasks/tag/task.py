@@ -21,13 +21,13 @@ from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of, label_loss, require_head
-from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.sizing import size_to_fit
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
 from toushi.tasks.tag.model import PieceTagger, Tagger
 from toushi.tasks.tag.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
-from toushi.tasks.tag.word_features import PADDING, UNKNOWN, Clues, clues
+from toushi.tasks.tag.word_features import PADDING, UNKNOWN, WordFeatures, word_features
 from toushi.validation import Size, convert, parse
 
 Sentences = Stream[Sentence]
@@ -39,11 +39,13 @@ LADDER = [
     Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4),
     Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6),
 ]
-LONGEST_BY_DEFAULT = 128  # words
-LONGEST_EXPORTED = 2048
-MOST_TAGS = 2000
-MOST_CLUES = 50_000
-HIDDEN_CLUES = 0.2  # the share made unknown in training, so that the model relies on no single one
+DEFAULT_MAX_LENGTH = 128  # words
+MAX_EXPORTED_LENGTH = 2048
+MAX_TAGS = 2000
+MAX_FEATURES = 50_000
+FEATURE_DROPOUT = (
+    0.2  # the share made unknown in training, so that the model relies on no single one
+)
 WORDS_FOR_THE_BASELINE = 200_000
 
 
@@ -74,7 +76,7 @@ class Tag(Task[Sentences]):
         {"columns", "vocab_size", "max_length", "encoder_layers", "label_smoothing", "freeze"}
     )
 
-    spelling: Clues | WordPieces
+    tokenizer: WordFeatures | WordPieces
     tags: Sequence[str] = ()
     expected_tags: set[str] | None = None
     max_length: int  # in words
@@ -102,17 +104,17 @@ class Tag(Task[Sentences]):
     def fit(self, train: Sentences, budget: Budget) -> None:
         self.refit(train)
         words = (word for sentence in train for word in sentence.words)
-        self.spelling = Clues.learn(words, self.settings.vocab_size or MOST_CLUES)
+        self.tokenizer = WordFeatures.learn(words, self.settings.vocab_size or MAX_FEATURES)
         longest = max(len(sentence.words) for sentence in train)
-        self.max_length = self.settings.max_length or min(max(longest, 8), LONGEST_BY_DEFAULT)
-        say(f"Vocabulary: {len(self.spelling):,} words and parts of words.")
+        self.max_length = self.settings.max_length or min(max(longest, 8), DEFAULT_MAX_LENGTH)
+        say(f"Vocabulary: {len(self.tokenizer):,} words and parts of words.")
 
     def refit(self, train: Sentences) -> bool:
         tags = {tag for sentence in train for tag in sentence.tags}
-        if not 2 <= len(tags) <= MOST_TAGS:
+        if not 2 <= len(tags) <= MAX_TAGS:
             raise InputError(
                 f"{train.name} has {counted(len(tags), 'different tag')}, and a tagger needs "
-                f"2 to {MOST_TAGS:,}. Say where the word and the tag are, as in --columns 1,2."
+                f"2 to {MAX_TAGS:,}. Say where the word and the tag are, as in --columns 1,2."
             )
         if differ := tags != set(self.tags):
             self.tags = sorted(tags)
@@ -122,11 +124,11 @@ class Tag(Task[Sentences]):
 
     def files(self) -> dict[str, bytes]:
         learned: dict[str, Any] = {"max_length": self.max_length, "tags": self.tags}
-        if isinstance(spelling := self.spelling, Clues):
-            learned["clues"], others = spelling.known, {}
+        if isinstance(tokenizer := self.tokenizer, WordFeatures):
+            learned["clues"], others = tokenizer.known, {}
         else:
-            learned["imported"] = {"size": len(spelling), "positions": spelling.positions}
-            others = spelling.files()
+            learned["imported"] = {"size": len(tokenizer), "positions": tokenizer.positions}
+            others = tokenizer.files()
         return others | {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
@@ -134,29 +136,32 @@ class Tag(Task[Sentences]):
         self.max_length, self.tags = learned.max_length, learned.tags
         self.expected_tags = set(self.tags)
         if learned.imported:
-            self.spelling = WordPieces(read(TOKENIZER_FILE), **asdict(learned.imported))
+            self.tokenizer = WordPieces(read(TOKENIZER_FILE), **asdict(learned.imported))
         else:
-            self.spelling = Clues(learned.clues)
+            self.tokenizer = WordFeatures(learned.clues)
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
         self.expected_tags, self.max_length = None, self.settings.max_length or self.max_length
-        if isinstance(self.spelling, WordPieces) and self.max_length > self.spelling.positions - 2:
+        if (
+            isinstance(self.tokenizer, WordPieces)
+            and self.max_length > self.tokenizer.positions - 2
+        ):
             raise InputError(
-                f"This model reads at most {self.spelling.positions - 2:,} words. "
+                f"This model reads at most {self.tokenizer.positions - 2:,} words. "
                 "Lower --max-length."
             )
 
     def examples(self, data: Sentences, *, training: bool) -> Examples:
-        numbers, most = {tag: number for number, tag in enumerate(self.tags)}, self.max_length
+        numbers, limit = {tag: number for number, tag in enumerate(self.tags)}, self.max_length
         parts, answers = [], []
         for words, written in data:
-            for start in range(0, len(words), most):  # a longer sentence becomes several examples
-                ids, firsts = self.spelling.read(words[start : start + most])
-                wanted = np.full(len(ids), -1, np.int32)  # -1: nothing to learn at this position
-                wanted[firsts] = [numbers.get(tag, -1) for tag in written[start : start + most]]
+            for start in range(0, len(words), limit):  # a longer sentence becomes several examples
+                ids, firsts = self.tokenizer.read(words[start : start + limit])
+                gold = np.full(len(ids), -1, np.int32)  # -1: nothing to learn at this position
+                gold[firsts] = [numbers.get(tag, -1) for tag in written[start : start + limit]]
                 parts.append(ids)
-                answers.append(wanted)
+                answers.append(gold)
         ids, tags, lengths = (
             np.concatenate(parts),
             np.concatenate(answers),
@@ -173,8 +178,8 @@ class Tag(Task[Sentences]):
             is_word = steps < lengths[rows, None]
             places = np.where(is_word, starts[rows, None] + steps, 0)
             given = ids[places]
-            if generator is not None and isinstance(self.spelling, Clues):
-                given[generator.random(given.shape) < HIDDEN_CLUES] = UNKNOWN
+            if generator is not None and isinstance(self.tokenizer, WordFeatures):
+                given[generator.random(given.shape) < FEATURE_DROPOUT] = UNKNOWN
             given[~is_word] = PADDING
             real = np.flatnonzero(is_word & (tags[places] >= 0))
             return tuple(torch.from_numpy(x).long() for x in (given, real, tags[places].flat[real]))
@@ -182,27 +187,27 @@ class Tag(Task[Sentences]):
         return Examples(lengths, batch)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        def weights_of(model: Architecture) -> int:  # updating the clues' table takes time too
+        def weights_of(model: Architecture) -> int:  # updating the features' table takes time too
             return model.layer_weights() + model.d_model * (
-                2 * model.d_model + len(self.spelling) // 20
+                2 * model.d_model + len(self.tokenizer) // 20
             )
 
         architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
         return architecture, replace(recipe, lr=recipe.lr / 2, average=0.1, keep_best="score")
 
     def build_model(self, architecture: Architecture) -> Model:
-        sizes = len(self.spelling), len(self.tags)
-        if isinstance(self.spelling, Clues):
+        sizes = len(self.tokenizer), len(self.tags)
+        if isinstance(self.tokenizer, WordFeatures):
             return Tagger(*sizes, self.max_length, architecture)
-        return PieceTagger(*sizes, self.spelling.positions, architecture)
+        return PieceTagger(*sizes, self.tokenizer.positions, architecture)
 
     def features(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor]:
-        ids, real, wanted = batch
-        return model.encode(ids).flatten(0, 1).index_select(0, real), wanted
+        ids, real, gold = batch
+        return model.encode(ids).flatten(0, 1).index_select(0, real), gold
 
     def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
-        vectors, wanted = self.features(model, batch)
-        return label_loss(model.output(vectors), wanted, smoothing)
+        vectors, gold = self.features(model, batch)
+        return label_loss(model.output(vectors), gold, smoothing)
 
     def predict(
         self, model: Model, inputs: Sequence[str], options: PredictOptions
@@ -214,27 +219,27 @@ class Tag(Task[Sentences]):
         return self._vectors(model, [text.split() for text in inputs])
 
     def explain(self, model: Model, text: str, options: PredictOptions) -> Explanation:
-        words = text.split()[: min(self.max_length, MOST_POSITIONS)]
-        ids, firsts = self.spelling.read(words)
+        words = text.split()[: min(self.max_length, MAX_POSITIONS)]
+        ids, firsts = self.tokenizer.read(words)
         inputs, steps = torch.from_numpy(ids).long()[None].to(device_of(model)), []
         if tags := self._tag(model, [words])[0] if self.tags else []:
             found = steps_of(model(inputs)[0, firsts], tags, self.tags.__getitem__)
             steps = [s._replace(position=n) for s, n in zip(found, firsts.tolist(), strict=True)]
-        labels = {"encoder": self.spelling.labels(words)}
+        labels = {"encoder": self.tokenizer.labels(words)}
         notices = capped(len(text.split()), len(words), "words")
         return Explanation((inputs,), " ".join(tags), labels, steps, notices)
 
     def graph(self, model: Model) -> Graph:
         require_head(self.tags, self.name)
-        one_position = self.spelling.read(["a"])[0].shape[1:]
+        one_position = self.tokenizer.read(["a"])[0].shape[1:]
 
         def inputs(rows: int, length: int) -> dict[str, Tensor]:
-            ids = torch.randint(1, len(self.spelling), (rows, length, *one_position))
+            ids = torch.randint(1, len(self.tokenizer), (rows, length, *one_position))
             ids[1:, -1] = PADDING
             return {"ids": ids}
 
-        if isinstance(self.spelling, WordPieces):
-            longest = self.spelling.positions
+        if isinstance(self.tokenizer, WordPieces):
+            longest = self.tokenizer.positions
             return Graph(
                 model,
                 inputs,
@@ -242,11 +247,13 @@ class Tag(Task[Sentences]):
                 example_program(__package__, "export_example_imported"),
                 longest,
             )
-        source = f"import re\nfrom functools import lru_cache\n\n\n{inspect.getsource(clues)}\n"
-        example = example_program(__package__).replace(
-            "from toushi.tasks.tag.word_features import clues\n", source
+        source = (
+            f"import re\nfrom functools import lru_cache\n\n\n{inspect.getsource(word_features)}\n"
         )
-        longest = LONGEST_EXPORTED if model.positions is None else self.max_length
+        example = example_program(__package__).replace(
+            "from toushi.tasks.tag.word_features import word_features\n", source
+        )
+        longest = MAX_EXPORTED_LENGTH if model.positions is None else self.max_length
         return Graph(model, inputs, "logits", example, longest)
 
     def evaluate(self, model: Model, data: Sentences, options: EvaluateOptions) -> Scores:
@@ -294,20 +301,20 @@ class Tag(Task[Sentences]):
         say(f"{cause}, and count as wrong.")
 
     def _scores(self, data: Sentences, predicted: list[list[str]]) -> Scores:
-        wanted = [sentence.tags for sentence in data]
+        gold = [sentence.tags for sentence in data]
         if marks_spans(self.tags):
             predicted = [*map(with_explicit_starts, predicted)]
-        right = np.concatenate(wanted) == np.concatenate(predicted)
+        right = np.concatenate(gold) == np.concatenate(predicted)
         accuracy = {"accuracy": float(right.mean())}
         if not marks_spans(self.tags):
             return Scores(len(right), accuracy)
-        overall, by_type = span_scores(wanted, predicted)
+        overall, by_type = span_scores(gold, predicted)
         return Scores(len(right), overall | accuracy, {"by_type": by_type})
 
     def _tag(self, model: Model, sentences: list[list[str]]) -> list[list[str]]:
         require_head(self.tags, self.name)
         # Our own training opens every span with B. An imported head may open them with I (IOB1).
-        foreign = isinstance(self.spelling, WordPieces) and not self.settings.init
+        foreign = isinstance(self.tokenizer, WordPieces) and not self.settings.init
         decoder = SpanDecoder(self.tags, i_may_open=foreign) if marks_spans(self.tags) else None
         tagged = []
         for vectors in self._vectors(model, sentences):
@@ -321,7 +328,7 @@ class Tag(Task[Sentences]):
         device = device_of(model)
         vectors = [torch.empty(len(words), model.width, device=device) for words in sentences]
         windows = [
-            (number, seen, kept, *self.spelling.read(words[seen]))
+            (number, seen, kept, *self.tokenizer.read(words[seen]))
             for number, words in enumerate(sentences)
             for seen, kept in _windows(len(words), self.max_length)
         ]
@@ -334,9 +341,9 @@ class Tag(Task[Sentences]):
         return vectors
 
 
-def _windows(words: int, most: int) -> Iterator[tuple[slice, slice]]:
+def _windows(words: int, limit: int) -> Iterator[tuple[slice, slice]]:
     """The words that each window sees, and those in its middle for which it answers."""
-    step = most if words <= most else max(most // 2, 1)
+    step = limit if words <= limit else max(limit // 2, 1)
     for first in range(0, words, step):
-        start = max(min(first - (most - step) // 2, words - most), 0)
-        yield slice(start, start + most), slice(first, min(first + step, words))
+        start = max(min(first - (limit - step) // 2, words - limit), 0)
+        yield slice(start, start + limit), slice(first, min(first + step, words))

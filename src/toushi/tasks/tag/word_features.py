@@ -8,11 +8,11 @@ from functools import lru_cache
 import numpy as np
 
 PADDING, UNKNOWN = 0, 1
-CLUES_PER_WORD = 10
+FEATURES_PER_WORD = 10
 
 
 @lru_cache(maxsize=100_000)
-def clues(word: str) -> tuple[str, ...]:
+def word_features(word: str) -> tuple[str, ...]:
     """The word, its shape, its starts and ends, and two of its characters wherever they stand."""
     lower = word.casefold()
     kinds = "".join(
@@ -34,25 +34,30 @@ def clues(word: str) -> tuple[str, ...]:
     return f"word {lower}", f"shape {shape}", *starts, *ends, *inner
 
 
-class Clues:
-    """Numbers the clues that training met more than once. The others teach what unknown means."""
+class WordFeatures:
+    """Numbers the features that training met more than once. The others teach what unknown means."""
 
     def __init__(self, known: Sequence[str]) -> None:
         self.known = list(known)
-        self._numbers = {clue: number for number, clue in enumerate(known, UNKNOWN + 1)}
+        self._numbers = {feature: number for number, feature in enumerate(known, UNKNOWN + 1)}
 
     @classmethod
-    def learn(cls, words: Iterable[str], most: int) -> "Clues":
-        counts = Counter(clue for word in words for clue in clues(word))
-        return cls([clue for clue, count in counts.most_common(most - 2) if count > 1])
+    def learn(cls, words: Iterable[str], limit: int) -> "WordFeatures":
+        counts = Counter(feature for word in words for feature in word_features(word))
+        return cls([feature for feature, count in counts.most_common(limit - 2) if count > 1])
 
     def __len__(self) -> int:
         return len(self.known) + 2
 
     def read(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The ids, (words, clues), and each word's position."""
-        rows = [[self._numbers.get(clue, UNKNOWN) for clue in clues(word)] for word in words]
-        return np.array(rows, np.int32).reshape(len(words), CLUES_PER_WORD), np.arange(len(words))
+        """The ids, (words, features), and each word's position."""
+        rows = [
+            [self._numbers.get(feature, UNKNOWN) for feature in word_features(word)]
+            for word in words
+        ]
+        return np.array(rows, np.int32).reshape(len(words), FEATURES_PER_WORD), np.arange(
+            len(words)
+        )
 
     def labels(self, words: Sequence[str]) -> list[str]:
         return list(words)

@@ -14,7 +14,7 @@ from toushi.data.batching import Shift
 from toushi.data.sequences import Sequences
 
 _BLOCK = 20_000  # pairs judged together
-_FEWEST_PAIRS = 40
+_MIN_PAIRS = 40
 _FARTHEST = 100  # lines
 # A neighbour that fits better scores 1, and one that fits worse -2. By chance alone, a stretch
 # reaches this total about once in ten million pairs.
@@ -22,7 +22,7 @@ _CONVINCING = 32
 
 
 def find_shift(sources: Sequences, targets: Sequences, lines: np.ndarray) -> Shift | None:
-    if len(lines) < _FEWEST_PAIRS:
+    if len(lines) < _MIN_PAIRS:
         return None
     for rows in np.array_split(np.arange(len(lines)), max(len(lines) // _BLOCK, 1)):
         x, y = _profiles(sources, rows), _profiles(targets, rows)

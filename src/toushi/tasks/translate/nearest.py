@@ -17,9 +17,9 @@ def nearest_texts(queries: Sequence[str], texts: Sequence[str]) -> list[int]:
     telling = counts <= max(100, len(texts) // 20)
     nearest = []
     for query in queries:
-        wanted = _ngrams([query])[0]
-        places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
-        places = places[(known[places] == wanted) & telling[places]]
+        query_grams = _ngrams([query])[0]
+        places = np.searchsorted(known, query_grams).clip(max=len(known) - 1)
+        places = places[(known[places] == query_grams) & telling[places]]
         sharing = [owners[starts[place] : starts[place] + counts[place]] for place in places]
         overlap = np.bincount(
             np.concatenate([owners[:0], *sharing]),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from toushi.console import counted, say
 from toushi.data.readers.rows import TABLE_SUFFIXES, Row
 from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import LONGEST_CELL, SOURCE, TARGET, Table, is_usable
+from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, is_usable
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.errors import InputError
 
@@ -49,7 +49,7 @@ class PairFiles:
         paths: Sequence[Path],
         columns: str | None = None,
         familiar: Sequence[str] = (),
-        longest: int = LONGEST_CELL,
+        longest: int = MAX_CELL_LENGTH,
     ) -> None:
         self.longest = longest
         self.files: list[Table | AlignedFiles]

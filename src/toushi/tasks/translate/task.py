@@ -15,17 +15,17 @@ from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import LONGEST_CELL
+from toushi.data.readers.tables import MAX_CELL_LENGTH
 from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences, pad
-from toushi.data.tokenizers.bpe import END, LONGEST_PIECE, START, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, MAX_PIECE_LENGTH, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.models.architecture import Architecture, Budget, Recipe
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.nn import Transformer, padding_mask
 from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
-from toushi.tasks.explanation import MOST_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.sizing import size_to_fit
 from toushi.tasks.translate.alignment import find_shift
@@ -77,12 +77,12 @@ class Translate(Task[Pairs]):
         self.column_names: list[str] | None = None  # of the first data read: the training data
 
     @property
-    def longest_text(self) -> int:
+    def max_characters(self) -> int:
         """In characters. A longer one is sure to have more than `max_length` tokens."""
-        return max(LONGEST_PIECE * self.max_length, LONGEST_CELL)
+        return max(MAX_PIECE_LENGTH * self.max_length, MAX_CELL_LENGTH)
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
-        files = PairFiles(paths, columns, self.column_names or (), self.longest_text)
+        files = PairFiles(paths, columns, self.column_names or (), self.max_characters)
         if self.column_names is None:
             self.column_names = files.column_names
         return Stream(files.name, files, files.count)
@@ -103,7 +103,7 @@ class Translate(Task[Pairs]):
         ratios = [len(t) / len(s) for s, t in zip(self._encode(sources), encoded, strict=True)]
         self.length_ratio = max(2.0, float(np.quantile(ratios, 0.99)))
         every_piece = self.settings.tie_embeddings == "all" or some.count < train.count
-        pieces = range(len(self.tokenizer) * every_piece)
+        pieces = range(len(self.tokenizer)) if every_piece else ()
         self.targets = TargetVocabulary(self.tokenizer, pieces).extended(targets)
         say(
             f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
@@ -182,10 +182,10 @@ class Translate(Task[Pairs]):
         )
 
     def loss(self, model: Transformer, batch: Batch, smoothing: float) -> Loss:
-        source, shifted, real, wanted = batch
+        source, shifted, real, labels = batch
         mask = model.encoder.mask_for(source)
         x = model.decoder(shifted, model.encoder(source, mask), memory_mask=mask)
-        return next_token_loss(x, model.output, real, wanted, smoothing)
+        return next_token_loss(x, model.output, real, labels, smoothing)
 
     def predict(
         self, model: Transformer, inputs: Sequence[str], options: PredictOptions
@@ -196,13 +196,13 @@ class Translate(Task[Pairs]):
         if not places:
             return predictions
         texts = [inputs[index].strip() for index in places]
-        whole = self._encode([text[: self.longest_text] for text in texts])
+        whole = self._encode([text[: self.max_characters] for text in texts])
         sources = [[*ids[:-1][: self.max_length - 1], END] for ids in whole]
         lengths = np.array([len(ids) for ids in sources])
         for rows in group_by_length(lengths, TOKENS_SEARCHED_AT_ONCE // search.beam):
             outputs = self._write(model, pad([sources[row] for row in rows]).to(device), search)
             for row, found in zip(rows, outputs, strict=True):
-                over = "over " if len(texts[row]) > self.longest_text else ""
+                over = "over " if len(texts[row]) > self.max_characters else ""
                 cut = (
                     f"the input was cut from {over}{len(whole[row]):,} tokens to {self.max_length}"
                 )
@@ -211,22 +211,23 @@ class Translate(Task[Pairs]):
         return predictions
 
     def explain(self, model: Transformer, text: str, options: PredictOptions) -> Explanation:
-        (whole,), most = (
-            self._encode([text.strip()[: self.longest_text]]),
-            min(self.max_length, MOST_POSITIONS),
+        (whole,), limit = (
+            self._encode([text.strip()[: self.max_characters]]),
+            min(self.max_length, MAX_POSITIONS),
         )
-        ids = [*whole[:-1][: most - 1], END]
+        ids = [*whole[:-1][: limit - 1], END]
         source = pad([ids]).to(device_of(model))
         best = self._write(model, source, Search.from_options(options))[0][0]
-        written = [*best.tokens, *[END] * best.ended]
-        given = [START, *written[:most]][:-1]
+        written = [*best.tokens, END] if best.ended else best.tokens
+        given = [START, *written[:limit]][:-1]
         inputs = source, pad([given]).to(source.device)
         return Explanation(
             inputs,
             self.targets.decode(written),
             {"encoder": self.tokenizer.labels(ids), "decoder": self.targets.labels(given)},
-            steps_of(model(*inputs)[0], self.targets.labels(written[:most]), self.targets.label),
-            capped(len(whole), most, "input tokens") + capped(len(written), most, "output tokens"),
+            steps_of(model(*inputs)[0], self.targets.labels(written[:limit]), self.targets.label),
+            capped(len(whole), limit, "input tokens")
+            + capped(len(written), limit, "output tokens"),
         )
 
     def evaluate(self, model: Transformer, data: Pairs, options: EvaluateOptions) -> Scores:
@@ -267,10 +268,10 @@ class Translate(Task[Pairs]):
     def identities(self, data: Pairs) -> Iterable[str]:
         return (pair.source for pair in data)
 
-    def writings(self, model: Transformer, batch: Batch) -> list[tuple[str, str]]:
+    def generations(self, model: Transformer, batch: Batch) -> list[tuple[str, str]]:
         found, decode = self._write(model, batch[0], Search(1, None)), self.targets.decode
         both = zip(found, batch[1].tolist(), strict=True)
-        return [(decode(best.tokens), decode(wanted)) for (best,), wanted in both]
+        return [(decode(best.tokens), decode(labels)) for (best,), labels in both]
 
     def vocabularies(self) -> Vocabularies:
         pieces = self.tokenizer.pieces
