@@ -17,6 +17,7 @@ from toushi.cli.main import main
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)  # the tests run in two processes
+os.environ["OMP_NUM_THREADS"] = "1"  # and so must the commands that they start
 
 Result = namedtuple("Result", "code out err")
 

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from toushi import nn
     from toushi.api import Run, diagnose, import_model, load, resume, train
+    from toushi.config.options import Option
+    from toushi.config.recipe import Recipe
     from toushi.data.batching import Examples
     from toushi.data.tokenizers.bpe import Tokenizer
     from toushi.errors import InputError, TrainingError
     from toushi.hooks import record
-    from toushi.models.architecture import Architecture, Recipe
+    from toushi.models.architecture import Architecture
     from toushi.models.results import Loss, Prediction, Scores
     from toushi.tasks.base import Task
+    from toushi.tasks.saved import Saved
     from toushi.training.schedules import WarmupScheduler
 
 __all__ = [
@@ -20,9 +23,11 @@ __all__ = [
     "Examples",
     "InputError",
     "Loss",
+    "Option",
     "Prediction",
     "Recipe",
     "Run",
+    "Saved",
     "Scores",
     "Task",
     "Tokenizer",
@@ -46,7 +51,10 @@ _HOMES = {
     "hooks": ("record",),
     "models.results": ("Loss", "Prediction", "Scores"),
     "tasks.base": ("Task",),
-    "models.architecture": ("Architecture", "Recipe"),
+    "models.architecture": ("Architecture",),
+    "config.options": ("Option",),
+    "config.recipe": ("Recipe",),
+    "tasks.saved": ("Saved",),
     "training.schedules": ("WarmupScheduler",),
 }
 

@@ -7,19 +7,14 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from toushi.config.options import Settings
 from toushi.config.presets import combine
-from toushi.config.settings import (
-    BudgetSettings,
-    EvaluateOptions,
-    MachineSettings,
-    PredictOptions,
-    Settings,
-)
+from toushi.config.settings import BUDGET, DEVICE
 from toushi.console import counted, say
 from toushi.data.sampling import chunks
 from toushi.doctor.model import examine_model
@@ -28,13 +23,17 @@ from toushi.errors import InputError, unknown
 from toushi.inspection.inspector import inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
+from toushi.models.results import Prediction
 from toushi.paths import PathLike, user_path
 from toushi.pretrained.importing import import_run
-from toushi.runs.folder import Config, RunFolder
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import Config
 from toushi.runs.outputs import check_output
-from toushi.tasks import find_task
-from toushi.tasks.base import Prediction, Task
+from toushi.tasks import find_task, known_options, options_for, settings_for
+from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
+from toushi.tasks.protocols import Inspectable, Streamable, WordEncoder, tasks_with, warn_if_beaten
+from toushi.tasks.released import adapted
 from toushi.training import launch
 from toushi.training.hardware import choose_device
 from toushi.training.randomness import forked_rng
@@ -44,6 +43,20 @@ Diagnosis = dict[str, list[dict[str, str]]]
 
 INPUTS_AT_ONCE = 2000
 NOTICES_OF_A_KIND = 20  # the rest are counted
+
+
+class RunInfo(NamedTuple):
+    """What a program needs to know to put a run before a user."""
+
+    unit: str  # what a score counts
+    upload: str | None  # if an input is a path: ".csv", or "image/*"
+    asks: bool  # whether a tab and a question follow that path
+    output_format: str  # of `Prediction.text`: "text" or "CSV"
+    streams: bool  # whether `Run.stream` gives a text in several parts
+
+    def files_named(self, text: str) -> list[Path]:
+        names = {text.strip(), text.strip().partition("\t")[0].strip()}
+        return [Path(name) for name in names] if self.upload else []
 
 
 class Run:
@@ -57,7 +70,9 @@ class Run:
         self._folder = RunFolder(self.path)
         with forked_rng():  # building a model draws initial weights
             self._config, self._task, model = self._folder.open()
-        self.model = model.to(choose_device(device))
+        self.model, task = model.to(choose_device(device)), self._task
+        streams = isinstance(task, Streamable)
+        self.info = RunInfo(task.unit, task.upload, bool(task.asks), task.output_format, streams)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, task={self.task!r})"
@@ -73,19 +88,19 @@ class Run:
         """
         several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         batches = chunks((os.fspath(item) for item in several), INPUTS_AT_ONCE)
-        found = self._predictions(batches, PredictOptions.from_mapping(options))
+        found = self.predictions(batches, **options)
         return [prediction.details.get("n_best", prediction.output) for prediction in found]
 
     def evaluate(self, *data: Paths, **options: Any) -> dict[str, Any]:
         """The object that `toushi evaluate --json` prints."""
-        chosen = self._task.checked(EvaluateOptions.from_mapping(options))
+        chosen = settings_for(self.task, "evaluate", options)
         if not (paths := [path for item in data for path in _paths(item)]):
             raise InputError("Name the file or files to evaluate on.")
         examples = self._task.read(paths, chosen.columns or self._config.settings.columns)
         with torch.inference_mode():
             scores = self._task.evaluate(self.model.eval(), examples, chosen)
         baselines = self._folder.baselines(self._task, examples, chosen)
-        self._task.warn_if_beaten(scores.metrics, baselines)
+        warn_if_beaten(self._task, scores.metrics, baselines)
         return {
             "task": self.task,
             "count": scores.count,
@@ -96,10 +111,12 @@ class Run:
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:
         """For each text, the encoder's vector for each of its words: (words, width)."""
+        if not isinstance(self._task, WordEncoder):
+            able = tasks_with(WordEncoder)
+            raise InputError(f"A '{self.task}' run has no vector for each word; a {able} run does.")
+        several = [texts] if isinstance(texts, str) else [*texts]
         with torch.no_grad():
-            return self._task.encode(
-                self.model.eval(), [texts] if isinstance(texts, str) else [*texts]
-            )
+            return self._task.encode(self.model.eval(), several)
 
     def inspect(
         self,
@@ -107,12 +124,14 @@ class Run:
         output: PathLike | None = None,
         *,
         lang: str | None = None,
+        title: str | None = None,  # shown in place of the input
         **options: Any,
     ) -> Page:
         """A page that shows one prediction from inside. A notebook displays it."""
+        text = os.fspath(input)
         if output is not None:
-            check_output(user_path(output), "HTML", self._files_named(os.fspath(input)))
-        page = self._page(os.fspath(input), os.fspath(input), lang, options)
+            check_output(user_path(output), "HTML", self.info.files_named(text))
+        page = inspector_page(self.model, title or text, self.explain(text, **options), lang)
         if output is not None:
             page.save(output)
         return page
@@ -141,40 +160,35 @@ class Run:
         say(f"Wrote {folder}. Its example.py shows how to use it without toushi.")
 
     @torch.no_grad()
-    def _page(self, text: str, shown: str, lang: str | None, options: dict[str, Any]) -> Page:
-        return inspector_page(self.model, shown, self._explain(text, options), lang)
-
-    @torch.no_grad()
-    def _explain(self, text: str, options: dict[str, Any]) -> Explanation:
-        if not text.strip() and self._task.reads_a_source:
+    def explain(self, input: PathLike, **options: Any) -> Explanation:
+        """One prediction, with the `inputs` that `model` took and a name for each position."""
+        if not isinstance(self._task, Inspectable):
+            raise InputError(f"The task '{self.task}' cannot be inspected: it has no `explain`.")
+        if not (text := os.fspath(input)).strip() and self._task.reads_a_source:
             raise InputError("The input is blank. Give one as for `toushi predict`.")
-        chosen = self._task.checked(PredictOptions.from_mapping(options))
+        chosen = settings_for(self.task, "predict", options)
         explanation = self._task.explain(self.model.eval(), text, chosen)
         for notice in explanation.notices:
             say(notice)
         return explanation
 
-    def _files_named(self, text: str) -> list[Path]:
-        """The file that an input stands for, if this run's inputs are paths."""
-        names = {text.strip(), text.strip().partition("\t")[0].strip()}
-        return [Path(name) for name in names] if self._task.upload else []
-
-    @property
-    def _streams(self) -> bool:
-        return type(self._task).stream is not Task.stream
-
     @torch.inference_mode()
-    def _stream(self, text: str, options: PredictOptions) -> Iterator[str]:
-        yield from self._task.stream(self.model.eval(), text, self._task.checked(options))
+    def stream(self, text: str, **options: Any) -> Iterator[str]:
+        """One prediction's text, in parts as they come."""
+        if isinstance(self._task, Streamable):
+            chosen = settings_for(self.task, "predict", options)
+            yield from self._task.stream(self.model.eval(), text, chosen)
+        else:
+            yield from (one.text for one in self.predictions([[text]], **options))
 
-    def _predictions(
-        self, batches: Iterable[list[str]], options: PredictOptions, *, keep_going: bool = False
+    def predictions(
+        self, batches: Iterable[list[str]], *, keep_going: bool = False, **options: Any
     ) -> Iterator[Prediction]:
-        """A batch at a time, so that a file of any length takes the same memory."""
-        self._task.checked(options)
+        """With their details, a batch at a time, so that any number takes the same memory."""
+        chosen = settings_for(self.task, "predict", options)
         done, noticed = 0, Counter[str]()
         for batch in batches:
-            predictions = self._answers(batch, options, keep_going and bool(self._task.upload))
+            predictions = self._answers(batch, chosen, keep_going and bool(self._task.upload))
             for number, prediction in enumerate(predictions, done + 1):
                 if prediction.refused:
                     say(f"Input {number}: {prediction.details['error']}")
@@ -189,9 +203,7 @@ class Run:
                 say(f"And {counted(count - NOTICES_OF_A_KIND, 'more input')}: {kind}.")
 
     @torch.inference_mode()
-    def _answers(
-        self, batch: list[str], options: PredictOptions, keep_going: bool
-    ) -> list[Prediction]:
+    def _answers(self, batch: list[str], options: Settings, keep_going: bool) -> list[Prediction]:
         """With `keep_going`, an input that is refused gets a blank output and an `error`."""
         try:
             return self._task.predict(self.model.eval(), batch, options)
@@ -213,40 +225,29 @@ def train(
     preset: str | None = None,
     config: PathLike | None = None,
     overwrite: bool = False,
+    started: float | None = None,  # the `time.monotonic()` from which `minutes` count, if not now
     **settings: Any,
 ) -> Run:
     """Train a model on `data` and save it in `out`. The keywords are the command's flags."""
-    given = task, data, out, valid, preset, config, overwrite, settings
-    return Run(out, start_training(*given, time.monotonic()).device)
-
-
-def start_training(
-    task: str | type[Task[Any]],
-    data: Sequence[Paths],
-    out: PathLike,
-    valid: Paths | None,
-    preset: str | None,
-    config: PathLike | None,
-    overwrite: bool,
-    settings: dict[str, Any],
-    began: float,
-) -> Settings:
-    kind = find_task(task) if isinstance(task, str) else task
-    chosen = combine(preset, user_path(config) if config else None, settings, kind.accepts)
-    folder = RunFolder(user_path(out))
+    started = time.monotonic() if started is None else started
+    kind = find_task(task) if isinstance(task, str) else adapted(task, Task)
+    accepted = {option.name for option in options_for(kind.name, "train")}
+    file = user_path(config) if config else None
+    values = combine(preset, file, settings, known_options(kind.name, "train"), accepted)
+    chosen, folder = settings_for(kind.name, "train", values), RunFolder(user_path(out))
     paths = [path for item in data for path in _paths(item)]
-    launch.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, _report, began)
-    return chosen
+    launch.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, _report, started)
+    return Run(out, chosen.device)
 
 
-def resume(
-    path: PathLike, *, device: str | None = None, threads: int | None = None, **budget: Any
-) -> Run:
-    """Go on from a run's last checkpoint. `minutes`, `epochs` or `steps` sets a new total."""
-    folder, machine = RunFolder(user_path(path)), MachineSettings(device=device, threads=threads)
-    total = BudgetSettings.from_mapping(budget)
-    launch.resume(folder, total, machine, _report, time.monotonic())
-    return Run(path, device)
+def resume(path: PathLike, **settings: Any) -> Run:
+    """Go on from a run's last checkpoint.
+
+    `minutes`, `epochs` or `steps` sets a new total. `device` and `threads` hold for this time.
+    """
+    changes = Settings([*BUDGET, *DEVICE], settings)
+    launch.resume(RunFolder(user_path(path)), changes, _report, time.monotonic())
+    return Run(path, changes.device)
 
 
 def load(path: PathLike, *, device: str | None = None) -> Run:

@@ -36,7 +36,7 @@ def test_stored_sequences_come_back_padded(sequences):
 
 def test_held_out_examples_share_no_key_with_the_rest():
     items = [(number % 150, number) for number in range(400)]
-    rest, held = Stream("items", items, 400).hold_out(lambda item: item[0], "item")
+    rest, held = Stream("items", items, 400).hold_out()
     assert sorted([*rest, *held]) == sorted(items)
     assert held.count > 10
     assert not {key for key, _ in rest} & {key for key, _ in held}

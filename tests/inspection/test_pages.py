@@ -16,7 +16,7 @@ def test_the_numbers_shown_are_the_recorded_ones(trained, tmp_path, open_page, c
     run, case = trained
     assert cli("inspect", run.path, case.inputs[1], "--output", tmp_path / "page.html").code == 0
     page = open_page(tmp_path / "page.html")
-    seen = recorded(run.model, run._explain(case.inputs[1], {}))
+    seen = recorded(run.model, run.explain(case.inputs[1]))
     kinds = [name for name in seen if ".layers.0." in name and name.endswith(".weights")]
     assert page.locator("#kinds button").count() == len(kinds)
     for number, name in enumerate(kinds):
@@ -46,7 +46,7 @@ def test_stepping_masks_and_saving_work_on_a_phone(translator, tmp_path, open_pa
     translator.inspect("我有一只猫。", tmp_path / "page.html", lang="zh")
     page, steps = (
         open_page(tmp_path / "page.html", 375),
-        translator._explain("我有一只猫。", {}).steps,
+        translator.explain("我有一只猫。").steps,
     )
     assert (page.inner_text("h1"), page.inner_text("#output")) == ("看看模型内部", "I have a cat.")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import samples
 
 import toushi
-from toushi.runs.folder import FORMAT_VERSION
+from toushi.runs.format import FORMAT_VERSION
 
 (folder := Path(__file__).with_name(f"format-{FORMAT_VERSION}")).mkdir()
 os.chdir(folder)

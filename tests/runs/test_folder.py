@@ -7,7 +7,7 @@ import pytest
 from samples import log_of
 
 import toushi
-from toushi.runs.folder import FORMAT_VERSION
+from toushi.runs.format import FORMAT_VERSION
 from toushi.tasks import BUILT_IN
 
 RELEASED = Path(__file__).parents[1] / "released"

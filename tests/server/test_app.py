@@ -37,7 +37,7 @@ def serve():
 def test_every_task_answers_as_predict_does(trained, serve):
     run, case = trained
     sent = {"json": {"inputs": case.inputs}}
-    if run._task.upload:
+    if run.info.upload:
         paths, _, questions = zip(*(text.partition("\t") for text in case.inputs), strict=True)
         sent = {"files": [("files", ("../x", Path(path).read_bytes())) for path in paths]}
         sent["data"] = {"questions": [question for question in questions if question]}
@@ -55,7 +55,7 @@ def test_sixteen_clients_get_their_own_answers(translator, serve):
 
 def test_health_answers_and_the_queue_fills_while_the_model_is_busy(translator, serve, monkeypatch):
     release, refused = threading.Event(), threading.Event()
-    monkeypatch.setattr(translator, "_predictions", lambda *_: release.wait(60) and [])
+    monkeypatch.setattr(translator, "predictions", lambda *_, **__: release.wait(60) and [])
     client = serve(translator)
 
     def ask(_):

@@ -6,13 +6,10 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from samples import (
-    TINY,
-    interrupt_at,
-    log_of,
-)
+from samples import TINY, interrupt_at, log_of
 
 import toushi
+from toushi.tasks import options_for
 
 
 def test_it_beats_its_baseline(trained, cli):
@@ -82,7 +79,8 @@ def test_an_empty_file_is_refused(trained, tmp_path):
 
 def test_another_tasks_flag_is_refused(trained):
     run, case = trained
-    foreign = "beam" if "beam" not in run._task.accepts else "top_k"
+    own = [option.name for option in options_for(run.task, "predict")]
+    foreign = "beam" if "beam" not in own else "top_k"
     with pytest.raises(toushi.InputError, match="does not apply"):
         run.predict(case.inputs, **{foreign: 2})
 

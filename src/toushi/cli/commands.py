@@ -1,30 +1,20 @@
-"""Each command is a dataclass of its arguments. Heavy imports wait until it runs."""
+"""The commands that make and use runs."""
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-from tyro.conf import FlagCreatePairsOff, Positional, Suppress
+from tyro.conf import FlagCreatePairsOff, Positional
 
 from toushi.cli import printing
-from toushi.config.options import Options, flag
-from toushi.config.settings import (
-    BudgetSettings,
-    DataSettings,
-    EvaluateOptions,
-    ForecastSettings,
-    ImageSettings,
-    LearningSettings,
-    MachineSettings,
-    ModelSettings,
-    PredictOptions,
-    StartSettings,
-)
+from toushi.cli.parsing import Language, OptionalPath, OptionalText, Subcommand
+from toushi.config.options import Settings
+from toushi.config.settings import BUDGET, DEVICE
 from toushi.console import say, show
 from toushi.errors import InputError
 from toushi.paths import user_path
@@ -35,75 +25,57 @@ if TYPE_CHECKING:
 STANDARD_INPUT = 0  # its file descriptor
 
 
-class Command(Protocol):
-    def run(self) -> int | None:
-        """Returns the exit status, if it is not 0."""
-
-
 @dataclass
-class Demo:
+class Demo(Subcommand):
     """Train a small translator on a synthetic grammar, in about a minute.
 
     Example: toushi demo
     """
 
-    out: Path | None = None
+    out: OptionalPath = None
     """The run folder to create; by default runs/demo, or the next free name."""
-    device: str | None = None
-    """auto, cpu, mps, cuda or cuda:N."""
+    options = DEVICE[:1]
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.cli.demo import run_demo
 
-        run_demo(self.out, self.device)
+        run_demo(self.out, options.get("device"))
 
 
 @dataclass
-class Train:
+class Train(Subcommand):
     """Train a model on your files.
 
     Example: toushi train translate pairs.tsv --minutes 5 --out runs/zh-en
     """
 
     task: Positional[str]
-    """translate, lm, tag, forecast, image or image-text."""
+    """translate, lm, tag, forecast, image, image-text, or an installed one. Name it before --help
+    to see only its flags."""
     data: Positional[list[Path]]
     """The training files."""
     out: Path
     """The run folder to create."""
     valid: list[Path] = field(default_factory=list)
     """Validation files; by default, part of the training data is held out."""
-    preset: str | None = None
+    preset: OptionalText = None
     """auto (the default), tiny, or paper: the base model and recipe of 2017."""
-    config: Path | None = None
+    config: OptionalPath = None
     """A TOML file of settings. A flag beats the file, which beats the preset."""
     overwrite: FlagCreatePairsOff[bool] = False
     """Replace the run that --out already holds."""
-    budget: BudgetSettings = field(default_factory=BudgetSettings)
-    start: StartSettings = field(default_factory=StartSettings)
-    reading: DataSettings = field(default_factory=DataSettings)
-    forecasting: ForecastSettings = field(default_factory=ForecastSettings)
-    pictures: ImageSettings = field(default_factory=ImageSettings)
-    model: ModelSettings = field(default_factory=ModelSettings)
-    learning: LearningSettings = field(default_factory=LearningSettings)
-    machine: MachineSettings = field(default_factory=MachineSettings)
-    typed: Suppress[Sequence[str]] = ()
+    options_of_task = "train"
 
-    def run(self) -> None:
-        began = time.monotonic()
-        from toushi.api import start_training
+    def run(self, options: dict[str, Any]) -> None:
+        started = time.monotonic()
+        from toushi.api import train
 
-        groups = [group for group in vars(self).values() if isinstance(group, Options)]
-        settings = {name: value for group in groups for name, value in group.given().items()}
-        for name, value in (item for group in groups for item in vars(group).items()):
-            if {flag(name), flag(f"no_{name}")} & {word.replace("_", "-") for word in self.typed}:
-                settings[name] = value  # a switch that is typed beats the file, even at its default
-        files = self.data, self.out, self.valid
-        start_training(self.task, *files, self.preset, self.config, self.overwrite, settings, began)
+        given = {name: getattr(self, name) for name in ("valid", "preset", "config", "overwrite")}
+        train(self.task, self.data, out=self.out, started=started, **given, **options)
 
 
 @dataclass
-class Resume:
+class Resume(Subcommand):
     """Go on with a run that was stopped, or extend one to a larger total budget.
 
     Example: toushi resume runs/zh-en --minutes 20
@@ -111,35 +83,30 @@ class Resume:
 
     folder: Positional[Path]
     """The run folder."""
-    budget: BudgetSettings = field(default_factory=BudgetSettings)
-    device: str | None = None
-    """auto, cpu, mps, cuda or cuda:N; by default, as the run was started."""
-    threads: int | None = None
-    """CPU threads."""
+    options = (*BUDGET, *DEVICE)
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.api import resume
 
-        resume(self.folder, device=self.device, threads=self.threads, **self.budget.given())
+        resume(self.folder, **options)
 
 
 @dataclass
-class UsesRun:
+class UsesRun(Subcommand):
     folder: Positional[Path]
     """The run folder."""
-    device: str | None = field(default=None, kw_only=True)
-    """auto, cpu, mps, cuda or cuda:N."""
-    threads: int | None = field(default=None, kw_only=True)
-    """CPU threads."""
+    options = DEVICE
 
-    def load(self) -> "Run":
+    def load(self, options: dict[str, Any]) -> "Run":
+        """Takes the device and the threads out of `options`."""
         import torch
 
         from toushi.api import load
 
-        if threads := MachineSettings(threads=self.threads).threads:
-            torch.set_num_threads(threads)
-        return load(self.folder, device=self.device)
+        machine = Settings(DEVICE, {o.name: options.pop(o.name, None) for o in DEVICE})
+        if machine.threads:
+            torch.set_num_threads(machine.threads)
+        return load(self.folder, device=machine.device)
 
 
 @dataclass
@@ -151,25 +118,25 @@ class Predict(UsesRun):
 
     inputs: Positional[list[str]] = field(default_factory=list)
     """The inputs; without any, the lines of --input or of standard input."""
-    input: Path | None = None
+    input: OptionalPath = None
     """A file with one input on each line."""
-    output: Path | None = None
+    output: OptionalPath = None
     """Write to this file in place of standard output."""
     json: FlagCreatePairsOff[bool] = False
     """Print one JSON object for each input."""
-    search: PredictOptions = field(default_factory=PredictOptions)
+    options_of_task = "predict"
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         if self.inputs and self.input:
             raise InputError("Give inputs as arguments or with --input, but not both.")
         self.output = self.output and user_path(self.output)
-        run = self.load()
+        run = self.load(options)
         batches = self._sparing_inputs(run, self.output) if self.output else self._batches()
-        if run._streams and sys.stdout.isatty() and not (self.json or self.output):
+        if run.info.streams and sys.stdout.isatty() and not (self.json or self.output):
             lines = chain.from_iterable(batches)
-            printing.write_streams(run._stream(line, self.search) for line in lines)
+            printing.write_streams(run.stream(line, **options) for line in lines)
         else:
-            predictions = run._predictions(batches, self.search, keep_going=True)
+            predictions = run.predictions(batches, keep_going=True, **options)
             printing.write_predictions(predictions, self.output, self.json)
 
     def _batches(self) -> Iterator[list[str]]:
@@ -191,12 +158,14 @@ class Predict(UsesRun):
     def _sparing_inputs(self, run: "Run", output: Path) -> Iterator[list[str]]:
         from toushi.runs.outputs import check_output, require_separate
 
-        format = "JSON Lines" if self.json else run._task.output_format
+        format = "JSON Lines" if self.json else run.info.output_format
         source = user_path(self.input) if self.input else STANDARD_INPUT
         check_output(output, format, [] if self.inputs else [source])
 
         def checked(lines: list[str]) -> list[str]:
-            require_separate(output, (file for line in lines for file in run._files_named(line)))
+            require_separate(
+                output, (file for line in lines for file in run.info.files_named(line))
+            )
             return lines
 
         return map(checked, self._batches())
@@ -213,16 +182,16 @@ class Evaluate(UsesRun):
     """The test files."""
     json: FlagCreatePairsOff[bool] = False
     """Print one JSON object."""
-    scoring: EvaluateOptions = field(default_factory=EvaluateOptions)
+    options_of_task = "evaluate"
 
-    def run(self) -> None:
-        run = self.load()
-        result = run.evaluate(self.data, **self.scoring.given())
-        printing.write_scores(result, run._task.unit, self.json)
+    def run(self, options: dict[str, Any]) -> None:
+        run = self.load(options)
+        result = run.evaluate(self.data, **options)
+        printing.write_scores(result, run.info.unit, self.json)
 
 
 @dataclass
-class Import:
+class Import(Subcommand):
     """Load a pretrained GPT-2, BERT or ViT into toushi's own layers, as a run.
 
     Example: toushi import distilbert/distilgpt2 --out runs/gpt2
@@ -232,13 +201,12 @@ class Import:
     """A Hugging Face name, or a folder with config.json and model.safetensors."""
     out: Path
     """The run folder to create."""
-    device: str | None = None
-    """auto, cpu, mps, cuda or cuda:N."""
+    options = DEVICE[:1]
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.api import import_model
 
-        import_model(self.model, out=self.out, device=self.device)
+        import_model(self.model, out=self.out, **options)
 
 
 @dataclass
@@ -252,17 +220,17 @@ class Serve(UsesRun):
     """0.0.0.0 lets other machines in. There is no password."""
     port: int = 8000
     """0 takes any free port."""
-    lang: Literal["en", "zh"] | None = None
+    lang: Language = None
     """The page's language; by default, the locale's."""
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.server.app import serve
 
-        serve(self.load(), self.host, self.port, self.lang)
+        serve(self.load(options), self.host, self.port, self.lang)
 
 
 @dataclass
-class Export:
+class Export(Subcommand):
     """Write a run in another engine's format.
 
     Example: toushi export runs/zh-en --format ctranslate2 --out zh-en-ct2
@@ -277,7 +245,7 @@ class Export:
     quantization: Literal["float32", "int8"] = "float32"
     """ctranslate2: int8 makes the weights a quarter of the size."""
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.api import load
 
         load(self.folder, device="cpu").export(
@@ -286,18 +254,18 @@ class Export:
 
 
 @dataclass
-class Datasets:
+class Datasets(Subcommand):
     """List the public data sets, or download one.
 
     Example: toushi datasets tatoeba
     """
 
-    name: Positional[str | None] = None
+    name: Positional[OptionalText] = None
     """The data set to download."""
     out: Path = Path("data")
     """The data set gets a folder of its name in here."""
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.data import datasets
 
         if self.name is None:

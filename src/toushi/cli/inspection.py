@@ -2,15 +2,17 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from tyro.conf import FlagCreatePairsOff, Positional
+from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 from toushi.cli import printing
 from toushi.cli.commands import UsesRun
-from toushi.config.settings import PredictOptions
+from toushi.cli.parsing import Language, OptionalPath, OptionalText, Subcommand
+from toushi.config.options import Settings
+from toushi.config.settings import SHARED
 from toushi.console import printable, say, show
 from toushi.errors import InputError
 from toushi.paths import user_path
@@ -18,8 +20,6 @@ from toushi.paths import user_path
 if TYPE_CHECKING:
     from toushi.api import Diagnosis
     from toushi.inspection.charts import Chart
-
-Language = Literal["en", "zh"] | None
 
 
 @dataclass
@@ -35,31 +35,31 @@ class Inspect(UsesRun):
     """The HTML file to write. It works offline."""
     lang: Language = None
     """The page's language; by default, the locale's."""
-    search: PredictOptions = field(default_factory=PredictOptions)
+    options_of_task = "predict"
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.data.readers.text import decode_arguments
 
         (text,) = decode_arguments([self.input])
-        self.load().inspect(text, self.output, lang=self.lang, **self.search.given())
+        self.load(options).inspect(text, self.output, lang=self.lang, **options)
         say(f"Wrote {self.output}. Open it in a browser.")
 
 
 @dataclass
-class Trace:
+class Trace(Subcommand):
     """Print a tiny model's forward pass number by number, or every named value of a run.
 
     Example: toushi trace
     """
 
-    folder: Positional[Path | None] = None
+    folder: Positional[OptionalPath] = None
     """A run folder; without one, a tiny untrained model."""
-    input: Positional[str | None] = None
+    input: Positional[OptionalText] = None
     """One input for the run, as for predict."""
     lang: Language = None
     """The explanations' language; by default, the locale's."""
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         if self.folder is None:
             from toushi.inspection import trace
 
@@ -73,7 +73,7 @@ class Trace:
 
         run = load(self.folder, device="cpu")
         (text,) = decode_arguments([self.input])
-        explanation = run._explain(text, {})
+        explanation = run.explain(text)
         rows = {
             name: {
                 "shape": str(tuple(x.shape)),
@@ -90,15 +90,15 @@ class Trace:
 
 
 @dataclass
-class Lab:
+class Lab(Subcommand):
     """Run a short experiment that shows why a part of the Transformer is there.
 
     Example: toushi lab masking --output masking.html
     """
 
-    name: Positional[str | None] = None
+    name: Positional[OptionalText] = None
     """scaling, positions, residuals, warmup or masking; without one, they are listed."""
-    output: Path | None = None
+    output: OptionalPath = None
     """Also write a page with the plots."""
     json: FlagCreatePairsOff[bool] = False
     """Print the measurements as one JSON object."""
@@ -106,7 +106,7 @@ class Lab:
     lang: Language = None
     """The explanation's language; by default, the locale's."""
 
-    def run(self) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         from toushi.inspection.language import Words
         from toushi.labs.experiments import LABS, run_lab
         from toushi.runs.outputs import check_output
@@ -120,7 +120,7 @@ class Lab:
         if self.output:
             check_output(user_path(self.output), "HTML")
         with using_threads(1):  # the models are too small to share out
-            outcome = run_lab(self.name, PredictOptions(seed=self.seed).seed or 0, self.lang)
+            outcome = run_lab(self.name, Settings(SHARED, {"seed": self.seed}).seed, self.lang)
         if self.json:
             told = {"lab": self.name, "seed": self.seed, "explanation": outcome.explanation}
             curves = {chart.title: chart.lines for chart in outcome.charts}
@@ -134,7 +134,7 @@ class Lab:
 
 
 @dataclass
-class Doctor:
+class Doctor(Subcommand):
     """Say why a run, or any PyTorch model of your own, is not learning.
 
     Example: toushi doctor my_model.py:build --kind causal --vocab-size 50
@@ -142,14 +142,14 @@ class Doctor:
 
     target: Positional[str]
     """A run folder, or FILE.py:FUNCTION, where FUNCTION() returns a torch.nn.Module."""
-    kind: Literal["causal", "encoder", "seq2seq"] | None = None
-    """How to call that module: module(ids), or for seq2seq, module(src, tgt)."""
-    vocab_size: int | None = None
+    kind: Annotated[Literal["causal", "encoder", "seq2seq"] | None, arg(metavar="KIND")] = None
+    """causal or encoder for module(ids), and seq2seq for module(src, tgt)."""
+    vocab_size: Annotated[int | None, arg(metavar="N")] = None
     """Its ids run from 1 to below this, and 0 is padding."""
     json: FlagCreatePairsOff[bool] = False
     """Print one JSON object."""
 
-    def run(self) -> int:
+    def run(self, options: dict[str, Any]) -> int:
         diagnosis = self._examine()
         if self.json:
             show(printing.one_line_json(diagnosis))

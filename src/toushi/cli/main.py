@@ -4,14 +4,13 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-import tyro
-
 from toushi.cli import commands, inspection
+from toushi.cli.parsing import Subcommand, parse
 from toushi.cli.process import prepare_process
 from toushi.console import say, show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
 
-COMMANDS: dict[str, type[commands.Command]] = {
+COMMANDS: dict[str, type[Subcommand]] = {
     "demo": commands.Demo,
     "train": commands.Train,
     "resume": commands.Resume,
@@ -65,11 +64,8 @@ def run_command(name: str, arguments: list[str]) -> int:
     elif name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
     else:
-        style = (tyro.conf.OmitArgPrefixes,)
-        command = tyro.cli(COMMANDS[name], prog=f"toushi {name}", args=arguments, config=style)
-        if isinstance(command, commands.Train):
-            command.typed = arguments
-        return command.run() or 0
+        command, options = parse(COMMANDS[name], name, arguments)
+        return command.run(options) or 0
     return 0
 
 

@@ -14,7 +14,7 @@ from toushi.console import counted, printable, show
 from toushi.errors import InputError
 
 if TYPE_CHECKING:
-    from toushi.tasks.base import Prediction
+    from toushi.models.results import Prediction
 
 
 def write_predictions(

@@ -1,47 +1,22 @@
-"""Dataclasses of options that check their own values."""
+"""An option is declared once. Its flag, config key, Python keyword, help and checks follow."""
 
 import dataclasses
 import math
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+import msgspec
 
 from toushi.errors import InputError, unknown
 
 Chosen = TypeVar("Chosen")
+Command = Literal["train", "predict", "evaluate"]
 
-# Inclusive. A number that is not listed must be above 0.
-_LARGEST = 10**18  # any more overflows somewhere
-_RANGES: dict[str, tuple[float, float]] = {
-    "dropout": (0, 0.99),
-    "label_smoothing": (0, 0.99),
-    "average": (0, 1),
-    "warmup_steps": (0, math.inf),
-    "weight_decay": (0, 1_000_000),
-    "clip": (0, math.inf),
-    "patience": (0, math.inf),
-    "lr": (0, 1e30),
-    "accumulate": (1, 2**20),
-    "seed": (0, 2**32 - 1),
-    "vocab_size": (8, 250_000),
-    "max_length": (2, 16_384),
-    "horizon": (1, 4096),
-    "context": (2, 4096),
-    "image_size": (8, 1024),
-    "d_model": (2, 16_384),
-    "d_ff": (1, 65_536),
-    "encoder_layers": (1, 256),
-    "decoder_layers": (1, 256),
-    "threads": (1, 1024),
-    "beam": (1, 1024),
-    "n_best": (1, 1024),
-    "max_new_tokens": (0, 1_000_000),
-    "temperature": (0, math.inf),
-    "top_k": (0, math.inf),
-    "top_p": (0, 1),
-}
+MAX_NUMBER = 10**18  # any more overflows somewhere
+KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
 def flag(name: str) -> str:
@@ -49,60 +24,99 @@ def flag(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Options:
-    """Checks the type and range of each field of its subclasses."""
+class Option:
+    name: str
+    kind: Any  # bool, int, float, str, or a Literal of strings
+    help: str
+    default: Any = None  # None: "choose for me". A bool with a default is a switch.
+    _: KW_ONLY
+    range: tuple[float, float] | None = None  # inclusive; without one, a number must be above 0
+    command: Command = "train"
+    group: str = "task_specific"  # its heading in the help
+    general: bool = False  # every task takes it
+    fixed: bool = False  # weights fit only one value of it, so --init cannot change it
+    saves_memory: bool = False  # when it is lowered
 
-    def __post_init__(self) -> None:
-        hints = get_type_hints(type(self))
-        for name, value in self.given().items():
-            kind = bool if hints[name] is bool else get_args(hints[name])[0]
-            object.__setattr__(self, name, _checked(name, value, kind))
+    @property
+    def is_switch(self) -> bool:
+        return self.kind is bool and self.default is not None
 
-    @classmethod
-    def from_mapping(cls, values: Mapping[str, Any]) -> Self:
-        known = [field.name for field in dataclasses.fields(cls)]
-        values = {name.replace("-", "_"): value for name, value in values.items()}
-        for name in values:
-            if name not in known:
-                raise unknown("setting", name, known)
-        return cls(**values)
+    def checked(self, value: Any) -> Any:
+        """`value` as a plain Python value of this option's kind."""
+        given = value
+        try:
+            value = msgspec.convert(_plain(value, self.kind), self.kind)
+        except (msgspec.ValidationError, OverflowError):
+            if self.kind not in KINDS:
+                raise unknown(flag(self.name), str(value), get_args(self.kind)) from None
+            raise self._must_be(KINDS[self.kind], value) from None
+        if self.kind not in (int, float):
+            return value
+        low, high = self.range or (math.ulp(0), math.inf)
+        if high == math.inf and value > MAX_NUMBER:
+            raise self._must_be("at most 1e+18", given)
+        if not low <= value <= high:
+            bounds = f"{low} or more" if high == math.inf else f"from {low} to {high:,}"
+            raise self._must_be(bounds if self.range else "above 0", given)
+        return value
+
+    def _must_be(self, expected: str, value: Any) -> InputError:
+        shown = "one that far out" if isinstance(value, int) and abs(value) > 1e99 else value
+        shown = repr(value) if isinstance(value, str) else shown
+        return InputError(f"{flag(self.name)} must be {expected}, not {shown}.")
+
+
+def _plain(value: Any, kind: Any) -> Any:
+    """Python callers give paths, lists of columns, and numpy's numbers."""
+    if kind is str and isinstance(value, os.PathLike | list | tuple):
+        return os.fspath(value) if isinstance(value, os.PathLike) else ",".join(map(str, value))
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return int(value) if isinstance(value, Integral) else float(value)
+    return str.__str__(value) if isinstance(value, str) else value
+
+
+def settable(help: str = "", *, general: bool = True, **details: Any) -> Option:
+    """In the `Annotated` type of a dataclass's field: the user may overrule this field."""
+    return Option("", None, help, general=general, **details)
+
+
+def options_of(owner: Any, group: str) -> list[Option]:
+    """One for each `settable` field."""
+    options = []
+    for name, hint in get_type_hints(owner, include_extras=True).items():
+        kind, *notes = get_args(hint) if get_origin(hint) is Annotated else [hint]
+        kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
+        marks = (note for note in notes if isinstance(note, Option))
+        options += [replace(mark, name=name, kind=kind, group=group) for mark in marks]
+    return options
+
+
+class Settings:
+    """The checked values of some options, as attributes. One that is left out has its default."""
+
+    def __init__(self, options: Iterable[Option], values: Mapping[str, Any]) -> None:
+        self.declared = {option.name: option for option in options}
+        self.stated: dict[str, Any] = {}
+        for spelling, value in values.items():
+            if (name := spelling.replace("-", "_")) not in self.declared:
+                raise unknown("setting", name, self.declared)
+            if value is not None:
+                self.stated[name] = self.declared[name].checked(value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("declared", ()):
+            raise AttributeError(f"there is no option {name!r}")
+        return self.stated.get(name, self.declared[name].default)
 
     def given(self) -> dict[str, Any]:
-        defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        return {k: v for k, v in vars(self).items() if v is not None and v is not defaults[k]}
+        """What was stated, but for the switches that are at their defaults."""
+        switches = {name: o.default for name, o in self.declared.items() if o.is_switch}
+        return {name: v for name, v in self.stated.items() if v is not switches.get(name)}
 
-    def task_specific(self) -> set[str]:
-        """The given fields that a task refuses unless it lists them in `Task.accepts`."""
-        return set(self.given())
+    def replaced(self, **values: Any) -> "Settings":
+        return Settings(self.declared.values(), self.stated | values)
 
     def override(self, chosen: Chosen) -> Chosen:
         """A copy of the dataclass `chosen`, with the user's value wherever there is one."""
         mine = {name: value for name, value in self.given().items() if hasattr(chosen, name)}
         return dataclasses.replace(chosen, **mine)  # type: ignore[type-var]
-
-
-def _checked(name: str, value: Any, kind: Any) -> Any:
-    """`value` as a plain Python value of the field's kind."""
-    if kind is str and isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if kind is str and isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    if get_origin(kind) is Literal:
-        if value not in get_args(kind):
-            raise unknown(flag(name), str(value), get_args(kind))
-        return value
-    accepted = {int: Integral, float: Real}.get(kind, kind)
-    if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
-        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-        raise InputError(f"{flag(name)} must be {wanted[kind]}, not {value!r}.")
-    if kind in (int, float):
-        number: Any = value
-        low, high = _RANGES.get(name, (math.ulp(0), math.inf))
-        shown = "a number that far out" if abs(number) > 10**100 else value
-        if high == math.inf and number > _LARGEST:
-            raise InputError(f"{flag(name)} must be at most 1e+18, not {shown}.")
-        if not low <= number <= high:
-            bounds = f"{low} or more" if high == math.inf else f"from {low} to {high:,}"
-            bounds = bounds if name in _RANGES else "above 0"
-            raise InputError(f"{flag(name)} must be {bounds}, not {shown}.")
-    return kind(value)

@@ -1,11 +1,12 @@
 """Named sets of settings, and how they combine with a config file and with flags."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from toushi.config.settings import ONE_OF, TASK_SPECIFIC, Settings
+from toushi.config.options import Option, Settings
+from toushi.config.settings import ONE_OF, check_combination
 from toushi.errors import InputError, unknown
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -35,33 +36,29 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def combine(
-    preset: str | None, config: Path | None, flags: Mapping[str, Any], accepts: frozenset[str]
-) -> Settings:
+    preset: str | None,
+    config: Path | None,
+    flags: Mapping[str, Any],
+    known: Sequence[Option],
+    accepted: Container[str],
+) -> dict[str, Any]:
     """A flag beats the config file, which beats the preset. A preset gives only what applies."""
     from_file: dict[str, Any] = {}
     if config is not None:
         try:
             values = tomllib.loads(config.read_text(encoding="utf-8-sig"))
             file_preset = str(values.pop("preset", "auto"))
-            from_file = _stated(values)
+            check_combination(settings := Settings(known, values))
+            from_file = settings.stated
         except (OSError, ValueError, InputError) as error:
             raise InputError(f"{config}: {getattr(error, 'strerror', error)}") from None
         preset = preset or file_preset
     if (preset := preset or "auto") not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    values = {}
-    foreign = TASK_SPECIFIC - accepts
-    from_preset = {name: value for name, value in PRESETS[preset].items() if name not in foreign}
-    for layer in (from_preset, from_file, _stated(flags)):
+    values = {name: value for name, value in PRESETS[preset].items() if name in accepted}
+    for layer in (from_file, Settings(known, flags).stated):
         for rivals in ONE_OF:  # --steps replaces the file's minutes, and does not clash with them
             if layer.keys() & set(rivals):
                 values = {name: value for name, value in values.items() if name not in rivals}
         values |= layer
-    return Settings(**values)
-
-
-def _stated(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Checked. Unlike in `given`, a switch that is set to its default counts."""
-    settings = Settings.from_mapping(values)
-    names = [name.replace("-", "_") for name, value in values.items() if value is not None]
-    return {name: getattr(settings, name) for name in names}
+    return values

@@ -18,7 +18,6 @@ from toushi.data.sampling import Stream
 from toushi.errors import InputError
 
 PATH = role("path image file filename file_name filepath image_path img picture 路径 图片 文件名")
-LABEL = role("label class category target 标签 类别")
 TEXT = role("text caption description 文本 描述")
 QUESTION = role("question prompt 问题")
 ANSWER = role("answer 答案 回答")
@@ -104,7 +103,9 @@ def text_roles(path: Path, columns: str | None) -> list[Role]:
     return [PATH, QUESTION, ANSWER] if asks else [PATH, TEXT]
 
 
-def decode(name: str, entries: Sequence[Entry], size: int, *, exact: bool = False) -> ImageExamples:
+def decode(
+    name: str, entries: Sequence[Entry], size: int, exact: bool = False, noun: str = "image"
+) -> ImageExamples:
     """Each file is decoded once. A few damaged ones are named and left out; many are an error."""
     numbers = {path: n for n, path in enumerate(dict.fromkeys(entry.path for entry in entries))}
     store, faults = decode_all(list(numbers), size, exact=exact)
@@ -121,7 +122,7 @@ def decode(name: str, entries: Sequence[Entry], size: int, *, exact: bool = Fals
     pictures = [
         ImageExample(store, numbers[path], text, question) for path, text, question in whole
     ]
-    return Stream(name, pictures, len(pictures))
+    return Stream(name, pictures, len(pictures), noun, group=lambda picture: picture.number)
 
 
 def _is_visible(name: str) -> bool:

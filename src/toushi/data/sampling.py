@@ -1,10 +1,11 @@
 """Repeatable samples and hold-outs of data that may be too large to keep in memory."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Generic, TypeVar
+from operator import itemgetter
+from typing import Any, Generic, TypeVar
 
 from toushi.console import counted, say
 
@@ -39,20 +40,24 @@ class Stream(Generic[Item]):
     name: str
     items: Iterable[Item]
     count: int
+    noun: str = "example"
+    group: Callable[[Any], Hashable] = itemgetter(0)  # items of one group are held out together
+    held_out_share: float = 0.05
     keep: Callable[[Item], bool] | None = None
 
     def __iter__(self) -> Iterator[Item]:
         return iter(self.items) if self.keep is None else filter(self.keep, self.items)
 
+    def __len__(self) -> int:
+        return self.count
+
     def sample(self, size: int) -> "Stream[Item]":
         items = sample(self, size)
-        return Stream(self.name, items, len(items))
+        return replace(self, items=items, count=len(items), keep=None)
 
-    def hold_out(
-        self, key: Callable[[Item], object], noun: str, share: float = 0.05
-    ) -> tuple["Stream[Item]", "Stream[Item]"]:
-        """Training and validation parts. Items with the same `key` stay on the same side."""
-        size = min(max(round(self.count * share), 2), 1000)
+    def hold_out(self) -> tuple["Stream[Item]", "Stream[Item]"]:
+        """Training and validation parts."""
+        size, key = min(max(round(self.count * self.held_out_share), 2), 1000), self.group
         keys = {key(item) for item in sample(self, size)}
         held = [item for item in self if key(item) in keys]
         if len(held) > 2 * size:  # many items share each key, as questions share a picture
@@ -61,10 +66,17 @@ class Stream(Generic[Item]):
             held = [item for item in held if key(item) in keys]
         if self.count < _MIN_TO_SPLIT or len(held) > self.count / 3:
             say(
-                f"Too few different {noun}s to hold any out, so validation uses the training "
+                f"Too few different {self.noun}s to hold any out, so validation uses the training "
                 "data and its scores flatter the model. --valid gives honest ones."
             )
             return self, self
-        say(f"Held out {counted(len(held), noun)} for validation; --valid names your own.")
-        rest = Stream(self.name, self, self.count - len(held), lambda item: key(item) not in keys)
-        return rest, Stream(f"{self.name} (held out)", held, len(held))
+        say(f"Held out {counted(len(held), self.noun)} for validation; --valid names your own.")
+        rest = replace(self, items=self, count=self.count - len(held))
+        return (
+            replace(rest, keep=lambda item: key(item) not in keys),
+            replace(self, name=f"{self.name} (held out)", items=held, count=len(held), keep=None),
+        )
+
+
+def as_stream(rows: Any) -> Stream[Any]:
+    return rows if isinstance(rows, Stream) else Stream("The data", rows, len(rows))

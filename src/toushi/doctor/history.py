@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toushi.doctor.findings import Diagnosis
-from toushi.runs.folder import Config, Summary
+from toushi.runs.format import Config, Summary
 from toushi.training.loop import has_diverged
 
 Log = Sequence[Mapping[str, Any]]

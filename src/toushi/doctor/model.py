@@ -85,9 +85,7 @@ class _Examination:
 
     def run(self) -> None:
         self.module.eval()
-        self.memorisation = MemorisationTest(
-            self.subject
-        )  # its first call also builds any lazy layers
+        self.test = MemorisationTest(self.subject)  # its first call also builds any lazy layers
         self.first_state = copy.deepcopy(self.module.state_dict())
         if not self.stays_finite():
             return
@@ -111,9 +109,7 @@ class _Examination:
                     batch = "a batch with some padding" if padded else "ordinary tokens"
                     self.report("non-finite", f"On {batch}, {culprit} made NaN or infinity first.")
                     return False
-        gradients = self.memorisation.gradients(
-            subject.inputs(len(self.memorisation.targets), padded=True)
-        )
+        gradients = self.test.gradients(subject.inputs(len(self.test.targets), padded=True))
         if broken := [n for n, g in gradients.items() if g is not None and not g.isfinite().all()]:
             self.report(
                 "non-finite", f"The logits are finite, but not the gradient of {broken[-1]}."
@@ -131,7 +127,7 @@ class _Examination:
         return True
 
     def check_initialisation(self) -> None:
-        loss, chance = self.memorisation.loss().item(), self.memorisation.chance
+        loss, chance = self.test.loss().item(), self.test.chance
         sizes = activation_sizes(self.subject) or [(1.0, "")]
         (first, _), (largest, where) = sizes[0], max(sizes)
         if largest > BLOWN_UP * max(first, 1):
@@ -165,7 +161,7 @@ class _Examination:
                 self.diagnosis.add("random-in-eval", evidence, fix, serious=False)
             return
         leak("batch-leak", dependence.on_place_in_batch(subject))
-        sides = list(range(len(self.memorisation.inputs)))
+        sides = list(range(len(self.test.inputs)))
         if self.diagnosis.has("future-leak"):  # then padding at the end leaks too, as a symptom
             sides.pop()
         leak("padding-leak", dependence.on_padding(subject, sides))
@@ -178,16 +174,14 @@ class _Examination:
             gap, what = max(probes[code](subject))
             if gap <= noise and not lacking:
                 lacking[code] = f"{what} by only {gap:.2g}, which is rounding."
-        gradients = self.memorisation.gradients(
-            subject.inputs(len(self.memorisation.targets), padded=True)
-        )
+        gradients = self.test.gradients(subject.inputs(len(self.test.targets), padded=True))
         # A vector may be in use and have no effect, as a key's bias is: the softmax cancels it.
         dead = [
             n for n, g in gradients.items() if g is None or (g.squeeze().dim() > 1 and not g.any())
         ]
         if dead:
             lacking["dead-parameters"] = f"No gradient reaches {shorten(', '.join(dead), 600)}."
-        elif count := self.memorisation.unregistered():
+        elif count := self.test.unregistered():
             lacking["dead-parameters"] = (
                 f"The logits depend on {counted(count, 'weight tensor')} that parameters() does "
                 "not list, and that no optimizer will update."
@@ -195,7 +189,7 @@ class _Examination:
         return lacking
 
     def check_memorising(self) -> None:
-        memorisation, weights = self.memorisation, sum(p.numel() for p in self.module.parameters())
+        test, weights = self.test, sum(p.numel() for p in self.module.parameters())
         if frozen := [n for n, p in self.module.named_parameters() if not p.requires_grad]:
             evidence = f"requires_grad is off for {shorten(', '.join(frozen), 300)}."
             self.report("dead-parameters", evidence, serious=False)
@@ -204,16 +198,16 @@ class _Examination:
         for training, factor, steps in [(True, 1, 120), (False, 3, 150), (False, 0.2, 100)]:
             self.reset()
             self.module.train(training)
-            losses.append(memorisation.memorise(rate * factor, steps))
-            if losses[-1] < memorisation.goal:
+            losses.append(test.memorise(rate * factor, steps))
+            if losses[-1] < test.goal:
                 break
         self.module.eval()
-        attempt = f"on {len(memorisation.targets)} short rows, where an even guess gives {memorisation.chance:.3g}"
-        if min(losses) >= memorisation.goal:
+        attempt = f"on {len(test.targets)} short rows, where an even guess gives {test.chance:.3g}"
+        if min(losses) >= test.goal:
             evidence = (
                 f"At three rates, Adam got the loss no lower than {min(losses):.3g} {attempt}."
             )
             self.report("cannot-overfit", evidence)
-        elif losses[0] > 0.85 * memorisation.chance and len(losses) == 2:
+        elif losses[0] > 0.85 * test.chance and len(losses) == 2:
             evidence = f"In training mode, though not in eval, the loss stays at {losses[0]:.3g}"
             self.report("cannot-overfit", f"{evidence} {attempt}.")

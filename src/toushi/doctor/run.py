@@ -11,8 +11,10 @@ from toushi.data.batching import Batch
 from toushi.doctor import history
 from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
-from toushi.runs.folder import CHECKPOINTS, Config, RunFolder, Summary
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import CHECKPOINTS, Config, Summary
 from toushi.tasks.base import Task
+from toushi.tasks.protocols import Generative
 from toushi.training.planning import new_model
 from toushi.training.randomness import forked_rng
 
@@ -37,7 +39,7 @@ def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
         elif any(row.get("valid_loss") is not None for row in log):  # else they are untrained
             with torch.no_grad():
                 _probe(diagnosis, config, task, model, batch, log)
-                if not quick:
+                if not quick and isinstance(task, Generative):
                     _check_loops(diagnosis, task.generations(model, batch))
         history.check_warmup(diagnosis, config, log)
     return diagnosis

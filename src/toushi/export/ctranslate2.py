@@ -12,6 +12,7 @@ from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, MultiHeadAttention
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task
+from toushi.tasks.protocols import CTranslate2Exportable, tasks_with
 
 with needing_extra("ctranslate2"):
     from ctranslate2 import specs
@@ -25,6 +26,9 @@ def export_ctranslate2(
 ) -> None:
     if quantization not in QUANTIZATIONS:
         raise unknown("quantization", quantization, QUANTIZATIONS)
+    if not isinstance(task, CTranslate2Exportable):
+        able = tasks_with(CTranslate2Exportable)
+        raise InputError(f"CTranslate2 runs {able}, and this run is '{task.name}'.")
     vocabularies = task.vocabularies()
     if architecture.positions == "none":
         raise InputError(

@@ -14,6 +14,7 @@ from toushi.nn.positions import RotaryPositions
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task
 from toushi.tasks.exports import Graph
+from toushi.tasks.protocols import OnnxExportable, tasks_with
 from toushi.training.randomness import forked_rng, manual_seed
 
 with needing_extra("onnx"):
@@ -24,6 +25,9 @@ TOLERANCE = 1e-4  # of the largest output
 
 
 def export_onnx(task: Task[Any], model: nn.Module, out: Path) -> None:
+    if not isinstance(task, OnnxExportable):
+        able = tasks_with(OnnxExportable)
+        raise InputError(f"ONNX export is for {able}, and this run is '{task.name}'.")
     graph = task.graph(model)
     require_empty(out)
     axes = {0: torch.export.Dim("batch")}

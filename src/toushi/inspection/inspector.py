@@ -28,6 +28,7 @@ def recorded(model: nn.Module, explanation: Explanation) -> Seen:
     return {name: value.cpu() for name, value in seen.items()}
 
 
+@torch.no_grad()
 def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: str | None) -> Page:
     words, seen = Words("inspector", lang), recorded(model, explanation)
     overlay, timeline, labels = explanation.overlay, explanation.timeline, explanation.labels

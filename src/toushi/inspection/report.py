@@ -7,7 +7,8 @@ from typing import Any
 from toushi.inspection.charts import Chart
 from toushi.inspection.language import Words
 from toushi.inspection.pages import Page
-from toushi.runs.folder import REPORT, Config, RunFolder, Summary
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import REPORT, Config, Summary
 
 
 def write_report(

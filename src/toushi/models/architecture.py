@@ -1,54 +1,35 @@
-"""What is decided before training: the budget, the model's shape and the recipe."""
+"""A model's shape, and the parts of `toushi.nn` that follow from it."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from dataclasses import fields, replace
+from typing import Any
 
-from toushi.config.settings import Settings
+from toushi.config.model import ModelOptions
+from toushi.config.options import Settings
 from toushi.errors import InputError
 from toushi.nn import EncoderLayer, Stack, Variant
-from toushi.validation import Count, Share, Size
+
+MODERN: dict[str, Any] = {"norm": "pre", "positions": "rotary"}
+MODERN |= {"bias": False, "inner_dropout": False}
+# The order in which values may be given without their names. A new option does not join it.
+_POSITIONAL = (
+    "d_model n_heads d_ff encoder_layers decoder_layers dropout inner_dropout norm positions "
+    "activation bias tie_embeddings scale_embeddings embedding_norm norm_epsilon"
+)
 
 
-@dataclass(frozen=True)
-class Budget:
-    """Exactly one of the three is set."""
+class Architecture(ModelOptions):
+    """The fields of `config/model.py`, with the defaults that learn fastest."""
 
-    flops: float | None = None  # the arithmetic that this machine can do in the time given
-    epochs: int | None = None
-    steps: int | None = None
-
-    def passes(self, tokens: int, flops_per_token: float, tokens_per_step: float) -> float:
-        """How many times a model of this cost would get through `tokens` of data."""
-        if self.flops is not None:
-            return self.flops / flops_per_token / tokens
-        return self.epochs or (self.steps or 0) * min(tokens_per_step / tokens, 1)
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """The fields are the settings of the same names. A stack that a task lacks has 0 layers."""
-
-    d_model: Count
-    n_heads: Count
-    d_ff: Count
-    encoder_layers: Count = 0
-    decoder_layers: Count = 0
-    dropout: Share = 0.0
-    inner_dropout: bool = False
-    norm: Literal["pre", "post"] = "pre"
-    positions: Literal["rotary", "sinusoidal", "learned", "none"] = "rotary"
-    activation: Literal["relu", "gelu", "gelu-tanh"] = "relu"
-    bias: bool = False
-    tie_embeddings: Literal["none", "target", "all"] = "target"
-    scale_embeddings: bool = True  # only an imported model changes these three
-    embedding_norm: bool = False
-    norm_epsilon: float = 1e-5
+    def __init__(self, *values: Any, **named: Any) -> None:
+        super().__init__(**MODERN | dict(zip(_POSITIONAL.split(), values, strict=False)) | named)
 
     def is_buildable(self) -> bool:
-        if not all(0 < size <= 2**20 for size in (self.d_model, self.n_heads, self.d_ff)):
+        sizes = self.d_model, self.n_heads, self.d_ff
+        if min(sizes) < 1 or max(sizes) > 2**20 or not 0 <= self.dropout <= 1:
             return False
         d_k, spare = divmod(self.d_model, self.n_heads)
-        return not spare and (d_k % 2 == 0 or self.positions != "rotary")
+        rotates = d_k % 2 == 0 or self.positions != "rotary"
+        return not spare and rotates and min(self.encoder_layers, self.decoder_layers) >= 0
 
     @property
     def variant(self) -> Variant:
@@ -97,36 +78,4 @@ class Architecture:
             f"width {self.d_model}, {depth} layers, heads {self.n_heads}, "
             f"feed-forward {self.d_ff}, {self.norm}-norm, positions {self.positions}, "
             f"dropout {self.dropout:g}"
-        )
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """The fields are the settings of the same names, but for the two counts of epochs."""
-
-    expected_epochs: float  # how far the budget should reach; the warm-up is sized from it
-    most_epochs: float  # a budget in minutes ends here, since more would only overfit
-    batch_tokens: Count | None = None
-    batch_size: Count | None = None  # if both are set, this one counts
-    accumulate: Size = 1
-    optimizer: Literal["muon", "adamw", "adam"] = "muon"
-    lr: float = 0.01
-    schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
-    warmup_steps: Count = 0
-    weight_decay: float = 0.1
-    label_smoothing: Share = 0.1
-    clip: float = 1.0
-    average: Share = 0.0
-    keep_best: Literal["loss", "score"] = "loss"
-    patience: int = 0
-    seed: Count = 1
-
-    def describe(self) -> str:
-        size = (
-            f"{self.batch_size:,} examples" if self.batch_size else f"{self.batch_tokens:,} tokens"
-        )
-        times = f"{self.accumulate} x " if self.accumulate > 1 else ""
-        return (
-            f"{self.optimizer}, peak rate {self.lr:.3g} after {self.warmup_steps:,} warm-up steps, "
-            f"then {self.schedule}; {times}{size} a step"
         )

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from toushi.models.architecture import Architecture
 from toushi.nn import PositionalEncoding
-from toushi.nn.module import Dropout, Observable, linear
+from toushi.nn.module import Dropout, Observable
 from toushi.validation import Positive, require
 
 Side = Annotated[int, Meta(ge=1, le=4096)]
@@ -69,7 +69,10 @@ def conv_stem(spec: ImageSpec, width: int) -> nn.Sequential:
     stem = nn.Sequential()
     for given, made, _, pools in spec.stages(width):
         # Without its bias, the norm would make a dark picture and a bright one look the same.
-        stem.append(nn.Conv2d(given, made, 3, stride=1 if pools else 2, padding=1))
+        conv = nn.Conv2d(given, made, 3, stride=1 if pools else 2, padding=1)
+        # The one that reads the pixels is an embedding. Muon may update the later ones.
+        vars(conv)["is_hidden"] = len(stem) > 0
+        stem.append(conv)
         if pools:
             stem.append(nn.MaxPool2d(2, ceil_mode=True))
         # Unlike a batch norm, this keeps each picture's result independent of its batch mates.
@@ -116,21 +119,3 @@ class ImageEmbedding(Observable):
         if self.positions is not None:
             x = self.positions(x)
         return self.observe("output", self.dropout(x))
-
-
-class VisionTransformer(Observable):
-    """Dosovitskiy et al. (2021): patches, an encoder stack, and a score for each class."""
-
-    def __init__(self, spec: ImageSpec, classes: int, architecture: Architecture) -> None:
-        super().__init__()
-        self.embedding = ImageEmbedding(spec, architecture, class_token=True)
-        self.encoder = architecture.encoder_stack()
-        self.output = linear(architecture.d_model, classes) if classes else nn.Identity()
-
-    def encode(self, pixels: Tensor) -> Tensor:
-        """(batch, size, size, 3) -> the class token's vector, (batch, width)."""
-        return self.encoder(self.embedding(pixels))[:, 0]
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        """(batch, size, size, 3) -> logits, (batch, classes)."""
-        return self.observe("logits", self.output(self.encode(pixels)))

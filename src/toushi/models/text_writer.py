@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from toushi.config.settings import PredictOptions
+from toushi.config.options import Settings
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import END, PAD, SPECIAL_COUNT, START, UNKNOWN, Tokenizer
 from toushi.decoding.scorer import NeverEmpty, Scorer
@@ -79,14 +79,15 @@ def next_token_loss(
 
 class Search(NamedTuple):
     beam: int
-    n_best: int | None
+    n_best: int | None = None
 
     @classmethod
-    def from_options(cls, options: PredictOptions) -> "Search":
-        beam = options.beam or max(DEFAULT_BEAM, options.n_best or 0)
-        if (options.n_best or 0) > beam:
-            raise InputError(f"--n-best {options.n_best} needs a --beam at least as large.")
-        return cls(beam, options.n_best)
+    def from_options(cls, options: Settings) -> "Search":
+        n_best = options.stated.get("n_best")  # `evaluate` has no such option
+        beam = options.beam or max(DEFAULT_BEAM, n_best or 0)
+        if (n_best or 0) > beam:
+            raise InputError(f"--n-best {n_best} needs a --beam at least as large.")
+        return cls(beam, n_best)
 
     def write(
         self,

@@ -1,27 +1,20 @@
-"""The few choices in which later Transformers differ from the first."""
+"""The few choices in which later Transformers differ from the first.
+
+They are `norm`, `positions`, `activation`, `bias` and `inner_dropout`. `config/model.py` declares
+them, since they are the command's flags too.
+"""
 
 from dataclasses import dataclass
-from typing import Literal, get_args, get_type_hints
+from typing import get_args, get_type_hints
 
 from torch import nn
 
+from toushi.config.model import LayerOptions
+
 
 @dataclass(frozen=True)
-class Variant:
+class Variant(LayerOptions):
     """The defaults are the 2017 model."""
-
-    # "post" normalises after adding each sublayer's result; "pre" normalises its input.
-    norm: Literal["post", "pre"] = "post"
-    # Vectors added to the embeddings (sinusoidal, learned), or a rotation inside attention.
-    positions: Literal["sinusoidal", "learned", "rotary", "none"] = "sinusoidal"
-    activation: Literal["relu", "gelu", "gelu-tanh"] = "relu"  # the last is GPT-2's near-GELU
-    bias: bool = True
-    # Whether attention weights and the feed-forward's inner layer get dropout too.
-    inner_dropout: bool = True
-    # These three let the weights of GPT-2, BERT and ViT load as they are.
-    scale_embeddings: bool = True
-    embedding_norm: bool = False
-    norm_epsilon: float = 1e-5
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Variant).items():

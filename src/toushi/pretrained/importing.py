@@ -7,16 +7,17 @@ from typing import Any
 
 import torch
 
-from toushi.config.settings import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import say
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, needing_extra
-from toushi.models.architecture import Recipe
 from toushi.pretrained.family import FAMILIES, Config, renamed
 from toushi.pretrained.hub import ModelFiles
-from toushi.runs.folder import DAMAGE, RunFolder, Summary, cause_of, load_weights, weights_of
-from toushi.runs.folder import Config as RunConfig
-from toushi.tasks import find_task
+from toushi.runs.folder import DAMAGE, RunFolder, cause_of
+from toushi.runs.format import SUMMARY, Summary
+from toushi.runs.format import Config as RunConfig
+from toushi.runs.weights import load_weights, weights_of
+from toushi.tasks import find_task, settings_for
 from toushi.validation import DamagedFile, convert, require
 
 _BILINEAR = 2  # Pillow's number for it
@@ -51,7 +52,7 @@ def import_run(name: str, folder: RunFolder) -> RunConfig:
         require(architecture.is_buildable(), "the heads do not fit the width")
         labels = _labels(config, weights)
         learned, others = _PREPROCESSING[kind](files, config, labels)
-        task = find_task(family.task)(Settings())
+        task = find_task(family.task)(settings_for(family.task, "train", {}))
         task.restore((others | {"task.json": json.dumps(learned).encode()}).__getitem__)
         if architecture.layer_weights() > sum(x.numel() for x in weights.values()):
             raise DamagedFile("there are too few weights for the model of config.json")
@@ -67,9 +68,9 @@ def import_run(name: str, folder: RunFolder) -> RunConfig:
     for file in sorted(files.unreached & {_TOKENIZER_OPTIONS, "preprocessor_config.json"}):
         say(f"The Hub cannot be reached, and its cache has no {file}, so the defaults are used.")
     recipe = Recipe(expected_epochs=0, most_epochs=0, optimizer="adamw", lr=0)
-    run = RunConfig(family.task, Settings(), architecture, recipe, [], [], {}, init=name)
+    run = RunConfig(family.task, task.settings, architecture, recipe, [], [], {}, init=name)
     folder.check_free(overwrite=False)  # again: the download may have taken minutes
-    folder.create(run, task, model, Summary(), None)
+    folder.create(run, task, model, {SUMMARY: Summary().to_bytes()})
     count = sum(parameter.numel() for parameter in model.parameters())
     say(f"Imported {name} for '{family.task}': {architecture.describe()}; {count:,} parameters.")
     if labels or family.task == "lm":

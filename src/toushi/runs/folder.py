@@ -1,108 +1,52 @@
-"""The run folder's format. It holds JSON, safetensors and tokenizer files, and never code."""
+"""Create, lock and read a run folder."""
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 import filelock
 import safetensors.torch
 from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import nn
 
-from toushi.config.settings import EvaluateOptions, Settings
+from toushi.config.options import Settings
 from toushi.console import say
 from toushi.data.batching import Batch
+from toushi.data.tokenizers.bpe import MODEL_FILE
+from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, writing_to
-from toushi.models.architecture import Architecture, Recipe
-from toushi.runs.writer import (
-    DRAFTS,
-    removed_on_failure,
-    require_empty,
-    whole_file,
-    whole_folder,
+from toushi.runs.format import (
+    BASELINE_NOTES,
+    CHECKPOINTS,
+    CONFIG,
+    FORMAT_VERSION,
+    LOCK,
+    METRICS,
+    PROBE,
+    REPORT,
+    SUMMARY,
+    WEIGHTS,
+    Config,
+    LogRow,
+    Summary,
 )
-from toushi.tasks import BUILT_IN, find_task
+from toushi.runs.weights import load_weights, weights_of
+from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
+from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
+from toushi.tasks.protocols import HasBaselines, Metrics
+from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
-FORMAT_VERSION = 1
-CONFIG = "config.json"
-WEIGHTS = "model.safetensors"
-METRICS = "metrics.jsonl"
-SUMMARY = "summary.json"
-REPORT = "report.html"
-CHECKPOINTS = "checkpoint"
-BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
-PROBE = f"{CHECKPOINTS}/probe.safetensors"
-LOCK = f"{CHECKPOINTS}/lock"
 _KEYS_OF_EVERY_CONFIG = {"format_version", "task", "architecture", "recipe", "fingerprints"}
 
 DAMAGE = (DamagedFile, SafetensorError, json.JSONDecodeError, UnicodeDecodeError, OSError)
 
 Parsed = TypeVar("Parsed")
-
-
-@dataclass(frozen=True)
-class Config:
-    task: str
-    settings: Settings  # what the user asked for
-    architecture: Architecture  # these two: what was chosen from that
-    recipe: Recipe
-    data: list[str]
-    valid: list[str]
-    fingerprints: dict[str, str]  # of each path above, to notice a change before resuming
-    init: str | None = None  # the run or the pretrained model that the first weights came from
-
-    def to_bytes(self) -> bytes:
-        values = asdict(self) | {"settings": self.settings.given()}
-        return json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2).encode()
-
-
-class Shift(TypedDict):
-    line: Count
-    offset: int
-    pairs: Count
-
-
-class Overlap(TypedDict):
-    shared: Count
-    of: Count
-
-
-class LogRow(TypedDict):
-    """None stands for NaN and infinity."""
-
-    step: Count
-    epoch: float
-    loss: float | None
-    lr: float
-    grad_norm: float | None
-    valid_loss: NotRequired[float | None]
-    valid_score: NotRequired[float | None]
-
-
-@dataclass
-class Summary:
-    """What the report and the doctor need besides the log."""
-
-    metrics: dict[str, float] = field(default_factory=dict)  # empty until the run has finished
-    baselines: dict[str, dict[str, float]] = field(default_factory=dict)
-    samples: list[tuple[int, list[str]]] = field(default_factory=list)  # with their steps
-    shift: Shift | None = None  # where the data's two sides slip apart
-    overlap: Overlap | None = None  # validation inputs that training has too
-
-    def __post_init__(self) -> None:
-        for metric in list(self.metrics)[:1]:
-            require(
-                all(metric in x for x in self.baselines.values()), f"a baseline has no {metric}"
-            )
-
-    def to_bytes(self) -> bytes:
-        return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
 
 
 class RunFolder:
@@ -126,7 +70,7 @@ class RunFolder:
         try:
             names += self._open_task()[1].files()
         except InputError:  # it is damaged, or its task is not defined in this program
-            names += ["task.json", "tokenizer.model", "tokenizer.json"]
+            names += [TASK_FILE, MODEL_FILE, TOKENIZER_FILE]
         return [*(self.path / name for name in names), *self.checkpoints()]
 
     def owns(self, file: Path) -> bool:
@@ -181,24 +125,12 @@ class RunFolder:
                 lock.release()
 
     def create(
-        self,
-        config: Config,
-        task: Task[Any],
-        model: nn.Module,
-        summary: Summary,
-        samples: tuple[Any, Batch] | None,  # the baselines' notes, and the doctor's batch
-        overwrite: bool = False,
+        self, config: Config, task: Task[Any], model: nn.Module, more: dict[str, bytes]
     ) -> None:
-        overwrite = overwrite and self.is_run()
-        files = task.files() | {
-            CONFIG: config.to_bytes(),
-            WEIGHTS: safetensors.torch.save(weights_of(model)),
-            METRICS: b"",
-            SUMMARY: summary.to_bytes(),
-        }
-        if samples is not None:
-            files |= sample_files(*samples)
-        with whole_folder(self.path, self.own_files() if overwrite else []) as draft:
+        """Replaces any run that is there: call `check_free` first."""
+        weights = safetensors.torch.save(weights_of(model))
+        files = task.files() | {CONFIG: config.to_bytes(), WEIGHTS: weights, METRICS: b""} | more
+        with whole_folder(self.path, self.own_files() if self.is_run() else []) as draft:
             for name, content in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
@@ -217,13 +149,12 @@ class RunFolder:
             load_weights(model, weights)
         return config, task, model.eval()
 
-    def baselines(
-        self, task: Task[Any], data: Any, options: EvaluateOptions
-    ) -> dict[str, dict[str, float]]:
-        def from_notes(content: bytes) -> dict[str, dict[str, float]]:
-            return task.baselines(parse_json(content), data, options)
-
-        scores = self._optional(BASELINE_NOTES, from_notes)
+    def baselines(self, task: Task[Any], data: Any, options: Settings) -> dict[str, Metrics]:
+        if not isinstance(task, HasBaselines):
+            return {}
+        scores = self._optional(
+            BASELINE_NOTES, lambda content: task.baselines(parse_json(content), data, options)
+        )
         return task.baselines(None, data, options) if scores is None else scores
 
     def probe_batch(self) -> Batch | None:
@@ -288,13 +219,15 @@ class RunFolder:
                 f"{self.path / CONFIG} has format version {version}, and this toushi reads up to "
                 f"version {FORMAT_VERSION}. Install a newer toushi."
             )
+        config = convert(values, Config)
+        find_task(config.task)
         try:
-            config = convert(values, Config)
+            settings = settings_for(config.task, "train", convert(config.settings, dict[str, Any]))
         except InputError as error:  # a setting is out of its range
             raise DamagedFile(error) from None
         # A user's task may build its model without these sizes.
         require(config.task not in BUILT_IN or config.architecture.is_buildable(), "sizes clash")
-        return config
+        return replace(config, settings=settings)
 
     def _optional(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
         """A file that the model does not need must never keep anyone from the model."""
@@ -322,30 +255,3 @@ class RunFolder:
 
 def cause_of(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
-
-
-def sample_files(baseline_notes: Any, probe: Batch) -> dict[str, bytes]:
-    tensors = {str(number): x.contiguous().clone() for number, x in enumerate(probe)}
-    return {
-        BASELINE_NOTES: json.dumps(baseline_notes, ensure_ascii=False).encode(),
-        PROBE: safetensors.torch.save(tensors),
-    }
-
-
-def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """The model's state on the CPU. A tied weight appears once, under its first name."""
-    return {name: value.detach().cpu().contiguous() for name, value in _distinct(model).items()}
-
-
-def load_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
-    own = _distinct(model)
-    for name in own.keys() | weights.keys():
-        if name not in own or name not in weights or own[name].shape != weights[name].shape:
-            raise DamagedFile(f"the weight {name} does not fit the model of {CONFIG}")
-        own[name].detach().copy_(weights[name])
-
-
-def _distinct(model: nn.Module) -> dict[str, Tensor]:
-    first_names: dict[int, str] = {}
-    state = model.state_dict(keep_vars=True)
-    return {name: v for name, v in state.items() if first_names.setdefault(id(v), name) == name}

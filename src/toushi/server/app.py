@@ -15,7 +15,6 @@ from typing import Annotated, Any, TypeVar
 from torch import nn
 
 from toushi.api import Run
-from toushi.config.settings import PredictOptions
 from toushi.console import muted, say
 from toushi.errors import InputError, needing_extra, writing_to
 from toushi.inspection.language import Words
@@ -24,11 +23,11 @@ from toushi.inspection.pages import Page
 with needing_extra("serve"):
     import python_multipart  # noqa: F401 (FastAPI needs it for uploads)
     import uvicorn
-    from fastapi import Depends, FastAPI, Form, Request
+    from fastapi import Body, FastAPI, Form, Request
     from fastapi.exceptions import RequestValidationError
     from fastapi.responses import HTMLResponse, JSONResponse
 
-    from toushi.server.requests import LIMITS, Gate, Texts, Uploads
+    from toushi.server.requests import LIMITS, Gate, Texts, Uploads, with_options
 
 Result = TypeVar("Result")
 Asked = Texts | Uploads
@@ -54,20 +53,15 @@ def abandoned_when(unwanted: Callable[[], bool], model: nn.Module) -> Iterator[N
 
 
 def build_app(run: Run, lang: str | None = None) -> FastAPI:
-    task, worker = run._task, ThreadPoolExecutor(1)
+    task, worker = run.info, ThreadPoolExecutor(1)
     app = FastAPI(title=f"toushi {run.task}", version=version("toushi"))
     app.add_middleware(Gate)
     closing = threading.Event()
     app.state.worker, app.state.closing = worker, closing
     page = Page.render("serve.html", words=Words("serve", lang), name=run.path.name, task=task)
 
-    async def texts(body: Texts) -> Asked:
-        return body
-
-    async def uploads(body: Annotated[Uploads, Form(media_type="multipart/form-data")]) -> Asked:
-        return body
-
-    from_body = Depends(uploads if task.upload else texts)
+    form = Form(media_type="multipart/form-data") if task.upload else Body()
+    body_type: Any = Annotated[with_options(Uploads if task.upload else Texts, run.task), form]
 
     async def answer(
         request: Request, asked: Asked, work: Callable[[list[str], dict[str, Any]], Result]
@@ -82,7 +76,7 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
                 TemporaryDirectory() as scratch,
             ):
                 try:
-                    return work(asked.as_inputs(Path(scratch), bool(task.asks)), asked.options())
+                    return work(asked.as_inputs(Path(scratch), task.asks), asked.options())
                 except InputError as error:  # the client knows nothing of our folders
                     raise InputError(str(error).replace(str(Path(scratch, "_"))[:-1], "")) from None
 
@@ -94,20 +88,20 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
             leaving.cancel()
 
     @app.post("/predict")
-    async def predict(request: Request, asked: Asked = from_body) -> dict[str, list[Any]]:
+    async def predict(request: Request, asked: body_type) -> dict[str, list[Any]]:
         """`outputs` has one output for each input; `details`, what `predict --json` would add."""
 
         def work(inputs: list[str], options: dict[str, Any]) -> dict[str, list[Any]]:
             # A file at a time, since a request is given up only when the model is called.
             batches = [[one] for one in inputs] if task.upload else [inputs]
-            found = list(run._predictions(batches, PredictOptions(**options)))
+            found = list(run.predictions(batches, **options))
             details = [{**one.details, "text": one.text, "notices": one.notices} for one in found]
             return {"outputs": [one.output for one in found], "details": details}
 
         return await answer(request, asked, work)
 
     @app.post("/inspect", response_class=HTMLResponse)
-    async def inspect(request: Request, asked: Asked = from_body) -> str:
+    async def inspect(request: Request, asked: body_type) -> str:
         """The page of `toushi inspect`, for the first input."""
         return await answer(
             request, asked, lambda inputs, options: _inspected(run, inputs[0], lang, options)
@@ -143,8 +137,8 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
 
 
 def _inspected(run: Run, text: str, lang: str | None, options: dict[str, Any]) -> str:
-    shown = text.partition("\t")[2] or "…" if run._task.upload else text  # never our own path
-    return run._page(text, shown, lang, options).html
+    shown = text.partition("\t")[2] or "…" if run.info.upload else text  # never our own path
+    return run.inspect(text, lang=lang, title=shown, **options).html
 
 
 def serve(run: Run, host: str, port: int, lang: str | None) -> None:
@@ -163,9 +157,8 @@ def serve(run: Run, host: str, port: int, lang: str | None) -> None:
             super().handle_exit(sig, frame)
 
     try:
-        Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run(
-            [listener]
-        )
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
+        Server(config).run([listener])
     finally:  # Python aborts if it ends while another thread is inside torch
         app.state.closing.set()
         app.state.worker.shutdown()

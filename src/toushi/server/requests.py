@@ -7,10 +7,11 @@ from typing import Annotated, Any, NamedTuple
 
 from fastapi import UploadFile
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toushi.errors import InputError
+from toushi.tasks import known_options
 
 
 class Limits(NamedTuple):
@@ -28,12 +29,7 @@ Text = Annotated[str, Field(max_length=LIMITS.characters)]
 
 
 class _Options(BaseModel):
-    """The flags of `toushi predict`."""
-
     model_config = ConfigDict(extra="forbid")
-
-    beam: int | None = Field(None, le=LIMITS.beam)
-    n_best: int | None = Field(None, le=LIMITS.beam)
 
     def options(self) -> dict[str, Any]:
         return self.model_dump(exclude={"inputs", "files", "questions"}, exclude_none=True)
@@ -43,11 +39,6 @@ class Texts(_Options):
     model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": ["我有一只猫。"]}]})
 
     inputs: list[Text] = Field(min_length=1, max_length=LIMITS.inputs)
-    max_new_tokens: int | None = Field(None, le=LIMITS.new_tokens)
-    temperature: float | None = None
-    top_k: int | None = None
-    top_p: float | None = None
-    seed: int | None = None
 
     def as_inputs(self, scratch: Path, asks: bool) -> list[str]:
         return self.inputs
@@ -71,6 +62,17 @@ class Uploads(_Options):
         if not asks:
             return [str(path) for path in paths]
         return [f"{path}\t{question}" for path, question in zip(paths, self.questions, strict=True)]
+
+
+def with_options(body: type[_Options], task: str) -> Any:
+    """With the flags of `predict`, but for those that take a text: it might name a file."""
+    caps = {"beam": LIMITS.beam, "n_best": LIMITS.beam, "max_new_tokens": LIMITS.new_tokens}
+    fields: dict[str, Any] = {
+        option.name: (option.kind | None, Field(None, le=caps.get(option.name)))
+        for option in known_options(task, "predict")
+        if option.kind is not str
+    }
+    return create_model(body.__name__, __base__=body, **fields)
 
 
 class Gate:

@@ -1,21 +1,65 @@
-"""One Task for each kind of data. Nothing outside this package asks which one it has."""
+"""One folder for each kind of data, and how a task and its flags are found by name."""
 
+from collections.abc import Iterable, Mapping
 from importlib import import_module
+from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any
 
-from toushi.errors import unknown
+from toushi.config.options import Command, Option, Settings, flag
+from toushi.config.settings import SHARED, check_combination
+from toushi.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from toushi.tasks.base import Task
 
-# Each is a folder here, loaded when it is asked for.
 BUILT_IN = ("translate", "lm", "tag", "forecast", "image", "image-text")
+ENTRY_POINTS = "toushi.tasks"
 DEFINED: dict[str, "type[Task[Any]]"] = {}  # every subclass of Task that has a name
+
+
+def task_names() -> list[str]:
+    return [*dict.fromkeys([*BUILT_IN, *entry_points(group=ENTRY_POINTS).names, *DEFINED])]
 
 
 def find_task(name: str) -> "type[Task[Any]]":
     if name in BUILT_IN:
-        import_module(f"toushi.tasks.{name.replace('-', '_')}.task")
+        _built_in(name, "task")
+    elif name not in DEFINED:
+        for entry in entry_points(group=ENTRY_POINTS, name=name):
+            if (task := entry.load()).name != name:  # loading it has defined it
+                raise InputError(
+                    f"The entry point '{name}' must be named as its task: {task.name}."
+                )
     if name not in DEFINED:
-        raise unknown("task", name, {*BUILT_IN, *DEFINED})
+        raise unknown("task", name, task_names())
     return DEFINED[name]
+
+
+def options_for(task: str | None, command: Command) -> list[Option]:
+    """Those that apply to `task`; with None, to any built-in one, none of which loads torch."""
+    built_in = [own for name in BUILT_IN for own in _built_in(name, "flags").FLAGS]
+    everyones = [*SHARED, *(own for own in built_in if isinstance(own, Option))]
+    flags: Iterable[Option | str] = built_in
+    if task is not None:
+        flags = _built_in(task, "flags").FLAGS if task in BUILT_IN else find_task(task).flags
+    options = [option for option in everyones if option.general or option.name in flags]
+    options += [own for own in flags if isinstance(own, Option)]
+    return [*{option.name: option for option in options if option.command == command}.values()]
+
+
+def known_options(task: str, command: Command) -> list[Option]:
+    """Other tasks' too, so that one of theirs is refused as such, and not as a misspelling."""
+    return [*options_for(None, command), *options_for(task, command)]
+
+
+def settings_for(task: str, command: Command, values: Mapping[str, Any]) -> Settings:
+    settings = Settings(known_options(task, command), values)
+    if command == "train":
+        check_combination(settings)
+    for name in sorted(settings.given().keys() - {o.name for o in options_for(task, command)}):
+        raise InputError(f"{flag(name)} does not apply to the task '{task}'. Leave it out.")
+    return settings
+
+
+def _built_in(task: str, module: str) -> Any:
+    return import_module(f"{__name__}.{task.replace('-', '_')}.{module}")

@@ -5,15 +5,37 @@ docs/training.md states it in words.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from toushi.config.settings import Settings
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.data.batching import Examples
-from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture
 
 WEIGHTS_PER_TOKEN_OF_DATA = 50  # with more, a model only memorises
 EPOCHS_THAT_MAY_OVERFIT = 25
+ENCODERS = [
+    Architecture(d_model=64, n_heads=2, d_ff=128, encoder_layers=2),
+    Architecture(d_model=128, n_heads=4, d_ff=256, encoder_layers=2),
+    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4),
+    Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6),
+]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Exactly one of the three is set."""
+
+    flops: float | None = None  # the arithmetic that this machine can do in the time given
+    epochs: int | None = None
+    steps: int | None = None
+
+    def passes(self, tokens: int, flops_per_token: float, tokens_per_step: float) -> float:
+        """How many times a model of this cost would get through `tokens` of data."""
+        if self.flops is not None:
+            return self.flops / flops_per_token / tokens
+        return self.epochs or (self.steps or 0) * min(tokens_per_step / tokens, 1)
 
 
 class ScalingRule(NamedTuple):

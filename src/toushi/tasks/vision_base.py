@@ -3,23 +3,25 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from toushi.config.settings import Settings
+from toushi.config.recipe import Recipe
 from toushi.data.augment import augmented
 from toushi.data.batching import Examples
 from toushi.data.image_dataset import Entry, ImageExample, ImageExamples, decode
 from toushi.data.readers.images import read_image, typical_size
 from toushi.data.readers.tables import Role, Table
-from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture
 from toushi.models.image_embedding import ImageSpec
 from toushi.paths import user_path
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Overlay
-from toushi.tasks.sizing import ScalingRule, size_to_fit
+from toushi.tasks.saved import Saved
+from toushi.tasks.sizing import Budget, ScalingRule, size_to_fit
 
 # A patch says less than a word, and shifting makes a picture new each time it is seen.
 SCALING = ScalingRule(weights_per_sqrt_token=450, max_epochs=150)
@@ -28,11 +30,8 @@ OVERLAY_SIDE = 384
 
 class VisionTask(Task[ImageExamples]):
     upload = "image/*"
-    framing: ImageSpec
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self.column_names: list[str] | None = None  # of the first data read: the training data
+    framing: Saved[ImageSpec]
+    column_names: Saved[list[str] | None] = None  # of the first data read: the training data
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
@@ -44,12 +43,6 @@ class VisionTask(Task[ImageExamples]):
             self.column_names = table.names
         return table
 
-    def split(self, data: ImageExamples) -> tuple[ImageExamples, ImageExamples]:
-        return data.hold_out(lambda picture: picture.number, self.unit)
-
-    def sample(self, data: ImageExamples, size: int) -> ImageExamples:
-        return data.sample(size)
-
     def identities(self, data: ImageExamples) -> Iterable[tuple[int, str]]:
         return ((hash(picture.pixels.tobytes()), picture.question) for picture in data)
 
@@ -58,12 +51,13 @@ class VisionTask(Task[ImageExamples]):
         return max(2**19 // self.framing.size**2, 1)
 
     def decoded(self, paths: Sequence[Path], entries: Sequence[Entry]) -> ImageExamples:
-        """The first data that the task reads decides the framing."""
+        """The first data that the task reads decides how pictures are scaled."""
         name, self.column_names = ", ".join(map(str, paths)), self.column_names or []
         if hasattr(self, "framing"):
-            return decode(name, entries, self.framing.size, exact=self.framing.exact)
+            return decode(name, entries, self.framing.size, self.framing.exact, self.unit)
         size = self.settings.image_size or typical_size([entry.path for entry in entries])
-        pictures, stem = decode(name, entries, size), self.settings.stem or "conv"
+        pictures = decode(name, entries, size, noun=self.unit)
+        stem: Any = self.settings.stem or "conv"
         colours = stacked(pictures.sample(2**22 // size**2 + 1)).flatten(0, 2) / 255
         mean, deviation = colours.mean(0).tolist(), colours.std(0).clamp(min=0.05).tolist()
         self.framing = ImageSpec(size, stem, ImageSpec.patch_for(size, stem), mean, deviation)

@@ -12,7 +12,8 @@ import safetensors.torch
 
 from toushi.console import say
 from toushi.errors import InputError
-from toushi.runs.folder import CHECKPOINTS, DAMAGE, METRICS, RunFolder, cause_of
+from toushi.runs.folder import DAMAGE, RunFolder, cause_of
+from toushi.runs.format import CHECKPOINTS, METRICS
 from toushi.training.trainer import Trainer
 from toushi.validation import Count, Size, parse
 

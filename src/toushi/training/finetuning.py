@@ -1,27 +1,28 @@
 """Start from another run's weights: all that --init and --freeze change."""
 
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import nn
 
-from toushi.config.options import flag
-from toushi.config.settings import Settings
+from toushi.config.options import Settings, flag
+from toushi.config.recipe import Recipe
 from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.scratch import ScratchArray
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture
 from toushi.paths import user_path
-from toushi.runs.folder import RunFolder, weights_of
+from toushi.runs.folder import RunFolder
+from toushi.runs.weights import weights_of
+from toushi.tasks import options_for
 from toushi.tasks.base import Task
+from toushi.tasks.protocols import FineTunable, Freezable
+from toushi.tasks.sizing import Budget
 from toushi.training.hardware import Hardware
 
-# The other run's weights and tokenizer only make sense with its own values of these.
-_FIXED = {"vocab_size", "horizon", "context", "targets", "quantiles", "seasons", "image_size"}
-_FIXED |= {"stem", "fusion"}
 _FREE = {"dropout", "inner_dropout"}
 MAX_EPOCHS_WITH_ADAM = 8
 ANSWERS_PER_HEAD_BATCH = 64
@@ -40,14 +41,13 @@ class InitialRun:
                 f"--init {self.folder.path} is a '{self.config.task}' run, so it cannot start "
                 f"'{task.name}'. Choose a run of the same task."
             )
-        theirs = dict.fromkeys(_FIXED) | {
-            name: value for name, value in self.config.settings.given().items() if name in _FIXED
-        }
+        fixed = [option.name for option in options_for(task.name, "train") if option.fixed]
+        theirs = {name: getattr(self.config.settings, name) for name in fixed}
         theirs |= asdict(self.config.architecture)
         for name, value in task.settings.given().items():
             if name not in _FREE and theirs.get(name, value) != value:
                 raise InputError(f"--init keeps the model as it is. Leave out {flag(name)}.")
-        task.inherit(self.folder.read)
+        (task.inherit if isinstance(task, FineTunable) else task.restore)(self.folder.read)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         """A rate small enough to keep what the weights know, with the optimizer that made them."""
@@ -120,7 +120,9 @@ def frozen_features(
     answers, store = [], ScratchArray(np.float32)
     with hardware.autocast():
         for rows in group_by_length(examples.lengths, 4096):
-            vectors, targets = task.features(model, hardware.move(examples.batch(rows, None)))
+            vectors, targets = cast(Freezable, task).features(
+                model, hardware.move(examples.batch(rows, None))
+            )
             store.extend(vectors.float().cpu().numpy())
             answers.append(targets.cpu())
     targets = torch.cat(answers)

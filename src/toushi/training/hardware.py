@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import psutil
 import torch
 
-from toushi.config.settings import MachineSettings
+from toushi.config.options import Settings
 from toushi.console import say, shorten
 from toushi.data.batching import Batch
 from toushi.errors import InputError
@@ -89,7 +89,7 @@ class Hardware:
     dtype: torch.dtype
 
     @classmethod
-    def choose(cls, settings: MachineSettings, world: World) -> "Hardware":
+    def choose(cls, settings: Settings, world: World) -> "Hardware":
         if world.world_size == 1:
             device = choose_device(settings.device)
         elif settings.device in ("cpu", "mps") or not torch.cuda.is_available():

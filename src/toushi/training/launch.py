@@ -9,15 +9,18 @@ from typing import Any
 
 import torch
 
-from toushi.config.settings import BudgetSettings, MachineSettings
+from toushi.config.options import Settings
+from toushi.config.settings import BUDGET
 from toushi.console import counted, say
 from toushi.data.image_dataset import visible_files
 from toushi.data.sampling import MAX_VALIDATION_EXAMPLES
 from toushi.errors import InputError, writing_to
 from toushi.progress import progress
-from toushi.runs.folder import CHECKPOINTS, CONFIG, Config, RunFolder, sample_files
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import CHECKPOINTS, CONFIG, SUMMARY, Config
 from toushi.runs.writer import whole_file
 from toushi.tasks.base import Task
+from toushi.tasks.protocols import FineTunable, sample, split
 from toushi.training.checkpoints import (
     TrainingState,
     load_checkpoint,
@@ -26,7 +29,7 @@ from toushi.training.checkpoints import (
     save_checkpoint,
 )
 from toushi.training.distributed import World, distributed_world
-from toushi.training.evidence import first_summary, probe_batch
+from toushi.training.evidence import first_summary, sample_files
 from toushi.training.finetuning import InitialRun, freeze, frozen_features
 from toushi.training.hardware import Hardware, using_threads
 from toushi.training.planning import budget_for, complete, new_model, require_memory
@@ -52,7 +55,7 @@ def start(
         initial = InitialRun(task) if settings.init else None
         train_data, valid_data, overlap_is_possible = _read(task, data, valid)
         budget = world.broadcast(lambda: budget_for(settings, hardware, world.world_size))
-        new_head = initial is not None and task.refit(train_data)
+        new_head = initial is not None and isinstance(task, FineTunable) and task.refit(train_data)
         if initial is None:
             task.fit(train_data, budget)
         train = task.examples(train_data, training=True)
@@ -77,10 +80,10 @@ def start(
 
         def create() -> None:
             summary = first_summary(task, train, train_data, valid_data, overlap_is_possible)
-            notes, probe = task.baseline_notes(train_data), probe_batch(held_out)
+            samples = sample_files(task, train_data, held_out) | {SUMMARY: summary.to_bytes()}
             lock.enter_context(folder.locked())
             folder.check_free(overwrite)  # again, now that no other run can start here
-            folder.create(config, task, model, summary, (notes, probe), overwrite)
+            folder.create(config, task, model, samples)
 
         world.broadcast(create)
         if settings.freeze:
@@ -91,8 +94,7 @@ def start(
 
 def resume(
     folder: RunFolder,
-    budget: BudgetSettings,
-    machine: MachineSettings,
+    changes: Settings,
     watch: Watcher,
     began: float,
 ) -> None:
@@ -101,9 +103,13 @@ def resume(
     `machine` holds for this time only.
     """
     config, task, model = folder.open()
+    budget = Settings(BUDGET, {o.name: getattr(changes, o.name) for o in BUDGET})
     if not (folder.path / CHECKPOINTS).is_dir():
         raise no_checkpoint(folder, task.name)
-    with _session(machine.override(config.settings)) as (world, hardware), ExitStack() as lock:
+    with (
+        _session(config.settings.replaced(**changes.given())) as (world, hardware),
+        ExitStack() as lock,
+    ):
         world.broadcast(lambda: lock.enter_context(folder.locked()))
         if budget.given():
             config = _with_budget(config, budget)
@@ -130,7 +136,7 @@ def resume(
         held_out = task.examples(valid_data, training=False)
 
         def renew() -> None:  # all this follows from the data, so damage to it costs nothing
-            samples = sample_files(task.baseline_notes(train_data), probe_batch(held_out))
+            samples = sample_files(task, train_data, held_out)
             with writing_to(folder.path):
                 for name, content in samples.items():
                     folder.write(name, content)
@@ -175,10 +181,14 @@ def fingerprint(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _with_budget(config: Config, budget: BudgetSettings) -> Config:
+def _with_budget(config: Config, budget: Settings) -> Config:
     # The rate is about to rise again, and validation will be worse for a while: no early stop.
     recipe = replace(config.recipe, patience=config.settings.patience or 0)
-    return replace(config, settings=replace(config.settings, **vars(budget)), recipe=recipe)
+    return replace(
+        config,
+        settings=config.settings.replaced(**{o.name: getattr(budget, o.name) for o in BUDGET}),
+        recipe=recipe,
+    )
 
 
 def _extend(job: Job, state: TrainingState) -> None:
@@ -207,13 +217,13 @@ def _read(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> tuple
         raise InputError("Name the file or files to train on.")
     train = task.read(data, task.settings.columns)
     train, held_out = (
-        (train, task.read(valid, task.settings.columns)) if valid else task.split(train)
+        (train, task.read(valid, task.settings.columns)) if valid else split(task, train)
     )
-    return train, task.sample(held_out, MAX_VALIDATION_EXAMPLES), bool(valid) or train is held_out
+    return train, sample(task, held_out, MAX_VALIDATION_EXAMPLES), bool(valid) or train is held_out
 
 
 @contextmanager
-def _session(settings: MachineSettings) -> Iterator[tuple[World, Hardware]]:
+def _session(settings: Settings) -> Iterator[tuple[World, Hardware]]:
     """Afterwards, the calling program gets its random state and its thread count back."""
     with distributed_world() as world:
         hardware = Hardware.choose(settings, world)

@@ -10,12 +10,17 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from toushi.config.options import flag
 from toushi.console import say
 from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
 from toushi.errors import TrainingError, is_out_of_memory
+from toushi.models.results import Loss
 from toushi.progress import progress_bar
-from toushi.runs.folder import WEIGHTS, RunFolder, weights_of
-from toushi.tasks.base import Loss
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import WEIGHTS
+from toushi.runs.weights import weights_of
+from toushi.tasks import options_for
+from toushi.tasks.protocols import HasValidationScore
 from toushi.training.checkpoints import TrainingState, append_to_log, rewind_log, save_checkpoint
 from toushi.training.display import Display
 from toushi.training.interrupts import deferred_interrupts
@@ -143,8 +148,8 @@ class Loop:
             ):  # the others are already waiting for this step's gradients
                 raise TrainingError("Out of memory. Halve the batch, and double --accumulate.")
             if self.state.parts >= max(self.order.max_rows, *map(len, self.valid_rows)):
-                smaller = sorted({"max_length", "context", "image_size"} & self.task.accepts)
-                flags = [f"--{name.replace('_', '-')}" for name in [*smaller, "d_model", "d_ff"]]
+                options = options_for(self.task.name, "train")
+                flags = [flag(option.name) for option in options if option.saves_memory]
                 raise TrainingError(
                     f"Out of memory, even with one example at a time. Train again with a smaller "
                     f"{', '.join(flags)} or fewer layers, or with --device cpu."
@@ -211,9 +216,13 @@ class Loop:
         loss = self.within_memory(mean_loss)
         state.validated_step, state.validated_progress = state.step, state.progress
         measured, rank = {"valid_loss": loss}, loss
-        if self.recipe.keep_best == "score" and math.isfinite(loss):
+        if (
+            self.recipe.keep_best == "score"
+            and math.isfinite(loss)
+            and isinstance(task := self.task, HasValidationScore)
+        ):
             with torch.no_grad():
-                score = world.broadcast(lambda: self.task.validation_score(model, self.valid_data))
+                score = world.broadcast(lambda: task.validation_score(model, self.valid_data))
             if score is not None:
                 measured["valid_score"], rank = score, -score
         # After a resume, the best step may lie ahead.

@@ -1,4 +1,4 @@
-"""Muon for the matrices inside the layers, and Adam for everything else."""
+"""Muon for the layers' matrices and for modules marked `is_hidden`, and Adam for the rest."""
 
 import math
 from collections import defaultdict
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from toushi.models.architecture import Recipe
+from toushi.config.recipe import Recipe
 from toushi.nn import Stack
 
 
@@ -74,8 +74,8 @@ def layers_of(model: nn.Module) -> list[nn.Module]:
 def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
     hidden: list[Tensor]
     hidden = [p for layer in layers_of(model) for p in layer.parameters() if p.dim() == 2]
-    # A convolution that reads the pixels is an embedding. The later ones are hidden matrices too.
-    hidden += [m.weight for m in model.modules() if isinstance(m, nn.Conv2d) and m.in_channels > 3]
+    marked = (part for part in model.modules() if getattr(part, "is_hidden", False))
+    hidden += [part.get_parameter("weight") for part in marked]
     hidden = [p for p in hidden if p.requires_grad and recipe.optimizer == "muon"]
     taken = set(map(id, hidden))
     others = [p for p in model.parameters() if id(p) not in taken]

@@ -6,13 +6,15 @@ from typing import Any
 
 from torch import nn
 
-from toushi.config.settings import Settings
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.data.batching import BatchOrder, Examples
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture
 from toushi.nn.initialisation import init_pre_norm
-from toushi.runs.folder import Config
+from toushi.runs.format import Config
 from toushi.tasks.base import Task
+from toushi.tasks.sizing import Budget
 from toushi.training.hardware import Hardware
 from toushi.training.loop import Limits
 from toushi.training.randomness import manual_seed

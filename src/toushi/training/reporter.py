@@ -8,11 +8,13 @@ from typing import Any
 
 import torch
 
-from toushi.config.settings import EvaluateOptions
 from toushi.console import counted, duration, say
 from toushi.data.batching import Examples
 from toushi.errors import TrainingError
-from toushi.runs.folder import Config, RunFolder, Summary
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import Config, Summary
+from toushi.tasks import settings_for
+from toushi.tasks.protocols import Previewable, sample, warn_if_beaten
 from toushi.training.checkpoints import TrainingState
 from toushi.training.loop import Limits, Loop
 from toushi.training.planning import batch_order, limits_for, seconds_allowed
@@ -41,7 +43,7 @@ class Job:
     def __post_init__(self) -> None:
         self.task, self.world = self.trainer.task, self.trainer.world
         self.order = batch_order(self.config.recipe, self.train)
-        self.scored = self.task.sample(self.valid_data, EXAMPLES_SCORED_AT_THE_END)
+        self.scored = sample(self.task, self.valid_data, EXAMPLES_SCORED_AT_THE_END)
 
     def run(self, state: TrainingState) -> None:
         try:
@@ -57,7 +59,9 @@ class Job:
     def open(self) -> None:
         """Baselines are scored first, so that the budget's end waits only for the model's."""
         self.summary = self.folder.summary() or Summary()
-        self.summary.baselines = self.folder.baselines(self.task, self.scored, EvaluateOptions())
+        self.summary.baselines = self.folder.baselines(
+            self.task, self.scored, settings_for(self.task.name, "evaluate", {})
+        )
         self.summary.metrics = {}
         self.publish(over=False)
 
@@ -102,22 +106,28 @@ class Job:
 
     def sample(self, model: torch.nn.Module, step: int) -> list[str]:
         with torch.no_grad():
-            lines = self.task.preview(model, self.valid_data)
-        earlier = [sample for sample in self.summary.samples if sample[0] < step]
+            lines = (
+                self.task.preview(model, self.valid_data)
+                if isinstance(self.task, Previewable)
+                else []
+            )
+        earlier = [entry for entry in self.summary.samples if entry[0] < step]
         self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
         return lines
 
     def close(self, state: TrainingState) -> None:
         best = self.folder.open()[2].to(self.trainer.hardware.device)
         with torch.inference_mode():
-            scores = self.task.evaluate(best, self.scored, EvaluateOptions())
+            scores = self.task.evaluate(
+                best, self.scored, settings_for(self.task.name, "evaluate", {})
+            )
         self.sample(best, state.best_step)
         self.summary.metrics = scores.metrics
         say(f"Kept the weights of step {state.best_step:,}, which did best on validation.")
         say(f"Scores on validation data ({counted(scores.count, self.task.unit)}):")
         for name, metrics in {"model": scores.metrics, **self.summary.baselines}.items():
             say(f"  {name:<19}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))
-        self.task.warn_if_beaten(scores.metrics, self.summary.baselines)
+        warn_if_beaten(self.task, scores.metrics, self.summary.baselines)
         self.publish(over=True)
         say(f"Saved {self.folder.path} after {duration(time.monotonic() - self.began)}.")
 

@@ -5,7 +5,7 @@ import math
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 
-from toushi.models.architecture import Recipe
+from toushi.config.recipe import Recipe
 
 DECAY_SHARE = 0.7  # the linear schedule falls to zero over this last part of the budget
 

@@ -10,11 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch
 from toushi.errors import TrainingError, is_out_of_memory
-from toushi.models.architecture import Recipe
-from toushi.runs.folder import load_weights, weights_of
-from toushi.tasks.base import Loss, Task, label_loss
+from toushi.models.heads import label_loss
+from toushi.models.results import Loss
+from toushi.runs.weights import load_weights, weights_of
+from toushi.tasks.base import Task
 from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
 from toushi.training.optimizers import build_optimizers, layers_of

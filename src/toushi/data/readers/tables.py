@@ -20,6 +20,7 @@ def role(names: str) -> Role:
 
 SOURCE = role("source src input original 原文 源语言 源文 源文本")
 TARGET = role("target tgt trg output translation translated reference 译文 目标语言 翻译 目标文本")
+LABEL = role("label class category target 标签 类别")
 _LANGUAGES = role(
     "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "
     "cmn deu eng fra jpn kor rus spa zho "

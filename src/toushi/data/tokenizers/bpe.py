@@ -13,6 +13,7 @@ import sentencepiece
 from toushi.console import printable, say
 from toushi.validation import DamagedFile, require
 
+MODEL_FILE = "tokenizer.model"
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 SPECIAL_COUNT = 4
 SMALLEST_WITH_BYTES = 300  # the special pieces, 256 bytes, and a few characters
@@ -122,7 +123,7 @@ class Tokenizer:
         return len(self.pieces)
 
     def files(self) -> dict[str, bytes]:
-        return {"tokenizer.model": self.model}
+        return {MODEL_FILE: self.model}
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         threads = -1 if sum(map(len, texts)) > 100_000 else 1  # -1: one for each core

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from toushi.config.settings import Settings
+from toushi.config.options import Settings
 from toushi.console import counted, say
 from toushi.errors import InputError
 from toushi.tasks.forecast.model import Shape

@@ -14,13 +14,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture
+from toushi.models.heads import device_of
+from toushi.models.results import Loss, Prediction, Scores
 from toushi.paths import user_path
-from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation, Timeline, capped
 from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.forecast.model import Forecaster, UnscaledForecaster
@@ -28,6 +31,8 @@ from toushi.tasks.forecast.scores import Forecast, errors, fit_ridge, ridge, sea
 from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
 from toushi.tasks.forecast.spec import VALIDATION_SHARE, ForecastSpec, choose_sizes, require_rows
 from toushi.tasks.forecast.windows import Windows
+from toushi.tasks.saved import TASK_FILE
+from toushi.tasks.sizing import Budget
 from toushi.validation import convert, parse, require
 
 # Overlapping windows hold far less to learn than their number suggests, so the model is small.
@@ -44,10 +49,6 @@ class Forecasting(Task[Series]):
     lower_is_better = True
     upload = ".csv"
     output_format = "CSV"
-    accepts = frozenset(
-        {"columns", "encoder_layers", "horizon", "context", "targets", "quantiles", "seasons"}
-        | {"time_column", "time_format", "decimal"}
-    )
 
     spec: ForecastSpec
     sizes: tuple[int, int, int]  # context, horizon, period
@@ -98,10 +99,10 @@ class Forecasting(Task[Series]):
         say(self.spec.describe())
 
     def files(self) -> dict[str, bytes]:
-        return {"task.json": json.dumps(asdict(self.spec), ensure_ascii=False).encode()}
+        return {TASK_FILE: json.dumps(asdict(self.spec), ensure_ascii=False).encode()}
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        spec = self.spec = parse(read("task.json"), ForecastSpec)
+        spec = self.spec = parse(read(TASK_FILE), ForecastSpec)
         self.sizes = spec.context, spec.horizon, spec.period
         self._expect(spec.columns, spec.time_column, spec.time_format, spec.frequency)
 
@@ -158,12 +159,12 @@ class Forecasting(Task[Series]):
         return Loss(total, len(truth))
 
     def predict(
-        self, model: Forecaster, inputs: Sequence[str], options: PredictOptions
+        self, model: Forecaster, inputs: Sequence[str], options: Settings
     ) -> list[Prediction]:
         tables = [self._next_rows(model, user_path(t.strip())) if t.strip() else [] for t in inputs]
         return [Prediction(rows, _as_csv(rows)) for rows in tables]
 
-    def explain(self, model: Forecaster, text: str, options: PredictOptions) -> Explanation:
+    def explain(self, model: Forecaster, text: str, options: Settings) -> Explanation:
         """The input is a path, and after a tab the target to show, if not the first."""
         spec, (path, _, asked) = self.spec, text.strip().partition("\t")
         targets = spec.columns[: spec.targets]
@@ -183,7 +184,7 @@ class Forecasting(Task[Series]):
         notices = capped(len(targets), 1, "target columns")
         return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, timeline)
 
-    def evaluate(self, model: Forecaster, data: Series, options: EvaluateOptions) -> Scores:
+    def evaluate(self, model: Forecaster, data: Series, options: Settings) -> Scores:
         windows = self.spec.windows(data)
         self._require_values(data)
         return Scores(
@@ -193,9 +194,7 @@ class Forecasting(Task[Series]):
     def baseline_notes(self, train: Series) -> list[list[float]]:
         return fit_ridge(self.spec.windows(train), self.spec.targets).tolist()
 
-    def baselines(
-        self, notes: Any, data: Series, options: EvaluateOptions
-    ) -> dict[str, dict[str, float]]:
+    def baselines(self, notes: Any, data: Series, options: Settings) -> dict[str, dict[str, float]]:
         windows = self.spec.windows(data)
         methods = {"seasonal_naive": seasonal_naive(windows, self.spec.period)}
         if notes is not None:

@@ -1,9 +1,7 @@
 """Image classification: an encoder reads a picture's patches, and names its class."""
 
 import inspect
-import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +10,26 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.config.settings import EvaluateOptions, PredictOptions
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.image_dataset import LABEL, PATH, ImageExamples, class_folders, table_entries
+from toushi.data.image_dataset import PATH, ImageExamples, class_folders, table_entries
 from toushi.data.readers import pixels as pixels_module
+from toushi.data.readers.tables import LABEL
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture, Budget, Recipe
-from toushi.models.image_embedding import ImageSpec, VisionTransformer
-from toushi.tasks.base import Loss, Prediction, Scores, device_of, label_loss, require_head
+from toushi.models.architecture import Architecture
+from toushi.models.heads import device_of, label_loss, require_head
+from toushi.models.results import Loss, Prediction, Scores
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.exports import Graph, example_program
+from toushi.tasks.image.model import VisionTransformer
+from toushi.tasks.protocols import Metrics, Pretrained, PretrainedVision
+from toushi.tasks.saved import Saved
+from toushi.tasks.sizing import Budget
 from toushi.tasks.vision_base import VisionTask, batch_of, stacked
-from toushi.validation import convert, parse, require
+from toushi.validation import convert, require
 
 LADDER = [
     Architecture(width, heads, d_ff, encoder_layers=layers, positions="learned")
@@ -45,23 +49,12 @@ PICTURES_FOR_THE_BASELINE = 20_000
 THUMBNAIL_SIDE = 16
 
 
-@dataclass
-class Learned:
-    framing: ImageSpec
-    classes: list[str]
-    flips: bool
-    column_names: list[str]
-
-
 class ImageClassification(VisionTask):
     name = "image"
     unit = "image"
-    accepts = frozenset(
-        {"columns", "encoder_layers", "label_smoothing", "image_size", "stem", "flips", "freeze"}
-    )
 
-    classes: list[str]
-    flips: bool
+    classes: Saved[list[str]]
+    flips: Saved[bool]
 
     def read(self, paths: Sequence[Path], columns: str | None) -> ImageExamples:
         entries = []
@@ -95,12 +88,10 @@ class ImageClassification(VisionTask):
         self.fit(train, Budget())
         return True
 
-    def files(self) -> dict[str, bytes]:
-        learned = Learned(self.framing, self.classes, self.flips, self.column_names or [])
-        return {"task.json": json.dumps(asdict(learned), ensure_ascii=False).encode()}
-
-    def restore(self, read: Callable[[str], bytes]) -> None:
-        vars(self).update(vars(parse(read("task.json"), Learned)))
+    def adopt(self, pretrained: Pretrained) -> bool:
+        if isinstance(pretrained, PretrainedVision):
+            (self.framing, self.classes), self.flips, self.column_names = pretrained, True, []
+        return isinstance(pretrained, PretrainedVision)
 
     def examples(self, data: ImageExamples, *, training: bool) -> Examples:
         numbers = self._numbers(data)
@@ -142,7 +133,7 @@ class ImageClassification(VisionTask):
         return Graph(model, inputs, "logits", example.replace("from PIL import Image\n\n", ""))
 
     def predict(
-        self, model: VisionTransformer, inputs: Sequence[str], options: PredictOptions
+        self, model: VisionTransformer, inputs: Sequence[str], options: Settings
     ) -> list[Prediction]:
         require_head(self.classes, self.name)
         names = [name for name in inputs if name.strip()]
@@ -150,16 +141,14 @@ class ImageClassification(VisionTask):
         found = (self._prediction(row) for rows in _probabilities(model, batches) for row in rows)
         return [next(found) if name.strip() else Prediction("", "", {"top": []}) for name in inputs]
 
-    def explain(self, model: VisionTransformer, text: str, options: PredictOptions) -> Explanation:
+    def explain(self, model: VisionTransformer, text: str, options: Settings) -> Explanation:
         pixels = self.opened([text]).to(device_of(model))
         logits, (overlay, patches) = model(pixels), self.overlay(text, "encoder", first=1)
         name = self.classes[logits.argmax()] if self.classes else ""
         steps = steps_of(logits, [name], self.classes.__getitem__) if self.classes else []
         return Explanation((pixels,), name, {"encoder": ["<class>", *patches]}, steps, (), overlay)
 
-    def evaluate(
-        self, model: VisionTransformer, data: ImageExamples, options: EvaluateOptions
-    ) -> Scores:
+    def evaluate(self, model: VisionTransformer, data: ImageExamples, options: Settings) -> Scores:
         require_head(self.classes, self.name)
         batches = map(stacked, chunks(data, self.inference_batch_size))
         chosen = torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)]).tolist()
@@ -186,9 +175,7 @@ class ImageClassification(VisionTask):
         some = train.sample(PICTURES_FOR_THE_BASELINE)
         return self._class_means(_thumbnails(some), self._numbers(some)).round().int().tolist()
 
-    def baselines(
-        self, notes: Any, data: ImageExamples, options: EvaluateOptions
-    ) -> dict[str, dict[str, float]]:
+    def baselines(self, notes: Any, data: ImageExamples, options: Settings) -> dict[str, Metrics]:
         if notes is None:
             return {}
         rows = convert(notes, list[list[float]])

@@ -1,10 +1,9 @@
 """Captions and answers: a decoder writes about a picture, after reading any question."""
 
-import json
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +12,8 @@ import torch
 from sacrebleu import corpus_chrf
 from torch import Tensor
 
-from toushi.config.settings import EvaluateOptions, PredictOptions
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import ImageExample, ImageExamples, table_entries, text_roles
@@ -24,14 +24,17 @@ from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture, Budget, Recipe
-from toushi.models.image_embedding import ImageSpec
+from toushi.models.architecture import Architecture
+from toushi.models.heads import device_of
+from toushi.models.results import Loss, Prediction, Scores
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
-from toushi.tasks.base import Loss, Prediction, Scores, device_of
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.image_text.model import VisionLanguageModel
+from toushi.tasks.protocols import Metrics
+from toushi.tasks.saved import Saved
+from toushi.tasks.sizing import Budget
 from toushi.tasks.vision_base import VisionTask, batch_of, stacked
-from toushi.validation import Count, Size, convert, parse
+from toushi.validation import Count, Size, convert
 
 # With shared fusion, the encoder's layers join the decoder's in one stack.
 LADDER = [
@@ -43,18 +46,6 @@ LADDER = [
     Architecture(d_model=384, n_heads=6, d_ff=1536, encoder_layers=4, decoder_layers=6),
 ]
 QUESTIONS_FOR_THE_BASELINE = 50_000
-_LEARNED = ("fusion", "asks", "max_length", "longest_answer", "column_names")
-
-
-@dataclass
-class Learned:
-    framing: ImageSpec
-    target_pieces: list[Count]
-    fusion: Literal["cross", "shared"]
-    asks: bool
-    max_length: Size
-    longest_answer: Count
-    column_names: list[str]
 
 
 @dataclass
@@ -66,17 +57,13 @@ class CommonestTexts:
 class ImageText(VisionTask):
     name = "image-text"
     unit = "example"
-    accepts = frozenset(
-        {"columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers", "beam"}
-        | {"n_best", "tie_embeddings", "label_smoothing", "image_size", "stem", "fusion"}
-    )
 
-    tokenizer: Tokenizer
-    targets: TargetVocabulary
-    fusion: str
-    asks: bool | None = None  # whether each picture comes with a question
-    max_length: int  # of a question, and of an answer
-    longest_answer: int
+    tokenizer: Saved[Tokenizer]
+    target_pieces: Saved[list[Count]]
+    fusion: Saved[Literal["cross", "shared"]]
+    asks: Saved[bool | None] = None  # whether each picture comes with a question
+    max_length: Saved[Size]  # of a question, and of an answer
+    longest_answer: Saved[Count]
 
     def read(self, paths: Sequence[Path], columns: str | None) -> ImageExamples:
         entries = []
@@ -110,19 +97,13 @@ class ImageText(VisionTask):
     def refit(self, train: ImageExamples) -> bool:
         answers, questions = list({p.text for p in train}), list({p.question for p in train})
         self.targets = self.targets.extended(answers + questions)
+        self.target_pieces = self.targets.pieces
         self.longest_answer = max(map(len, self.tokenizer.encode(answers))) + 1
         return False
 
-    def files(self) -> dict[str, bytes]:
-        learned = {"framing": asdict(self.framing), "target_pieces": self.targets.pieces}
-        learned |= {name: getattr(self, name) for name in _LEARNED}
-        return self.tokenizer.files() | {"task.json": json.dumps(learned).encode()}
-
     def restore(self, read: Callable[[str], bytes]) -> None:
-        self.tokenizer = Tokenizer(read("tokenizer.model"))
-        learned = parse(read("task.json"), Learned)
-        self.targets = TargetVocabulary(self.tokenizer, learned.target_pieces)
-        vars(self).update({name: getattr(learned, name) for name in ("framing", *_LEARNED)})
+        super().restore(read)
+        self.targets = TargetVocabulary(self.tokenizer, self.target_pieces)
 
     def examples(self, data: ImageExamples, *, training: bool) -> Examples:
         pictures, texts, limit = list(data), Sequences(), self.max_length
@@ -168,7 +149,7 @@ class ImageText(VisionTask):
         return next_token_loss(x, model.output, real, expected, smoothing)
 
     def predict(
-        self, model: VisionLanguageModel, inputs: Sequence[str], options: PredictOptions
+        self, model: VisionLanguageModel, inputs: Sequence[str], options: Settings
     ) -> list[Prediction]:
         search, asked = Search.from_options(options), [self._parts(t) for t in inputs if t.strip()]
 
@@ -178,9 +159,7 @@ class ImageText(VisionTask):
         found = iter(self._write(model, pixels, [question for _, question in asked], search))
         return [next(found) if t.strip() else search.prediction([], self.targets) for t in inputs]
 
-    def explain(
-        self, model: VisionLanguageModel, text: str, options: PredictOptions
-    ) -> Explanation:
+    def explain(self, model: VisionLanguageModel, text: str, options: Settings) -> Explanation:
         (path, question), device = self._parts(text), device_of(model)
         pixels, (prompt,) = self.opened([path]).to(device), self._prompts([question])
         start = self.targets.from_pieces(torch.tensor([prompt])).to(device)
@@ -197,10 +176,10 @@ class ImageText(VisionTask):
         return Explanation((pixels, ids), self.targets.decode(written), labels, steps, (), overlay)
 
     def evaluate(
-        self, model: VisionLanguageModel, data: ImageExamples, options: EvaluateOptions
+        self, model: VisionLanguageModel, data: ImageExamples, options: Settings
     ) -> Scores:
         """With the pictures shuffled, only a model that ignores them keeps its score."""
-        pictures, search = list(data), Search.from_options(PredictOptions(beam=options.beam))
+        pictures, search = list(data), Search.from_options(options)
         others = random.Random(0).sample(pictures, len(pictures))
         metrics = _metrics(self._outputs(model, pictures, pictures, search), pictures)
         shuffled = _metrics(self._outputs(model, pictures, others, search), pictures)
@@ -208,7 +187,7 @@ class ImageText(VisionTask):
 
     def validation_score(self, model: VisionLanguageModel, valid: ImageExamples) -> float:
         pictures = list(valid.sample(500))
-        metrics = _metrics(self._outputs(model, pictures, pictures, Search(1, None)), pictures)
+        metrics = _metrics(self._outputs(model, pictures, pictures, Search(1)), pictures)
         return metrics["exact_match" if self.asks else "chrf"]
 
     def baseline_notes(self, train: ImageExamples) -> dict[str, Any]:
@@ -220,9 +199,7 @@ class ImageText(VisionTask):
             "otherwise": Counter(picture.text for picture in train).most_common(1)[0][0],
         }
 
-    def baselines(
-        self, notes: Any, data: ImageExamples, options: EvaluateOptions
-    ) -> dict[str, dict[str, float]]:
+    def baselines(self, notes: Any, data: ImageExamples, options: Settings) -> dict[str, Metrics]:
         if notes is None:
             return {}
         known = convert(notes, CommonestTexts)
@@ -231,16 +208,14 @@ class ImageText(VisionTask):
 
     def preview(self, model: VisionLanguageModel, valid: ImageExamples) -> list[str]:
         pictures = list(valid.sample(2))
-        found = zip(
-            pictures, self._outputs(model, pictures, pictures, Search(1, None)), strict=True
-        )
+        found = zip(pictures, self._outputs(model, pictures, pictures, Search(1)), strict=True)
         return [shorten(f"{p.question} -> {text}  (wanted: {p.text})".strip()) for p, text in found]
 
     def generations(self, model: VisionLanguageModel, batch: Batch) -> list[tuple[str, str]]:
         found, decode = [], self.targets.decode
         for pixels, ids in zip(*batch[:2], strict=True):
             start = ids.tolist().index(START) + 1
-            ((best,),) = self._search(model, pixels[None], ids[None, :start], Search(1, None))
+            ((best,),) = self._search(model, pixels[None], ids[None, :start], Search(1))
             found.append((decode(best.tokens), decode(ids[start:].tolist())))
         return found
 

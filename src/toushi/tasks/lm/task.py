@@ -1,7 +1,6 @@
 """Language modelling: a decoder alone predicts each token of a text from those before it."""
 
 import codecs
-import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -12,25 +11,31 @@ from typing import Any
 import numpy as np
 import torch
 
-from toushi.config.settings import EvaluateOptions, PredictOptions
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import Sequences
-from toushi.data.tokenizers.bpe import END, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, MODEL_FILE, Tokenizer, fitting_size
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
-from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture
+from toushi.models.heads import device_of
+from toushi.models.results import Loss, Prediction, Scores
 from toushi.nn import LanguageModel
-from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks import settings_for
+from toushi.tasks.base import Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.lm.corpus import Corpus
-from toushi.tasks.sizing import size_to_fit
-from toushi.validation import Count, Size, convert, parse, require
+from toushi.tasks.protocols import Metrics, Pretrained, PretrainedDecoder
+from toushi.tasks.saved import Saved
+from toushi.tasks.sizing import Budget, size_to_fit
+from toushi.validation import Count, Size, convert, require
 
 LADDER = [
     Architecture(d_model=64, n_heads=2, d_ff=192, decoder_layers=2),
@@ -55,24 +60,15 @@ class Imported:
     end_of_text: Count | None
 
 
-@dataclass
-class Learned:
-    context: Size
-    imported: Imported | None = None
-
-
 class LanguageModelling(Task[Corpus]):
     name = "lm"
     unit = "character"
     lower_is_better = True
     reads_a_source = False
-    accepts = frozenset(
-        {"vocab_size", "max_length", "decoder_layers", "tie_embeddings"}
-        | {"max_new_tokens", "temperature", "top_k", "top_p", "seed", "cache"}
-    )
 
     tokenizer: Tokenizer | BytePieces
-    context: int  # in tokens
+    context: Saved[Size]  # in tokens
+    imported: Saved[Imported | None] = None
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Corpus:
         if not (corpus := Corpus.open(paths)):
@@ -109,24 +105,29 @@ class LanguageModelling(Task[Corpus]):
         say(f"Vocabulary: {len(self.tokenizer):,} pieces.")
         say(f"Context: {self.context:,} tokens; --max-length sets another.")
 
+    def adopt(self, pretrained: Pretrained) -> bool:
+        if isinstance(pretrained, PretrainedDecoder):
+            self.tokenizer, self.context = pretrained
+            self.imported = Imported(len(self.tokenizer), self.tokenizer.end_of_text)
+        return isinstance(pretrained, PretrainedDecoder)
+
     def files(self) -> dict[str, bytes]:
-        learned: dict[str, Any] = {"context": self.context}
-        if isinstance(tokenizer := self.tokenizer, BytePieces):
-            learned["imported"] = {"size": len(tokenizer), "end_of_text": tokenizer.end_of_text}
-        return self.tokenizer.files() | {"task.json": json.dumps(learned).encode()}
+        return self.tokenizer.files() | super().files()
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        learned = parse(read("task.json"), Learned)
-        self.context = learned.context
-        if learned.imported:
-            self.tokenizer = BytePieces(read(TOKENIZER_FILE), **asdict(learned.imported))
+        super().restore(read)
+        if self.imported:
+            self.tokenizer = BytePieces(read(TOKENIZER_FILE), **asdict(self.imported))
         else:
-            self.tokenizer = Tokenizer(read("tokenizer.model"))
+            self.tokenizer = Tokenizer(read(MODEL_FILE))
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         """A smaller --max-length shortens training's windows, and the model keeps its reach."""
         self.restore(read)
         self.context = max(self.context, self.settings.max_length or 0)
+
+    def refit(self, train: Corpus) -> bool:
+        return False
 
     def examples(self, data: Corpus, *, training: bool) -> Examples:
         ids = self._encode(data)
@@ -170,12 +171,12 @@ class LanguageModelling(Task[Corpus]):
         return Loss(output_loss(x, model.output, targets, smoothing), len(targets))
 
     def predict(
-        self, model: LanguageModel, inputs: Sequence[str], options: PredictOptions
+        self, model: LanguageModel, inputs: Sequence[str], options: Settings
     ) -> list[Prediction]:
         texts = ["".join(self.stream(model, prompt, options)) for prompt in inputs]
         return [Prediction(text, text) for text in texts]
 
-    def stream(self, model: LanguageModel, text: str, options: PredictOptions) -> Iterator[str]:
+    def stream(self, model: LanguageModel, text: str, options: Settings) -> Iterator[str]:
         (prompt, space), spelling = self._prompt(text), self.tokenizer.piece_bytes
         tokens = self._continuation(model, prompt, space, options)
         # A character may take several tokens. The decoder holds its bytes until it is whole.
@@ -186,7 +187,7 @@ class LanguageModelling(Task[Corpus]):
                 return
             yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
 
-    def explain(self, model: LanguageModel, text: str, options: PredictOptions) -> Explanation:
+    def explain(self, model: LanguageModel, text: str, options: Settings) -> Explanation:
         (whole, space), limit = self._prompt(text), min(self.context, MAX_POSITIONS)
         count = min(options.max_new_tokens or NEW_TOKENS_TO_INSPECT, max(limit // 2, 1))
         prompt = whole[-(limit - count + 1) :]
@@ -202,7 +203,7 @@ class LanguageModelling(Task[Corpus]):
             capped(len(whole), len(prompt), "prompt tokens"),
         )
 
-    def evaluate(self, model: LanguageModel, data: Corpus, options: EvaluateOptions) -> Scores:
+    def evaluate(self, model: LanguageModel, data: Corpus, options: Settings) -> Scores:
         """Windows overlap by half, and each scores only the tokens that no earlier one did."""
         ids, device = self._encode(data), device_of(model)
         tokens = len(ids) - 1
@@ -221,9 +222,7 @@ class LanguageModelling(Task[Corpus]):
         encoded = self.tokenizer.encode(sample(train, PIECES_FOR_THE_TOKENIZER))
         return np.bincount(np.concatenate(encoded), minlength=len(self.tokenizer)).tolist()
 
-    def baselines(
-        self, notes: Any, data: Corpus, options: EvaluateOptions
-    ) -> dict[str, dict[str, float]]:
+    def baselines(self, notes: Any, data: Corpus, options: Settings) -> dict[str, Metrics]:
         if notes is None:
             return {}
         counts, ids = np.array(convert(notes, list[Count])) + 1, self._encode(data)[1:]
@@ -232,7 +231,7 @@ class LanguageModelling(Task[Corpus]):
         return {"token_frequencies": _metrics(float(nats), data, len(ids))}
 
     def preview(self, model: LanguageModel, valid: Corpus) -> list[str]:
-        (found,) = self.predict(model, [""], PredictOptions(max_new_tokens=40))
+        (found,) = self.predict(model, [""], _sampling(max_new_tokens=40))
         return [shorten(found.text.replace("\n", " / "))]
 
     def identities(self, data: Corpus) -> Iterable[str]:
@@ -245,9 +244,7 @@ class LanguageModelling(Task[Corpus]):
         """By sampling, as `predict` does. Even a good model loops when it is greedy."""
         found, decode = [], self.tokenizer.decode
         for seed, ids in enumerate(batch[0][:8].tolist()):
-            tokens = self._continuation(
-                model, ids[: len(ids) // 2], False, PredictOptions(seed=seed)
-            )
+            tokens = self._continuation(model, ids[: len(ids) // 2], False, _sampling(seed=seed))
             found.append((decode(islice(tokens, 60)), decode(ids)))
         return found
 
@@ -268,7 +265,7 @@ class LanguageModelling(Task[Corpus]):
         return ids[:-1] if space else ids, space
 
     def _continuation(
-        self, model: LanguageModel, prompt: list[int], space: bool, options: PredictOptions
+        self, model: LanguageModel, prompt: list[int], space: bool, options: Settings
     ) -> Iterator[int]:
         spelling = self.tokenizer.piece_bytes
         first_choices = choices = torch.arange(len(spelling)) >= self.tokenizer.first_writable
@@ -285,6 +282,10 @@ class LanguageModelling(Task[Corpus]):
         for texts in chunks(data, 100):
             sequences.extend(self.tokenizer.encode(texts))
         return sequences.ids
+
+
+def _sampling(**values: Any) -> Settings:
+    return settings_for(LanguageModelling.name, "predict", values)
 
 
 def _metrics(nats: float, data: Corpus, tokens: int) -> dict[str, float]:

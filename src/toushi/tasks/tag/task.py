@@ -1,10 +1,9 @@
 """Tagging: an encoder alone gives each word a label, such as its part of speech."""
 
 import inspect
-import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,39 +12,37 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from toushi.config.settings import EvaluateOptions, PredictOptions
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture, Budget, Recipe
-from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of, label_loss, require_head
+from toushi.models.architecture import Architecture
+from toushi.models.heads import device_of, label_loss, require_head
+from toushi.models.results import Loss, Prediction, Scores
+from toushi.tasks.base import Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.sizing import size_to_fit
+from toushi.tasks.protocols import Metrics, Pretrained, PretrainedEncoder
+from toushi.tasks.saved import Saved
+from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
 from toushi.tasks.tag.model import PieceTagger, Tagger
 from toushi.tasks.tag.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
 from toushi.tasks.tag.word_features import PADDING, UNKNOWN, WordFeatures, word_features
-from toushi.validation import Size, convert, parse
+from toushi.validation import Size, convert
 
 Sentences = Stream[Sentence]
 Model = Tagger | PieceTagger
 
-LADDER = [
-    Architecture(d_model=64, n_heads=2, d_ff=128, encoder_layers=2),
-    Architecture(d_model=128, n_heads=4, d_ff=256, encoder_layers=2),
-    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4),
-    Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6),
-]
 DEFAULT_MAX_LENGTH = 128  # words
+MAX_IMPORTED_LENGTH = 256
 MAX_EXPORTED_LENGTH = 2048
 MAX_TAGS = 2000
 MAX_FEATURES = 50_000
-FEATURE_DROPOUT = (
-    0.2  # the share made unknown in training, so that the model relies on no single one
-)
+FEATURE_DROPOUT = 0.2  # made unknown in training, so that the model relies on no single one
 WORDS_FOR_THE_BASELINE = 200_000
 
 
@@ -53,14 +50,6 @@ WORDS_FOR_THE_BASELINE = 200_000
 class Imported:
     size: Size
     positions: Size
-
-
-@dataclass
-class Learned:
-    max_length: Size
-    tags: list[str]
-    clues: list[str] = field(default_factory=list)
-    imported: Imported | None = None
 
 
 @dataclass
@@ -72,14 +61,13 @@ class CommonestTags:
 class Tag(Task[Sentences]):
     name = "tag"
     unit = "word"
-    accepts = frozenset(
-        {"columns", "vocab_size", "max_length", "encoder_layers", "label_smoothing", "freeze"}
-    )
 
     tokenizer: WordFeatures | WordPieces
-    tags: Sequence[str] = ()
+    max_length: Saved[Size]  # in words
+    tags: Saved[Sequence[str]] = ()
+    clues: Saved[list[str] | None] = None  # the known word features
+    imported: Saved[Imported | None] = None
     expected_tags: set[str] | None = None
-    max_length: int  # in words
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Sentences:
         name = ", ".join(map(str, paths))
@@ -93,13 +81,7 @@ class Tag(Task[Sentences]):
             sentences = [Sentence(words, with_explicit_starts(tags)) for words, tags in written]
         if changed := sum(a != b for a, b in zip(written, sentences, strict=True)):
             say(f"{name}: in {counted(changed, 'sentence')}, an I that opens a span is read as B.")
-        return Stream(name, sentences, len(sentences))
-
-    def split(self, data: Sentences) -> tuple[Sentences, Sentences]:
-        return data.hold_out(lambda sentence: tuple(sentence.words), "sentence", share=0.1)
-
-    def sample(self, data: Sentences, size: int) -> Sentences:
-        return data.sample(size)
+        return Stream(name, sentences, len(sentences), "sentence", lambda s: tuple(s.words), 0.1)
 
     def fit(self, train: Sentences, budget: Budget) -> None:
         self.refit(train)
@@ -122,23 +104,26 @@ class Tag(Task[Sentences]):
         say(f"{len(self.tags):,} tags{kind}: {shorten(' '.join(self.tags))}")
         return differ
 
+    def adopt(self, pretrained: Pretrained) -> bool:
+        if isinstance(pretrained, PretrainedEncoder):
+            self.tokenizer, self.tags = pretrained
+            self.imported = Imported(len(self.tokenizer), self.tokenizer.positions)
+            self.max_length = min(self.tokenizer.positions - 2, MAX_IMPORTED_LENGTH)
+        return isinstance(pretrained, PretrainedEncoder)
+
     def files(self) -> dict[str, bytes]:
-        learned: dict[str, Any] = {"max_length": self.max_length, "tags": self.tags}
-        if isinstance(tokenizer := self.tokenizer, WordFeatures):
-            learned["clues"], others = tokenizer.known, {}
-        else:
-            learned["imported"] = {"size": len(tokenizer), "positions": tokenizer.positions}
-            others = tokenizer.files()
-        return others | {"task.json": json.dumps(learned, ensure_ascii=False).encode()}
+        if isinstance(self.tokenizer, WordPieces):
+            return self.tokenizer.files() | super().files()
+        self.clues = self.tokenizer.known
+        return super().files()
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        learned = parse(read("task.json"), Learned)
-        self.max_length, self.tags = learned.max_length, learned.tags
+        super().restore(read)
         self.expected_tags = set(self.tags)
-        if learned.imported:
-            self.tokenizer = WordPieces(read(TOKENIZER_FILE), **asdict(learned.imported))
+        if self.imported:
+            self.tokenizer = WordPieces(read(TOKENIZER_FILE), **asdict(self.imported))
         else:
-            self.tokenizer = WordFeatures(learned.clues)
+            self.tokenizer = WordFeatures(self.clues or [])
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
@@ -192,7 +177,7 @@ class Tag(Task[Sentences]):
                 2 * model.d_model + len(self.tokenizer) // 20
             )
 
-        architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
+        architecture, recipe = size_to_fit(ENCODERS, weights_of, train, budget, self.settings)
         return architecture, replace(recipe, lr=recipe.lr / 2, average=0.1, keep_best="score")
 
     def build_model(self, architecture: Architecture) -> Model:
@@ -209,16 +194,14 @@ class Tag(Task[Sentences]):
         vectors, gold = self.features(model, batch)
         return label_loss(model.output(vectors), gold, smoothing)
 
-    def predict(
-        self, model: Model, inputs: Sequence[str], options: PredictOptions
-    ) -> list[Prediction]:
+    def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         tagged = self._tag(model, [text.split() for text in inputs])
         return [Prediction(tags, " ".join(tags)) for tags in tagged]
 
     def encode(self, model: Model, inputs: Sequence[str]) -> list[Tensor]:
         return self._vectors(model, [text.split() for text in inputs])
 
-    def explain(self, model: Model, text: str, options: PredictOptions) -> Explanation:
+    def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         words = text.split()[: min(self.max_length, MAX_POSITIONS)]
         ids, firsts = self.tokenizer.read(words)
         inputs, steps = torch.from_numpy(ids).long()[None].to(device_of(model)), []
@@ -256,11 +239,11 @@ class Tag(Task[Sentences]):
         longest = MAX_EXPORTED_LENGTH if model.positions is None else self.max_length
         return Graph(model, inputs, "logits", example, longest)
 
-    def evaluate(self, model: Model, data: Sentences, options: EvaluateOptions) -> Scores:
+    def evaluate(self, model: Model, data: Sentences, options: Settings) -> Scores:
         return self._scores(data, self._tag(model, [sentence.words for sentence in data]))
 
     def validation_score(self, model: Model, valid: Sentences) -> float:
-        return next(iter(self.evaluate(model, valid, EvaluateOptions()).metrics.values()))
+        return next(iter(self.evaluate(model, valid, self.settings).metrics.values()))
 
     def baseline_notes(self, train: Sentences) -> dict[str, Any]:
         by_word: dict[str, Counter[str]] = defaultdict(Counter)
@@ -273,9 +256,7 @@ class Tag(Task[Sentences]):
             "otherwise": Counter(tag for s in train for tag in s.tags).most_common(1)[0][0],
         }
 
-    def baselines(
-        self, notes: Any, data: Sentences, options: EvaluateOptions
-    ) -> dict[str, dict[str, float]]:
+    def baselines(self, notes: Any, data: Sentences, options: Settings) -> dict[str, Metrics]:
         if notes is None:
             return {}
         known = convert(notes, CommonestTags)
@@ -286,9 +267,6 @@ class Tag(Task[Sentences]):
         words = next(iter(valid.sample(1))).words
         tagged = zip(words, self._tag(model, [words])[0], strict=True)
         return [shorten(" ".join(f"{word}/{tag}" for word, tag in tagged))]
-
-    def identities(self, data: Sentences) -> Iterable[tuple[str, ...]]:
-        return (tuple(sentence.words) for sentence in data)
 
     def _refuse_strange_tags(self, path: Path, found: list[str], share: float) -> None:
         known = self.expected_tags or set()

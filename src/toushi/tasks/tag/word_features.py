@@ -35,7 +35,7 @@ def word_features(word: str) -> tuple[str, ...]:
 
 
 class WordFeatures:
-    """Numbers the features that training met more than once. The others teach what unknown means."""
+    """Numbers the features that training met more than once. The others teach what unknown is."""
 
     def __init__(self, known: Sequence[str]) -> None:
         self.known = list(known)

@@ -1,9 +1,7 @@
 """Translation: an encoder reads the source, and a decoder writes the target."""
 
-import json
 from array import array
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +9,8 @@ import numpy as np
 from msgspec import Meta
 from torch import Tensor
 
-from toushi.config.settings import EvaluateOptions, PredictOptions, Settings
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.readers.skips import Skips
@@ -21,18 +20,22 @@ from toushi.data.sequences import Sequences, pad
 from toushi.data.tokenizers.bpe import END, MAX_PIECE_LENGTH, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
-from toushi.models.architecture import Architecture, Budget, Recipe
+from toushi.models.architecture import Architecture
+from toushi.models.heads import device_of
+from toushi.models.results import Loss, Prediction, Scores
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.nn import Transformer, padding_mask
-from toushi.tasks.base import Loss, Prediction, Scores, Task, device_of
+from toushi.tasks.base import Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
-from toushi.tasks.sizing import size_to_fit
+from toushi.tasks.protocols import Metrics
+from toushi.tasks.saved import Saved
+from toushi.tasks.sizing import Budget, size_to_fit
 from toushi.tasks.translate.alignment import find_shift
 from toushi.tasks.translate.nearest import nearest_texts
 from toushi.tasks.translate.pairs import Pair, PairFiles
 from toushi.tasks.translate.scores import chrf, translation_scores
-from toushi.validation import Count, Size, convert, parse, require
+from toushi.validation import Count, Size, convert, require
 
 Pairs = Stream[Pair]
 
@@ -51,47 +54,31 @@ PAIRS_FOR_THE_BASELINE = 50_000
 TOKENS_SEARCHED_AT_ONCE = 8192  # source tokens times the beam
 
 
-@dataclass
-class Learned:
-    max_length: Size
-    length_ratio: Annotated[float, Meta(gt=0, le=2**20)]
-    column_names: list[str]
-    target_pieces: list[Count]
-
-
 class Translate(Task[Pairs]):
     name = "translate"
     unit = "pair"
-    accepts = frozenset(
-        {"columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers"}
-        | {"tie_embeddings", "label_smoothing", "beam", "n_best", "bleu_tokenizer"}
-    )
 
-    tokenizer: Tokenizer
-    targets: TargetVocabulary
-    length_ratio: float  # target tokens per source token that nearly no training pair exceeds
+    tokenizer: Saved[Tokenizer]
+    max_length: Saved[Size]
+    # Target tokens per source token that nearly no training pair exceeds.
+    length_ratio: Saved[Annotated[float, Meta(gt=0, le=2**20)]]
+    column_names: Saved[list[str] | None] = None  # of the first data read: the training data
+    target_pieces: Saved[list[Count]]
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.max_length = settings.max_length or 256
-        self.column_names: list[str] | None = None  # of the first data read: the training data
 
     @property
     def max_characters(self) -> int:
-        """In characters. A longer one is sure to have more than `max_length` tokens."""
+        """A longer text is sure to have more than `max_length` tokens."""
         return max(MAX_PIECE_LENGTH * self.max_length, MAX_CELL_LENGTH)
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
         files = PairFiles(paths, columns, self.column_names or (), self.max_characters)
         if self.column_names is None:
             self.column_names = files.column_names
-        return Stream(files.name, files, files.count)
-
-    def split(self, data: Pairs) -> tuple[Pairs, Pairs]:
-        return data.hold_out(lambda pair: pair.source, self.unit)
-
-    def sample(self, data: Pairs, size: int) -> Pairs:
-        return data.sample(size)
+        return Stream(files.name, files, files.count, self.unit)
 
     def fit(self, train: Pairs, budget: Budget) -> None:
         some = train.sample(PAIRS_FOR_THE_TOKENIZER)
@@ -120,17 +107,12 @@ class Translate(Task[Pairs]):
         return False
 
     def files(self) -> dict[str, bytes]:
-        learned = Learned(
-            self.max_length, self.length_ratio, self.column_names or [], self.targets.pieces
-        )
-        return self.tokenizer.files() | {"task.json": json.dumps(asdict(learned)).encode()}
+        self.target_pieces = self.targets.pieces
+        return super().files()
 
     def restore(self, read: Callable[[str], bytes]) -> None:
-        self.tokenizer = Tokenizer(read("tokenizer.model"))
-        learned = parse(read("task.json"), Learned)
-        self.max_length, self.length_ratio = learned.max_length, learned.length_ratio
-        self.column_names = learned.column_names
-        self.targets = TargetVocabulary(self.tokenizer, learned.target_pieces)
+        super().restore(read)
+        self.targets = TargetVocabulary(self.tokenizer, self.target_pieces)
 
     def examples(self, data: Pairs, *, training: bool) -> Examples:
         sources, targets, skips = Sequences(), Sequences(), Skips(data.name, self.unit)
@@ -188,9 +170,14 @@ class Translate(Task[Pairs]):
         return next_token_loss(x, model.output, real, labels, smoothing)
 
     def predict(
-        self, model: Transformer, inputs: Sequence[str], options: PredictOptions
+        self, model: Transformer, inputs: Sequence[str], options: Settings
     ) -> list[Prediction]:
-        search, device = Search.from_options(options), device_of(model)
+        return self._translate(model, inputs, Search.from_options(options))
+
+    def _translate(
+        self, model: Transformer, inputs: Sequence[str], search: Search
+    ) -> list[Prediction]:
+        device = device_of(model)
         predictions = [search.prediction([], self.targets)] * len(inputs)
         places = [index for index, text in enumerate(inputs) if text.strip()]
         if not places:
@@ -210,11 +197,9 @@ class Translate(Task[Pairs]):
                 predictions[places[row]] = search.prediction(found, self.targets, notices)
         return predictions
 
-    def explain(self, model: Transformer, text: str, options: PredictOptions) -> Explanation:
-        (whole,), limit = (
-            self._encode([text.strip()[: self.max_characters]]),
-            min(self.max_length, MAX_POSITIONS),
-        )
+    def explain(self, model: Transformer, text: str, options: Settings) -> Explanation:
+        (whole,) = self._encode([text.strip()[: self.max_characters]])
+        limit = min(self.max_length, MAX_POSITIONS)
         ids = [*whole[:-1][: limit - 1], END]
         source = pad([ids]).to(device_of(model))
         best = self._write(model, source, Search.from_options(options))[0][0]
@@ -230,9 +215,9 @@ class Translate(Task[Pairs]):
             + capped(len(written), limit, "output tokens"),
         )
 
-    def evaluate(self, model: Transformer, data: Pairs, options: EvaluateOptions) -> Scores:
+    def evaluate(self, model: Transformer, data: Pairs, options: Settings) -> Scores:
         pairs = list(data)
-        found = self.predict(model, [p.source for p in pairs], PredictOptions(beam=options.beam))
+        found = self.predict(model, [p.source for p in pairs], options)
         if cut := [(p.line, f.notices[0]) for p, f in zip(pairs, found, strict=True) if f.notices]:
             say(
                 f"{counted(len(cut), 'pair')} met a length limit. At line {cut[0][0]}, {cut[0][1]}."
@@ -242,15 +227,13 @@ class Translate(Task[Pairs]):
 
     def validation_score(self, model: Transformer, valid: Pairs) -> float:
         pairs = list(valid.sample(400))
-        found = self.predict(model, [pair.source for pair in pairs], PredictOptions(beam=1))
+        found = self._translate(model, [pair.source for pair in pairs], Search(1))
         return chrf([prediction.output for prediction in found], [pair.target for pair in pairs])
 
     def baseline_notes(self, train: Pairs) -> list[tuple[str, str]]:
         return [(pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_BASELINE)]
 
-    def baselines(
-        self, notes: Any, data: Pairs, options: EvaluateOptions
-    ) -> dict[str, dict[str, float]]:
+    def baselines(self, notes: Any, data: Pairs, options: Settings) -> dict[str, Metrics]:
         if notes is None:
             return {}
         pairs, notes = list(data), convert(notes, list[tuple[str, str]])
@@ -262,14 +245,11 @@ class Translate(Task[Pairs]):
 
     def preview(self, model: Transformer, valid: Pairs) -> list[str]:
         sources = [pair.source for pair in valid.sample(2)]
-        found = self.predict(model, sources, PredictOptions(beam=1))
+        found = self._translate(model, sources, Search(1))
         return [f"{shorten(s)} -> {shorten(f.text)}" for s, f in zip(sources, found, strict=True)]
 
-    def identities(self, data: Pairs) -> Iterable[str]:
-        return (pair.source for pair in data)
-
     def generations(self, model: Transformer, batch: Batch) -> list[tuple[str, str]]:
-        found, decode = self._write(model, batch[0], Search(1, None)), self.targets.decode
+        found, decode = self._write(model, batch[0], Search(1)), self.targets.decode
         both = zip(found, batch[1].tolist(), strict=True)
         return [(decode(best.tokens), decode(labels)) for (best,), labels in both]
 

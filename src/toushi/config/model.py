@@ -1,0 +1,50 @@
+"""The options of a model. One line here makes a field, a flag and a config key."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from toushi.config.options import settable
+
+
+@dataclass(frozen=True)
+class LayerOptions:
+    """Where later Transformers differ from the first. The defaults are the 2017 model."""
+
+    norm: Annotated[
+        Literal["post", "pre"], settable("Normalise after each sublayer as in 2017, or before it.")
+    ] = "post"
+    positions: Annotated[
+        Literal["sinusoidal", "learned", "rotary", "none"],
+        settable("Vectors added to the embeddings, or a rotation inside attention."),
+    ] = "sinusoidal"
+    activation: Annotated[
+        Literal["relu", "gelu", "gelu-tanh"], settable("The last is GPT-2's near-GELU.")
+    ] = "relu"
+    bias: Annotated[bool, settable("Biases in linear layers and norms.")] = True
+    inner_dropout: Annotated[
+        bool, settable("Dropout on attention weights and inside the feed-forward too.")
+    ] = True
+    # These three let the weights of GPT-2, BERT and ViT load as they are.
+    scale_embeddings: bool = True
+    embedding_norm: bool = False
+    norm_epsilon: float = 1e-5
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(LayerOptions):
+    """A stack that a task lacks has 0 layers."""
+
+    d_model: Annotated[
+        int, settable("Width of the vector at each position.", range=(2, 16_384), saves_memory=True)
+    ]
+    n_heads: Annotated[int, settable("Attention heads; they must divide the width.")]
+    d_ff: Annotated[
+        int, settable("Width inside each feed-forward.", range=(1, 65_536), saves_memory=True)
+    ]
+    encoder_layers: Annotated[int, settable(range=(1, 256), general=False)] = 0
+    decoder_layers: Annotated[int, settable(range=(1, 256), general=False)] = 0
+    dropout: Annotated[float, settable("The share of values dropped.", range=(0, 0.99))] = 0.0
+    tie_embeddings: Annotated[
+        Literal["none", "target", "all"],
+        settable("The embeddings whose weights the output layer shares.", general=False),
+    ] = "target"

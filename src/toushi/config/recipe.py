@@ -1,0 +1,46 @@
+"""How to train. A task proposes a recipe, and the user may overrule any `settable` part."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Annotated, Literal
+
+from toushi.config.options import settable
+
+
+@dataclass(frozen=True)
+class Recipe:
+    expected_epochs: float  # how far the budget should reach; the warm-up is sized from it
+    most_epochs: float  # a budget in minutes ends here, since more would only overfit
+    batch_tokens: Annotated[int | None, settable("A batch's rows times its longer side.")] = None
+    # If both are set, this one counts.
+    batch_size: Annotated[int | None, settable("A batch's examples.")] = None
+    accumulate: Annotated[int, settable("Batches per weight update.", range=(1, 2**20))] = 1
+    optimizer: Annotated[Literal["muon", "adamw", "adam"], settable()] = "muon"
+    lr: Annotated[float, settable("The peak learning rate.", range=(0, 1e30))] = 0.01
+    schedule: Annotated[
+        Literal["linear", "inverse-sqrt", "constant"], settable("What the rate does after warm-up.")
+    ] = "linear"
+    warmup_steps: Annotated[int, settable(range=(0, inf))] = 0
+    weight_decay: Annotated[float, settable(range=(0, 1_000_000))] = 0.1
+    label_smoothing: Annotated[float, settable(range=(0, 0.99), general=False)] = 0.1
+    clip: Annotated[float, settable("The largest gradient norm; 0 is off.", range=(0, inf))] = 1.0
+    average: Annotated[
+        float, settable("Average the weights over this share of the steps; 0 is off.", range=(0, 1))
+    ] = 0.0
+    keep_best: Annotated[
+        Literal["loss", "score"], settable("What picks the weights to keep, on validation data.")
+    ] = "loss"
+    patience: Annotated[
+        int, settable("Stop after this many validations with no gain; 0 is off.", range=(0, inf))
+    ] = 0
+    seed: Annotated[int, settable(range=(0, 2**32 - 1))] = 1
+
+    def describe(self) -> str:
+        size = (
+            f"{self.batch_size:,} examples" if self.batch_size else f"{self.batch_tokens:,} tokens"
+        )
+        times = f"{self.accumulate} x " if self.accumulate > 1 else ""
+        return (
+            f"{self.optimizer}, peak rate {self.lr:.3g} after {self.warmup_steps:,} warm-up steps, "
+            f"then {self.schedule}; {times}{size} a step"
+        )

@@ -1,0 +1,161 @@
+"""What a task may be able to do besides training and predicting. Having the methods is enough."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from torch import Tensor
+
+from toushi.config.options import Settings
+from toushi.console import say
+from toushi.data.batching import Batch
+from toushi.data.sampling import as_stream
+from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
+from toushi.models.image_embedding import ImageSpec
+from toushi.tasks import BUILT_IN, find_task
+from toushi.tasks.explanation import Explanation
+from toushi.tasks.exports import Graph, Vocabularies
+
+Metrics = dict[str, float]
+
+
+@runtime_checkable
+class Splittable(Protocol):
+    """For data that is no collection of rows, such as running text or a series."""
+
+    def split(self, data: Any) -> tuple[Any, Any]:
+        """Training and validation parts, for when the user names no validation data."""
+
+    def sample(self, data: Any, size: int) -> Any:
+        """About `size` examples at most, the same ones every time."""
+
+
+@runtime_checkable
+class HasBaselines(Protocol):
+    def baseline_notes(self, train: Any) -> Any:
+        """What the baselines need to keep of the training data: capped, and fit for JSON."""
+
+    def baselines(self, notes: Any, data: Any, options: Settings) -> dict[str, Metrics]:
+        """The metrics of simple methods, by name. `notes` is None once they are gone."""
+
+
+@runtime_checkable
+class HasValidationScore(Protocol):
+    def validation_score(self, model: Any, valid: Any) -> float | None:
+        """A quick measure of the model's answers, higher being better."""
+
+
+@runtime_checkable
+class Previewable(Protocol):
+    def preview(self, model: Any, valid: Any) -> list[str]:
+        """A few lines that show what the model can do so far."""
+
+
+@runtime_checkable
+class Inspectable(Protocol):
+    def explain(self, model: Any, text: str, options: Settings) -> Explanation:
+        """One prediction, with a name for each position."""
+
+
+@runtime_checkable
+class Streamable(Protocol):
+    def stream(self, model: Any, text: str, options: Settings) -> Iterator[str]:
+        """One prediction's text in parts, as they come."""
+
+
+@runtime_checkable
+class WordEncoder(Protocol):
+    def encode(self, model: Any, inputs: Sequence[str]) -> list[Tensor]:
+        """The encoder's vector for each word of each input."""
+
+
+@runtime_checkable
+class FineTunable(Protocol):
+    """Without this, --init restores what the other run learned, and changes none of it."""
+
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        """Before `read`, in place of `restore`."""
+
+    def refit(self, train: Any) -> bool:
+        """In place of `fit`. True if the labels differ, and `model.output` is new."""
+
+
+@runtime_checkable
+class Freezable(Protocol):
+    def features(self, model: Any, batch: Batch) -> tuple[Tensor, Tensor]:
+        """For --freeze: what `model.output` gets, (answers, width), and the right answers."""
+
+
+class PretrainedDecoder(NamedTuple):
+    tokenizer: BytePieces
+    context: int
+
+
+class PretrainedEncoder(NamedTuple):
+    tokenizer: WordPieces
+    labels: list[str]  # empty without a head
+
+
+class PretrainedVision(NamedTuple):
+    spec: ImageSpec
+    labels: list[str]
+
+
+Pretrained = PretrainedDecoder | PretrainedEncoder | PretrainedVision
+
+
+@runtime_checkable
+class Importable(Protocol):
+    def adopt(self, pretrained: Pretrained) -> bool:
+        """In place of `fit`. False if that kind of model does not suit this task."""
+
+
+@runtime_checkable
+class CTranslate2Exportable(Protocol):
+    def vocabularies(self) -> Vocabularies: ...
+
+
+@runtime_checkable
+class OnnxExportable(Protocol):
+    def graph(self, model: Any) -> Graph: ...
+
+
+@runtime_checkable
+class HasIdentities(Protocol):
+    def identities(self, data: Any) -> Iterable[Hashable]:
+        """Each example's input, so that the doctor can find those that validation shares."""
+
+
+@runtime_checkable
+class Generative(Protocol):
+    def generations(self, model: Any, batch: Batch) -> list[tuple[str, str]]:
+        """For the doctor: what the model writes for each row, beside the right text."""
+
+
+def split(task: Any, data: Any) -> tuple[Any, Any]:
+    return task.split(data) if isinstance(task, Splittable) else as_stream(data).hold_out()
+
+
+def sample(task: Any, data: Any, size: int) -> Any:
+    return task.sample(data, size) if isinstance(task, Splittable) else as_stream(data).sample(size)
+
+
+def identities(task: Any, data: Any) -> Iterable[Hashable]:
+    if isinstance(task, HasIdentities):
+        return task.identities(data)
+    return () if isinstance(task, Splittable) else map(as_stream(data).group, data)
+
+
+def warn_if_beaten(task: Any, metrics: Metrics, baselines: dict[str, Metrics]) -> None:
+    metric, ours = next(iter(metrics.items()))
+    for name, scores in baselines.items():
+        if scores[metric] < ours if task.lower_is_better else scores[metric] > ours:
+            say(
+                f"The baseline {name} beats the model: "
+                f"{metric} {scores[metric]:.4g} against {ours:.4g}."
+            )
+
+
+def tasks_with(ability: type) -> str:
+    """For a message: "'translate' and 'lm'"."""
+    *others, last = (f"'{name}'" for name in BUILT_IN if issubclass(find_task(name), ability))
+    return f"{', '.join(others)} and {last}" if others else last
