@@ -2,6 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
@@ -31,11 +32,12 @@ def test_the_translator_from_scratch_learns(capsys):
     assert int(re.search(r"(\d+) of 50 unseen", output)[1]) >= 45
 
 
-def test_a_seventh_task_trains_with_the_same_loop(tmp_path):
+@pytest.mark.parametrize("folder", [EXAMPLES, Path(__file__).with_name("released")])
+def test_a_seventh_task_trains_with_the_same_loop(tmp_path, folder):
     labelled = [
         (zh, "pet" if "cat" in en or "dog" in en else "other") for zh, en in grammar_pairs()
     ]
-    task = runpy.run_path(str(EXAMPLES / "sentence_classifier.py"))["Classify"]
+    task = runpy.run_path(str(folder / "sentence_classifier.py"))["Classify"]
     data = write_pairs(tmp_path / "train.tsv", labelled[300:])
     toushi.train(task, data, out=tmp_path / "run", steps=100, **TINY)
     run = toushi.load(tmp_path / "run")
