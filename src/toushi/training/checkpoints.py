@@ -5,38 +5,20 @@ import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import safetensors.torch
 
 from toushi.console import say
-from toushi.errors import InputError
+from toushi.errors import InputError, writing_to
 from toushi.runs.folder import DAMAGE, RunFolder, cause_of
-from toushi.runs.format import CHECKPOINTS, METRICS
+from toushi.runs.format import CHECKPOINTS, CONFIG, METRICS, Summary
+from toushi.runs.writer import whole_file
+from toushi.training.job import Job
+from toushi.training.state import TrainingState
 from toushi.training.trainer import Trainer
-from toushi.validation import Count, Size, parse
-
-
-@dataclass
-class TrainingState:
-    """With the trainer's tensors, all that resuming needs: the batches follow from the step."""
-
-    step: Count = 0
-    batches: Count = 0  # taken so far, by all processes
-    parts: Size = 1  # into which each batch is cut to fit in memory
-    progress: float = 0.0  # the share of the budget that is spent
-    seconds: float = 0.0  # spent on training steps and validation
-    first_loss: float = 0.0
-    best_rank: float = math.inf  # the validation loss, or minus the validation score
-    lowest_loss: float = math.inf
-    best_step: int = 0
-    stale_validations: int = 0  # since the best one
-    validated_step: int = 0
-    validated_progress: float = 0.0
-    unlogged_loss: float = 0.0  # summed since the last row of the log
-    unlogged_terms: int = 0
-    finished: bool = False
+from toushi.validation import parse
 
 
 def save_checkpoint(folder: RunFolder, trainer: Trainer, state: TrainingState) -> None:
@@ -49,9 +31,17 @@ def save_checkpoint(folder: RunFolder, trainer: Trainer, state: TrainingState) -
             old.unlink()
 
 
-def load_checkpoint(folder: RunFolder, trainer: Trainer) -> TrainingState:
+def save_with_config(job: Job, trainer: Trainer, state: TrainingState) -> None:
+    """The config changes once the checkpoint is whole, or neither does."""
+    with writing_to(job.folder.path), whole_file(job.folder.inside(CONFIG)) as file:
+        file.write(job.config.to_bytes())
+        file.flush()
+        save_checkpoint(job.folder, trainer, state)
+
+
+def load_checkpoint(job: Job, trainer: Trainer) -> TrainingState:
     """Restore the newest checkpoint that is whole. Every process must find the same one."""
-    state, digest = None, ""
+    folder, state, digest = job.folder, None, ""
     for path in folder.checkpoints():
         try:
             with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
@@ -62,15 +52,15 @@ def load_checkpoint(folder: RunFolder, trainer: Trainer) -> TrainingState:
         else:
             state, digest = found, hashlib.sha256(content).hexdigest()
             break
-    everyones = trainer.world.all_gather((state.step if state else 0, digest))
+    everyones = job.world.all_gather((state.step if state else 0, digest))
     if len(set(everyones)) > 1:
         raise InputError(
             f"The processes found different checkpoints in {folder.path}, of steps "
             f"{', '.join(str(step) for step, _ in everyones)}. Copy the first machine's run folder "
             "to the others, and resume again."
         )
-    if state is None and not trainer.world.broadcast(lambda: _is_untrained(folder)):
-        raise no_checkpoint(folder, trainer.task.name)
+    if state is None and not job.world.broadcast(lambda: _is_untrained(folder)):
+        raise no_checkpoint(folder, job.task.name)
     return state or TrainingState()
 
 
@@ -83,8 +73,8 @@ def no_checkpoint(folder: RunFolder, task: str) -> InputError:
 
 def _is_untrained(folder: RunFolder) -> bool:
     """A run that was killed before its first validation can start again, and loses nothing."""
-    log, summary = folder.path / METRICS, folder.summary()
-    if folder.checkpoints() or not log.is_file() or summary is None or summary.metrics:
+    log, summary = folder.path / METRICS, folder.summary() or Summary()
+    if folder.checkpoints() or not log.is_file() or summary.metrics:
         return False
     return not summary.samples and b"valid_loss" not in log.read_bytes()
 

@@ -1,40 +1,52 @@
-"""What a run keeps of its data, so that the doctor need never open anything outside it."""
+"""What a run keeps of its data, so that the doctor and the baselines need nothing outside it."""
 
+import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.torch
 
-from toushi.data.batching import Batch, Examples
-from toushi.runs.format import BASELINE_NOTES, PROBE, Summary
+from toushi.data.image_dataset import visible_files
+from toushi.progress import progress
+from toushi.runs.format import BASELINE_NOTES, PROBE, SUMMARY, Summary
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import HasBaselines, identities
+from toushi.training.job import Encoded, Splits
 
 MAX_PROBE_ROWS = 48
 MAX_PROBE_TOKENS = 3000
 
 
-def probe_batch(valid: Examples) -> Batch:
-    """A few validation examples, from all over."""
+def evidence_files(task: Task[Any], splits: Splits, examples: Encoded) -> dict[str, bytes]:
+    train, valid = examples
     rows = np.random.default_rng(0).permutation(len(valid))[:MAX_PROBE_ROWS]
-    return valid.batch(rows[: max(MAX_PROBE_TOKENS // int(valid.lengths[rows].max()), 2)], None)
-
-
-def first_summary(
-    task: Task[Any], train: Examples, train_data: Any, valid_data: Any, overlap_is_possible: bool
-) -> Summary:
+    probe = valid.batch(rows[: max(MAX_PROBE_TOKENS // int(valid.lengths[rows].max()), 2)], None)
+    notes = task.baseline_notes(splits.train) if isinstance(task, HasBaselines) else None
     summary = Summary(shift=train.shift and train.shift._asdict())
-    if overlap_is_possible and (held_out := set(identities(task, valid_data))):
-        shared = held_out.intersection(identities(task, train_data))
+    if splits.may_overlap and (held_out := set(identities(task, splits.valid))):
+        shared = held_out.intersection(identities(task, splits.train))
         summary.overlap = {"shared": len(shared), "of": len(held_out)}
-    return summary
-
-
-def sample_files(task: Task[Any], train_data: Any, valid: Examples) -> dict[str, bytes]:
-    notes = task.baseline_notes(train_data) if isinstance(task, HasBaselines) else None
-    tensors = {str(n): x.contiguous().clone() for n, x in enumerate(probe_batch(valid))}
     return {
+        SUMMARY: summary.to_bytes(),
         BASELINE_NOTES: json.dumps(notes, ensure_ascii=False).encode(),
-        PROBE: safetensors.torch.save(tensors),
+        PROBE: safetensors.torch.save(
+            {str(n): x.contiguous().clone() for n, x in enumerate(probe)}
+        ),
     }
+
+
+def fingerprint(path: Path) -> str:
+    """Of a file's bytes, or of the names and sizes of the files in a folder."""
+    if path.is_dir():
+        files = [
+            (file.relative_to(path).parts, file.stat().st_size) for file in visible_files(path)
+        ]
+        return hashlib.sha256(ascii(files).encode()).hexdigest()
+    digest, size = hashlib.sha256(), path.stat().st_size
+    with path.open("rb") as file, progress(f"Taking the checksum of {path}") as report:
+        while block := file.read(2**20):
+            digest.update(block)
+            report(file.tell() / max(size, 1))
+    return digest.hexdigest()

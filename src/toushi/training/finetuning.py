@@ -21,7 +21,7 @@ from toushi.tasks import options_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import FineTunable, Freezable
 from toushi.tasks.sizing import Budget
-from toushi.training.hardware import Hardware
+from toushi.training.job import Job
 
 _FREE = {"dropout", "inner_dropout"}
 MAX_EPOCHS_WITH_ADAM = 8
@@ -30,7 +30,7 @@ HEAD_STEPS = 1500
 
 
 class InitialRun:
-    """The run that --init names."""
+    """The run that --init names. It stands in for the task's `fit` and `plan`."""
 
     def __init__(self, task: Task[Any]) -> None:
         self.task, self.folder = task, RunFolder(user_path(task.settings.init or ""))
@@ -44,10 +44,13 @@ class InitialRun:
         fixed = [option.name for option in options_for(task.name, "train") if option.fixed]
         theirs = {name: getattr(self.config.settings, name) for name in fixed}
         theirs |= asdict(self.config.architecture)
-        for name, value in task.settings.given().items():
+        for name, value in task.settings.stated.items():
             if name not in _FREE and theirs.get(name, value) != value:
                 raise InputError(f"--init keeps the model as it is. Leave out {flag(name)}.")
         (task.inherit if isinstance(task, FineTunable) else task.restore)(self.folder.read)
+
+    def fit(self, train: Any, budget: Budget) -> None:
+        self.new_head = isinstance(self.task, FineTunable) and self.task.refit(train)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         """A rate small enough to keep what the weights know, with the optimizer that made them."""
@@ -69,10 +72,10 @@ class InitialRun:
         return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
 
     @torch.no_grad()
-    def copy_weights(self, model: nn.Module, new_head: bool) -> None:
+    def copy_weights(self, model: nn.Module) -> None:
         own = model.state_dict()
         for name, weight in own.items():
-            if new_head and name.startswith("output."):
+            if self.new_head and name.startswith("output."):
                 weight.zero_()  # a random head would send noise into the layers at first
             elif (theirs := self.weights.get(name)) is None:
                 continue
@@ -85,7 +88,7 @@ class InitialRun:
                 )
             else:  # a vocabulary that has grown has its new rows last; so have dropped positions
                 weight[: len(theirs)] = theirs[: len(weight)]
-        say(f"Starting from {self.folder.path}{', with a new head' if new_head else ''}.")
+        say(f"Starting from {self.folder.path}{', with a new head' if self.new_head else ''}.")
         self.weights.clear()
 
 
@@ -106,23 +109,16 @@ def _head_recipe(usual: Recipe, train: Examples, settings: Settings, width: int)
     )
 
 
-def freeze(model: Any) -> None:
-    model.requires_grad_(False).output.requires_grad_(True)
-
-
 @torch.no_grad()
-def frozen_features(
-    task: Task[Any], model: Any, examples: Examples, hardware: Hardware
-) -> Examples:
+def frozen_features(job: Job, model: nn.Module, examples: Examples) -> Examples:
     """The same examples as the head gets them, kept in a file. There is no augmentation."""
     say(f"Computing the features of {counted(len(examples), 'example')}, once.")
-    freeze(model.to(hardware.device).eval())
+    task, hardware = cast(Freezable, job.task), job.hardware
+    model.eval()
     answers, store = [], ScratchArray(np.float32)
     with hardware.autocast():
         for rows in group_by_length(examples.lengths, 4096):
-            vectors, targets = cast(Freezable, task).features(
-                model, hardware.move(examples.batch(rows, None))
-            )
+            vectors, targets = task.features(model, hardware.move(examples.batch(rows, None)))
             store.extend(vectors.float().cpu().numpy())
             answers.append(targets.cpu())
     targets = torch.cat(answers)

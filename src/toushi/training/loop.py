@@ -3,8 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import safetensors.torch
 import torch
@@ -16,16 +15,17 @@ from toushi.data.batching import BatchOrder, Examples, group_by_length, split_ro
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.models.results import Loss
 from toushi.progress import progress_bar
-from toushi.runs.folder import RunFolder
 from toushi.runs.format import WEIGHTS
 from toushi.runs.weights import weights_of
 from toushi.tasks import options_for
-from toushi.tasks.protocols import HasValidationScore
-from toushi.training.checkpoints import TrainingState, append_to_log, rewind_log, save_checkpoint
+from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
 from toushi.training.display import Display
 from toushi.training.interrupts import deferred_interrupts
+from toushi.training.job import Job
 from toushi.training.randomness import manual_seed
+from toushi.training.reporter import Reporter
 from toushi.training.schedules import learning_rate
+from toushi.training.state import Limits, TrainingState, has_diverged
 from toushi.training.trainer import Trainer
 
 Result = TypeVar("Result")
@@ -36,44 +36,24 @@ VALIDATE_EVERY_STEPS = 2000
 SAVE_EVERY_SECONDS = 300
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Training ends at whichever comes first."""
-
-    steps: float = math.inf
-    batches: float = math.inf
-    seconds: float = math.inf
-
-    def progress(self, state: TrainingState) -> float:
-        return max(
-            state.step / self.steps, state.batches / self.batches, state.seconds / self.seconds
-        )
-
-
-def has_diverged(loss: float, first_loss: float) -> bool:
-    """An untrained model sets the scale: far above its loss, there is no way back."""
-    return not loss < 3 * max(first_loss, 1) + 2  # true of NaN too
-
-
 class Loop:
     def __init__(
         self,
+        job: Job,
         trainer: Trainer,
+        state: TrainingState,
+        limits: Limits,
         order: BatchOrder,
         valid: Examples,
-        folder: RunFolder,
-        limits: Limits,
-        state: TrainingState,
-        valid_data: Any,
-        after_validating: Callable[[int], None],
+        reporter: Reporter,
     ) -> None:
-        self.trainer, self.order, self.valid, self.folder = trainer, order, valid, folder
-        self.limits, self.state, self.valid_data = limits, state, valid_data
-        self.task, self.recipe, self.world = trainer.task, trainer.recipe, trainer.world
-        self.after_validating = after_validating
+        self.folder, self.world, self.device = job.folder, job.world, job.hardware.device
+        self.config, self.settings, self.recipe = job.config, job.config.settings, job.config.recipe
+        self.trainer, self.state, self.limits = trainer, state, limits
+        self.order, self.valid, self.reporter = order, valid, reporter
         self.valid_rows = group_by_length(valid.lengths, *order.limits)
         self.batches_per_step = self.recipe.accumulate * self.world.world_size
-        self.unlogged_loss = torch.tensor(state.unlogged_loss, device=trainer.hardware.device)
+        self.unlogged_loss = torch.tensor(state.unlogged_loss, device=self.device)
         self.saved_at, self.save_seconds = time.monotonic(), 0.0
 
     def run(self) -> None:
@@ -83,18 +63,15 @@ class Loop:
         state.finished |= state.step >= self.limits.steps or state.batches >= self.limits.batches
         if self.world.is_main:
             rewind_log(self.folder, state)
-            if (
-                state.step == 0 and self.task.settings.init
-            ):  # no seed could make these weights again
+            if state.step == 0 and self.settings.init:  # no seed could make these weights again
                 self.save()
         with progress_bar() as bar, deferred_interrupts() as interrupted:
             self.display = Display(state.progress, bar)
             while not state.finished:
                 rate, norm = self.step()
                 # Clocks and signals differ between processes. Their decisions must not.
-                state.seconds, stop = self.world.all_reduce_max(
-                    time.monotonic() - began, interrupted.is_set()
-                )
+                mine = time.monotonic() - began, interrupted.is_set()
+                state.seconds, stop = self.world.all_reduce_max(*mine)
                 state.progress = self.limits.progress(state)
                 state.finished = state.progress >= 1
 
@@ -108,9 +85,7 @@ class Loop:
                     self.save()
                 if stopping:
                     say(f"Saved at step {state.step:,}. To go on: toushi resume {self.folder.path}")
-                    self.world.all_reduce_max(
-                        0
-                    )  # torchrun kills the rest once one process has left
+                    self.world.all_reduce_max(0)  # torchrun kills the rest once one has left
                     raise KeyboardInterrupt
 
     def step(self) -> tuple[float, Tensor]:
@@ -124,7 +99,7 @@ class Loop:
         def update() -> tuple[Loss, Tensor]:
             # Dropout follows from the seed, step and rank, so resuming needs no random state.
             seed = (self.recipe.seed * 1_000_003 + state.step) * world.world_size + world.rank
-            manual_seed(seed, self.trainer.hardware.device)
+            manual_seed(seed, self.device)
             mine = numbers[world.rank :: world.world_size]
             batches = [part for number in mine for part in self.order.parts(number, state.parts)]
             return self.trainer.update(batches, rate, state.step)
@@ -148,16 +123,14 @@ class Loop:
             ):  # the others are already waiting for this step's gradients
                 raise TrainingError("Out of memory. Halve the batch, and double --accumulate.")
             if self.state.parts >= max(self.order.max_rows, *map(len, self.valid_rows)):
-                options = options_for(self.task.name, "train")
+                options = options_for(self.config.task, "train")
                 flags = [flag(option.name) for option in options if option.saves_memory]
                 raise TrainingError(
                     f"Out of memory, even with one example at a time. Train again with a smaller "
                     f"{', '.join(flags)} or fewer layers, or with --device cpu."
                 )
-            self.state.parts *= 2
-            say(
-                f"Out of memory: each batch now goes in {self.state.parts} parts, to the same effect."
-            )
+            self.state.parts = parts = 2 * self.state.parts
+            say(f"Out of memory: each batch now goes in {parts} parts, to the same effect.")
 
     def is_validation_due(self) -> bool:
         state = self.state
@@ -171,7 +144,7 @@ class Loop:
         return state.finished or (affordable and (due or steps >= VALIDATE_EVERY_STEPS))
 
     def is_checkpoint_due(self, validating: bool) -> bool:
-        every, since = self.task.settings.save_every, time.monotonic() - self.saved_at
+        every, since = self.settings.save_every, time.monotonic() - self.saved_at
         cheap = self.save_seconds < max(since / 50, 0.5)  # a large model takes seconds to write
         overdue = since > SAVE_EVERY_SECONDS or (validating and cheap)
         return overdue or (every is not None and self.state.step % every == 0)
@@ -197,13 +170,13 @@ class Loop:
         if diverged or (state.finished and not state.best_step):
             raise TrainingError(
                 f"Training has diverged: the loss went from {state.first_loss:.3g} to "
-                f"{row.get('valid_loss', loss):.3g} by step {state.step:,}. {self.folder.path} keeps "
-                f"the weights of step {state.best_step:,}. Train again with --lr "
+                f"{row.get('valid_loss', loss):.3g} by step {state.step:,}. {self.folder.path} "
+                f"keeps the weights of step {state.best_step:,}. Train again with --lr "
                 f"{min(self.recipe.lr / 5, 0.003):.2g}, or with more --warmup-steps."
             )
         self.display.show(row, state.progress, state.best_step == state.step)
         if validating and self.world.is_main:
-            self.after_validating(state.step)
+            self.reporter.validated(self.trainer.result, state.step)
 
     def validate(self) -> dict[str, float]:
         state, model, world = self.state, self.trainer.result, self.world
@@ -216,13 +189,8 @@ class Loop:
         loss = self.within_memory(mean_loss)
         state.validated_step, state.validated_progress = state.step, state.progress
         measured, rank = {"valid_loss": loss}, loss
-        if (
-            self.recipe.keep_best == "score"
-            and math.isfinite(loss)
-            and isinstance(task := self.task, HasValidationScore)
-        ):
-            with torch.no_grad():
-                score = world.broadcast(lambda: task.validation_score(model, self.valid_data))
+        if self.recipe.keep_best == "score" and math.isfinite(loss):
+            score = world.broadcast(lambda: self.reporter.score(model))
             if score is not None:
                 measured["valid_score"], rank = score, -score
         # After a resume, the best step may lie ahead.

@@ -1,6 +1,7 @@
 """Complete a task's recipe with the user's settings, and with what follows from them."""
 
 import math
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from torch import nn
 
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
+from toushi.console import counted, say
 from toushi.data.batching import BatchOrder, Examples
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture
@@ -16,9 +18,10 @@ from toushi.runs.format import Config
 from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
 from toushi.training.hardware import Hardware
-from toushi.training.loop import Limits
+from toushi.training.job import Job
 from toushi.training.randomness import manual_seed
-from toushi.training.schedules import paper_rate
+from toushi.training.schedules import learning_rate, paper_rate
+from toushi.training.state import Limits, TrainingState
 
 DEFAULT_MINUTES = 10
 WARMUP_SHARE = 0.08
@@ -90,11 +93,38 @@ def batch_order(recipe: Recipe, train: Examples) -> BatchOrder:
     return BatchOrder(train, recipe.batch_tokens, recipe.batch_size, recipe.seed)
 
 
-def limits_for(settings: Settings, recipe: Recipe, order: BatchOrder, seconds: float) -> Limits:
+def limits_for(job: Job, order: BatchOrder, valid: Examples) -> Limits:
+    settings, world = job.config.settings, job.world
     if settings.steps:
         return Limits(steps=settings.steps)
-    epochs = settings.epochs or recipe.most_epochs
+    seconds = allowed = seconds_allowed(settings)
+    if allowed < math.inf:
+        # Closing takes the last validation, the last save and the scores.
+        per_weight = 5 * valid.tokens / world.broadcast(job.hardware.training_flops) + 1e-7
+        closing = 3 + 0.005 * allowed + job.config.architecture.layer_weights() * per_weight
+        (spent,) = world.all_reduce_max(time.monotonic() - job.started)
+        seconds = max(allowed - spent - min(closing, allowed / 4), min(allowed / 10, 5))
+    epochs = settings.epochs or job.config.recipe.most_epochs
     return Limits(batches=math.ceil(epochs * order.per_epoch), seconds=seconds)
+
+
+def extend(job: Job, state: TrainingState, order: BatchOrder, limits: Limits) -> None:
+    """Put `state` where it stands in a new budget."""
+    recipe, share = job.config.recipe, limits.progress(state)
+    if share >= 1:
+        raise InputError(
+            f"{job.folder.path} has spent that budget already: {counted(state.step, 'step')}, "
+            f"{state.batches / order.per_epoch:.1f} epochs, {state.seconds / 60:.1f} minutes. Give "
+            f"a larger total. A budget in minutes ends at {recipe.most_epochs:.0f} epochs."
+        )
+    old, new = (learning_rate(recipe, state.step + 1, min(p, 1)) for p in (state.progress, share))
+    say(
+        f"The run is {share:.0%} through its new budget. The learning rate goes from {old:.3g} to "
+        f"{new:.3g}, and follows the {recipe.schedule} schedule to the new end, with no new "
+        "warm-up. The best weights so far stay until they are beaten."
+    )
+    state.progress = state.validated_progress = share
+    state.finished, state.stale_validations = False, 0
 
 
 def new_model(task: Task[Any], config: Config) -> nn.Module:

@@ -1,136 +1,100 @@
-"""One sitting of training: the loop, with what is said and scored around it."""
+"""What is said and scored around the training loop."""
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
+from torch import nn
 
 from toushi.console import counted, duration, say
-from toushi.data.batching import Examples
 from toushi.errors import TrainingError
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks import settings_for
-from toushi.tasks.protocols import Previewable, sample, warn_if_beaten
-from toushi.training.checkpoints import TrainingState
-from toushi.training.loop import Limits, Loop
-from toushi.training.planning import batch_order, limits_for, seconds_allowed
-from toushi.training.trainer import Trainer
+from toushi.tasks.protocols import HasValidationScore, Previewable, sample, warn_if_beaten
+from toushi.training.job import Job
+from toushi.training.planning import seconds_allowed
+from toushi.training.state import Limits
 
 EXAMPLES_SCORED_AT_THE_END = 300
 PREVIEW_EVERY_SECONDS = 10
 SAMPLES_KEPT = 30
 
 # Told whenever the folder has news, and whether the run is over. It writes the report.
-Watcher = Callable[[RunFolder, Config, bool], None]
+Publisher = Callable[[RunFolder, Config, bool], None]
 
 
-@dataclass
-class Job:
-    folder: RunFolder
-    config: Config
-    trainer: Trainer
-    train: Examples
-    valid: Examples
-    valid_data: Any
-    watch: Watcher
-    began: float  # when the command started
-    previewed_at: float = field(default_factory=lambda: time.monotonic())
+class Reporter:
+    def __init__(self, job: Job, valid: Any, publish: Publisher) -> None:
+        self.job, self.task, self.valid, self.publish = job, job.task, valid, publish
+        self.scored = sample(job.task, valid, EXAMPLES_SCORED_AT_THE_END)
+        self.options = settings_for(job.task.name, "evaluate", {})
 
-    def __post_init__(self) -> None:
-        self.task, self.world = self.trainer.task, self.trainer.world
-        self.order = batch_order(self.config.recipe, self.train)
-        self.scored = sample(self.task, self.valid_data, EXAMPLES_SCORED_AT_THE_END)
-
-    def run(self, state: TrainingState) -> None:
-        try:
-            self.world.broadcast(self.open)
-            self.loop(state)
-            self.world.broadcast(lambda: self.close(state))
-        except OSError as error:
-            raise TrainingError(
-                f"{self.folder.path} cannot be written: {error.strerror}. The last checkpoint is "
-                f"intact. Mend that, then: toushi resume {self.folder.path}"
-            ) from None
-
-    def open(self) -> None:
+    def begin(self) -> None:
         """Baselines are scored first, so that the budget's end waits only for the model's."""
-        self.summary = self.folder.summary() or Summary()
-        self.summary.baselines = self.folder.baselines(
-            self.task, self.scored, settings_for(self.task.name, "evaluate", {})
-        )
+        self.summary = self.job.folder.summary() or Summary()
+        self.summary.baselines = self.job.folder.baselines(self.task, self.scored, self.options)
         self.summary.metrics = {}
-        self.publish(over=False)
+        self._save(over=False)
 
-    def limits(self) -> Limits:
-        seconds = allowed = seconds_allowed(self.config.settings)
-        if allowed < math.inf:
-            # The last validation, the last save and the scores.
-            weights = self.config.architecture.layer_weights()
-            closing = min(3 + 0.005 * allowed + weights * self.seconds_per_weight(), allowed / 4)
-            (spent,) = self.world.all_reduce_max(time.monotonic() - self.began)
-            seconds = max(allowed - spent - closing, min(allowed / 10, 5))
-        return limits_for(self.config.settings, self.config.recipe, self.order, seconds)
-
-    def seconds_per_weight(self) -> float:
-        """Roughly what closing costs: some passes over the validation data, and some writing."""
-        rate = self.world.broadcast(self.trainer.hardware.training_flops)
-        return 5 * self.valid.tokens / rate + 1e-7
-
-    def loop(self, state: TrainingState) -> None:
-        limits, recipe, size = self.limits(), self.config.recipe, self.world.world_size
-        count = math.ceil(min(limits.steps, limits.batches / recipe.accumulate / size))
-        allowed, steps = seconds_allowed(self.config.settings), counted(count, "step")
-        parameters = sum(parameter.numel() for parameter in self.trainer.model.parameters())
-        say(f"Model: {self.config.architecture.describe()}; {parameters:,} parameters.")
-        say(f"Recipe: {recipe.describe()}{f' in each of {size} processes' if size > 1 else ''}.")
+    def announce(self, model: nn.Module, limits: Limits) -> None:
+        config, size = self.job.config, self.job.world.world_size
+        count = math.ceil(min(limits.steps, limits.batches / config.recipe.accumulate / size))
+        allowed, steps = seconds_allowed(config.settings), counted(count, "step")
+        parameters = sum(parameter.numel() for parameter in model.parameters())
+        say(f"Model: {config.architecture.describe()}; {parameters:,} parameters.")
+        each = f" in each of {size} processes" if size > 1 else ""
+        say(f"Recipe: {config.recipe.describe()}{each}.")
         budget = steps if allowed == math.inf else f"{duration(allowed)} or {steps} at most"
-        say(f"Budget: {budget}, on {self.trainer.hardware.describe()}.")
-        given = self.trainer, self.order, self.valid, self.folder, limits, state, self.valid_data
+        say(f"Budget: {budget}, on {self.job.hardware.describe()}.")
+
+    @contextmanager
+    def publishing_a_stop(self) -> Iterator[None]:
         try:
-            Loop(*given, after_validating=self.preview).run()
+            yield
         except (TrainingError, KeyboardInterrupt) as stop:
-            if self.world.is_main:
-                self.publish(over=isinstance(stop, TrainingError))
+            if self.job.world.is_main:
+                self._save(over=isinstance(stop, TrainingError))
             raise
 
-    def preview(self, step: int) -> None:
-        if time.monotonic() - self.previewed_at > PREVIEW_EVERY_SECONDS:
-            for line in self.sample(self.trainer.result, step):
+    @torch.no_grad()
+    def score(self, model: nn.Module) -> float | None:
+        if not isinstance(self.task, HasValidationScore):
+            return None
+        return self.task.validation_score(model, self.valid)
+
+    def validated(self, model: nn.Module, step: int) -> None:
+        if time.monotonic() - self.saved_at > PREVIEW_EVERY_SECONDS:
+            for line in self._preview(model, step):
                 say(f"      {line}")
-            self.publish(over=False)
-            self.previewed_at = time.monotonic()
+            self._save(over=False)
 
-    def sample(self, model: torch.nn.Module, step: int) -> list[str]:
-        with torch.no_grad():
-            lines = (
-                self.task.preview(model, self.valid_data)
-                if isinstance(self.task, Previewable)
-                else []
-            )
-        earlier = [entry for entry in self.summary.samples if entry[0] < step]
-        self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
-        return lines
-
-    def close(self, state: TrainingState) -> None:
-        best = self.folder.open()[2].to(self.trainer.hardware.device)
+    def end(self, best_step: int) -> None:
+        job = self.job
+        best = job.folder.open()[2].to(job.hardware.device)
         with torch.inference_mode():
-            scores = self.task.evaluate(
-                best, self.scored, settings_for(self.task.name, "evaluate", {})
-            )
-        self.sample(best, state.best_step)
+            scores = self.task.evaluate(best, self.scored, self.options)
+        self._preview(best, best_step)
         self.summary.metrics = scores.metrics
-        say(f"Kept the weights of step {state.best_step:,}, which did best on validation.")
+        say(f"Kept the weights of step {best_step:,}, which did best on validation.")
         say(f"Scores on validation data ({counted(scores.count, self.task.unit)}):")
         for name, metrics in {"model": scores.metrics, **self.summary.baselines}.items():
             say(f"  {name:<19}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))
         warn_if_beaten(self.task, scores.metrics, self.summary.baselines)
-        self.publish(over=True)
-        say(f"Saved {self.folder.path} after {duration(time.monotonic() - self.began)}.")
+        self._save(over=True)
+        say(f"Saved {job.folder.path} after {duration(time.monotonic() - job.started)}.")
 
-    def publish(self, over: bool) -> None:
-        self.folder.write_summary(self.summary)
-        self.watch(self.folder, self.config, over)
+    @torch.no_grad()
+    def _preview(self, model: nn.Module, step: int) -> list[str]:
+        lines = self.task.preview(model, self.valid) if isinstance(self.task, Previewable) else []
+        earlier = [entry for entry in self.summary.samples if entry[0] < step]
+        self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
+        return lines
+
+    def _save(self, over: bool) -> None:
+        self.job.folder.write_summary(self.summary)
+        self.publish(self.job.folder, self.job.config, over)
+        self.saved_at = time.monotonic()

@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,59 +10,61 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.models.heads import label_loss
 from toushi.models.results import Loss
 from toushi.runs.weights import load_weights, weights_of
-from toushi.tasks.base import Task
-from toushi.training.distributed import World
-from toushi.training.hardware import Hardware
+from toushi.training.job import Job
 from toushi.training.optimizers import build_optimizers, layers_of
 
+LossFunction = Callable[[Any, Batch], Loss]
 
-def loss_of(task: Task[Any], model: Any, batch: Batch, smoothing: float) -> Loss:
-    if task.settings.freeze:  # the batch holds features
-        return label_loss(model.output(batch[0]), batch[1], smoothing)
-    return task.loss(model, batch, smoothing)
+
+def loss_function(job: Job) -> LossFunction:
+    smoothing = job.config.recipe.label_smoothing
+    if job.config.settings.freeze:  # a batch holds features
+        return lambda model, batch: label_loss(model.output(batch[0]), batch[1], smoothing)
+    return lambda model, batch: job.task.loss(model, batch, smoothing)
 
 
 class Objective(nn.Module):
     """A model with its loss as one module, which is what DistributedDataParallel can wrap."""
 
-    def __init__(self, task: Task[Any], model: nn.Module, smoothing: float) -> None:
+    def __init__(self, model: nn.Module, loss: LossFunction) -> None:
         super().__init__()
-        self.task, self.model, self.smoothing = task, model, smoothing
+        self.model, self.loss = model, loss
 
     def forward(self, *batch: Tensor) -> tuple[Tensor, int]:
         if not batch:  # a process with no batch left must still join in adding up the gradients
             return 0 * torch.stack([p.sum() for p in self.model.parameters()]).sum(), 0
-        total, terms = loss_of(self.task, self.model, batch, self.smoothing)
+        total, terms = self.loss(self.model, batch)
         return total, terms
 
 
 class Trainer:
-    def __init__(
-        self, task: Task[Any], model: nn.Module, recipe: Recipe, hardware: Hardware, world: World
-    ) -> None:
-        self.task, self.recipe, self.hardware, self.world = task, recipe, hardware, world
+    def __init__(self, job: Job, model: nn.Module) -> None:
+        settings, recipe, hardware = job.config.settings, job.config.recipe, job.hardware
+        self.recipe, self.hardware, self.world = recipe, hardware, job.world
+        self.loss = loss_function(job)
+        if settings.freeze:
+            model.requires_grad_(False).get_submodule("output").requires_grad_(True)
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
         self.buffer_names = model.state_dict().keys() & dict(model.named_buffers())
         # The weights that are validated and kept: the model's own, or their moving average. A
         # compiled model has a plain copy too, or each shape of a search would be compiled.
-        self.result = copy.deepcopy(model) if recipe.average or task.settings.compile else model
+        self.result = copy.deepcopy(model) if recipe.average or settings.compile else model
         self.optimizers = build_optimizers(model, recipe, hardware.dtype)
         # Small gradients round to zero in float16, unless the loss is scaled up first.
         self.scaler = torch.GradScaler(
             hardware.device.type, init_scale=2.0**4, enabled=hardware.dtype == torch.float16
         )
-        if task.settings.compile:
+        if settings.compile:
             for layer in layers_of(model):
                 layer.compile(dynamic=True)
-        self.objective: Any = Objective(task, model, recipe.label_smoothing)
-        if world.world_size > 1:
+        self.objective: Any = Objective(model, self.loss)
+        if job.world.world_size > 1:
             self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
@@ -128,7 +130,7 @@ class Trainer:
         total, terms = torch.zeros((), device=self.hardware.device), 0
         with self.hardware.autocast():
             for batch in map(self.hardware.move, batches):
-                loss = loss_of(self.task, self.result, batch, self.recipe.label_smoothing)
+                loss = self.loss(self.result, batch)
                 total, terms = total + loss.total, terms + loss.terms
         total, terms = self._all_reduced(total, terms)
         return total.item() / max(terms, 1)
