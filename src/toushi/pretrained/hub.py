@@ -1,6 +1,8 @@
 """Find a pretrained model's files, in a folder or on the Hugging Face Hub."""
 
+import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +10,12 @@ import safetensors.torch
 from torch import Tensor
 
 from toushi.console import shorten
+from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, needing_extra
 from toushi.paths import user_path
 from toushi.validation import DamagedFile, convert, parse
 
+TOKENIZER_OPTIONS = "tokenizer_config.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 
@@ -58,6 +62,30 @@ class ModelFiles:
         except DamagedFile as error:
             raise InputError(f"{self.name}: {file} is damaged ({error}). Get it again.") from None
 
+    def require_options(self, file: str, only: Mapping[str, Any]) -> None:
+        given = self.json(file)
+        for name, value in only.items():
+            if given.get(name) not in (value, None):
+                raise InputError(f"{self.name} has {name}={given[name]}, and toushi only {value}.")
+
+    def tokenizer(self, older_class: str, *older_files: str) -> dict[str, Any]:
+        """What tokenizer.json holds, or what a class of `tokenizers` makes of older files."""
+        if self.find(TOKENIZER_FILE) or not self.find(older_files[0]):
+            self.require(TOKENIZER_FILE)
+            return self.json(TOKENIZER_FILE)
+        with needing_extra("import"):
+            import tokenizers
+        paths = [str(self.require(name)) for name in older_files]
+        try:
+            return json.loads(getattr(tokenizers, older_class)(*paths).to_str())
+        except Exception as error:  # the library has no narrower class
+            raise DamagedFile(error) from None
+
+    def override(self, part: Any, names: Mapping[str, str]) -> None:
+        """As in transformers, what tokenizer_config.json says beats what tokenizer.json does."""
+        given = self.json(TOKENIZER_OPTIONS)
+        part.update({ours: given[theirs] for theirs, ours in names.items() if theirs in given})
+
     def tensors(self) -> dict[str, Tensor]:
         """Only safetensors: the older files are pickles, which can run code."""
         index = {} if self.find(_WEIGHTS) else self.json(_INDEX).get("weight_map", {})
@@ -78,3 +106,8 @@ class ModelFiles:
             f"{self.name} is no folder here, and cannot be downloaded ({shorten(cause, 200)}). "
             "Check the name and the network, set HF_ENDPOINT to a mirror, or give a folder."
         )
+
+
+def is_a(part: Any, kind: str) -> bool:
+    """For a part of a tokenizer.json."""
+    return isinstance(part, dict) and part.get("type") == kind

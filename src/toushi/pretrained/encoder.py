@@ -1,0 +1,59 @@
+"""What BERT and ViT have in common."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from toushi.console import say
+from toushi.models.architecture import Architecture
+from toushi.pretrained.family import Family, Rule, activation
+from toushi.validation import Share, Size
+
+LAYER, ENCODER = r"encoder\.layer\.(\d+)\.", r"encoder.layers.\1."
+ENCODER_RULES = [
+    Rule(LAYER + "attention.(?:self|attention).(query|key|value)", ENCODER + r"self_attention.\2"),
+    Rule(LAYER + "attention.output.dense", ENCODER + "self_attention.output"),
+    Rule(LAYER + "intermediate.dense", ENCODER + "feed_forward.expand"),
+    Rule(LAYER + "output.dense", ENCODER + "feed_forward.contract"),
+    Rule("pooler.dense", None),  # a head for whole inputs, which no classifier here reads
+    Rule("classifier", "output"),
+]
+
+
+@dataclass(kw_only=True)
+class EncoderFamily(Family):
+    hidden_size: Size
+    num_attention_heads: Size
+    intermediate_size: Size
+    num_hidden_layers: Size
+    hidden_act: str = "gelu"
+    layer_norm_eps: float = 1e-12
+    hidden_dropout_prob: Share = 0.1
+    architectures: list[str] | None = None
+    id2label: dict[str, str] | None = None
+
+    def architecture(self) -> Architecture:
+        return Architecture(
+            d_model=self.hidden_size,
+            n_heads=self.num_attention_heads,
+            d_ff=self.intermediate_size,
+            encoder_layers=self.num_hidden_layers,
+            dropout=self.hidden_dropout_prob,
+            positions="learned",
+            activation=activation(self.hidden_act),
+            bias=True,
+            scale_embeddings=False,
+            norm_epsilon=self.layer_norm_eps,
+        )
+
+    def labels(self, weights: dict[str, Tensor], head: str) -> list[str]:
+        """The names of what the head chooses from. A head of another kind is taken out."""
+        if "output.bias" not in weights:
+            return []
+        if head not in (kinds := " ".join(self.architectures or [])):
+            say(f"Left out the head of {kinds or 'the model'}, which fits none of toushi's tasks.")
+            weights.pop("output.weight", None)
+            del weights["output.bias"]
+            return []
+        names = self.id2label or {}
+        return [names.get(str(n), f"LABEL_{n}") for n in range(len(weights["output.bias"]))]
