@@ -5,9 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from typing import Any
 
 from toushi.console import MUTED, printable, say
 
@@ -61,8 +59,11 @@ def _on_a_terminal() -> bool:
 
 
 @cache
-def _bars() -> Progress:
+def _bars() -> Any:
     """One display for all, since two files may be read side by side."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
     console = Console(stderr=True)
     return Progress(

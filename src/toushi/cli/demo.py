@@ -4,8 +4,9 @@ import random
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
-from toushi.api import train
+import toushi
 from toushi.console import say, show
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import writing_to
@@ -15,7 +16,15 @@ HELD_OUT = 200
 STEPS = 400
 
 
-def run_demo(out: Path | None, device: str | None) -> None:
+def demo(
+    *,
+    out: Annotated[Path | None, "By default runs/demo, or the next free name."] = None,
+    **options: Any,
+) -> None:
+    """Train a small translator on a synthetic grammar, in about a minute.
+
+    Example: toushi demo
+    """
     names = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
     out = out or next(name for name in names if not name.exists())
     pairs = sentence_pairs()
@@ -27,8 +36,8 @@ def run_demo(out: Path | None, device: str | None) -> None:
         data = Path(scratch, "synthetic.tsv")
         with writing_to(data):
             data.write_text("".join(f"{zh}\t{en}\n" for zh, en in rest), encoding="utf-8")
-        run = train(
-            "translate", data, out=out, preset="tiny", steps=STEPS, dropout=0.0, device=device
+        run = toushi.train(
+            "translate", data, out=out, preset="tiny", steps=STEPS, dropout=0.0, **options
         )
 
     outputs = run.predict([chinese for chinese, _ in test])

@@ -5,25 +5,28 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from toushi.cli import commands, inspection
-from toushi.cli.parsing import Subcommand, parse
+from toushi.cli.demo import demo
+from toushi.cli.parsing import Subcommand
+from toushi.cli.predict import predict
 from toushi.cli.process import prepare_process
+from toushi.config.settings import BUDGET, DEVICE
 from toushi.console import say, show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
 
-COMMANDS: dict[str, type[Subcommand]] = {
-    "demo": commands.Demo,
-    "train": commands.Train,
-    "resume": commands.Resume,
-    "predict": commands.Predict,
-    "evaluate": commands.Evaluate,
-    "inspect": inspection.Inspect,
-    "trace": inspection.Trace,
-    "lab": inspection.Lab,
-    "doctor": inspection.Doctor,
-    "import": commands.Import,
-    "export": commands.Export,
-    "serve": commands.Serve,
-    "datasets": commands.Datasets,
+COMMANDS = {
+    "demo": Subcommand(demo, DEVICE[:1]),
+    "train": Subcommand(commands.train, (), "train"),
+    "resume": Subcommand(commands.resume, [*BUDGET, *DEVICE]),
+    "predict": Subcommand(predict, DEVICE, "predict"),
+    "evaluate": Subcommand(commands.evaluate, DEVICE, "evaluate"),
+    "inspect": Subcommand(inspection.inspect, DEVICE, "predict"),
+    "trace": Subcommand(inspection.trace),
+    "lab": Subcommand(inspection.lab),
+    "doctor": Subcommand(inspection.doctor),
+    "import": Subcommand(commands.import_model, DEVICE[:1]),
+    "export": Subcommand(commands.export),
+    "serve": Subcommand(commands.serve, DEVICE),
+    "datasets": Subcommand(commands.datasets),
 }
 
 
@@ -64,13 +67,14 @@ def run_command(name: str, arguments: list[str]) -> int:
     elif name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
     else:
-        command, options = parse(COMMANDS[name], name, arguments)
-        return command.run(options) or 0
+        return COMMANDS[name](name, arguments)
     return 0
 
 
 def overview() -> str:
-    summaries = [f"  {name:<10}{(c.__doc__ or '').splitlines()[0]}" for name, c in COMMANDS.items()]
+    summaries = [
+        f"  {name:<10}{str(c.run.__doc__).partition('.')[0]}." for name, c in COMMANDS.items()
+    ]
     return "\n".join(
         [
             "usage: toushi COMMAND ... | --version\n",

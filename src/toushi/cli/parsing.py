@@ -1,65 +1,81 @@
-"""Turn a command's dataclass, and the options that go with it, into a command line."""
+"""Turn a command's function, and the options that go with it, into a command line."""
 
+import inspect
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import field, make_dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, NamedTuple, get_args
 
 import tyro
-from tyro.conf import DisallowNone, OmitArgPrefixes, arg
+from tyro.conf import DisallowNone, FlagCreatePairsOff, OmitArgPrefixes, Positional, arg
 
 from toushi.config.options import Command, Option
 from toushi.tasks import known_options, options_for, task_names
 
-METAVARS = {int: "N", float: "X", str: "TEXT", bool: "True|False"}
-OptionalPath = Annotated[Path | None, arg(metavar="PATH", help_behavior_hint="")]
-OptionalText = Annotated[str | None, arg(metavar="TEXT", help_behavior_hint="")]
-Language = Annotated[Literal["en", "zh"] | None, arg(metavar="en|zh", help_behavior_hint="")]
+METAVARS = {int: "N", float: "X", str: "TEXT", bool: "True|False", Path: "PATH"}
 
 
-class Subcommand:
-    """A dataclass of arguments. Heavy imports wait until it runs."""
+class Subcommand(NamedTuple):
+    """Each parameter of `run` is annotated with its help, and those before `*` are positional."""
 
-    options: ClassVar[Sequence[Option]] = ()
-    options_of_task: ClassVar[Command | None] = None  # it takes the task's for that command, too
+    run: Callable[..., int | None]  # returns the exit status, if it is not 0
+    options: Sequence[Option] = ()  # those that are typed reach it as further keywords,
+    options_of_task: Command | None = None  # and so do the task's options for this command
 
-    def run(self, options: dict[str, Any]) -> int | None:
-        """Gets the options that were typed. Returns the exit status, if it is not 0."""
-        raise NotImplementedError
+    def __call__(self, name: str, words: list[str]) -> int:
+        groups: dict[str, dict[str, Any]] = defaultdict(dict)
+        for option in self._options(words):
+            groups[option.group][option.name] = option.name, _flag_type(option), None
+        fields: list[Any] = [*_parameters(self.run)]
+        for title, members in groups.items():
+            group = make_dataclass(title, members.values())
+            fields.append((title, group, field(default_factory=group)))
+        whole = make_dataclass(name, fields, kw_only=True)
+        about: Any = {"prog": f"toushi {name}", "description": inspect.getdoc(self.run)}
+        values = dict(vars(tyro.cli(whole, args=words, config=(OmitArgPrefixes,), **about)))
+        typed = [item for title in groups for item in vars(values.pop(title)).items()]
+        return self.run(**values, **{k: v for k, v in typed if v is not None}) or 0
 
-
-def parse(kind: type[Subcommand], name: str, words: list[str]) -> tuple[Subcommand, dict[str, Any]]:
-    options = list(kind.options)
-    if command := kind.options_of_task:
-        task = _task_named(words, command)
+    def _options(self, words: list[str]) -> list[Option]:
+        if (command := self.options_of_task) is None:
+            return [*self.options]
         # Another task's flag is not shown. It is parsed, so that it can be refused as such.
-        shown_only = task is None or {"-h", "--help"} & set(words)
-        options += options_for(task, command) if shown_only else known_options(str(task), command)
-    groups: dict[str, dict[str, Any]] = defaultdict(dict)
-    for option in options:
-        groups[option.group][option.name] = option.name, _annotation(option), None
-    parts = [(title, make_dataclass(title, fields.values())) for title, fields in groups.items()]
-    fields = [(title, part, field(default_factory=part)) for title, part in parts]
-    namespace = {"__doc__": kind.__doc__}
-    whole = make_dataclass(name, fields, bases=(kind,), kw_only=True, namespace=namespace)
-    parsed: Any = tyro.cli(whole, prog=f"toushi {name}", args=words, config=(OmitArgPrefixes,))
-    values = (item for title in groups for item in vars(getattr(parsed, title)).items())
-    return parsed, {name: value for name, value in values if value is not None}
+        if (task := _task_named(words, command)) is None or {"-h", "--help"} & set(words):
+            return [*self.options, *options_for(task, command)]
+        return [*self.options, *known_options(task, command)]
 
 
-def _annotation(option: Option) -> Any:
-    if option.is_switch:
-        hint = f"(default: {'on' if option.default else 'off'})"
-        return Annotated[bool | None, DisallowNone, arg(help=option.help, help_behavior_hint=hint)]
-    hint = "" if option.default is None else f"(default: {option.default})"
-    metavar = METAVARS.get(option.kind) or "|".join(get_args(option.kind))
-    return Annotated[
-        option.kind | None, arg(help=option.help, metavar=metavar, help_behavior_hint=hint)
-    ]
+def _parameters(run: Callable[..., Any]) -> Iterator[tuple[str, Any, Any]]:
+    for name, given in inspect.signature(run).parameters.items():
+        if given.kind is given.VAR_KEYWORD:
+            continue
+        kind, help = get_args(given.annotation)
+        marks: list[Any] = [FlagCreatePairsOff, arg(help=help, help_behavior_hint="")]
+        if given.kind is not given.KEYWORD_ONLY:
+            marks += [Positional, arg(metavar=name.upper())]
+        elif type(None) in get_args(kind):
+            marks.append(arg(metavar=_metavar(get_args(kind)[0])))
+        elif given.default not in (given.empty, (), False):
+            marks.append(arg(help_behavior_hint=f"(default: {given.default})"))
+        default = field() if given.default is given.empty else given.default
+        yield name, Annotated[kind, *marks], default
+
+
+def _flag_type(option: Option) -> Any:
+    default = {True: "on", False: "off"}[option.default] if option.is_switch else option.default
+    about = arg(
+        help=option.help, help_behavior_hint="" if default is None else f"(default: {default})"
+    )
+    mark = DisallowNone if option.is_switch else arg(metavar=_metavar(option.kind))
+    return Annotated[option.kind | None, about, mark]
+
+
+def _metavar(kind: Any) -> str:
+    return METAVARS.get(kind) or "|".join(get_args(kind))
 
 
 def _task_named(words: list[str], command: Command) -> str | None:

@@ -14,6 +14,7 @@ from toushi.console import counted, printable, show
 from toushi.errors import InputError
 
 if TYPE_CHECKING:
+    from toushi.inspection.charts import Chart
     from toushi.models.results import Prediction
 
 
@@ -98,3 +99,17 @@ def one_line_json(value: Any) -> str:
     """On one line for every reader: some also break lines at the three characters below."""
     text = json.dumps(value, ensure_ascii=False)
     return text.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+
+
+def text_plot(chart: "Chart") -> str:
+    """A row of bars for each line, all on one scale, between its first and last values."""
+    lines = chart.drawable()
+    values = [y for points in lines.values() for _, y in points]
+    low, span = min(values), max(values) - min(values) or 1
+    rows = {}
+    for name, points in lines.items():
+        ys = [points[column * len(points) // 30][1] for column in range(30)]
+        first, last = (10**y if chart.log else y for y in (points[0][1], points[-1][1]))
+        bars = "".join("▁▂▃▄▅▆▇█"[round(7 * (y - low) / span)] for y in ys)
+        rows[name] = {"first": first, f"{chart.x_label} →": bars, "last": last}
+    return "\n".join([chart.title, *table("", rows)])

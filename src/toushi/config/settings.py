@@ -34,7 +34,7 @@ SHARED = [
         "columns", str, "Columns to use, in order: numbers from 1 or names, as in 2,1 or zh,en."
     ),
     Option("vocab_size", int, "The most pieces to learn.", range=(8, 250_000), fixed=True),
-    Option("max_length", int, "The longest sequence.", range=(2, 16_384), saves_memory=True),
+    Option("max_length", int, "The most tokens at once.", range=(2, 16_384), saves_memory=True),
     Option(
         "image_size",
         int,
