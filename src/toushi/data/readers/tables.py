@@ -1,17 +1,16 @@
-"""Find the wanted columns of a table of text, with or without a header."""
+"""Find the needed columns of a table of text, with or without a header."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 from toushi.console import counted, say, shorten
-from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row, read_rows
+from toushi.data.readers.header import Header, commonest, parse_columns
+from toushi.data.readers.rows import Row, read_rows
 from toushi.data.readers.skips import Skips
 from toushi.errors import InputError, unknown
 
-Role = frozenset[str]  # the header names by which one wanted column is known
+Role = frozenset[str]  # the header names by which one needed column is known
 
 
 def role(names: str) -> Role:
@@ -33,7 +32,6 @@ _HEADER_WORDS = (_OTHER_NAMES - {"no"}).union(
 )
 # menu.open, BTN_SAVE, fileOpen, s12, 7: one word of ASCII that no one would say.
 _KEY = re.compile(r"(?=[!-~]+$).*(\d|[A-Za-z][._:/#]+[A-Za-z]|[a-z][A-Z]|[a-z]-[a-z]+-).*")
-_ROWS_ABOVE_A_HEADER = 10
 MAX_CELL_LENGTH = 10_000  # characters
 
 
@@ -49,28 +47,27 @@ class Table:
     ) -> None:
         self.path, self.roles = path, roles
         self.chosen = parse_columns(columns, len(roles))
-        top = list(islice(read_rows(path), ROWS_TO_JUDGE_BY))
-        if not top:
-            raise InputError(f"{path} is empty. It needs one example on each line.")
-        self.header = self._find_header(top, familiar)
-        self.header_names = [cell.casefold() for cell in self.header.cells] if self.header else []
-        body = [row for row in top if not self.header or row.line > self.header.line] or top
-        widths = Counter(len(row.cells) for row in body if len(row.cells) > 1)
-        self.width = len(self.header_names) or max(widths, key=widths.__getitem__, default=1)
+        self.header = Header(path, read_rows(path), "one example on each line")
+        self._find_header(familiar)
+        body = self.header.body or self.header.top
+        self.width = len(self.header.names) or commonest(len(r.cells) for r in body if r.cells[1:])
         self.indices = self._find_columns(body, familiar)
-        self._announce(top)
+        using, found = ", ".join(self.names or [str(i + 1) for i in self.indices]), self.header.row
+        if found and found.line:
+            title = "" if found == self.header.top[0] else ", under a title"
+            say(f"{path}: line {found.line} is a header{title}; using {using}.")
+        elif found or (self.width > len(roles) and not self.chosen):
+            say(f"{path}: using columns {using}; --columns picks others.")
 
     @property
     def names(self) -> list[str]:
         """The header names of the columns in use, if there is a header."""
-        return [self.header_names[index] for index in self.indices] if self.header else []
+        return [self.header.names[index] for index in self.indices] if self.header.row else []
 
     def rows(self, skips: Skips, longest: int = MAX_CELL_LENGTH) -> Iterator[Row]:
-        """The wanted cells of each complete row. The other rows are noted in `skips`."""
+        """The needed cells of each complete row. The other rows are noted in `skips`."""
         needed = max(self.indices) + 1
-        for line, cells in read_rows(self.path):
-            if self.header and (line <= self.header.line or cells == self.header.cells):
-                continue  # a title, the header, or the header again where two files were joined
+        for line, cells in self.header.below(read_rows(self.path)):
             if len(cells) < needed:
                 skips.add(line, "with too few columns")
             elif not self.chosen and any(cells[self.width :]):
@@ -78,28 +75,26 @@ class Table:
             elif is_usable(row := Row(line, [cells[i] for i in self.indices]), skips, longest):
                 yield row
 
-    def _find_header(self, top: list[Row], familiar: Sequence[str]) -> Row | None:
-        if top[0].line == 0:
-            return top[0]
+    def _find_header(self, familiar: Sequence[str]) -> None:
         asked = {column.casefold() for column in self.chosen if not column.isdecimal()}
         known = _LANGUAGES.union(_OTHER_NAMES, familiar, *self.roles)
-        for position, row in enumerate(top[:_ROWS_ABOVE_A_HEADER]):
+
+        def is_header(row: Row, above: list[Row]) -> object:
             names = {cell.casefold() for cell in row.cells}
-            if asked & names:
-                return row
             plain = {name if name in known else _language(_bare(name)) for name in names}
-            only_titles_above = all(above.filled != row.filled for above in top[:position])
-            if len(plain & known) >= 2 and only_titles_above:
-                return row
-        if asked:
+            titled = all(title.filled != row.filled for title in above)
+            return row.line == 0 or asked & names or (len(plain & known) >= 2 and titled)
+
+        self.header.find(is_header)
+        if asked and not self.header.row:
             raise InputError(
                 f"{self.path}: no header has the columns {', '.join(self.chosen)}. The first row "
-                f"holds: {', '.join(top[0].cells)[:200]}. Correct --columns, or give numbers."
+                f"holds: {', '.join(self.header.top[0].cells)[:200]}. Correct --columns, or give "
+                "numbers."
             )
-        return None
 
     def _find_columns(self, body: list[Row], familiar: Sequence[str]) -> list[int]:
-        names, count = self.header_names, len(self.roles)
+        names, count = self.header.names, len(self.roles)
         if self.width < count:
             raise InputError(
                 f"{self.path}, line {body[0].line}: found {counted(self.width, 'column')} where "
@@ -135,9 +130,9 @@ class Table:
         return list(range(count))
 
     def _doubt(self, body: list[Row], texts: list[int]) -> str | None:
-        """Why the first columns of a wider table may not be the wanted ones."""
-        if self.header_names:
-            return ", ".join(self.header_names)
+        """Why the first columns of a wider table may not be the right ones."""
+        if self.header.names:
+            return ", ".join(self.header.names)
         if all(row.cells[0].isdecimal() for row in body if len(row.cells) > len(self.roles)):
             return "numbers in the first"
         if self.roles[0] is not SOURCE:  # a path looks like a key, and so may a label
@@ -151,22 +146,14 @@ class Table:
 
     def _index_of(self, column: str) -> int:
         if not column.isdecimal():
-            if column.casefold() not in self.header_names:
-                raise InputError(f"{self.path}: {unknown('column', column, self.header_names)}")
-            return self.header_names.index(column.casefold())
+            if column.casefold() not in self.header.names:
+                raise InputError(f"{self.path}: {unknown('column', column, self.header.names)}")
+            return self.header.names.index(column.casefold())
         if not 1 <= int(column) <= self.width:
             raise InputError(
                 f"{self.path} has no column {column}. Give --columns from 1 to {self.width}."
             )
         return int(column) - 1
-
-    def _announce(self, top: list[Row]) -> None:
-        using = ", ".join(self.names or [str(index + 1) for index in self.indices])
-        if self.header and self.header.line:
-            title = "" if self.header == top[0] else ", under a title"
-            say(f"{self.path}: line {self.header.line} is a header{title}; using {using}.")
-        elif self.header or (self.width > len(self.roles) and not self.chosen):
-            say(f"{self.path}: using columns {using}; --columns picks others.")
 
 
 def is_usable(row: Row, skips: Skips, longest: int) -> bool:
@@ -213,14 +200,3 @@ def _bare(name: str) -> str:
 def _language(name: str) -> str:
     """'zh' for zh-CN and zh_Hans."""
     return name.replace("_", "-").partition("-")[0]
-
-
-def parse_columns(columns: str | None, count: int) -> list[str]:
-    if columns is None:
-        return []
-    chosen = [column.strip() for column in columns.replace("，", ",").split(",")]
-    if len(chosen) != count or not all(chosen):
-        raise InputError(f"--columns {columns}: give {count} columns with commas between them.")
-    if max(map(len, chosen)) > 1000:
-        raise InputError("--columns: no column has so long a name or number.")
-    return chosen

@@ -4,13 +4,13 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, find_separator, separated_rows
+from toushi.data.readers.header import Header, commonest
+from toushi.data.readers.rows import find_separator, separated_rows
 from toushi.data.readers.text import open_bytes, read_row_lines
 from toushi.errors import InputError
 
@@ -29,20 +29,18 @@ class Sheet:
     def __init__(self, path: Path) -> None:
         self.path, self.separator = path, find_separator(path)
         rows = (row for row in separated_rows(path, self.separator) if "".join(row.cells).strip())
-        top = list(islice(rows, ROWS_TO_JUDGE_BY))
-        if not top:
-            raise InputError(f"{path} is empty. It needs one row for each point in time.")
-        widths = Counter(len(row.cells) for row in top)
-        self.width = max(widths, key=lambda width: (widths[width], width))
+        found = Header(path, rows, "one row for each point in time")
+        top = found.top
+        self.width = commonest(sorted((len(row.cells) for row in top), reverse=True))
         if self.width > MAX_COLUMNS:
             raise InputError(f"{path} has over {MAX_COLUMNS:,} columns. Time must run downwards.")
         with_numbers = (i for i, row in enumerate(top) if _holds_data(row.cells, self.width))
         if (first := next(with_numbers, None)) is None:
             raise InputError(f"{path} has no rows of numbers. Check its columns and separator.")
         # The header is the fullest row of text above the data; any others are titles.
-        header = max(reversed(top[:first]), key=lambda row: row.filled, default=None)
-        if header and len(header.cells) < self.width - 1:
-            header = None
+        fullest = max(reversed(top[:first]), key=lambda row: row.filled, default=None)
+        found.find(lambda row, _: row is fullest and len(row.cells) >= self.width - 1, rows=first)
+        header = found.row
         if header and top[first].filled > len(header.cells):
             raise InputError(
                 f"{path}, line {top[first].line}: more cells than the header has. "

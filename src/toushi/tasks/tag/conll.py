@@ -1,13 +1,13 @@
 """Tagged sentences: CoNLL-U, or one word a line in columns with a blank line after a sentence."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from toushi.console import counted, say, shorten
+from toushi.data.readers.header import Header, commonest, parse_columns
 from toushi.data.readers.rows import (
     ROWS_TO_JUDGE_BY,
     Row,
@@ -16,7 +16,6 @@ from toushi.data.readers.rows import (
     separated_rows,
     unquoted,
 )
-from toushi.data.readers.tables import parse_columns
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.data.tokenizers.bpe import HAN
 from toushi.errors import InputError, unknown
@@ -37,21 +36,16 @@ class Sentence(NamedTuple):
 
 def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     """A broken row is an error, not a skip: dropping a word would change its sentence."""
-    top = [row for row in islice(_rows(path), ROWS_TO_JUDGE_BY) if row.cells]
-    if not top:
-        raise InputError(f"{path} is empty. It needs a word and its tag on each line.")
-    widths = Counter(len(row.cells) for row in top)
-    width = max(widths, key=widths.__getitem__)
+    header = Header(path, _rows(path), "a word and its tag on each line")
+    width = commonest(len(row.cells) for row in header.top)
     chosen = [column.casefold() for column in parse_columns(columns, 2)]
-    header = _find_header(top, width, chosen)
-    body = [row for row in top if not header or row.line > header.line]
+    header.find(lambda row, _: len(row.cells) == width and _is_header(row, chosen), rows=3)
+    if header.row:
+        say(f"{path}: line {header.row.line} is a header.")
+    body = header.body
     numbered = width > 2 and all(row.cells[0][:1].isdecimal() for row in body)
     conllu = width == 10 and (numbered or suffix(path) == ".conllu")
-    names = (
-        [cell.casefold() for cell in header.cells] if header else (CONLLU_NAMES if conllu else [])
-    )
-    if header:
-        say(f"{path}: line {header.line} is a header.")
+    names = header.names or (CONLLU_NAMES if conllu else [])
     dividers = [] if conllu else _sentence_columns(path, body, names, width)
     chosen_or_usual = chosen or (["2", "4"] if conllu else [])
     word_at, tag_at = _find_columns(path, chosen_or_usual, names, width, numbered, dividers)
@@ -59,16 +53,13 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     dividers = [index for index in dividers if index not in (word_at, tag_at)]
 
     sentences, numbers = [Sentence([], [])], dict.fromkeys(dividers, "")
-    for line, cells in _rows(path):
-        if header and (line <= header.line or cells == header.cells):
-            continue
+    for line, cells in header.below(_rows(path)):
         if not cells or cells[0] == "-DOCSTART-":
             if not dividers:
                 sentences.append(Sentence([], []))
         elif not (conllu and _RANGE_OR_EMPTY_NODE.fullmatch(cells[0])):
-            complete = (
-                len(cells) > max(word_at, tag_at) if chosen or dividers else len(cells) == width
-            )
+            loose = chosen or dividers
+            complete = len(cells) > max(word_at, tag_at) if loose else len(cells) == width
             if not complete or not cells[word_at] or not cells[tag_at]:
                 raise InputError(
                     f"{path}, line {line}: expected {counted(max(width, 2), 'column')} with a word "
@@ -93,8 +84,7 @@ def _rows(path: Path) -> Iterator[Row]:
             yield Row(line, [cell.strip() for cell in cells] if any(cells) else [])
         return
     top = [line for line in islice(read_row_lines(path), ROWS_TO_JUDGE_BY) if line.strip()]
-    widths = Counter(len(_cells(line)) for line in top if not line.startswith("#"))
-    width = max(widths, key=widths.__getitem__, default=2)
+    width = commonest((len(_cells(line)) for line in top if line[0] != "#"), default=2)
     tabbed = any("\t" in line.strip() for line in top)
     quoting = quotes_all_text(cell for line in top if line[0] != "#" for cell in _cells(line))
     for number, text in enumerate(read_row_lines(path), 1):
@@ -112,15 +102,11 @@ def _cells(line: str) -> list[str]:
     return [cell for cell in line.split(" ") if cell] if line.strip() else []
 
 
-def _find_header(top: list[Row], width: int, chosen: list[str]) -> Row | None:
-    for position, row in enumerate(top[:5]):
-        names = {cell.casefold() for cell in row.cells}
-        asked = any(column in names for column in chosen if not column.isdecimal())
-        # Upper case alone is a tag: "word POS" could be a tagged word.
-        known = names & _WORD_NAMES and names & _TAG_NAMES and row.cells[1:] != ["POS"]
-        if len(row.cells) == width and (asked or known) and position <= 2:
-            return row
-    return None
+def _is_header(row: Row, chosen: list[str]) -> object:
+    names = {cell.casefold() for cell in row.cells}
+    asked = any(column in names for column in chosen if not column.isdecimal())
+    # Upper case alone is a tag: "word POS" could be a tagged word.
+    return asked or (names & _WORD_NAMES and names & _TAG_NAMES and row.cells[1:] != ["POS"])
 
 
 def _sentence_columns(path: Path, body: list[Row], names: list[str], width: int) -> list[int]:
