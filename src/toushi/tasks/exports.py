@@ -1,6 +1,7 @@
 """What a task tells the exporters, with the programs that use each export without toushi."""
 
 from collections.abc import Callable
+from importlib import import_module
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -24,4 +25,10 @@ class Graph(NamedTuple):
 
 
 def example_program(package: str | None, name: str = "export_example") -> str:
-    return files(str(package)).joinpath(f"{name}.py").read_text("utf-8")
+    """It must run without toushi, so a module that it imports from here is written into it."""
+
+    def source(found: re.Match[str]) -> str:
+        return inspect.getsource(import_module(found[1])).partition("\n")[2] + "\n"
+
+    program = files(str(package)).joinpath(f"{name}.py").read_text("utf-8")
+    return re.sub(r"from (toushi\S+) import .*\n", source, program)

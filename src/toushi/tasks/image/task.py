@@ -1,6 +1,5 @@
 """Image classification: an encoder reads a picture's patches, and names its class."""
 
-import inspect
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import PATH, ImageExamples, class_folders, table_entries
-from toushi.data.readers import pixels as pixels_module
 from toushi.data.readers.tables import LABEL
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
@@ -126,11 +124,7 @@ class ImageClassification(VisionTask):
         def inputs(rows: int, length: int) -> dict[str, Tensor]:
             return {"pixels": torch.randint(256, (rows, *shape), dtype=torch.uint8)}
 
-        source = inspect.getsource(pixels_module).partition("\n")[2]  # without its docstring
-        example = example_program(__package__).replace(
-            "from toushi.data.readers.pixels import square_pixels\n", f"{source}\n"
-        )
-        return Graph(model, inputs, "logits", example.replace("from PIL import Image\n\n", ""))
+        return Graph(model, inputs, "logits", example_program(__package__))
 
     def predict(
         self, model: VisionTransformer, inputs: Sequence[str], options: Settings

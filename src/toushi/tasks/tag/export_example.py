@@ -8,10 +8,9 @@ from pathlib import Path
 
 import onnxruntime
 
-from toushi.tasks.tag.word_features import word_features
+from toushi.tasks.tag.word_features import WordFeatures
 
 learned = json.loads(Path("task.json").read_bytes())
-numbers = {feature: number for number, feature in enumerate(learned["clues"], 2)}  # 1 is unknown
-ids = [[numbers.get(feature, 1) for feature in word_features(word)] for word in input().split()]
+ids = WordFeatures(learned["clues"]).read(input().split())[0].tolist()
 (logits,) = onnxruntime.InferenceSession("model.onnx").run(None, {"ids": [ids]})
 print(*(learned["tags"][best] for best in logits[0].argmax(-1)))

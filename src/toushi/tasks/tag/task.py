@@ -1,6 +1,5 @@
 """Tagging: an encoder alone gives each word a label, such as its part of speech."""
 
-import inspect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -31,7 +30,7 @@ from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
 from toushi.tasks.tag.model import PieceTagger, Tagger
 from toushi.tasks.tag.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
-from toushi.tasks.tag.word_features import PADDING, UNKNOWN, WordFeatures, word_features
+from toushi.tasks.tag.word_features import PADDING, UNKNOWN, WordFeatures
 from toushi.validation import Size, convert
 
 Sentences = Stream[Sentence]
@@ -222,22 +221,11 @@ class Tag(Task[Sentences]):
             return {"ids": ids}
 
         if isinstance(self.tokenizer, WordPieces):
-            longest = self.tokenizer.positions
-            return Graph(
-                model,
-                inputs,
-                "logits",
-                example_program(__package__, "export_example_imported"),
-                longest,
-            )
-        source = (
-            f"import re\nfrom functools import lru_cache\n\n\n{inspect.getsource(word_features)}\n"
-        )
-        example = example_program(__package__).replace(
-            "from toushi.tasks.tag.word_features import word_features\n", source
-        )
-        longest = MAX_EXPORTED_LENGTH if model.positions is None else self.max_length
-        return Graph(model, inputs, "logits", example, longest)
+            name, longest = "export_example_imported", self.tokenizer.positions
+        else:
+            name = "export_example"
+            longest = MAX_EXPORTED_LENGTH if model.positions is None else self.max_length
+        return Graph(model, inputs, "logits", example_program(__package__, name), longest)
 
     def evaluate(self, model: Model, data: Sentences, options: Settings) -> Scores:
         return self._scores(data, self._tag(model, [sentence.words for sentence in data]))
