@@ -19,6 +19,7 @@ from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 from toushi.runs.folder import RunFolder  # noqa: E402
 from toushi.training.distributed import World  # noqa: E402
 from toushi.training.hardware import Hardware  # noqa: E402
+from toushi.training.job import Job  # noqa: E402
 from toushi.training.planning import batch_order  # noqa: E402
 from toushi.training.trainer import Trainer  # noqa: E402
 
@@ -50,7 +51,8 @@ chosen = arguments.parse_args()
 config, task, model = RunFolder(chosen.run).open()
 examples = task.examples(task.read([chosen.data / "tatoeba/train.tsv"], None), training=True)
 order = batch_order(config.recipe, examples)
-trainer = Trainer(task, model, config.recipe, Hardware.choose(config.settings, World()), World())
+hardware = Hardware.choose(config.settings, World())
+trainer = Trainer(Job(RunFolder(chosen.run), config, task, World(), hardware, 0), model)
 
 flops = step_time = product_time = 0
 for number in range(30):

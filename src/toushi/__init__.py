@@ -13,58 +13,27 @@ if TYPE_CHECKING:
     from toushi.errors import InputError, TrainingError
     from toushi.hooks import record
     from toushi.models.architecture import Architecture
-    from toushi.models.results import Loss, Prediction, Scores
+    from toushi.models.outputs import Loss, Prediction, Scores
     from toushi.tasks.base import Task
     from toushi.tasks.saved import Saved
     from toushi.training.schedules import WarmupScheduler
 
 __all__ = [
-    "Architecture",
-    "Examples",
-    "InputError",
-    "Loss",
-    "Option",
-    "Prediction",
-    "Recipe",
-    "Run",
-    "Saved",
-    "Scores",
-    "Task",
-    "Tokenizer",
-    "TrainingError",
-    "WarmupScheduler",
-    "diagnose",
-    "import_model",
-    "load",
-    "nn",
-    "record",
-    "resume",
-    "train",
-]
+    "Architecture", "Examples", "InputError", "Loss", "Option", "Prediction", "Recipe", "Run",
+    "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "WarmupScheduler", "diagnose",
+    "import_model", "load", "nn", "record", "resume", "train",
+]  # fmt: skip
 
-# Each name loads on first use, so that `toushi --help` does not wait for torch.
-_HOMES = {
-    "api": ("Run", "diagnose", "import_model", "load", "resume", "train"),
-    "data.batching": ("Examples",),
-    "data.tokenizers.bpe": ("Tokenizer",),
-    "errors": ("InputError", "TrainingError"),
-    "hooks": ("record",),
-    "models.results": ("Loss", "Prediction", "Scores"),
-    "tasks.base": ("Task",),
-    "models.architecture": ("Architecture",),
-    "config.options": ("Option",),
-    "config.recipe": ("Recipe",),
-    "tasks.saved": ("Saved",),
-    "training.schedules": ("WarmupScheduler",),
-}
+# Each name loads on first use, from the first of these that has it, so that help needs no torch.
+_HOMES = ("errors", "hooks", "tasks.base", "tasks.saved", "training.schedules", "api")
 
 
 def __getattr__(name: str) -> Any:
     if name == "nn":
         return import_module("toushi.nn")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"toushi.{home}"), name)
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"toushi.{home}"), name):
+            return getattr(module, name)
     raise AttributeError(f"module 'toushi' has no attribute {name!r}")
 
 

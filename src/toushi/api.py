@@ -23,7 +23,7 @@ from toushi.errors import InputError, unknown
 from toushi.inspection.inspector import inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.models.results import Prediction
+from toushi.models.outputs import Prediction
 from toushi.paths import PathLike, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
@@ -35,8 +35,7 @@ from toushi.tasks.explanation import Explanation
 from toushi.tasks.protocols import Inspectable, Streamable, WordEncoder, tasks_with, warn_if_beaten
 from toushi.tasks.released import adapted
 from toushi.training import launch
-from toushi.training.hardware import choose_device
-from toushi.training.randomness import forked_rng
+from toushi.training.hardware import choose_device, forked_rng
 
 Paths = PathLike | Sequence[PathLike]
 Diagnosis = dict[str, list[dict[str, str]]]

@@ -65,7 +65,5 @@ def _bars() -> Any:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-    console = Console(stderr=True)
-    return Progress(
-        *columns, console=console, refresh_per_second=2, transient=True, redirect_stdout=False
-    )
+    manner: Any = {"refresh_per_second": 2, "transient": True, "redirect_stdout": False}
+    return Progress(*columns, console=Console(stderr=True), **manner)

@@ -7,8 +7,7 @@ from PIL import Image, ImageOps
 from samples import bar_pictures
 
 from toushi import InputError
-from toushi.data.augment import augmented
-from toushi.data.image_dataset import class_folders, decode
+from toushi.data.image_dataset import augmented, class_folders, decode
 from toushi.data.readers import images
 from toushi.data.readers.images import read_image
 

@@ -3,11 +3,10 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from toushi.kernels.attention import batched_product, softmax
 from toushi.kernels.dropout import dropout
 from toushi.kernels.logits import logits_of
 from toushi.kernels.loss import output_loss
-from toushi.kernels.precision import batched_product
-from toushi.kernels.softmax import softmax
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.1, 0.5, 0.9])

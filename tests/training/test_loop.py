@@ -169,7 +169,7 @@ def test_with_no_readable_checkpoint_resume_changes_nothing(cli, train, damage, 
 
 
 def test_an_older_checkpoint_never_costs_the_best_weights(train, monkeypatch):
-    monkeypatch.setattr(Loop, "is_checkpoint_due", lambda self, validating: self.state.step == 5)
+    monkeypatch.setattr(Loop, "is_save_due", lambda self, validating: self.state.step == 5)
     folder = train(steps=40, batch_size=32)
     best = weights(folder)
     max(folder.glob("checkpoint/step-*")).unlink()

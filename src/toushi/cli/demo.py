@@ -13,7 +13,7 @@ from toushi.errors import writing_to
 
 FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")
 HELD_OUT = 200
-STEPS = 400
+SETTINGS: dict[str, Any] = {"preset": "tiny", "steps": 400, "dropout": 0.0}
 
 
 def demo(
@@ -36,9 +36,7 @@ def demo(
         data = Path(scratch, "synthetic.tsv")
         with writing_to(data):
             data.write_text("".join(f"{zh}\t{en}\n" for zh, en in rest), encoding="utf-8")
-        run = toushi.train(
-            "translate", data, out=out, preset="tiny", steps=STEPS, dropout=0.0, **options
-        )
+        run = toushi.train("translate", data, out=out, **SETTINGS, **options)
 
     outputs = run.predict([chinese for chinese, _ in test])
     right = sum(output == english for output, (_, english) in zip(outputs, test, strict=True))

@@ -74,7 +74,7 @@ def lab(
 
     Example: toushi lab masking --output masking.html
     """
-    from toushi.inspection.language import Words
+    from toushi.inspection.pages import Words
     from toushi.labs.experiments import LABS, run_lab
     from toushi.runs.outputs import check_output
     from toushi.training.hardware import using_threads

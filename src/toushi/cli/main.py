@@ -72,14 +72,9 @@ def run_command(name: str, arguments: list[str]) -> int:
 
 
 def overview() -> str:
-    summaries = [
-        f"  {name:<10}{str(c.run.__doc__).partition('.')[0]}." for name, c in COMMANDS.items()
-    ]
-    return "\n".join(
-        [
-            "usage: toushi COMMAND ... | --version\n",
-            "A Transformer you can read, train on your own files, and see through.\n",
-            *summaries,
-            "\n`toushi COMMAND --help` lists a command's flags. Start with: toushi demo",
-        ]
+    lines = (f"  {name:<10}{str(c.run.__doc__).split('.')[0]}.\n" for name, c in COMMANDS.items())
+    return (
+        "usage: toushi COMMAND ... | --version\n\n"
+        f"A Transformer you can read, train on your own files, and see through.\n\n{''.join(lines)}"
+        "\n`toushi COMMAND --help` lists a command's flags. Start with: toushi demo"
     )

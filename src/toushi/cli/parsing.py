@@ -67,11 +67,9 @@ def _parameters(run: Callable[..., Any]) -> Iterator[tuple[str, Any, Any]]:
 
 def _flag_type(option: Option) -> Any:
     default = {True: "on", False: "off"}[option.default] if option.is_switch else option.default
-    about = arg(
-        help=option.help, help_behavior_hint="" if default is None else f"(default: {default})"
-    )
+    hint = "" if default is None else f"(default: {default})"
     mark = DisallowNone if option.is_switch else arg(metavar=_metavar(option.kind))
-    return Annotated[option.kind | None, about, mark]
+    return Annotated[option.kind | None, arg(help=option.help, help_behavior_hint=hint), mark]
 
 
 def _metavar(kind: Any) -> str:

@@ -15,19 +15,17 @@ from toushi.errors import InputError
 
 if TYPE_CHECKING:
     from toushi.inspection.charts import Chart
-    from toushi.models.results import Prediction
+    from toushi.models.outputs import Prediction
 
 
-def write_predictions(
-    predictions: Iterable["Prediction"], path: Path | None, as_json: bool
-) -> None:
+def write_predictions(found: Iterable["Prediction"], path: Path | None, as_json: bool) -> None:
     """Inputs that were refused are an error, but only once the others' results are safe."""
     from toushi.runs.outputs import output_file
 
     counts = Counter[bool]()  # by whether the input was refused
     with output_file(path) if path else nullcontext() as file:
         on_screen = (file or sys.stdout).isatty()
-        for prediction in predictions:
+        for prediction in found:
             counts[prediction.refused] += 1
             line = _as_json(prediction) if as_json else prediction.text
             line = printable(line) if on_screen else line
@@ -84,9 +82,7 @@ def table(title: str, rows: dict[str, dict[str, Any]]) -> list[str]:
     first, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
     return [
         set_cell_size(name, first)
-        + "".join(
-            " " * (2 + w - cell_len(cell)) + cell for cell, w in zip(row, widths, strict=True)
-        )
+        + "".join(" " * (2 + w - cell_len(c)) + c for c, w in zip(row, widths, strict=True))
         for name, *row in cells
     ]
 

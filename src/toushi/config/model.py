@@ -21,9 +21,7 @@ class LayerOptions:
         Literal["relu", "gelu", "gelu-tanh"], settable("The last is GPT-2's near-GELU.")
     ] = "relu"
     bias: Annotated[bool, settable("Biases in linear layers and norms.")] = True
-    inner_dropout: Annotated[
-        bool, settable("Dropout on attention weights and inside the feed-forward too.")
-    ] = True
+    inner_dropout: Annotated[bool, settable("Dropout in attention and feed-forward too.")] = True
     # These three let the weights of GPT-2, BERT and ViT load as they are.
     scale_embeddings: bool = True
     embedding_norm: bool = False
@@ -34,13 +32,9 @@ class LayerOptions:
 class ModelOptions(LayerOptions):
     """A stack that a task lacks has 0 layers."""
 
-    d_model: Annotated[
-        int, settable("Width of the vector at each position.", range=(2, 16_384), saves_memory=True)
-    ]
+    d_model: Annotated[int, settable("Each vector's width.", range=(2, 16_384), saves_memory=True)]
     n_heads: Annotated[int, settable("Attention heads; they must divide the width.")]
-    d_ff: Annotated[
-        int, settable("Width inside each feed-forward.", range=(1, 65_536), saves_memory=True)
-    ]
+    d_ff: Annotated[int, settable("Feed-forward width.", range=(1, 65_536), saves_memory=True)]
     encoder_layers: Annotated[int, settable(range=(1, 256), general=False)] = 0
     decoder_layers: Annotated[int, settable(range=(1, 256), general=False)] = 0
     dropout: Annotated[float, settable("The share of values dropped.", range=(0, 0.99))] = 0.0

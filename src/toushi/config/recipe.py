@@ -36,11 +36,10 @@ class Recipe:
     seed: Annotated[int, settable(range=(0, 2**32 - 1))] = 1
 
     def describe(self) -> str:
-        size = (
-            f"{self.batch_size:,} examples" if self.batch_size else f"{self.batch_tokens:,} tokens"
-        )
+        size = self.batch_size or self.batch_tokens
+        unit = "examples" if self.batch_size else "tokens"
         times = f"{self.accumulate} x " if self.accumulate > 1 else ""
         return (
             f"{self.optimizer}, peak rate {self.lr:.3g} after {self.warmup_steps:,} warm-up steps, "
-            f"then {self.schedule}; {times}{size} a step"
+            f"then {self.schedule}; {times}{size:,} {unit} a step"
         )

@@ -24,28 +24,18 @@ DEVICE = _general(
     Option("device", str, "auto, cpu, mps, cuda or cuda:N."),
     Option("threads", int, "CPU threads.", range=(1, 1024)),
 )
+_IMAGE_SIZE = "The side of the square that pictures are scaled to; by default their own, up to 64."
 _BEAM = Option("beam", int, "Candidates kept (default 4); 1 is greedy search.", range=(1, 1024))
 
 SHARED = [
     *BUDGET,
     Option("init", str, "A run to fine-tune. Its model and tokenizer are kept.", general=True),
     Option("freeze", bool, "With --init, train only the head, on features computed once.", False),
-    Option(
-        "columns", str, "Columns to use, in order: numbers from 1 or names, as in 2,1 or zh,en."
-    ),
+    Option("columns", str, "Columns to use, by number from 1 or by name, as in 2,1 or zh,en."),
     Option("vocab_size", int, "The most pieces to learn.", range=(8, 250_000), fixed=True),
     Option("max_length", int, "The most tokens at once.", range=(2, 16_384), saves_memory=True),
-    Option(
-        "image_size",
-        int,
-        "The side of the square that pictures are scaled to; by default their own, up to 64.",
-        range=(8, 1024),
-        fixed=True,
-        saves_memory=True,
-    ),
-    Option(
-        "stem", Literal["conv", "patch"], "Convolutions first (default), or patches.", fixed=True
-    ),
+    Option("image_size", int, _IMAGE_SIZE, range=(8, 1024), fixed=True, saves_memory=True),
+    Option("stem", Literal["conv", "patch"], "Convolutions (default) or patches.", fixed=True),
     *options_of(ModelOptions, "model"),
     *options_of(Recipe, "learning"),
     *DEVICE,
@@ -56,20 +46,12 @@ SHARED = [
             Literal["auto", "fp32", "bf16", "fp16", "float32", "bfloat16", "float16"],
             "Number format of the matrix products. Weights are always kept in float32.",
         ),
-        Option(
-            "compile", bool, "Run the layers through torch.compile, which starts slowly.", False
-        ),
-        Option(
-            "save_every", int, "Write a checkpoint every so many steps, besides the usual ones."
-        ),
-        Option(
-            "lang", Literal["en", "zh"], "The language of report.html; by default, the locale's."
-        ),
+        Option("compile", bool, "Use torch.compile, which starts slowly.", False),
+        Option("save_every", int, "Write a further checkpoint every so many steps."),
+        Option("lang", Literal["en", "zh"], "For report.html; by default, the locale's."),
     ),
     replace(_BEAM, command="predict"),
-    Option(
-        "n_best", int, "Outputs for each input, with scores.", range=(1, 1024), command="predict"
-    ),
+    Option("n_best", int, "Scored outputs for each input.", range=(1, 1024), command="predict"),
     replace(_BEAM, command="evaluate"),
     Option("columns", str, "Columns to use; by default, the training run's.", command="evaluate"),
 ]

@@ -88,9 +88,7 @@ class BatchOrder:
 
     def parts(self, number: int, count: int) -> list[Batch]:
         generator = np.random.default_rng([self.seed, 1, number])
-        return [
-            self.examples.batch(rows, generator) for rows in split_rows(self.rows(number), count)
-        ]
+        return [self.examples.batch(x, generator) for x in split_rows(self.rows(number), count)]
 
     def _shuffle(self, epoch: int) -> None:
         generator = np.random.default_rng([self.seed, 0, epoch])

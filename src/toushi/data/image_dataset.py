@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from toushi.console import counted, say, shorten
 from toushi.data.readers.images import decode_all
@@ -119,10 +121,8 @@ def decode(
     if len(faults) > 20:
         say(f"Skipped {counted(len(faults) - 20, 'more damaged image')}.")
     whole = [entry for entry in entries if numbers[entry.path] not in faults]
-    pictures = [
-        ImageExample(store, numbers[path], text, question) for path, text, question in whole
-    ]
-    return Stream(name, pictures, len(pictures), noun, group=lambda picture: picture.number)
+    examples = [ImageExample(store, numbers[path], *texts) for path, *texts in whole]
+    return Stream(name, examples, len(examples), noun, group=lambda picture: picture.number)
 
 
 def _is_visible(name: str) -> bool:
@@ -145,3 +145,21 @@ def _repeats_subfolders(folder: Path, entries: Sequence[Entry]) -> bool:
 
 def _has_folders(folder: Path) -> bool:
     return any(path.is_dir() and _is_visible(path.name) for path in folder.iterdir())
+
+
+def augmented(pixels: Tensor, generator: np.random.Generator, *, flips: bool) -> Tensor:
+    """Shift each picture by up to a twelfth of its side, and mirror half of them if `flips`.
+
+    (batch, size, size, 3) -> the same. Both are only a choice of rows and columns, so one lookup
+    does it all. Pixels from beyond the edge repeat the edge.
+    """
+    batch, size = pixels.shape[:2]
+    reach = size // 12
+    shifts = torch.from_numpy(generator.integers(-reach, reach + 1, size=(2, batch, 1)))
+    rows, columns = (torch.arange(size) + shifts).clamp(0, size - 1)  # each (batch, size)
+    if flips:
+        mirrored = torch.from_numpy(generator.random((batch, 1)) < 0.5)
+        columns = torch.where(mirrored, columns.flip(1), columns)
+    first_rows = torch.arange(batch)[:, None] * size
+    places = (first_rows + rows)[:, :, None] * size + columns[:, None, :]
+    return pixels.flatten(0, 2).index_select(0, places.flatten()).view_as(pixels)

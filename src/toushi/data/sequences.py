@@ -1,15 +1,18 @@
-"""Many sequences of ids, kept end to end in a file that the system pages in as needed."""
+"""Sequences and arrays, kept in temporary files that the system pages in as needed."""
 
+import tempfile
+import weakref
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import torch
+from numpy.typing import DTypeLike
 from torch import Tensor
 
-from toushi.data.scratch import ScratchArray
 from toushi.data.tokenizers.bpe import PAD
+from toushi.errors import writing_to
 
 
 class Sequences:
@@ -46,3 +49,24 @@ class Sequences:
 def pad(sequences: Sequence[Sequence[int]]) -> Tensor:
     longest = max(map(len, sequences))
     return torch.tensor([[*ids, *[PAD] * (longest - len(ids))] for ids in sequences])
+
+
+class ScratchArray:
+    """Call `extend` until all is in, and then `mapped`."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.dtype = dtype
+        with writing_to("The temporary folder (TMPDIR)"):
+            self._place = f"The temporary folder {tempfile.gettempdir()} (TMPDIR)"
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def extend(self, values: np.ndarray) -> None:
+        rest = memoryview(values.astype(self.dtype, copy=False).tobytes())
+        with writing_to(self._place):
+            while rest:
+                rest = rest[self._file.write(rest) :]
+
+    def mapped(self) -> np.ndarray:
+        """All the values, in one dimension."""
+        return np.asarray(np.memmap(self._file, self.dtype, "r"))

@@ -25,9 +25,7 @@ class Sampler:
             ranked[self.top_k :] = -math.inf
         probabilities = ranked.softmax(0)
         probabilities[1:][probabilities.cumsum(0)[:-1] >= self.top_p] = 0
-        return torch.empty_like(probabilities).scatter_(
-            0, tokens, probabilities / probabilities.sum()
-        )
+        return torch.empty_like(ranked).scatter_(0, tokens, probabilities / probabilities.sum())
 
     def tokens(
         self, scorer: Scorer, prompt: Tensor, first_choices: Tensor, choices: Tensor

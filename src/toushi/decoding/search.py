@@ -64,9 +64,8 @@ def beam_search(
         for index, hypothesis in _hypotheses(owners, candidates[stops], totals[stops], end):
             finished[index].append(hypothesis)
 
-        totals, places = totals.masked_fill(tokens == end, -math.inf).topk(
-            min(beam, totals.size(1))
-        )
+        totals = totals.masked_fill(tokens == end, -math.inf)
+        totals, places = totals.topk(min(beam, totals.size(1)))
         leaders = zip(inputs.tolist(), (totals[:, 0] / (length + 1)).tolist(), strict=True)
         settled = [_is_settled(finished[index], leader, n_best) for index, leader in leaders]
         going = ~(at_limit | torch.tensor(settled, device=start.device))

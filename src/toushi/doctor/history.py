@@ -6,7 +6,7 @@ from typing import Any
 
 from toushi.doctor.findings import Diagnosis
 from toushi.runs.format import Config, Summary
-from toushi.training.state import has_diverged
+from toushi.training.job import has_diverged
 
 Log = Sequence[Mapping[str, Any]]
 

@@ -96,7 +96,5 @@ def first_non_finite(subject: Subject, inputs: Inputs) -> str | None:
             return None
     outputs = [(call.output, call.module) for call in calls if call.output is not None]
     # Minus infinity may be just a mask, unless it is something that the weights computed.
-    faulty = (
-        name for x, name in outputs if x.isnan().any() or (x.isinf().any() and x.requires_grad)
-    )
+    faulty = (m for x, m in outputs if x.isnan().any() or (x.isinf().any() and x.requires_grad))
     return next(faulty, type(subject.module).__name__)

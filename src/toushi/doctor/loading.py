@@ -9,7 +9,7 @@ from torch import nn
 
 from toushi.data.readers.text import require_file
 from toushi.errors import InputError, unknown
-from toushi.training.randomness import manual_seed
+from toushi.training.hardware import manual_seed
 
 
 def build_module(path: Path, function: str) -> nn.Module:

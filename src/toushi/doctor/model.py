@@ -15,7 +15,7 @@ from toushi.doctor.findings import Diagnosis
 from toushi.doctor.learning import MemorisationTest, activation_sizes, first_non_finite
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.errors import InputError, unknown
-from toushi.training.randomness import forked_rng
+from toushi.training.hardware import forked_rng
 
 KINDS = ("causal", "encoder", "seq2seq")
 FAR_ABOVE_CHANCE = 4  # nats
@@ -111,9 +111,8 @@ class _Examination:
                     return False
         gradients = self.test.gradients(subject.inputs(len(self.test.targets), padded=True))
         if broken := [n for n, g in gradients.items() if g is not None and not g.isfinite().all()]:
-            self.report(
-                "non-finite", f"The logits are finite, but not the gradient of {broken[-1]}."
-            )
+            evidence = f"The logits are finite, but not the gradient of {broken[-1]}."
+            self.report("non-finite", evidence)
             return False
         inputs = subject.inputs(3)
         inputs[0][1] = 0
@@ -204,10 +203,8 @@ class _Examination:
         self.module.eval()
         attempt = f"on {len(test.targets)} short rows, where an even guess gives {test.chance:.3g}"
         if min(losses) >= test.goal:
-            evidence = (
-                f"At three rates, Adam got the loss no lower than {min(losses):.3g} {attempt}."
-            )
-            self.report("cannot-overfit", evidence)
+            evidence = f"At three rates, Adam got the loss no lower than {min(losses):.3g}"
+            self.report("cannot-overfit", f"{evidence} {attempt}.")
         elif losses[0] > 0.85 * test.chance and len(losses) == 2:
             evidence = f"In training mode, though not in eval, the loss stays at {losses[0]:.3g}"
             self.report("cannot-overfit", f"{evidence} {attempt}.")

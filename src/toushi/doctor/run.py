@@ -11,12 +11,12 @@ from toushi.data.batching import Batch
 from toushi.doctor import history
 from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
-from toushi.runs.folder import RunFolder
-from toushi.runs.format import CHECKPOINTS, Config, Summary
+from toushi.runs.folder import CHECKPOINTS, RunFolder
+from toushi.runs.format import Config, Summary
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Generative
+from toushi.training.hardware import forked_rng
 from toushi.training.planning import new_model
-from toushi.training.randomness import forked_rng
 
 MIN_STEPS = 20  # before these, not having learned says nothing
 SATURATED_WEIGHT = 0.999

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from toushi.console import shorten
-from toushi.training.randomness import manual_seed
+from toushi.training.hardware import manual_seed
 
 # Short enough for any `max_len`, and equal to no likely width, head count or batch size.
 LENGTH, SOURCE_LENGTH = 7, 5
@@ -47,10 +47,8 @@ class Subject:
 
     def changed(self, ids: Tensor) -> Tensor:
         """Every real token becomes another real token."""
-        others = (ids - 1 + self.ids(*ids.shape).clamp(max=self.vocab_size - 2)) % (
-            self.vocab_size - 1
-        )
-        return torch.where(ids == 0, 0, others + 1)
+        shifts = self.ids(*ids.shape).clamp(max=self.vocab_size - 2)
+        return torch.where(ids == 0, 0, (ids - 1 + shifts) % (self.vocab_size - 1) + 1)
 
     def __call__(self, *inputs: Tensor, seed: int | None = 0) -> Tensor:
         """The logits. One seed gives one dropout, so that two calls can be compared."""
@@ -62,9 +60,7 @@ class Subject:
             raise WrongShape(self._describe_crash(inputs, error)) from None
         expected = (*inputs[-1].shape, self.vocab_size)
         if logits is None or not logits.is_floating_point() or not self._fits(logits, expected):
-            got = (
-                "no tensor" if logits is None else f"{logits.dtype} of shape {tuple(logits.shape)}"
-            )
+            got = "no tensor" if logits is None else f"{logits.dtype} of shape {_shapes([logits])}"
             raise WrongShape(
                 f"Given ids of shape {_shapes(inputs)}, {type(self.module).__name__} returned "
                 f"{got}. Logits of shape (batch, length, vocabulary) = {expected} were expected."

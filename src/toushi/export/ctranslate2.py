@@ -51,10 +51,8 @@ def export_ctranslate2(
     _fill_stack(decoder, decoder.embeddings, model.decoder)
     _fill_linear(decoder.projection, model.output)
     # toushi's search never writes the special tokens. A bias has the same effect there.
-    bias = model.output.bias
-    decoder.projection.bias = _array(
-        torch.zeros(len(vocabularies.target)) if bias is None else bias
-    )
+    bias = torch.zeros(len(vocabularies.target)) if model.output.bias is None else model.output.bias
+    decoder.projection.bias = _array(bias)
     decoder.projection.bias[: vocabularies.first_writable] = -1e4
 
     if vocabularies.source:

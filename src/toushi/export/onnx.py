@@ -15,7 +15,7 @@ from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task
 from toushi.tasks.exports import Graph
 from toushi.tasks.protocols import OnnxExportable, tasks_with
-from toushi.training.randomness import forked_rng, manual_seed
+from toushi.training.hardware import forked_rng, manual_seed
 
 with needing_extra("onnx"):
     import onnxruntime

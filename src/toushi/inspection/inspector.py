@@ -10,8 +10,7 @@ from torch.nn import functional as F
 
 from toushi.hooks import record
 from toushi.inspection.charts import Chart, HeatMap
-from toushi.inspection.language import Words
-from toushi.inspection.pages import Page, picture_url
+from toushi.inspection.pages import Page, Words, picture_url
 from toushi.nn import PositionalEncoding
 from toushi.nn.positions import RotaryPositions
 from toushi.tasks.explanation import Explanation
@@ -19,6 +18,7 @@ from toushi.tasks.explanation import Explanation
 Seen = dict[str, Tensor]
 
 MIN_POSITIONS_DRAWN = 64
+QKV = ("query", "key", "value")
 _SUBLAYERS = {"self": "self_attention", "cross": "cross_attention", "feed": "feed_forward"}
 
 
@@ -63,7 +63,6 @@ def _attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, A
                 continue
             mask = seen.get(f"{paths[0]}.mask")
             _, heads, queries, d_k = seen[f"{paths[0]}.query"].shape
-            names = ("query", "key", "value")
             found.append(
                 {
                     "title": words[kind].format(stack=words.get(stack, stack)),
@@ -72,9 +71,7 @@ def _attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, A
                     "heads": heads,
                     "width": d_k,
                     "mask": None if mask is None else _packed(mask[0].expand(queries, -1).byte()),
-                    "layers": [
-                        {n: _packed(seen[f"{p}.{n}"].float()) for n in names} for p in paths
-                    ],
+                    "layers": [{n: _packed(seen[f"{p}.{n}"].float()) for n in QKV} for p in paths],
                 }
             )
     return found

@@ -3,14 +3,18 @@
 import base64
 import html
 import io
+import locale
 import os
+import tomllib
 from dataclasses import dataclass, field
+from importlib.resources import files
 from typing import Any
 
 import jinja2
 import numpy as np
 from PIL import Image
 
+from toushi.errors import unknown
 from toushi.paths import user_path
 from toushi.runs.outputs import check_output, output_file
 
@@ -48,3 +52,24 @@ def picture_url(pixels: np.ndarray) -> str:
     """(height, width, 3) bytes as an address that holds the picture itself."""
     Image.fromarray(pixels).save(file := io.BytesIO(), "png")
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+LANGUAGES = ("en", "zh")
+
+
+class Words(dict[str, str]):
+    """One section of `assets/words.toml`, and the common one, in one language."""
+
+    def __init__(self, section: str, lang: str | None) -> None:
+        self.lang = lang or _from_locale()
+        if self.lang not in LANGUAGES:
+            raise unknown("--lang", self.lang, LANGUAGES)
+        sections = tomllib.loads((files(__package__) / "assets/words.toml").read_text("utf-8"))
+        entries = sections["common"] | sections[section]
+        super().__init__({key: texts[self.lang] for key, texts in entries.items()})
+
+
+def _from_locale() -> str:
+    names = [os.environ.get(variable) for variable in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")]
+    name = next(filter(None, names), None) or locale.setlocale(locale.LC_CTYPE)
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"  # the second, on Windows

@@ -5,15 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from toushi.inspection.charts import Chart
-from toushi.inspection.language import Words
-from toushi.inspection.pages import Page
-from toushi.runs.folder import RunFolder
-from toushi.runs.format import REPORT, Config, Summary
+from toushi.inspection.pages import Page, Words
+from toushi.runs.folder import REPORT, RunFolder
+from toushi.runs.format import Config, Summary
 
 
-def write_report(
-    folder: RunFolder, config: Config, findings: Sequence[Mapping[str, str]] = ()
-) -> None:
+def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()) -> None:
     words = Words("report", config.settings.lang)
     log: Sequence[Mapping[str, Any]] = folder.log()
 

@@ -9,8 +9,9 @@ from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from toushi.kernels.dropout import dropout
-from toushi.kernels.precision import batched_product
-from toushi.kernels.softmax import softmax
+from toushi.kernels.precision import compute_dtype
+
+_VECTOR_LENGTH = 16
 
 
 def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
@@ -31,3 +32,31 @@ def attention_kernels(query: Tensor) -> AbstractContextManager[None]:
     """All but cuDNN's, which plans anew for each shape, when nearly every batch has its own."""
     others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     return sdpa_kernel(others) if query.is_cuda else nullcontext()
+
+
+def softmax(x: Tensor) -> Tensor:
+    """`x.softmax(-1)`. On a CPU, torch is several times slower on rows under one vector long."""
+    length = x.size(-1)
+    if not x.is_cpu or length >= _VECTOR_LENGTH:
+        return x.softmax(-1)
+    return F.pad(x, (0, _VECTOR_LENGTH - length), value=-math.inf).softmax(-1)[..., :length]
+
+
+def batched_product(a: Tensor, b: Tensor) -> Tensor:
+    """`a @ b`, in float32 where the matrices are too small for bfloat16 to pay on a CPU.
+
+    There, each new bfloat16 shape compiles and keeps a kernel, and sentences have many lengths.
+    """
+    small = a.size(-2) * a.size(-1) * b.size(-1) < 2**17
+    if not (small and a.is_cpu and compute_dtype(a) == torch.bfloat16):
+        return a @ b
+    with torch.autocast("cpu", enabled=False):
+        product = _float32(a) @ _float32(b)
+    return product if torch.is_autocast_enabled("cpu") else product.to(a.dtype)
+
+
+def _float32(x: Tensor) -> Tensor:
+    """One pass both converts `x` and packs it, in whichever order it is nearly in already."""
+    if x.stride(-1) != 1 and x.stride(-2) == 1:
+        return _float32(x.mT).mT
+    return x.to(torch.float32, memory_format=torch.contiguous_format)

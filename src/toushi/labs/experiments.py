@@ -11,11 +11,10 @@ from torch import Tensor
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import unknown
 from toushi.inspection.charts import Chart
-from toushi.inspection.language import Words
-from toushi.inspection.pages import Page
+from toushi.inspection.pages import Page, Words
 from toushi.labs.toy_task import TOKENS, PreviousToken, end_of, fit
 from toushi.nn import LanguageModel, Variant, scaled_dot_product_attention
-from toushi.training.randomness import forked_rng, manual_seed
+from toushi.training.hardware import forked_rng, manual_seed
 
 Results = tuple[dict[str, Any], list[Chart]]  # the numbers of the explanation, and the plots
 
@@ -41,10 +40,8 @@ def scaling(words: Words, seed: int) -> Results:
         value = torch.randn(64, keys, 1)
         for name, undo in {"scaled": 1, "unscaled": math.sqrt(d_k)}.items():
             seen: dict[str, Tensor] = {}
-            output = scaled_dot_product_attention(
-                query * undo, key, value, None, 0, seen.__setitem__
-            )
-            (at_scores,) = torch.autograd.grad(output.sum(), seen["scores"])
+            x = scaled_dot_product_attention(query * undo, key, value, None, 0, seen.__setitem__)
+            (at_scores,) = torch.autograd.grad(x.sum(), seen["scores"])
             top[name].append(seen["weights"].amax(-1).median().item())
             gradient[name].append(at_scores.norm(dim=-1).median().item())
 
@@ -105,9 +102,8 @@ def masking(words: Words, seed: int) -> Results:
     losses = {}
     for name in ("open", "masked"):
         manual_seed(seed)
-        model = LanguageModel(
-            len(vocabulary), 48, 2, 4, 96, 16, 0, variant=Variant("pre", "rotary")
-        )
+        variant = Variant("pre", "rotary")
+        model = LanguageModel(len(vocabulary), 48, 2, 4, 96, 16, 0, variant=variant)
 
         def logits(given: Tensor, model: LanguageModel = model, name: str = name) -> Tensor:
             everything = torch.ones(1, 1, given.size(1), dtype=torch.bool)

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from toushi.nn import Encoder, Variant
 from toushi.nn.layers import Residual
 from toushi.nn.module import linear
-from toushi.training.randomness import manual_seed
+from toushi.training.hardware import manual_seed
 
 TOKENS, LENGTH, WIDTH, BATCH = 16, 10, 32, 24
 
@@ -28,9 +28,8 @@ class PreviousToken(nn.Module):
     def __init__(self, layers: int, variant: Variant, seed: int, *, residuals: bool = True) -> None:
         super().__init__()
         manual_seed(seed)
-        self.encoder = Encoder(
-            TOKENS, WIDTH, layers, 2, 2 * WIDTH, LENGTH, 0, None, variant=variant
-        )
+        sizes = TOKENS, WIDTH, layers, 2, 2 * WIDTH, LENGTH
+        self.encoder = Encoder(*sizes, dropout=0, pad_id=None, variant=variant)
         self.output = linear(WIDTH, TOKENS)
         self.accuracies: list[float] = []
         for layer in [] if residuals else self.encoder.layers:

@@ -14,7 +14,7 @@ from toushi.decoding.scorer import NeverEmpty, Scorer
 from toushi.decoding.search import Hypothesis, beam_search, greedy_search
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
-from toushi.models.results import Loss, Prediction
+from toushi.models.outputs import Loss, Prediction
 from toushi.validation import require
 
 DEFAULT_BEAM = 4

@@ -25,20 +25,7 @@ from toushi.nn.transformer import Decoder, Encoder, LanguageModel, Stack, Transf
 from toushi.nn.variant import Variant
 
 __all__ = [
-    "Decoder",
-    "DecoderLayer",
-    "Encoder",
-    "EncoderLayer",
-    "FeedForward",
-    "KeyValueCache",
-    "LanguageModel",
-    "MultiHeadAttention",
-    "PositionalEncoding",
-    "Stack",
-    "TokenEmbedding",
-    "Transformer",
-    "Variant",
-    "causal_mask",
-    "padding_mask",
-    "scaled_dot_product_attention",
-]
+    "Decoder", "DecoderLayer", "Encoder", "EncoderLayer", "FeedForward", "KeyValueCache",
+    "LanguageModel", "MultiHeadAttention", "PositionalEncoding", "Stack", "TokenEmbedding",
+    "Transformer", "Variant", "causal_mask", "padding_mask", "scaled_dot_product_attention",
+]  # fmt: skip

@@ -78,10 +78,8 @@ class Gpt2(Family):
         return weights
 
     def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
-        is_berts = not (files.find(TOKENIZER_FILE) or files.find("vocab.json")) and files.find(
-            "vocab.txt"
-        )
         older = ("vocab.json", "merges.txt")
+        is_berts = not any(map(files.find, (TOKENIZER_FILE, older[0]))) and files.find("vocab.txt")
         tokenizer = {} if is_berts else files.tokenizer("ByteLevelBPETokenizer", *older)
         if not is_a(tokenizer.get("decoder"), "ByteLevel"):
             raise InputError(

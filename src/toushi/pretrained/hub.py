@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +58,8 @@ class ModelFiles:
 
     def json(self, file: str) -> dict[str, Any]:
         """Empty if the file is missing."""
-        try:
+        with self._naming_damage(file):
             return parse(path.read_bytes(), dict[str, Any]) if (path := self.find(file)) else {}
-        except DamagedFile as error:
-            raise InputError(f"{self.name}: {file} is damaged ({error}). Get it again.") from None
 
     def require_options(self, file: str, only: Mapping[str, Any]) -> None:
         given = self.json(file)
@@ -89,17 +88,19 @@ class ModelFiles:
     def tensors(self) -> dict[str, Tensor]:
         """Only safetensors: the older files are pickles, which can run code."""
         index = {} if self.find(_WEIGHTS) else self.json(_INDEX).get("weight_map", {})
+        shards = sorted({Path(name).name for name in convert(index, dict[str, str]).values()})
         tensors: dict[str, Tensor] = {}
-        for file in sorted(
-            {Path(name).name for name in convert(index, dict[str, str]).values()}
-        ) or [_WEIGHTS]:
-            try:
+        for file in shards or [_WEIGHTS]:
+            with self._naming_damage(file):
                 tensors |= safetensors.torch.load_file(self.require(file))
-            except safetensors.SafetensorError as error:
-                raise InputError(
-                    f"{self.name}: {file} is damaged ({error}). Get it again."
-                ) from None
         return tensors
+
+    @contextmanager
+    def _naming_damage(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except (DamagedFile, safetensors.SafetensorError) as error:
+            raise InputError(f"{self.name}: {file} is damaged ({error}). Get it again.") from None
 
     def _no_download(self, cause: str) -> InputError:
         return InputError(

@@ -10,9 +10,8 @@ from toushi.pretrained.family import Family
 from toushi.pretrained.gpt2 import Gpt2
 from toushi.pretrained.hub import ModelFiles
 from toushi.pretrained.vit import Vit
-from toushi.runs.folder import DAMAGE, RunFolder, cause_of
-from toushi.runs.format import SUMMARY, Config, Summary
-from toushi.runs.weights import load_weights
+from toushi.runs.folder import DAMAGE, SUMMARY, RunFolder, cause_of
+from toushi.runs.format import Config, Summary, load_weights
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Importable, Pretrained

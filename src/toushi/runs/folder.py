@@ -19,22 +19,7 @@ from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, writing_to
-from toushi.runs.format import (
-    BASELINE_NOTES,
-    CHECKPOINTS,
-    CONFIG,
-    FORMAT_VERSION,
-    LOCK,
-    METRICS,
-    PROBE,
-    REPORT,
-    SUMMARY,
-    WEIGHTS,
-    Config,
-    LogRow,
-    Summary,
-)
-from toushi.runs.weights import load_weights, weights_of
+from toushi.runs.format import FORMAT_VERSION, Config, LogRow, Summary, load_weights, weights_of
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
@@ -42,6 +27,15 @@ from toushi.tasks.protocols import HasBaselines, Metrics
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+METRICS = "metrics.jsonl"
+SUMMARY = "summary.json"
+REPORT = "report.html"
+CHECKPOINTS = "checkpoint"
+BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
+PROBE = f"{CHECKPOINTS}/probe.safetensors"
+LOCK = f"{CHECKPOINTS}/lock"
 _KEYS_OF_EVERY_CONFIG = {"format_version", "task", "architecture", "recipe", "fingerprints"}
 
 DAMAGE = (DamagedFile, SafetensorError, json.JSONDecodeError, UnicodeDecodeError, OSError)
@@ -124,9 +118,7 @@ class RunFolder:
                         (self.path / LOCK).unlink()
                 lock.release()
 
-    def create(
-        self, config: Config, task: Task[Any], model: nn.Module, more: dict[str, bytes]
-    ) -> None:
+    def create(self, config: Config, task: Task, model: nn.Module, more: dict[str, bytes]) -> None:
         """Replaces any run that is there: call `check_free` first."""
         weights = safetensors.torch.save(weights_of(model))
         files = task.files() | {CONFIG: config.to_bytes(), WEIGHTS: weights, METRICS: b""} | more

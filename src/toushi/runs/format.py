@@ -1,24 +1,18 @@
-"""What a run folder holds: JSON, safetensors and tokenizer files, and never code."""
+"""What the files of a run hold: JSON and tensors, and never code."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NotRequired, TypedDict
+
+from torch import Tensor, nn
 
 from toushi.config.recipe import Recipe
 from toushi.data.batching import Shift
 from toushi.models.architecture import Architecture
-from toushi.validation import Count, require
+from toushi.validation import Count, DamagedFile, require
 
 FORMAT_VERSION = 1
-CONFIG = "config.json"
-WEIGHTS = "model.safetensors"
-METRICS = "metrics.jsonl"
-SUMMARY = "summary.json"
-REPORT = "report.html"
-CHECKPOINTS = "checkpoint"
-BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
-PROBE = f"{CHECKPOINTS}/probe.safetensors"
-LOCK = f"{CHECKPOINTS}/lock"
 
 
 @dataclass(frozen=True)
@@ -60,12 +54,29 @@ class Summary:
     overlap: dict[str, int] | None = None  # validation inputs that training has too
 
     def __post_init__(self) -> None:
-        require(not self.shift or {*self.shift} == {*Shift._fields}, "its shift is incomplete")
-        require(
-            not self.overlap or {*self.overlap} == {"shared", "of"}, "its overlap is incomplete"
-        )
+        require(not self.shift or {*self.shift} == {*Shift._fields}, "its shift is partial")
+        require(not self.overlap or {*self.overlap} == {"shared", "of"}, "its overlap is partial")
         for metric in list(self.metrics)[:1]:
             require(all(metric in x for x in self.baselines.values()), f"it lacks a {metric}")
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
+
+
+def weights_of(model: nn.Module) -> dict[str, Tensor]:
+    """The model's state on the CPU. A tied weight appears once, under its first name."""
+    return {name: value.detach().cpu().contiguous() for name, value in _distinct(model).items()}
+
+
+def load_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    own = _distinct(model)
+    for name in own.keys() | weights.keys():
+        if name not in own or name not in weights or own[name].shape != weights[name].shape:
+            raise DamagedFile(f"the weight {name} does not fit the model of config.json")
+        own[name].detach().copy_(weights[name])
+
+
+def _distinct(model: nn.Module) -> dict[str, Tensor]:
+    first_names: dict[int, str] = {}
+    state = model.state_dict(keep_vars=True)
+    return {name: v for name, v in state.items() if first_names.setdefault(id(v), name) == name}

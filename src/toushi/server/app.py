@@ -17,8 +17,7 @@ from torch import nn
 from toushi.api import Run
 from toushi.console import muted, say
 from toushi.errors import InputError, needing_extra, writing_to
-from toushi.inspection.language import Words
-from toushi.inspection.pages import Page
+from toushi.inspection.pages import Page, Words
 
 with needing_extra("serve"):
     import python_multipart  # noqa: F401 (FastAPI needs it for uploads)
@@ -103,9 +102,12 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
     @app.post("/inspect", response_class=HTMLResponse)
     async def inspect(request: Request, asked: body_type) -> str:
         """The page of `toushi inspect`, for the first input."""
-        return await answer(
-            request, asked, lambda inputs, options: _inspected(run, inputs[0], lang, options)
-        )
+
+        def work(inputs: list[str], options: dict[str, Any]) -> str:
+            title = inputs[0].partition("\t")[2] or "…" if task.upload else None  # never our path
+            return run.inspect(inputs[0], lang=lang, title=title, **options).html
+
+        return await answer(request, asked, work)
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -127,18 +129,11 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
     async def bad_request(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
-        expected = (
-            "uploads in the form field `files`" if task.upload else 'JSON: {"inputs": ["..."]}'
-        )
-        detail = f"{cause} This run takes {expected}.".encode(errors="replace").decode()
+        usage = "uploads in the form field `files`" if task.upload else 'JSON: {"inputs": ["..."]}'
+        detail = f"{cause} This run takes {usage}.".encode(errors="replace").decode()
         return JSONResponse({"detail": detail}, 422)
 
     return app
-
-
-def _inspected(run: Run, text: str, lang: str | None, options: dict[str, Any]) -> str:
-    shown = text.partition("\t")[2] or "…" if run.info.upload else text  # never our own path
-    return run.inspect(text, lang=lang, title=shown, **options).html
 
 
 def serve(run: Run, host: str, port: int, lang: str | None) -> None:

@@ -50,9 +50,8 @@ class Uploads(_Options):
 
     def as_inputs(self, scratch: Path, asks: bool) -> list[str]:
         """Each upload gets a name of ours. Nothing that a client sends becomes part of a path."""
-        if len(self.questions) != (len(self.files) if asks else 0) or not all(
-            map(str.strip, self.questions)
-        ):
+        needed = len(self.files) if asks else 0
+        if len(self.questions) != needed or not all(map(str.strip, self.questions)):
             expected = "one `questions` field for each file" if asks else "no questions"
             raise InputError(f"This run takes {expected}.")
         paths = [scratch / f"upload {number}" for number in range(1, len(self.files) + 1)]
@@ -86,9 +85,8 @@ class Gate:
             return await self.app(scope, receive, send)
         if self.inside >= LIMITS.queue:
             detail = f"The queue of {LIMITS.queue} requests is full. Try again in a moment."
-            return await JSONResponse({"detail": detail}, 429, {"Retry-After": "1"})(
-                scope, receive, send
-            )
+            refusal = JSONResponse({"detail": detail}, 429, {"Retry-After": "1"})
+            return await refusal(scope, receive, send)
         self.inside += 1
         try:
             await self._admit(scope, receive, send)

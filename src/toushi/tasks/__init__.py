@@ -1,4 +1,7 @@
-"""One folder for each kind of data, and how a task and its flags are found by name."""
+"""One folder for each kind of data, and how a task and its flags are found by name.
+
+A folder's `__init__.py` has the task's `FLAGS`, and loads without torch.
+"""
 
 from collections.abc import Iterable, Mapping
 from importlib import import_module
@@ -23,13 +26,11 @@ def task_names() -> list[str]:
 
 def find_task(name: str) -> "type[Task[Any]]":
     if name in BUILT_IN:
-        _built_in(name, "task")
+        _built_in(f"{name}.task")
     elif name not in DEFINED:
         for entry in entry_points(group=ENTRY_POINTS, name=name):
             if (task := entry.load()).name != name:  # loading it has defined it
-                raise InputError(
-                    f"The entry point '{name}' must be named as its task: {task.name}."
-                )
+                raise InputError(f"The entry point '{name}' loads the task {task.name}.")
     if name not in DEFINED:
         raise unknown("task", name, task_names())
     return DEFINED[name]
@@ -37,11 +38,11 @@ def find_task(name: str) -> "type[Task[Any]]":
 
 def options_for(task: str | None, command: Command) -> list[Option]:
     """Those that apply to `task`; with None, to any built-in one, none of which loads torch."""
-    built_in = [own for name in BUILT_IN for own in _built_in(name, "flags").FLAGS]
+    built_in = [own for name in BUILT_IN for own in _built_in(name).FLAGS]
     everyones = [*SHARED, *(own for own in built_in if isinstance(own, Option))]
     flags: Iterable[Option | str] = built_in
     if task is not None:
-        flags = _built_in(task, "flags").FLAGS if task in BUILT_IN else find_task(task).flags
+        flags = _built_in(task).FLAGS if task in BUILT_IN else find_task(task).flags
     options = [option for option in everyones if option.general or option.name in flags]
     options += [own for own in flags if isinstance(own, Option)]
     return [*{option.name: option for option in options if option.command == command}.values()]
@@ -61,5 +62,5 @@ def settings_for(task: str, command: Command, values: Mapping[str, Any]) -> Sett
     return settings
 
 
-def _built_in(task: str, module: str) -> Any:
-    return import_module(f"{__name__}.{task.replace('-', '_')}.{module}")
+def _built_in(module: str) -> Any:
+    return import_module(f"{__name__}.{module.replace('-', '_')}")

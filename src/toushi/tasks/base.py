@@ -10,11 +10,12 @@ from torch import nn
 from toushi.config.options import Option, Settings
 from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch, Examples
-from toushi.data.readers.labelled import read_labelled
+from toushi.data.readers.tables import read_labelled
 from toushi.models.architecture import Architecture
-from toushi.models.results import Loss, Prediction, Scores
-from toushi.tasks import DEFINED, saved
+from toushi.models.outputs import Loss, Prediction, Scores
+from toushi.tasks import DEFINED
 from toushi.tasks.released import adapted
+from toushi.tasks.saved import from_files, to_files
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 
 Data = TypeVar("Data")  # a task's own form of the files that it has read
@@ -74,8 +75,8 @@ class Task(ABC, Generic[Data]):
 
     def files(self) -> dict[str, bytes]:
         """The attributes that are declared `Saved`, as files for the run folder."""
-        return saved.to_files(self)
+        return to_files(self)
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         """The reverse of `files`."""
-        saved.from_files(self, read)
+        from_files(self, read)

@@ -1,5 +1,7 @@
 """What a task tells the exporters, with the programs that use each export without toushi."""
 
+import inspect
+import re
 from collections.abc import Callable
 from importlib import import_module
 from importlib.resources import files

@@ -1,18 +1,16 @@
 """Lets a subclass of the first release's `Task`, which had 28 methods, work unchanged."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from torch import nn
 
-_ONCE_ABSTRACT = ("split", "sample", "files", "restore", "plan")
+_REQUIRED = ("split", "sample", "files", "restore", "plan")
 
 
 def adapted(task: Any, base: Any) -> Any:
     """`task` itself, unless it has written every method that the release demanded."""
-    written = (
-        getattr(task, name, None) is not getattr(base, name, None) for name in _ONCE_ABSTRACT
-    )
+    written = (getattr(task, name, None) is not getattr(base, name, None) for name in _REQUIRED)
     if task.__module__.startswith("toushi.") or not all(written):
         return task
     # In this order, a call to `super()` in the task finds the defaults that it used to.
@@ -29,32 +27,18 @@ class _Translated:
         return model
 
 
+def _returning(make: Callable[[], Any]) -> Callable[..., Any]:
+    return lambda *_, **__: make()
+
+
 class _Defaults:
     accepts: frozenset[str] = frozenset()
+    baseline_notes = validation_score = _returning(lambda: None)
+    preview = identities = writings = _returning(list)
+    baselines, refit = _returning(dict), _returning(bool)
 
     def inherit(self: Any, read: Callable[[str], bytes]) -> None:
         self.restore(read)
 
-    def refit(self, train: Any) -> bool:
-        return False
-
-    def baseline_notes(self, train: Any) -> None:
-        return None
-
-    def baselines(self, notes: Any, data: Any, options: Any) -> dict[str, Any]:
-        return {}
-
-    def validation_score(self, model: Any, valid: Any) -> None:
-        return None
-
-    def preview(self, model: Any, valid: Any) -> list[str]:
-        return []
-
-    def identities(self, data: Any) -> Iterable[Any]:
-        return ()
-
-    def writings(self, model: Any, batch: Any) -> list[Any]:
-        return []
-
-    def generations(self, model: Any, batch: Any) -> list[Any]:
+    def generations(self: Any, model: Any, batch: Any) -> Any:
         return self.writings(model, batch)

@@ -9,16 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from toushi.config.recipe import Recipe
-from toushi.data.augment import augmented
 from toushi.data.batching import Examples
-from toushi.data.image_dataset import Entry, ImageExample, ImageExamples, decode
+from toushi.data.image_dataset import Entry, ImageExample, ImageExamples, augmented, decode
 from toushi.data.readers.images import read_image, typical_size
 from toushi.data.readers.tables import Role, Table
-from toushi.models.architecture import Architecture
 from toushi.models.image_embedding import ImageSpec
 from toushi.paths import user_path
-from toushi.tasks.base import Task
+from toushi.tasks.base import Architecture, Recipe, Task
 from toushi.tasks.explanation import Overlay
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, ScalingRule, size_to_fit
@@ -86,11 +83,8 @@ class VisionTask(Task[ImageExamples]):
             stem = self.framing.stem_products(model.d_model)
             return other_weights(model) + stem * len(train) / train.tokens
 
-        architecture, recipe = size_to_fit(
-            ladder, weights_of, train, budget, self.settings, SCALING
-        )
-        architecture = replace(architecture, dropout=round(architecture.dropout / 3, 2))
-        return self.settings.override(architecture), recipe
+        shape, recipe = size_to_fit(ladder, weights_of, train, budget, self.settings, SCALING)
+        return self.settings.override(replace(shape, dropout=round(shape.dropout / 3, 2))), recipe
 
 
 def stacked(pictures: Iterable[ImageExample]) -> Tensor:
@@ -98,10 +92,7 @@ def stacked(pictures: Iterable[ImageExample]) -> Tensor:
 
 
 def batch_of(
-    pictures: Sequence[ImageExample],
-    rows: np.ndarray,
-    generator: np.random.Generator | None,
-    flips: bool,
+    data: list[ImageExample], rows: np.ndarray, generator: np.random.Generator | None, flips: bool
 ) -> Tensor:
-    pixels = stacked(pictures[row] for row in rows)
+    pixels = stacked(data[row] for row in rows)
     return pixels if generator is None else augmented(pixels, generator, flips=flips)

@@ -12,11 +12,10 @@ import safetensors.torch
 
 from toushi.console import say
 from toushi.errors import InputError, writing_to
-from toushi.runs.folder import DAMAGE, RunFolder, cause_of
-from toushi.runs.format import CHECKPOINTS, CONFIG, METRICS, Summary
+from toushi.runs.folder import CHECKPOINTS, CONFIG, DAMAGE, METRICS, RunFolder, cause_of
+from toushi.runs.format import Summary
 from toushi.runs.writer import whole_file
-from toushi.training.job import Job
-from toushi.training.state import TrainingState
+from toushi.training.job import Job, TrainingState
 from toushi.training.trainer import Trainer
 from toushi.validation import parse
 

@@ -10,7 +10,8 @@ import safetensors.torch
 
 from toushi.data.image_dataset import visible_files
 from toushi.progress import progress
-from toushi.runs.format import BASELINE_NOTES, PROBE, SUMMARY, Summary
+from toushi.runs.folder import BASELINE_NOTES, PROBE, SUMMARY
+from toushi.runs.format import Summary
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import HasBaselines, identities
 from toushi.training.job import Encoded, Splits
@@ -28,21 +29,18 @@ def evidence_files(task: Task[Any], splits: Splits, examples: Encoded) -> dict[s
     if splits.may_overlap and (held_out := set(identities(task, splits.valid))):
         shared = held_out.intersection(identities(task, splits.train))
         summary.overlap = {"shared": len(shared), "of": len(held_out)}
+    tensors = {str(number): x.contiguous().clone() for number, x in enumerate(probe)}
     return {
         SUMMARY: summary.to_bytes(),
         BASELINE_NOTES: json.dumps(notes, ensure_ascii=False).encode(),
-        PROBE: safetensors.torch.save(
-            {str(n): x.contiguous().clone() for n, x in enumerate(probe)}
-        ),
+        PROBE: safetensors.torch.save(tensors),
     }
 
 
 def fingerprint(path: Path) -> str:
     """Of a file's bytes, or of the names and sizes of the files in a folder."""
     if path.is_dir():
-        files = [
-            (file.relative_to(path).parts, file.stat().st_size) for file in visible_files(path)
-        ]
+        files = [(f.relative_to(path).parts, f.stat().st_size) for f in visible_files(path)]
         return hashlib.sha256(ascii(files).encode()).hexdigest()
     digest, size = hashlib.sha256(), path.stat().st_size
     with path.open("rb") as file, progress(f"Taking the checksum of {path}") as report:

@@ -11,12 +11,12 @@ from toushi.config.options import Settings, flag
 from toushi.config.recipe import Recipe
 from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples, group_by_length
-from toushi.data.scratch import ScratchArray
+from toushi.data.sequences import ScratchArray
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture
 from toushi.paths import user_path
 from toushi.runs.folder import RunFolder
-from toushi.runs.weights import weights_of
+from toushi.runs.format import weights_of
 from toushi.tasks import options_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import FineTunable, Freezable
@@ -24,7 +24,7 @@ from toushi.tasks.sizing import Budget
 from toushi.training.job import Job
 
 _FREE = {"dropout", "inner_dropout"}
-MAX_EPOCHS_WITH_ADAM = 8
+MAX_ADAM_EPOCHS = 8
 ANSWERS_PER_HEAD_BATCH = 64
 HEAD_STEPS = 1500
 
@@ -61,12 +61,10 @@ class InitialRun:
         if (settings.optimizer or self.config.recipe.optimizer) == "muon":
             recipe = replace(usual, lr=usual.lr / 4)
         else:  # 5e-5 at BERT's width
-            rate, max_epochs = 0.04 / architecture.d_model, MAX_EPOCHS_WITH_ADAM
-            recipe = replace(
-                usual, optimizer="adamw", lr=rate, weight_decay=0.01, most_epochs=max_epochs
-            )
+            rate = 0.04 / architecture.d_model
+            recipe = replace(usual, optimizer="adamw", lr=rate, weight_decay=0.01)
             tokens = max(min(usual.batch_tokens or 0, 768), 4 * train.tokens // len(train))
-            recipe = replace(recipe, average=0.0, batch_tokens=tokens)
+            recipe = replace(recipe, average=0.0, batch_tokens=tokens, most_epochs=MAX_ADAM_EPOCHS)
         cost = 6 * architecture.layer_weights()
         reach = budget.passes(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
         return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))

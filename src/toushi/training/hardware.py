@@ -1,9 +1,9 @@
-"""Choose the device and the number format."""
+"""The device, with its number format, its threads and its random generator."""
 
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 import psutil
@@ -15,6 +15,7 @@ from toushi.data.batching import Batch
 from toushi.errors import InputError
 from toushi.training.distributed import World
 
+CPU = torch.device("cpu")
 _DTYPES = {
     "fp32": torch.float32,
     "float32": torch.float32,
@@ -62,9 +63,7 @@ def _fault_of(gpu: str) -> str | None:
 def fastest_dtype(device: torch.device) -> torch.dtype:
     """By what the hardware has, and never by a timing, so that a seed gives the same run."""
     if device.type == "cuda":
-        return (
-            torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
-        )
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] > 7 else torch.float16
     # Without these instructions a CPU emulates bfloat16, at several times the cost of float32.
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
@@ -132,3 +131,19 @@ class Hardware:
     def describe(self) -> str:
         threads = f", threads {torch.get_num_threads()}" if self.device.type == "cpu" else ""
         return f"{self.device}{threads}, {str(self.dtype).removeprefix('torch.')}"
+
+
+def forked_rng(device: torch.device = CPU) -> AbstractContextManager[None]:
+    if device.type in ("cuda", "mps"):
+        return torch.random.fork_rng([device], device_type=device.type)
+    return torch.random.fork_rng([])
+
+
+def manual_seed(seed: int, device: torch.device = CPU) -> None:
+    """`torch.manual_seed` would reseed every GPU too, even one that the caller is using."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)

@@ -1,5 +1,6 @@
-"""What every part of training is given: the job, and its data."""
+"""What every part of training is given: the job, its data, where it stands and ends."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from toushi.tasks.base import Task
 from toushi.tasks.protocols import sample, split
 from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
+from toushi.validation import Count, Size
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,41 @@ def read_splits(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) ->
 def encode(task: Task[Any], splits: Splits) -> Encoded:
     train = task.examples(splits.train, training=True)
     return Encoded(train, task.examples(splits.valid, training=False))
+
+
+@dataclass
+class TrainingState:
+    """With the trainer's tensors, all that resuming needs: the batches follow from the step."""
+
+    step: Count = 0
+    batches: Count = 0  # taken so far, by all processes
+    parts: Size = 1  # into which each batch is cut to fit in memory
+    progress: float = 0.0  # the share of the budget that is spent
+    seconds: float = 0.0  # spent on training steps and validation
+    first_loss: float = 0.0
+    best_rank: float = math.inf  # the validation loss, or minus the validation score
+    lowest_loss: float = math.inf
+    best_step: int = 0
+    stale_validations: int = 0  # since the best one
+    validated_step: int = 0
+    validated_progress: float = 0.0
+    unlogged_loss: float = 0.0  # summed since the last row of the log
+    unlogged_terms: int = 0
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Training ends at whichever comes first."""
+
+    steps: float = math.inf
+    batches: float = math.inf
+    seconds: float = math.inf
+
+    def progress(self, now: TrainingState) -> float:
+        return max(now.step / self.steps, now.batches / self.batches, now.seconds / self.seconds)
+
+
+def has_diverged(loss: float, first_loss: float) -> bool:
+    """An untrained model sets the scale: far above its loss, there is no way back."""
+    return not loss < 3 * max(first_loss, 1) + 2  # true of NaN too

@@ -12,33 +12,17 @@ from toushi.config.options import Settings
 from toushi.config.settings import BUDGET, check_combination
 from toushi.console import counted, say
 from toushi.errors import InputError, TrainingError, writing_to
-from toushi.runs.folder import RunFolder
-from toushi.runs.format import CHECKPOINTS, SUMMARY, Config
+from toushi.runs.folder import CHECKPOINTS, SUMMARY, RunFolder
+from toushi.runs.format import Config
 from toushi.tasks.base import Task
-from toushi.training.checkpoints import (
-    load_checkpoint,
-    no_checkpoint,
-    recall_best,
-    save_with_config,
-)
+from toushi.training import checkpoints, planning
 from toushi.training.distributed import World, distributed_world
 from toushi.training.evidence import evidence_files, fingerprint
 from toushi.training.finetuning import InitialRun, frozen_features
-from toushi.training.hardware import Hardware, using_threads
-from toushi.training.job import Encoded, Job, Splits, encode, read_splits
+from toushi.training.hardware import Hardware, forked_rng, using_threads
+from toushi.training.job import Encoded, Job, Splits, TrainingState, encode, read_splits
 from toushi.training.loop import Loop
-from toushi.training.planning import (
-    batch_order,
-    budget_for,
-    complete,
-    extend,
-    limits_for,
-    new_model,
-    require_memory,
-)
-from toushi.training.randomness import forked_rng
 from toushi.training.reporter import Publisher, Reporter
-from toushi.training.state import TrainingState
 from toushi.training.trainer import Trainer
 
 
@@ -55,21 +39,19 @@ def start(
     settings = task.settings
     with _resources(settings) as (world, hardware), ExitStack() as lock:
         world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid]))
-        initial = InitialRun(task) if settings.init else None
+        size, initial = world.world_size, InitialRun(task) if settings.init else None
         splits = read_splits(task, data, valid)
-        budget = world.broadcast(lambda: budget_for(settings, hardware, world.world_size))
+        budget = world.broadcast(lambda: planning.budget_for(settings, hardware, size))
         (initial or task).fit(splits.train, budget)
         examples = encode(task, splits)
         architecture, recipe = (initial or task).plan(examples.train, budget)
-        recipe = complete(recipe, architecture, settings, examples.train, world.world_size)
+        recipe = planning.complete(recipe, architecture, settings, examples.train, size)
         if not settings.freeze:
-            require_memory(architecture, recipe, examples.train, hardware)
-        names = [[str(path.resolve()) for path in paths] for paths in (data, valid)]
+            planning.require_memory(architecture, recipe, examples.train, hardware)
+        names, held = ([str(path.resolve()) for path in paths] for paths in (data, valid))
         sums = {str(path.resolve()): fingerprint(path) for path in [*data, *valid]}
-        config = Config(
-            task.name, settings, architecture, recipe, names[0], names[1], sums, settings.init
-        )
-        model = new_model(task, config)
+        config = Config(task.name, settings, architecture, recipe, names, held, sums, settings.init)
+        model = planning.new_model(task, config)
         if initial:
             initial.copy_weights(model)
 
@@ -88,7 +70,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
     """A budget in `changes` replaces the run's own, and counts what is already spent."""
     config, task, model = folder.open()
     if not (folder.path / CHECKPOINTS).is_dir():
-        raise no_checkpoint(folder, task.name)
+        raise checkpoints.no_checkpoint(folder, task.name)
     budget = {option.name: getattr(changes, option.name) for option in BUDGET}
     if extending := any(budget.values()):
         # The rate is about to rise again, and validation will be worse for a while: no early stop.
@@ -100,8 +82,8 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
         world.broadcast(lambda: lock.enter_context(folder.locked()))
         job = Job(folder, config, task, world, hardware, started)
         # A fine-tuned run has its first weights until it has a checkpoint.
-        trainer = Trainer(job, model if config.init else new_model(task, config))
-        state, summary = load_checkpoint(job, trainer), folder.summary()
+        trainer = Trainer(job, model if config.init else planning.new_model(task, config))
+        state, summary = checkpoints.load_checkpoint(job, trainer), folder.summary()
         if state.finished and summary and summary.metrics and not extending:
             say(f"{folder.path} is already finished, after {counted(state.step, 'step')}.")
             say(f"To extend it: toushi resume {folder.path} --steps {2 * state.step}")
@@ -138,16 +120,16 @@ def _train(
     folder, world, reporter = job.folder, job.world, Reporter(job, splits.valid, publish)
     if job.config.settings.freeze:
         examples = Encoded(*(frozen_features(job, trainer.model, part) for part in examples))
-    order = batch_order(job.config.recipe, examples.train)
-    best = world.broadcast(lambda: recall_best(folder, state))
+    order = planning.batch_order(job.config.recipe, examples.train)
+    best = world.broadcast(lambda: checkpoints.recall_best(folder, state))
     if extending or best != (state.best_rank, state.best_step):
         state.best_rank, state.best_step = best
         if extending:
-            extend(job, state, order, limits_for(job, order, examples.valid))
-        world.broadcast(lambda: save_with_config(job, trainer, state))
+            planning.extend(job, state, order, planning.limits_for(job, order, examples.valid))
+        world.broadcast(lambda: checkpoints.save_with_config(job, trainer, state))
     try:
         world.broadcast(reporter.begin)
-        limits = limits_for(job, order, examples.valid)
+        limits = planning.limits_for(job, order, examples.valid)
         reporter.announce(trainer.model, limits)
         with reporter.publishing_a_stop():
             Loop(job, trainer, state, limits, order, examples.valid, reporter).run()

@@ -1,8 +1,11 @@
 """The training loop. It knows no task: it takes batches, updates, validates and saves."""
 
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import safetensors.torch
@@ -10,22 +13,19 @@ import torch
 from torch import Tensor
 
 from toushi.config.options import flag
-from toushi.console import say
+from toushi.console import hangups, say
 from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
 from toushi.errors import TrainingError, is_out_of_memory
-from toushi.models.results import Loss
+from toushi.models.outputs import Loss
 from toushi.progress import progress_bar
-from toushi.runs.format import WEIGHTS
-from toushi.runs.weights import weights_of
+from toushi.runs.folder import WEIGHTS
+from toushi.runs.format import weights_of
 from toushi.tasks import options_for
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
-from toushi.training.display import Display
-from toushi.training.interrupts import deferred_interrupts
-from toushi.training.job import Job
-from toushi.training.randomness import manual_seed
-from toushi.training.reporter import Reporter
+from toushi.training.hardware import manual_seed
+from toushi.training.job import Job, Limits, TrainingState, has_diverged
+from toushi.training.reporter import Display, Reporter
 from toushi.training.schedules import learning_rate
-from toushi.training.state import Limits, TrainingState, has_diverged
 from toushi.training.trainer import Trainer
 
 Result = TypeVar("Result")
@@ -78,22 +78,17 @@ class Loop:
                 validating = self.is_validation_due()
                 if validating or state.step == 1 or state.step % LOG_EVERY == 0:
                     self.log(rate, norm, validating)
-                stopping = stop and not state.finished
-                if self.world.is_main and (
-                    state.finished or stopping or self.is_checkpoint_due(validating)
-                ):
+                if self.world.is_main and (state.finished or stop or self.is_save_due(validating)):
                     self.save()
-                if stopping:
+                if stop and not state.finished:
                     say(f"Saved at step {state.step:,}. To go on: toushi resume {self.folder.path}")
                     self.world.all_reduce_max(0)  # torchrun kills the rest once one has left
                     raise KeyboardInterrupt
 
     def step(self) -> tuple[float, Tensor]:
         state, world = self.state, self.world
-        numbers = range(
-            state.batches, int(min(state.batches + self.batches_per_step, self.limits.batches))
-        )
-        state.step, state.batches = state.step + 1, numbers.stop
+        end = int(min(state.batches + self.batches_per_step, self.limits.batches))
+        numbers, state.batches, state.step = range(state.batches, end), end, state.step + 1
         rate = learning_rate(self.recipe, state.step, state.progress)
 
         def update() -> tuple[Loss, Tensor]:
@@ -118,9 +113,7 @@ class Loop:
                 if not is_out_of_memory(error):
                     raise
                 self.trainer.model.zero_grad()
-            if (
-                self.world.world_size > 1
-            ):  # the others are already waiting for this step's gradients
+            if self.world.world_size > 1:  # the others already wait for this step's gradients
                 raise TrainingError("Out of memory. Halve the batch, and double --accumulate.")
             if self.state.parts >= max(self.order.max_rows, *map(len, self.valid_rows)):
                 options = options_for(self.config.task, "train")
@@ -143,7 +136,7 @@ class Loop:
         affordable = steps >= max(LOG_EVERY, 6 * len(self.valid_rows) / self.batches_per_step)
         return state.finished or (affordable and (due or steps >= VALIDATE_EVERY_STEPS))
 
-    def is_checkpoint_due(self, validating: bool) -> bool:
+    def is_save_due(self, validating: bool) -> bool:
         every, since = self.settings.save_every, time.monotonic() - self.saved_at
         cheap = self.save_seconds < max(since / 50, 0.5)  # a large model takes seconds to write
         overdue = since > SAVE_EVERY_SECONDS or (validating and cheap)
@@ -193,10 +186,8 @@ class Loop:
             score = world.broadcast(lambda: self.reporter.score(model))
             if score is not None:
                 measured["valid_score"], rank = score, -score
-        # After a resume, the best step may lie ahead.
-        improving = (
-            rank < state.best_rank or loss < state.lowest_loss or state.step <= state.best_step
-        )
+        improving = rank < state.best_rank or loss < state.lowest_loss
+        improving |= state.step <= state.best_step  # after a resume, the best step may lie ahead
         state.stale_validations = 0 if improving else state.stale_validations + 1
         state.lowest_loss = min(state.lowest_loss, loss)
         if math.isfinite(loss) and rank <= state.best_rank:
@@ -213,3 +204,23 @@ class Loop:
         if math.isfinite(self.state.unlogged_loss):  # a diverged state must not replace a good one
             save_checkpoint(self.folder, self.trainer, self.state)
         self.saved_at, self.save_seconds = time.monotonic(), time.monotonic() - began
+
+
+@contextmanager
+def deferred_interrupts() -> Iterator[threading.Event]:
+    """Ctrl-C, SIGTERM or a closed terminal sets the event. A second Ctrl-C stops at once."""
+    interrupted, closed = threading.Event(), hangups()
+
+    def note(number: int, frame: object) -> None:
+        if interrupted.is_set() and number not in closed:  # the shell repeats a terminal's hangup
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, *closed) if on_main_thread else ()
+    before = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -17,11 +17,9 @@ from toushi.nn.initialisation import init_pre_norm
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
-from toushi.training.hardware import Hardware
-from toushi.training.job import Job
-from toushi.training.randomness import manual_seed
+from toushi.training.hardware import Hardware, manual_seed
+from toushi.training.job import Job, Limits, TrainingState
 from toushi.training.schedules import learning_rate, paper_rate
-from toushi.training.state import Limits, TrainingState
 
 DEFAULT_MINUTES = 10
 WARMUP_SHARE = 0.08
@@ -38,9 +36,8 @@ def budget_for(settings: Settings, hardware: Hardware, processes: int) -> Budget
     if (seconds := seconds_allowed(settings)) == math.inf:
         return Budget(epochs=settings.epochs, steps=settings.steps and settings.steps * processes)
     # Starting up and scoring at the end take some of the time.
-    return Budget(
-        flops=max(0.97 * seconds - 6, seconds / 4) * hardware.training_flops() * processes
-    )
+    seconds = max(0.97 * seconds - 6, seconds / 4)
+    return Budget(flops=seconds * hardware.training_flops() * processes)
 
 
 def complete(
@@ -70,15 +67,13 @@ def complete(
     return settings.override(replace(recipe, lr=rate))
 
 
-def require_memory(
-    model: Architecture, recipe: Recipe, train: Examples, hardware: Hardware
-) -> None:
+def require_memory(model: Architecture, recipe: Recipe, data: Examples, hardware: Hardware) -> None:
     """Refuse what cannot fit, before the system starts swapping. Both estimates are low."""
     weights = model.layer_weights(cross_attention=model.encoder_layers > 0)
     needed = 16 * weights  # each with a gradient and two running averages, in float32
     if hardware.device.type != "cuda":  # a GPU that runs out says so, and the batch is cut then
-        rows = (recipe.batch_size or 0) * train.tokens // len(train)
-        tokens = min(rows or recipe.batch_tokens or 0, train.tokens)
+        rows = (recipe.batch_size or 0) * data.tokens // len(data)
+        tokens = min(rows or recipe.batch_tokens or 0, data.tokens)
         layers = model.encoder_layers + model.decoder_layers
         needed += hardware.dtype.itemsize * tokens * layers * (8 * model.d_model + model.d_ff)
     if needed > (free := hardware.free_bytes()):

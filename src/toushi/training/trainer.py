@@ -12,9 +12,8 @@ from torch.nn.parallel import DistributedDataParallel
 
 from toushi.data.batching import Batch
 from toushi.errors import TrainingError, is_out_of_memory
-from toushi.models.heads import label_loss
-from toushi.models.results import Loss
-from toushi.runs.weights import load_weights, weights_of
+from toushi.models.outputs import Loss, label_loss
+from toushi.runs.format import load_weights, weights_of
 from toushi.training.job import Job
 from toushi.training.optimizers import build_optimizers, layers_of
 
@@ -76,9 +75,7 @@ class Trainer:
             self.model.train()
         total, terms = torch.zeros((), device=self.hardware.device), 0
         for number, batch in enumerate(batches or [()], 1):
-            alone = self.world.world_size > 1 and number < len(
-                batches
-            )  # gradients travel once a step
+            alone = self.world.world_size > 1 and number < len(batches)  # gradients travel once
             with self.objective.no_sync() if alone else nullcontext():
                 with self.hardware.autocast():
                     loss, count = self.objective(*self.hardware.move(batch))
@@ -105,9 +102,8 @@ class Trainer:
         gradients = [p.grad for p in self.parameters if p.grad is not None]
         norm = nn.utils.get_total_norm(gradients) * to_mean
         # One multiplication turns the sum into a mean, and clips it.
-        factor = (
-            (self.recipe.clip / norm).clamp(max=1) if self.recipe.clip else torch.ones_like(norm)
-        )
+        clip = self.recipe.clip
+        factor = (clip / norm).clamp(max=1) if clip else torch.ones_like(norm)
         torch._foreach_mul_(gradients, factor * to_mean)
 
         # Through the norm, one overflow spoils every gradient. The scaler's own `step` would skip
@@ -160,11 +156,8 @@ class Trainer:
             optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
 
     def _all_reduced(self, total: Tensor, terms: int) -> Loss:
-        if self.world.world_size == 1:
-            return Loss(total, terms)
-        return Loss(
-            self.world.all_reduce_sum(total), int(self.world.all_reduce_sum(torch.tensor(terms)))
-        )
+        total, count = map(self.world.all_reduce_sum, (total, torch.tensor(terms)))
+        return Loss(total, int(count))
 
     @torch.no_grad()
     def _average(self, step: int) -> None:

@@ -10,6 +10,7 @@ from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.errors import InputError
 
 ROWS_ABOVE_A_HEADER = 10
+Test = Callable[[Row, list[Row]], object]  # of a row, given those above it
 
 
 class Header:
@@ -22,10 +23,7 @@ class Header:
             raise InputError(f"{path} is empty. It needs {each_row}.")
         self.names: list[str] = []  # in lower case
 
-    def find(
-        self, is_header: Callable[[Row, list[Row]], object], rows: int = ROWS_ABOVE_A_HEADER
-    ) -> None:
-        """`is_header` gets a row, and those above it."""
+    def find(self, is_header: Test, rows: int = ROWS_ABOVE_A_HEADER) -> None:
         for place, row in enumerate(self.top[:rows]):
             if is_header(row, self.top[:place]):
                 self.row, self.names = row, [cell.casefold() for cell in row.cells]

@@ -13,7 +13,7 @@ from PIL import Image
 
 from toushi.data.readers.pixels import square_pixels
 from toushi.data.sampling import chunks, sample
-from toushi.data.scratch import ScratchArray
+from toushi.data.sequences import ScratchArray
 from toushi.errors import InputError
 from toushi.progress import progress
 

@@ -8,15 +8,8 @@ from PIL import ExifTags, Image
 
 BACKGROUND = "white"
 PIXELS_AT_ONCE = 2**21
-UPRIGHT = {  # by EXIF orientation
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+_TURNS = "FLIP_LEFT_RIGHT ROTATE_180 FLIP_TOP_BOTTOM TRANSPOSE ROTATE_270 TRANSVERSE ROTATE_90"
+UPRIGHT = {n: Image.Transpose[name] for n, name in enumerate(_TURNS.split(), 2)}  # by orientation
 
 
 def square_pixels(image: Image.Image, size: int, exact: bool) -> np.ndarray:

@@ -8,6 +8,7 @@ from toushi.console import counted, say, shorten
 from toushi.data.readers.header import Header, commonest, parse_columns
 from toushi.data.readers.rows import Row, read_rows
 from toushi.data.readers.skips import Skips
+from toushi.data.sampling import Stream
 from toushi.errors import InputError, unknown
 
 Role = frozenset[str]  # the header names by which one needed column is known
@@ -20,6 +21,7 @@ def role(names: str) -> Role:
 SOURCE = role("source src input original 原文 源语言 源文 源文本")
 TARGET = role("target tgt trg output translation translated reference 译文 目标语言 翻译 目标文本")
 LABEL = role("label class category target 标签 类别")
+_TEXT = role("text sentence review input 文本 句子")
 _LANGUAGES = role(
     "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "
     "cmn deu eng fra jpn kor rus spa zho "
@@ -200,3 +202,14 @@ def _bare(name: str) -> str:
 def _language(name: str) -> str:
     """'zh' for zh-CN and zh_Hans."""
     return name.replace("_", "-").partition("-")[0]
+
+
+def read_labelled(paths: Sequence[Path], columns: str | None) -> Stream[tuple[str, str]]:
+    """Tables of texts with a label each."""
+    rows = []
+    for path in paths:
+        table, skips = Table(path, [_TEXT, LABEL], columns), Skips(str(path))
+        found = [(text, label) for _, (text, label) in table.rows(skips)]
+        skips.report(len(found), "Each row needs a text and its label; --columns picks them.")
+        rows += found
+    return Stream(", ".join(map(str, paths)), rows, len(rows))

@@ -66,9 +66,7 @@ def _inputs(windows: Windows, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
     return np.concatenate([past, np.ones((len(rows), 1))], axis=1)
 
 
-def _products(
-    windows: Windows, rows: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _products(windows: Windows, rows: np.ndarray, columns: np.ndarray) -> tuple[Any, Any]:
     """XᵀX and XᵀY, a part at a time."""
     xx = np.zeros((windows.context + 1, windows.context + 1))
     xy = np.zeros((windows.context + 1, windows.horizon))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
@@ -43,14 +43,11 @@ class ForecastSpec:
         require(fits, "the columns, the targets and the scaler do not agree")
 
     @classmethod
-    def learn(
-        cls, train: Series, settings: Settings, sizes: tuple[int, int, int]
-    ) -> "ForecastSpec":
+    def learn(cls, train: Series, settings: Settings, sizes: tuple[int, int, int]) -> Self:
         context, horizon, period = sizes
         asked = settings.targets.split(",") if settings.targets else train.columns
-        targets = [
-            *dict.fromkeys(column_named(n.strip(), train.columns, train.name) for n in asked)
-        ]
+        named = (column_named(name.strip(), train.columns, train.name) for name in asked)
+        targets = [*dict.fromkeys(named)]
         columns = targets + [name for name in train.columns if name not in targets]
         mean, deviation = [], []
         for name in columns:
@@ -128,9 +125,8 @@ def choose_sizes(series: Series, settings: Settings) -> tuple[int, int, int]:
 def require_rows(series: Series, context: int, horizon: int, horizons: int = 1) -> None:
     if len(series) < (needed := context + horizons * horizon):
         fitting = max(min(horizon, len(series) // 5), 1)
-        advice = (
-            f"train with --context {max((len(series) - 2 * fitting) // 2, 2)} --horizon {fitting}"
-        )
+        shorter = max((len(series) - 2 * fitting) // 2, 2)
+        advice = f"train with --context {shorter} --horizon {fitting}"
         raise InputError(
             f"{series.name} has {counted(len(series), 'row')}, but a context of {context} and a "
             f"horizon of {horizon} need {needed}{' with validation' if horizons > 1 else ''}. "

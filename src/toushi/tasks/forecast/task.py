@@ -14,16 +14,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.config.options import Settings
-from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture
-from toushi.models.heads import device_of
-from toushi.models.results import Loss, Prediction, Scores
+from toushi.models.outputs import device_of
 from toushi.paths import user_path
-from toushi.tasks.base import Task
+from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import Explanation, Timeline, capped
 from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.forecast.model import Forecaster, UnscaledForecaster
@@ -34,6 +30,8 @@ from toushi.tasks.forecast.windows import Windows
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.sizing import Budget
 from toushi.validation import convert, parse, require
+
+Model = Forecaster
 
 # Overlapping windows hold far less to learn than their number suggests, so the model is small.
 SMALL = Architecture(d_model=16, n_heads=2, d_ff=32, encoder_layers=2, dropout=0.4)
@@ -63,14 +61,13 @@ class Forecasting(Task[Series]):
             raise InputError("Forecasting takes one CSV at a time. Join the files first.")
         names = [name.strip() for name in columns.split(",")] if columns else None
         series = read_series(paths[0], replace(self.layout, columns=self.layout.columns or names))
+        frequency = series.grid.describe()
         if self.frequency is None:  # the first file read is the training data; later ones follow it
             self.sizes = choose_sizes(series, self.settings)
-            self._expect(
-                series.columns, series.time_column, series.grid.form, series.grid.describe()
-            )
-        elif series.grid.describe() != self.frequency and len(series) > 1:
+            self._expect(series.columns, series.time_column, series.grid.form, frequency)
+        elif frequency != self.frequency and len(series) > 1:
             raise InputError(
-                f"{series.name} has a row {series.grid.describe()}, but the training data has one "
+                f"{series.name} has a row {frequency}, but the training data has one "
                 f"{self.frequency}. Give both the same spacing and the same kind of time column."
             )
         return series
@@ -79,9 +76,8 @@ class Forecasting(Task[Series]):
         """By time. The validation part borrows its first context from the training rows."""
         context, horizon, _ = self.sizes
         require_rows(data, context, horizon, horizons=2)
-        held_out = min(
-            max(round(len(data) * VALIDATION_SHARE), horizon), len(data) - context - horizon
-        )
+        held_out = max(round(len(data) * VALIDATION_SHARE), horizon)
+        held_out = min(held_out, len(data) - context - horizon)
         say(f"Held out the last {counted(held_out, 'row')} for validation; --valid names your own.")
         cut = len(data) - held_out
         return data.rows(0, cut), data.rows(cut - context, len(data))
@@ -125,9 +121,8 @@ class Forecasting(Task[Series]):
         return Examples(np.full(math.ceil(total / spacing), patches, np.int32), batch)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        architecture = (LARGE if len(train) > EXAMPLES_PER_EPOCH / 2 else SMALL).adjusted(
-            self.settings
-        )
+        shape = LARGE if len(train) > EXAMPLES_PER_EPOCH / 2 else SMALL
+        architecture = shape.adjusted(self.settings)
         size = min(max(len(train) // 16, 8), 256)
         most_epochs = min(max(1500 * size / len(train), 5), 100)
         reach = budget.passes(
@@ -146,25 +141,21 @@ class Forecasting(Task[Series]):
     def build_model(self, architecture: Architecture) -> Forecaster:
         return Forecaster(self.spec.shape, architecture)
 
-    def loss(self, model: Forecaster, batch: Batch, smoothing: float) -> Loss:
+    def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
         """Huber's loss, which outliers do not drag about; and for each band, the pinball loss."""
         *inputs, real, truth = batch
         forecast, *bands = model(*inputs).flatten(0, 1).index_select(0, real).T
         total = F.smooth_l1_loss(forecast, truth, reduction="sum", beta=0.5)
         for quantile, band in zip(model.shape.bands, bands, strict=True):
             miss = truth - band  # least when `quantile` of the values lie below the band
-            total = (
-                total + BAND_WEIGHT * torch.maximum(quantile * miss, (quantile - 1) * miss).sum()
-            )
+            total = total + BAND_WEIGHT * torch.max(quantile * miss, (quantile - 1) * miss).sum()
         return Loss(total, len(truth))
 
-    def predict(
-        self, model: Forecaster, inputs: Sequence[str], options: Settings
-    ) -> list[Prediction]:
+    def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         tables = [self._next_rows(model, user_path(t.strip())) if t.strip() else [] for t in inputs]
         return [Prediction(rows, _as_csv(rows)) for rows in tables]
 
-    def explain(self, model: Forecaster, text: str, options: Settings) -> Explanation:
+    def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         """The input is a path, and after a tab the target to show, if not the first."""
         spec, (path, _, asked) = self.spec, text.strip().partition("\t")
         targets = spec.columns[: spec.targets]
@@ -184,12 +175,10 @@ class Forecasting(Task[Series]):
         notices = capped(len(targets), 1, "target columns")
         return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, timeline)
 
-    def evaluate(self, model: Forecaster, data: Series, options: Settings) -> Scores:
-        windows = self.spec.windows(data)
+    def evaluate(self, model: Model, data: Series, options: Settings) -> Scores:
+        windows, targets = self.spec.windows(data), self.spec.targets
         self._require_values(data)
-        return Scores(
-            len(windows), errors(self._forecast(model, windows), windows, self.spec.targets)
-        )
+        return Scores(len(windows), errors(self._forecast(model, windows), windows, targets))
 
     def baseline_notes(self, train: Series) -> list[list[float]]:
         return fit_ridge(self.spec.windows(train), self.spec.targets).tolist()
@@ -206,7 +195,7 @@ class Forecasting(Task[Series]):
             name: errors(method, windows, self.spec.targets) for name, method in methods.items()
         }
 
-    def preview(self, model: Forecaster, valid: Series) -> list[str]:
+    def preview(self, model: Model, valid: Series) -> list[str]:
         spec, windows = self.spec, self.spec.windows(valid)
         forecast = self._forecast(model, windows)(np.array([0]), np.array([0]))[0, :5, 0]
         truth = windows.values[0, 0, spec.context :][:5]
@@ -222,26 +211,22 @@ class Forecasting(Task[Series]):
         for row, values in enumerate(data.values[first:], data.offset + first):
             yield grid.first + row * grid.step, values.tobytes()
 
-    def graph(self, model: Forecaster) -> Graph:
+    def graph(self, model: Model) -> Graph:
         spec = self.spec
         whole = UnscaledForecaster(model, spec.mean, spec.deviation)
 
         def inputs(rows: int, length: int) -> dict[str, Tensor]:
             noise = torch.randn(rows, spec.context, len(spec.columns))
-            phases = torch.randint(
-                model.seasons.num_embeddings, (rows, len(spec.cycles), spec.context)
-            )
-            return {"history": whole.mean + whole.deviation * noise, "phases": phases}
+            phase = torch.randint(len(model.seasons.weight), (rows, len(spec.cycles), spec.context))
+            return {"history": whole.mean + whole.deviation * noise, "phases": phase}
 
         return Graph(whole, inputs, "forecast", example_program(__package__))
 
-    def _expect(
-        self, columns: list[str], time: str | None, form: str | None, frequency: str
-    ) -> None:
+    def _expect(self, columns: list[str], time: str | None, form: str | None, step: str) -> None:
         self.layout = replace(
             self.layout, columns=columns, time_column=time or "none", familiar_format=form
         )
-        self.frequency = frequency
+        self.frequency = step
 
     def _require_values(self, data: Series) -> None:
         targets = [name.casefold() for name in self.spec.columns[: self.spec.targets]]
@@ -258,7 +243,7 @@ class Forecasting(Task[Series]):
         phases = windows.phases[rows, :, :context].astype(np.int64)
         return tuple(map(torch.from_numpy, (past, seen, helpers, columns, phases)))
 
-    def _forecast(self, model: Forecaster, windows: Windows) -> Forecast:
+    def _forecast(self, model: Model, windows: Windows) -> Forecast:
         def forecast(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
             inputs = (x.to(device_of(model)) for x in self._inputs(windows, rows, columns))
             return model(*inputs).cpu().numpy()
@@ -279,7 +264,7 @@ class Forecasting(Task[Series]):
         extended = replace(history, values=np.concatenate([history.values[:rows], unknown]))
         return history.rows(0, rows), spec.windows(extended)
 
-    def _next_rows(self, model: Forecaster, path: Path) -> list[dict[str, Any]]:
+    def _next_rows(self, model: Model, path: Path) -> list[dict[str, Any]]:
         spec, (history, windows) = self.spec, self._last_window(path)
         targets = np.arange(spec.targets)
         scaled = self._forecast(model, windows)(np.full_like(targets, len(windows) - 1), targets)

@@ -129,9 +129,7 @@ def _respelled(cells: pd.Series) -> tuple[pd.Series, pd.Series | None]:
     """Chinese dates and quarters in ISO spelling, and any zones apart from their times."""
     first, zones = cells.iloc[0] if len(cells) else "", None
     if "年" in first:
-        cells = cells.str.replace("[年月]", "-", regex=True).str.replace(
-            "[时点分]", ":", regex=True
-        )
+        cells = cells.str.translate(str.maketrans("年月时点分", "--:::"))
         cells = cells.str.replace(r"[日号]\s*", " ", regex=True).str.strip(" -:秒")
     for quarter in (1, 2, 3, 4) if re.fullmatch(r"\d{4}[- ]?[Qq]\d", first) else ():
         cells = cells.str.replace(f"[- ]?[Qq]{quarter}", f"-{3 * quarter - 2:02}", regex=True)

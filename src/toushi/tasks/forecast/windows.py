@@ -15,12 +15,7 @@ class Windows:
     """Each array is (windows, columns, length), and a view: a million of them cost nothing."""
 
     def __init__(
-        self,
-        series: Series,
-        scaled: np.ndarray,
-        phases: np.ndarray,
-        context: int,
-        horizon: int,
+        self, series: Series, scaled: np.ndarray, phases: np.ndarray, context: int, horizon: int
     ) -> None:
         self.context, self.horizon = context, horizon
         # Filled from the past only. Before the first reading there is just the training mean.

@@ -9,20 +9,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.config.options import Settings
-from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import PATH, ImageExamples, class_folders, table_entries
 from toushi.data.readers.tables import LABEL
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture
-from toushi.models.heads import device_of, label_loss, require_head
-from toushi.models.results import Loss, Prediction, Scores
+from toushi.models.outputs import device_of, label_loss, require_head
+from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.image.model import VisionTransformer
+from toushi.tasks.image.model import VisionTransformer as Model
 from toushi.tasks.protocols import Metrics, Pretrained, PretrainedVision
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
@@ -30,15 +27,12 @@ from toushi.tasks.vision_base import VisionTask, batch_of, stacked
 from toushi.validation import convert, require
 
 LADDER = [
-    Architecture(width, heads, d_ff, encoder_layers=layers, positions="learned")
-    for width, heads, d_ff, layers in [
-        (64, 2, 128, 2),
-        (96, 3, 192, 2),
-        (128, 4, 256, 2),
-        (192, 4, 384, 3),
-        (256, 4, 768, 4),
-        (384, 6, 1536, 8),
-    ]
+    Architecture(d_model=64, n_heads=2, d_ff=128, encoder_layers=2, positions="learned"),
+    Architecture(d_model=96, n_heads=3, d_ff=192, encoder_layers=2, positions="learned"),
+    Architecture(d_model=128, n_heads=4, d_ff=256, encoder_layers=2, positions="learned"),
+    Architecture(d_model=192, n_heads=4, d_ff=384, encoder_layers=3, positions="learned"),
+    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4, positions="learned"),
+    Architecture(d_model=384, n_heads=6, d_ff=1536, encoder_layers=8, positions="learned"),
 ]
 MAX_CLASSES = 10_000
 MAX_CLASSES_IN_A_MATRIX = 200
@@ -107,17 +101,17 @@ class ImageClassification(VisionTask):
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         return self.sized(LADDER, Architecture.layer_weights, train, budget)
 
-    def build_model(self, architecture: Architecture) -> VisionTransformer:
-        return VisionTransformer(self.framing, len(self.classes), architecture)
+    def build_model(self, architecture: Architecture) -> Model:
+        return Model(self.framing, len(self.classes), architecture)
 
-    def loss(self, model: VisionTransformer, batch: Batch, smoothing: float) -> Loss:
+    def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
         pixels, targets = batch
         return label_loss(model(pixels), targets, smoothing)
 
-    def features(self, model: VisionTransformer, batch: Batch) -> tuple[Tensor, Tensor]:
+    def features(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor]:
         return model.encode(batch[0]), batch[1]
 
-    def graph(self, model: VisionTransformer) -> Graph:
+    def graph(self, model: Model) -> Graph:
         require_head(self.classes, self.name)
         shape = self.framing.size, self.framing.size, 3
 
@@ -126,23 +120,21 @@ class ImageClassification(VisionTask):
 
         return Graph(model, inputs, "logits", example_program(__package__))
 
-    def predict(
-        self, model: VisionTransformer, inputs: Sequence[str], options: Settings
-    ) -> list[Prediction]:
+    def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         require_head(self.classes, self.name)
         names = [name for name in inputs if name.strip()]
         batches = map(self.opened, chunks(names, self.inference_batch_size))
         found = (self._prediction(row) for rows in _probabilities(model, batches) for row in rows)
         return [next(found) if name.strip() else Prediction("", "", {"top": []}) for name in inputs]
 
-    def explain(self, model: VisionTransformer, text: str, options: Settings) -> Explanation:
+    def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         pixels = self.opened([text]).to(device_of(model))
         logits, (overlay, patches) = model(pixels), self.overlay(text, "encoder", first=1)
         name = self.classes[logits.argmax()] if self.classes else ""
         steps = steps_of(logits, [name], self.classes.__getitem__) if self.classes else []
         return Explanation((pixels,), name, {"encoder": ["<class>", *patches]}, steps, (), overlay)
 
-    def evaluate(self, model: VisionTransformer, data: ImageExamples, options: Settings) -> Scores:
+    def evaluate(self, model: Model, data: ImageExamples, options: Settings) -> Scores:
         require_head(self.classes, self.name)
         batches = map(stacked, chunks(data, self.inference_batch_size))
         chosen = torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)]).tolist()
@@ -160,7 +152,7 @@ class ImageClassification(VisionTask):
         shown = {"confusion": matrix} if len(self.classes) <= MAX_CLASSES_IN_A_MATRIX else {}
         return Scores(data.count, {"accuracy": right / data.count}, {"by_class": by_class} | shown)
 
-    def validation_score(self, model: VisionTransformer, valid: ImageExamples) -> float:
+    def validation_score(self, model: Model, valid: ImageExamples) -> float:
         batches = map(stacked, chunks(valid, self.inference_batch_size))
         chosen = torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)])
         return (chosen == self._numbers(valid)).float().mean().item()
@@ -179,7 +171,7 @@ class ImageClassification(VisionTask):
         accuracy = _nearest_mean_accuracy(_thumbnails(data), self._numbers(data), means)
         return {"nearest_class_mean": {"accuracy": accuracy}}
 
-    def preview(self, model: VisionTransformer, valid: ImageExamples) -> list[str]:
+    def preview(self, model: Model, valid: ImageExamples) -> list[str]:
         some = valid.sample(4)
         chosen = model(stacked(some).to(device_of(model))).argmax(1).tolist()
         pairs = (f"{p.text} -> {self.classes[n]}" for p, n in zip(some, chosen, strict=True))
@@ -212,7 +204,7 @@ class ImageClassification(VisionTask):
         return _nearest_mean_accuracy(thumbnails[1::2].flip(3), numbers[1::2], means) > 0.9 * plain
 
 
-def _probabilities(model: VisionTransformer, batches: Iterable[Tensor]) -> Iterable[Tensor]:
+def _probabilities(model: Model, batches: Iterable[Tensor]) -> Iterable[Tensor]:
     return (model(pixels.to(device_of(model))).softmax(-1).cpu() for pixels in batches)
 
 

@@ -64,10 +64,8 @@ class VisionLanguageModel(Observable):
         self.embedding = ImageEmbedding(spec, architecture)
         self.encoder = architecture.encoder_stack() if fusion == "cross" else nn.Identity()
         if fusion == "cross":
-            layers, sizes = architecture.decoder_layers, architecture.sizes()
-            self.decoder = Decoder(
-                vocab_size, n_layers=layers, max_len=max_len, pad_id=None, **sizes
-            )
+            sizes: Any = architecture.sizes() | {"n_layers": architecture.decoder_layers}
+            self.decoder = Decoder(vocab_size, max_len=max_len, pad_id=None, **sizes)
         else:
             self.decoder = SharedDecoder(vocab_size, max_len, architecture)
         self.output = linear(architecture.d_model, vocab_size, architecture.bias)

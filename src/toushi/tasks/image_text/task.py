@@ -12,8 +12,6 @@ import torch
 from sacrebleu import corpus_chrf
 from torch import Tensor
 
-from toushi.config.options import Settings
-from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import ImageExample, ImageExamples, table_entries, text_roles
@@ -24,12 +22,11 @@ from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture
-from toushi.models.heads import device_of
-from toushi.models.results import Loss, Prediction, Scores
+from toushi.models.outputs import device_of
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
+from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
 from toushi.tasks.explanation import Explanation, steps_of
-from toushi.tasks.image_text.model import VisionLanguageModel
+from toushi.tasks.image_text.model import VisionLanguageModel as Model
 from toushi.tasks.protocols import Metrics
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
@@ -113,9 +110,8 @@ class ImageText(VisionTask):
         prompt_lengths = torch.tensor([len(ids) for ids in prompts])
         part, files = "Training" if training else "Validation", len({p.number for p in pictures})
         say(f"{part}: {counted(len(pictures), self.unit)} about {counted(files, 'picture')}.")
-        if cut := sum(
-            len(p) >= limit or len(a) > limit for p, a in zip(prompts, answers, strict=True)
-        ):
+        cut = sum(max(len(p) + 1, len(a)) > limit for p, a in zip(prompts, answers, strict=True))
+        if cut:
             say(f"{data.name}: cut {counted(cut, 'text')} to {limit} tokens; see --max-length.")
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
@@ -137,20 +133,16 @@ class ImageText(VisionTask):
         # picture drowns in the noise of the updates, and the model never learns to look.
         return architecture, replace(recipe, lr=0.3 * recipe.lr)
 
-    def build_model(self, architecture: Architecture) -> VisionLanguageModel:
+    def build_model(self, architecture: Architecture) -> Model:
         longest = 2 * self.max_length  # a question and its answer
-        return VisionLanguageModel(
-            self.framing, len(self.targets), longest, self.fusion, architecture
-        )
+        return Model(self.framing, len(self.targets), longest, self.fusion, architecture)
 
-    def loss(self, model: VisionLanguageModel, batch: Batch, smoothing: float) -> Loss:
+    def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
         pixels, ids, real, expected = batch
         x = model.decoder(ids, model.encode_image(pixels))
         return next_token_loss(x, model.output, real, expected, smoothing)
 
-    def predict(
-        self, model: VisionLanguageModel, inputs: Sequence[str], options: Settings
-    ) -> list[Prediction]:
+    def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         search, asked = Search.from_options(options), [self._parts(t) for t in inputs if t.strip()]
 
         def pixels(rows: list[int]) -> Tensor:
@@ -159,7 +151,7 @@ class ImageText(VisionTask):
         found = iter(self._write(model, pixels, [question for _, question in asked], search))
         return [next(found) if t.strip() else search.prediction([], self.targets) for t in inputs]
 
-    def explain(self, model: VisionLanguageModel, text: str, options: Settings) -> Explanation:
+    def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         (path, question), device = self._parts(text), device_of(model)
         pixels, (prompt,) = self.opened([path]).to(device), self._prompts([question])
         start = self.targets.from_pieces(torch.tensor([prompt])).to(device)
@@ -175,9 +167,7 @@ class ImageText(VisionTask):
         steps = steps_of(logits, self.targets.labels(written), self.targets.label, first)
         return Explanation((pixels, ids), self.targets.decode(written), labels, steps, (), overlay)
 
-    def evaluate(
-        self, model: VisionLanguageModel, data: ImageExamples, options: Settings
-    ) -> Scores:
+    def evaluate(self, model: Model, data: ImageExamples, options: Settings) -> Scores:
         """With the pictures shuffled, only a model that ignores them keeps its score."""
         pictures, search = list(data), Search.from_options(options)
         others = random.Random(0).sample(pictures, len(pictures))
@@ -185,7 +175,7 @@ class ImageText(VisionTask):
         shuffled = _metrics(self._outputs(model, pictures, others, search), pictures)
         return Scores(len(pictures), metrics, {"shuffled_images": shuffled})
 
-    def validation_score(self, model: VisionLanguageModel, valid: ImageExamples) -> float:
+    def validation_score(self, model: Model, valid: ImageExamples) -> float:
         pictures = list(valid.sample(500))
         metrics = _metrics(self._outputs(model, pictures, pictures, Search(1)), pictures)
         return metrics["exact_match" if self.asks else "chrf"]
@@ -206,12 +196,12 @@ class ImageText(VisionTask):
         outputs = [known.questions.get(picture.question, known.otherwise) for picture in data]
         return {"commonest_text": _metrics(outputs, list(data))}
 
-    def preview(self, model: VisionLanguageModel, valid: ImageExamples) -> list[str]:
+    def preview(self, model: Model, valid: ImageExamples) -> list[str]:
         pictures = list(valid.sample(2))
         found = zip(pictures, self._outputs(model, pictures, pictures, Search(1)), strict=True)
         return [shorten(f"{p.question} -> {text}  (wanted: {p.text})".strip()) for p, text in found]
 
-    def generations(self, model: VisionLanguageModel, batch: Batch) -> list[tuple[str, str]]:
+    def generations(self, model: Model, batch: Batch) -> list[tuple[str, str]]:
         found, decode = [], self.targets.decode
         for pixels, ids in zip(*batch[:2], strict=True):
             start = ids.tolist().index(START) + 1
@@ -230,11 +220,7 @@ class ImageText(VisionTask):
         return [[*ids[: self.max_length - 1], START] for ids in self.tokenizer.encode(questions)]
 
     def _outputs(
-        self,
-        model: VisionLanguageModel,
-        asked: list[ImageExample],
-        shown: list[ImageExample],
-        search: Search,
+        self, model: Model, asked: list[ImageExample], shown: list[ImageExample], search: Search
     ) -> list[str]:
         def pixels(rows: list[int]) -> Tensor:
             return stacked(shown[row] for row in rows)
@@ -243,7 +229,7 @@ class ImageText(VisionTask):
         return [prediction.output for prediction in found]
 
     def _search(
-        self, model: VisionLanguageModel, pixels: Tensor, prompts: Tensor, search: Search
+        self, model: Model, pixels: Tensor, prompts: Tensor, search: Search
     ) -> list[list[Hypothesis]]:
         scorer = DecoderScorer(model.decoder, model.output, model.encode_image(pixels))
         limit = min(self.longest_answer * 3 // 2 + 2, self.max_length)
@@ -251,7 +237,7 @@ class ImageText(VisionTask):
 
     def _write(
         self,
-        model: VisionLanguageModel,
+        model: Model,
         pixels: Callable[[list[int]], Tensor],
         questions: Sequence[str],
         search: Search,

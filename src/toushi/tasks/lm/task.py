@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from toushi.config.options import Settings
-from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import chunks, sample
@@ -23,12 +21,10 @@ from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
-from toushi.models.architecture import Architecture
-from toushi.models.heads import device_of
-from toushi.models.results import Loss, Prediction, Scores
+from toushi.models.outputs import device_of
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
-from toushi.tasks.base import Task
+from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.lm.corpus import Corpus
@@ -37,6 +33,7 @@ from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
 from toushi.validation import Count, Size, convert, require
 
+Model = LanguageModel
 LADDER = [
     Architecture(d_model=64, n_heads=2, d_ff=192, decoder_layers=2),
     Architecture(d_model=128, n_heads=2, d_ff=384, decoder_layers=2),
@@ -152,9 +149,8 @@ class LanguageModelling(Task[Corpus]):
             return model.layer_weights() + model.d_model * (len(self.tokenizer) + 2 * attention)
 
         architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
-        return architecture, replace(
-            recipe, label_smoothing=0.0, weight_decay=0.2, keep_best="loss"
-        )
+        recipe = replace(recipe, label_smoothing=0.0, weight_decay=0.2, keep_best="loss")
+        return architecture, recipe
 
     def build_model(self, architecture: Architecture) -> LanguageModel:
         return LanguageModel(
@@ -165,18 +161,16 @@ class LanguageModelling(Task[Corpus]):
             **architecture.sizes(),
         )
 
-    def loss(self, model: LanguageModel, batch: Batch, smoothing: float) -> Loss:
+    def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
         given, targets = batch[0][:, :-1], batch[0][:, 1:].flatten()
         x = model.decoder(given).flatten(0, 1)
         return Loss(output_loss(x, model.output, targets, smoothing), len(targets))
 
-    def predict(
-        self, model: LanguageModel, inputs: Sequence[str], options: Settings
-    ) -> list[Prediction]:
+    def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         texts = ["".join(self.stream(model, prompt, options)) for prompt in inputs]
         return [Prediction(text, text) for text in texts]
 
-    def stream(self, model: LanguageModel, text: str, options: Settings) -> Iterator[str]:
+    def stream(self, model: Model, text: str, options: Settings) -> Iterator[str]:
         (prompt, space), spelling = self._prompt(text), self.tokenizer.piece_bytes
         tokens = self._continuation(model, prompt, space, options)
         # A character may take several tokens. The decoder holds its bytes until it is whole.
@@ -187,7 +181,7 @@ class LanguageModelling(Task[Corpus]):
                 return
             yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
 
-    def explain(self, model: LanguageModel, text: str, options: Settings) -> Explanation:
+    def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         (whole, space), limit = self._prompt(text), min(self.context, MAX_POSITIONS)
         count = min(options.max_new_tokens or NEW_TOKENS_TO_INSPECT, max(limit // 2, 1))
         prompt = whole[-(limit - count + 1) :]
@@ -203,7 +197,7 @@ class LanguageModelling(Task[Corpus]):
             capped(len(whole), len(prompt), "prompt tokens"),
         )
 
-    def evaluate(self, model: LanguageModel, data: Corpus, options: Settings) -> Scores:
+    def evaluate(self, model: Model, data: Corpus, options: Settings) -> Scores:
         """Windows overlap by half, and each scores only the tokens that no earlier one did."""
         ids, device = self._encode(data), device_of(model)
         tokens = len(ids) - 1
@@ -230,7 +224,7 @@ class LanguageModelling(Task[Corpus]):
         nats = -np.log(counts / counts.sum())[ids].sum()
         return {"token_frequencies": _metrics(float(nats), data, len(ids))}
 
-    def preview(self, model: LanguageModel, valid: Corpus) -> list[str]:
+    def preview(self, model: Model, valid: Corpus) -> list[str]:
         (found,) = self.predict(model, [""], _sampling(max_new_tokens=40))
         return [shorten(found.text.replace("\n", " / "))]
 
@@ -240,7 +234,7 @@ class LanguageModelling(Task[Corpus]):
             lines = [line.strip() for line in piece.split("\n") if line.strip()]
             yield from map("\n".join, zip(lines, lines[1:], lines[2:], strict=False))
 
-    def generations(self, model: LanguageModel, batch: Batch) -> list[tuple[str, str]]:
+    def generations(self, model: Model, batch: Batch) -> list[tuple[str, str]]:
         """By sampling, as `predict` does. Even a good model loops when it is greedy."""
         found, decode = [], self.tokenizer.decode
         for seed, ids in enumerate(batch[0][:8].tolist()):
@@ -265,7 +259,7 @@ class LanguageModelling(Task[Corpus]):
         return ids[:-1] if space else ids, space
 
     def _continuation(
-        self, model: LanguageModel, prompt: list[int], space: bool, options: Settings
+        self, model: Model, prompt: list[int], space: bool, options: Settings
     ) -> Iterator[int]:
         spelling = self.tokenizer.piece_bytes
         first_choices = choices = torch.arange(len(spelling)) >= self.tokenizer.first_writable

@@ -141,9 +141,7 @@ def _find_columns(
     if width < 2:
         raise InputError(f"{path} has one column. Each line needs a word, then its tag.")
     if not chosen:
-        known = [
-            [i for i, n in enumerate(names) if n in kind] for kind in (_WORD_NAMES, _TAG_NAMES)
-        ]
+        known = [[i for i, n in enumerate(names) if n in k] for k in (_WORD_NAMES, _TAG_NAMES)]
         if all(known):
             return [known[0][0], known[1][-1]]
         if dividers == [0] and width == 3:

@@ -11,17 +11,13 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from toushi.config.options import Settings
-from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.errors import InputError
-from toushi.models.architecture import Architecture
-from toushi.models.heads import device_of, label_loss, require_head
-from toushi.models.results import Loss, Prediction, Scores
-from toushi.tasks.base import Task
+from toushi.models.outputs import device_of, label_loss, require_head
+from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.protocols import Metrics, Pretrained, PretrainedEncoder
@@ -146,11 +142,8 @@ class Tag(Task[Sentences]):
                 gold[firsts] = [numbers.get(tag, -1) for tag in written[start : start + limit]]
                 parts.append(ids)
                 answers.append(gold)
-        ids, tags, lengths = (
-            np.concatenate(parts),
-            np.concatenate(answers),
-            np.array([*map(len, parts)]),
-        )
+        ids, tags = np.concatenate(parts), np.concatenate(answers)
+        lengths = np.array([*map(len, parts)])
         starts, count = lengths.cumsum() - lengths, sum(len(sentence.words) for sentence in data)
         part = "Training" if training else "Validation"
         say(f"{part}: {counted(data.count, 'sentence')}, {counted(count, 'word')}.")

@@ -55,9 +55,7 @@ class WordFeatures:
             [self._numbers.get(feature, UNKNOWN) for feature in word_features(word)]
             for word in words
         ]
-        return np.array(rows, np.int32).reshape(len(words), FEATURES_PER_WORD), np.arange(
-            len(words)
-        )
+        return np.array(rows, np.int32).reshape(-1, FEATURES_PER_WORD), np.arange(len(words))
 
     def labels(self, words: Sequence[str]) -> list[str]:
         return list(words)

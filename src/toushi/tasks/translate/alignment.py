@@ -50,9 +50,8 @@ def _profiles(side: Sequences, rows: np.ndarray) -> Tensor:
     x = torch.cat([sketch, 10 * torch.from_numpy(lengths).log()[:, None]], dim=1)
     x -= x.mean(0)
     variances, axes = torch.linalg.eigh(x.T @ x / len(x))
-    return F.normalize(
-        x @ (axes * (variances.clamp(min=0) + 0.1).rsqrt())
-    )  # common words count less
+    # Common words count less.
+    return F.normalize(x @ (axes * (variances.clamp(min=0) + 0.1).rsqrt()))
 
 
 def _likeliest_offset(source_lengths: np.ndarray, target_lengths: np.ndarray) -> int:

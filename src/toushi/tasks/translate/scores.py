@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sacrebleu.metrics import BLEU, CHRF
 
 from toushi.data.tokenizers.bpe import HAN
-from toushi.models.results import Scores
+from toushi.models.outputs import Scores
 
 # Kana, Thai, Lao, Tibetan, Myanmar and Khmer: written without spaces, and not Chinese.
 _OTHER_UNSPACED = re.compile(r"[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")

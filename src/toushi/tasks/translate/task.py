@@ -9,8 +9,6 @@ import numpy as np
 from msgspec import Meta
 from torch import Tensor
 
-from toushi.config.options import Settings
-from toushi.config.recipe import Recipe
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.readers.skips import Skips
@@ -20,12 +18,10 @@ from toushi.data.sequences import Sequences, pad
 from toushi.data.tokenizers.bpe import END, MAX_PIECE_LENGTH, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
-from toushi.models.architecture import Architecture
-from toushi.models.heads import device_of
-from toushi.models.results import Loss, Prediction, Scores
+from toushi.models.outputs import device_of
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.nn import Transformer, padding_mask
-from toushi.tasks.base import Task
+from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.protocols import Metrics
@@ -38,6 +34,7 @@ from toushi.tasks.translate.scores import chrf, translation_scores
 from toushi.validation import Count, Size, convert, require
 
 Pairs = Stream[Pair]
+Model = Transformer
 
 # Deep encoders and shallow decoders: the decoder runs once for every token that it writes.
 LADDER = [
@@ -163,21 +160,16 @@ class Translate(Task[Pairs]):
             **architecture.sizes(),
         )
 
-    def loss(self, model: Transformer, batch: Batch, smoothing: float) -> Loss:
+    def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
         source, shifted, real, labels = batch
         mask = model.encoder.mask_for(source)
         x = model.decoder(shifted, model.encoder(source, mask), memory_mask=mask)
         return next_token_loss(x, model.output, real, labels, smoothing)
 
-    def predict(
-        self, model: Transformer, inputs: Sequence[str], options: Settings
-    ) -> list[Prediction]:
+    def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         return self._translate(model, inputs, Search.from_options(options))
 
-    def _translate(
-        self, model: Transformer, inputs: Sequence[str], search: Search
-    ) -> list[Prediction]:
-        device = device_of(model)
+    def _translate(self, model: Model, inputs: Sequence[str], search: Search) -> list[Prediction]:
         predictions = [search.prediction([], self.targets)] * len(inputs)
         places = [index for index, text in enumerate(inputs) if text.strip()]
         if not places:
@@ -187,17 +179,16 @@ class Translate(Task[Pairs]):
         sources = [[*ids[:-1][: self.max_length - 1], END] for ids in whole]
         lengths = np.array([len(ids) for ids in sources])
         for rows in group_by_length(lengths, TOKENS_SEARCHED_AT_ONCE // search.beam):
-            outputs = self._write(model, pad([sources[row] for row in rows]).to(device), search)
+            outputs = self._write(model, pad([sources[row] for row in rows]), search)
             for row, found in zip(rows, outputs, strict=True):
+                tokens = len(whole[row])
                 over = "over " if len(texts[row]) > self.max_characters else ""
-                cut = (
-                    f"the input was cut from {over}{len(whole[row]):,} tokens to {self.max_length}"
-                )
-                notices = [cut] if len(whole[row]) > self.max_length else []
+                cut = f"the input was cut from {over}{tokens:,} tokens to {self.max_length}"
+                notices = [cut] if tokens > self.max_length else []
                 predictions[places[row]] = search.prediction(found, self.targets, notices)
         return predictions
 
-    def explain(self, model: Transformer, text: str, options: Settings) -> Explanation:
+    def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         (whole,) = self._encode([text.strip()[: self.max_characters]])
         limit = min(self.max_length, MAX_POSITIONS)
         ids = [*whole[:-1][: limit - 1], END]
@@ -215,17 +206,16 @@ class Translate(Task[Pairs]):
             + capped(len(written), limit, "output tokens"),
         )
 
-    def evaluate(self, model: Transformer, data: Pairs, options: Settings) -> Scores:
+    def evaluate(self, model: Model, data: Pairs, options: Settings) -> Scores:
         pairs = list(data)
         found = self.predict(model, [p.source for p in pairs], options)
         if cut := [(p.line, f.notices[0]) for p, f in zip(pairs, found, strict=True) if f.notices]:
-            say(
-                f"{counted(len(cut), 'pair')} met a length limit. At line {cut[0][0]}, {cut[0][1]}."
-            )
+            line, notice = cut[0]
+            say(f"{counted(len(cut), 'pair')} met a length limit. At line {line}, {notice}.")
         outputs = [prediction.output for prediction in found]
         return translation_scores(outputs, [p.target for p in pairs], options.bleu_tokenizer)
 
-    def validation_score(self, model: Transformer, valid: Pairs) -> float:
+    def validation_score(self, model: Model, valid: Pairs) -> float:
         pairs = list(valid.sample(400))
         found = self._translate(model, [pair.source for pair in pairs], Search(1))
         return chrf([prediction.output for prediction in found], [pair.target for pair in pairs])
@@ -243,12 +233,12 @@ class Translate(Task[Pairs]):
         scores = translation_scores(outputs, references, options.bleu_tokenizer)
         return {"nearest_source": scores.metrics}
 
-    def preview(self, model: Transformer, valid: Pairs) -> list[str]:
+    def preview(self, model: Model, valid: Pairs) -> list[str]:
         sources = [pair.source for pair in valid.sample(2)]
         found = self._translate(model, sources, Search(1))
         return [f"{shorten(s)} -> {shorten(f.text)}" for s, f in zip(sources, found, strict=True)]
 
-    def generations(self, model: Transformer, batch: Batch) -> list[tuple[str, str]]:
+    def generations(self, model: Model, batch: Batch) -> list[tuple[str, str]]:
         found, decode = self._write(model, batch[0], Search(1)), self.targets.decode
         both = zip(found, batch[1].tolist(), strict=True)
         return [(decode(best.tokens), decode(labels)) for (best,), labels in both]
@@ -258,8 +248,8 @@ class Translate(Task[Pairs]):
         written = [pieces[index] for index in self.targets.pieces]
         return Vocabularies(pieces, written, END, pieces[END], example_program(__package__))
 
-    def _write(self, model: Transformer, source: Tensor, search: Search) -> list[list[Hypothesis]]:
-        mask = padding_mask(source)
+    def _write(self, model: Model, source: Tensor, search: Search) -> list[list[Hypothesis]]:
+        mask = padding_mask(source := source.to(device_of(model)))
         limits = (mask.sum((1, 2)) * self.length_ratio + 10).long().clamp(max=self.max_length)
         scorer = DecoderScorer(model.decoder, model.output, model.encoder(source, mask), mask)
         return search.write(scorer, self.targets, limits)

@@ -1,0 +1,52 @@
+"""What comes out of a model: its loss, its predictions and their scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from toushi.errors import InputError
+
+
+class Loss(NamedTuple):
+    """The loop adds up totals and counts, and divides once: batch sizes cannot bias the mean."""
+
+    total: Tensor
+    terms: int
+
+
+@dataclass(frozen=True)
+class Prediction:
+    output: Any  # what Python and `--json` get
+    text: str  # what a terminal gets
+    details: dict[str, Any] = field(default_factory=dict)  # further keys for `--json`
+    notices: Sequence[str] = ()  # such as "the input was cut"
+    refused: bool = False  # the input could not be read, and `details["error"]` says why
+
+
+@dataclass(frozen=True)
+class Scores:
+    count: int
+    metrics: dict[str, float]
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def label_loss(logits: Tensor, targets: Tensor, smoothing: float) -> Loss:
+    """Cross-entropy of (answers, labels) against (answers,)."""
+    total = F.cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
+    return Loss(total, len(targets))
+
+
+def require_head(labels: Sequence[str], task: str) -> None:
+    if not labels:
+        raise InputError(
+            "This imported model has no head, and needs fine-tuning before it can predict: "
+            f"toushi train {task} DATA --init RUN --out NEW_RUN"
+        )
+
+
+def device_of(model: nn.Module) -> torch.device:
+    return next(model.parameters()).device

@@ -1,8 +1,0 @@
-"""The flags that apply besides the general ones. A name stands for one of `config/settings.py`."""
-
-from toushi.config.options import Option
-
-FLAGS = (
-    *("columns", "encoder_layers", "label_smoothing", "image_size", "stem", "freeze"),
-    Option("flips", bool, "Mirror training pictures at random. It ruins digits and arrows.", True),
-)
