@@ -104,8 +104,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
 
         with writing_to(folder.path):
             world.broadcast(renew)
-        say(f"Resuming after step {state.step:,}.")
-        _train(job, trainer, state, splits, examples, publish, extending)
+        _train(job, trainer, state, splits, examples, publish, resuming=True, extending=extending)
 
 
 def _train(
@@ -115,6 +114,7 @@ def _train(
     splits: Splits,
     examples: Encoded,
     publish: Publisher,
+    resuming: bool = False,
     extending: bool = False,
 ) -> None:
     folder, world, reporter = job.folder, job.world, Reporter(job, splits.valid, publish)
@@ -127,6 +127,8 @@ def _train(
         if extending:
             planning.extend(job, state, order, planning.limits_for(job, order, examples.valid))
         world.broadcast(lambda: checkpoints.save_with_config(job, trainer, state))
+    if resuming:
+        say(f"Resuming after step {state.step:,}.")
     try:
         world.broadcast(reporter.begin)
         limits = planning.limits_for(job, order, examples.valid)

@@ -1,6 +1,7 @@
 """Errors of a forecast, and the two simple methods that every model is shown beside."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
