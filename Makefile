@@ -11,14 +11,14 @@ demo: .venv/.core
 setup: .venv/.all
 
 test: setup
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # The same tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '[a-z][a-z0-9_-]*>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/floors.txt
 	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/floors.txt -e '.[$(EXTRAS)]'
-	$(LOWEST)/bin/pytest -q -n 2
+	$(LOWEST)/bin/pytest -q -n 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

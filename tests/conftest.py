@@ -1,21 +1,25 @@
 import io
 import os
+import pickle
 import shutil
 import sys
 from collections import namedtuple
-from functools import cache
+from functools import cache, partial
 
 import pytest
 import torch
 from cases import CASES
+from filelock import FileLock
 from hypothesis import settings
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 from toushi.cli.main import main
+from toushi.cli.process import keep_freed_memory
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+keep_freed_memory()
 torch.set_num_threads(1)  # the tests run in two processes
 os.environ["OMP_NUM_THREADS"] = "1"  # and so must the commands that they start
 
@@ -47,23 +51,46 @@ def pairs_file(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def translator(tmp_path_factory):
-    """Trained on all but the first 200 pairs of the grammar."""
-    folder = tmp_path_factory.mktemp("translator")
-    data = write_pairs(folder / "train.tsv", grammar_pairs()[200:])
-    return toushi.train("translate", data, out=folder / "run", steps=250, batch_tokens=512, **TINY)
+def once(tmp_path_factory, worker_id):
+    """Calls `make(folder)` in only one of the tests' processes. All get its result."""
+    root = tmp_path_factory.getbasetemp()
+    root = root if worker_id == "master" else root.parent
+
+    def made(name, make):
+        with FileLock(root / f"{name}.lock"):
+            if not (result := root / f"{name}.pickle").exists():
+                (root / name).mkdir()
+                result.write_bytes(pickle.dumps(make(root / name)))
+        return pickle.loads(result.read_bytes())
+
+    return made
 
 
 @pytest.fixture(scope="session")
-def run_of(tmp_path_factory):
+def translator(once):
+    """Trained on all but the first 200 pairs of the grammar."""
+
+    def train(folder):
+        data = write_pairs(folder / "train.tsv", grammar_pairs()[200:])
+        settings = TINY | {"steps": 250, "batch_tokens": 512}
+        return toushi.train("translate", data, out=folder / "run", **settings).path
+
+    return toushi.load(once("translator", train), device="cpu")
+
+
+@pytest.fixture(scope="session")
+def run_of(once):
     """A task's name gives a trained run and its case, made once."""
+
+    def train(task, folder):
+        case = CASES[task](folder)
+        settings = TINY | case.settings
+        return toushi.train(task, case.train, out=folder / "run", steps=200, **settings).path, case
 
     @cache
     def made(task):
-        folder = tmp_path_factory.mktemp(task)
-        case = CASES[task](folder)
-        settings = TINY | case.settings
-        return toushi.train(task, case.train, out=folder / "run", steps=200, **settings), case
+        path, case = once(task, partial(train, task))
+        return toushi.load(path, device="cpu"), case
 
     return made
 

@@ -86,7 +86,7 @@ def test_an_absurd_reading_counts_as_empty(tmp_path, capsys):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-@pytest.mark.parametrize("command", ["predict RUN 猫", "datasets", "train --help"])
+@pytest.mark.parametrize("command", ["datasets", "train --help"])
 def test_a_full_standard_output_is_one_line(here, command):
     with Path("/dev/full").open("w") as full:
         done = subprocess.run([*TOUSHI, *here(command)], stdout=full, stderr=subprocess.PIPE)

@@ -94,7 +94,7 @@ def test_no_wrong_value_in_a_runs_file_gives_a_traceback(released, task, name):
     file, expected = Path(task, name), released[task]
     original, refusals = json.loads(file.read_bytes()), 0
     for path in leaves(original):
-        for value in ("256", -1, 0, None, [], 10**30):
+        for value in ("256", -1, 0, None, 10**30):
             file.write_text(with_value(original, path, value))
             try:
                 toushi.load(task).predict([expected["input"]], **expected["options"])

@@ -50,7 +50,7 @@ def wait_for_step(process, folder, step):
     [(signal.SIGKILL, 1, 1000), (signal.SIGKILL, 30, 1), (signal.SIGTERM, 20, 1000)],
 )
 def test_a_killed_run_resumes_to_the_same_end(
-    launch, cli, pairs_file, tmp_path, number, step, every
+    launch, cli, once, pairs_file, tmp_path, number, step, every
 ):
     settings, folder = SETTINGS | {"steps": 80, "dropout": 0.2}, tmp_path / "broken"
     process = launch(
@@ -65,9 +65,11 @@ def test_a_killed_run_resumes_to_the_same_end(
     assert log_of(folder)[-1]["step"] < 80
 
     resumed = toushi.resume(folder)
-    whole = toushi.train("translate", pairs_file, out=tmp_path / "whole", **settings)
+    whole = once(
+        "unbroken", lambda out: toushi.train("translate", pairs_file, out=out, **settings).path
+    )
     for name in ("model.safetensors", "metrics.jsonl"):
-        assert (resumed.path / name).read_bytes() == (whole.path / name).read_bytes()
+        assert (resumed.path / name).read_bytes() == (whole / name).read_bytes()
 
 
 def test_a_closed_terminal_saves(pairs_file, tmp_path):
