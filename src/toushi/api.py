@@ -24,7 +24,7 @@ from toushi.inspection.inspector import inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
 from toushi.models.outputs import Prediction
-from toushi.paths import PathLike, user_path
+from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
@@ -55,7 +55,7 @@ class RunInfo(NamedTuple):
 
     def files_named(self, text: str) -> list[Path]:
         names = {text.strip(), text.strip().partition("\t")[0].strip()}
-        return [Path(name) for name in names] if self.upload else []
+        return [expanded(name) for name in names] if self.upload else []
 
 
 class Run:

@@ -35,10 +35,14 @@ def test_an_output_is_never_the_input(cli, here, output):
 
 
 @pytest.mark.parametrize("command", ["predict", "inspect"])
-def test_an_output_is_never_a_file_that_an_input_names(cli, run_of, tmp_path, command):
+@pytest.mark.parametrize("spelling", ["{}/history", "~/history"])
+def test_an_output_is_never_a_file_that_an_input_names(
+    cli, run_of, tmp_path, monkeypatch, command, spelling
+):
     run, case = run_of("forecast")
     history = shutil.copy(case.test, tmp_path / "history")
-    result = cli(command, run.path, history, "--output", history)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    result = cli(command, run.path, spelling.format(tmp_path), "--output", history)
     assert (result.code, history.read_bytes()) == (2, case.test.read_bytes())
 
 
@@ -143,6 +147,13 @@ def test_overwrite_replaces_only_what_toushi_wrote(here, pairs_file):
         "step-000000001.safetensors"
     ]
     assert (data.exists(), toushi.load("run").task) == (True, "lm")
+
+
+def test_overwriting_a_damaged_run_removes_nothing_on_a_guess(here, pairs_file):
+    Path("run/task.json").write_text("{")
+    Path("run/tokenizer.json").write_text("mine")
+    toushi.train("translate", pairs_file, out="run", overwrite=True, steps=1)
+    assert Path("run/tokenizer.json").read_text() == "mine"
 
 
 def test_overwrite_spares_data_and_another_programs_folder(cli, here):

@@ -164,6 +164,8 @@ def test_with_no_readable_checkpoint_resume_changes_nothing(cli, train, damage, 
     folder = train(steps=4, save_every=2)
     for path in folder.glob("checkpoint/step-*"):
         damage(path)
+    for name in ["summary.json", "metrics.jsonl"] if budget else []:  # as after a power cut
+        os.truncate(folder / name, 0)
     before, result = snapshot(folder), cli("resume", folder, *budget)
     assert (result.code, f"--init {folder}" in result.err, snapshot(folder)) == (2, True, before)
 

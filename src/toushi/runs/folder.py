@@ -58,13 +58,13 @@ class RunFolder:
             return False
         return isinstance(values, dict) and values.keys() >= _KEYS_OF_EVERY_CONFIG
 
-    def own_files(self) -> list[Path]:
+    def own_files(self, guess: Iterable[str] = (MODEL_FILE, TOKENIZER_FILE)) -> list[Path]:
         """All that toushi has written here, or yet may. The lock is left out: it must stay put."""
         names = [CONFIG, WEIGHTS, METRICS, SUMMARY, REPORT, BASELINE_NOTES, PROBE]
         try:
             names += self._open_task()[1].files()
         except InputError:  # it is damaged, or its task is not defined in this program
-            names += [TASK_FILE, MODEL_FILE, TOKENIZER_FILE]
+            names += [TASK_FILE, *guess]
         return [*(self.path / name for name in names), *self.checkpoints()]
 
     def owns(self, file: Path) -> bool:
@@ -122,7 +122,7 @@ class RunFolder:
         """Replaces any run that is there: call `check_free` first."""
         weights = safetensors.torch.save(weights_of(model))
         files = task.files() | {CONFIG: config.to_bytes(), WEIGHTS: weights, METRICS: b""} | more
-        with whole_folder(self.path, self.own_files() if self.is_run() else []) as draft:
+        with whole_folder(self.path, self.own_files(files) if self.is_run() else []) as draft:
             for name, content in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)

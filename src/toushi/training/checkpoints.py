@@ -13,7 +13,6 @@ import safetensors.torch
 from toushi.console import say
 from toushi.errors import InputError, writing_to
 from toushi.runs.folder import CHECKPOINTS, CONFIG, DAMAGE, METRICS, RunFolder, cause_of
-from toushi.runs.format import Summary
 from toushi.runs.writer import whole_file
 from toushi.training.job import Job, TrainingState
 from toushi.training.trainer import Trainer
@@ -72,8 +71,8 @@ def no_checkpoint(folder: RunFolder, task: str) -> InputError:
 
 def _is_untrained(folder: RunFolder) -> bool:
     """A run that was killed before its first validation can start again, and loses nothing."""
-    log, summary = folder.path / METRICS, folder.summary() or Summary()
-    if folder.checkpoints() or not log.is_file() or summary.metrics:
+    log, summary = folder.path / METRICS, folder.summary()
+    if folder.checkpoints() or not log.is_file() or summary is None or summary.metrics:
         return False
     return not summary.samples and b"valid_loss" not in log.read_bytes()
 
