@@ -113,7 +113,9 @@ def test_augmentation_only_shifts_and_mirrors(flips):
     assert {mirrored for *_, mirrored in kinds} == {0, flips}
 
 
-@pytest.mark.parametrize("parts", [("training_set", "test_set"), ("甲/甲", "乙/乙")])
+@pytest.mark.parametrize(
+    "parts", [("training_set", "test_set"), ("甲/甲", "乙/乙"), ("training_set",)]
+)
 def test_folders_with_the_same_subfolders_are_not_classes(tmp_path, parts):
     for part in parts:
         bar_pictures(tmp_path / part, 4, seed=0)

@@ -1,6 +1,7 @@
 """Find pictures and the texts that go with them, in class folders or in a table."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -25,7 +26,7 @@ QUESTION = role("question prompt 问题")
 ANSWER = role("answer 答案 回答")
 
 _SUFFIXES = role(".jpg .jpeg .jfif .png .bmp .gif .tif .tiff .webp .ppm .pgm .avif")
-_PART_NAMES = role("train training test testing val valid validation")
+_PART_NAME = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)[ _-]?(set|data|images)?", re.I)
 
 
 class Entry(NamedTuple):
@@ -59,12 +60,12 @@ def class_folders(folder: Path) -> list[Entry]:
     classes = sorted(p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name))
     files = [Entry(path, c.name) for c in classes for path in visible_files(c)]
     entries = [entry for entry in files if entry.path.suffix.lower() in _SUFFIXES]
-    named = any(c.name.lower() in _PART_NAMES and _has_folders(c) for c in classes)
+    named = any(_PART_NAME.fullmatch(c.name) and _has_folders(c) for c in classes)
     if (named and len(classes) < 4) or _repeats_subfolders(folder, entries):
         raise InputError(
             f"{folder} holds {shorten(', '.join(c.name for c in classes))}, which are parts of a "
             "data set and not classes: they have class folders inside. Name the one to use; "
-            "--valid takes another."
+            "--valid takes another. If they are classes, give a table of path and label."
         )
     if not entries:
         raise InputError(
@@ -136,8 +137,7 @@ def _repeats_subfolders(folder: Path, entries: Sequence[Entry]) -> bool:
     """
     inside: dict[str, set[str]] = defaultdict(set)
     for name, parent in {(entry.text, entry.path.parent) for entry in entries}:
-        if parent != folder / name:
-            inside[name].add(parent.name.casefold())
+        inside[name].update(part.casefold() for part in parent.relative_to(folder / name).parts)
     owners = Counter(subfolder for names in inside.values() for subfolder in names)
     shared = ((sum(owners[name] > 1 for name in names), len(names)) for names in inside.values())
     return any(count > 1 and count >= total / 2 for count, total in shared)

@@ -54,6 +54,10 @@ def test_files_as_people_save_them(read, name, content, columns):
     assert read({name: content}, columns) == CLEAN
 
 
+def test_a_sentence_with_a_well_known_word_is_no_header(read):
+    assert len(read({"a.tsv": "What is your name\t你叫什么\t0.9\na cat\t猫\t0.8\n"})) == 2
+
+
 def test_a_header_is_announced(read, capsys):
     read({"a.tsv": "zh\ten\n猫\tcat\n"})
     assert "line 1 is a header" in capsys.readouterr().err
@@ -113,6 +117,8 @@ def test_a_few_bad_rows_are_skipped_and_reported(read, capsys):
         ({"a.tsv": "你好\t12\tHello\n猫\t13\tcat\n"}, None, "--columns 1,3"),
         ({"a.csv": "menu.open,Open,打开\nBTN_OK,Fine,好\n"}, None, "keys.*--columns 2,3"),
         ({"a.csv": "open,Open,打开\nsave,Save,保存\n"}, None, "keys.*--columns 2,3"),
+        ({"a.csv": "btn-save,Keep,保存\nQUIT,Quit now,退出\n"}, None, "keys.*--columns 2,3"),
+        ({"a.csv": "Identifier,Original,Deutsch\nopen,Open it,Auf\n"}, None, "--columns 2,3"),
         ({"a.csv": "Wo,Alt,Neu\nmenu,Open,打开\nbar,Save,保存\n"}, None, "like a header"),
         ({"a.csv": "Context,Alt,Neu\nmenu,Open,Auf\n"}, None, "like a header"),
         ({"a.mo": b"\xde\x12\x04\x95\0\0"}, None, "gettext catalogue"),

@@ -28,12 +28,12 @@ _LANGUAGES = role(
     "arabic chinese english french german italian japanese korean portuguese russian spanish "
     "中文 汉语 英文 英语 日文 日语 德语 法语 韩语 俄语"
 )
-_OTHER_NAMES = role("id key index no text sentence label 序号 编号")
+_OTHER_NAMES = role("id key identifier index no text sentence label 序号 编号")
 _HEADER_WORDS = (_OTHER_NAMES - {"no"}).union(
     SOURCE, TARGET, role("name string context comment note notes language term front back 备注")
 )
 # menu.open, BTN_SAVE, fileOpen, s12, 7: one word of ASCII that no one would say.
-_KEY = re.compile(r"(?=[!-~]+$).*(\d|[A-Za-z][._:/#]+[A-Za-z]|[a-z][A-Z]|[a-z]-[a-z]+-).*")
+_KEY = re.compile(r"(?=[!-~]+$).*(\d|[A-Za-z][._:/#]+[A-Za-z]|[a-z][A-Z]|[a-z]-[a-z]|[A-Z]{4}).*")
 MAX_CELL_LENGTH = 10_000  # characters
 
 
@@ -119,6 +119,7 @@ class Table:
         if len(languages) == count and self.roles[0] is SOURCE:
             return languages
         texts = [i for i in range(self.width) if not _holds_keys(body, i)]
+        texts = [i for i in texts if names[i : i + 1] not in (["id"], ["key"], ["identifier"])]
         if self.width > count and (doubt := self._doubt(body, texts)):
             first = (by_role[0] or [1])[0]
             hint = [(first + n) % self.width for n in range(count)]
@@ -172,14 +173,16 @@ def is_usable(row: Row, skips: Skips, longest: int) -> bool:
 def _holds_keys(rows: list[Row], index: int) -> bool:
     """Numbers, identifiers, or the next column's words again, as `open` stands beside `Open`."""
     cells = [[*row.cells[index : index + 2], ""] for row in rows if len(row.cells) > index]
-    keys = sum(bool(_KEY.fullmatch(a[:100])) or (a != b and a == b.lower()) for a, b, *_ in cells)
+    keys = sum(
+        bool(_KEY.fullmatch(a[:100])) or (a != b and a.lower() == b.lower()) for a, b, *_ in cells
+    )
     return keys > 0.6 * len(cells)
 
 
 def _looks_like_a_header(rows: list[Row]) -> bool:
     """Short names with no full stop, of which one is well known or not in its column's script."""
     first, *others = (row.cells for row in rows)
-    if any(len(name) > 30 or name.endswith(tuple(".!?。！？")) for name in first):
+    if any(name.count(" ") > 2 or name.endswith(tuple(".!?。！？")) for name in first):
         return False
     words = {word for name in first for word in re.split(r"[\W_]+", name.casefold())}
 

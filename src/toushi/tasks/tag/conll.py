@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from toushi.data.readers.rows import (
     unquoted,
 )
 from toushi.data.readers.text import read_row_lines, suffix
-from toushi.data.tokenizers.bpe import HAN
 from toushi.errors import InputError, unknown
 
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
@@ -26,6 +25,7 @@ _TAG_NAMES = {"tag", "tags", "label", "labels", "pos", "upos", "ner", "标签", 
 _SENTENCE_NAME = re.compile(
     r"sent(ence)?s?([\W_]*(id|idx|no|num|number|index))?\W*|句子?(编号|号|id)?"
 )
+_A_TEXT = re.compile(r" |[\u3400-\u9fff]{5}|[\u3040-\u30ff\u3400-\u9fff]{8}")
 _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 
@@ -46,10 +46,9 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     numbered = width > 2 and all(row.cells[0][:1].isdecimal() for row in body)
     conllu = width == 10 and (numbered or suffix(path) == ".conllu")
     names = header.names or (CONLLU_NAMES if conllu else [])
-    dividers = [] if conllu else _sentence_columns(path, body, names, width)
+    dividers = [] if conllu else _sentence_columns(body, names, width)
     chosen_or_usual = chosen or (["2", "4"] if conllu else [])
     word_at, tag_at = _find_columns(path, chosen_or_usual, names, width, numbered, dividers)
-    _require_words(path, [row.cells[word_at] for row in body if len(row.cells) > word_at])
     dividers = [index for index in dividers if index not in (word_at, tag_at)]
 
     sentences, numbers = [Sentence([], [])], dict.fromkeys(dividers, "")
@@ -74,6 +73,7 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     sentences = [sentence for sentence in sentences if sentence.words]
     if all(tag == "_" for sentence in sentences for tag in sentence.tags):
         raise InputError(f"{path} has no tags in column {tag_at + 1}. Choose one with --columns.")
+    _require_words(path, sentences)
     return sentences
 
 
@@ -109,26 +109,28 @@ def _is_header(row: Row, chosen: list[str]) -> object:
     return asked or (names & _WORD_NAMES and names & _TAG_NAMES and row.cells[1:] != ["POS"])
 
 
-def _sentence_columns(path: Path, body: list[Row], names: list[str], width: int) -> list[int]:
-    """Those that number the sentences: by their name, or as numbers that stay put and then rise."""
-    named = [index for index, name in enumerate(names) if _SENTENCE_NAME.fullmatch(name)]
-    rows = [row for row in body if len(row.cells) == width]
-    has_blank_lines = not all(row.cells for row in islice(_rows(path), 10, ROWS_TO_JUDGE_BY))
-    if width < 3 or named or has_blank_lines or not rows:
-        return named if width > 2 else []
+def _sentence_columns(body: list[Row], names: list[str], width: int) -> list[int]:
+    """Those that number the sentences, unless blank lines already divide most of them."""
+    rows = [row for row in body if len(row.cells) >= width - 1]
+    gaps = sum(b.line - a.line > 1 for a, b in pairwise(rows))
 
     def numbers_them(index: int) -> bool:
-        found = [re.fullmatch(r"\D*(\d{1,18})", r.cells[index]) for r in rows if r.cells[index]]
-        numbers = [int(match[1]) for match in found if match]
-        rising = len(numbers) == len(found) and numbers == sorted(numbers)
-        return rising and 1 < len(set(numbers)) < len(rows)
+        filled = [cell for row in rows for cell in row.cells[index : index + 1] if cell]
+        runs = [value for value, _ in groupby(filled)]
+        numeric = all(re.fullmatch(r"\D*\d+", value) for value in runs)
+        distinct = len(set(runs)) == len(runs)
+        if names and _SENTENCE_NAME.fullmatch(names[index]):
+            return (numeric or distinct) and len(runs) >= 2 * gaps
+        return numeric and distinct and max(2 * gaps, 2) <= len(runs) < len(rows)
 
-    return [index for index in range(width - 1) if numbers_them(index)]
+    return [index for index in range(width) if width > 2 and numbers_them(index)]
 
 
-def _require_words(path: Path, words: list[str]) -> None:
-    texts = [word for word in words if " " in word or len(HAN.findall(word)) > 4]
-    if len(texts) > len(words) / 2:
+def _require_words(path: Path, sentences: list[Sentence]) -> None:
+    """Words may have spaces, as in Vietnamese. But then they still come in sentences."""
+    rows = [row for sentence in sentences for row in zip(*sentence, strict=True)]
+    texts = [cell for row in rows for cell in row if _A_TEXT.search(cell)]
+    if len(sentences) in (1, len(rows)) and len(texts) > len(rows) / 2:
         raise InputError(
             f"{path} is a table of labelled texts, such as '{shorten(texts[0], 40)}'. A tagger "
             "needs one word and its tag on each line, and a blank line after each sentence."
@@ -146,9 +148,11 @@ def _find_columns(
             return [known[0][0], known[1][-1]]
         if dividers == [0] and width == 3:
             return [1, 2]
-        if numbered or 0 in dividers:
+        if dividers == [2] and width == 3:
+            return [0, 1]
+        if numbered or {0, width - 1} & set(dividers):
             raise InputError(
-                f"{path} has {width} columns, with numbers in the first. Say which hold the word "
+                f"{path} has {width} columns, one of which holds numbers. Say which hold the word "
                 "and the tag, as in --columns 2,3."
             )
         return [0, width - 1]
