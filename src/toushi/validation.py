@@ -33,7 +33,7 @@ def parse_json(content: bytes | str) -> Any:
 
 def convert(value: Any, kind: type[Parsed]) -> Parsed:
     try:
-        return msgspec.convert(value, kind)
+        return msgspec.convert(value, kind, str_keys=True)
     except msgspec.ValidationError as error:
         raise DamagedFile(error) from None
 

@@ -1,16 +1,19 @@
 """A user's task: installed under an entry point, or written against the first release."""
 
+import dataclasses
 import json
 import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from samples import grammar_pairs, write_pairs
 
 import toushi
 from toushi.tasks import DEFINED
+from toushi.tasks.saved import from_files, to_files
 from toushi.training.optimizers import Muon
 
 ROOT = Path(__file__).parents[2]
@@ -62,6 +65,7 @@ def test_an_installed_task_has_its_own_flags_on_the_command_line(cli, data, inst
     assert json.loads(Path("run/config.json").read_text())["settings"]["pieces"] == 500
     installed()
     assert cli("predict", "run", "猫", "--shout").out in ("PET\n", "OTHER\n")
+    assert cli("predict", "--json", "run", "猫", "--shout").code == 0
     assert cli("resume", "run", "--steps", 2).code == 0
     assert "cannot be inspected" in cli("inspect", "run", "猫", "--output", "a.html").err
 
@@ -78,6 +82,10 @@ def test_a_released_task_keeps_its_defaults_its_flags_and_its_optimizers(data, m
             model.stem = torch.nn.Sequential(torch.nn.Conv2d(3, 5, 1), torch.nn.Conv2d(5, 7, 1))
             return model
 
+        def evaluate(self, model, data, options):
+            assert dataclasses.replace(self.settings, lr=0.5).given()["lr"] == 0.5
+            return super().evaluate(model, data, dataclasses.replace(options, beam=1))
+
         def baselines(self, notes, data, options):  # and no `baseline_notes`
             accuracy = self.settings.context / 100 + (options.beam or 0)
             return super().baselines(notes, data, options) | {"fixed": {"accuracy": accuracy}}
@@ -92,3 +100,14 @@ def test_a_released_task_keeps_its_defaults_its_flags_and_its_optimizers(data, m
     assert run.evaluate(data, beam=2)["baselines"] == {"fixed": {"accuracy": 2.25}}
     assert ((7, 5, 1, 1) in shapes, (5, 3, 1, 1) in shapes) == (True, False)
     assert toushi.train(Older, data, out="tuned", init="run", steps=1, context=25).predict(["猫"])
+
+
+def test_saved_values_come_back_as_they_were():
+    class Keeper:
+        names: toushi.Saved[dict[int, str]]
+        mean: toushi.Saved[float]
+
+    before, after = Keeper(), Keeper()
+    before.names, before.mean = {1: "猫"}, np.float32(0.5)
+    from_files(after, to_files(before).__getitem__)
+    assert vars(after) == {"names": {1: "猫"}, "mean": 0.5}

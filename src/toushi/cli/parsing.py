@@ -77,11 +77,12 @@ def _metavar(kind: Any) -> str:
 
 
 def _task_named(words: list[str], command: Command) -> str | None:
-    """The task that the first plain word names: itself, or as its run folder's."""
-    for before, word in pairwise(["", *words]):
-        if not word.startswith("-") and not (before.startswith("-") and "=" not in before):
-            with suppress(OSError, ValueError, LookupError, TypeError):  # loading will say why
-                if command != "train":
-                    word = json.loads(Path(word, "config.json").read_bytes())["task"]
-            return word if word in task_names() else None
+    """By its name, or as its run folder's. A word after a flag comes last: it may be its value."""
+    known = task_names()
+    for _, word in sorted(pairwise(["", *words]), key=lambda pair: pair[0].startswith("-")):
+        with suppress(OSError, ValueError, LookupError, TypeError):  # loading will say why
+            if command != "train":
+                word = json.loads(Path(word, "config.json").read_bytes())["task"]
+            if word in known:
+                return word
     return None

@@ -1,10 +1,14 @@
 """Lets a subclass of the first release's `Task`, which had 28 methods, work unchanged."""
 
 from collections.abc import Callable
+from dataclasses import make_dataclass
 from typing import Any
 
 from torch import nn
 
+from toushi.config.options import Settings
+
+_Unknown: Any = object  # the task, which comes next in the order of bases
 _REQUIRED = ("split", "sample", "files", "restore", "plan")
 
 
@@ -18,9 +22,30 @@ def adapted(task: Any, base: Any) -> Any:
     return type(task.__name__, (_Translated, task, _Defaults), {"flags": flags})
 
 
-class _Translated:
-    def build_model(self: Any, architecture: Any) -> nn.Module:
-        model = super().build_model(architecture)  # type: ignore[misc]
+def _as_dataclass(settings: Settings) -> Any:
+    """Settings were one, so `replace` and `asdict` worked on them."""
+
+    def check(self: Any) -> None:
+        changed = {k: v for k, v in vars(self).items() if v is not settings.declared[k].default}
+        Settings.__init__(self, settings.declared.values(), changed)
+
+    fields = [(name, Any, option.default) for name, option in settings.declared.items()]
+    kind = make_dataclass("Settings", fields, bases=(Settings,), namespace={"__post_init__": check})
+    return kind(**settings.stated)
+
+
+class _Translated(_Unknown):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(_as_dataclass(settings))
+
+    def predict(self, model: Any, inputs: Any, options: Settings) -> Any:
+        return super().predict(model, inputs, _as_dataclass(options))
+
+    def evaluate(self, model: Any, data: Any, options: Settings) -> Any:
+        return super().evaluate(model, data, _as_dataclass(options))
+
+    def build_model(self, architecture: Any) -> nn.Module:
+        model = super().build_model(architecture)
         for part in model.modules():
             if isinstance(part, nn.Conv2d):  # its checkpoints have Muon's state for these
                 vars(part).setdefault("is_hidden", part.in_channels > 3)

@@ -22,7 +22,7 @@ def to_files(task: Any) -> dict[str, bytes]:
         if isinstance(value := getattr(task, name), Tokenizer):
             files |= value.files()
         elif value is not None or not hasattr(type(task), name):
-            values[name] = msgspec.to_builtins(value)
+            values[name] = msgspec.to_builtins(value, enc_hook=lambda array: array.tolist())
     return files | {TASK_FILE: json.dumps(values, ensure_ascii=False).encode()}
 
 
