@@ -51,7 +51,7 @@ class RunInfo(NamedTuple):
     upload: str | None  # if an input is a path: ".csv", or "image/*"
     asks: bool  # whether a tab and a question follow that path
     output_format: str  # of `Prediction.text`: "text" or "CSV"
-    streams: bool  # whether `Run.stream` gives a text in several parts
+    streams: bool  # whether it has `Run.stream`
 
     def files_named(self, text: str) -> list[Path]:
         names = {text.strip(), text.strip().partition("\t")[0].strip()}
@@ -174,11 +174,10 @@ class Run:
     @torch.inference_mode()
     def stream(self, text: str, **options: Any) -> Iterator[str]:
         """One prediction's text, in parts as they come."""
-        if isinstance(self._task, Streamable):
-            chosen = settings_for(self.task, "predict", options)
-            yield from self._task.stream(self.model.eval(), text, chosen)
-        else:
-            yield from (one.text for one in self.predictions([[text]], **options))
+        if not isinstance(self._task, Streamable):
+            raise InputError(f"The task '{self.task}' gives its outputs whole. Use `predict`.")
+        chosen = settings_for(self.task, "predict", options)
+        yield from self._task.stream(self.model.eval(), text, chosen)
 
     def predictions(
         self, batches: Iterable[list[str]], *, keep_going: bool = False, **options: Any

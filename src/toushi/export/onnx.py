@@ -13,8 +13,7 @@ from toushi.errors import InputError, needing_extra
 from toushi.nn.positions import RotaryPositions
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task
-from toushi.tasks.exports import Graph
-from toushi.tasks.protocols import OnnxExportable, tasks_with
+from toushi.tasks.protocols import Graph, OnnxExportable, tasks_with
 from toushi.training.hardware import forked_rng, manual_seed
 
 with needing_extra("onnx"):

@@ -14,11 +14,8 @@ from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles, is_a
 from toushi.tasks.protocols import Pretrained, PretrainedEncoder
 from toushi.validation import Size
 
-_NORMALIZER_OPTIONS = {
-    "do_lower_case": "lowercase",
-    "strip_accents": "strip_accents",
-    "tokenize_chinese_chars": "handle_chinese_chars",
-}
+_NORMALIZER_OPTIONS = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}
+_NORMALIZER_OPTIONS |= {"tokenize_chinese_chars": "handle_chinese_chars"}
 
 
 @dataclass(kw_only=True)

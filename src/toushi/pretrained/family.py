@@ -15,12 +15,8 @@ from toushi.pretrained.hub import ModelFiles
 from toushi.tasks.protocols import Pretrained
 from toushi.validation import require
 
-ACTIVATIONS = {
-    "relu": "relu",
-    "gelu": "gelu",
-    "gelu_new": "gelu-tanh",
-    "gelu_pytorch_tanh": "gelu-tanh",
-}
+ACTIVATIONS = {"relu": "relu", "gelu": "gelu"}
+ACTIVATIONS |= dict.fromkeys(["gelu_new", "gelu_pytorch_tanh"], "gelu-tanh")
 _ENDINGS = {"": "", ".weight": ".weight", ".bias": ".bias", ".gamma": ".weight", ".beta": ".bias"}
 
 

@@ -1,9 +1,13 @@
 """What a task may be able to do besides training and predicting. Having the methods is enough."""
 
+import inspect
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from importlib import import_module
+from importlib.resources import files
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from toushi.config.options import Settings
 from toushi.console import say
@@ -13,7 +17,6 @@ from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
 from toushi.models.image_embedding import ImageSpec
 from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.explanation import Explanation
-from toushi.tasks.exports import Graph, Vocabularies
 
 Metrics = dict[str, float]
 
@@ -109,9 +112,25 @@ class Importable(Protocol):
         """In place of `fit`. False if that kind of model does not suit this task."""
 
 
+class Vocabularies(NamedTuple):
+    source: list[str]  # empty for a language model
+    target: list[str]
+    first_writable: int  # the pieces before it are never written
+    end: str
+    example: str
+
+
 @runtime_checkable
 class CTranslate2Exportable(Protocol):
     def vocabularies(self) -> Vocabularies: ...
+
+
+class Graph(NamedTuple):
+    module: nn.Module
+    inputs: Callable[[int, int], dict[str, Tensor]]  # random ones, for a batch size and a length
+    output: str
+    example: str
+    longest: int | None = None  # if axis 1 of the inputs is free, its limit
 
 
 @runtime_checkable
@@ -159,3 +178,13 @@ def tasks_with(ability: type) -> str:
     """For a message: "'translate' and 'lm'"."""
     *others, last = (f"'{name}'" for name in BUILT_IN if issubclass(find_task(name), ability))
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def example_program(package: str | None, name: str = "export_example") -> str:
+    """For an export. It runs without toushi, so a module of ours is written into it."""
+
+    def source(found: re.Match[str]) -> str:
+        return inspect.getsource(import_module(found[1])).partition("\n")[2] + "\n"
+
+    program = files(str(package)).joinpath(f"{name}.py").read_text("utf-8")
+    return re.sub(r"from (toushi\S+) import .*\n", source, program)

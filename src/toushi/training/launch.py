@@ -133,8 +133,12 @@ def _train(
         world.broadcast(reporter.begin)
         limits = planning.limits_for(job, order, examples.valid)
         reporter.announce(trainer.model, limits)
-        with reporter.publishing_a_stop():
+        try:
             Loop(job, trainer, state, limits, order, examples.valid, reporter).run()
+        except (TrainingError, KeyboardInterrupt) as stop:
+            if world.is_main:
+                reporter.save(over=isinstance(stop, TrainingError))
+            raise
         world.broadcast(lambda: reporter.end(state.best_step))
     except OSError as error:
         raise TrainingError(

@@ -2,15 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import nn
 
 from toushi.console import counted, duration, say
-from toushi.errors import TrainingError
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks import settings_for
@@ -37,7 +35,7 @@ class Reporter:
         self.summary = self.job.folder.summary() or Summary()
         self.summary.baselines = self.job.folder.baselines(self.task, self.scored, self.options)
         self.summary.metrics = {}
-        self._save(over=False)
+        self.save(over=False)
 
     def announce(self, model: nn.Module, limits: Limits) -> None:
         config, size = self.job.config, self.job.world.world_size
@@ -50,15 +48,6 @@ class Reporter:
         budget = steps if allowed == math.inf else f"{duration(allowed)} or {steps} at most"
         say(f"Budget: {budget}, on {self.job.hardware.describe()}.")
 
-    @contextmanager
-    def publishing_a_stop(self) -> Iterator[None]:
-        try:
-            yield
-        except (TrainingError, KeyboardInterrupt) as stop:
-            if self.job.world.is_main:
-                self._save(over=isinstance(stop, TrainingError))
-            raise
-
     @torch.no_grad()
     def score(self, model: nn.Module) -> float | None:
         if not isinstance(self.task, HasValidationScore):
@@ -69,7 +58,7 @@ class Reporter:
         if time.monotonic() - self.saved_at > PREVIEW_EVERY_SECONDS:
             for line in self._preview(model, step):
                 say(f"      {line}")
-            self._save(over=False)
+            self.save(over=False)
 
     def end(self, best_step: int) -> None:
         job = self.job
@@ -83,7 +72,7 @@ class Reporter:
         for name, metrics in {"model": scores.metrics, **self.summary.baselines}.items():
             say(f"  {name:<19}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))
         warn_if_beaten(self.task, scores.metrics, self.summary.baselines)
-        self._save(over=True)
+        self.save(over=True)
         say(f"Saved {job.folder.path} after {duration(time.monotonic() - job.started)}.")
 
     @torch.no_grad()
@@ -93,7 +82,7 @@ class Reporter:
         self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
         return lines
 
-    def _save(self, over: bool) -> None:
+    def save(self, over: bool) -> None:
         self.job.folder.write_summary(self.summary)
         self.publish(self.job.folder, self.job.config, over)
         self.saved_at = time.monotonic()

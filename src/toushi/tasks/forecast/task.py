@@ -21,12 +21,12 @@ from toushi.models.outputs import device_of
 from toushi.paths import user_path
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import Explanation, Timeline, capped
-from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.forecast.model import Forecaster, UnscaledForecaster
 from toushi.tasks.forecast.scores import Forecast, errors, fit_ridge, ridge, seasonal_naive
 from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
 from toushi.tasks.forecast.spec import VALIDATION_SHARE, ForecastSpec, choose_sizes, require_rows
 from toushi.tasks.forecast.windows import Windows
+from toushi.tasks.protocols import Graph, example_program
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.sizing import Budget
 from toushi.validation import convert, parse, require

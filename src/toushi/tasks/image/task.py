@@ -18,9 +18,8 @@ from toushi.errors import InputError
 from toushi.models.outputs import device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
 from toushi.tasks.explanation import Explanation, steps_of
-from toushi.tasks.exports import Graph, example_program
 from toushi.tasks.image.model import VisionTransformer as Model
-from toushi.tasks.protocols import Metrics, Pretrained, PretrainedVision
+from toushi.tasks.protocols import Graph, Metrics, Pretrained, PretrainedVision, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.vision_base import VisionTask, batch_of, stacked

@@ -5,7 +5,6 @@ import sentencepiece
 
 sp = sentencepiece.SentencePieceProcessor(model_file="tokenizer.model")
 prompt = sp.encode("\n" + input(), out_type=str)  # a prompt starts a line
-(result,) = ctranslate2.Generator(".").generate_batch(
-    [prompt], max_length=20, include_prompt_in_result=False
-)
+generator = ctranslate2.Generator(".")
+(result,) = generator.generate_batch([prompt], max_length=20, include_prompt_in_result=False)
 print(sp.decode(result.sequences_ids[0]))

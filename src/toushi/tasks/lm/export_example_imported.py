@@ -5,7 +5,6 @@ import tokenizers
 
 tokenizer = tokenizers.Tokenizer.from_file("tokenizer.json")
 prompt = tokenizer.encode(input(), add_special_tokens=False).tokens
-(result,) = ctranslate2.Generator(".").generate_batch(
-    [prompt], max_length=20, include_prompt_in_result=False
-)
+generator = ctranslate2.Generator(".")
+(result,) = generator.generate_batch([prompt], max_length=20, include_prompt_in_result=False)
 print(tokenizer.decode(result.sequences_ids[0]))

@@ -26,9 +26,8 @@ from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
-from toushi.tasks.exports import Vocabularies, example_program
 from toushi.tasks.lm.corpus import Corpus
-from toushi.tasks.protocols import Metrics, Pretrained, PretrainedDecoder
+from toushi.tasks.protocols import Metrics, PretrainedDecoder, Vocabularies, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
 from toushi.validation import Count, Size, convert, require
@@ -102,7 +101,7 @@ class LanguageModelling(Task[Corpus]):
         say(f"Vocabulary: {len(self.tokenizer):,} pieces.")
         say(f"Context: {self.context:,} tokens; --max-length sets another.")
 
-    def adopt(self, pretrained: Pretrained) -> bool:
+    def adopt(self, pretrained: object) -> bool:
         if isinstance(pretrained, PretrainedDecoder):
             self.tokenizer, self.context = pretrained
             self.imported = Imported(len(self.tokenizer), self.tokenizer.end_of_text)

@@ -19,8 +19,7 @@ from toushi.errors import InputError
 from toushi.models.outputs import device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
-from toushi.tasks.exports import Graph, example_program
-from toushi.tasks.protocols import Metrics, Pretrained, PretrainedEncoder
+from toushi.tasks.protocols import Graph, Metrics, Pretrained, PretrainedEncoder, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences

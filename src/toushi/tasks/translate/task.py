@@ -23,8 +23,7 @@ from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.nn import Transformer, padding_mask
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
-from toushi.tasks.exports import Vocabularies, example_program
-from toushi.tasks.protocols import Metrics
+from toushi.tasks.protocols import Metrics, Vocabularies, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
 from toushi.tasks.translate.alignment import find_shift
