@@ -1,60 +1,78 @@
-"""Training and decoding time against another checkout's, in turns, on the same model and data.
+"""Training and decoding time against another checkout's, on the same model and data.
 
 Make one with: git worktree add ../release 643aeb1
+A machine's speed drifts within seconds, so the two take turns at every step and every search.
 """
 
-import json
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
-from common import parser, python
+from common import parser
 
-# The median step, of which each calls two optimizers, and the best search of the test set.
-WORK = """
-import json, sys, time
+# It does one piece of work for each line that it is sent, and prints the time.
+WORKER = """
+import itertools, sys, time
 from toushi.cli.process import prepare_process
 prepare_process()
 import toushi
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 data, out, trained = sys.argv[1:]
-times = []
-register_optimizer_step_post_hook(lambda *_: times.append(time.perf_counter()))
-shape = {"d_model": 128, "n_heads": 4, "d_ff": 384, "encoder_layers": 3, "decoder_layers": 2}
-recipe = {"steps": 60, "batch_tokens": 2048, "dropout": 0.1}
-toushi.train("translate", f"{data}/valid.tsv", f"{data}/test.tsv", out=out, **shape, **recipe)
-steps = [after - before for before, after in zip(times[::2], times[2::2])]
+began, calls = time.perf_counter(), itertools.count()
 
-run, searches = toushi.load(trained), []
-sources = [line.split("\\t")[0] for line in open(f"{data}/test.tsv", encoding="utf-8")]
-for _ in range(3):
+def hand_over(work):
+    global began
+    print(work, time.perf_counter() - began, flush=True)
+    input()
     began = time.perf_counter()
-    run.predict(sources)
-    searches.append(time.perf_counter() - began)
-print(json.dumps({"training step": sorted(steps)[len(steps) // 2], "beam search": min(searches)}))
+
+# Each step calls two optimizers.
+register_optimizer_step_post_hook(lambda *_: next(calls) % 2 and hand_over("training"))
+shape = {"d_model": 128, "n_heads": 4, "d_ff": 384, "encoder_layers": 3, "decoder_layers": 2}
+recipe = {"steps": 200, "batch_tokens": 2048, "dropout": 0.1}
+toushi.train("translate", f"{data}/train.tsv", out=out, **shape, **recipe)
+run = toushi.load(trained)
+sources = [line.split("\\t")[0] for line in open(f"{data}/test.tsv", encoding="utf-8")]
+for turn in range(160):
+    run.predict(sources[turn % 8 :: 8])
+    hand_over("decoding")
 """
 
 arguments = parser(__doc__)
 arguments.add_argument("run", type=Path, help="a trained Tatoeba run")
 arguments.add_argument("checkout", type=Path)
-arguments.add_argument("--rounds", type=int, default=6)
 chosen = arguments.parse_args()
-trees = {"other": chosen.checkout, "this": Path(__file__).parents[1]}
-rounds = []
-for number in range(chosen.rounds):
-    seconds = {}
-    for name in sorted(trees, reverse=number % 2 == 1):
-        with tempfile.TemporaryDirectory() as out:
-            env = os.environ | {"PYTHONPATH": str(trees[name] / "src")}
-            done = python("-c", WORK, chosen.data / "tatoeba", out, chosen.run, env=env)
-        seconds[name] = json.loads(done.output)
-    rounds.append(seconds)
-for work in rounds[0]["this"]:
-    ratios = sorted(one["this"][work] / one["other"][work] for one in rounds)
-    best = {name: min(one[name][work] for one in rounds) for name in trees}
+with tempfile.TemporaryDirectory() as scratch:
+    workers = [
+        subprocess.Popen(
+            [sys.executable, "-c", WORKER, chosen.data / "tatoeba", f"{scratch}/{n}", chosen.run],
+            env=os.environ | {"PYTHONPATH": str(tree / "src")},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for n, tree in enumerate([Path(__file__).parents[1], chosen.checkout])
+    ]
+
+    def turn(worker):
+        print(file=worker.stdin, flush=True)
+        return worker.stdout.readline().split()
+
+    for worker in workers:  # the first turn includes starting up
+        worker.stdout.readline()
+    ratios = defaultdict(list)
+    while all(both := [turn(worker) for worker in workers]):
+        (work, ours), (_, theirs) = both
+        ratios[work].append(float(ours) / float(theirs))
+    if any(worker.wait() for worker in workers):
+        raise SystemExit("A worker failed.")
+for work, found in ratios.items():
+    low, median, high = statistics.quantiles(found)
     print(
-        f"{work:<14} best {best['this']:.4f} s against {best['other']:.4f} s; ratio by round: "
-        f"median {statistics.median(ratios):.3f}, from {ratios[0]:.3f} to {ratios[-1]:.3f}"
+        f"{work}: {median:.3f} times as long; quartiles {low:.3f}, {high:.3f}; {len(found)} turns"
     )
