@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import pickle
@@ -20,6 +21,7 @@ from toushi.cli.process import keep_freed_memory
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 keep_freed_memory()
+gc.set_threshold(50_000)  # each full collection walks all of torch, pandas and transformers
 torch.set_num_threads(1)  # the tests run in two processes
 os.environ["OMP_NUM_THREADS"] = "1"  # and so must the commands that they start
 

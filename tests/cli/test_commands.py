@@ -103,7 +103,19 @@ def test_a_failed_prediction_leaves_the_output_file_as_it_was(cli, translator, t
 def test_a_console_that_cannot_show_chinese_stops_nothing(pairs_file, tmp_path):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii", "LC_ALL": "C", "OMP_NUM_THREADS": "1"}
     toushi, run = [sys.executable, "-m", "toushi"], tmp_path / "模型"
-    train = ["train", "translate", pairs_file, "--columns", "2,1", "--steps", "30", "--out", run]
+    train = [
+        "train",
+        "translate",
+        pairs_file,
+        "--columns",
+        "2,1",
+        "--steps",
+        "30",
+        "--preset",
+        "tiny",
+        "--out",
+        run,
+    ]
     subprocess.run([*toushi, *train], env=ascii_only, check=True)
     output = subprocess.check_output([*toushi, "predict", run, "I have a cat."], env=ascii_only)
     assert not output.decode().isascii()

@@ -47,12 +47,12 @@ def wait_for_step(process, folder, step):
 
 @pytest.mark.parametrize(
     ("number", "step", "every"),
-    [(signal.SIGKILL, 1, 1000), (signal.SIGKILL, 30, 1), (signal.SIGTERM, 20, 1000)],
+    [(signal.SIGKILL, 1, 1000), (signal.SIGKILL, 20, 1), (signal.SIGTERM, 10, 1000)],
 )
 def test_a_killed_run_resumes_to_the_same_end(
     launch, cli, once, pairs_file, tmp_path, number, step, every
 ):
-    settings, folder = SETTINGS | {"steps": 80, "dropout": 0.2}, tmp_path / "broken"
+    settings, folder = SETTINGS | {"steps": 50, "dropout": 0.2}, tmp_path / "broken"
     process = launch(
         "toushi", "train", "translate", pairs_file, out=folder, save_every=every, **settings
     )
@@ -62,7 +62,7 @@ def test_a_killed_run_resumes_to_the_same_end(
     process.send_signal(number)
     process.send_signal(signal.SIGCONT)
     assert process.wait(60) == (130 if number == signal.SIGTERM else -number)
-    assert log_of(folder)[-1]["step"] < 80
+    assert log_of(folder)[-1]["step"] < 50
 
     resumed = toushi.resume(folder)
     whole = once(
@@ -129,7 +129,7 @@ def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_pa
     valid = write_pairs(
         tmp_path / "valid.tsv", [(s, "unlike any") for s, _ in grammar_pairs()[16:21]]
     )
-    settings = SETTINGS | {"valid": valid, "steps": 600, "patience": 2, "keep_best": "loss"}
+    settings = SETTINGS | {"valid": valid, "steps": 240, "patience": 2, "keep_best": "loss"}
     first, second = two_by_hand(
         launch, "train", "translate", data, out=folder, save_every=5, **settings
     )
