@@ -11,12 +11,19 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple, get_args
 
 import tyro
-from tyro.conf import DisallowNone, FlagCreatePairsOff, OmitArgPrefixes, Positional, arg
+from tyro.conf import (
+    DisallowNone,
+    FlagCreatePairsOff,
+    OmitArgPrefixes,
+    Positional,
+    UseAppendAction,
+    arg,
+)
 
 from toushi.config.options import Command, Option
 from toushi.tasks import known_options, options_for, task_names
 
-METAVARS = {int: "N", float: "X", str: "TEXT", bool: "True|False", Path: "PATH"}
+METAVARS: dict[Any, str] = {int: "N", float: "X", str: "TEXT", bool: "True|False", Path: "PATH"}
 
 
 class Subcommand(NamedTuple):
@@ -29,7 +36,7 @@ class Subcommand(NamedTuple):
     def __call__(self, name: str, words: list[str]) -> int:
         groups: dict[str, dict[str, Any]] = defaultdict(dict)
         for option in self._options(words):
-            groups[option.group][option.name] = option.name, _flag_type(option), None
+            groups[option.group][option.name] = option.name, _flag_type(option), _unset(option)
         fields: list[Any] = [*_parameters(self.run)]
         for title, members in groups.items():
             group = make_dataclass(title, members.values())
@@ -38,7 +45,7 @@ class Subcommand(NamedTuple):
         about: Any = {"prog": f"toushi {name}", "description": inspect.getdoc(self.run)}
         values = dict(vars(tyro.cli(whole, args=words, config=(OmitArgPrefixes,), **about)))
         typed = [item for title in groups for item in vars(values.pop(title)).items()]
-        return self.run(**values, **{k: v for k, v in typed if v is not None}) or 0
+        return self.run(**values, **{k: v for k, v in typed if v not in (None, [])}) or 0
 
     def _options(self, words: list[str]) -> list[Option]:
         if (command := self.options_of_task) is None:
@@ -66,10 +73,17 @@ def _parameters(run: Callable[..., Any]) -> Iterator[tuple[str, Any, Any]]:
 
 
 def _flag_type(option: Option) -> Any:
+    if option.kind == list[str]:
+        mark = arg(help=option.help, metavar="TEXT", help_behavior_hint="(repeatable)")
+        return Annotated[list[str], mark, UseAppendAction]
     default = {True: "on", False: "off"}[option.default] if option.is_switch else option.default
     hint = "" if default is None else f"(default: {default})"
     mark = DisallowNone if option.is_switch else arg(metavar=_metavar(option.kind))
     return Annotated[option.kind | None, arg(help=option.help, help_behavior_hint=hint), mark]
+
+
+def _unset(option: Option) -> Any:
+    return field(default_factory=list) if option.kind == list[str] else None
 
 
 def _metavar(kind: Any) -> str:

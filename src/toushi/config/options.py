@@ -16,7 +16,13 @@ Chosen = TypeVar("Chosen")
 Command = Literal["train", "predict", "evaluate"]
 
 MAX_NUMBER = 10**18  # any more overflows somewhere
-KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+KINDS: dict[Any, str] = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+}
+KINDS |= {list[str]: "text, or a list of texts"}
 
 
 def flag(name: str) -> str:
@@ -26,7 +32,7 @@ def flag(name: str) -> str:
 @dataclass(frozen=True)
 class Option:
     name: str
-    kind: Any  # bool, int, float, str, or a Literal of strings
+    kind: Any  # bool, int, float, str, a Literal of strings, or list[str] to allow repeats
     help: str
     default: Any = None  # None: "choose for me". A bool with a default is a switch.
     _: KW_ONLY
@@ -70,6 +76,8 @@ def _plain(value: Any, kind: Any) -> Any:
     """Python callers give paths, lists of columns, and numpy's numbers."""
     if kind is str and isinstance(value, os.PathLike | list | tuple):
         return os.fspath(value) if isinstance(value, os.PathLike) else ",".join(map(str, value))
+    if kind == list[str] and isinstance(value, str):
+        return [value]
     if isinstance(value, Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, Integral) else float(value)
     return str.__str__(value) if isinstance(value, str) else value

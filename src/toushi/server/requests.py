@@ -64,12 +64,15 @@ class Uploads(_Options):
 
 
 def with_options(body: type[_Options], task: str) -> Any:
-    """With the flags of `predict`, but for those that take a text: it might name a file."""
+    """With the flags of `predict`, but for those that take a text.
+
+    That might name a file, or be a regular expression that never ends.
+    """
     caps = {"beam": LIMITS.beam, "n_best": LIMITS.beam, "max_new_tokens": LIMITS.new_tokens}
     fields: dict[str, Any] = {
         option.name: (option.kind | None, Field(None, le=caps.get(option.name)))
         for option in known_options(task, "predict")
-        if option.kind is not str
+        if option.kind not in (str, list[str])
     }
     return create_model(body.__name__, __base__=body, **fields)
 
