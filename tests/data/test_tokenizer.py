@@ -33,3 +33,10 @@ def test_chinese_characters_are_never_merged():
 
 def test_very_long_lines_are_learned_from():
     assert len(Tokenizer.learn(["elephant " * 2000], 400).encode(["elephant"])[0]) == 1
+
+
+def test_symbols_can_be_added_and_leave_the_other_pieces_as_they_were():
+    before = Tokenizer.learn(["a cat and a hat"], 400, symbols="①")
+    after = before.with_symbols("①②")
+    assert after.pieces == [*before.pieces, "②"]
+    assert after.encode(["a cat②①"]) == [[*before.encode(["a cat"])[0], *after.ids_of("②①③")]]

@@ -67,15 +67,17 @@ class Tokenizer:
         self._adds_space = self.piece_bytes[self._processor.encode("\0")[0]] == b" "
 
     @classmethod
-    def learn(cls, texts: Sequence[str], vocab_size: int, *, sentences: bool = True) -> Self:
-        """Learn up to `vocab_size` pieces.
+    def learn(
+        cls, texts: Sequence[str], vocab_size: int, *, sentences: bool = True, symbols: str = ""
+    ) -> Self:
+        """Learn up to `vocab_size` pieces, among them one for each of `symbols`.
 
         For `sentences`, each text gets a space in front, so its first word is cut like any other.
         """
         with_bytes = vocab_size >= SMALLEST_WITH_BYTES
-        room = vocab_size - SPECIAL_COUNT - 2 - (256 if with_bytes else 0)
+        room = vocab_size - SPECIAL_COUNT - 2 - len(symbols) - (256 if with_bytes else 0)
         characters = Counter("".join(texts))
-        for mark in (" ", _SPACE_MARK):
+        for mark in (" ", _SPACE_MARK, *symbols):
             del characters[mark]
         # Where characters alone would fill the vocabulary, the rarest are left to the bytes.
         affordable = room * 4 // 5 if with_bytes else room
@@ -83,7 +85,7 @@ class Tokenizer:
         # A Chinese character means something alone. With no spaces to stop them, merges would
         # swallow whole phrases, and each would have to be learned anew.
         never_merged = sorted(filter(HAN.match, characters.keys() - set(rare)))
-        never_merged += [] if sentences else ["\n"]
+        never_merged += [*symbols] if sentences else [*symbols, "\n"]
         if rare and not with_bytes:
             say(
                 f"--vocab-size {vocab_size} leaves {len(rare):,} characters unknown. "
@@ -119,6 +121,14 @@ class Tokenizer:
         )
         return cls(model.getvalue())
 
+    def with_symbols(self, symbols: str) -> Self:
+        """With a piece for each of these characters, after those that it has."""
+        # The model is a protocol buffer, so a list in it grows by appending. Its field 1 is a
+        # piece, in which field 1 is the text, and field 3 the type: 4, "user defined".
+        texts = (symbol.encode() for symbol in symbols if symbol not in self.pieces)
+        pieces = (bytes([0x0A, len(text), *text, 0x18, 4]) for text in texts)
+        return type(self)(self.model + b"".join(bytes([0x0A, len(x), *x]) for x in pieces))
+
     def __len__(self) -> int:
         return len(self.pieces)
 
@@ -136,6 +146,10 @@ class Tokenizer:
     def decode(self, ids: Iterable[int]) -> str:
         text = b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")
         return text.removeprefix(" ") if self._adds_space else text
+
+    def ids_of(self, pieces: Iterable[str]) -> list[int]:
+        """Of those that it has."""
+        return [index for index in map(self._processor.piece_to_id, pieces) if index != UNKNOWN]
 
     def labels(self, ids: Iterable[int]) -> list[str]:
         return labels_for([self.piece_bytes[i] or self.pieces[i].encode() for i in ids])
