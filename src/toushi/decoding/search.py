@@ -5,6 +5,7 @@ batch mates. Finished inputs leave the batch.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -19,21 +20,23 @@ class Hypothesis(NamedTuple):
     # that stop too soon.
     score: float
     ended: bool  # False if the length limit cut it off
+    log_probs: Sequence[float] = ()  # of each token, and of the end
 
 
 def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> list[Hypothesis]:
     """Always take the likeliest token. `start` is (inputs, length) and `limits` is (inputs,)."""
     finished: dict[int, Hypothesis] = {}
     inputs = torch.arange(len(start), device=start.device)  # which input each row answers
-    written, totals, tokens = start[:, :0], torch.zeros(len(start), device=start.device), start
+    written, tokens = start[:, :0], start
+    sums = torch.zeros(len(start), 1, device=start.device)  # the total so far, after each token
     while len(inputs):
         scores, tokens = top_tokens(scorer.advance(tokens), 1)  # each (rows, 1)
-        written, totals = torch.cat([written, tokens], dim=1), totals + scores[:, 0]
+        written, sums = torch.cat([written, tokens], 1), torch.cat([sums, sums[:, -1:] + scores], 1)
         done = (tokens[:, 0] == end) | (limits[inputs] <= written.size(1))
         if done.any():
-            finished.update(_hypotheses(inputs[done], written[done], totals[done], end))
+            finished.update(_hypotheses(inputs[done], written[done], sums[done], end))
             rows = (~done).nonzero()[:, 0]
-            inputs, written, totals, tokens = (x[rows] for x in (inputs, written, totals, tokens))
+            inputs, written, sums, tokens = (x[rows] for x in (inputs, written, sums, tokens))
             scorer.select(rows, rows)
     return [finished[index] for index in range(len(start))]
 
@@ -50,7 +53,7 @@ def beam_search(
     inputs = torch.arange(len(start), device=start.device)  # those that are still searching
     written = start[:, :0]  # (rows, length); the rows of one input lie together
     totals = torch.zeros(len(start), 1, device=start.device)  # (inputs, rows per input)
-    tokens = start
+    tokens, sums = start, totals  # `sums` has each row's total after each of its tokens
     while len(inputs):
         # Each row has one way to end, so among 2 × beam candidates at least `beam` go on.
         totals, parents, tokens = _best_candidates(scorer.advance(tokens), totals, 2 * beam)
@@ -61,7 +64,8 @@ def beam_search(
         stops = ((tokens == end) | at_limit[:, None]) & totals.isfinite()
         stops[:, beam:] = False  # a candidate must have earned a place in the beam
         owners = inputs[stops.nonzero()[:, 0]]
-        for index, hypothesis in _hypotheses(owners, candidates[stops], totals[stops], end):
+        ended_sums = torch.cat([sums[parents[stops]], totals[stops][:, None]], dim=1)
+        for index, hypothesis in _hypotheses(owners, candidates[stops], ended_sums, end):
             finished[index].append(hypothesis)
 
         totals = totals.masked_fill(tokens == end, -math.inf)
@@ -74,6 +78,7 @@ def beam_search(
         rows = parents.gather(1, places)[going].flatten()
         tokens = tokens.gather(1, places)[going].view(-1, 1)
         written = torch.cat([written[rows], tokens], dim=1)
+        sums = torch.cat([sums[rows], totals.view(-1, 1)], dim=1)
         scorer.select(rows, going.nonzero()[:, 0])
     return [sorted(found, key=lambda h: h.score, reverse=True) for found in finished]
 
@@ -110,10 +115,11 @@ def _is_settled(found: list[Hypothesis], leader: float, n_best: int) -> bool:
 
 
 def _hypotheses(
-    inputs: Tensor, written: Tensor, totals: Tensor, end: int
+    inputs: Tensor, written: Tensor, sums: Tensor, end: int
 ) -> list[tuple[int, Hypothesis]]:
-    found = []
-    for index, ids, total in zip(inputs.tolist(), written.tolist(), totals.tolist(), strict=True):
+    found, columns = [], (inputs, written, sums[:, -1], sums.diff())
+    for index, ids, total, log_probs in zip(*(x.tolist() for x in columns), strict=True):
         ended = ids[-1] == end
-        found.append((index, Hypothesis(ids[:-1] if ended else ids, total / len(ids), ended)))
+        tokens = ids[:-1] if ended else ids
+        found.append((index, Hypothesis(tokens, total / len(ids), ended, log_probs)))
     return found
