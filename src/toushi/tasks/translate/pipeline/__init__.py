@@ -1,0 +1,6 @@
+"""Plain functions around the model, which knows only single, clean sentences.
+
+    text ─▶ normalise ─▶ find spans ─▶ split ─▶ number the slots ─▶ model ─▶ fill them ─▶ join
+
+An export gets a copy of this folder, so it imports neither torch nor the rest of toushi.
+"""

@@ -1,0 +1,93 @@
+"""Remove the differences that change no meaning, but would change the model's tokens."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+import regex
+
+CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff60"
+
+# A joiner is part of an emoji, or of the spelling in Arabic and Indic scripts.
+_JOINS = (
+    r"\p{Arabic}\p{Syriac}\p{Mongolian}\u064b-\u0652\u0900-\u0dff\u1000-\u109f\u1780-\u17ff"
+    r"\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f"
+)
+_INVISIBLE = regex.compile(
+    rf"[\xad\u034f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]|"
+    rf"[\u200c\u200d](?<![{_JOINS}].)"
+)
+# Not all that NFKC folds: ，, ² and ™ mean something else than "," "2" and "TM".
+_VARIANTS = regex.compile(
+    r"[０-９Ａ-Ｚａ-ｚ％＠＿\u2e80-\u2fdf\ufb00-\ufdcf\ufe70-\ufefc\uff66-\uff9f"
+    r"\U0001d400-\U0001d7ff]+|(?<=[０-９])[．：／－](?=[０-９])|(?<=[０-９])，(?=[０-９]{3}(?!\d))"
+)
+_ODD_SPACE = regex.compile(r"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+_APOSTROPHE = regex.compile(r"(?<=\p{Latin})’(?=\p{Latin})")
+_TO_CJK = str.maketrans(",;:،؛", "，；：，；")
+_FROM_CJK = str.maketrans("，；：、。！？（）", ",;:,.!?()")
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_STARTS_SENTENCE = regex.compile(r"(?<=(?:^|[.!?]\W{0,2}\s)[\s\p{P}]{0,4})")
+
+
+def normalise(text: str) -> str:
+    if text.isascii():
+        return text
+    text = _INVISIBLE.sub("", text)
+    text = _VARIANTS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return unicodedata.normalize("NFC", text)
+
+
+def flatten(text: str) -> str:
+    """For sources alone: a target keeps its language's typography."""
+    return text if text.isascii() else _APOSTROPHE.sub("'", _ODD_SPACE.sub(" ", text))
+
+
+def from_cjk(punctuation: str) -> str:
+    """A full-width mark has its space built in."""
+    return regex.sub("([，；：、]) ?", r"\1 ", punctuation).translate(_FROM_CJK)
+
+
+def to_cjk(punctuation: str) -> str:
+    return punctuation.translate(_TO_CJK)
+
+
+@cache
+def script_of(character: str) -> str:
+    """'LATIN', 'CJK', 'ARABIC' and so on; '' for what is no letter, or belongs to several."""
+    if unicodedata.category(character) not in ("Lu", "Ll", "Lt", "Lo") or character in "ªºµ":
+        return ""
+    return unicodedata.name(character, "CJK").split()[0]
+
+
+class Casing:
+    """Writes text in capitals as the training sources would have it."""
+
+    def __init__(self, capitalised: Iterable[str], pieces: Iterable[str]) -> None:
+        self.usual = {word.lower(): word for word in capitalised}
+        self.common = {piece[1:].lower() for piece in pieces if piece.startswith("▁")}
+
+    def is_common(self, word: str) -> bool:
+        """False for an acronym."""
+        lower = word.lower()
+        return not self.usual[lower].isupper() if lower in self.usual else lower in self.common
+
+    def is_shouted(self, text: str) -> bool:
+        """As against an acronym or two."""
+        words = [word for word in _WORD.findall(text) if word.isupper() and len(word) > 1]
+        ordinary = (
+            self.is_common(x) or (len(x) > 4 and x.lower() not in self.usual) for x in words
+        )
+        return text.isupper() and (len(words) > 2 or any(ordinary))
+
+    def ordinary(self, text: str, start: int, end: int) -> str:
+        """`text[start:end]`, in ordinary case."""
+
+        def recased(found: regex.Match[str]) -> str:
+            place, word = start + found.start(), found[0].lower()
+            if text[place - 1 : place] == "'" and text[place - 2 : place - 1].isalpha():
+                return word
+            word = self.usual.get(word, word)
+            return word[0].upper() + word[1:] if _STARTS_SENTENCE.match(text, place) else word
+
+        return _WORD.sub(recased, text[start:end])
