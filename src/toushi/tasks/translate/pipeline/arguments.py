@@ -1,0 +1,38 @@
+"""Placeholders that take their values by order, and so need a number once that order changes."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import regex
+
+# No space flag, and no letters straight after a digit's percent sign: "100% sure" and "50%off".
+PRINTF = (
+    r"(?!(?<=[0-9])%[A-Za-z]{2})%(?:[0-9]+\$|\([\w.]+\))?[-+#0']{0,3}(?:\*(?:[0-9]+\$)?|[0-9]+)?"
+    r"(?:\.(?:\*(?:[0-9]+\$)?|[0-9]*))?(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])?[diouxXeEfFgGcspn]|[A-Za-z@])"
+)
+# %20 and %C3 are escapes in an address. %m and %% take no value.
+_BY_ORDER = regex.compile(
+    rf"%%|%m|(?<=//\S{{0,500}})%[0-9A-Fa-f]{{2}}|(?P<printf>(?!%(?:[0-9]+\$|\()){PRINTF})|"
+    r"(?P<brace>(?<!\{)\{(?:[!:][^{}]*)?\})"
+)
+_OF_C = tuple("diouxXeEfFgGcspn@>}")
+
+
+def orders_of(text: str) -> list[str]:
+    """The placeholders in `text` that take the next value."""
+    return [found[0] for found in _BY_ORDER.finditer(text) if found.lastgroup]
+
+
+def with_positions(texts: Sequence[str]) -> list[str]:
+    """['%d', '%.*s', '{}'] -> ['%1$d', '%3$.*2$s', '{0}']. A date's %Y-%m-%d needs none."""
+    if not all(one.endswith(_OF_C) for text in texts for one in orders_of(text)):
+        return list(texts)
+    printf, brace = count(1), count(0)
+
+    def numbered(found: regex.Match[str]) -> str:
+        if found["printf"]:
+            rest = regex.sub(r"\*", lambda _: f"*{next(printf)}$", found[0][1:])
+            return f"%{next(printf)}${rest}"
+        return f"{{{next(brace)}{found[0][1:]}" if found["brace"] else found[0]
+
+    return [_BY_ORDER.sub(numbered, text) for text in texts]

@@ -1,0 +1,43 @@
+"""Numbers whose spelling differs between languages: 3万 is 30,000, and 3.5 may be 3,5."""
+
+from decimal import Decimal
+
+import regex
+
+_UNITS = {"十": 1, "百": 2, "千": 3, "thousand": 3, "million": 6, "billion": 9}  # powers of ten
+_UNITS |= dict.fromkeys("万萬만", 4) | dict.fromkeys("亿億억", 8)
+_AMOUNT = r"[0-9]{1,12}(?:,[0-9]{3}){0,4}(?:\.[0-9]{1,6})?"
+# 百分点 is a percentage point, and in 3万五千 the number goes on.
+SCALED_IN_CJK = (
+    rf"(?>(?:{_AMOUNT}(?:[十千万萬만亿億억]|百(?!分)){{1,3}}){{1,4}}[0-9]{{0,4}})"
+    r"(?![0-9零一二两三四五六七八九])"
+)
+SCALED_IN_ENGLISH = rf"{_AMOUNT}\ (?:thousand|million|billion)\b"
+SWAP_SEPARATORS = str.maketrans(",.", ".,")
+_TERM = regex.compile(r"([0-9.]+)|([a-z]+|\S)")
+
+
+def in_digits(scaled: str, thousands: str) -> str:
+    """'1亿2000万' -> '120,000,000'."""
+    terms: list[Decimal] = []
+    scale = Decimal(1)
+    for amount, unit in _TERM.findall(scaled.replace(",", "")):
+        if amount:
+            terms.append(last := Decimal(amount))
+            continue
+        scale = Decimal(10) ** _UNITS[unit]
+        last = terms.pop()
+        while terms and terms[-1] < scale:  # 万 multiplies all of 2千5百
+            last += terms.pop()
+        terms.append(last * scale)
+    if regex.search(r"\D\d$", scaled):  # 3万5 is short for 3万5千
+        terms[-1] *= scale / 10
+    written = f"{sum(terms, Decimal()).normalize():,f}"
+    if thousands == ".":
+        return written.translate(SWAP_SEPARATORS)
+    return written.replace(",", thousands)
+
+
+def digits_of(number: str) -> str:
+    """What two spellings of one number share."""
+    return regex.sub(r"[.,\s]", "", number)

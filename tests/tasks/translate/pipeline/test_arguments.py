@@ -1,0 +1,24 @@
+import ctypes
+import sys
+
+import pytest
+
+from toushi.tasks.translate.pipeline.arguments import with_positions
+
+
+def test_python_reads_the_positions_of_braces():
+    first, second = with_positions(["{}", "{:.1f}"])
+    assert f"{second} {first}".format("a", 2) == "2.0 a"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="calls glibc")
+def test_c_reads_the_positions_of_printf():
+    swapped = " ".join(reversed(with_positions(["%d%%", "%.*s", "%5s"])))
+    text = ctypes.create_string_buffer(50)
+    ctypes.CDLL(None).snprintf(text, 50, swapped.encode(), 7, 2, b"abc", b"x")
+    assert text.value == b"    x ab 7%"
+
+
+@pytest.mark.parametrize("texts", [["%Y", "%d"], ["%2$s", "%1$s"], ["%(a)s", "{b}", "//x/a%20f"]])
+def test_what_does_not_go_by_order_is_left_alone(texts):
+    assert with_positions(texts) == texts
