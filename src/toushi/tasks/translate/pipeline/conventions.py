@@ -1,0 +1,26 @@
+"""What the training pairs have shown about their two languages."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Conventions:
+    scripts: list[str]  # of the sources
+    cjk_target: bool  # whether targets have Chinese or Japanese punctuation and spacing
+    prose: bool = True  # False for sums, codes and the like, which go to the model as they are
+    has_slots: bool = False
+    case: Literal["mixed", "lower", "upper"] = "mixed"
+    capitalised: list[str] = field(default_factory=list)  # words, as they are usually written
+    openers: list[str] = field(
+        default_factory=list
+    )  # target words with a capital only at the start
+    abbreviations: list[str] = field(default_factory=list)  # words whose full stop ends nothing
+    full_stop: str = ""  # added where a sentence has no final mark, if the model expects one
+    quotes: str = '""'  # the target's
+    thousands: str = ""  # the target's separator in a number
+    swaps_separators: bool = False  # 1,000.5 is 1.000,5 in the target
+    # Whether spans are copied, by `Span.traits`. What has no entry is copied.
+    copied: dict[str, bool] = field(default_factory=dict)
+    longest: int = 2**20  # characters that the model can be trusted with at once
+    packed: int = 0  # characters up to which sentences go together, if training's did

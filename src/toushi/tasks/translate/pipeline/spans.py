@@ -1,0 +1,206 @@
+"""Find what a translation must not change."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import regex
+
+from .arguments import PRINTF
+from .conventions import Conventions
+from .normalise import CJK, Casing, from_cjk, script_of
+from .numbers import SCALED_IN_CJK, SCALED_IN_ENGLISH, SWAP_SEPARATORS, in_digits
+
+RESERVED = r"\ufdd0-\ufdef"  # Unicode keeps these for a program's own use: here, the slots
+NUMBERS = ("digit", "number", "decimal", "time", "scaled")
+MANY = 6  # spans in one text
+PLACEHOLDER = (
+    rf"%%|%[A-Z_]{{2,}}%|{PRINTF}|(?<![0-9])%[0-9]+|\$[A-Za-z_][A-Za-z0-9_]*|"
+    r"[$%#]?\{\{[^{}]{1,80}\}\}|[$%#]?\{[\w.:!,#<>=+%\[\]-]{0,60}\}"
+)
+
+_W = "[A-Za-z0-9_]"
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{CJK}]]"  # of a script with spaces
+_START, _END = rf"(?<!{_LETTER}|{_W})", rf"(?!{_LETTER}|{_W})"
+_IN_URL = (
+    rf"(?:[[!-~]--[<>\"`()\[\]]]|{_LETTER}|\([!-'*-~]*\)|\[[!-Z^-~]*\]|"
+    r"(?<=\w/\w{1,30}/|=)\p{Han}+)"
+)
+_LOOKS_LIKE_CODE = (
+    r"_|[a-z][A-Z]|[A-Za-z][0-9]|[A-Z]{2}-[0-9]|[A-Za-z0-9]{2}\.[a-z]|\w\.[a-z]{2}|::|\(\)"
+)
+# The first that matches at a place wins.
+_KINDS = {
+    "mark": rf"(?:(?=\p{{Extended_Pictographic}}|\p{{Regional_Indicator}}|.\ufe0f?\u20e3)\X)+|"
+    rf"[{RESERVED}]|\x1b\[[0-9;]*m|\\[nrt]{_END}",
+    "address": rf"{_START}(?:[A-Za-z][A-Za-z0-9+]{{1,20}}://|www\.|mailto:){_IN_URL}+"
+    rf"(?<![.,;:!?'*])|{_START}{_W}[A-Za-z0-9_.+-]{{0,63}}@{_W}+(?:[.-]{_W}+)*",
+    "tag": r"</[A-Za-z][\w:.-]*>|<[A-Za-z][\w:.-]*(?:\s[^<>=]{1,200}=[^<>]{1,2000}|\s?/)>|"
+    r"<(?:br|hr|BR)>|<!--.{0,2000}?-->",
+    "bracketed": r"<[A-Za-z][A-Za-z0-9_:.-]*>",  # a tag if it is closed, and else as in <file>
+    "placeholder": PLACEHOLDER,
+    "option": rf"(?<!{_LETTER}|[0-9_-])(?:--(?:\[no-\])?{_W}|-[a-z?]|-[A-Z](?![a-z]))"
+    rf"(?:-?{_W})*(?:\[=[!-\\^-~]+\]|=[[!-~]--[,;'\"`)]]*(?<![.:]))?",
+    "identifier": rf"`[^`']{{1,200}}`|&#?{_W}{{2,10}};|{_START}(?:"
+    rf"(?<![/<>%)])(?:~|\.\.?|[A-Z]:)?(?:[/\\]\.?{_W}+(?:[.+-]{_W}+)*)+/?|"
+    rf"{_W}[\w.-]{{0,60}}(?:/{_W}+(?:[.-]{_W}+)*)+(?<=\.[a-z]{{1,5}})|"
+    rf"(?<!\.)(?:\*?\.[a-z]|@[A-Za-z]){_W}*(?:\.{_W}+)*|[A-Z](?:\+\+|#)|"
+    r"[0-9]+(?:\.[0-9]+)*\.x|[0-9]+[A-Z]+|(?<=['\"“‘`])[a-z]+(?:-[a-z0-9]+)+(?=['\"”’])|"
+    rf"(?=[A-Za-z0-9.]{{0,60}}?(?:{_LOOKS_LIKE_CODE}))"
+    rf"{_W}++(?:(?:\.|::|->|-(?=[0-9])){_W}++)*(?:\(\))?){_END}",
+    "scaled": f"{SCALED_IN_CJK}|{SCALED_IN_ENGLISH}",
+    "time": r"[0-9]{1,2}(?::[0-9]{2}){1,2}(?![0-9])",
+    "number": rf"(?:(?<=^|[\s({CJK}])[-+−])?\d+(?:[.,:/–-]\d+)*(?:(?!{PRINTF}|%%)%)?",
+    "capitals": rf"{_START}\p{{Lu}}{{2,}}+s?{_END}",
+}
+# These two are only for speed.
+_PLAIN_WORD = r"\p{Lu}?+[\p{Ll}\p{Lo}]*+(?:['-]\p{Ll}++)*+"
+_PLAIN = regex.compile(rf"(?:(?=\p{{L}}){_PLAIN_WORD}(?:[,.;:!?]?+(?: |$)|[，。！？、；：]))++")
+_NOTHING_STARTS_HERE = r"(?![\p{Han}\s]|(?<=[a-z])[a-z])"
+_SPAN = regex.compile(
+    f"{_NOTHING_STARTS_HERE}(?:{'|'.join(f'(?P<{k}>{p})' for k, p in _KINDS.items())})", regex.V1
+)
+_FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
+_COMMA = regex.compile("[,;，；、]? ?")
+_SMALL = regex.compile("[0-9]|1[0-2]")  # few enough for a model to learn each: months, hours
+_NEXT_WORD = regex.compile(rf"\s?([{CJK}]|\p{{L}}*)")
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    start: int
+    end: int
+    kind: str
+    text: str  # as the translation shall have it
+    next_word: str = ""
+
+    def traits(self) -> list[str]:
+        """What it may have in common with spans in training, the most telling first."""
+        unit = [f"a number before {self.next_word}"] if self.next_word else []
+        return [*unit, f"{self.kind}: {self.text}", self.kind]
+
+
+class SpanFinder:
+    def __init__(
+        self, conventions: Conventions, pieces: Sequence[str], keep: Sequence[str] = ()
+    ) -> None:
+        self.conventions, self.keep = conventions, [regex.compile(pattern) for pattern in keep]
+        self.casing = Casing(conventions.capitalised, pieces)
+        self.shadows = _Shadows(conventions.scripts, set(pieces))
+
+    def kept(self, text: str) -> list[Span]:
+        """In order. Spans that touch are one, but for tags. So is a long list of numbers."""
+        found = [self._respelt(span) for span in self.candidates(text) if self.is_copied(span)]
+        spans: list[Span] = []
+        for span in found:
+            if spans and "tag" not in (kinds := (spans[-1].kind, span.kind)):
+                between = text[spans[-1].end : span.start]
+                listed = len(found) > MANY and {*kinds} <= {*NUMBERS} and _COMMA.fullmatch(between)
+                named = between == " " and {*kinds} == {"foreign", "identifier"}  # iPhone Pro
+                if listed or named or not between:
+                    before, kind = spans.pop(), kinds[kinds[0] == "mark"]
+                    between = between if self.conventions.cjk_target else from_cjk(between)
+                    span = Span(before.start, span.end, kind, before.text + between + span.text)
+            spans.append(span)
+        return spans
+
+    def is_foreign(self, text: str, kept: Sequence[Span]) -> bool:
+        """Whether `text` is mostly in another script, apart from its addresses and code."""
+        if "f" not in (shadow := text.translate(self.shadows)):
+            return False
+        sizes = Counter[str]()  # in bytes, so that a Chinese character counts as three letters
+        for character, kind in zip(text, shadow, strict=True):
+            sizes[kind] += len(character.encode(errors="replace"))
+        code = "".join(span.text for span in kept if span.kind != "foreign")
+        return sizes["f"] - code.translate(self.shadows).count("f") > 3 * sizes["n"]
+
+    def is_copied(self, span: Span) -> bool:
+        copied = self.conventions.copied
+        return next(
+            (copied[key] for key in span.traits() if key in copied), span.kind != "emphasis"
+        )
+
+    def candidates(self, text: str) -> list[Span]:
+        """Each search looks only between the finds of the searches before it."""
+        spans: list[Span] = []
+        for pattern in self.keep:
+            spans = _added(spans, text, partial(_matches, pattern, text))
+        if not _PLAIN.fullmatch(text):
+            spans = _added(spans, text, partial(self._built_in, text))
+        shadow = text.translate(self.shadows)
+        if "f" in shadow or "s" in shadow:
+            spans = _added(spans, text, partial(_matches, _FOREIGN_RUN, shadow))
+        return spans
+
+    def _built_in(self, text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+        for first, last, kind in _matches(_SPAN, text, start, end):
+            found = text[first:last]
+            if kind == "number" and (len(found) == 1 or "." in found or "," in found):
+                kind = "digit" if len(found) == 1 else "decimal"
+            elif kind == "bracketed" and f"</{found[1:]}" in text:
+                kind = "tag"
+            elif kind == "capitals" and self.shadows[ord(found[0])] == "f":
+                continue
+            elif kind == "capitals" and len(found) > 2 and self.casing.is_common(found):
+                kind = "emphasis"
+            elif kind == "scaled" and found.isascii() != self.conventions.cjk_target:
+                last, kind = first + len(found.split()[0]), "number"  # the target has that unit
+            yield first, last, kind
+
+    def _respelt(self, span: Span) -> Span:
+        if span.kind == "scaled":
+            return replace(span, text=in_digits(span.text, self.conventions.thousands))
+        if span.kind == "decimal" and self.conventions.swaps_separators and _is_amount(span.text):
+            return replace(span, text=span.text.translate(SWAP_SEPARATORS))
+        return span
+
+
+class _Shadows(dict[int, str]):
+    """For `str.translate`: n for a native letter, f for a foreign one, s for an unseen symbol."""
+
+    def __init__(self, scripts: Sequence[str], pieces: set[str]) -> None:
+        self.scripts, self.pieces = scripts, pieces
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if script := script_of(character):
+            shadow = "n" if script in self.scripts else "f"
+        elif category[0] in "SC" or category == "No":
+            seen = character in self.pieces or character in "\u200c\u200d"
+            shadow = "?" if seen else "s"
+        else:
+            shadow = "m" if category[0] in "ML" else character
+        self[code] = shadow
+        return shadow
+
+
+def _is_amount(text: str) -> bool:
+    """And not a version or a date."""
+    return bool(regex.fullmatch(r"\D?\d{1,3}(?:(?:([.,])\d{3})(?:\1\d{3})*)?(?:[.,]\d+)?%?", text))
+
+
+def _matches(
+    pattern: regex.Pattern[str], text: str, start: int, end: int
+) -> Iterator[tuple[int, int, str]]:
+    ours = pattern in (_SPAN, _FOREIGN_RUN)
+    for found in pattern.finditer(text, start, end):
+        if found[0].strip():
+            yield found.start(), found.end(), str(found.lastgroup) if ours else "chosen"
+
+
+def _added(
+    spans: list[Span], text: str, search: Callable[[int, int], Iterator[tuple[int, int, str]]]
+) -> list[Span]:
+    found, start = [], 0
+    for known in [*spans, None]:
+        for first, last, kind in search(start, known.start if known else len(text)):
+            is_small = kind in NUMBERS and _SMALL.fullmatch(text, first, last)
+            unit = _NEXT_WORD.match(text, last) if is_small else None
+            found.append(Span(first, last, kind, text[first:last], unit[1] if unit else ""))
+        if known:
+            found.append(known)
+            start = known.end
+    return found

@@ -1,0 +1,73 @@
+import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toushi.tasks.translate.pipeline import spans
+from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.spans import SpanFinder
+
+ENGLISH = SpanFinder(Conventions(["LATIN"], cjk_target=True), ["▁not", "▁file", "$"])
+CHINESE = SpanFinder(Conventions(["CJK"], cjk_target=False, thousands=","), [])
+
+
+def kept(finder, text):
+    return [span.text for span in finder.kept(text)]
+
+
+@pytest.mark.parametrize(
+    "span",
+    [
+        *("%s", "%-10.3lf", "%2$s", "%(name)s", "%.*s", "%<PRIu64>", "%1", "%d%%", "%PATH%"),
+        *("{count}", "{}", "{0:.2f}", "{{ user.name }}", "${HOME}", "$HOME"),
+        *("-q", "-nv", "--no-clobber", "--tries=NUMBER", "--color[=WHEN]"),
+        *("https://example.org/a?b=1", "https://x.org/wiki/A_(b)", "www.example.org", "a.b@x.org"),
+        *("snake_case", "camelCase", "os.path.join()", "std::vector", "UTF-8", "x86", "C++", "3D"),
+        *("~/.config/a.conf", "src/main.c", "C:\\Users\\me", ".wgetrc", "*.txt", "`ls -l`", "GNU"),
+        *("0.85.x", "v1.2", "1987", "-3.5", "1,250.5", "14:35", "2021-03-04", "50%", "0x1F"),
+        *('<a href="x y">', "</b>", "<br/>", "&amp;", "👨‍👩‍👧", "🇨🇳", "1️⃣", "张伟", "→", "\ufdd0"),
+    ],
+)
+def test_a_span_is_found_whole_in_prose(span):
+    for text in (f"Use {span} now", f"Is it ({span})?", f"See {span}."):
+        assert kept(ENGLISH, text) == [span]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("100% sure", ["100%"]),
+        ("50%off", ["50%"]),
+        ("It's well-known, e.g. in the U.S. and/or here--I think... Do NOT go.", []),
+        ("the 5th costs $3", ["5", "3"]),
+        ("3 million", ["3000000"]),
+        ("<b>1</b>", ["<b>", "1", "</b>"]),
+    ],
+)
+def test_english_prose(text, expected):
+    assert kept(ENGLISH, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("请写信给info@example.org。", ["info@example.org"]),
+        ("见https://example.org/a?b=1了解。", ["https://example.org/a?b=1"]),
+        ("见https://example.org/wiki/猫。", ["https://example.org/wiki/猫"]),
+        ("请给Zhang Wei打电话。", ["Zhang Wei"]),
+        ("有3万人，涨了2百分点。", ["30,000", "2"]),
+        ("有1、2、3、4、5、6、7个", ["1, 2, 3, 4, 5, 6, 7"]),
+    ],
+)
+def test_chinese_prose(text, expected):
+    assert kept(CHINESE, text) == expected
+
+
+def test_the_users_patterns_come_first():
+    finder = SpanFinder(ENGLISH.conventions, [], [r"Acme \d+", "(?P<tag>Big) Co", "z*"])
+    assert kept(finder, "Acme 3 and Big Co have 4") == ["Acme 3", "Big Co", "4"]
+
+
+@given(st.text("abAB我 ,.:'-。", max_size=12))
+def test_the_shortcut_for_plain_text_hides_nothing(text):
+    assert not (spans._PLAIN.fullmatch(text) and regex.search(spans._SPAN, text))
