@@ -1,0 +1,215 @@
+"""Take a text apart: into segments for the model, and the layout and spans between them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import regex
+
+from .conventions import Conventions
+from .normalise import CJK, flatten, from_cjk, normalise, to_cjk
+from .sentences import CLAUSE_MARKS, QUOTATION, clause_cut, sentences, word_cut
+from .slots import CLOSE, HINT, HINTS, MARK, OPEN, SLOTS, masked, numbered, replaced, unmasked
+from .spans import Span, SpanFinder
+
+_BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
+# Edges, line breaks, and the gaps between columns.
+_LAYOUT = regex.compile(rf"(^\s+|(?<!\s)(?:\s*+$|(?=\s*?{_BREAK})\s++|\s{{4,}}+))")
+_COLUMN_OF_SPANS = regex.compile(rf"[{HINTS}][{HINTS}\p{{P}}\p{{S}} ]{{0,40}}(?<=  )")
+_SPACES = regex.compile(r"\s+")
+_TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
+_LETTER = regex.compile(r"\p{L}")
+_TAG = regex.compile(f"[{OPEN}{CLOSE}]")
+_IS_CJK = regex.compile(f"[{CJK}]")
+_BULLET = r"(?:[-*+•·>–—]|\#+)\s"
+_EDGES = [
+    (
+        regex.compile(rf"(?:{_BULLET})?[{marks}\s]*"),
+        regex.compile(rf"(?r)(?:([{marks}\s]*)(\p{{Sentence_Terminal}}+))?([{marks}\s]*)"),
+    )
+    for marks in (MARK + OPEN + CLOSE, MARK)
+]
+
+
+class Gap:
+    """Between two sentences: a space, unless the target's script does without."""
+
+
+@dataclass
+class Segment:
+    source: str  # as the model gets it
+    ending: str | None = None  # takes the place of the output's full stop
+    continues: bool = False  # it starts in mid-sentence
+    forced: bool = False  # it ends where no clause does
+    spans: list[Span] = field(default_factory=list)
+    tail: list["Part"] = field(default_factory=list)  # goes before the output's final mark
+
+
+Part = str | Span | Gap | Segment
+
+
+@dataclass
+class Parts:
+    items: list[Part]
+    spans: list[Span]  # all of them, in the source's order
+    foreign: bool  # most of the text is in a script that the training sources lack
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [item for item in self.items if isinstance(item, Segment)]
+
+
+class Cutter:
+    def __init__(
+        self,
+        conventions: Conventions,
+        pieces: Sequence[str],
+        count_tokens: Callable[[str], int],
+        max_tokens: int,
+        keep: Sequence[str] = (),
+    ) -> None:
+        self.conventions, self.finder = conventions, SpanFinder(conventions, pieces, keep)
+        self.count_tokens, self.max_tokens = count_tokens, max_tokens
+        self.abbreviations = set(conventions.abbreviations)
+
+    def __call__(self, text: str) -> Parts:
+        items: list[Part] = []
+        spans: list[Span] = []
+        for place, column in enumerate(_LAYOUT.split(text := normalise(text))):
+            if place % 2 or not column:
+                items.append(column)
+                continue
+            column = self.in_ordinary_case(flatten(column))
+            found = self.finder.kept(column)
+            spans += found
+            rest = masked(column, found)
+            if not _LETTER.search(rest):
+                items.append(rest)
+                continue
+            if options := _COLUMN_OF_SPANS.match(rest):  # "-q,  --quiet  print nothing"
+                items.append(options[0])
+            items += self._passage(rest[options.end() if options else 0 :])
+        foreign = self.finder.is_foreign(text, spans)
+        return Parts([*self._with_spans(items, iter(spans))], spans, foreign)
+
+    def whole(self, text: str) -> str:
+        """A training source: normalised alike, but in one piece."""
+        return self.in_ordinary_case(_SPACES.sub(" ", flatten(normalise(text))).strip())
+
+    def in_ordinary_case(self, text: str) -> str:
+        case, casing = self.conventions.case, self.finder.casing
+        if case == "mixed" and not _TWO_CAPITALS.search(text):
+            return text
+        spans = self.finder.candidates(text)
+        code = [span for span in spans if span.kind not in ("capitals", "emphasis")]
+        if case == "mixed" and not casing.is_shouted(masked(text, code)):
+            stressed = (s for s in spans if s.kind == "emphasis" and not self.finder.is_copied(s))
+            words = [(span.start, span.end) for span in stressed]
+        else:
+            if case == "lower" and not text.isupper():
+                code = [span for span in spans if span.kind != "emphasis"]
+            starts, ends = [0, *(s.end for s in code)], [*(s.start for s in code), len(text)]
+            words = list(zip(starts, ends, strict=True))
+        if case == "mixed":
+            return replaced(text, [(a, b, casing.ordinary(text, a, b)) for a, b in words])
+        return replaced(text, [(a, b, getattr(text[a:b], case)()) for a, b in words])
+
+    def _passage(self, text: str) -> Iterator[Part]:
+        groups: list[str] = []
+        for sentence in sentences(text, self.abbreviations):
+            if groups and len(groups[-1]) + len(sentence) <= self.conventions.packed:
+                groups[-1] += sentence
+            else:
+                groups.append(sentence)
+        for number, group in enumerate(groups, 1):
+            if _LETTER.search(group) or not group[-1].isspace():
+                yield from self._quotations(group.strip())
+                yield from [Gap()] if number < len(groups) else []
+            else:  # such as the "1. " of a list
+                yield self._punctuation(group)
+
+    def _quotations(self, text: str) -> Iterator[Part]:
+        """One of several sentences is translated on its own, and so keeps both of its marks."""
+        done = 0
+        for found in QUOTATION.finditer(text) if len(text) > self.conventions.packed else ():
+            inside = found[0][1:-1].strip()
+            several = len(sentences(inside, self.abbreviations)) > 1
+            bracketed = found[0][0] in "(（"
+            if _LETTER.search(inside) and (several or (found[0] == text and not bracketed)):
+                if before := text[done : found.start()].strip():
+                    yield from (*self._sentence(before, goes_on=True), Gap())
+                marks = self._punctuation(found[0]) if bracketed else self.conventions.quotes
+                yield from (marks[0], *self._passage(inside), marks[-1])
+                done = found.end()
+                yield from [Gap()] if _LETTER.search(text, done) else []
+        if rest := text[done:].strip():
+            yield from self._sentence(rest, continues=done > 0)
+
+    def _sentence(self, text: str, goes_on: bool = False, continues: bool = False) -> list[Part]:
+        """What is no word comes off the edges: the model would try to make it one."""
+        if not _LETTER.search(text):
+            return [self._punctuation(text)]
+        for left, right in _EDGES:
+            head, ends = left.match(text)[0], right.match(text)
+            words, (tail, final, foot) = text[len(head) : ends.start()], ends.groups("")
+            if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
+                break
+        parts = self._clauses(
+            words + final if tail.strip() else words + tail + final, goes_on, continues
+        )
+        # Chinese puts no space beside an emoji, where other languages do.
+        before = [Gap()] if head.endswith(MARK) and _IS_CJK.match(words) else []
+        after = [Gap()] if (tail or foot).startswith(MARK) and _IS_CJK.match(words[-1]) else []
+        if tail.strip() and isinstance(parts[-1], Segment):
+            parts[-1].tail = [*after, tail]
+            return [head, *before, *parts, foot]
+        return [head, *before, *parts, *after, tail.strip() + foot]
+
+    def _clauses(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
+        if not _LETTER.search(text):
+            return [self._punctuation(text)]
+        overflows = len(text) > 1 and self._overflows(text)
+        cut = clause_cut(text) if overflows or len(text) > self.conventions.longest else None
+        if cut is None and not overflows:
+            return [self._segment(text, goes_on, continues)]
+        place = cut or word_cut(text)
+        first = self._clauses(text[:place].strip(), True, continues)
+        if cut is None and isinstance(first[-1], Segment):
+            first[-1].forced = True
+        return [*first, Gap(), *self._clauses(text[place:].strip(), goes_on, True)]
+
+    def _overflows(self, text: str) -> bool:
+        slots = len(HINT.findall(text)) if self.conventions.has_slots else 0
+        if slots > len(SLOTS) or len(text) > 2 * self.conventions.longest:
+            return True
+        room = self.max_tokens - slots - 1  # the end takes a token, and a character four at most
+        return 4 * len(text) >= room and self.count_tokens(text) > room
+
+    def _segment(self, text: str, goes_on: bool, continues: bool) -> Segment:
+        """A model that has seen only whole sentences gets what looks like one."""
+        text, ending, full_stop = _SPACES.sub(" ", text), None, self.conventions.full_stop
+        if (goes_on or full_stop) and text[-1] in CLAUSE_MARKS:
+            convert = to_cjk if self.conventions.cjk_target else from_cjk
+            text, ending = text[:-1].rstrip(), convert(text[-1]).strip()
+        if (goes_on or full_stop) and (text[-1].isalnum() or text[-1] in HINTS):
+            text, ending = text + full_stop, ending or ""
+        return Segment(text, ending, continues)
+
+    def _with_spans(self, items: list[Part], spans: Iterator[Span]) -> Iterator[Part]:
+        """Hands each hint its span."""
+        for item in items:
+            if isinstance(item, str):
+                first, *others = HINT.split(item) if item else [""]
+                yield from (first, *(part for other in others for part in (next(spans), other)))
+                continue
+            if isinstance(item, Segment):
+                item.spans = [next(spans) for _ in HINT.findall(item.source)]
+                item.tail = [*self._with_spans(item.tail, spans)]
+                if item.spans:
+                    has_slots = self.conventions.has_slots
+                    item.source = (
+                        numbered(item.source) if has_slots else unmasked(item.source, item.spans)
+                    )
+            yield item
+
+    def _punctuation(self, text: str) -> str:
+        return text if self.conventions.cjk_target else from_cjk(text)

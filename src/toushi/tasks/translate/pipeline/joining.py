@@ -1,0 +1,123 @@
+"""Put the model's outputs, the spans and the layout together again."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import regex
+
+from .arguments import orders_of, with_positions
+from .conventions import Conventions
+from .cutting import Gap, Part, Parts, Segment
+from .normalise import CJK
+from .numbers import digits_of
+from .slots import filled
+from .spans import NUMBERS, Span
+
+_FULL_STOP = regex.compile(r"(?r)\s?(?<!\.|\.\p{L})[.。।]$")
+_FINAL_MARKS = regex.compile(r"(?r)\s?[\p{Sentence_Terminal},;:，；：]*$")
+_QUOTE = regex.compile(r'["“”„]')
+_IS_CJK = regex.compile(f"[{CJK}]")
+_IN_A_WORD = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}\d_]")
+_EMOJI = regex.compile(r"[\p{Emoji_Presentation}\ufe0f]")
+_FIRST_WORD = regex.compile(r"\p{L}+")
+
+
+def joined(parts: Parts, outputs: Sequence[str], conventions: Conventions) -> str:
+    """`outputs` has the model's text for each of `parts.segments`."""
+    written = iter(outputs)
+    items: list[Part] = []
+    for item in parts.items:
+        if isinstance(item, Segment):
+            items += _restored(item, next(written), conventions)
+        elif item:
+            items.append(item)
+    texts = _span_texts(parts.spans, [item for item in items if isinstance(item, Span)])
+    result, gap = [""], False
+    for item in items:
+        if isinstance(item, Gap):
+            gap = True
+        elif text := texts[item] if isinstance(item, Span) else str(item):
+            result += [" ", text] if gap and _is_spaced(result[-1], text, conventions) else [text]
+            gap = False
+    return "".join(result)
+
+
+def lost_spans(parts: Parts, output: str) -> list[str]:
+    """A model without slots has to copy by itself. It may well write 3 as a word."""
+    digits = digits_of(output)
+    return [
+        span.text
+        for span in parts.spans
+        if span.kind != "digit"
+        and span.text not in output
+        and not (span.kind in NUMBERS and digits_of(span.text) in regex.findall(r"\d+", digits))
+    ]
+
+
+def _restored(segment: Segment, output: str, conventions: Conventions) -> list[Part]:
+    if len(_QUOTE.findall(segment.source)) % 2 == 0:
+        output = _with_balanced_quotes(output, conventions.quotes[1])
+    if segment.continues and (word := _FIRST_WORD.match(output)):
+        output = output[0].lower() + output[1:] if word[0] in conventions.openers else output
+    final = ""
+    if segment.ending is not None or segment.tail:
+        found = (_FULL_STOP if segment.ending == "" and not segment.tail else _FINAL_MARKS).search(
+            output
+        )
+        if found and found.start():
+            output, final = output[: found.start()], found[0]
+        final = final if segment.ending is None else segment.ending
+    if not conventions.has_slots:
+        return [output, *segment.tail, final]
+    return [*_kept_apart(filled(output, segment.spans)), *segment.tail, final]
+
+
+def _with_balanced_quotes(text: str, closing: str) -> str:
+    quotes = list(_QUOTE.finditer(text))
+    if len(quotes) % 2 == 0:
+        return text
+    place = quotes[-1].start()
+    opens = text[place] != "”" and text[place + 1 : place + 2].strip() not in ".,!?"
+    return text + closing if opens else text[:place] + text[place + 1 :] or text
+
+
+def _kept_apart(parts: Sequence[str | Span]) -> Iterator[Part]:
+    """1987 and a 5 after it must not become 19875."""
+    filled_parts = [part for part in parts if part]
+    yield from filled_parts[:1]
+    for before, after in pairwise(filled_parts):
+        if _would_merge(before, after):
+            yield " "
+        yield after
+
+
+def _would_merge(before: str | Span, after: str | Span) -> bool:
+    if isinstance(before, Span):
+        if isinstance(after, Span):
+            return _is_a_word(before) and _is_a_word(after)
+        if before.kind in NUMBERS:
+            return bool(regex.match(r"[.,]?\d", after))  # but 19th and 10km are right
+        return _is_a_word(before) and bool(_IN_A_WORD.match(after))
+    return isinstance(after, Span) and _is_a_word(after) and bool(_IN_A_WORD.match(before[-1]))
+
+
+def _is_a_word(span: Span) -> bool:
+    """Or an emoji, which is spaced like one."""
+    return span.kind not in ("tag", "mark") or bool(_EMOJI.search(span.text))
+
+
+def _span_texts(in_source: Sequence[Span], in_output: Sequence[Span]) -> dict[Span, str]:
+    texts = [span.text for span in in_source]
+    if len(in_source) > 1 and len(in_source) == len(in_output):
+        before, after = (
+            [s for s in spans if orders_of(s.text)] for spans in (in_source, in_output)
+        )
+        texts = texts if before == after else with_positions(texts)
+    return dict(zip(in_source, texts, strict=True))
+
+
+def _is_spaced(left: str, right: str, conventions: Conventions) -> bool:
+    if not left or left[-1].isspace() or right[0].isspace():
+        return False
+    edges = left[-1] + right[0]
+    return not (conventions.cjk_target and (_IS_CJK.search(edges) or not edges.isascii()))

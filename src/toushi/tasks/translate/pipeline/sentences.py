@@ -1,0 +1,73 @@
+"""Where masked text can be cut: between sentences, around a quotation, or at a clause."""
+
+from collections.abc import Container, Iterator
+
+import regex
+import sentencex
+
+from .slots import CLOSE, HINTS, MARK, NUMBER, TIME, YEAR
+
+CLAUSE_MARKS = ",;:，；：、،؛"
+QUOTATION = regex.compile(
+    r"“[^“”]+”|„[^„“]+“|«[^«»]+»|「[^「」]+」|『[^『』]+』|\([^()]+\)|（[^（）]+）|"
+    r'(?<![A-Za-z0-9])"[^"]+"'
+)
+
+_WINDOW = 2000  # characters; the library's time grows with the square of the length
+_MAY_END_INSIDE = regex.compile(r"\p{Sentence_Terminal}.")
+_BEFORE_FULL_STOP = regex.compile(rf"(?r)([\p{{L}}\d{HINTS}]{{1,12}})\.\s*$")
+_ANY_NUMBER = regex.compile(rf"[\d{NUMBER}{YEAR}{TIME}]+")
+# What closes the sentence before, though the library starts the next one with it.
+_LEFT_OVER = regex.compile(rf"[{CLOSE}{MARK}”’」』）)]+\s*")
+_CLAUSE_END = regex.compile(r"(?<=\w\W{0,2})(?:[,;:،؛]\s|[，；：])\s*(?=\W{0,2}\w)")
+_WORD_END = regex.compile(r"(?<=\S)[\s、,]\s*(?=\S)")
+
+
+def sentences(text: str, abbreviations: Container[str] = ()) -> list[str]:
+    """They add up to `text`: each keeps the spaces after it."""
+    if not _MAY_END_INSIDE.search(text):
+        return [text]
+    found: list[str] = []
+    for sentence in _by_the_library(text):
+        if found and word_before_full_stop(found[-1]) in abbreviations:
+            found[-1] += sentence
+            continue
+        if found and not found[-1][-1].isspace() and (rest := _LEFT_OVER.match(sentence)):
+            found[-1], sentence = found[-1] + rest[0], sentence[rest.end() :]
+        found += [sentence] if sentence else []
+    return found
+
+
+def word_before_full_stop(sentence: str) -> str | None:
+    """Every number is '0', since some languages write ordinals so: am 3. Mai."""
+    found = _BEFORE_FULL_STOP.match(sentence)
+    return found and _ANY_NUMBER.sub("0", found[1])
+
+
+def clause_cut(text: str) -> int | None:
+    """The end of a clause that is nearest to the middle, and leaves no stub."""
+    return _nearest_the_middle(_CLAUSE_END, text, margin=len(text) // 8)
+
+
+def word_cut(text: str) -> int:
+    return _nearest_the_middle(_WORD_END, text, margin=len(text) // 4) or len(text) // 2
+
+
+def _nearest_the_middle(pattern: regex.Pattern[str], text: str, margin: int) -> int | None:
+    cuts = [found.end() for found in pattern.finditer(text, margin, len(text) - margin)]
+    return min(cuts, key=lambda cut: abs(2 * cut - len(text)), default=None)
+
+
+def _by_the_library(text: str) -> Iterator[str]:
+    """Its English rules know the final marks of every script."""
+    start, size = 0, _WINDOW
+    while start < len(text):
+        found = sentencex.segment("en", text[start : start + size])
+        if start + size >= len(text) or size > 4 * _WINDOW:
+            yield from found
+            start, size = start + size, _WINDOW
+        elif len(found) > 1:  # the last may go on past the window
+            yield from found[:-1]
+            start, size = start + sum(map(len, found[:-1])), _WINDOW
+        else:
+            size *= 2

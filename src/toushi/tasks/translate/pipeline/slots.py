@@ -1,0 +1,107 @@
+"""A kept span reaches the model as two tokens: a hint of what it is, and a numbered slot.
+
+The model writes the slot alone, wherever the span belongs.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from .normalise import CJK
+from .spans import NUMBERS, PLACEHOLDER, RESERVED, Span
+
+SLOTS = "".join(map(chr, range(0xFDD0, 0xFDDC)))
+NAME, NUMBER, YEAR, TIME, MARK, OPEN, CLOSE = map(chr, range(0xFDE0, 0xFDE7))
+HINT_NAMES = {NAME: "name", NUMBER: "number", YEAR: "year", TIME: "time"}
+HINT_NAMES |= {MARK: "mark", OPEN: "open", CLOSE: "close"}
+HINTS = "".join(HINT_NAMES)
+HINT = regex.compile(f"[{HINTS}]")
+
+_SPACE_BESIDE_CJK = regex.compile(rf"(?<=[{CJK}]) (?=[{HINTS}])|(?<=[{HINTS}]) (?=[{CJK}])")
+# A word's token starts with its space, so the two must not be parted: "a<b> cat</b>".
+_OPENING = regex.compile(rf"(?:^| )({OPEN}+)(?=[^\s{CJK}])")
+_ANY_RESERVED = regex.compile(f"([{RESERVED}])")
+_INVENTED = regex.compile(f" ?(?:{PLACEHOLDER})")
+_TAG_NAME = regex.compile(r"</?([^\s>]*)")
+
+
+def hint_for(span: Span) -> str:
+    text = span.text
+    if span.kind == "tag" and regex.match(r"<(?!!|[bh]r\b|img\b).*[^/]>$", text, regex.I):
+        return CLOSE if text.startswith("</") else OPEN
+    if span.kind in ("tag", "mark"):
+        return MARK
+    if span.kind in NUMBERS:
+        is_year = len(text) == 4 and text.isdecimal() and "1000" < text < "2100"
+        return TIME if span.kind == "time" else YEAR if is_year else NUMBER
+    return NUMBER if span.kind == "placeholder" and regex.match(r"%[^(]*[diuf]$", text) else NAME
+
+
+def replaced(text: str, places: Iterable[tuple[int, int, str]]) -> str:
+    """Each (start, end, new) takes the place of `text[start:end]`."""
+    parts, done = [], 0
+    for start, end, new in sorted(places):
+        parts += [text[done:start], new]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def masked(text: str, spans: Sequence[Span]) -> str:
+    """With a hint in place of each span. Splitting works on this form, and cannot break a span."""
+    return replaced(text, [(span.start, span.end, hint_for(span)) for span in spans])
+
+
+def unmasked(text: str, spans: Sequence[Span]) -> str:
+    texts = (span.text for span in spans)
+    return HINT.sub(lambda _: next(texts), text)
+
+
+def numbered(text: str, first: int = 0) -> str:
+    """A masked source, as the model gets it."""
+    slots, text = iter(SLOTS[first:]), _SPACE_BESIDE_CJK.sub("", text)
+    return HINT.sub(lambda hint: hint[0] + next(slots), _OPENING.sub(r"\1 ", text))
+
+
+def numbered_target(text: str, numbers: Iterable[int]) -> str:
+    """A masked target, as the model shall write it."""
+    slots = (SLOTS[number] for number in numbers)
+    return HINT.sub(lambda _: next(slots), _OPENING.sub(r"\1 ", text))
+
+
+def filled(output: str, spans: Sequence[Span]) -> list[str | Span]:
+    """Each span exactly once, whatever the model has written."""
+    pending = dict(zip(SLOTS, spans, strict=False))
+    parts: list[str | Span] = []
+    for place, part in enumerate(_ANY_RESERVED.split(output)):
+        if place % 2 == 0:  # every placeholder of the source is a slot, so one here is invented
+            parts.append(_INVENTED.sub("", part))
+        elif part in pending:
+            parts.append(pending.pop(part))
+    for span in pending.values():  # our own search leaves none, but another engine's may
+        parts += [" ", span]
+    tags = [span for span in spans if hint_for(span) in (OPEN, CLOSE)]
+    if tags and not _is_well_nested([part for part in parts if part in tags]):
+        in_order = iter(tags)
+        parts = [next(in_order) if part in tags else part for part in parts]
+    return _with_spaces_outside(parts) if tags else parts
+
+
+def _with_spaces_outside(parts: list[str | Span]) -> list[str | Span]:
+    """The reverse of `_OPENING`."""
+    for place in reversed(range(1, len(parts) - 1)):
+        before, part, after = parts[place - 1 : place + 2]
+        opens = isinstance(part, Span) and hint_for(part) == OPEN
+        if opens and isinstance(before, str) and isinstance(after, str) and after[:1] == " ":
+            parts[place - 1], parts[place + 1] = before.rstrip() + " ", after[1:]
+    return [str(parts[0]).lstrip(), *parts[1:]]
+
+
+def _is_well_nested(tags: Sequence[str | Span]) -> bool:
+    opened: list[str] = []
+    for text in (tag.text for tag in tags if isinstance(tag, Span)):
+        name = _TAG_NAME.findall(text)[0]
+        if not text.startswith("</"):
+            opened.append(name)
+        elif not opened or opened.pop() != name:
+            return False
+    return not opened

@@ -1,0 +1,128 @@
+"""The whole pipeline, around a dictionary in place of a model."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.cutting import Cutter
+from toushi.tasks.translate.pipeline.joining import joined
+from toushi.tasks.translate.pipeline.slots import HINT, SLOTS
+
+CHINESE = Conventions(["CJK"], False, has_slots=True, full_stop="。", openers=["He"], longest=12)
+ENGLISH = Conventions(["LATIN"], True, has_slots=True, capitalised=["I", "Tom"], quotes="“”")
+CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫"
+
+
+def cut(text, conventions, max_tokens=256):
+    return Cutter(conventions, ["▁file", "▁not"], len, max_tokens)(text)
+
+
+def shown(parts):
+    table = str.maketrans(SLOTS, CIRCLED)
+    return [HINT.sub("", segment.source).translate(table) for segment in parts.segments]
+
+
+def translated(text, conventions, model):
+    parts, table = cut(text, conventions), str.maketrans(CIRCLED, SLOTS)
+    return joined(parts, [model[source].translate(table) for source in shown(parts)], conventions)
+
+
+ZH_EN = {
+    "我累了。": "I'm tired.",
+    "你呢？": "And you?",
+    "他说。": "He said.",
+    "他说：“我累了。”": "He said, \"I'm tired.",
+    "他生于①年。": "He was born in①5.",
+    "请给①打电话。": "Call ① or %s.",
+    "他早上去了学校。": "He went to school.",
+    "他晚上回了家。": "He came home.",
+    "①他②爱③猫④。": "② He① loves③ cats④.",
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("我累了。你呢？", "I'm tired. And you?"),
+        ("我累了", "I'm tired"),
+        ("他说：“我累了。你呢？”", 'He said: "I\'m tired. And you?"'),
+        ("他说：“我累了。”", 'He said, "I\'m tired."'),
+        ("我累了（我累了。你呢？）", "I'm tired (I'm tired. And you?)"),
+        ("\u3000 我累了。\r\n\n\t你呢？ \n", "\u3000 I'm tired.\r\n\n\tAnd you? \n"),
+        ("我累了😀。你呢？😀", "I'm tired 😀. And you? 😀"),
+        ("<p>我累了。</p><p>你呢？</p>", "<p>I'm tired.</p> <p>And you?</p>"),
+        ("1. 我累了。 - 你呢？", "1. I'm tired. - And you?"),
+        ("他生于１９８７年。", "He was born in 1987 5."),
+        ("请给 Zhang Wei 打电话。", "Call Zhang Wei or."),
+        ("他早上去了学校，他晚上回了家。", "He went to school, he came home."),
+        ("<b>他</b>爱<i>猫</i>。", "<b>He</b> loves <i>cats</i>."),
+    ],
+)
+def test_from_chinese(text, expected):
+    assert translated(text, CHINESE, ZH_EN) == expected
+
+
+EN_ZH = {
+    "Dr. Lee paid ①.": "李博士付了①。",
+    "She left.": "她走了。",
+    "Copied ① of ②": "已复制②中的①",
+    "print nothing": "不输出",
+    "File not found": "找不到文件",
+    "Tom and I don't know ①.": "汤姆和我不知道①。",
+    "Do not go": "别走",
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Dr. Lee paid 3.50. She left.", "李博士付了3.50。她走了。"),
+        ("Copied %d of %s\n", "已复制%2$s中的%1$d\n"),
+        ("%s\nCopied %d of %s", "%1$s\n已复制%3$s中的%2$d"),
+        ("Copied {a} of %s", "已复制%s中的{a}"),
+        ("  -q,  --quiet       print nothing\n", "  -q,  --quiet       不输出\n"),
+        ("-q  print  nothing", "-q  不输出"),
+        ("FILE NOT FOUND", "找不到文件"),
+        ("TOM AND I DON'T KNOW MAX_SIZE.", "汤姆和我不知道MAX_SIZE。"),
+        ("Do NOT go", "别走"),
+    ],
+)
+def test_from_english(text, expected):
+    assert translated(text, ENGLISH, EN_ZH) == expected
+
+
+@pytest.mark.parametrize("text", ["12345", "https://example.org", "---", "1。2，", "Where is it?"])
+def test_text_without_words_of_the_source_comes_back(text):
+    assert translated(text, CHINESE, {}) == text
+    assert cut(text, CHINESE).foreign == text.startswith("Where")
+
+
+def test_sentences_stay_together_where_training_had_them_so():
+    parts = cut("我累了。你呢？他说：“好。走。”", replace(CHINESE, packed=10))
+    assert shown(parts) == ["我累了。你呢？", "他说：“好。走。”"]
+
+
+def test_a_learned_abbreviation_ends_no_sentence():
+    german = replace(ENGLISH, abbreviations=["0"])
+    assert shown(cut("Am 13. Mai kam er. Sie ging.", german)) == ["Am ①. Mai kam er.", "Sie ging."]
+
+
+def test_many_sentences_are_found_across_the_splitters_windows():
+    assert shown(cut("我累了。你呢？" * 900, CHINESE)) == ["我累了。", "你呢？"] * 900
+
+
+WORDS = ["cat", "a dog", "Run", "12", "%s", "<b>", "</b>", "😀", "\ufdd0", "--all", "x_y"]
+BETWEEN = [" ", ", ", ". ", "? ", "\n", "     ", ' "', '" ', " (", ") "]
+
+
+@given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(BETWEEN))), st.integers(6, 60))
+def test_a_model_that_copies_loses_nothing_and_gets_nothing_too_long(items, max_tokens):
+    text, conventions = "".join(a + b for a, b in items), Conventions(["LATIN"], False, True, True)
+    parts = cut(text, conventions, max_tokens)
+    assert all(len(segment.source) <= max_tokens + len(segment.spans) for segment in parts.segments)
+    output = joined(parts, [HINT.sub("", s.source) for s in parts.segments], conventions)
+    assert "".join(output.split()) == "".join(text.split())
+    assert output.count("\n") == text.count("\n")
