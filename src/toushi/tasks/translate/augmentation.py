@@ -1,0 +1,59 @@
+"""Alter a few training pairs, to show what real text has and a corpus of sentences lacks."""
+
+import random
+from collections.abc import Sequence
+
+import regex
+
+from toushi.tasks.translate.copies import Texts, links_of, slotted, with_slots
+from toushi.tasks.translate.lexicon import Lexicon
+from toushi.tasks.translate.pipeline.normalise import CJK
+from toushi.tasks.translate.pipeline.slots import SLOTS
+from toushi.tasks.translate.pipeline.spans import SpanFinder
+
+VARIED_SHARE = 0.12
+JOINED_SHARE = 0.04
+_FINAL_MARK = regex.compile(r"(?r)(?<=.) ?\p{Sentence_Terminal}")
+_ENDS_IN_CJK = regex.compile(f"(?r)[{CJK}]")
+
+
+class Augmenter:
+    def __init__(self, some: Sequence[Texts], finder: SpanFinder) -> None:
+        self.finder, self.generator = finder, random.Random(0)
+        self.lexicon = Lexicon(*zip(*some, strict=True))
+
+    def __call__(self, pairs: Sequence[Texts]) -> dict[int, Texts]:
+        """What shall take the place of some of `pairs`, by index, as the model gets it."""
+        altered = {}
+        for index, pair in enumerate(pairs):
+            if (chance := self.generator.random()) < VARIED_SHARE:
+                altered[index] = self._varied(pair)
+            elif chance > 1 - JOINED_SHARE and (
+                both := _run_on(pair, self.generator.choice(pairs))
+            ):
+                altered[index] = slotted(both, self.finder)
+        return altered
+
+    def _varied(self, pair: Texts) -> Texts:
+        """A pair that has spans to keep goes without slots, for --raw. Any other is given some."""
+        source, target = pair
+        if links_of(self.finder.kept(source), target) or not self.finder.conventions.has_slots:
+            return pair
+        links = self.lexicon.links(source, target, self.generator)
+        # Few sentences have many slots, and yet the last ones must be learned too.
+        first = self.generator.randint(0, len(SLOTS) - len(links))
+        return with_slots(source, target, links, first if self.generator.random() < 0.3 else 0)
+
+
+def _run_on(first: Texts, second: Texts) -> Texts | None:
+    """One long sentence of two, so that the model reads a long source to its end.
+
+    Texts that are no sentences are left alone: two in a row may mean something else than each.
+    """
+    sides = []
+    for before, after in zip(first, second, strict=True):
+        if not (mark := _FINAL_MARK.match(before)):
+            return None
+        before = before[: mark.start()]
+        sides.append(before + after if _ENDS_IN_CJK.match(before) else f"{before} {after}")
+    return sides[0], sides[1]

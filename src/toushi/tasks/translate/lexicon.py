@@ -1,0 +1,125 @@
+"""Teach slots from data that has nothing to keep, by hiding words whose translation is certain."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import regex
+
+from toushi.tasks.translate.copies import Link, Place
+from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPEN, TIME, YEAR
+
+MIN_DICE = 0.5
+MIN_COUNT = 3
+MAX_MEETINGS = 3_000_000  # of a source word and a target word
+FUNCTION_WORD_SHARE = 0.015  # of the sentences
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc"
+_WORD = regex.compile(rf"([{_UNSPACED}]+)|([[\p{{L}}\p{{M}}]--[{_UNSPACED}]]{{2,}})", regex.V1)
+
+
+class Lexicon:
+    """Pairs of words that are each other's best match, by the sentences that they share."""
+
+    def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
+        here, there, meetings = [], [], 0
+        for source, target in sorted(
+            zip(sources, targets, strict=True), key=lambda p: len(p[0]) > 60
+        ):
+            here.append(_words(source))
+            there.append(_words(target))
+            if (meetings := meetings + len(here[-1]) * len(there[-1])) > 3 * MAX_MEETINGS:
+                break
+        inner = Counter(chain.from_iterable(text.split()[1:] for text in (*sources, *targets)))
+        self.entries: dict[str, tuple[str, str, float]] = {}  # with a hint, and a weight
+        for word, translation, count in _best_matches(here, there):
+            both = word, translation
+            if any(x.isnumeric() and x != "一" for x in both):
+                self.entries[word] = translation, NUMBER, 10.0
+            elif all(x.lower() == x or inner[x] > inner[x.lower()] for x in both) and (
+                not any(x.islower() for x in both) and any(x.istitle() for x in both)
+            ):
+                self.entries[word] = translation, NAME, 4.0
+            elif count < max(FUNCTION_WORD_SHARE * len(here), 30):
+                self.entries[word] = translation, "", 1.0
+
+    def links(self, source: str, target: str, generator: random.Random) -> list[Link]:
+        """A word or a few to hide, or to put tags around. Names and numerals come first."""
+        found = []
+        for word in _words(source):
+            if word in self.entries:
+                translation, hint, weight = self.entries[word]
+                here, there = _only_place(word, source), _only_place(translation, target)
+                if here and there:
+                    found.append((generator.expovariate(weight), here, there, hint))
+        links: list[Link] = []
+        taken: list[tuple[Place, Place]] = []
+        for _, here, there, hint in sorted(found)[: generator.choice([1, 1, 2, 3])]:
+            if not any(_touch(here, a) or _touch(there, b) for a, b in taken):
+                taken.append((here, there))
+                links += _links_for(here, there, hint, generator)
+        return links
+
+
+def _links_for(here: Place, there: Place, hint: str, generator: random.Random) -> list[Link]:
+    starts, ends = (((here[side],) * 2, (there[side],) * 2) for side in (0, 1))
+    chance = generator.random()
+    if hint == NUMBER or chance < 0.75:
+        # Now and then another hint, so that none is new to the model whatever the data lacks.
+        other = generator.choice([NUMBER, YEAR, TIME]) if chance < 0.06 else NAME
+        return [(here, there, hint or other)]
+    return [(*starts, OPEN), (*ends, CLOSE)] if chance < 0.95 else [(*ends, MARK)]
+
+
+def _words(text: str) -> list[str]:
+    """Where a script has no spaces, any run of up to four characters may be a word."""
+    words = []
+    for run, word in _WORD.findall(text):
+        if word:
+            words.append(word)
+        else:
+            words += [run[i : i + n] for n in (1, 2, 3, 4) for i in range(len(run) - n + 1)]
+    return [*dict.fromkeys(words)]
+
+
+def _best_matches(here: list[list[str]], there: list[list[str]]) -> list[tuple[str, str, int]]:
+    (words, counts, rows), (others, other_counts, other_rows) = _numbered(here), _numbered(there)
+    if not words or not others:
+        return []
+    met = [np.add.outer(a * len(others), b).ravel() for a, b in zip(rows, other_rows, strict=True)]
+    keys, together = np.unique(np.concatenate(met), return_counts=True)
+    a, b = np.divmod(keys, len(others))
+    dice = 2 * together / (counts[a] + other_counts[b])
+    likely = np.flatnonzero((dice > MIN_DICE) & (together >= MIN_COUNT))
+    # A part of a word meets the translation just as often as the whole does.
+    ranked = sorted(likely, key=lambda i: -dice[i] - 0.02 * len(words[a[i]][:4] + others[b[i]][:4]))
+    matches, used, used_others = [], set(), set()
+    for i in ranked:
+        if a[i] not in used and b[i] not in used_others:
+            matches.append((words[a[i]], others[b[i]], int(counts[a[i]])))
+        used.add(a[i])
+        used_others.add(b[i])
+    return matches
+
+
+def _numbered(texts: list[list[str]]) -> tuple[list[str], np.ndarray, list[np.ndarray]]:
+    counts = {w: n for w, n in Counter(chain.from_iterable(texts)).items() if n >= MIN_COUNT}
+    numbers = {word: number for number, word in enumerate(counts)}
+    rows = [np.array([numbers[w] for w in words if w in numbers], np.int64) for words in texts]
+    return [*counts], np.array([*counts.values()]), rows
+
+
+def _only_place(word: str, text: str) -> Place | None:
+    if text.count(word) != 1:
+        return None
+    start, end = text.index(word), text.index(word) + len(word)
+    neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
+    if word.isnumeric():
+        return None if any(map(str.isnumeric, neighbours)) else (start, end)
+    spaced = not _WORD.findall(word)[0][0]
+    return None if spaced and any(map(str.isalnum, neighbours)) else (start, end)
+
+
+def _touch(a: Place, b: Place) -> bool:
+    return a[0] <= b[1] and b[0] <= a[1]

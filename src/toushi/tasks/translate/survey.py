@@ -1,0 +1,196 @@
+"""Learn the pipeline's conventions from the training pairs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Literal
+
+import numpy as np
+import regex
+
+from toushi.tasks.translate.copies import places_of
+from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.normalise import script_of
+from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS
+from toushi.tasks.translate.pipeline.sentences import sentences, word_before_full_stop
+from toushi.tasks.translate.pipeline.slots import SLOTS
+from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
+
+Texts = Sequence[str]
+
+NATIVE_SHARE = 0.02  # of the letters; a script with less is foreign
+EVIDENCE = 3  # examples, before the data overrules a default
+MAX_CAPITALISED = 8000
+# A model can rewrite one of these that it has not seen. With any other kind it would go wrong,
+# so those are copied unless the data hardly ever does.
+_LEARNABLE = ("digit", "bracketed", "emphasis", "capitals")
+_OF_PROGRAMS = ("placeholder", "tag", "address", "option", "identifier", "mark")
+_CJK_SCRIPTS = {"CJK", "HIRAGANA", "KATAKANA"}
+_NO_QUOTES = str.maketrans("", "", '"“”„«»「」')  # the splitter leaves a quotation whole
+_LETTER = regex.compile(r"\p{L}")
+_INNER_WORD = regex.compile(r"(?<=[\p{L}\d,] )[\p{Lu}\p{Ll}]+")
+_FIRST_WORD = regex.compile(r"^\p{Lu}\p{Ll}*", regex.M)
+_FINAL_MARK = regex.compile(r"(?r)( ?\p{Sentence_Terminal})\p{P}{0,2}")
+
+
+def survey(
+    sources: Texts, targets: Texts, pieces: Texts, earlier: Conventions | None = None
+) -> Conventions:
+    """The texts are normalised. A model that is fine-tuned still knows its `earlier` data."""
+    new = _survey(sources, targets, pieces)
+    if earlier is None or earlier.scripts[:1] != new.scripts[:1]:
+        return new
+    return replace(
+        new,
+        case=new.case if new.case == earlier.case else "mixed",
+        capitalised=[*dict.fromkeys(earlier.capitalised + new.capitalised)],
+        abbreviations=[*dict.fromkeys(earlier.abbreviations + new.abbreviations)],
+        thousands=new.thousands or earlier.thousands,
+        copied=earlier.copied | new.copied,
+        longest=max(earlier.longest, new.longest),
+    )
+
+
+def _survey(sources: Texts, targets: Texts, pieces: Texts) -> Conventions:
+    scripts = _scripts(sources)
+    cjk_target = bool(_CJK_SCRIPTS & {*_scripts(targets, share=0.3)})
+    if fmean(not _LETTER.search(source) for source in sources) > 0.5:
+        return Conventions(scripts, cjk_target, prose=False)
+    split = [sentences(source.translate(_NO_QUOTES)) for source in sources]
+    abbreviations = _abbreviations(split)
+    several = (
+        any(word_before_full_stop(x) not in abbreviations for x in parts[:-1]) for parts in split
+    )
+    usual, longest = np.quantile([len(source) for source in sources], [0.9, 0.995])
+    target_text = "\n".join(targets)
+    conventions = Conventions(
+        scripts,
+        cjk_target,
+        has_slots=SLOTS[0] in pieces,
+        case=_case("".join(sources)),
+        capitalised=[word for word in _usual_forms("\n".join(sources)) if not word.islower()][
+            :MAX_CAPITALISED
+        ],
+        openers=_openers(target_text),
+        abbreviations=abbreviations,
+        full_stop=_full_stop(sources),
+        quotes=_quotes(target_text, cjk_target),
+        thousands=_thousands(target_text),
+        longest=max(round(1.5 * longest), 40),
+        packed=round(usual) if fmean(several) > 0.15 else 0,
+    )
+    return _with_copying(conventions, SpanFinder(conventions, pieces), sources, targets)
+
+
+def guess(pieces: Texts, written: Iterable[int]) -> Conventions:
+    """For a run of format 1, whose pieces are all that is known of its data."""
+    both = [piece for piece in pieces if not regex.fullmatch("<.+>", piece)]  # no bytes
+    target_pieces = [*{pieces[index] for index in written}.intersection(both)]
+    source_pieces = [*{*both}.difference(target_pieces)]
+    # Where two languages share a script, they share most of their pieces too.
+    own = source_pieces if len(source_pieces) > len(both) / 10 else both
+    here, there = (Counter(script_of(piece[-1]) for piece in side) for side in (own, target_pieces))
+    del here[""], there[""]
+    scripts = [script for script, n in here.items() if n > there[script] or n > here.total() / 4]
+    cjk_target = sum(there[script] for script in _CJK_SCRIPTS) > 0.3 * there.total()
+    words = {piece[1:] for piece in both if piece.startswith("▁") and piece[1:].isalpha()}
+    characters = "".join(own)
+    return Conventions(
+        scripts,
+        cjk_target,
+        prose=sum(map(str.isalpha, characters)) > 3 * sum(map(str.isdigit, characters)),
+        case=_case("".join(both)),
+        capitalised=sorted(word for word in words if word.lower() not in words or word == "I"),
+        full_stop="。" if "CJK" in scripts and "。" in own else "",
+        quotes=_quotes("", cjk_target),
+        copied={"emphasis": True},  # its sources were not recased
+    )
+
+
+def _scripts(texts: Texts, share: float = NATIVE_SHARE) -> list[str]:
+    counts = Counter[str]()
+    for character, count in Counter("".join(texts)).items():
+        counts[script_of(character)] += count
+    del counts[""]
+    return [script for script, count in counts.most_common() if count >= share * counts.total()]
+
+
+def _case(text: str) -> Literal["mixed", "lower", "upper"]:
+    return "lower" if text.islower() else "upper" if text.isupper() else "mixed"
+
+
+def _usual_forms(text: str) -> list[str]:
+    """Each word in its commonest case in mid-sentence, the commonest word first."""
+    forms: dict[str, str] = {}
+    for word, _ in Counter(_INNER_WORD.findall(text)).most_common():
+        forms.setdefault(word.lower(), word)
+    return [*forms.values()]
+
+
+def _openers(text: str) -> list[str]:
+    usual, commonest = set(_usual_forms(text)), Counter(_FIRST_WORD.findall(text)).most_common(200)
+    return [word for word, _ in commonest if word.lower() in usual]
+
+
+def _abbreviations(split: Iterable[Texts]) -> list[str]:
+    """The splitter cuts after them, and yet they hardly ever end a source."""
+    inside, last = Counter[str | None](), Counter[str | None]()
+    for *others, final in split:
+        inside.update(map(word_before_full_stop, others))
+        last[word_before_full_stop(final)] += 1
+    return [
+        w for w, count in inside.items() if w and len(w) < 5 and count >= EVIDENCE * (1 + last[w])
+    ]
+
+
+def _full_stop(sources: Texts) -> str:
+    marks = Counter(found[1] for found in map(_FINAL_MARK.match, sources) if found)
+    return marks.most_common(1)[0][0] if marks.total() > 0.98 * len(sources) else ""
+
+
+def _quotes(text: str, cjk: bool) -> str:
+    known = ['""', "“”", "„“", "«»", "「」"]
+    counts = {pair: min(map(text.count, pair)) / (2 if pair == '""' else 1) for pair in known}
+    return max(known, key=counts.__getitem__) if any(counts.values()) else known[cjk]
+
+
+def _thousands(text: str) -> str:
+    counts = Counter(regex.findall(r"[1-9]\d*([,.\xa0\u202f])\d00\b", text))
+    return next((mark for mark, count in counts.most_common(1) if count >= EVIDENCE), "")
+
+
+def _with_copying(
+    conventions: Conventions, finder: SpanFinder, sources: Texts, targets: Texts
+) -> Conventions:
+    seen: list[tuple[Span, str]] = []  # each with its spelling in the target, if it is there
+    for source, target in zip(sources, targets, strict=True):
+        if spans := [span for span in finder.candidates(source) if span.kind != "scaled"]:
+            found = [target[slice(*place)] if place else "" for place in places_of(spans, target)]
+            seen += zip(spans, found, strict=True)
+    decimals = [(span.text, text) for span, text in seen if span.kind == "decimal"]
+    swapped = sum(text == ours.translate(SWAP_SEPARATORS) for ours, text in decimals)
+    swaps = swapped >= max(EVIDENCE, sum(text == ours for ours, text in decimals))
+    return replace(conventions, copied=_copied(seen), swaps_separators=swaps)
+
+
+def _copied(seen: Iterable[tuple[Span, str]]) -> dict[str, bool]:
+    outcomes: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for span, spelling in seen:
+        for trait in span.traits():
+            outcomes[trait][span.text].append(bool(spelling))
+    copied = {}
+    # A kind's rate is that of its different texts: many a "ten" says little of what 37 becomes.
+    rates = {trait: fmean(map(fmean, texts.values())) for trait, texts in outcomes.items()}
+    for kind in (trait for trait in outcomes if " " not in trait):
+        if len(outcomes[kind]) >= 2 * EVIDENCE:
+            copied[kind] = rates[kind] >= (0.5 if kind in _LEARNABLE else 0.1)
+    for trait, texts in outcomes.items():
+        kind, _, text = trait.partition(": ")
+        if text and kind not in _OF_PROGRAMS:
+            usual = copied.get(kind, kind != "emphasis")
+            if texts[text].count(not usual) >= max(EVIDENCE, 0.7 * len(texts[text])):
+                copied[trait] = not usual
+        elif " before " in kind and len(texts) >= EVIDENCE and rates[trait] < 0.15:
+            copied[trait] = False  # 3月 is March
+    return copied

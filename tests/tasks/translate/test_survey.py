@@ -1,0 +1,68 @@
+import random
+
+from toushi.tasks.translate.copies import links_of, with_slots
+from toushi.tasks.translate.lexicon import Lexicon
+from toushi.tasks.translate.pipeline.slots import NAME, NUMBER, SLOTS
+from toushi.tasks.translate.pipeline.spans import SpanFinder
+from toushi.tasks.translate.survey import survey
+
+ONE, TWO = SLOTS[:2]
+WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine"]
+
+
+def finder_for(pairs):
+    return SpanFinder(survey(*zip(*pairs, strict=True), [*SLOTS]), [])
+
+
+def kept(finder, text):
+    return [span.text for span in finder.kept(text)]
+
+
+def test_small_numbers_follow_the_data_and_others_are_copied():
+    spelt = [(f"我有{n}只猫。", f"I have {word} cats.") for n, word in enumerate(WORDS, 2)]
+    copied = [(f"我有{n}只猫。", f"I have {n} cats.") for n in range(2, 10)]
+    assert kept(finder_for(spelt), "3只猫和37只狗") == ["37"]
+    assert kept(finder_for(copied), "3只猫和37只狗") == ["3", "37"]
+
+
+def test_a_month_is_no_amount():
+    months = [(f"他{n}月来。", "He comes that month.") for n in (10, 11, 12)]
+    assert kept(finder_for(months), "11月有11只猫") == ["11"]
+
+
+def test_decimal_marks_follow_the_target():
+    finder = finder_for([(f"It is {n}.5 m.", f"Es ist {n},5 m.") for n in range(5)])
+    assert kept(finder, "Pay 1,250.75 for 2.10.3") == ["1.250,75", "2.10.3"]
+
+
+def test_what_a_corpus_shows_of_its_languages():
+    pairs = [("am 3. Mai sah ich den Hund in Rom", "我说：“好。”")] * 5
+    found = finder_for([*pairs, ("Er geht. Sie kommt.", "他走。她来。")]).conventions
+    assert (found.scripts, found.cjk_target, found.quotes) == (["LATIN"], True, "“”")
+    assert (found.capitalised, found.abbreviations) == (["Hund", "Rom"], ["0"])
+    assert not found.full_stop
+    assert found.packed
+    assert not finder_for([("3 1 2", "1 2 3")]).conventions.prose
+
+
+def test_a_target_gets_the_slots_of_the_spans_that_it_copies():
+    source, target = "Give %s to %s 1 or 10000 times", "给%2$s%1$s 10,000次或21次"
+    spans = finder_for([("a", "b")]).kept(source)
+    assert with_slots(source, target, links_of(spans, target)) == (
+        f"Give {NAME}{ONE} to {NAME}{TWO} 1 or {NUMBER}{SLOTS[2]} times",
+        f"给{TWO}{ONE} {SLOTS[2]}次或21次",
+    )
+
+
+def test_the_lexicon_hides_a_word_together_with_its_translation():
+    names = {"汤姆": "Tom", "玛丽": "Mary", "波士顿": "Boston"}
+    verbs = {"爱": "love", "知道": "know", "看见": "see", "记得": "remember"}
+    pairs = [(f"我{v}{n}。", f"I {verbs[v]} {names[n]}.") for v in verbs for n in names]
+    lexicon, generator = Lexicon(*zip(*pairs, strict=True)), random.Random(0)
+    hidden = {
+        (source[slice(*here)], target[slice(*there)])
+        for source, target in pairs * 5
+        for here, there, hint in lexicon.links(source, target, generator)
+        if hint == NAME
+    }
+    assert hidden >= set(names.items())
