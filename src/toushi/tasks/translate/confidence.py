@@ -1,0 +1,88 @@
+"""How good a translation is likely to be, and what is plainly wrong with one."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from toushi.decoding.search import Hypothesis
+
+FEATURES = 8
+Weight = Annotated[float, Meta(ge=-1e3, le=1e3)]
+Weights = Annotated[list[Weight], Meta(min_length=FEATURES, max_length=FEATURES)]
+# Until a run has its own: fitted on the validation pairs of four corpora together.
+USUAL_WEIGHTS = [-3.92, 3.18, 1.27, 0.76, 0.21, 0.95, 0.0, 0.0]
+
+
+def features(
+    outputs: Sequence[Hypothesis],
+    widths: np.ndarray,  # the characters of each piece that the model can write
+    rarities: np.ndarray,  # of each of those pieces
+    strangeness: Sequence[float],  # of each source
+) -> np.ndarray:
+    """(outputs, FEATURES). chrF counts runs of characters, so sure, long words matter most."""
+    counts = np.array([len(output.tokens) for output in outputs])
+    owners = np.repeat(np.arange(len(outputs)), counts)
+    tokens = np.fromiter(chain.from_iterable(output.tokens for output in outputs), np.int64)
+    log_probs = chain.from_iterable(x.log_probs[: len(x.tokens)] for x in outputs)
+    scores, sizes = np.fromiter(log_probs, float).clip(min=-50), widths[tokens]
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(owners, values, len(outputs)) / counts.clip(min=1)
+
+    probability, width = np.exp([output.score for output in outputs]), mean(sizes).clip(min=1)
+    columns = [
+        np.ones(len(outputs)),
+        _expected_precision(scores, sizes, owners, len(outputs)),
+        probability,
+        mean(np.exp(2 * scores)),
+        probability * np.log((mean(sizes**2) / width).clip(min=1)),
+        np.log(width * counts.clip(min=1)) / 4,
+        mean(rarities[tokens]) / 4,
+        np.clip(strangeness, -3, 3),
+    ]
+    return np.stack(columns, axis=1)
+
+
+def _expected_precision(
+    log_probs: np.ndarray, widths: np.ndarray, owners: np.ndarray, count: int
+) -> np.ndarray:
+    """The share of runs of 1 to 6 characters that are right, if each token is as likely as said."""
+    token_at = np.repeat(np.arange(len(widths)), widths)
+    sums, right, runs = np.append(0, log_probs.cumsum()), np.zeros(count), np.zeros(count)
+    for length in range(6):
+        first, last = token_at[: max(len(token_at) - length, 0)], token_at[length:]
+        inside = owners[first] == owners[last]
+        first, last = first[inside], last[inside]
+        right += np.bincount(owners[first], np.exp(sums[last + 1] - sums[first]), count)
+        runs += np.bincount(owners[first], minlength=count)
+    return right / runs.clip(min=1)
+
+
+def expected_chrf(rows: np.ndarray, weights: Sequence[float] | np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(rows @ np.array(weights) / 2)) / 2  # the logistic function
+
+
+def fitted_weights(rows: np.ndarray, chrfs: np.ndarray) -> list[float]:
+    """Logistic regression by Newton's method. Few examples leave it near the usual weights."""
+    usual = np.array(USUAL_WEIGHTS)
+    weights, stiffness = usual.copy(), np.diag([0.01] + [0.1] * (FEATURES - 1))
+    for _ in range(100):
+        gradient = rows.T @ (expected_chrf(rows, weights) - chrfs) + stiffness @ (weights - usual)
+        # The curvature is at most 1/4. Taking it so is slower, but cannot overshoot.
+        weights -= np.linalg.solve(rows.T @ rows / 4 + stiffness, gradient)
+    return weights.round(4).tolist()
+
+
+def repeats_itself(output: Sequence[int], source: Sequence[int]) -> bool:
+    return len(output) >= 6 and _variety(output) < 0.6 and _variety(output) < 0.6 * _variety(source)
+
+
+def is_too_short(output: Sequence[int], source: Sequence[int], ratio: float) -> bool:
+    return len(output) + 1 < 0.4 * ratio * len(source)
+
+
+def _variety(ids: Sequence[int]) -> float:
+    return len(set(pairwise(ids))) / (len(ids) - 1) if len(ids) > 1 else 1.0

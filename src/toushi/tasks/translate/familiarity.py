@@ -1,0 +1,71 @@
+"""What the training pairs were like, in tokens: to tell how unusual an input or an output is."""
+
+import math
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Annotated, Self
+
+import numpy as np
+from msgspec import Meta
+
+Ids = Sequence[Sequence[int]]
+Counts = list[Annotated[int, Meta(ge=0, le=10**12)]]
+Moderate = Annotated[float, Meta(ge=1e-3, le=1e6)]
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    source_counts: Counts  # of each piece
+    target_counts: Counts
+    surprise: Moderate  # of a source, in nats a character
+    strange: Moderate  # the excess of surprise that hardly any source reaches
+    ratio: Moderate  # target tokens per source token, each with its end
+    spread: Moderate  # the standard deviation of that ratio's logarithm
+
+    @classmethod
+    def learn(
+        cls, texts: Sequence[str], sources: Ids, targets: Ids, size: int, earlier: Self | None
+    ) -> Self:
+        here, there = (
+            np.bincount(np.fromiter(chain.from_iterable(side), np.int64), minlength=size)
+            for side in (sources, targets)
+        )
+        if earlier:  # a model that is fine-tuned still knows its first data
+            here[: len(earlier.source_counts)] += earlier.source_counts
+            there[: len(earlier.target_counts)] += earlier.target_counts
+        as_if_new = _surprises(np.maximum(here - 1, 0)).tolist()
+        totals = np.array([sum(map(as_if_new.__getitem__, ids)) for ids in sources])
+        lengths = np.array([max(len(text), 1) for text in texts])
+        surprise = max(float(totals.sum() / lengths.sum()), 1e-3)
+        strange = float(np.quantile((totals - surprise * lengths) / np.sqrt(lengths), 0.995))
+        ratios = np.log(
+            [(len(b) + 1) / (len(a) + 1) for a, b in zip(sources, targets, strict=True)]
+        )
+        ratio, spread = math.exp(ratios.mean()), max(float(ratios.std()), 0.15)
+        return cls(here.tolist(), there.tolist(), surprise, max(1.2 * strange, 5), ratio, spread)
+
+    def strangeness(self, ids: Sequence[int], characters: int, slots: Container[int]) -> float:
+        """How much less likely these pieces are than a training source's; 1 is the limit."""
+        words = [piece for piece in ids if piece not in slots]
+        characters = max(characters - len(ids) + len(words), 1)
+        total = sum(map(self._source_surprises.__getitem__, words))
+        excess = (total - self.surprise * characters) / math.sqrt(characters) / self.strange
+        # The target's language has pieces of its own, which are long, and so cost little.
+        unseen = [*map(self.source_counts.__getitem__, words)].count(0)
+        return max(excess, 1.5) if unseen > len(words) / 2 else excess
+
+    def rarities(self, pieces: Sequence[int]) -> np.ndarray:
+        """Of these pieces in targets; 0 on average."""
+        counts = np.array(self.target_counts)
+        surprises = _surprises(counts)
+        return surprises[pieces] - surprises @ counts / max(counts.sum(), 1)
+
+    @cached_property
+    def _source_surprises(self) -> list[float]:
+        return _surprises(np.array(self.source_counts)).tolist()
+
+
+def _surprises(counts: np.ndarray) -> np.ndarray:
+    return np.log(counts.sum() + 1) - np.log(counts + 0.02)
