@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from toushi.console import say
 from toushi.errors import InputError, needing_extra, unknown
 from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, MultiHeadAttention
@@ -76,7 +77,12 @@ def export_ctranslate2(
         for name, content in task.files().items():
             if name.startswith("tokenizer"):
                 (draft / name).write_bytes(content)
+        for name, content in vocabularies.files.items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).write_bytes(content)
         (draft / "example.py").write_text(vocabularies.example, encoding="utf-8")
+    if vocabularies.notice:
+        say(vocabularies.notice)
 
 
 def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from importlib.resources import files
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -45,6 +45,12 @@ class HasBaselines(Protocol):
 class HasValidationScore(Protocol):
     def validation_score(self, model: Any, valid: Any) -> float | None:
         """A quick measure of the model's answers, higher being better."""
+
+
+@runtime_checkable
+class Calibratable(Protocol):
+    def calibrate(self, model: Any, valid: Any) -> None:
+        """When training ends, with the best weights. The task's files are then saved again."""
 
 
 @runtime_checkable
@@ -118,6 +124,8 @@ class Vocabularies(NamedTuple):
     first_writable: int  # the pieces before it are never written
     end: str
     example: str
+    files: Mapping[str, bytes] = {}  # that the example needs besides the tokenizer
+    notice: str = ""  # what `predict` does that the exported model alone does not
 
 
 @runtime_checkable

@@ -12,7 +12,13 @@ from toushi.console import counted, duration, say
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks import settings_for
-from toushi.tasks.protocols import HasValidationScore, Previewable, sample, warn_if_beaten
+from toushi.tasks.protocols import (
+    Calibratable,
+    HasValidationScore,
+    Previewable,
+    sample,
+    warn_if_beaten,
+)
 from toushi.training.job import Job, Limits
 from toushi.training.planning import seconds_allowed
 
@@ -64,6 +70,10 @@ class Reporter:
         job = self.job
         best = job.folder.open()[2].to(job.hardware.device)
         with torch.inference_mode():
+            if isinstance(self.task, Calibratable):
+                self.task.calibrate(best, self.valid)
+                for name, content in self.task.files().items():
+                    job.folder.write(name, content)
             scores = self.task.evaluate(best, self.scored, self.options)
         self._preview(best, best_step)
         self.summary.metrics = scores.metrics
