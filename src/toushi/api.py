@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +22,7 @@ from toushi.errors import InputError, unknown
 from toushi.inspection.inspector import inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.models.outputs import Prediction
+from toushi.models.outputs import Prediction, notice_kind
 from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
@@ -191,7 +190,7 @@ class Run:
                 if prediction.refused:
                     say(f"Input {number}: {prediction.details['error']}")
                 for notice in prediction.notices:
-                    noticed[kind := re.sub(r"\d[\d,]*", "N", notice)] += 1
+                    noticed[kind := notice_kind(notice)] += 1
                     if noticed[kind] <= NOTICES_OF_A_KIND:
                         say(f"Input {number}: {notice}.")
                 yield prediction

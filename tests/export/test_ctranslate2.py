@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import ctranslate2
 import pytest
@@ -50,11 +51,19 @@ def test_every_variant_gives_the_same_probabilities(pairs_file, tmp_path, option
     assert theirs.log_probs == pytest.approx(ours.tolist(), abs=1e-3)
 
 
-def test_the_example_runs_without_toushi(translator, tmp_path):
+def test_the_example_handles_sentences_and_slots_without_toushi(translator, tmp_path, capsys):
     translator.export(tmp_path)
+    assert "predict --raw" in capsys.readouterr().err
+    assert not any(
+        "import toushi" in x or "from toushi" in x
+        for x in map(Path.read_text, tmp_path.rglob("*.py"))
+    )
     command = [sys.executable, "-X", "utf8", "example.py"]
-    output = subprocess.check_output(command, cwd=tmp_path, input="我有一只猫。".encode())
-    assert output.strip() == b"I have a cat."
+    output = subprocess.check_output(
+        command, cwd=tmp_path, input=" 我有一只猫。我有37只狗。".encode()
+    )
+    assert output.startswith(b" I have a cat. I have")
+    assert output.count(b"37") == 1
 
 
 def test_what_the_format_cannot_express_is_refused_by_name(pairs_file, tmp_path):

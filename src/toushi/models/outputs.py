@@ -1,6 +1,8 @@
 """What comes out of a model: its loss, its predictions and their scores."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.console import counted
 from toushi.errors import InputError
 
 
@@ -32,6 +35,20 @@ class Scores:
     count: int
     metrics: dict[str, float]
     details: dict[str, Any] = field(default_factory=dict)
+
+
+def notice_kind(notice: str) -> str:
+    """What is the same for every input: without its numbers, or the details after a colon."""
+    return re.sub(r"\d[\d,]*", "N", notice.partition(": ")[0])
+
+
+def notice_summaries(places: Iterable[str], found: Iterable[Prediction], noun: str) -> list[str]:
+    """A line for each kind of notice, with its count and its first place."""
+    kinds = defaultdict(list)
+    for place, prediction in zip(places, found, strict=True):
+        for notice in prediction.notices:
+            kinds[notice_kind(notice)].append(f"At {place}, {notice}.")
+    return [f"{counted(len(some), noun)} got a notice. {some[0]}" for some in kinds.values()]
 
 
 def label_loss(logits: Tensor, targets: Tensor, smoothing: float) -> Loss:

@@ -1,7 +1,7 @@
 """What tasks share whose decoder writes text: its vocabulary, its loss and its search."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,7 +9,15 @@ from torch import Tensor, nn
 
 from toushi.config.options import Settings
 from toushi.data.batching import Batch
-from toushi.data.tokenizers.bpe import END, PAD, SPECIAL_COUNT, START, UNKNOWN, Tokenizer
+from toushi.data.tokenizers.bpe import (
+    END,
+    MODEL_FILE,
+    PAD,
+    SPECIAL_COUNT,
+    START,
+    UNKNOWN,
+    Tokenizer,
+)
 from toushi.decoding.scorer import NeverEmpty, Scorer
 from toushi.decoding.search import Hypothesis, beam_search, greedy_search
 from toushi.errors import InputError
@@ -30,10 +38,11 @@ class TargetVocabulary:
     def __init__(self, tokenizer: Tokenizer, pieces: Iterable[int] = ()) -> None:
         self.tokenizer = tokenizer
         self.pieces = list(dict.fromkeys([*range(SPECIAL_COUNT), *pieces]))
-        require(max(self.pieces) < len(tokenizer), "it names pieces that the tokenizer lacks")
+        require(max(self.pieces) < len(tokenizer), f"it names pieces that {MODEL_FILE} lacks")
         self._numbers = torch.full((len(tokenizer),), UNKNOWN)
         self._numbers[self.pieces] = torch.arange(len(self.pieces))
-        self.blank = torch.tensor([not self.decode([number]) for number in range(len(self))])
+        self.widths = np.array([len(self.decode([number])) for number in range(len(self))])
+        self.blank = torch.from_numpy(self.widths == 0)
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -95,9 +104,11 @@ class Search(NamedTuple):
         vocabulary: TargetVocabulary,
         limits: Tensor,
         prompts: Tensor | None = None,  # (inputs, length), each ending with the start token
+        constrain: Callable[[Scorer], Scorer] | None = None,
     ) -> list[list[Hypothesis]]:
         forbidden = torch.tensor([PAD, UNKNOWN, START], device=limits.device)
         scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), END)
+        scorer = constrain(scorer) if constrain else scorer
         start = torch.full_like(limits, START)[:, None] if prompts is None else prompts
         if self.beam == 1:
             return [[best] for best in greedy_search(scorer, start, limits, END)]
@@ -107,18 +118,29 @@ class Search(NamedTuple):
         self, found: Sequence[Hypothesis], vocabulary: TargetVocabulary, notices: Sequence[str] = ()
     ) -> Prediction:
         """The best of `found`. A blank input has found nothing, and gives a blank output."""
-        if not found:
-            return Prediction("", "", {"n_best": []} if self.n_best else {})
-        best = vocabulary.decode(found[0].tokens)
-        if not found[0].ended:
+        if found and not found[0].ended:
             limit = len(found[0].tokens)
             notices = [*notices, f"the output was cut off at its length limit of {limit} tokens"]
-        if not self.n_best:
-            return Prediction(best, best, {"score": found[0].score}, notices)
-        scores: dict[str, float] = {}
-        for hypothesis in found:  # different pieces can spell the same text
-            scores.setdefault(vocabulary.decode(hypothesis.tokens), hypothesis.score)
-        ranked = list(scores.items())[: self.n_best]
-        n_best = [{"output": text, "score": score} for text, score in ranked]
-        lines = "\n".join(f"{score:.4f}\t{text}" for text, score in ranked)
-        return Prediction(best, lines, {"score": found[0].score, "n_best": n_best}, notices)
+        candidates = found if self.n_best else found[:1]
+        outputs = [(vocabulary.decode(one.tokens), one.score) for one in candidates]
+        return ranked_prediction(outputs, self.n_best, notices, {})
+
+
+def ranked_prediction(
+    outputs: Sequence[tuple[str, float]],  # with their scores, the best first
+    n_best: int | None,
+    notices: Sequence[str],
+    details: dict[str, Any],
+) -> Prediction:
+    best, details = (
+        ("", details) if not outputs else (outputs[0][0], {"score": outputs[0][1]} | details)
+    )
+    if not n_best:
+        return Prediction(best, best, details, notices)
+    scores: dict[str, float] = {}
+    for text, score in outputs:  # different pieces can spell the same text
+        scores.setdefault(text, score)
+    ranked = list(scores.items())[:n_best]
+    listed = [{"output": text, "score": score} for text, score in ranked]
+    lines = "\n".join(f"{score:.4f}\t{text}" for text, score in ranked)
+    return Prediction(best, lines, details | {"n_best": listed}, notices)

@@ -76,11 +76,11 @@ def test_the_length_limit_grows_with_the_source_and_is_reported(translator, caps
     run.model.output.register_forward_hook(
         lambda _, __, logits: logits.index_fill_(1, logits.new_tensor([3]).long(), -99)
     )
-    short, long = run.predict(["猫", "我有一只猫。" * 5])
+    short, long = run.predict(["猫", "我有一只猫。" * 5], raw=True)
     assert len(long.split()) > len(short.split())
     assert capsys.readouterr().err.count("cut off at its length limit") == 2
 
-    run.predict(["猫"] * 50 + ["我有 " * 500], beam=1)
+    run.predict(["猫"] * 50 + ["我有 " * 500], beam=1, raw=True)
     *named, counted = capsys.readouterr().err.splitlines()
     assert len(named) == 21
     assert named[-1].startswith("Input 51: the input was cut")

@@ -1,12 +1,20 @@
 """Sentence pairs in, a translator out."""
 
+from dataclasses import replace
 from typing import Literal
 
 from toushi.config.options import Option
 
+_PIPELINE = (
+    Option("raw", bool, "Give the model each line as it is: no splitting, and no slots.", False),
+    Option("keep", list[str], "A regular expression, whose matches are copied unchanged."),
+)
+
 FLAGS = (
     *("columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers", "tie_embeddings"),
     *("label_smoothing", "beam", "n_best"),
+    *(replace(option, command="predict") for option in _PIPELINE),
+    *(replace(option, command="evaluate") for option in _PIPELINE),
     Option(
         "bleu_tokenizer",
         Literal["13a", "zh", "char", "intl", "none"],

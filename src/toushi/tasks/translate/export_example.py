@@ -1,9 +1,51 @@
-"""In this folder: echo SENTENCE | python example.py"""
+"""In this folder: python example.py < LINES
+
+It needs ctranslate2, sentencepiece, regex and sentencex. `pipeline/` has the steps that
+`toushi predict` takes around the model.
+"""
+
+import json
+import sys
+from pathlib import Path
 
 import ctranslate2
 import sentencepiece
+from pipeline.conventions import Conventions
+from pipeline.cutting import Cutter
+from pipeline.joining import joined, lost_spans
+from pipeline.slots import SLOTS
 
+settings = json.loads(Path("pipeline.json").read_bytes())
+conventions = Conventions(**settings["conventions"])
 sp = sentencepiece.SentencePieceProcessor(model_file="tokenizer.model")
+pieces = sp.id_to_piece(list(range(len(sp))))
+cut = Cutter(conventions, pieces, lambda text: len(sp.encode(text)), settings["max_length"])
 translator = ctranslate2.Translator(".")
-results = translator.translate_batch([sp.encode(input(), out_type=str)], beam_size=4)
-print(sp.decode(results[0].hypotheses[0]))
+
+
+def translate_segment(source: str) -> str:
+    """This engine cannot be made to write each slot, so take the best candidate that does."""
+    absent = [[slot] for slot in SLOTS if slot not in source and conventions.has_slots]
+    (result,) = translator.translate_batch(
+        [sp.encode(source, out_type=str)],
+        beam_size=4,
+        num_hypotheses=4,
+        suppress_sequences=absent,
+        max_decoding_length=settings["max_length"],
+    )
+    outputs = [sp.decode(hypothesis).strip() for hypothesis in result.hypotheses]
+    return min(outputs, key=lambda output: sum(output.count(s) != source.count(s) for s in SLOTS))
+
+
+def translate(text: str) -> str:
+    if not conventions.prose:
+        return translate_segment(text)
+    parts = cut(text)
+    output = joined(parts, [translate_segment(s.source) for s in parts.segments], conventions)
+    if not conventions.has_slots and (lost := lost_spans(parts, output)):
+        print("Lost in translation:", *lost, file=sys.stderr)
+    return output
+
+
+for line in sys.stdin:
+    print(translate(line.rstrip("\n")))

@@ -1,7 +1,7 @@
 """BLEU and chrF, as sacrebleu computes them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sacrebleu.metrics import BLEU, CHRF
 
@@ -22,6 +22,12 @@ def bleu_tokenizer_for(references: Sequence[str]) -> str:
 
 def chrf(outputs: Sequence[str], references: Sequence[str]) -> float:
     return CHRF().corpus_score(outputs, [references]).score
+
+
+def sentence_chrfs(pairs: Iterable[tuple[str, str]]) -> list[float]:
+    """Of each output against its reference."""
+    metric = CHRF()
+    return [metric.sentence_score(output, [reference]).score for output, reference in pairs]
 
 
 def translation_scores(

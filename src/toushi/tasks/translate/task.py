@@ -1,35 +1,43 @@
 """Translation: an encoder reads the source, and a decoder writes the target."""
 
-from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import regex
 from msgspec import Meta
-from torch import Tensor
 
-from toushi.console import counted, say, shorten
-from toushi.data.batching import Batch, Examples, group_by_length
-from toushi.data.readers.skips import Skips
+from toushi.console import say, shorten
+from toushi.data.batching import Batch, Examples
 from toushi.data.readers.tables import MAX_CELL_LENGTH
 from toushi.data.sampling import Stream, chunks
-from toushi.data.sequences import Sequences, pad
-from toushi.data.tokenizers.bpe import END, MAX_PIECE_LENGTH, START, Tokenizer, fitting_size
-from toushi.decoding.scorer import DecoderScorer
-from toushi.decoding.search import Hypothesis
-from toushi.models.outputs import device_of
-from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
-from toushi.nn import Transformer, padding_mask
+from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH, Tokenizer, fitting_size
+from toushi.errors import InputError
+from toushi.models.outputs import notice_summaries
+from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary, next_token_loss
+from toushi.nn import Transformer
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
-from toushi.tasks.protocols import Metrics, Vocabularies, example_program
+from toushi.tasks.explanation import Explanation
+from toushi.tasks.protocols import Metrics, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
-from toushi.tasks.translate.alignment import find_shift
+from toushi.tasks.translate.confidence import USUAL_WEIGHTS, Weights, fitted_weights
+from toushi.tasks.translate.copies import slotted
+from toushi.tasks.translate.encoding import encode_pairs, normalised
+from toushi.tasks.translate.explaining import explained
+from toushi.tasks.translate.exporting import for_export
+from toushi.tasks.translate.familiarity import Familiarity
 from toushi.tasks.translate.nearest import nearest_texts
 from toushi.tasks.translate.pairs import Pair, PairFiles
-from toushi.tasks.translate.scores import chrf, translation_scores
+from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.cutting import Cutter
+from toushi.tasks.translate.pipeline.normalise import flatten, normalise
+from toushi.tasks.translate.pipeline.slots import HINTS, SLOTS
+from toushi.tasks.translate.scores import chrf, sentence_chrfs, translation_scores
+from toushi.tasks.translate.survey import guess, survey
+from toushi.tasks.translate.translator import Translator
 from toushi.validation import Count, Size, convert, require
 
 Pairs = Stream[Pair]
@@ -47,7 +55,9 @@ LADDER = [
 ]
 PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_BASELINE = 50_000
-TOKENS_SEARCHED_AT_ONCE = 8192  # source tokens times the beam
+PAIRS_FOR_THE_SURVEY = 20_000
+PAIRS_FOR_CALIBRATION = 600
+SMALLEST_WITH_SLOTS = 64  # pieces
 
 
 class Translate(Task[Pairs]):
@@ -60,6 +70,10 @@ class Translate(Task[Pairs]):
     length_ratio: Saved[Annotated[float, Meta(gt=0, le=2**20)]]
     column_names: Saved[list[str] | None] = None  # of the first data read: the training data
     target_pieces: Saved[list[Count]]
+    # A run of format 1 has none of these.
+    conventions: Saved[Conventions | None] = None
+    familiarity: Saved[Familiarity | None] = None
+    confidence_weights: Saved[Weights | None] = None  # once training has ended
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -78,16 +92,14 @@ class Translate(Task[Pairs]):
 
     def fit(self, train: Pairs, budget: Budget) -> None:
         some = train.sample(PAIRS_FOR_THE_TOKENIZER)
-        sources, targets = [pair.source for pair in some], [pair.target for pair in some]
+        sources, targets = _sides(some)
         size = self.settings.vocab_size or fitting_size(sources + targets, some.count / train.count)
-        self.tokenizer = Tokenizer.learn(sources + targets, size)
-
-        encoded = self._encode(targets)
-        ratios = [len(t) / len(s) for s, t in zip(self._encode(sources), encoded, strict=True)]
-        self.length_ratio = max(2.0, float(np.quantile(ratios, 0.99)))
+        symbols = SLOTS + HINTS if size >= SMALLEST_WITH_SLOTS else ""
+        self.tokenizer = Tokenizer.learn(sources + targets, size, symbols=symbols)
         every_piece = self.settings.tie_embeddings == "all" or some.count < train.count
         pieces = range(len(self.tokenizer)) if every_piece else ()
         self.targets = TargetVocabulary(self.tokenizer, pieces).extended(targets)
+        self._study(some)
         say(
             f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
             f"{len(self.targets):,}."
@@ -98,9 +110,45 @@ class Translate(Task[Pairs]):
         self.column_names, self.max_length = None, self.settings.max_length or self.max_length
 
     def refit(self, train: Pairs) -> bool:
+        """A run that has no slots gets them now."""
+        shared = len(self.targets) == len(self.tokenizer)
+        self.tokenizer = self.tokenizer.with_symbols(SLOTS + HINTS)
+        pieces = [*self.targets.pieces, *(range(len(self.tokenizer)) if shared else ())]
+        self.targets = TargetVocabulary(self.tokenizer, pieces)
         for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
-            self.targets = self.targets.extended([pair.target for pair in pairs])
+            self.targets = self.targets.extended(_sides(pairs)[1])
+        self._study(train)
         return False
+
+    def _study(self, train: Pairs) -> None:
+        """Learn all that the pipeline and the search need, besides what `inherit` has given."""
+        some = train.sample(PAIRS_FOR_THE_SURVEY)
+        self.conventions = survey(*_sides(some), self.tokenizer.pieces, self.conventions)
+        vars(self).pop("cutter", None)
+        cutter = self.cutter
+        pairs = (normalised(pair, cutter) for pair in some)
+        given = (slotted(pair, cutter.finder) if cutter else pair for pair in pairs)
+        sources, targets = zip(*given, strict=True)
+        # Beside a slot, a target may be cut into other pieces: "5th" leaves a "th".
+        written = [*targets, *(SLOTS if self.conventions.has_slots else "")]
+        self.targets = self.targets.extended(written)
+        source_ids, target_ids = map(self.tokenizer.encode, (sources, targets))
+        ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
+        most = max(2.0, float(np.quantile(ratios, 0.99)))
+        self.length_ratio = max(most, vars(self).get("length_ratio", 0))
+        self.familiarity = Familiarity.learn(
+            sources, source_ids, target_ids, len(self.tokenizer), self.familiarity
+        )
+        self.confidence_weights = None
+
+    def calibrate(self, model: Model, valid: Pairs) -> None:
+        translator = self._translator(model, Search(DEFAULT_BEAM))
+        pairs = list(valid.sample(PAIRS_FOR_CALIBRATION))
+        lines = zip(translator.lines([pair.source for pair in pairs]), pairs, strict=True)
+        if asked := [(line, pair.target) for line, pair in lines if line.searched]:
+            chrfs = sentence_chrfs((translator.output(line), target) for line, target in asked)
+            rows = translator.features([line for line, _ in asked])
+            self.confidence_weights = fitted_weights(rows, np.array(chrfs) / 100)
 
     def files(self) -> dict[str, bytes]:
         self.target_pieces = self.targets.pieces
@@ -109,36 +157,13 @@ class Translate(Task[Pairs]):
     def restore(self, read: Callable[[str], bytes]) -> None:
         super().restore(read)
         self.targets = TargetVocabulary(self.tokenizer, self.target_pieces)
+        if usual := self.familiarity:
+            fits = len(usual.source_counts) == len(usual.target_counts) == len(self.tokenizer)
+            require(fits, "it counts other pieces than the tokenizer has")
 
     def examples(self, data: Pairs, *, training: bool) -> Examples:
-        sources, targets, skips = Sequences(), Sequences(), Skips(data.name, self.unit)
-        lines = array("q")
-        for pairs in chunks(data, 10_000):
-            source_ids = self._encode([pair.source for pair in pairs])
-            target_ids = self._encode([pair.target for pair in pairs])
-            kept = []
-            for index, pair in enumerate(pairs):
-                if max(len(source_ids[index]), len(target_ids[index])) > self.max_length:
-                    skips.add(pair.line, f"longer than {self.max_length} tokens")
-                else:
-                    kept.append(index)
-                    lines.append(pair.line)
-            sources.extend([source_ids[index] for index in kept])
-            targets.extend([target_ids[index] for index in kept])
-        skips.report(len(sources.lengths), "Raise --max-length, or split them into sentences.")
-        lengths = np.stack([sources.lengths, targets.lengths], axis=1)
-        mean, longest = lengths.mean(0), lengths.max(0)
-        say(
-            f"{'Training' if training else 'Validation'}: {counted(len(lengths), self.unit)}; "
-            f"tokens per source {mean[0]:.1f} (longest {longest[0]}), "
-            f"per target {mean[1]:.1f} (longest {longest[1]})."
-        )
-
-        def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-            return sources.padded(rows), *self.targets.teacher_forcing(targets.padded(rows))
-
-        shift = find_shift(sources, targets, np.asarray(lines)) if training else None
-        return Examples(lengths, batch, shift)
+        cutter = self.cutter if self.conventions else None  # format 1 resumes as it began
+        return encode_pairs(data, self.targets, cutter, self.max_length, training)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:
@@ -166,58 +191,23 @@ class Translate(Task[Pairs]):
         return next_token_loss(x, model.output, real, labels, smoothing)
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
-        return self._translate(model, inputs, Search.from_options(options))
-
-    def _translate(self, model: Model, inputs: Sequence[str], search: Search) -> list[Prediction]:
-        predictions = [search.prediction([], self.targets)] * len(inputs)
-        places = [index for index, text in enumerate(inputs) if text.strip()]
-        if not places:
-            return predictions
-        texts = [inputs[index].strip() for index in places]
-        whole = self._encode([text[: self.max_characters] for text in texts])
-        sources = [[*ids[:-1][: self.max_length - 1], END] for ids in whole]
-        lengths = np.array([len(ids) for ids in sources])
-        for rows in group_by_length(lengths, TOKENS_SEARCHED_AT_ONCE // search.beam):
-            outputs = self._write(model, pad([sources[row] for row in rows]), search)
-            for row, found in zip(rows, outputs, strict=True):
-                tokens = len(whole[row])
-                over = "over " if len(texts[row]) > self.max_characters else ""
-                cut = f"the input was cut from {over}{tokens:,} tokens to {self.max_length}"
-                notices = [cut] if tokens > self.max_length else []
-                predictions[places[row]] = search.prediction(found, self.targets, notices)
-        return predictions
+        translator = self._translator(model, Search.from_options(options), options)
+        return translator.predictions(inputs, self.confidence_weights or USUAL_WEIGHTS)
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        (whole,) = self._encode([text.strip()[: self.max_characters]])
-        limit = min(self.max_length, MAX_POSITIONS)
-        ids = [*whole[:-1][: limit - 1], END]
-        source = pad([ids]).to(device_of(model))
-        best = self._write(model, source, Search.from_options(options))[0][0]
-        written = [*best.tokens, END] if best.ended else best.tokens
-        given = [START, *written[:limit]][:-1]
-        inputs = source, pad([given]).to(source.device)
-        return Explanation(
-            inputs,
-            self.targets.decode(written),
-            {"encoder": self.tokenizer.labels(ids), "decoder": self.targets.labels(given)},
-            steps_of(model(*inputs)[0], self.targets.labels(written[:limit]), self.targets.label),
-            capped(len(whole), limit, "input tokens")
-            + capped(len(written), limit, "output tokens"),
-        )
+        return explained(self._translator(model, Search.from_options(options), options), text)
 
     def evaluate(self, model: Model, data: Pairs, options: Settings) -> Scores:
         pairs = list(data)
-        found = self.predict(model, [p.source for p in pairs], options)
-        if cut := [(p.line, f.notices[0]) for p, f in zip(pairs, found, strict=True) if f.notices]:
-            line, notice = cut[0]
-            say(f"{counted(len(cut), 'pair')} met a length limit. At line {line}, {notice}.")
+        found = self.predict(model, [pair.source for pair in pairs], options)
+        for summary in notice_summaries([f"line {pair.line}" for pair in pairs], found, self.unit):
+            say(summary)
         outputs = [prediction.output for prediction in found]
         return translation_scores(outputs, [p.target for p in pairs], options.bleu_tokenizer)
 
     def validation_score(self, model: Model, valid: Pairs) -> float:
         pairs = list(valid.sample(400))
-        found = self._translate(model, [pair.source for pair in pairs], Search(1))
-        return chrf([prediction.output for prediction in found], [pair.target for pair in pairs])
+        return chrf(self._quickly(model, pairs), [pair.target for pair in pairs])
 
     def baseline_notes(self, train: Pairs) -> list[tuple[str, str]]:
         return [(pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_BASELINE)]
@@ -233,25 +223,55 @@ class Translate(Task[Pairs]):
         return {"nearest_source": scores.metrics}
 
     def preview(self, model: Model, valid: Pairs) -> list[str]:
-        sources = [pair.source for pair in valid.sample(2)]
-        found = self._translate(model, sources, Search(1))
-        return [f"{shorten(s)} -> {shorten(f.text)}" for s, f in zip(sources, found, strict=True)]
+        pairs = list(valid.sample(2))
+        both = zip(pairs, self._quickly(model, pairs), strict=True)
+        return [f"{shorten(pair.source)} -> {shorten(output)}" for pair, output in both]
 
     def generations(self, model: Model, batch: Batch) -> list[tuple[str, str]]:
-        found, decode = self._write(model, batch[0], Search(1)), self.targets.decode
+        found, decode = self._translator(model, Search(1)).write(batch[0]), self.targets.decode
         both = zip(found, batch[1].tolist(), strict=True)
         return [(decode(best.tokens), decode(labels)) for (best,), labels in both]
 
     def vocabularies(self) -> Vocabularies:
-        pieces = self.tokenizer.pieces
-        written = [pieces[index] for index in self.targets.pieces]
-        return Vocabularies(pieces, written, END, pieces[END], example_program(__package__))
+        return for_export(self.targets, self._conventions, self.max_length)
 
-    def _write(self, model: Model, source: Tensor, search: Search) -> list[list[Hypothesis]]:
-        mask = padding_mask(source := source.to(device_of(model)))
-        limits = (mask.sum((1, 2)) * self.length_ratio + 10).long().clamp(max=self.max_length)
-        scorer = DecoderScorer(model.decoder, model.output, model.encoder(source, mask), mask)
-        return search.write(scorer, self.targets, limits)
+    @cached_property
+    def cutter(self) -> Cutter | None:
+        return self._cutter_keeping(())
 
-    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
-        return [[*ids, END] for ids in self.tokenizer.encode(texts)]
+    @property
+    def _conventions(self) -> Conventions:
+        if self.conventions:
+            return self.conventions
+        return guess(self.tokenizer.pieces, self.targets.pieces)
+
+    def _cutter_keeping(self, keep: Sequence[str]) -> Cutter | None:
+        def count_tokens(text: str) -> int:
+            return len(self.tokenizer.encode([text])[0])
+
+        if not (conventions := self._conventions).prose:
+            return None
+        try:
+            return Cutter(conventions, self.tokenizer.pieces, count_tokens, self.max_length, keep)
+        except regex.error as error:
+            raise InputError(f"--keep {error.pattern} is no regular expression: {error}.") from None
+
+    def _translator(
+        self, model: Model, search: Search, options: Settings | None = None
+    ) -> Translator:
+        raw, keep = (options.raw, options.keep) if options else (False, None)
+        cutter = None if raw else self._cutter_keeping(keep) if keep else self.cutter
+        if keep and not cutter:
+            cause = "--raw" if raw else "a run whose sources have no words"
+            raise InputError(f"--keep does not go with {cause}. Leave it out.")
+        limits = self.max_length, self.length_ratio
+        return Translator(model, self.targets, *limits, self.familiarity, search, cutter)
+
+    def _quickly(self, model: Model, pairs: Sequence[Pair]) -> list[str]:
+        translator = self._translator(model, Search(1))
+        return [translator.output(line) for line in translator.lines([p.source for p in pairs])]
+
+
+def _sides(pairs: Iterable[Pair]) -> tuple[list[str], list[str]]:
+    both = [(flatten(normalise(pair.source)), normalise(pair.target)) for pair in pairs]
+    return [source for source, _ in both], [target for _, target in both]

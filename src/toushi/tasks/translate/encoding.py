@@ -1,0 +1,76 @@
+"""Turn pairs into the examples that training takes."""
+
+from array import array
+from collections.abc import Collection
+
+import numpy as np
+
+from toushi.console import counted, say
+from toushi.data.batching import Batch, Examples
+from toushi.data.readers.skips import Skips
+from toushi.data.sampling import Stream, chunks
+from toushi.data.sequences import Sequences
+from toushi.data.tokenizers.bpe import END
+from toushi.models.text_writer import TargetVocabulary
+from toushi.tasks.translate.alignment import find_shift
+from toushi.tasks.translate.augmentation import Augmenter
+from toushi.tasks.translate.copies import Texts, slotted
+from toushi.tasks.translate.pairs import Pair
+from toushi.tasks.translate.pipeline.cutting import Cutter
+from toushi.tasks.translate.pipeline.normalise import normalise
+
+PAIRS_AT_ONCE = 10_000
+PAIRS_FOR_THE_LEXICON = 15_000
+FEWEST_TO_ALTER = 300  # a smaller corpus needs every pair as it is
+
+
+def normalised(pair: Pair, cutter: Cutter | None) -> Texts:
+    return (cutter.whole(pair.source), normalise(pair.target)) if cutter else pair[:2]
+
+
+def encode_pairs(
+    data: Stream[Pair],
+    vocabulary: TargetVocabulary,
+    cutter: Cutter | None,  # None: the pairs are taken as they are
+    max_length: int,
+    training: bool,
+) -> Examples:
+    def encoded(texts: Collection[Texts]) -> list[list[list[int]] | None]:
+        """None for a pair that is too long."""
+        sides = (vocabulary.tokenizer.encode([pair[side] for pair in texts]) for side in (0, 1))
+        both = ([[*source, END], [*target, END]] for source, target in zip(*sides, strict=True))
+        return [ids if max(map(len, ids)) <= max_length else None for ids in both]
+
+    augmenter = None
+    if training and cutter and len(data) >= FEWEST_TO_ALTER:
+        some = [normalised(pair, cutter) for pair in data.sample(PAIRS_FOR_THE_LEXICON)]
+        augmenter = Augmenter(some, cutter.finder)
+    sources, targets, skips = Sequences(), Sequences(), Skips(data.name, data.noun)
+    lines, sizes = array("q"), array("i")
+    for pairs in chunks(data, PAIRS_AT_ONCE):
+        texts = [normalised(pair, cutter) for pair in pairs]
+        usual = encoded([slotted(pair, cutter.finder) for pair in texts] if cutter else texts)
+        changes = augmenter(texts) if augmenter else {}
+        altered, kept = dict(zip(changes, encoded(changes.values()), strict=True)), []
+        for index, (pair, ids) in enumerate(zip(pairs, usual, strict=True)):
+            if ids is None:
+                skips.add(pair.line, f"longer than {max_length} tokens")
+            else:
+                kept.append(altered.get(index) or ids)
+                lines.append(pair.line)
+                sizes.extend(map(len, ids))
+        sources.extend([source for source, _ in kept])
+        targets.extend([target for _, target in kept])
+    skips.report(len(lines), "Raise --max-length, or split them into sentences.")
+    mean, longest = (by(np.reshape(sizes, (-1, 2)), axis=0) for by in (np.mean, np.max))
+    say(
+        f"{'Training' if training else 'Validation'}: {counted(len(lines), data.noun)}; "
+        f"tokens per source {mean[0]:.1f} (longest {longest[0]}), "
+        f"per target {mean[1]:.1f} (longest {longest[1]})."
+    )
+
+    def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+        return sources.padded(rows), *vocabulary.teacher_forcing(targets.padded(rows))
+
+    shift = find_shift(sources, targets, np.asarray(lines)) if training else None
+    return Examples(np.stack([sources.lengths, targets.lengths], axis=1), batch, shift)

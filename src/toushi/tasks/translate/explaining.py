@@ -1,0 +1,48 @@
+"""One translation, as the inspector shows it."""
+
+from collections.abc import Sequence
+
+from toushi.console import printable, shorten
+from toushi.data.sequences import pad
+from toushi.data.tokenizers.bpe import END, START
+from toushi.errors import InputError
+from toushi.models.outputs import device_of
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.translate.pipeline.slots import HINT_NAMES, SLOTS
+from toushi.tasks.translate.translator import Translator
+
+
+def explained(translator: Translator, text: str) -> Explanation:
+    """The model reads one segment at a time, so one is shown: the first."""
+    model, vocabulary, (line,) = translator.model, translator.vocabulary, translator.lines([text])
+    if not line.searched:
+        raise InputError(
+            "This input has nothing to translate, so the model never sees it. With --raw it does."
+        )
+    segment, best = line.parts.segments[0], line.searched[0].found[0]
+    names = {hint: f"⟨{name}⟩" for hint, name in HINT_NAMES.items()}
+    names |= {slot: f"⟨slot {number}⟩" for number, slot in enumerate(SLOTS, 1)}
+    texts = (printable(shorten(span.text, 40)) for span in segment.spans)
+    names |= dict(zip(SLOTS, texts, strict=False))
+
+    def named(labels: Sequence[str]) -> list[str]:
+        return [names.get(label, label) for label in labels]
+
+    limit = min(translator.max_length, MAX_POSITIONS)
+    (whole,) = vocabulary.tokenizer.encode([segment.source[:10_000]])
+    ids, written = [*whole[: limit - 1], END], [*best.tokens, END] if best.ended else best.tokens
+    given = [START, *written[:limit]][:-1]
+    inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
+    chosen = named(vocabulary.labels(written[:limit]))
+    return Explanation(
+        inputs,
+        translator.output(line),
+        {
+            "encoder": named(vocabulary.tokenizer.labels(ids)),
+            "decoder": named(vocabulary.labels(given)),
+        },
+        steps_of(model(*inputs)[0], chosen, lambda number: named([vocabulary.label(number)])[0]),
+        capped(len(line.searched), 1, "sentences or parts, which the model reads one by one,")
+        + capped(len(whole) + 1, limit, "input tokens")
+        + capped(len(written), limit, "output tokens"),
+    )

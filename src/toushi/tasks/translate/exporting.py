@@ -1,0 +1,29 @@
+"""What an exported translator takes along, so that it is no worse than `predict`."""
+
+import json
+from dataclasses import asdict
+from importlib.resources import files
+
+from toushi.data.tokenizers.bpe import END
+from toushi.models.text_writer import TargetVocabulary
+from toushi.tasks.protocols import Vocabularies, example_program
+from toushi.tasks.translate.pipeline.conventions import Conventions
+
+NOTICE = (
+    "The exported model alone is `predict --raw`. By default, `predict` also normalises the text, "
+    "splits it into sentences, and puts slots in place of numbers, placeholders and the like. "
+    "example.py does the same, but gives no confidence, and its search places slots less surely."
+)
+
+
+def for_export(
+    targets: TargetVocabulary, conventions: Conventions, max_length: int
+) -> Vocabularies:
+    pieces = targets.tokenizer.pieces
+    written = [pieces[index] for index in targets.pieces]
+    modules = files(f"{__package__}.pipeline").iterdir()
+    needed = {f"pipeline/{m.name}": m.read_bytes() for m in modules if m.name.endswith(".py")}
+    settings = {"conventions": asdict(conventions), "max_length": max_length}
+    needed["pipeline.json"] = json.dumps(settings, ensure_ascii=False).encode()
+    example = example_program(__package__)
+    return Vocabularies(pieces, written, END, pieces[END], example, needed, NOTICE)

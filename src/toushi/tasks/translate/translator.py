@@ -1,0 +1,192 @@
+"""Lines in, predictions out: the pipeline, the search and the confidence, put together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from toushi.console import shorten
+from toushi.data.batching import group_by_length
+from toushi.data.sequences import pad
+from toushi.data.tokenizers.bpe import END, MAX_PIECE_LENGTH
+from toushi.decoding.constraints import ExactlyOnce, NotTooShort
+from toushi.decoding.scorer import DecoderScorer, Scorer
+from toushi.decoding.search import Hypothesis
+from toushi.models.outputs import Prediction, device_of
+from toushi.models.text_writer import Search, TargetVocabulary, ranked_prediction
+from toushi.nn import Transformer, padding_mask
+from toushi.tasks.translate import confidence
+from toushi.tasks.translate.confidence import Weights
+from toushi.tasks.translate.familiarity import Familiarity
+from toushi.tasks.translate.pipeline.cutting import Cutter, Parts, Segment
+from toushi.tasks.translate.pipeline.joining import joined, lost_spans
+from toushi.tasks.translate.pipeline.slots import HINTS, SLOTS
+
+TOKENS_SEARCHED_AT_ONCE = 16384  # source tokens times the beam; half that for a large vocabulary
+DOUBTED = 0.2  # the most confidence that input unlike the training data gets
+FOREIGN = "the input is not in the language that this run translates from"
+STRANGE = "the input is unlike the training data, and may be in another language"
+
+
+class Searched(NamedTuple):
+    """One segment, after the search."""
+
+    ids: list[int]
+    found: list[Hypothesis]
+    strangeness: float
+    notices: list[str]
+
+
+@dataclass
+class Line:
+    parts: Parts
+    searched: list[Searched] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Translator:
+    model: Transformer
+    vocabulary: TargetVocabulary
+    max_length: int
+    length_ratio: float  # the most target tokens per source token
+    familiarity: Familiarity | None
+    search: Search
+    cutter: Cutter | None  # None: each line goes to the model as it is
+
+    def predictions(self, texts: Sequence[str], weights: Weights) -> list[Prediction]:
+        lines = self.lines(texts)
+        expected = confidence.expected_chrf(self.features(lines), weights).tolist()
+        return [self._prediction(*both) for both in zip(lines, expected, strict=True)]
+
+    def lines(self, texts: Sequence[str]) -> list[Line]:
+        """The segments of all the texts are searched together, and each only once."""
+        lines = [Line(self._parts(text)) for text in texts]
+        sources = [[segment.source for segment in line.parts.segments] for line in lines]
+        distinct = [*dict.fromkeys(source for some in sources for source in some)]
+        searched = dict(zip(distinct, self._search(distinct), strict=True))
+        for line, some in zip(lines, sources, strict=True):
+            line.searched = [searched[source] for source in some]
+        return lines
+
+    def output(self, line: Line, choice: tuple[int, int] = (0, 0)) -> str:
+        """From the best candidate of each segment, but for the `choice` of a segment and a rank."""
+        ranks = (choice[1] if number == choice[0] else 0 for number in range(len(line.searched)))
+        chosen = (one.found[rank] for one, rank in zip(line.searched, ranks, strict=True))
+        outputs = [self.vocabulary.decode(hypothesis.tokens) for hypothesis in chosen]
+        if self.cutter is None:
+            return "".join(outputs)
+        return joined(line.parts, outputs, self.cutter.conventions)
+
+    def features(self, lines: Sequence[Line]) -> np.ndarray:
+        """For `confidence`: those of each line's segments, which count by their lengths."""
+        searched, vocabulary = [one for line in lines for one in line.searched], self.vocabulary
+        if not searched:
+            return np.zeros((len(lines), confidence.FEATURES))
+        rarities = np.zeros(len(vocabulary))
+        if self.familiarity:
+            rarities = self.familiarity.rarities(vocabulary.pieces)
+        outputs, strangeness = [x.found[0] for x in searched], [x.strangeness for x in searched]
+        rows = confidence.features(outputs, vocabulary.widths, rarities, strangeness)
+        owners = np.repeat(np.arange(len(lines)), [len(line.searched) for line in lines])
+        totals = np.zeros((len(lines), confidence.FEATURES))
+        np.add.at(totals, owners, rows * np.array([len(one.ids) for one in searched])[:, None])
+        return totals / totals[:, :1].clip(min=1)  # the first feature is 1
+
+    def write(self, source: Tensor) -> list[list[Hypothesis]]:
+        """The candidates for each row of padded ids."""
+        model, vocabulary = self.model, self.vocabulary
+        mask = padding_mask(source := source.to(device_of(model)))
+        sizes = mask.sum((1, 2))
+        limits = (sizes * self.length_ratio + 10).long().clamp(max=self.max_length)
+        slots = torch.tensor(vocabulary.tokenizer.ids_of(SLOTS), dtype=torch.long)
+
+        def constrain(scorer: Scorer) -> Scorer:
+            if self.cutter and (usual := self.familiarity):
+                scorer = NotTooShort(scorer, sizes * usual.ratio, usual.spread, END)
+            if len(slots):
+                required = (source[..., None] == slots.to(source.device)).any(1) & bool(self.cutter)
+                tokens = vocabulary.from_pieces(slots).to(source.device)
+                scorer = ExactlyOnce(scorer, tokens, required, limits, END)
+            return scorer
+
+        scorer = DecoderScorer(model.decoder, model.output, model.encoder(source, mask), mask)
+        found = self.search.write(scorer, vocabulary, limits, constrain=constrain)
+        return [some or [Hypothesis([], -50.0, True)] for some in found]  # none if scores are NaN
+
+    def _parts(self, text: str) -> Parts:
+        if not text.strip():
+            return Parts([text if "\n" in text else ""], [], False)
+        return self.cutter(text) if self.cutter else Parts([Segment(text.strip())], [], False)
+
+    def _search(self, texts: Sequence[str]) -> list[Searched]:
+        if not texts:
+            return []
+        limit = self.max_length
+        longest = max(MAX_PIECE_LENGTH * limit, 10_000)  # characters; more are sure to be cut
+        whole = self.vocabulary.tokenizer.encode([text[:longest] for text in texts])
+        sources = [[*ids[: limit - 1], END] for ids in whole]
+        found: dict[int, list[Hypothesis]] = {}
+        lengths = np.array([len(ids) for ids in sources])
+        room = TOKENS_SEARCHED_AT_ONCE // (1 if len(self.vocabulary) < 8192 else 2)
+        for rows in group_by_length(lengths, room // self.search.beam):
+            written = self.write(pad([sources[row] for row in rows]))
+            found.update(zip(rows.tolist(), written, strict=True))
+        searched, slots = [], {*self.vocabulary.tokenizer.ids_of(SLOTS + HINTS)}
+        for row, (text, ids) in enumerate(zip(texts, whole, strict=True)):
+            notices, strangeness = self._faults(sources[row], found[row][0]), 0.0
+            if len(ids) >= limit:
+                size = f"{'over ' if len(text) > longest else ''}{len(ids) + 1:,}"
+                notices.insert(0, f"the input was cut from {size} tokens to {limit}")
+            if self.familiarity:
+                strangeness = self.familiarity.strangeness(ids, min(len(text), longest), slots)
+            searched.append(Searched(sources[row], found[row], strangeness, notices))
+        return searched
+
+    def _faults(self, source: list[int], best: Hypothesis) -> list[str]:
+        if not best.ended:
+            return [f"the output was cut off at its length limit of {len(best.tokens)} tokens"]
+        if confidence.repeats_itself(best.tokens, source):
+            return ["the output repeats itself"]
+        ratio = self.familiarity.ratio if self.familiarity else 0.7
+        if confidence.is_too_short(best.tokens, source, ratio):
+            return ["the output is far too short for its input"]
+        return []
+
+    def _prediction(self, line: Line, expected: float) -> Prediction:
+        parts, searched, output = line.parts, line.searched, self.output(line)
+        notices = [*dict.fromkeys(notice for one in searched for notice in one.notices)]
+        if any(segment.forced for segment in parts.segments):
+            notices.insert(0, "the input was cut into parts in mid-clause, to fit the model")
+        has_to_copy = self.cutter and not self.cutter.conventions.has_slots
+        if has_to_copy and (lost := lost_spans(parts, output)):
+            notices.append(f"the output has lost what it should copy: {shorten(', '.join(lost))}")
+        expected = expected if searched else 1.0
+        strange = sum(len(one.ids) * (1 if one.strangeness > 1 else -1) for one in searched) > 0
+        if parts.foreign or strange:
+            notices.insert(0, FOREIGN if parts.foreign else STRANGE)
+            expected = min(expected, DOUBTED) if searched else 0.0
+        candidates, details = self._candidates(line, output), {"confidence": round(expected, 4)}
+        return ranked_prediction(candidates, self.search.n_best, notices, details)
+
+    def _candidates(self, line: Line, best: str) -> list[tuple[str, float]]:
+        """Outputs with their scores. Each but the best differs from it in one segment."""
+        if not line.searched:
+            return [(best, 0.0)] if best else []
+
+        def size(hypothesis: Hypothesis) -> int:
+            return len(hypothesis.tokens) + hypothesis.ended
+
+        leaders = [one.found[0] for one in line.searched]
+        total, count = sum(h.score * size(h) for h in leaders), sum(map(size, leaders))
+        scores = {}
+        for number, one in enumerate(line.searched if self.search.n_best else ()):
+            leader = one.found[0]
+            for rank, other in enumerate(one.found[1:], 1):
+                changed = total - leader.score * size(leader) + other.score * size(other)
+                score = changed / (count - size(leader) + size(other))
+                scores[number, rank] = min(score, total / count)
+        choices = sorted(scores, key=scores.__getitem__, reverse=True)[: 2 * self.search.beam]
+        return [(best, total / count), *((self.output(line, c), scores[c]) for c in choices)]

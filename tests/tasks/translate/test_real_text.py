@@ -1,0 +1,159 @@
+"""Text as people have it, through whole runs."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu import sentence_chrf
+from samples import TINY, grammar_pairs, write_pairs
+
+import toushi
+from toushi.tasks.translate.confidence import expected_chrf, fitted_weights, repeats_itself
+
+RELEASED = Path(__file__).parents[2] / "released/format-1"
+SPANS = ["1987", "14:35", "%(n)s", "{count}", "https://example.org/a?b=1", "me@example.com"]
+SPANS += ["--dry-run", "max_size", "👨‍👩‍👧", "Zhang Wei", "<br/>", "\ufdd1"]
+
+
+@pytest.fixture(scope="module")
+def untrained(once):
+    def train(folder):
+        data = write_pairs(folder / "pairs.tsv", grammar_pairs()[:200])
+        settings = TINY | {"steps": 1, "lr": 1e-9, "max_length": 24}
+        return toushi.train("translate", data, out=folder / "run", **settings).path
+
+    return toushi.load(once("untrained translator", train))
+
+
+@pytest.fixture
+def released(tmp_path):
+    return toushi.load(shutil.copytree(RELEASED / "translate", tmp_path / "released"))
+
+
+def details(run, text, **options):
+    (prediction,) = run.predictions([[text]], **options)
+    return prediction.details["confidence"], " ".join(prediction.notices)
+
+
+@given(
+    st.lists(st.sampled_from([*SPANS, "我有", "猫", "。", "，", "“", "”", "\n"]), max_size=20),
+    st.sampled_from([1, 3]),
+)
+def test_even_an_untrained_model_keeps_every_span(untrained, items, beam):
+    (output,) = untrained.predict([" ".join(items)], beam=beam)
+    assert {x: output.count(x) for x in [*SPANS, "\n"]} == {
+        x: items.count(x) for x in [*SPANS, "\n"]
+    }
+
+
+def test_forty_numbers_all_come_through(untrained):
+    numbers = [str(number) for number in range(1001, 1041)]
+    for output in untrained.predict(["猫".join(numbers), "我有" + "、".join(numbers)]):
+        assert [output.count(number) for number in numbers] == [1] * 40
+
+
+def test_sentences_and_layout_by_default_and_not_with_raw(cli, translator):
+    text = "  我有一只猫。我爱吃\u200b苹果"
+    assert cli("predict", translator.path, text).out == "  I have a cat. I love to eat apples\n"
+    assert cli("predict", translator.path, text, "--raw").out[0] != " "
+
+
+def test_keep_may_be_given_again_and_again(cli, translator):
+    result = cli("predict", translator.path, "我有一只猫。", "--keep", "猫", "--keep", "^我")
+    assert result.out.count("猫") == result.out.count("我") == 1
+    assert "猫" in translator.predict("我有一只猫。", keep="猫")[0]
+    assert "no regular expression" in cli("predict", translator.path, "猫", "--keep", "(").err
+    assert cli("predict", translator.path, "猫", "--keep", "猫", "--raw").code == 2
+
+
+def test_evaluate_takes_the_same_way(translator, tmp_path):
+    pairs = grammar_pairs()[:20]
+    doubled = [(a + b, f"{x} {y}") for (a, x), (b, y) in zip(pairs[::2], pairs[1::2], strict=True)]
+    data = write_pairs(tmp_path / "test.tsv", doubled)
+    chrf, raw = (translator.evaluate(data, raw=raw)["metrics"]["chrf"] for raw in (False, True))
+    assert chrf > 95 > raw
+
+
+def test_n_best_of_several_sentences_are_whole_lines(translator):
+    (ranked,) = translator.predict(["我有一只猫。我爱吃苹果。"], n_best=3)
+    assert ranked[0]["output"] == "I have a cat. I love to eat apples."
+    assert [entry["score"] for entry in ranked] == sorted(
+        (e["score"] for e in ranked), reverse=True
+    )
+    assert all(
+        "I have a cat." in e["output"] or "I love to eat apples." in e["output"] for e in ranked
+    )
+
+
+def test_confidence_is_the_expected_chrf(translator, untrained):
+    sources, references = zip(*grammar_pairs()[-60:], strict=True)
+    for run in (translator, untrained):
+        found = list(run.predictions([list(sources)]))
+        chrfs = [sentence_chrf(p.output, [r]).score for p, r in zip(found, references, strict=True)]
+        said = [prediction.details["confidence"] for prediction in found]
+        assert np.mean(said) == pytest.approx(np.mean(chrfs) / 100, abs=0.1)
+
+
+def test_calibration_finds_the_weights_that_made_the_scores():
+    rows = np.random.default_rng(0).normal(size=(3000, 8))
+    weights = (0.5, -1.0, 0.3, 0.0, 0.8, -0.2, 0.1, 1.0)
+    assert fitted_weights(rows, expected_chrf(rows, weights)) == pytest.approx(weights, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("Where is the station?", "not in the language"),
+        ("量子纠缠态坍缩。", "unlike the training data"),
+    ],
+)
+def test_input_that_the_model_cannot_know_gets_a_notice(translator, text, notice):
+    confidence, notices = details(translator, text)
+    assert confidence <= 0.2
+    assert notice in notices
+    assert details(translator, "我有一只猫。")[1] == ""
+
+
+def test_an_output_that_is_far_too_short_or_repeats_itself_gets_a_notice(translator):
+    run = toushi.load(translator.path)
+    run.model.output.register_forward_hook(
+        lambda _, __, x: x.index_fill_(1, x.new_tensor([3]).long(), 99)
+    )
+    assert "far too short" in details(run, "他们明天会在学校吃面条。")[1]
+    assert repeats_itself([5, 6] * 5, range(10))
+    assert not repeats_itself([5, 6] * 5, [7, 8] * 5)
+
+
+def test_the_inspector_shows_a_slot_as_its_text(translator):
+    explanation = translator.explain("我有37只猫。我爱吃苹果。")
+    assert "37" in explanation.labels["encoder"]
+    assert "37" in [step.chosen for step in explanation.steps]
+    assert explanation.output == translator.predict("我有37只猫。我爱吃苹果。")[0]
+    assert "1 of the 2 sentences" in explanation.notices[0]
+
+
+def test_a_run_without_slots_names_what_it_lost(released):
+    assert "lost what it should copy: 1987, %s" in details(released, "我有1987只%s。")[1]
+    (one,) = released.predict("我有猫。")
+    assert released.predict(" 我有猫。我有猫。\n") == [f" {one} {one}\n"]
+
+
+def test_fine_tuning_gives_it_slots(released, tmp_path):
+    data, out = RELEASED / "data/pairs.tsv", tmp_path / "tuned"
+    run = toushi.train("translate", data, init=released.path, out=out, steps=2)
+    assert "1987" in run.predict("我有1987只猫。")[0]
+
+
+def test_sources_without_words_go_to_the_model_as_they_are(tmp_path):
+    generator = random.Random(0)
+    pairs = [(f"{generator.randrange(99)}+{generator.randrange(99)}", "0") for _ in range(60)]
+    run = toushi.train(
+        "translate", write_pairs(tmp_path / "a.tsv", pairs), out=tmp_path / "run", steps=30, **TINY
+    )
+    assert run.predict("12+34") == ["0"]
+    assert not json.loads((run.path / "task.json").read_bytes())["conventions"]["prose"]
