@@ -12,7 +12,7 @@ from toushi.data.batching import Shift
 from toushi.models.architecture import Architecture
 from toushi.validation import Count, DamagedFile, require
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 lacks only what a translator's task.json has for its pipeline
 
 
 @dataclass(frozen=True)
