@@ -1,18 +1,19 @@
-"""Cut a TSV, CSV or JSON Lines file into rows of cells."""
+"""Cut a TSV, CSV, JSON Lines or Excel file into rows of cells."""
 
 import csv
 import json
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from toushi.data.readers.text import read_row_lines, suffix
+from toushi.data.readers.workbooks import is_workbook, workbook_rows
 from toushi.errors import InputError
 
-TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl")
+TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl", ".xlsx")
 ROWS_TO_JUDGE_BY = 200
 _LINES_IN_A_ROW = 100  # at most, where a TSV's quoted cells have line breaks
 _QUOTED = re.compile(r'"(?:[^"\t]|"")*+"')
@@ -28,11 +29,16 @@ class Row(NamedTuple):
         return sum(bool(cell) for cell in self.cells)
 
 
+def is_separated(path: Path) -> bool:
+    """Whether `separated_rows` reads it."""
+    return suffix(path) == ".csv" or is_workbook(path)
+
+
 def read_rows(path: Path) -> Iterator[Row]:
     """The rows that are not blank, with the spaces around each cell removed."""
     if suffix(path) == ".jsonl":
         rows = _json_rows(path)
-    elif suffix(path) == ".csv":
+    elif is_separated(path):
         rows = separated_rows(path, find_separator(path))
     else:
         rows = _tabbed_rows(path)
@@ -44,6 +50,8 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 def find_separator(path: Path) -> str:
     """The separator that gives the most rows the same number of columns, two or more."""
+    if is_workbook(path):
+        return ","
     lines = list(islice(read_row_lines(path), ROWS_TO_JUDGE_BY))
     if lines and lines[0].lower().startswith("sep=") and len(lines[0]) == 5:  # Excel's hint
         return lines[0][-1]
@@ -62,6 +70,9 @@ def find_separator(path: Path) -> str:
 
 
 def separated_rows(path: Path, separator: str) -> Iterator[Row]:
+    if is_workbook(path):
+        yield from map(Row, count(1), workbook_rows(path))
+        return
     lines = read_row_lines(path, keep_ends=True)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1

@@ -1,5 +1,6 @@
 """Read a CSV of measurements as spreadsheets save it: find the header, then the numbers."""
 
+import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import pandas as pd
 from toushi.data.readers.header import Header, commonest
 from toushi.data.readers.rows import find_separator, separated_rows
 from toushi.data.readers.text import open_bytes, read_row_lines
+from toushi.data.readers.workbooks import is_workbook, workbook_rows
 from toushi.errors import InputError
 
 MAX_COLUMNS = 2000
@@ -97,6 +99,12 @@ class Sheet:
     @contextmanager
     def _from_first_row(self) -> Iterator[io.BufferedIOBase]:
         """pandas would skip rows, and a quoted title may be one row of several lines."""
+        if is_workbook(self.path):
+            csv.writer(text := io.StringIO()).writerows(
+                workbook_rows(self.path)[self.first_line - 1 :]
+            )
+            yield io.BytesIO(text.getvalue().encode())
+            return
         with open_bytes(self.path) as stream:
             for _ in range(self.first_line - 1):
                 stream.readline()

@@ -12,6 +12,7 @@ from toushi.data.readers.rows import (
     ROWS_TO_JUDGE_BY,
     Row,
     find_separator,
+    is_separated,
     quotes_all_text,
     separated_rows,
     unquoted,
@@ -79,7 +80,7 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
 
 def _rows(path: Path) -> Iterator[Row]:
     """Every line but the comments. A blank one has no cells."""
-    if suffix(path) == ".csv":
+    if is_separated(path):
         for line, cells in separated_rows(path, find_separator(path)):
             yield Row(line, [cell.strip() for cell in cells] if any(cells) else [])
         return
