@@ -32,6 +32,7 @@ SHARED = [
     Option("init", str, "A run to fine-tune. Its model and tokenizer are kept.", general=True),
     Option("freeze", bool, "With --init, train only the head, on features computed once.", False),
     Option("columns", str, "Columns to use, by number from 1 or by name, as in 2,1 or zh,en."),
+    Option("group", str, "A column whose rows of one value are held out together, as a document."),
     Option("vocab_size", int, "The most pieces to learn.", range=(8, 250_000), fixed=True),
     Option("max_length", int, "The most tokens at once.", range=(2, 16_384), saves_memory=True),
     Option("image_size", int, _IMAGE_SIZE, range=(8, 1024), fixed=True, saves_memory=True),

@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     path: Path
     text: str  # its class, its caption, or the answer to the question
     question: str = ""
+    group: str = ""
 
 
 class ImageExample(NamedTuple):
@@ -81,19 +82,20 @@ def class_folders(folder: Path) -> list[Entry]:
 
 def table_entries(table: Table) -> list[Entry]:
     skips, entries = Skips(str(table.path)), []
-    for line, (name, *question, text) in table.rows(skips):
+    for line, cells in table.rows(skips):
+        group, (name, *question, text) = cells.pop() if table.group else "", cells
         path = table.path.parent / name.replace("\\", "/")
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on a name that is too long)
             raise InputError(
                 f"{table.path}, line {line}: no such image file: {shorten(name, 200)}. Paths are "
                 "relative to the table. If this line is a header, name its columns with --columns."
             )
-        entries.append(Entry(path, text, *question))
+        entries.append(Entry(path, text, "".join(question), group))
     skips.report(len(entries), "Each row needs a path and its text; --columns picks them.")
     return entries
 
 
-def text_roles(path: Path, columns: str | None) -> list[Role]:
+def text_roles(path: Path, columns: str | None, grouped: bool = False) -> list[Role]:
     """Whether a table holds captions or questions: by --columns, its header, or its width."""
     top = list(islice(read_rows(path), ROWS_TO_JUDGE_BY))
     names = [{cell.casefold() for cell in row.cells} for row in top[:10]]
@@ -102,7 +104,7 @@ def text_roles(path: Path, columns: str | None) -> list[Role]:
     elif header := next((cells for cells in names if cells & PATH), None):
         asks = bool(header & QUESTION)
     else:
-        asks = bool(top) and Counter(row.filled for row in top).most_common(1)[0][0] > 2
+        asks = bool(top) and Counter(row.filled for row in top).most_common(1)[0][0] > 2 + grouped
     return [PATH, QUESTION, ANSWER] if asks else [PATH, TEXT]
 
 
@@ -122,8 +124,9 @@ def decode(
     if len(faults) > 20:
         say(f"Skipped {counted(len(faults) - 20, 'more damaged image')}.")
     whole = [entry for entry in entries if numbers[entry.path] not in faults]
-    examples = [ImageExample(store, numbers[path], *texts) for path, *texts in whole]
-    return Stream(name, examples, len(examples), noun, group=lambda picture: picture.number)
+    examples = [ImageExample(store, numbers[x.path], x.text, x.question) for x in whole]
+    groups = {numbers[entry.path]: entry.group or numbers[entry.path] for entry in whole}
+    return Stream(name, examples, len(examples), noun, group=lambda image: groups[image.number])
 
 
 def _is_visible(name: str) -> bool:

@@ -36,6 +36,7 @@ class Task(ABC, Generic[Data]):
     upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"
     output_format: ClassVar[str] = "text"  # of `Prediction.text`; or "CSV"
     asks: bool | None = False  # whether a tab and a question follow that path
+    group_column: str | None = None  # --group, while the data that will be split is read
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -67,7 +68,7 @@ class Task(ABC, Generic[Data]):
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Any:
         """Tables of text and label. Another reader raises InputError for anything wrong."""
-        return read_labelled(paths, columns)
+        return read_labelled(paths, columns, self.group_column)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         """An encoder and a recipe that suit the data and the budget. The user's settings win."""

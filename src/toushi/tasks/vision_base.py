@@ -13,6 +13,7 @@ from toushi.data.batching import Examples
 from toushi.data.image_dataset import Entry, ImageExample, ImageExamples, augmented, decode
 from toushi.data.readers.images import read_image, typical_size
 from toushi.data.readers.tables import Role, Table
+from toushi.errors import InputError
 from toushi.models.image_embedding import ImageSpec
 from toushi.paths import user_path
 from toushi.tasks.base import Architecture, Recipe, Task
@@ -35,7 +36,7 @@ class VisionTask(Task[ImageExamples]):
         self.column_names = None
 
     def table(self, path: Path, roles: Sequence[Role], columns: str | None) -> Table:
-        table = Table(path, roles, columns, self.column_names or ())
+        table = Table(path, roles, columns, self.column_names or (), self.group_column)
         if self.column_names is None:
             self.column_names = table.names
         return table
@@ -49,6 +50,8 @@ class VisionTask(Task[ImageExamples]):
 
     def decoded(self, paths: Sequence[Path], entries: Sequence[Entry]) -> ImageExamples:
         """The first data that the task reads decides how pictures are scaled."""
+        if self.group_column and not any(entry.group for entry in entries):
+            raise InputError("--group names a column, so it needs a table with values in it.")
         name, self.column_names = ", ".join(map(str, paths)), self.column_names or []
         if hasattr(self, "framing"):
             return decode(name, entries, self.framing.size, self.framing.exact, self.unit)

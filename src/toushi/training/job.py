@@ -44,8 +44,10 @@ class Encoded(NamedTuple):
 def read_splits(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> Splits:
     if not data:
         raise InputError("Name the file or files to train on.")
-    columns = task.settings.columns
-    train = task.read(data, columns)
+    if valid and task.settings.group:
+        raise InputError("--group says how to hold data out, so it does not go with --valid.")
+    columns, task.group_column = task.settings.columns, task.settings.group
+    train, task.group_column = task.read(data, columns), None
     train, held_out = (train, task.read(valid, columns)) if valid else split(task, train)
     may_overlap = bool(valid) or train is held_out
     return Splits(train, sample(task, held_out, MAX_VALIDATION_EXAMPLES), may_overlap)

@@ -45,14 +45,20 @@ class Table:
     """
 
     def __init__(
-        self, path: Path, roles: Sequence[Role], columns: str | None, familiar: Sequence[str] = ()
+        self,
+        path: Path,
+        roles: Sequence[Role],
+        columns: str | None,
+        familiar: Sequence[str] = (),
+        group: str | None = None,  # a column that each row then has as one more, last cell
     ) -> None:
-        self.path, self.roles = path, roles
+        self.path, self.roles, self.group = path, roles, group
         self.chosen = parse_columns(columns, len(roles))
         self.header = Header(path, read_rows(path), "one example on each line")
         self._find_header(familiar)
         body = self.header.body or self.header.top
         self.width = len(self.header.names) or commonest(len(r.cells) for r in body if r.cells[1:])
+        self.grouping = [self._index_of(group, "--group")] if group else []
         self.indices = self._find_columns(body, familiar)
         using, found = ", ".join(self.names or [str(i + 1) for i in self.indices]), self.header.row
         if found and found.line:
@@ -75,17 +81,21 @@ class Table:
             elif not self.chosen and any(cells[self.width :]):
                 skips.add(line, "with too many columns (a separator inside the text?)")
             elif is_usable(row := Row(line, [cells[i] for i in self.indices]), skips, longest):
+                row.cells.extend("".join(cells[i : i + 1]) for i in self.grouping)
                 yield row
 
     def _find_header(self, familiar: Sequence[str]) -> None:
         asked = {column.casefold() for column in self.chosen if not column.isdecimal()}
+        by_group = {(self.group or "").casefold()} - {"", *map(str, range(1000))}
         known = _LANGUAGES.union(_OTHER_NAMES, familiar, *self.roles)
 
         def is_header(row: Row, above: list[Row]) -> object:
             names = {cell.casefold() for cell in row.cells}
             plain = {name if name in known else _language(_bare(name)) for name in names}
             titled = all(title.filled != row.filled for title in above)
-            return row.line == 0 or asked & names or (len(plain & known) >= 2 and titled)
+            return (
+                row.line == 0 or (asked | by_group) & names or (len(plain & known) >= 2 and titled)
+            )
 
         self.header.find(is_header)
         if asked and not self.header.row:
@@ -107,6 +117,9 @@ class Table:
             return [self._index_of(column) for column in self.chosen]
         if familiar and set(familiar) <= set(names):
             return [names.index(name) for name in familiar]
+        bases, known = [*map(_language, names)], {*map(_language, familiar)}  # en for en-US
+        if len(known & _LANGUAGES) == count and all(bases.count(x) == 1 for x in known):
+            return [bases.index(_language(name)) for name in familiar]
         by_role = [
             [i for i, name in enumerate(names) if {name, _bare(name)} & role] for role in self.roles
         ]
@@ -116,10 +129,12 @@ class Table:
         if [len(found) for found in by_role if len(found) != 1] == [0] and len(unnamed) == 1:
             return [(found or unnamed)[0] for found in by_role]
         languages = [i for i, name in enumerate(names) if _language(_bare(name)) in _LANGUAGES]
-        if len(languages) == count and self.roles[0] is SOURCE:
+        if len(languages) == count and self.roles[0] >= SOURCE:
             return languages
         texts = [i for i in range(self.width) if not _holds_keys(body, i)]
         texts = [i for i in texts if names[i : i + 1] not in (["id"], ["key"], ["identifier"])]
+        if len(others := [i for i in range(self.width) if i not in self.grouping]) == count:
+            return others
         if self.width > count and (doubt := self._doubt(body, texts)):
             first = (by_role[0] or [1])[0]
             hint = [(first + n) % self.width for n in range(count)]
@@ -130,7 +145,7 @@ class Table:
                 f"{self.path} has {self.width} columns ({doubt}), and it is not clear which "
                 f"{count} to use. Choose them, as in --columns {example}."
             )
-        return list(range(count))
+        return others[:count]
 
     def _doubt(self, body: list[Row], texts: list[int]) -> str | None:
         """Why the first columns of a wider table may not be the right ones."""
@@ -147,14 +162,14 @@ class Table:
             return f"line {full[0].line} looks like a header: {shorten(', '.join(full[0].cells))}"
         return None
 
-    def _index_of(self, column: str) -> int:
+    def _index_of(self, column: str, flag: str = "--columns") -> int:
         if not column.isdecimal():
             if column.casefold() not in self.header.names:
                 raise InputError(f"{self.path}: {unknown('column', column, self.header.names)}")
             return self.header.names.index(column.casefold())
         if not 1 <= int(column) <= self.width:
             raise InputError(
-                f"{self.path} has no column {column}. Give --columns from 1 to {self.width}."
+                f"{self.path} has no column {column}. Give {flag} from 1 to {self.width}."
             )
         return int(column) - 1
 
@@ -202,17 +217,27 @@ def _bare(name: str) -> str:
     return re.sub(r"[ _-](text|sentence|string|segment)s?$", "", name)
 
 
+def are_languages(names: Sequence[str]) -> bool:
+    return bool(names) and all(
+        _language(n) in _LANGUAGES and len(_language(n)) < 4 and n.isascii() for n in names
+    )
+
+
 def _language(name: str) -> str:
     """'zh' for zh-CN and zh_Hans."""
     return name.replace("_", "-").partition("-")[0]
 
 
-def read_labelled(paths: Sequence[Path], columns: str | None) -> Stream[tuple[str, str]]:
+def read_labelled(
+    paths: Sequence[Path], columns: str | None, group: str | None = None
+) -> Stream[tuple[str, str]]:
     """Tables of texts with a label each."""
-    rows = []
+    rows, groups = [], dict[str, str]()
     for path in paths:
-        table, skips = Table(path, [_TEXT, LABEL], columns), Skips(str(path))
-        found = [(text, label) for _, (text, label) in table.rows(skips)]
+        table, skips = Table(path, [_TEXT, LABEL], columns, group=group), Skips(str(path))
+        found = [cells for _, cells in table.rows(skips)]
         skips.report(len(found), "Each row needs a text and its label; --columns picks them.")
-        rows += found
-    return Stream(", ".join(map(str, paths)), rows, len(rows))
+        rows += [(text, label) for text, label, *_ in found]
+        groups |= {cells[0]: cells[2] for cells in found if group}
+    name = ", ".join(map(str, paths))
+    return Stream(name, rows, len(rows), group=lambda row: groups.get(row[0]) or row[0])

@@ -6,7 +6,7 @@ from toushi.config.options import Option
 
 FLAGS = (
     *("columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers", "tie_embeddings"),
-    *("label_smoothing", "image_size", "stem", "beam", "n_best"),
+    *("label_smoothing", "image_size", "stem", "beam", "n_best", "group"),
     Option(
         "fusion",
         Literal["cross", "shared"],

@@ -65,7 +65,7 @@ class ImageText(VisionTask):
     def read(self, paths: Sequence[Path], columns: str | None) -> ImageExamples:
         entries = []
         for path in paths:
-            roles = text_roles(path, columns)
+            roles = text_roles(path, columns, bool(self.group_column))
             table = self.table(path, roles, columns)
             if self.asks not in (None, len(roles) == 3):
                 expected = "path, question, answer" if self.asks else "path, text"
