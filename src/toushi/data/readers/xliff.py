@@ -1,0 +1,34 @@
+"""What XLIFF 1.2 and 2 say of a segment: a <trans-unit> in the first, a <segment> in the second."""
+
+from toushi.data.readers.xml import Element, name_of
+
+SEGMENTS = ("trans-unit", "segment")
+
+
+def child(segment: Element, name: str) -> Element:
+    return segment.find(f"{{*}}{name}")
+
+
+def languages_of(segment: Element) -> tuple[str, str]:
+    """Empty where the file names none."""
+    for outer in segment.iterancestors():
+        if source := outer.get("source-language") or outer.get("srcLang"):
+            return source, outer.get("target-language") or outer.get("trgLang") or ""
+    return "", ""
+
+
+def is_translatable(segment: Element) -> bool:
+    choices = (x.get("translate") for x in (segment, *segment.iterancestors()))
+    return next(filter(None, choices), "yes") != "no" and child(segment, "source") is not None
+
+
+def has_target(segment: Element) -> bool:
+    target = child(segment, "target")
+    return target is not None and bool(len(target) or (target.text or "").strip())
+
+
+def is_unreviewed(segment: Element) -> bool:
+    """Only if it says so: many tools write no state at all."""
+    holder = segment if name_of(segment) == "segment" else child(segment, "target")
+    state = holder.get("state", "")
+    return state.startswith(("new", "needs-", "initial")) or segment.get("approved") == "no"

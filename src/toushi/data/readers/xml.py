@@ -1,0 +1,85 @@
+"""Parse XML that nobody has vouched for: nothing is fetched, and no entity is expanded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from lxml import etree
+
+from toushi.data.readers.text import open_bytes
+from toushi.errors import InputError
+
+Element = Any
+_SAFELY = {"resolve_entities": False, "no_network": True, "load_dtd": False}
+
+
+def name_of(element: Element) -> str:
+    """Without its namespace; empty for a comment."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def parse_xml(stream: IO[bytes] | Any, name: object) -> Element:
+    with _naming_the_place(name):
+        root = etree.parse(stream, etree.XMLParser(strip_cdata=False, **_SAFELY)).getroot()
+    _refuse_entities(root, name)
+    return root
+
+
+def xml_bytes(root: Element) -> bytes:
+    tree = root.getroottree()
+    standalone = tree.docinfo.standalone or None
+    return etree.tostring(tree, encoding="UTF-8", xml_declaration=True, standalone=standalone)
+
+
+def stream_xml(path: Path, root_name: str, *names: str) -> Iterator[Element]:
+    """The elements of these names, whole. Each is emptied afterwards, so size is no limit."""
+    with open_bytes(path) as stream, _naming_the_place(path):
+        tags = [f"{{*}}{name}" for name in names]
+        events = etree.iterparse(stream, tag=tags, remove_comments=True, **_SAFELY)
+        for number, (_, element) in enumerate(events):
+            if number == 0:
+                require_root(element.getroottree().getroot(), root_name, path)
+                _refuse_declarations(element, path)
+            for entity in element.iter(etree.Entity):
+                _refuse_entities(entity, path)
+            yield element
+            element.clear()
+            while (earlier := element.getprevious()) is not None and name_of(earlier) in names:
+                element.getparent().remove(earlier)
+        require_root(events.root, root_name, path)
+
+
+def require_root(root: Element, expected: str, name: object) -> None:
+    if name_of(root) != expected:
+        raise InputError(
+            f"{name}, line {root.sourceline}: it starts with <{name_of(root)}>, where "
+            f"<{expected}> is expected. Check that its name ends as its format does."
+        )
+
+
+def _refuse_entities(element: Element, name: object) -> None:
+    _refuse_declarations(element, name)
+    for entity in element.iter(etree.Entity):
+        raise InputError(
+            f"{name}, line {entity.sourceline or entity.getparent().sourceline}: toushi expands no "
+            f"entity such as {entity.text}. Write the character itself."
+        )
+
+
+def _refuse_declarations(element: Element, name: object) -> None:
+    declared = element.getroottree().docinfo.internalDTD
+    for entity in declared.iterentities() if declared is not None else ():
+        raise InputError(
+            f"{name}: its DOCTYPE declares the entity '{entity.name}', and toushi expands none. "
+            "Write the text in its place."
+        )
+
+
+@contextmanager
+def _naming_the_place(name: object) -> Iterator[None]:
+    try:
+        yield
+    except etree.XMLSyntaxError as error:
+        cause = error.msg.partition(", line ")[0].strip()
+        raise InputError(f"{name}, line {error.lineno or 1}: not valid XML ({cause}).") from None
