@@ -1,4 +1,4 @@
-"""Sentence pairs, from tables or from two aligned files."""
+"""Sentence pairs, from tables, from two aligned files, or from translators' own files."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,12 +11,14 @@ from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, is_usable
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.errors import InputError
+from toushi.tasks.translate.bitexts.collection import Bitext, is_bitext, open_bitexts, report
 
 
 class Pair(NamedTuple):
     source: str
     target: str
     line: int = 0
+    group: str = ""
 
 
 class AlignedFiles:
@@ -50,28 +52,41 @@ class PairFiles:
         columns: str | None = None,
         familiar: Sequence[str] = (),
         longest: int = MAX_CELL_LENGTH,
+        group: str | None = None,
     ) -> None:
-        self.longest = longest
-        self.files: list[Table | AlignedFiles]
-        if len(paths) == 2 and not all(map(_is_table, paths)):
-            self.files = [AlignedFiles(*paths)]
+        self.longest, self.name = longest, ", ".join(map(str, paths))
+        own, others = [*filter(is_bitext, paths)], [path for path in paths if not is_bitext(path)]
+        if group and own and group.casefold() != "file":
+            raise InputError(f"{own[0]} has no columns. --group file holds out whole files.")
+        bitexts = open_bitexts(own, columns, familiar) if own else []
+        self.languages = bitexts[0].names if own else []
+        self.files: list[Table | AlignedFiles | Bitext] = [*bitexts]
+        if len(others) == len(paths) == 2 and not all(map(_is_table, paths)):
+            self.files, self.name = [aligned := AlignedFiles(*paths)], aligned.path
+            if group:
+                raise InputError("--group names a column, and two aligned files have none.")
             if columns is not None:
                 say("--columns does not apply to two aligned files: the first is the source.")
         else:
-            self.files = [Table(path, [SOURCE, TARGET], columns, familiar) for path in paths]
-        self.name = ", ".join(str(file.path) for file in self.files)
-        self.column_names = self.files[0].names
-        self.count = 0
-        for file in self.files:
-            skips = Skips(str(file.path))
-            kept = sum(1 for _ in file.rows(skips, longest))
-            skips.report(kept, "Each row needs a source and a target; --columns picks them.")
-            self.count += kept
+            familiar = familiar or self.languages
+            self.files += [Table(x, [SOURCE, TARGET], columns, familiar, group) for x in others]
+        self.column_names, self.grouped = self.files[0].names, bool(group)
+        counts = [self._checked(file) for file in self.files]
+        self.count = sum(counts)
+        if bitexts:
+            report(bitexts, ", ".join(map(str, own)), sum(counts[: len(bitexts)]))
 
     def __iter__(self) -> Iterator[Pair]:
         for file in self.files:
-            for line, (source, target) in file.rows(Skips(self.name), self.longest):
-                yield Pair(source, target, line)
+            for line, (source, target, *group) in file.rows(Skips(self.name), self.longest):
+                yield Pair(source, target, line, group[0] if self.grouped else "")
+
+    def _checked(self, file: Table | AlignedFiles | Bitext) -> int:
+        skips = Skips(str(file.path))
+        kept = sum(1 for _ in file.rows(skips, self.longest))
+        if skips.counts or not isinstance(file, Bitext):  # one of a folder's files may be empty
+            skips.report(kept, "Each row needs a source and a target; --columns picks them.")
+        return kept
 
 
 def _is_table(path: Path) -> bool:

@@ -1,0 +1,1 @@
+"""Translators' own files as training data: one module for each format, which yields its units."""

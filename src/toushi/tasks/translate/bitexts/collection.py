@@ -1,0 +1,123 @@
+"""Several such files as one corpus, with one choice of languages."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from toushi.console import counted, say
+from toushi.data.image_dataset import visible_files
+from toushi.data.readers.header import parse_columns
+from toushi.data.readers.rows import Row
+from toushi.data.readers.skips import Skips
+from toushi.data.readers.tables import is_usable
+from toushi.data.readers.text import suffix
+from toushi.errors import InputError
+from toushi.tasks.translate.bitexts import gettext, tmx, xliff
+from toushi.tasks.translate.bitexts.unit import UNKNOWN, Unit, language_code
+
+READERS = {".tmx": tmx.units, ".xlf": xliff.units, ".xliff": xliff.units}
+READERS |= dict.fromkeys((".po", ".pot", ".mo"), gettext.units)
+
+
+def is_bitext(path: Path) -> bool:
+    return path.is_dir() or suffix(path) in READERS
+
+
+class Bitext:
+    """One file, once the two languages are chosen."""
+
+    def __init__(self, path: Path, names: Sequence[str]) -> None:
+        self.path, self.names, self.left_out = path, [*names], Counter[str]()
+
+    def rows(self, skips: Skips, longest: int) -> Iterator[Row]:
+        """Many units may rightly be left out, so they are counted apart from `skips`."""
+        self.left_out.clear()
+        chosen: dict[tuple[str, ...], list[str]] = {}
+        for line, texts, reviewed in _units(self.path):
+            if (codes := tuple(texts)) not in chosen:
+                chosen[codes] = _codes_for(self.names, codes)
+            cells = [texts[code].strip() for code in chosen[codes]]
+            if len(cells) < 2:
+                self.left_out["in other languages"] += 1
+            elif not all(cells):
+                self.left_out["untranslated"] += 1
+            elif not reviewed:
+                self.left_out["unreviewed"] += 1
+            elif is_usable(row := Row(line, [*cells, str(self.path)]), skips, longest):
+                yield row
+
+
+def open_bitexts(
+    paths: Sequence[Path], columns: str | None, familiar: Sequence[str]
+) -> list[Bitext]:
+    """`familiar` are the languages of the training data, if they are known."""
+    files = [file for path in paths for file in _files_in(path)]
+    names = [language_code(name) for name in parse_columns(columns, 2)] or [*familiar]
+    if len(names) != 2 or not columns or any(map(str.isdecimal, names)):
+        names = _chosen(", ".join(map(str, paths)), _languages(files), names, bool(columns))
+    return [Bitext(file, names) for file in files]
+
+
+def report(files: Sequence[Bitext], name: str, kept: int) -> None:
+    """After one pass over them all."""
+    left_out = sum((file.left_out for file in files), Counter[str]())
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in left_out.items())
+    languages = " to ".join(files[0].names)
+    if not kept:
+        found = ", ".join(_languages([file.path for file in files])) or "none"
+        raise InputError(
+            f"{name} has no reviewed translations from {languages} ({causes or 'it is empty'}). "
+            f"Its languages: {found}."
+        )
+    say(f"{name}: {counted(kept, 'pair')}, {languages}{f'; left out {causes}' if causes else ''}.")
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = [file for file in visible_files(path) if suffix(file) in READERS]
+    if not found:
+        raise InputError(
+            f"{path} is a folder with no {', '.join(READERS)} files. Name any tables one by one."
+        )
+    sources = {file.with_suffix(".mo") for file in found if suffix(file) == ".po"}
+    return [file for file in found if file not in sources]  # an MO file repeats its PO
+
+
+def _units(path: Path) -> Iterator[Unit]:
+    return READERS[suffix(path)](path)
+
+
+def _languages(files: Sequence[Path]) -> list[str]:
+    """In the order of their first appearance. Units without any translation name none."""
+    found: dict[str, str] = {}
+    for unit in (unit for file in files for unit in _units(file)):
+        found |= {code: "" for code, text in unit.texts.items() if text}
+    return [code for code in found if code != UNKNOWN or len(found) < 3]
+
+
+def _chosen(name: str, languages: list[str], names: list[str], typed: bool) -> list[str]:
+    if typed:
+        numbered = {str(number): code for number, code in enumerate(languages, 1)}
+        return [numbered.get(column, column) for column in names]
+    if len(names) == 2 and len(_codes_for(names, languages)) == 2:
+        return names
+    if len(languages) > 2:
+        raise InputError(
+            f"{name} has {len(languages)} languages: {', '.join(languages)}. Choose the source and "
+            f"the target, as in --columns {languages[0]},{languages[-1]}."
+        )
+    return [*languages, UNKNOWN, UNKNOWN][:2]
+
+
+def _codes_for(names: Sequence[str], codes: Sequence[str]) -> list[str]:
+    """'en' takes en-US, and en-US a plain en. But zh-CN never takes zh-TW."""
+
+    def nearest(name: str) -> str | None:
+        related = (x for x in codes if f"{name}-".startswith(f"{x}-") or x.startswith(f"{name}-"))
+        return name if name in codes else next((x for x in related if x not in names), None)
+
+    found = [*map(nearest, names)]
+    if found.count(None) == 1 and UNKNOWN in codes:  # a file that does not name its target
+        found[found.index(None)] = UNKNOWN
+    return [*dict.fromkeys(filter(None, found))]

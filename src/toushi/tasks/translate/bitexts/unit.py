@@ -1,0 +1,16 @@
+"""What every format yields."""
+
+from typing import NamedTuple
+
+UNKNOWN = "und"  # BCP 47's code for a language that is not named
+
+
+class Unit(NamedTuple):
+    line: int
+    texts: dict[str, str]  # by `language_code`, the source's first
+    reviewed: bool = True
+
+
+def language_code(name: str) -> str:
+    """'zh-cn' for zh_CN."""
+    return name.strip().casefold().replace("_", "-") or UNKNOWN

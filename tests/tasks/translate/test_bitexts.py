@@ -1,0 +1,134 @@
+import json
+
+import polib
+import pytest
+from samples import TINY, grammar_pairs, write_pairs
+
+import toushi
+from toushi.tasks.translate.pairs import PairFiles
+
+
+def tmx(*units, header='srclang="en-US"'):
+    variant = '<tuv xml:lang="{}"><seg>{}</seg></tuv>'.format
+    body = "".join(f"<tu>{''.join(variant(*x) for x in unit.items())}</tu>\n" for unit in units)
+    return f'<!DOCTYPE tmx SYSTEM "tmx14.dtd"><tmx><header {header}/><body>\n{body}</body></tmx>'
+
+
+def po(language, body):
+    header = f"Language: {language}\\nContent-Type: text/plain; charset=GB18030\\n"
+    return f'msgid ""\nmsgstr "{header}"\n\n{body}'.encode("gb18030")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def pairs_of(files, columns=None):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        paths = dict.fromkeys(tmp_path / name.partition("/")[0] for name in files)
+        return [pair[:2] for pair in PairFiles([*paths], columns)]
+
+    return pairs_of
+
+
+def test_tmx_in_its_own_encoding_with_its_tags_and_breaks(read):
+    tagged = 'a <bpt i="1">&lt;b></bpt><hi>big</hi><ept i="1">&lt;/b></ept>\ncat<ph x="2"/>'
+    content = tmx({"ZH-cn": "大猫", "en-us": tagged}, {"en-US": "only English"}).encode("utf-16")
+    assert read({"a.tmx": content}) == [("a <b>big</b>\ncat<x2/>", "大猫")]
+    assert (
+        read({"a.tmx": content}, "zh,en")[0][0] == read({"a.tmx": content}, "2,1")[0][0] == "大猫"
+    )
+
+
+def test_of_more_than_two_languages_the_user_chooses(read):
+    files = {"a.tmx": tmx({"en-US": "color", "en-GB": "colour", "zh-CN": "颜色", "zh-TW": "顏色"})}
+    with pytest.raises(toushi.InputError, match="4 languages: en-us, en-gb, zh-cn, zh-tw"):
+        read(files)
+    with pytest.raises(toushi.InputError, match=r"no reviewed translations from en to fr.*en-gb"):
+        read(files, "en,fr")
+    assert read(files, "en-GB,zh_TW") == [("colour", "顏色")]
+
+
+CATALOGUE = """msgid "two\\nlines"\nmsgstr "两\\n行"\n
+#, fuzzy\nmsgid "guess"\nmsgstr "猜"\n
+msgid "empty"\nmsgstr ""\n
+msgid "%d cat"\nmsgid_plural "%d cats"\nmsgstr[0] "%d 只猫"\n
+#~ msgid "old"\n#~ msgstr "旧"
+"""
+
+
+def test_po_and_mo_give_the_reviewed_entries(read, capsys):
+    expected = {("two\nlines", "两\n行"), ("%d cats", "%d 只猫"), ("%d cat", "%d 只猫")}
+    assert set(read({"a.po": po("zh_CN", CATALOGUE)})) == expected
+    assert "3 pairs, en to zh-cn; left out 1 unreviewed, 1 untranslated" in capsys.readouterr().err
+    compiled = polib.pofile(po("zh_CN", CATALOGUE).decode("gb18030")).to_binary()
+    assert set(read({"a.mo": compiled})) == expected
+
+
+def test_xliff_of_both_versions_in_a_folder(read):
+    first = """<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2">
+    <file source-language="en" target-language="zh"><body>
+    <trans-unit><source>a <g id="1">cat</g></source><target><mrk>猫</mrk><x id="2"/></target>
+      <alt-trans><target>狗</target></alt-trans></trans-unit>
+    <trans-unit><source>b</source><target state="needs-l10n">乙</target></trans-unit>
+    <trans-unit translate="no"><source>c</source><target>c</target></trans-unit>
+    </body></file></xliff>"""
+    second = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="zh">
+    <file><unit><segment><source>d</source><target>丁</target></segment>
+    <segment state="initial"><source>e</source><target>戊</target></segment>
+    </unit></file></xliff>"""
+    files = {"all/a.xlf": first, "all/b.XLIFF": second, "all/README": "x"}
+    assert read(files) == [("a <g1>cat</g1>", "猫<x2/>"), ("d", "丁")]
+    files["all/de.po"] = po("de", 'msgid "f"\nmsgstr "g"')
+    assert read(files, "en,de") == [("f", "g")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tmx", tmx({"en": "a & b", "zh": "甲"}), "a.tmx, line 2: not valid XML"),
+        ("a.tmx", tmx({"en": "&nbsp;", "zh": "甲"}), "a.tmx, line 2: toushi expands no entity"),
+        (
+            "a.tmx",
+            '<!DOCTYPE tmx [<!ENTITY a "aa">]><tmx><tu>&a;</tu></tmx>',
+            "declares the entity",
+        ),
+        ("a.tmx", "<html/>", "<tmx> is expected"),
+        ("a.po", 'msgid "a"\nmsgstr "é"'.encode("latin-1"), "Correct the charset"),
+        ("all/a.txt", "a\tb", "a folder with no .tmx"),
+    ],
+)
+def test_bad_input_is_named(read, name, content, message):
+    with pytest.raises(toushi.InputError, match=message):
+        read({name: content})
+
+
+def test_a_run_remembers_its_languages(tmp_path):
+    pairs = grammar_pairs()[:30]
+    (data := tmp_path / "a.tmx").write_text(
+        tmx(*({"en": b, "fr": "x", "zh": a} for a, b in pairs)), "utf-8"
+    )
+    run = toushi.train("translate", data, out=tmp_path / "run", columns="zh,en", steps=1, **TINY)
+    run = toushi.resume(run.path, steps=2)
+    assert run.info.languages == ("zh", "en")
+    assert run.evaluate(data) == run.evaluate(write_pairs(tmp_path / "a.tsv", pairs))
+
+
+def test_a_group_is_held_out_whole(tmp_path, cli):
+    rows = [
+        (f"doc {number // 10}\t{zh}", en) for number, (zh, en) in enumerate(grammar_pairs()[:100])
+    ]
+    data = write_pairs(tmp_path / "a.tsv", [("page\tfrom", "to"), *rows])
+    run = toushi.train("translate", data, out=tmp_path / "run", group="page", steps=1, **TINY)
+    trained = {
+        source for source, _ in json.loads((run.path / "checkpoint/baseline.json").read_bytes())
+    }
+    documents = [
+        {zh in trained for zh, _ in grammar_pairs()[n : n + 10]} for n in range(0, 100, 10)
+    ]
+    assert {False} in documents
+    assert {True, False} not in documents
+    assert (
+        "Unknown column 'pgae'"
+        in cli("train", "translate", data, "--group", "pgae", "--out", tmp_path / "b").err
+    )
