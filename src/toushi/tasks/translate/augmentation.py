@@ -13,7 +13,9 @@ from toushi.tasks.translate.pipeline.spans import SpanFinder
 
 VARIED_SHARE = 0.12
 JOINED_SHARE = 0.04
+CAPITALISED_SHARE = 0.25  # of the sources that start in lower case, where others do not
 _FINAL_MARK = regex.compile(r"(?r)(?<=.) ?\p{Sentence_Terminal}")
+_LOWER_CASE_WORD = regex.compile(r"\p{Ll}{2,}[ ']")
 _ENDS_IN_CJK = regex.compile(f"(?r)[{CJK}]")
 
 
@@ -32,7 +34,12 @@ class Augmenter:
                 both := _run_on(pair, self.generator.choice(pairs))
             ):
                 altered[index] = slotted(both, self.finder)
+            elif chance < VARIED_SHARE + CAPITALISED_SHARE and self._lacks_a_capital(pair[0]):
+                altered[index] = slotted(_capitalised(pair), self.finder)
         return altered
+
+    def _lacks_a_capital(self, source: str) -> bool:
+        return self.finder.conventions.case == "mixed" and bool(_LOWER_CASE_WORD.match(source))
 
     def _varied(self, pair: Texts) -> Texts:
         """A pair that has spans to keep goes without slots, for --raw. Any other is given some."""
@@ -43,6 +50,12 @@ class Augmenter:
         # Few sentences have many slots, and yet the last ones must be learned too.
         first = self.generator.randint(0, len(SLOTS) - len(links))
         return with_slots(source, target, links, first if self.generator.random() < 0.3 else 0)
+
+
+def _capitalised(pair: Texts) -> Texts:
+    source, target = (x[0].upper() + x[1:] if _LOWER_CASE_WORD.match(x) else x for x in pair)
+    # A word that both start with is a name, such as a command's.
+    return pair if pair[0].split()[0] in pair[1] else (source, target)
 
 
 def _run_on(first: Texts, second: Texts) -> Texts | None:

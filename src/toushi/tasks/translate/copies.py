@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import regex
 
 from toushi.tasks.translate.pipeline.arguments import orders_of, with_positions
+from toushi.tasks.translate.pipeline.normalise import normalise
 from toushi.tasks.translate.pipeline.numbers import digits_of
 from toushi.tasks.translate.pipeline.slots import (
+    MATCH,
     SLOTS,
     hint_for,
     numbered,
@@ -53,8 +55,9 @@ def slotted(pair: Texts, finder: SpanFinder) -> Texts:
 def with_slots(source: str, target: str, links: Sequence[Link], first: int = 0) -> Texts:
     links = sorted(links)[: len(SLOTS)]
     order = sorted(range(first, first + len(links)), key=lambda number: links[number - first][1])
+    originals = [source[slice(*here)] for here, _, _ in links]
     return (
-        numbered(replaced(source, [(*here, hint) for here, _, hint in links]), first),
+        numbered(replaced(source, [(*here, hint) for here, _, hint in links]), originals, first),
         numbered_target(replaced(target, [(*there, hint) for _, there, hint in links]), order),
     )
 
@@ -71,3 +74,9 @@ def _place_of(text: str, kind: str, target: str) -> Place | None:
             return start, end
         start = target.find(text, start + 1)
     return None
+
+
+def with_match(source: str, match: Texts, finder: SpanFinder) -> str:
+    """A source as the model gets it, followed by the translation of a similar one."""
+    similar, translation = (" ".join(normalise(text).split()) for text in match)
+    return f"{source}{MATCH} {slotted((similar, translation), finder)[1]}"

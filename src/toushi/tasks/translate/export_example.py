@@ -14,12 +14,15 @@ from pipeline.conventions import Conventions
 from pipeline.cutting import Cutter
 from pipeline.joining import joined, lost_spans
 from pipeline.slots import SLOTS
+from pipeline.spans import SpanFinder
 
 settings = json.loads(Path("pipeline.json").read_bytes())
 conventions = Conventions(**settings["conventions"])
 sp = sentencepiece.SentencePieceProcessor(model_file="tokenizer.model")
 pieces = sp.id_to_piece(list(range(len(sp))))
-cut = Cutter(conventions, pieces, lambda text: len(sp.encode(text)), settings["max_length"])
+cut = Cutter(
+    SpanFinder(conventions, pieces), lambda text: len(sp.encode(text)), settings["max_length"]
+)
 translator = ctranslate2.Translator(".")
 
 

@@ -12,7 +12,8 @@ from toushi.tasks.translate.pipeline.conventions import Conventions
 NOTICE = (
     "The exported model alone is `predict --raw`. By default, `predict` also normalises the text, "
     "splits it into sentences, and puts slots in place of numbers, placeholders and the like. "
-    "example.py does the same, but gives no confidence, and its search places slots less surely."
+    "example.py does the same, but has no confidence, glossary or memory, and its search "
+    "places slots less surely."
 )
 
 

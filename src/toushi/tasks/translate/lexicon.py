@@ -9,14 +9,14 @@ import numpy as np
 import regex
 
 from toushi.tasks.translate.copies import Link, Place
-from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPEN, TIME, YEAR
+from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPEN, TERM, TIME, YEAR
 
 MIN_DICE = 0.5
 MIN_COUNT = 3
 MAX_MEETINGS = 3_000_000  # of a source word and a target word
 FUNCTION_WORD_SHARE = 0.015  # of the sentences
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc"
-_WORD = regex.compile(rf"([{_UNSPACED}]+)|([[\p{{L}}\p{{M}}]--[{_UNSPACED}]]{{2,}})", regex.V1)
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc"
+_WORD = regex.compile(rf"([{UNSPACED}]+)|([[\p{{L}}\p{{M}}]--[{UNSPACED}]]{{2,}})", regex.V1)
 
 
 class Lexicon:
@@ -67,8 +67,8 @@ def _links_for(here: Place, there: Place, hint: str, generator: random.Random) -
     chance = generator.random()
     if hint == NUMBER or chance < 0.75:
         # Now and then another hint, so that none is new to the model whatever the data lacks.
-        other = generator.choice([NUMBER, YEAR, TIME]) if chance < 0.06 else NAME
-        return [(here, there, hint or other)]
+        other = generator.choice([NUMBER, YEAR, TIME]) if chance < 0.05 else NAME
+        return [(here, there, hint or (other if chance < 0.25 else TERM))]
     return [(*starts, OPEN), (*ends, CLOSE)] if chance < 0.95 else [(*ends, MARK)]
 
 

@@ -10,6 +10,7 @@ from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.cutting import Cutter
 from toushi.tasks.translate.pipeline.joining import joined
 from toushi.tasks.translate.pipeline.slots import HINT, SLOTS
+from toushi.tasks.translate.pipeline.spans import SpanFinder
 
 CHINESE = Conventions(["CJK"], False, has_slots=True, full_stop="。", openers=["He"], longest=12)
 ENGLISH = Conventions(["LATIN"], True, has_slots=True, capitalised=["I", "Tom"], quotes="“”")
@@ -17,7 +18,7 @@ CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫"
 
 
 def cut(text, conventions, max_tokens=256):
-    return Cutter(conventions, ["▁file", "▁not"], len, max_tokens)(text)
+    return Cutter(SpanFinder(conventions, ["▁file", "▁not"]), len, max_tokens)(text)
 
 
 def shown(parts):

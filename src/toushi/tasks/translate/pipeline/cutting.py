@@ -1,15 +1,15 @@
 """Take a text apart: into segments for the model, and the layout and spans between them."""
 
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import regex
 
-from .conventions import Conventions
 from .normalise import CJK, flatten, from_cjk, normalise, to_cjk
 from .sentences import CLAUSE_MARKS, QUOTATION, clause_cut, sentences, word_cut
 from .slots import CLOSE, HINT, HINTS, MARK, OPEN, SLOTS, masked, numbered, replaced, unmasked
-from .spans import Span, SpanFinder
+from .spans import Span, SpanFinder, Terms
 
 _BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
 # Edges, line breaks, and the gaps between columns.
@@ -19,6 +19,7 @@ _SPACES = regex.compile(r"\s+")
 _TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
 _LETTER = regex.compile(r"\p{L}")
 _TAG = regex.compile(f"[{OPEN}{CLOSE}]")
+_MARKUP = regex.compile(rf"\s*[{OPEN}{CLOSE}{MARK}][{OPEN}{CLOSE}{MARK}\s]*")
 _IS_CJK = regex.compile(f"[{CJK}]")
 _BULLET = r"(?:[-*+•·>–—]|\#+)\s"
 _EDGES = [
@@ -40,6 +41,7 @@ class Segment:
     ending: str | None = None  # takes the place of the output's full stop
     continues: bool = False  # it starts in mid-sentence
     forced: bool = False  # it ends where no clause does
+    text: str = ""  # with its spans in place of their slots
     spans: list[Span] = field(default_factory=list)
     tail: list["Part"] = field(default_factory=list)  # goes before the output's final mark
 
@@ -61,15 +63,13 @@ class Parts:
 class Cutter:
     def __init__(
         self,
-        conventions: Conventions,
-        pieces: Sequence[str],
+        finder: SpanFinder,
         count_tokens: Callable[[str], int],
         max_tokens: int,
-        keep: Sequence[str] = (),
     ) -> None:
-        self.conventions, self.finder = conventions, SpanFinder(conventions, pieces, keep)
+        self.conventions, self.finder = finder.conventions, finder
         self.count_tokens, self.max_tokens = count_tokens, max_tokens
-        self.abbreviations = set(conventions.abbreviations)
+        self.abbreviations = set(finder.conventions.abbreviations)
 
     def __call__(self, text: str) -> Parts:
         items: list[Part] = []
@@ -90,6 +90,11 @@ class Cutter:
             items += self._passage(rest[options.end() if options else 0 :])
         foreign = self.finder.is_foreign(text, spans)
         return Parts([*self._with_spans(items, iter(spans))], spans, foreign)
+
+    def with_glossary(self, terms: Terms) -> "Cutter":
+        finder = copy.copy(self.finder)
+        finder.glossary = terms
+        return Cutter(finder, self.count_tokens, self.max_tokens)
 
     def whole(self, text: str) -> str:
         """A training source: normalised alike, but in one piece."""
@@ -167,6 +172,10 @@ class Cutter:
     def _clauses(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
         if not _LETTER.search(text):
             return [self._punctuation(text)]
+        if not self.conventions.has_slots and (marks := _MARKUP.search(text)):
+            # Such a model would lose them, so it gets the text on either side.
+            first = self._clauses(text[: marks.start()], True, continues)
+            return [*first, marks[0], *self._clauses(text[marks.end() :], goes_on, True)]
         overflows = len(text) > 1 and self._overflows(text)
         cut = clause_cut(text) if overflows or len(text) > self.conventions.longest else None
         if cut is None and not overflows:
@@ -204,11 +213,10 @@ class Cutter:
             if isinstance(item, Segment):
                 item.spans = [next(spans) for _ in HINT.findall(item.source)]
                 item.tail = [*self._with_spans(item.tail, spans)]
-                if item.spans:
-                    has_slots = self.conventions.has_slots
-                    item.source = (
-                        numbered(item.source) if has_slots else unmasked(item.source, item.spans)
-                    )
+                item.text = unmasked(item.source, item.spans) if item.spans else item.source
+                slotted = item.spans and self.conventions.has_slots
+                originals = (span.original for span in item.spans)
+                item.source = numbered(item.source, originals) if slotted else item.text
             yield item
 
     def _punctuation(self, text: str) -> str:

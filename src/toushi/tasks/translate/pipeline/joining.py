@@ -83,12 +83,27 @@ def _with_balanced_quotes(text: str, closing: str) -> str:
 
 def _kept_apart(parts: Sequence[str | Span]) -> Iterator[Part]:
     """1987 and a 5 after it must not become 19875."""
-    filled_parts = [part for part in parts if part]
+    filled_parts = [part for part in _with_terms_as_words(parts) if part]
     yield from filled_parts[:1]
     for before, after in pairwise(filled_parts):
         if _would_merge(before, after):
             yield " "
         yield after
+
+
+def _with_terms_as_words(parts: Sequence[str | Span]) -> Iterator[str | Span]:
+    """The model cannot see a term's script, and may put spaces beside Chinese."""
+    for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):
+        if isinstance(part, str):
+            if _is_cjk_term(before) and _IS_CJK.match(part.lstrip()):
+                part = part.lstrip()
+            if _is_cjk_term(after) and (_IS_CJK.match(part.rstrip()[-1:]) or _is_cjk_term(before)):
+                part = part.rstrip()
+        yield part
+
+
+def _is_cjk_term(part: str | Span) -> bool:
+    return isinstance(part, Span) and part.kind == "term" and bool(_IS_CJK.search(part.text))
 
 
 def _would_merge(before: str | Span, after: str | Span) -> bool:
@@ -103,6 +118,8 @@ def _would_merge(before: str | Span, after: str | Span) -> bool:
 
 def _is_a_word(span: Span) -> bool:
     """Or an emoji, which is spaced like one."""
+    if _is_cjk_term(span):
+        return False
     return span.kind not in ("tag", "mark") or bool(_EMOJI.search(span.text))
 
 

@@ -26,6 +26,7 @@ _ODD_SPACE = regex.compile(r"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _APOSTROPHE = regex.compile(r"(?<=\p{Latin})’(?=\p{Latin})")
 _TO_CJK = str.maketrans(",;:،؛", "，；：，；")
 _FROM_CJK = str.maketrans("，；：、。！？（）", ",;:,.!?()")
+_LINE_BREAK = regex.compile(rf"(?<=[{CJK}])()\s*\n\s*(?=[{CJK}])|(?<!\s)\s*\n\s*")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _STARTS_SENTENCE = regex.compile(r"(?<=(?:^|[.!?]\W{0,2}\s)[\s\p{P}]{0,4})")
 
@@ -41,6 +42,15 @@ def normalise(text: str) -> str:
 def flatten(text: str) -> str:
     """For sources alone: a target keeps its language's typography."""
     return text if text.isascii() else _APOSTROPHE.sub("'", _ODD_SPACE.sub(" ", text))
+
+
+def unwrapped(text: str) -> str:
+    """On one line. A break between Chinese characters stood for no space."""
+    return (
+        _LINE_BREAK.sub(lambda found: "" if found[1] is not None else " ", text)
+        if "\n" in text
+        else text
+    )
 
 
 def from_cjk(punctuation: str) -> str:

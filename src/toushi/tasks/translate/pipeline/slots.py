@@ -11,10 +11,12 @@ from .normalise import CJK
 from .spans import NUMBERS, PLACEHOLDER, RESERVED, Span
 
 SLOTS = "".join(map(chr, range(0xFDD0, 0xFDDC)))
-NAME, NUMBER, YEAR, TIME, MARK, OPEN, CLOSE = map(chr, range(0xFDE0, 0xFDE7))
+NAME, NUMBER, YEAR, TIME, MARK, OPEN, CLOSE, TERM = map(chr, range(0xFDE0, 0xFDE8))
 HINT_NAMES = {NAME: "name", NUMBER: "number", YEAR: "year", TIME: "time"}
-HINT_NAMES |= {MARK: "mark", OPEN: "open", CLOSE: "close"}
+HINT_NAMES |= {MARK: "mark", OPEN: "open", CLOSE: "close", TERM: "term"}
 HINTS = "".join(HINT_NAMES)
+MATCH = "\ufdef"  # after it comes the translation of a similar source
+SYMBOLS = SLOTS + HINTS + MATCH
 HINT = regex.compile(f"[{HINTS}]")
 
 _SPACE_BESIDE_CJK = regex.compile(rf"(?<=[{CJK}]) (?=[{HINTS}])|(?<=[{HINTS}]) (?=[{CJK}])")
@@ -27,6 +29,8 @@ _TAG_NAME = regex.compile(r"</?([^\s>]*)")
 
 def hint_for(span: Span) -> str:
     text = span.text
+    if span.kind == "term":
+        return TERM
     if span.kind == "tag" and regex.match(r"<(?!!|[bh]r\b|img\b).*[^/]>$", text, regex.I):
         return CLOSE if text.startswith("</") else OPEN
     if span.kind in ("tag", "mark"):
@@ -52,14 +56,22 @@ def masked(text: str, spans: Sequence[Span]) -> str:
 
 
 def unmasked(text: str, spans: Sequence[Span]) -> str:
-    texts = (span.text for span in spans)
+    texts = (span.original for span in spans)
     return HINT.sub(lambda _: next(texts), text)
 
 
-def numbered(text: str, first: int = 0) -> str:
-    """A masked source, as the model gets it."""
-    slots, text = iter(SLOTS[first:]), _SPACE_BESIDE_CJK.sub("", text)
-    return HINT.sub(lambda hint: hint[0] + next(slots), _OPENING.sub(r"\1 ", text))
+def numbered(text: str, originals: Iterable[str], first: int = 0) -> str:
+    """A masked source, as the model gets it. A term stays in sight, between its hint and slot."""
+    both = zip(SLOTS[first:], originals, strict=False)
+
+    def with_slot(hint: regex.Match[str]) -> str:
+        slot, original = next(both)
+        space = "" if regex.match(f"[{CJK}]", original) else " "
+        return TERM + space + original + slot if hint[0] == TERM else hint[0] + slot
+
+    return HINT.sub(with_slot, _OPENING.sub(r"\1 ", _SPACE_BESIDE_CJK.sub("", text))).replace(
+        f" {TERM}", TERM
+    )
 
 
 def numbered_target(text: str, numbers: Iterable[int]) -> str:

@@ -74,6 +74,7 @@ class Span:
     end: int
     kind: str
     text: str  # as the translation shall have it
+    original: str  # as the source has it
     next_word: str = ""
 
     def traits(self) -> list[str]:
@@ -82,7 +83,12 @@ class Span:
         return [*unit, f"{self.kind}: {self.text}", self.kind]
 
 
+Terms = Callable[[str], list[Span]]  # finds a glossary's terms in a text, the longest first
+
+
 class SpanFinder:
+    glossary: Terms | None = None
+
     def __init__(
         self, conventions: Conventions, pieces: Sequence[str], keep: Sequence[str] = ()
     ) -> None:
@@ -91,18 +97,19 @@ class SpanFinder:
         self.shadows = _Shadows(conventions.scripts, set(pieces))
 
     def kept(self, text: str) -> list[Span]:
-        """In order. Spans that touch are one, but for tags. So is a long list of numbers."""
+        """In order. A long list of numbers is one, as are spans that touch, but tags and terms."""
         found = [self._respelt(span) for span in self.candidates(text) if self.is_copied(span)]
         spans: list[Span] = []
         for span in found:
-            if spans and "tag" not in (kinds := (spans[-1].kind, span.kind)):
+            if spans and {"tag", "term"}.isdisjoint(kinds := (spans[-1].kind, span.kind)):
                 between = text[spans[-1].end : span.start]
                 listed = len(found) > MANY and {*kinds} <= {*NUMBERS} and _COMMA.fullmatch(between)
                 named = between == " " and {*kinds} == {"foreign", "identifier"}  # iPhone Pro
                 if listed or named or not between:
                     before, kind = spans.pop(), kinds[kinds[0] == "mark"]
                     between = between if self.conventions.cjk_target else from_cjk(between)
-                    span = Span(before.start, span.end, kind, before.text + between + span.text)
+                    place, merged = (before.start, span.end), before.text + between + span.text
+                    span = Span(*place, kind, merged, text[slice(*place)])
             spans.append(span)
         return spans
 
@@ -113,7 +120,7 @@ class SpanFinder:
         sizes = Counter[str]()  # in bytes, so that a Chinese character counts as three letters
         for character, kind in zip(text, shadow, strict=True):
             sizes[kind] += len(character.encode(errors="replace"))
-        code = "".join(span.text for span in kept if span.kind != "foreign")
+        code = "".join(span.original for span in kept if span.kind != "foreign")
         return sizes["f"] - code.translate(self.shadows).count("f") > 3 * sizes["n"]
 
     def is_copied(self, span: Span) -> bool:
@@ -129,6 +136,8 @@ class SpanFinder:
             spans = _added(spans, text, partial(_matches, pattern, text))
         if not _PLAIN.fullmatch(text):
             spans = _added(spans, text, partial(self._built_in, text))
+        if self.glossary:
+            spans = _with_terms(spans, self.glossary(text))
         shadow = text.translate(self.shadows)
         if "f" in shadow or "s" in shadow:
             spans = _added(spans, text, partial(_matches, _FOREIGN_RUN, shadow))
@@ -177,6 +186,15 @@ class _Shadows(dict[int, str]):
         return shadow
 
 
+def _with_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
+    """A term may swallow a span, as "IPv6 address" does, but "file" is no term inside --file."""
+    for term in terms:
+        met = [span for span in spans if span.start < term.end and term.start < span.end]
+        if all(x.kind != "term" and term.start <= x.start and x.end <= term.end for x in met):
+            spans = [*(span for span in spans if span not in met), term]
+    return sorted(spans, key=lambda span: span.start)
+
+
 def _is_amount(text: str) -> bool:
     """And not a version or a date."""
     return bool(regex.fullmatch(r"\D?\d{1,3}(?:(?:([.,])\d{3})(?:\1\d{3})*)?(?:[.,]\d+)?%?", text))
@@ -199,7 +217,8 @@ def _added(
         for first, last, kind in search(start, known.start if known else len(text)):
             is_small = kind in NUMBERS and _SMALL.fullmatch(text, first, last)
             unit = _NEXT_WORD.match(text, last) if is_small else None
-            found.append(Span(first, last, kind, text[first:last], unit[1] if unit else ""))
+            written = text[first:last]
+            found.append(Span(first, last, kind, written, written, unit[1] if unit else ""))
         if known:
             found.append(known)
             start = known.end
