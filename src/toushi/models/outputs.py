@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -35,6 +36,22 @@ class Scores:
     count: int
     metrics: dict[str, float]
     details: dict[str, Any] = field(default_factory=dict)
+
+
+class Outcome(NamedTuple):
+    input: str
+    reference: str
+    output: str
+    score: float  # its own, by which to pick the examples on which two runs differ most
+    statistics: Sequence[float]  # what it adds to the sums from which the metric follows
+
+
+class Outcomes(NamedTuple):
+    """A metric taken apart by example, so that it can be worked out for any resample of them."""
+
+    metric: str
+    examples: dict[Any, Outcome]  # by a key that is the same for every run
+    score: Callable[[np.ndarray], float] = lambda sums: float(sums[0] / max(sums[1], 1e-12))
 
 
 def notice_kind(notice: str) -> str:

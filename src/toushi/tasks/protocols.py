@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from importlib.resources import files
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -10,11 +11,13 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from torch import Tensor, nn
 
 from toushi.config.options import Settings
-from toushi.console import say
+from toushi.console import muted, say
 from toushi.data.batching import Batch
-from toushi.data.sampling import as_stream
+from toushi.data.sampling import Stream, as_stream
 from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
+from toushi.errors import InputError
 from toushi.models.image_embedding import ImageSpec
+from toushi.models.outputs import Outcome, Outcomes
 from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.explanation import Explanation
 
@@ -51,6 +54,21 @@ class HasValidationScore(Protocol):
 class Calibratable(Protocol):
     def calibrate(self, model: Any, valid: Any) -> None:
         """When training ends, with the best weights. The task's files are then saved again."""
+
+
+@runtime_checkable
+class Comparable(Protocol):
+    """Without this, `compare` evaluates each row alone, and takes the mean of the first metric."""
+
+    def outcomes(self, model: Any, data: Any, options: Settings) -> Outcomes: ...
+
+
+@runtime_checkable
+class Translating(Protocol):
+    """Its outputs are translations, each with a `confidence`, and keep their inputs' tags."""
+
+    def language_pair(self) -> list[str]:
+        """The codes of source and target; empty if the data did not name them."""
 
 
 @runtime_checkable
@@ -170,6 +188,29 @@ def identities(task: Any, data: Any) -> Iterable[Hashable]:
     if isinstance(task, HasIdentities):
         return task.identities(data)
     return () if isinstance(task, Splittable) else map(as_stream(data).group, data)
+
+
+def outcomes(task: Any, model: Any, data: Any, options: Settings) -> Outcomes:
+    if isinstance(task, Comparable):
+        return task.outcomes(model, data, options)
+    if not isinstance(data, Stream | list):
+        raise InputError(f"The task '{task.name}' cannot be compared: it has no `outcomes`.")
+    examples: dict[Hashable, Outcome] = {}
+    for number, row in enumerate(data, 1):
+        alone = (
+            replace(data, items=[row], count=1, keep=None) if isinstance(data, Stream) else [row]
+        )
+        with muted():
+            scores = task.evaluate(model, alone, options)
+        metric, score = next(iter(scores.metrics.items()))
+        texts = (
+            [x for x in row if isinstance(x, str) and x] if isinstance(row, tuple | list) else []
+        )
+        statistics = score * scores.count, scores.count
+        examples[number] = Outcome(
+            " | ".join([f"example {number}", *texts]), "", "", score, statistics
+        )
+    return Outcomes(metric, examples)
 
 
 def warn_if_beaten(task: Any, metrics: Metrics, baselines: dict[str, Metrics]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from toushi.models.outputs import Outcome, Outcomes
 from toushi.tasks.forecast.windows import Windows
 
 # From windows and target columns, (examples,) each, to (examples, horizon, 1 + bands).
@@ -29,6 +30,27 @@ def errors(forecast: Forecast, windows: Windows, targets: int) -> dict[str, floa
             sums["coverage"] = sums.get("coverage", 0) + inside.sum()
         count += len(truth)
     return {name: float(total / max(count, 1)) for name, total in sums.items()}
+
+
+def error_outcomes(forecast: Forecast, windows: Windows, targets: int, stride: int) -> Outcomes:
+    """Windows that overlap err alike, so those that start within one horizon are one example.
+
+    Two runs may scale the data otherwise, so errors are relative to each column's variance here.
+    """
+    horizon, sums = windows.horizon, np.zeros((len(windows), 2))
+    first_values = windows.values[:, :targets, windows.context]
+    variances = first_values.var(0).astype(np.float64).clip(min=1e-12)
+    for rows, columns in windows.in_parts(targets):
+        seen = windows.seen[rows, columns, windows.context :]
+        misses = forecast(rows, columns)[..., 0] - windows.values[rows, columns, windows.context :]
+        squares = (np.square(misses) * seen).sum(1) / variances[columns]
+        np.add.at(sums, rows, np.stack([squares, seen.sum(1)], axis=1))
+    starts, examples = windows.context + stride * np.arange(len(windows)), {}
+    for rows in np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts // horizon)) + 1):
+        (total, count), first, last = sums[rows].sum(0).tolist(), starts[rows[0]], starts[rows[-1]]
+        name = f"{horizon} steps from rows {first + 1} to {last + 1}"
+        examples[name] = Outcome(name, "", "", total / max(count, 1), (total, count))
+    return Outcomes("relative_mse", examples)
 
 
 def seasonal_naive(windows: Windows, period: int) -> Forecast:

@@ -17,12 +17,19 @@ from torch.nn import functional as F
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
-from toushi.models.outputs import device_of
+from toushi.models.outputs import Outcomes, device_of
 from toushi.paths import user_path
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import Explanation, Timeline, capped
 from toushi.tasks.forecast.model import Forecaster, UnscaledForecaster
-from toushi.tasks.forecast.scores import Forecast, errors, fit_ridge, ridge, seasonal_naive
+from toushi.tasks.forecast.scores import (
+    Forecast,
+    error_outcomes,
+    errors,
+    fit_ridge,
+    ridge,
+    seasonal_naive,
+)
 from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
 from toushi.tasks.forecast.spec import VALIDATION_SHARE, ForecastSpec, choose_sizes, require_rows
 from toushi.tasks.forecast.windows import Windows
@@ -179,6 +186,13 @@ class Forecasting(Task[Series]):
         windows, targets = self.spec.windows(data), self.spec.targets
         self._require_values(data)
         return Scores(len(windows), errors(self._forecast(model, windows), windows, targets))
+
+    def outcomes(self, model: Model, data: Series, options: Settings) -> Outcomes:
+        windows = self.spec.windows(data)
+        self._require_values(data)
+        return error_outcomes(
+            self._forecast(model, windows), windows, self.spec.targets, data.stride
+        )
 
     def baseline_notes(self, train: Series) -> list[list[float]]:
         return fit_ridge(self.spec.windows(train), self.spec.targets).tolist()

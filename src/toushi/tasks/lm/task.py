@@ -21,7 +21,7 @@ from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
-from toushi.models.outputs import device_of
+from toushi.models.outputs import Outcome, Outcomes, device_of
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
@@ -54,6 +54,9 @@ PIECES_FOR_THE_TOKENIZER = 500  # of about 10,000 characters
 class Imported:
     size: Size
     end_of_text: Count | None
+
+
+COMPARED_STRETCHES = 100
 
 
 class LanguageModelling(Task[Corpus]):
@@ -210,6 +213,16 @@ class LanguageModelling(Task[Corpus]):
             x = model.decoder(window[:, :-1])[scored]
             nats += output_loss(x, model.output, window[:, 1:][scored]).item()
         return Scores(len(data), _metrics(nats, data, tokens))
+
+    def outcomes(self, model: Model, data: Corpus, options: Settings) -> Outcomes:
+        """Two runs may cut text into other tokens, so the examples are stretches of characters."""
+        size, examples = max(len(data) // COMPARED_STRETCHES + 1, 200), {}
+        for start in range(0, len(data), size):
+            part = replace(data, stretches=[range(start, min(start + size, len(data)))])
+            nats = self.evaluate(model, part, options).metrics["nats_per_char"]
+            text = shorten("".join(part), 200)
+            examples[start] = Outcome(text, "", "", nats, (nats * len(part), len(part)))
+        return Outcomes("nats_per_char", examples)
 
     def baseline_notes(self, train: Corpus) -> list[int]:
         encoded = self.tokenizer.encode(sample(train, PIECES_FOR_THE_TOKENIZER))

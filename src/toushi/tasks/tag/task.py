@@ -16,7 +16,7 @@ from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.errors import InputError
-from toushi.models.outputs import device_of, label_loss, require_head
+from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.protocols import Graph, Metrics, Pretrained, PretrainedEncoder, example_program
@@ -24,7 +24,13 @@ from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
 from toushi.tasks.tag.model import PieceTagger, Tagger
-from toushi.tasks.tag.spans import SpanDecoder, marks_spans, span_scores, with_explicit_starts
+from toushi.tasks.tag.spans import (
+    SpanDecoder,
+    find_spans,
+    marks_spans,
+    span_scores,
+    with_explicit_starts,
+)
 from toushi.tasks.tag.word_features import PADDING, UNKNOWN, WordFeatures
 from toushi.validation import Size, convert
 
@@ -221,6 +227,19 @@ class Tag(Task[Sentences]):
 
     def evaluate(self, model: Model, data: Sentences, options: Settings) -> Scores:
         return self._scores(data, self._tag(model, [sentence.words for sentence in data]))
+
+    def outcomes(self, model: Model, data: Sentences, options: Settings) -> Outcomes:
+        examples, spans = {}, marks_spans(self.tags)
+        predicted = self._tag(model, [sentence.words for sentence in data])
+        for number, ((words, gold), tags) in enumerate(zip(data, predicted, strict=True)):
+            right, count = sum(map(str.__eq__, gold, tags)), len(gold)
+            if spans:
+                truth, guess = find_spans(gold), find_spans(with_explicit_starts(tags))
+                right, count = 2 * len(truth & guess), len(truth) + len(guess)
+            source, reference, output = (" ".join(x) for x in (words, gold, tags))
+            score = right / count if count else 1.0
+            examples[number] = Outcome(source, reference, output, score, (right, count))
+        return Outcomes("f1" if spans else "accuracy", examples)
 
     def validation_score(self, model: Model, valid: Sentences) -> float:
         return next(iter(self.evaluate(model, valid, self.settings).metrics.values()))

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
 from toushi.data.tokenizers.bpe import HAN
-from toushi.models.outputs import Scores
+from toushi.models.outputs import Outcome, Outcomes, Scores
 
 # Kana, Thai, Lao, Tibetan, Myanmar and Khmer: written without spaces, and not Chinese.
 _OTHER_UNSPACED = re.compile(r"[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")
@@ -39,3 +40,20 @@ def translation_scores(
         metrics[name] = metric.corpus_score(outputs, [references]).score
         signatures[name] = str(metric.get_signature())
     return Scores(len(references), metrics, {"signatures": signatures})
+
+
+def translation_outcomes(
+    sources: Sequence[str], outputs: Sequence[str], references: Sequence[str], tokenizer: str | None
+) -> Outcomes:
+    """For BLEU. Sentences are told apart by chrF, which suits a single one better."""
+    bleu = BLEU(tokenize=tokenizer or bleu_tokenizer_for(references), effective_order=True)
+    chrfs, examples = sentence_chrfs(zip(outputs, references, strict=True)), {}
+    for number, row in enumerate(zip(sources, references, outputs, chrfs, strict=True)):
+        one = bleu.sentence_score(row[2], [row[1]])
+        examples[number] = Outcome(*row, [*one.counts, *one.totals, one.sys_len, one.ref_len])
+
+    def score(sums: np.ndarray) -> float:
+        *counts, length, reference_length = sums.round().astype(int).tolist()
+        return BLEU.compute_bleu(counts[:4], counts[4:], length, reference_length, "exp").score
+
+    return Outcomes("bleu", examples, score)
