@@ -42,6 +42,7 @@ class Option:
     general: bool = False  # every task takes it
     fixed: bool = False  # weights fit only one value of it, so --init cannot change it
     saves_memory: bool = False  # when it is lowered
+    is_path: bool = False  # of something that is read, and so must not be written over
 
     @property
     def is_switch(self) -> bool:
@@ -76,8 +77,8 @@ def _plain(value: Any, kind: Any) -> Any:
     """Python callers give paths, lists of columns, and numpy's numbers."""
     if kind is str and isinstance(value, os.PathLike | list | tuple):
         return os.fspath(value) if isinstance(value, os.PathLike) else ",".join(map(str, value))
-    if kind == list[str] and isinstance(value, str):
-        return [value]
+    if kind == list[str] and isinstance(value, str | os.PathLike | list | tuple):
+        return [_plain(one, str) for one in (value if isinstance(value, list | tuple) else [value])]
     if isinstance(value, Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, Integral) else float(value)
     return str.__str__(value) if isinstance(value, str) else value

@@ -14,10 +14,11 @@ from toushi.data.tokenizers.bpe import END
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.translate.alignment import find_shift
 from toushi.tasks.translate.augmentation import Augmenter
-from toushi.tasks.translate.copies import Texts, slotted
+from toushi.tasks.translate.copies import Texts, slotted, with_match
+from toushi.tasks.translate.memory import Memory
 from toushi.tasks.translate.pairs import Pair
 from toushi.tasks.translate.pipeline.cutting import Cutter
-from toushi.tasks.translate.pipeline.normalise import normalise
+from toushi.tasks.translate.pipeline.normalise import normalise, unwrapped
 
 PAIRS_AT_ONCE = 10_000
 PAIRS_FOR_THE_LEXICON = 15_000
@@ -25,7 +26,8 @@ FEWEST_TO_ALTER = 300  # a smaller corpus needs every pair as it is
 
 
 def normalised(pair: Pair, cutter: Cutter | None) -> Texts:
-    return (cutter.whole(pair.source), normalise(pair.target)) if cutter else pair[:2]
+    """A segment has no line break, so neither has what the model learns from."""
+    return (cutter.whole(pair.source), unwrapped(normalise(pair.target))) if cutter else pair[:2]
 
 
 def encode_pairs(
@@ -34,6 +36,7 @@ def encode_pairs(
     cutter: Cutter | None,  # None: the pairs are taken as they are
     max_length: int,
     training: bool,
+    memory: Memory | None = None,  # if the model shall learn to work from matches
 ) -> Examples:
     def encoded(texts: Collection[Texts]) -> list[list[list[int]] | None]:
         """None for a pair that is too long."""
@@ -49,8 +52,12 @@ def encode_pairs(
     lines, sizes = array("q"), array("i")
     for pairs in chunks(data, PAIRS_AT_ONCE):
         texts = [normalised(pair, cutter) for pair in pairs]
-        usual = encoded([slotted(pair, cutter.finder) for pair in texts] if cutter else texts)
-        changes = augmenter(texts) if augmenter else {}
+        given = [slotted(pair, cutter.finder) for pair in texts] if cutter else texts
+        usual, changes = encoded(given), augmenter(texts) if augmenter else {}
+        for index, pair in enumerate(pairs if memory else ()):
+            if memory and cutter and (match := memory.useful(pair.source)):
+                source, target = changes.get(index, given[index])
+                changes[index] = with_match(source, match[:2], cutter.finder), target
         altered, kept = dict(zip(changes, encoded(changes.values()), strict=True)), []
         for index, (pair, ids) in enumerate(zip(pairs, usual, strict=True)):
             if ids is None:

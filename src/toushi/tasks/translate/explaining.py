@@ -8,7 +8,7 @@ from toushi.data.tokenizers.bpe import END, START
 from toushi.errors import InputError
 from toushi.models.outputs import device_of
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
-from toushi.tasks.translate.pipeline.slots import HINT_NAMES, SLOTS
+from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS
 from toushi.tasks.translate.translator import Translator
 
 
@@ -17,10 +17,10 @@ def explained(translator: Translator, text: str) -> Explanation:
     model, vocabulary, (line,) = translator.model, translator.vocabulary, translator.lines([text])
     if not line.searched:
         raise InputError(
-            "This input has nothing to translate, so the model never sees it. With --raw it does."
+            "The model never sees this input: it is copied, or in the memory. Try --raw."
         )
     segment, best = line.parts.segments[0], line.searched[0].found[0]
-    names = {hint: f"⟨{name}⟩" for hint, name in HINT_NAMES.items()}
+    names = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "match"}).items()}
     names |= {slot: f"⟨slot {number}⟩" for number, slot in enumerate(SLOTS, 1)}
     texts = (printable(shorten(span.text, 40)) for span in segment.spans)
     names |= dict(zip(SLOTS, texts, strict=False))
@@ -29,7 +29,7 @@ def explained(translator: Translator, text: str) -> Explanation:
         return [names.get(label, label) for label in labels]
 
     limit = min(translator.max_length, MAX_POSITIONS)
-    (whole,) = vocabulary.tokenizer.encode([segment.source[:10_000]])
+    (whole,) = vocabulary.tokenizer.encode([line.given[0][:10_000]])
     ids, written = [*whole[: limit - 1], END], [*best.tokens, END] if best.ended else best.tokens
     given = [START, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 import regex
 from msgspec import Meta
 
-from toushi.console import say, shorten
+from toushi.config.options import flag
+from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.readers.tables import MAX_CELL_LENGTH
+from toushi.data.readers.tables import MAX_CELL_LENGTH, are_languages
 from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH, Tokenizer, fitting_size
 from toushi.errors import InputError
-from toushi.models.outputs import notice_summaries
+from toushi.models.outputs import Outcomes, notice_summaries
 from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary, next_token_loss
 from toushi.nn import Transformer
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
@@ -23,22 +26,31 @@ from toushi.tasks.explanation import Explanation
 from toushi.tasks.protocols import Metrics, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
+from toushi.tasks.translate.aids import Aids
+from toushi.tasks.translate.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.confidence import USUAL_WEIGHTS, Weights, fitted_weights
 from toushi.tasks.translate.copies import slotted
 from toushi.tasks.translate.encoding import encode_pairs, normalised
 from toushi.tasks.translate.explaining import explained
 from toushi.tasks.translate.exporting import for_export
 from toushi.tasks.translate.familiarity import Familiarity
+from toushi.tasks.translate.memory import Memory
 from toushi.tasks.translate.nearest import nearest_texts
 from toushi.tasks.translate.pairs import Pair, PairFiles
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.cutting import Cutter
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
-from toushi.tasks.translate.pipeline.slots import HINTS, SLOTS
-from toushi.tasks.translate.scores import chrf, sentence_chrfs, translation_scores
+from toushi.tasks.translate.pipeline.slots import SLOTS, SYMBOLS
+from toushi.tasks.translate.pipeline.spans import SpanFinder
+from toushi.tasks.translate.scores import (
+    chrf,
+    sentence_chrfs,
+    translation_outcomes,
+    translation_scores,
+)
 from toushi.tasks.translate.survey import guess, survey
 from toushi.tasks.translate.translator import Translator
-from toushi.validation import Count, Size, convert, require
+from toushi.validation import Count, Size, convert, parse, require
 
 Pairs = Stream[Pair]
 Model = Transformer
@@ -57,6 +69,8 @@ PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_BASELINE = 50_000
 PAIRS_FOR_THE_SURVEY = 20_000
 PAIRS_FOR_CALIBRATION = 600
+PAIRS_FOR_THE_MEMORY = 500_000
+MEMORY_FILE = "memory.json"
 SMALLEST_WITH_SLOTS = 64  # pieces
 
 
@@ -74,6 +88,11 @@ class Translate(Task[Pairs]):
     conventions: Saved[Conventions | None] = None
     familiarity: Saved[Familiarity | None] = None
     confidence_weights: Saved[Weights | None] = None  # once training has ended
+    languages: Saved[Annotated[list[str], Meta(max_length=2)] | None] = (
+        None  # if the data names them
+    )
+    reads_matches: Saved[bool] = False
+    memory: Memory | None = None  # of the training pairs, if it reads matches
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -85,21 +104,25 @@ class Translate(Task[Pairs]):
         return max(MAX_PIECE_LENGTH * self.max_length, MAX_CELL_LENGTH)
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
-        files = PairFiles(paths, columns, self.column_names or (), self.max_characters)
+        if self.languages and columns == self.settings.columns and self.column_names is not None:
+            columns = None  # they chose languages, by which other files need not be laid out
+        familiar = self.column_names or ()
+        files = PairFiles(paths, columns, familiar, self.max_characters, self.group_column)
         if self.column_names is None:
-            self.column_names = files.column_names
-        return Stream(files.name, files, files.count, self.unit)
+            self.column_names, self.languages = files.column_names, files.languages or None
+        return Stream(files.name, files, files.count, self.unit, lambda x: x.group or x.source)
 
     def fit(self, train: Pairs, budget: Budget) -> None:
         some = train.sample(PAIRS_FOR_THE_TOKENIZER)
         sources, targets = _sides(some)
         size = self.settings.vocab_size or fitting_size(sources + targets, some.count / train.count)
-        symbols = SLOTS + HINTS if size >= SMALLEST_WITH_SLOTS else ""
+        symbols = SYMBOLS if size >= SMALLEST_WITH_SLOTS else ""
         self.tokenizer = Tokenizer.learn(sources + targets, size, symbols=symbols)
         every_piece = self.settings.tie_embeddings == "all" or some.count < train.count
         pieces = range(len(self.tokenizer)) if every_piece else ()
         self.targets = TargetVocabulary(self.tokenizer, pieces).extended(targets)
         self._study(some)
+        self._remember(train)
         say(
             f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
             f"{len(self.targets):,}."
@@ -112,12 +135,13 @@ class Translate(Task[Pairs]):
     def refit(self, train: Pairs) -> bool:
         """A run that has no slots gets them now."""
         shared = len(self.targets) == len(self.tokenizer)
-        self.tokenizer = self.tokenizer.with_symbols(SLOTS + HINTS)
+        self.tokenizer = self.tokenizer.with_symbols(SYMBOLS)
         pieces = [*self.targets.pieces, *(range(len(self.tokenizer)) if shared else ())]
         self.targets = TargetVocabulary(self.tokenizer, pieces)
         for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
             self.targets = self.targets.extended(_sides(pairs)[1])
         self._study(train)
+        self._remember(train)
         return False
 
     def _study(self, train: Pairs) -> None:
@@ -141,6 +165,19 @@ class Translate(Task[Pairs]):
         )
         self.confidence_weights = None
 
+    def _remember(self, train: Pairs) -> None:
+        if not (self.settings.memory_matches or self.reads_matches):
+            return
+        if not (self.cutter and self.cutter.conventions.has_slots):
+            raise InputError("--memory-matches needs sources with words, and room for slots.")
+        earlier = self.memory.targets.items() if self.memory else ()
+        pairs = (pair[:2] for pair in train.sample(PAIRS_FOR_THE_MEMORY))
+        self.memory, self.reads_matches = Memory(chain(earlier, pairs)), True
+        say(
+            f"The run keeps {counted(len(self.memory), self.unit)} in {MEMORY_FILE}. "
+            "Whoever gets the run can read them."
+        )
+
     def calibrate(self, model: Model, valid: Pairs) -> None:
         translator = self._translator(model, Search(DEFAULT_BEAM))
         pairs = list(valid.sample(PAIRS_FOR_CALIBRATION))
@@ -152,7 +189,8 @@ class Translate(Task[Pairs]):
 
     def files(self) -> dict[str, bytes]:
         self.target_pieces = self.targets.pieces
-        return super().files()
+        kept = {MEMORY_FILE: msgspec.json.encode(self.memory.targets)} if self.memory else {}
+        return super().files() | kept
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         super().restore(read)
@@ -160,10 +198,12 @@ class Translate(Task[Pairs]):
         if usual := self.familiarity:
             fits = len(usual.source_counts) == len(usual.target_counts) == len(self.tokenizer)
             require(fits, "it counts other pieces than the tokenizer has")
+        if self.reads_matches:
+            self.memory = Memory(parse(read(MEMORY_FILE), dict[str, str]).items())
 
     def examples(self, data: Pairs, *, training: bool) -> Examples:
         cutter = self.cutter if self.conventions else None  # format 1 resumes as it began
-        return encode_pairs(data, self.targets, cutter, self.max_length, training)
+        return encode_pairs(data, self.targets, cutter, self.max_length, training, self.memory)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:
@@ -205,9 +245,22 @@ class Translate(Task[Pairs]):
         outputs = [prediction.output for prediction in found]
         return translation_scores(outputs, [p.target for p in pairs], options.bleu_tokenizer)
 
+    def outcomes(self, model: Model, data: Pairs, options: Settings) -> Outcomes:
+        sources, references, *_ = zip(*data, strict=True)
+        outputs = [prediction.output for prediction in self.predict(model, sources, options)]
+        return translation_outcomes(sources, outputs, references, options.bleu_tokenizer)
+
     def validation_score(self, model: Model, valid: Pairs) -> float:
         pairs = list(valid.sample(400))
         return chrf(self._quickly(model, pairs), [pair.target for pair in pairs])
+
+    def identities(self, data: Pairs) -> Iterable[str]:
+        return (pair.source for pair in data)
+
+    def language_pair(self) -> list[str]:
+        names = self.languages or self.column_names or []
+        known = UNKNOWN not in names if self.languages else are_languages(names)
+        return names if known and len(names) == 2 else []
 
     def baseline_notes(self, train: Pairs) -> list[tuple[str, str]]:
         return [(pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_BASELINE)]
@@ -237,35 +290,42 @@ class Translate(Task[Pairs]):
 
     @cached_property
     def cutter(self) -> Cutter | None:
-        return self._cutter_keeping(())
+        return self._cutter_with() if self._conventions.prose else None
 
     @property
     def _conventions(self) -> Conventions:
-        if self.conventions:
-            return self.conventions
-        return guess(self.tokenizer.pieces, self.targets.pieces)
+        return self.conventions or guess(self.tokenizer.pieces, self.targets.pieces)
 
-    def _cutter_keeping(self, keep: Sequence[str]) -> Cutter | None:
-        def count_tokens(text: str) -> int:
-            return len(self.tokenizer.encode([text])[0])
+    @cached_property
+    def _aids(self) -> Aids:
+        return Aids(self._cutter_with().finder)
 
-        if not (conventions := self._conventions).prose:
-            return None
+    def _cutter_with(self, keep: Sequence[str] = ()) -> Cutter:
         try:
-            return Cutter(conventions, self.tokenizer.pieces, count_tokens, self.max_length, keep)
+            finder = SpanFinder(self._conventions, self.tokenizer.pieces, keep)
         except regex.error as error:
             raise InputError(f"--keep {error.pattern} is no regular expression: {error}.") from None
+        return Cutter(finder, lambda text: len(self.tokenizer.encode([text])[0]), self.max_length)
 
     def _translator(
         self, model: Model, search: Search, options: Settings | None = None
     ) -> Translator:
-        raw, keep = (options.raw, options.keep) if options else (False, None)
-        cutter = None if raw else self._cutter_keeping(keep) if keep else self.cutter
-        if keep and not cutter:
-            cause = "--raw" if raw else "a run whose sources have no words"
-            raise InputError(f"--keep does not go with {cause}. Leave it out.")
-        limits = self.max_length, self.length_ratio
-        return Translator(model, self.targets, *limits, self.familiarity, search, cutter)
+        asked = options.given() if options else {}
+        cutter, memory = (None, None) if asked.get("raw") else (self.cutter, self.memory)
+        for name in ("keep", "glossary", "memory"):
+            if asked.get(name) and not cutter:
+                cause = "--raw" if asked.get("raw") else "a run whose sources have no words"
+                raise InputError(f"{flag(name)} does not go with {cause}. Leave it out.")
+        if asked.get("keep"):
+            cutter = self._cutter_with(asked["keep"])
+        glossary = None
+        if asked.get("glossary"):
+            glossary = self._aids.glossary(asked["glossary"], self.column_names or ())
+        if asked.get("memory"):
+            columns = asked.get("columns") or self.settings.columns
+            memory = self._aids.memory(asked["memory"], lambda paths: self.read(paths, columns))
+        parts = self.max_length, self.length_ratio, self.familiarity, search, cutter
+        return Translator(model, self.targets, *parts, memory, self.reads_matches, glossary)
 
     def _quickly(self, model: Model, pairs: Sequence[Pair]) -> list[str]:
         translator = self._translator(model, Search(1))

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,10 +22,15 @@ from toushi.models.text_writer import Search, TargetVocabulary, ranked_predictio
 from toushi.nn import Transformer, padding_mask
 from toushi.tasks.translate import confidence
 from toushi.tasks.translate.confidence import Weights
+from toushi.tasks.translate.copies import with_match
 from toushi.tasks.translate.familiarity import Familiarity
+from toushi.tasks.translate.glossary import among, unused_terms
+from toushi.tasks.translate.memory import Memory
+from toushi.tasks.translate.pipeline.arguments import orders_of
 from toushi.tasks.translate.pipeline.cutting import Cutter, Parts, Segment
 from toushi.tasks.translate.pipeline.joining import joined, lost_spans
-from toushi.tasks.translate.pipeline.slots import HINTS, SLOTS
+from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
+from toushi.tasks.translate.pipeline.spans import Terms
 
 TOKENS_SEARCHED_AT_ONCE = 16384  # source tokens times the beam; half that for a large vocabulary
 DOUBTED = 0.2  # the most confidence that input unlike the training data gets
@@ -34,7 +41,7 @@ STRANGE = "the input is unlike the training data, and may be in another language
 class Searched(NamedTuple):
     """One segment, after the search."""
 
-    ids: list[int]
+    ids: list[int]  # its own, without those of a match
     found: list[Hypothesis]
     strangeness: float
     notices: list[str]
@@ -44,6 +51,7 @@ class Searched(NamedTuple):
 class Line:
     parts: Parts
     searched: list[Searched] = field(default_factory=list)
+    given: list[str] = field(default_factory=list)  # to the model, for each segment
 
 
 @dataclass(frozen=True)
@@ -55,20 +63,43 @@ class Translator:
     familiarity: Familiarity | None
     search: Search
     cutter: Cutter | None  # None: each line goes to the model as it is
+    memory: Memory | None = None
+    reads_matches: bool = False
+    glossary: Terms | None = None
 
     def predictions(self, texts: Sequence[str], weights: Weights) -> list[Prediction]:
         lines = self.lines(texts)
         expected = confidence.expected_chrf(self.features(lines), weights).tolist()
-        return [self._prediction(*both) for both in zip(lines, expected, strict=True)]
+        return [self._prediction(*both) for both in zip(texts, lines, expected, strict=True)]
 
     def lines(self, texts: Sequence[str]) -> list[Line]:
+        """A term gets a slot only if the model does not use it unasked: it writes better so."""
+        lines = self._searched([self._parts(text) for text in texts])
+        if not (self.glossary and self.cutter):
+            return lines
+        whole = [self._parts(text, self.glossary) for text in texts]
+        for is_last_try in (False, True):
+            again = {}
+            for number, parts in enumerate(whole):
+                terms = [span for span in parts.spans if span.kind == "term"]
+                if missed := terms and unused_terms(terms, self.output(lines[number])):
+                    only = partial(among, missed, self.glossary)
+                    again[number] = parts if is_last_try else self._parts(texts[number], only)
+                if terms and not parts.segments:
+                    again[number] = parts
+            for number, line in zip(again, self._searched([*again.values()]), strict=True):
+                lines[number] = line
+        return lines
+
+    def _searched(self, cut: Sequence[Parts]) -> list[Line]:
         """The segments of all the texts are searched together, and each only once."""
-        lines = [Line(self._parts(text)) for text in texts]
-        sources = [[segment.source for segment in line.parts.segments] for line in lines]
-        distinct = [*dict.fromkeys(source for some in sources for source in some)]
+        lines = [Line(parts) for parts in cut]
+        for line in lines:
+            line.given = [self._given(segment) for segment in line.parts.segments]
+        distinct = [*dict.fromkeys(source for line in lines for source in line.given)]
         searched = dict(zip(distinct, self._search(distinct), strict=True))
-        for line, some in zip(lines, sources, strict=True):
-            line.searched = [searched[source] for source in some]
+        for line in lines:
+            line.searched = [searched[source] for source in line.given]
         return lines
 
     def output(self, line: Line, choice: tuple[int, int] = (0, 0)) -> str:
@@ -99,7 +130,10 @@ class Translator:
         """The candidates for each row of padded ids."""
         model, vocabulary = self.model, self.vocabulary
         mask = padding_mask(source := source.to(device_of(model)))
-        sizes = mask.sum((1, 2))
+        own = mask[:, 0]
+        for separator in vocabulary.tokenizer.ids_of(MATCH):
+            own = own & (((source == separator).cumsum(1) == 0) | (source == END))
+        sizes = own.sum(1)
         limits = (sizes * self.length_ratio + 10).long().clamp(max=self.max_length)
         slots = torch.tensor(vocabulary.tokenizer.ids_of(SLOTS), dtype=torch.long)
 
@@ -107,7 +141,9 @@ class Translator:
             if self.cutter and (usual := self.familiarity):
                 scorer = NotTooShort(scorer, sizes * usual.ratio, usual.spread, END)
             if len(slots):
-                required = (source[..., None] == slots.to(source.device)).any(1) & bool(self.cutter)
+                required = ((source * own)[..., None] == slots.to(source.device)).any(1) & bool(
+                    self.cutter
+                )
                 tokens = vocabulary.from_pieces(slots).to(source.device)
                 scorer = ExactlyOnce(scorer, tokens, required, limits, END)
             return scorer
@@ -116,10 +152,34 @@ class Translator:
         found = self.search.write(scorer, vocabulary, limits, constrain=constrain)
         return [some or [Hypothesis([], -50.0, True)] for some in found]  # none if scores are NaN
 
-    def _parts(self, text: str) -> Parts:
+    def _parts(self, text: str, terms: Terms | None = None) -> Parts:
         if not text.strip():
             return Parts([text if "\n" in text else ""], [], False)
-        return self.cutter(text) if self.cutter else Parts([Segment(text.strip())], [], False)
+        if self.cutter is None:
+            return Parts([Segment(text.strip())], [], False)
+        if self.memory and (known := self.memory.exact(text)):
+            return Parts([text.replace(text.strip(), known, 1)], [], False)
+        parts = (self.cutter.with_glossary(terms) if terms else self.cutter)(text)
+        for place, item in enumerate(parts.items if self.memory else ()):
+            # A sentence of a longer line. A placeholder's number could depend on the others.
+            if not isinstance(item, Segment) or item.ending is not None or item.tail:
+                continue
+            if self.memory and (known := self.memory.exact(item.text)) and not orders_of(known):
+                parts.items[place] = known
+                parts.spans = [span for span in parts.spans if span not in item.spans]
+        return parts
+
+    def _given(self, segment: Segment) -> str:
+        if (
+            self.reads_matches
+            and self.memory
+            and self.cutter
+            and (match := self.memory.useful(segment.text))
+        ):
+            both = with_match(segment.source, match[:2], self.cutter.finder)
+            if self.cutter.count_tokens(both) < self.max_length:
+                return both
+        return segment.source
 
     def _search(self, texts: Sequence[str]) -> list[Searched]:
         if not texts:
@@ -134,15 +194,18 @@ class Translator:
         for rows in group_by_length(lengths, room // self.search.beam):
             written = self.write(pad([sources[row] for row in rows]))
             found.update(zip(rows.tolist(), written, strict=True))
-        searched, slots = [], {*self.vocabulary.tokenizer.ids_of(SLOTS + HINTS)}
+        searched, slots = [], {*self.vocabulary.tokenizer.ids_of(SYMBOLS)}
+        separator = self.vocabulary.tokenizer.ids_of(MATCH)
         for row, (text, ids) in enumerate(zip(texts, whole, strict=True)):
-            notices, strangeness = self._faults(sources[row], found[row][0]), 0.0
+            own = [*takewhile(lambda piece: piece not in separator, sources[row][:-1]), END]
+            notices, strangeness = self._faults(own, found[row][0]), 0.0
             if len(ids) >= limit:
                 size = f"{'over ' if len(text) > longest else ''}{len(ids) + 1:,}"
                 notices.insert(0, f"the input was cut from {size} tokens to {limit}")
             if self.familiarity:
-                strangeness = self.familiarity.strangeness(ids, min(len(text), longest), slots)
-            searched.append(Searched(sources[row], found[row], strangeness, notices))
+                length = min(len(text.partition(MATCH)[0]), longest)
+                strangeness = self.familiarity.strangeness(own[:-1], length, slots)
+            searched.append(Searched(own, found[row], strangeness, notices))
         return searched
 
     def _faults(self, source: list[int], best: Hypothesis) -> list[str]:
@@ -155,7 +218,7 @@ class Translator:
             return ["the output is far too short for its input"]
         return []
 
-    def _prediction(self, line: Line, expected: float) -> Prediction:
+    def _prediction(self, text: str, line: Line, expected: float) -> Prediction:
         parts, searched, output = line.parts, line.searched, self.output(line)
         notices = [*dict.fromkeys(notice for one in searched for notice in one.notices)]
         if any(segment.forced for segment in parts.segments):
@@ -168,7 +231,11 @@ class Translator:
         if parts.foreign or strange:
             notices.insert(0, FOREIGN if parts.foreign else STRANGE)
             expected = min(expected, DOUBTED) if searched else 0.0
-        candidates, details = self._candidates(line, output), {"confidence": round(expected, 4)}
+        candidates = self._candidates(line, output)
+        details: dict[str, Any] = {"confidence": round(expected, 4)}
+        if self.memory:
+            match = self.memory.nearest(text)
+            details["match"] = match and match._asdict()
         return ranked_prediction(candidates, self.search.n_best, notices, details)
 
     def _candidates(self, line: Line, best: str) -> list[tuple[str, float]]:
