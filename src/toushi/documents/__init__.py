@@ -1,0 +1,37 @@
+"""One module for each format: a document gives its segments, and takes their translations."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from toushi.data.readers.text import require_file
+from toushi.documents.base import Document
+from toushi.errors import InputError
+
+MAX_DOCUMENT_BYTES = 64 * 2**20
+FORMATS = {
+    "text": (".txt", ".text"),
+    "markdown": (".md", ".markdown"),
+    "html": (".html", ".htm", ".xhtml"),
+    "subtitles": (".srt", ".vtt"),
+    "gettext": (".po", ".pot"),
+    "xliff": (".xlf", ".xliff"),
+    "word": (".docx",),
+}
+
+
+def format_of(path: Path) -> str | None:
+    return next((name for name, ends in FORMATS.items() if path.suffix.lower() in ends), None)
+
+
+def open_document(path: Path) -> Document:
+    require_file(path)
+    if (name := format_of(path)) is None:
+        known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
+        raise InputError(f"{path}: toushi does not know this format. It translates {known}.")
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise InputError(
+            f"{path} is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB. Split it."
+        )
+    read: Callable[[Path], Document] = import_module(f"{__name__}.{name}").read
+    return read(path)

@@ -1,0 +1,139 @@
+"""HTML. The parser only tells where things are, so that all else stays as it was written."""
+
+import html
+from collections.abc import Iterator
+from functools import partial
+from html.parser import HTMLParser
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import regex
+
+from toushi.documents.inline import Inline, Markup
+from toushi.documents.splicing import Passage, Spliced, rendered, spliced
+from toushi.documents.wrapping import in_place_of_a_break
+
+CODE = {"code", "kbd", "samp", "tt", "var"}
+_VERBATIM = CODE | {"math", "pre", "script", "style", "svg", "textarea"}
+_VOID = {
+    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track",
+    "wbr",
+}  # fmt: skip
+_INLINE = CODE | {
+    "a", "abbr", "b", "bdi", "bdo", "big", "br", "cite", "data", "del", "dfn", "em", "font", "i",
+    "img", "input", "ins", "mark", "math", "q", "s", "small", "span", "strike", "strong", "sub",
+    "sup", "svg", "time", "u", "wbr",
+}  # fmt: skip
+_SPACES = regex.compile(r"[ \t\r\n\f]+")
+
+
+class _Token(NamedTuple):
+    start: int
+    kind: str  # that of a Markup, "text" or "block"
+    name: str = ""
+
+
+class _Tokenizer(HTMLParser):
+    """An element that is not to be translated is one token, with all that is in it."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__()
+        self.line_starts = [0, *(found.end() for found in regex.finditer("\n", source))]
+        self.tokens: list[_Token] = []
+        self.skipped: list[str] = []
+        self.feed(source)
+        self.close()
+
+    def note(self, kind: str, name: str = "") -> None:
+        line, column = self.getpos()
+        if not self.skipped and not (
+            kind == "text" and self.tokens and self.tokens[-1].kind == kind
+        ):
+            inline = not name or name in _INLINE
+            self.tokens.append(
+                _Token(self.line_starts[line - 1] + column, kind if inline else "block", name)
+            )
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        values = {name: (value or "").lower() for name, value in attrs}
+        unwanted = (
+            values.get("translate") == "no" or "notranslate" in values.get("class", "").split()
+        )
+        skips = tag not in _VOID and (tag in _VERBATIM or unwanted)
+        self.note("alone" if skips or tag in _VOID else "open", tag)
+        if self.skipped[-1:] == [tag] or (skips and not self.skipped):
+            self.skipped.append(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        self.note("close", tag)
+        if self.skipped[-1:] == [tag]:
+            self.skipped.pop()
+
+    def handle_startendtag(self, tag: str, attrs: object) -> None:
+        self.note("alone", tag)
+
+    def handle_data(self, data: str) -> None:
+        self.note("text")
+
+    def handle_comment(self, data: str) -> None:
+        self.note("alone")
+
+    def handle_decl(self, decl: str) -> None:
+        self.note("block")
+
+    handle_pi = unknown_decl = handle_decl  # type: ignore[assignment]
+
+
+def read(path: Path) -> Spliced:
+    return spliced(path, passages)
+
+
+def passages(source: str) -> Iterator[Passage]:
+    tokens = pairwise([*_Tokenizer(source).tokens, _Token(len(source), "block")])
+    stretches = [(token, source[token.start : following.start]) for token, following in tokens]
+    for is_block, group in groupby(stretches, lambda stretch: stretch[0].kind == "block"):
+        if not is_block:
+            for run in _phrases([*group]):
+                yield _passage(run)
+
+
+def _phrases(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]]:
+    """With no words outside them, elements are a menu or the like, and no sentence."""
+    parts: list[list[tuple[_Token, str]]] = [[]]
+    depth = 0
+    for token, raw in run:
+        if depth == 0 and token.kind == "text" and any(map(str.isalpha, html.unescape(raw))):
+            yield run
+            return
+        parts[-1].append((token, raw))
+        depth = max(depth + {"open": 1, "close": -1}.get(token.kind, 0), 0)
+        if depth == 0 and (token.kind == "close" and token.name == "a"):
+            parts.append([])
+    yield from filter(None, parts)
+
+
+def _passage(run: list[tuple[_Token, str]]) -> Passage:
+    start, whole = run[0][0].start, "".join(raw for _, raw in run)
+    items: list[str | Markup] = []
+    for number, (token, raw) in enumerate(run):
+        if token.kind != "text":
+            items.append(Markup(token.kind, raw, token.name))  # type: ignore[arg-type]
+            continue
+        raw = raw.lstrip() if number == 0 else raw
+        raw = raw.rstrip() if number == len(run) - 1 else raw
+        items.append(html.unescape(_SPACES.sub(_one_space, raw)))
+    first, last = start + len(whole) - len(whole.lstrip()), start + len(whole.rstrip())
+    return Passage(first, last, Inline(items), partial(rendered, escape=_escaped))
+
+
+def _one_space(found: regex.Match[str]) -> str:
+    before, after = (
+        found.string[found.start() - 1 : found.start()],
+        found.string[found.end() : found.end() + 1],
+    )
+    return in_place_of_a_break(before, after) if "\n" in found[0] else " "
+
+
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)

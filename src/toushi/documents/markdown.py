@@ -1,0 +1,169 @@
+"""Markdown: CommonMark, with GitHub's tables. Code, addresses and front matter stay."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import regex
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.token import Token
+
+from toushi.documents import html
+from toushi.documents.inline import Inline, Markup
+from toushi.documents.splicing import LINE, Items, Passage, Spliced, rendered, spliced
+from toushi.documents.wrapping import in_place_of_a_break
+
+_FRONT_MATTER = regex.compile(r"(---|\+\+\+)\r?\n(?:[\w\"#].*\n)(?:.*\n)*?\1\r?\n")
+# Footnotes, task boxes, alerts, formulas and anchors: no part of CommonMark, but common.
+_EXTENSIONS = regex.compile(
+    r"(\[\^[^\]\s]+\]:?|^\[[ xX]\] |\[![A-Z]+\]|"
+    r"\$\$[^$]+\$\$|\$(?! )[^$]+(?<! )\$(?!\d)|\{#[\w-]+\})"
+)
+_STARTS_A_BLOCK = regex.compile(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[-+](?= )|[#>=~]))")
+_RULES = {
+    "backticks": rules_inline.backtick,
+    **{
+        name: getattr(rules_inline, name)
+        for name in ("link", "image", "autolink", "newline", "escape")
+    },
+}
+
+
+def read(path: Path) -> Spliced:
+    return spliced(path, _passages)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    """One whose inline tokens know where they end, if their length does not tell."""
+
+    def noting_the_end(rule: Callable[[Any, bool], bool], state: Any, silent: bool) -> bool:
+        count, matched = len(state.tokens), rule(state, silent)
+        if len(state.tokens) > count:
+            state.tokens[-1].meta["end"] = state.pos
+        return matched
+
+    parser = MarkdownIt().enable(["table", "strikethrough"]).disable("text_join")
+    for name, rule in _RULES.items():
+        parser.inline.ruler.at(name, partial(noting_the_end, rule))
+    return parser
+
+
+def _passages(source: str) -> Iterator[Passage]:
+    skipped = found.end() if (found := _FRONT_MATTER.match(source)) else 0
+    starts = [line.start() for line in LINE.finditer(source, skipped)] + [len(source)]
+    references: dict[str, Any] = {}
+    done, in_cell = 0, False
+    for token in _parser().parse(source[skipped:], references):
+        if token.map and token.type in ("inline", "html_block") and token.content.strip():
+            start, end = max(done, starts[token.map[0]]), starts[token.map[1]]
+            if token.type == "html_block":
+                passages = html.passages(source[start:end]) if token.level == 0 else ()
+                yield from (x._replace(start=start + x.start, end=start + x.end) for x in passages)
+            elif places := _places(token.content, source, start, end, in_cell):
+                inline, done = Inline(_items(token, source, places)), places[-1]
+                yield Passage(
+                    places[0], done, inline, partial(_render, inline, references, in_cell)
+                )
+        in_cell = token.type in ("th_open", "td_open")
+
+
+def _places(content: str, source: str, start: int, end: int, in_cell: bool) -> list[int]:
+    """Where each character of `content` is in the file, and its end. It lacks "> " and such."""
+    places: list[int] = []
+    for line in content.split("\n"):
+        words = line.lstrip()
+        written = words.replace("|", "\\|") if in_cell else words
+        # From the right, since a list's "1." may be followed by another; cells share a line.
+        line_end = end if in_cell else LINE.match(source, start).end() if start < end else end
+        first = (source.find if in_cell else source.rfind)(written, start, line_end)
+        if first < 0:
+            return []
+        places += [first] * (len(line) - len(words))
+        kept = [n for n in range(len(written)) if not (in_cell and written[n : n + 1] == "|")]
+        places += [first + n for n in (*kept, len(written))]
+        start = line_end
+    return places
+
+
+def _items(block: Token, source: str, places: list[int]) -> Iterator[str | Markup]:
+    content, done = block.content, 0
+    verbatim: tuple[str, int] | None = None  # the token that will end it, and where it began
+    opened = 0
+    for token in block.children or ():
+        start, simple = done, token.type in ("text", "html_inline")
+        size = len(token.content if simple else "[" if token.type == "link_open" else token.markup)
+        done = token.meta.get("end", start + size)
+        raw = source[places[start] : places[min(done, len(content))]]
+        tag = regex.match(r"<(/?)(\w+)", raw) if token.type == "html_inline" else None
+        if verbatim:
+            if verbatim[0] in (token.type, raw.lower()):
+                yield Markup("alone", source[places[verbatim[1]] : places[done]])
+                verbatim = None
+        elif token.type == "link_open" and token.markup == "autolink":
+            verbatim = "link_close", start
+        elif (
+            tag and not tag[1] and tag[2].lower() in html.CODE and f"</{tag[2]}>" in content[done:]
+        ):
+            verbatim = f"</{tag[2].lower()}>", start
+        elif token.type == "text":
+            parts = enumerate(_EXTENSIONS.split(token.content))
+            yield from (Markup("alone", part) if place % 2 else part for place, part in parts)
+        elif token.type == "softbreak" and not regex.search(r"\[![A-Z]+\]$|\$\$$", content[:start]):
+            yield in_place_of_a_break(content[start - 1 : start], content[done : done + 1])
+        elif tag:
+            yield Markup("close" if tag[1] else "open", raw, tag[2].lower())
+        elif token.type == "link_close" and raw in ("]", "][]"):  # its text names its address
+            yield Markup("close", f"][{content[opened:start]}]", "link")
+        elif token.nesting:
+            opened = done if token.type == "link_open" else opened
+            yield Markup("open" if token.nesting > 0 else "close", raw, token.type.split("_")[0])
+        elif token.type == "text_special" and token.info == "entity" and token.content.isalpha():
+            yield token.content
+        else:
+            yield Markup("alone", raw)
+
+
+def _render(inline: Inline, references: dict[str, Any], in_cell: bool, items: Items) -> str:
+    """Each remedy is used only if the text would otherwise be parsed another way."""
+
+    def structure(text: str) -> list[str]:
+        tokens = _parser().parseInline(text, references)[0].children or ()
+        return sorted(token.type for token in tokens if not token.type.startswith("text"))
+
+    def escaped(text: str, marks: str) -> str:
+        marks += "|" if in_cell else ""
+        return regex.sub(f"[{regex.escape(marks)}]", r"\\\g<0>", text) if marks else text
+
+    # Between Chinese characters, _ marks no emphasis, and ** marks none beside punctuation.
+    spaced: list[str | Markup] = []
+    for item in items:
+        is_emphasis = isinstance(item, Markup) and item.name in ("em", "strong", "s")
+        pad = is_emphasis and isinstance(item, Markup) and item.kind
+        spaced += [" ", item] if pad == "open" else [item, " "] if pad == "close" else [item]
+    wanted = structure(rendered(inline.parse(inline.text), partial(escaped, marks="\\`*_[]<~")))
+    attempts = (
+        rendered(form, partial(escaped, marks=marks)).strip(" ")
+        for marks in ("", "\\`*_[]<~")
+        for form in (items, _with_single_spaces(spaced))
+    )
+    text = next(
+        (x for x in attempts if structure(x) == wanted),
+        rendered(items, partial(escaped, marks="\\`*_[]<~")),
+    )
+    return (
+        text if in_cell or not isinstance(items[0], str) else _STARTS_A_BLOCK.sub(r"\1\\\2", text)
+    )
+
+
+def _with_single_spaces(items: list[str | Markup]) -> list[str | Markup]:
+    """A space that was added is kept only beside a letter."""
+    kept = []
+    for before, item, after in zip(["", *items], items, [*items[1:], ""], strict=False):
+        beside = (before[-1:] if isinstance(before, str) else "") + (
+            after[:1] if isinstance(after, str) else ""
+        )
+        if item != " " or beside.isalnum() or not beside:
+            kept.append(item)
+    return kept

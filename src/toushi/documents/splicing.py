@@ -1,0 +1,52 @@
+"""A text file that is changed only where its passages stand, and so keeps every other byte."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import regex
+
+from toushi.data.readers.text import open_bytes, read_lines
+from toushi.documents.base import Document, Segment
+from toushi.documents.inline import Inline, Markup
+
+Items = Sequence[str | Markup]
+LINE = regex.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+class Passage(NamedTuple):
+    start: int
+    end: int
+    inline: Inline
+    render: Callable[[Items], str]
+
+
+class Spliced(Document):
+    def __init__(self, source: str, passages: Iterable[Passage], mark: str = "") -> None:
+        self.source, self.mark = source, mark
+        self.passages = [passage for passage in passages if passage.inline.has_words]
+        starts = [line.start() for line in LINE.finditer(source)]
+        self.segments = [
+            Segment(passage.inline.text, f"line {bisect_right(starts, passage.start)}")
+            for passage in self.passages
+        ]
+
+    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
+        parts, done = [self.mark], 0
+        for (start, end, inline, render), text in zip(self.passages, translations, strict=True):
+            if text != inline.text and inline.accepts(text):  # else, even its line breaks stay
+                parts += [self.source[done:start], render(inline.parse(text))]
+                done = end
+        return "".join([*parts, self.source[done:]]).encode(errors="replace")
+
+
+def spliced(path: Path, passages_of: Callable[[str], Iterable[Passage]]) -> Spliced:
+    source = "".join(read_lines(path, keep_ends=True))
+    with open_bytes(path, quiet=True) as file:
+        mark = "\ufeff" if file.read(3) == "\ufeff".encode() else ""
+    return Spliced(source, passages_of(source), mark)
+
+
+def rendered(items: Items, escape: Callable[[str], str] = str) -> str:
+    return "".join(escape(item) if isinstance(item, str) else item.value for item in items)

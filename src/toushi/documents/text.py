@@ -1,0 +1,46 @@
+"""Plain text. Each line is a segment, unless a sentence is wrapped over several."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import regex
+from rich.cells import cell_len
+
+from toushi.documents.inline import Inline
+from toushi.documents.splicing import Passage, Spliced, spliced
+from toushi.documents.wrapping import in_place_of_a_break, wrapped
+
+NARROWEST_WRAP = 50  # columns; a shorter line was ended on purpose
+_WORDS_OF_A_LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
+_ENDS_SOMETHING = regex.compile(r"(?r)[\p{Sentence_Terminal}:：]\p{P}{0,2}")
+_GOES_ON = regex.compile(r"[\p{Ll}\p{Lo}]")
+
+
+def read(path: Path) -> Spliced:
+    return spliced(path, _passages)
+
+
+def _passages(source: str) -> Iterator[Passage]:
+    paragraphs: list[list[regex.Match[str]]] = []
+    for line in _WORDS_OF_A_LINE.finditer(source):
+        if paragraphs and _is_wrapped(paragraphs[-1][-1], line):
+            paragraphs[-1].append(line)
+        else:
+            paragraphs.append([line])
+    for lines in paragraphs:
+        text = lines[0][0] + "".join(
+            in_place_of_a_break(a[0], b[0]) + b[0] for a, b in pairwise(lines)
+        )
+        breaks = [source[a.end() : b.start()] for a, b in pairwise(lines)]
+        yield Passage(
+            lines[0].start(), lines[-1].end(), Inline([text]), partial(wrapped, breaks=breaks)
+        )
+
+
+def _is_wrapped(line: regex.Match[str], following: regex.Match[str]) -> bool:
+    """Long lines that merely lack a full stop, as in a list, each start with a capital."""
+    adjacent = line.string.count("\n", line.end(), following.start()) == 1
+    open_ended = cell_len(line[0]) >= NARROWEST_WRAP and not _ENDS_SOMETHING.match(line[0])
+    return adjacent and open_ended and "\t" not in line[0] and bool(_GOES_ON.match(following[0]))

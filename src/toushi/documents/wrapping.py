@@ -1,0 +1,38 @@
+"""Join the lines of a wrapped sentence, and wrap its translation into as many."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+import regex
+from rich.cells import cell_len
+
+from toushi.documents.splicing import Items
+
+_CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff60"
+_BOTH_CJK = regex.compile(f"[{_CJK}]{{2}}")
+# At a space, or between characters, but not before a closing mark or after an opening one.
+_MAY_BREAK = regex.compile(rf"(?<=\S )(?=\S)|(?<=[{_CJK}])(?<!\p{{Ps}})(?=[{_CJK}])(?!\p{{P}})")
+
+
+def in_place_of_a_break(before: str, after: str) -> str:
+    return "" if _BOTH_CJK.fullmatch(before.rstrip()[-1:] + after.lstrip()[:1]) else " "
+
+
+def wrapped(items: Items, breaks: Sequence[str], escape: Callable[[str], str] = str) -> str:
+    """With these line breaks at even distances, or fewer if it has no place for them."""
+    pieces: list[tuple[str, int, bool]] = []  # with its width, and whether a line may start here
+    for item in items:
+        if isinstance(item, str):
+            words = enumerate(_MAY_BREAK.split(item))
+            pieces += [(escape(word), cell_len(word), place > 0) for place, word in words]
+        else:
+            pieces.append((item.value, 0, False))
+    offsets = [*accumulate((width for _, width, _ in pieces), initial=0)]
+    texts, last = [text for text, _, _ in pieces], 0
+    for number, line_break in enumerate(breaks, 1):
+        wanted = offsets[-1] * number / (len(breaks) + 1)
+        for place in range(last + 1, len(pieces)):
+            if pieces[place][2] and offsets[place] + pieces[place][1] / 2 >= wanted:
+                texts[place - 1], last = texts[place - 1].rstrip(" ") + line_break, place
+                break
+    return "".join(texts)
