@@ -1,0 +1,80 @@
+"""PO and POT. Empty messages are filled and marked fuzzy; the others stay."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import regex
+
+from toushi.console import say
+from toushi.data.readers.gettext import plural_sources, read_catalogue
+from toushi.documents.base import Document, Segment
+
+_ONE_FORM = ("zh", "ja", "ko", "vi", "th", "id")
+_DIRECTIVE = regex.compile(
+    r"%(?:%|(?P<position>\d+\$)?(?:\(\w+\))?[-+#0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
+    r"(?:<PRI\w+>|[hlLqjzt]*[A-Za-z]))"
+)
+
+
+class Catalogue(Document):
+    def __init__(self, path: Path) -> None:
+        self.path, self.catalogue = path, read_catalogue(path)
+        entries = [entry for entry in self.catalogue if entry.msgid and not entry.obsolete]
+        self.empty = [x for x in entries if not (x.msgstr or any(x.msgstr_plural.values()))]
+        self.finished = len(entries) - len(self.empty)
+        self.segments = [
+            Segment(text, f"line {entry.linenum}")
+            for entry in self.empty
+            for text in filter(None, (entry.msgid, entry.msgid_plural))
+        ]
+
+    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
+        found = dict(zip((segment.text for segment in self.segments), translations, strict=True))
+        forms = self._complete_header(language)
+        for entry in self.empty:
+            if entry.msgid_plural:
+                sources = enumerate(plural_sources(entry, forms))
+                entry.msgstr_plural = {n: _valid(found[x], x, entry.flags) for n, x in sources}
+            else:
+                entry.msgstr = _valid(found[entry.msgid], entry.msgid, entry.flags)
+            if "fuzzy" not in entry.flags:
+                entry.flags.insert(0, "fuzzy")
+        return str(self.catalogue).encode()
+
+    def _complete_header(self, language: str) -> int:
+        """A template's has blanks. Returns the number of plural forms."""
+        header: dict[str, Any] = self.catalogue.metadata
+        if "utf-8" not in header.get("Content-Type", "").lower():
+            header["Content-Type"] = "text/plain; charset=UTF-8"
+        if language and not header.get("Language"):
+            base, _, region = language.partition("-")
+            header["Language"] = f"{base}_{region.upper()}" if len(region) == 2 else base
+        if stated := regex.search(r"nplurals\s*=\s*([1-9])\b", header.get("Plural-Forms", "")):
+            return int(stated[1])
+        single = regex.split("[-_]", header.get("Language", ""))[0] in _ONE_FORM
+        if "Plural-Forms" in header or any(entry.msgid_plural for entry in self.empty):
+            rule = "nplurals=1; plural=0;" if single else "nplurals=2; plural=(n != 1);"
+            header["Plural-Forms"] = rule
+            say(f"{self.path} has no Plural-Forms, so the output gets '{rule}'. Check that.")
+        return 1 if single else 2
+
+
+def read(path: Path) -> Catalogue:
+    return Catalogue(path)
+
+
+def _valid(translation: str, source: str, flags: list[str]) -> str:
+    """A format string that a program would choke on is worse than one left in English."""
+    if not {"c-format", "python-format"} & {*flags}:
+        return translation
+    if "%" not in _DIRECTIVE.sub("", source):
+        translation = regex.sub(f"({_DIRECTIVE.pattern})|%", lambda x: x[1] or "%%", translation)
+    here, there = (
+        [x[0] for x in _DIRECTIVE.finditer(text) if x[0] != "%%"] for text in (source, translation)
+    )
+    if any("$" in x or "(" in x for x in here + there):
+        if "python-format" in flags and any("$" in x for x in there):  # Python has no positions
+            return source
+        here, there = (sorted(regex.sub(r"\d+\$", "", x) for x in side) for side in (here, there))
+    return translation if here == there else source

@@ -1,0 +1,98 @@
+"""XLIFF 1.2 and 2. Segments without a translation get one, marked for review."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lxml import etree
+
+from toushi.data.readers import xliff
+from toushi.data.readers.text import open_bytes
+from toushi.data.readers.xml import Element, name_of, parse_xml, require_root, xml_bytes
+from toushi.documents.base import Document, Segment
+from toushi.documents.inline import Inline, Markup
+
+_CONTAINERS = ("g", "mrk", "pc")
+_PAIRS = {"bpt": "open", "bx": "open", "sc": "open", "sm": "open"}
+_PAIRS |= {"ept": "close", "ex": "close", "ec": "close", "em": "close"}
+
+
+class Xliff(Document):
+    def __init__(self, path: Path) -> None:
+        with open_bytes(path) as file:
+            self.root = parse_xml(file, path)
+        require_root(self.root, "xliff", path)
+        found = self.root.iter(*(f"{{*}}{name}" for name in xliff.SEGMENTS))
+        units = [*filter(xliff.is_translatable, found)]
+        self.units = [
+            (unit, Inline(_items(xliff.child(unit, "source")))) for unit in units if _is_open(unit)
+        ]
+        self.finished = len(units) - len(self.units)
+        self.segments = [
+            Segment(inline.text, f"line {unit.sourceline}") for unit, inline in self.units
+        ]
+
+    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
+        for (unit, inline), translation in zip(self.units, translations, strict=True):
+            _fill(target := _empty_target(unit), inline.parse(translation))
+            if (
+                name_of(unit) == "segment"
+            ):  # version 2 has no state for this, but room for one's own
+                unit.attrib.update({"state": "initial", "subState": "toushi:needs-review"})
+                self.root.set("trgLang", self.root.get("trgLang") or language or "und")
+                continue
+            target.attrib.update(
+                {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+            )
+            for file in unit.iterancestors("{*}file") if language else ():
+                file.set("target-language", file.get("target-language") or language)
+        return xml_bytes(self.root)
+
+
+def read(path: Path) -> Xliff:
+    return Xliff(path)
+
+
+def _is_open(unit: Element) -> bool:
+    """Some tools start a target as a copy of the source."""
+    if not xliff.has_target(unit):
+        return True
+    source, target = ("".join(xliff.child(unit, name).itertext()) for name in ("source", "target"))
+    return source == target and xliff.is_unreviewed(unit)
+
+
+def _items(element: Element) -> Iterator[str | Markup]:
+    yield element.text or ""
+    for inner in element:
+        protected = inner.get("mtype") == "protected" or inner.get("translate") == "no"
+        if name_of(inner) in _CONTAINERS and not protected:
+            yield from (Markup("open", inner, inner), *_items(inner), Markup("close", inner, inner))
+        else:
+            name = inner.get("rid") or inner.get("startRef") or inner.get("id")
+            yield Markup(_PAIRS.get(name_of(inner), "alone"), inner, name)  # type: ignore[arg-type]
+        yield inner.tail or ""
+
+
+def _empty_target(unit: Element) -> Element:
+    source = xliff.child(unit, "source")
+    if (target := xliff.child(unit, "target")) is None:
+        before = source if (segmented := xliff.child(unit, "seg-source")) is None else segmented
+        before.addnext(target := etree.SubElement(unit, source.tag.replace("source", "target")))
+        target.tail, before.tail = before.tail, unit.text  # indented as the source is
+    target.text, target[:] = None, []
+    return target
+
+
+def _fill(target: Element, items: Sequence[str | Markup]) -> None:
+    for item in items:
+        if isinstance(item, str) and len(target):
+            target[-1].tail = (target[-1].tail or "") + item
+        elif isinstance(item, str):
+            target.text = (target.text or "") + item
+        elif item.name is not item.value:
+            target.append(copy.deepcopy(item.value))
+            target[-1].tail = None
+        elif item.kind == "open":
+            target = etree.SubElement(target, item.value.tag, item.value.attrib)
+        else:
+            target = target.getparent()
