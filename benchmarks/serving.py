@@ -1,4 +1,4 @@
-"""16 clients at once against `toushi serve`: agreement with `predict`, memory, and /health."""
+"""One client, and 16 at once, against `toushi serve`: rate, agreement, memory and /health."""
 
 import re
 import subprocess
@@ -22,15 +22,16 @@ server = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
 try:
     address = re.search(r"http://\S+", server.stderr.readline())[0]
     client = httpx.Client(base_url=address, timeout=60, trust_env=False)
-    for _ in range(3):
+    for clients in (1, 16) * 3:
         began, waits = time.monotonic(), []
-        with ThreadPoolExecutor(16) as pool:
+        with ThreadPoolExecutor(clients) as pool:
             asked = [pool.submit(client.post, "/predict", json={"inputs": [s]}) for s in sources]
             while not asked[-1].done():
                 waits.append(client.get("/health").raise_for_status().elapsed.total_seconds())
                 time.sleep(0.2)
         outputs = [one.result().raise_for_status().json()["outputs"][0] for one in asked]
         print(
+            f"{clients} at once: "
             f"{sum(map(str.__eq__, outputs, wanted))} of {len(wanted)} equal, "
             f"{len(wanted) / (time.monotonic() - began):.0f} a second, "
             f"{psutil.Process(server.pid).memory_info().rss / 1e6:.0f} MB, "

@@ -9,29 +9,9 @@ from pathlib import Path
 
 import httpx
 import pytest
-import uvicorn
 from samples import grammar_pairs
 
-from toushi.server.app import build_app
 from toushi.server.requests import LIMITS
-
-
-@pytest.fixture
-def serve():
-    running = []
-
-    def client_of(run):
-        listener = socket.create_server(("127.0.0.1", 0), backlog=128)
-        server = uvicorn.Server(uvicorn.Config(build_app(run, "en"), log_level="warning"))
-        running.append((server, threading.Thread(target=server.run, args=([listener],))))
-        running[-1][1].start()
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        return httpx.Client(base_url=address, timeout=60, trust_env=False)
-
-    yield client_of
-    for server, thread in running:
-        server.should_exit = server.force_exit = True
-        thread.join()
 
 
 def test_every_task_answers_as_predict_does(trained, serve):

@@ -1,4 +1,4 @@
-"""`toushi serve`: one run behind HTTP. The model takes one request at a time, in one thread."""
+"""`toushi serve`: one run behind HTTP. The model does one thing at a time, in one thread."""
 
 import asyncio
 import socket
@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from toushi.api import Run
 from toushi.console import muted, say
 from toushi.errors import InputError, needing_extra, writing_to
 from toushi.inspection.pages import Page, Words
+from toushi.models.outputs import Prediction
 
 with needing_extra("serve"):
     import python_multipart  # noqa: F401 (FastAPI needs it for uploads)
@@ -26,7 +28,9 @@ with needing_extra("serve"):
     from fastapi.exceptions import RequestValidationError
     from fastapi.responses import HTMLResponse, JSONResponse
 
-    from toushi.server.requests import LIMITS, Gate, Texts, Uploads, with_options
+    from toushi.server import libretranslate
+    from toushi.server.batching import Batcher
+    from toushi.server.requests import LIMITS, Gate, Texts, Uploads, refusal, with_options
 
 Result = TypeVar("Result")
 Asked = Texts | Uploads
@@ -51,7 +55,29 @@ def abandoned_when(unwanted: Callable[[], bool], model: nn.Module) -> Iterator[N
         yield
 
 
-def build_app(run: Run, lang: str | None = None) -> FastAPI:
+@contextmanager
+def watching(request: Request) -> Iterator[Callable[[], bool]]:
+    """Gives a function that tells, in any thread, whether the client has left."""
+    left = threading.Event()
+    leaving = asyncio.ensure_future(request.receive())  # after the body, only that can come
+    leaving.add_done_callback(lambda _: left.set())
+    try:
+        yield left.is_set
+    finally:
+        leaving.cancel()
+
+
+def build_app(
+    run: Run, lang: str | None = None, languages: str | None = None, **always: Any
+) -> FastAPI:
+    """`always` are options of `predict` that every request gets, such as a glossary."""
+    if languages and not run.info.translates:
+        raise InputError(f"--languages does not apply to the task '{run.task}'. Leave it out.")
+    codes = [code.strip() for code in languages.split(",")] if languages else run.info.languages
+    if languages and (len(codes) != 2 or not all(codes)):
+        raise InputError(f"--languages {languages}: give the source and the target, as in zh,en.")
+    if always:  # the files are read now, so that a fault in them stops the start
+        run.predict(["0"], **always)
     task, worker = run.info, ThreadPoolExecutor(1)
     app = FastAPI(title=f"toushi {run.task}", version=version("toushi"))
     app.add_middleware(Gate)
@@ -62,42 +88,63 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
     form = Form(media_type="multipart/form-data") if task.upload else Body()
     body_type: Any = Annotated[with_options(Uploads if task.upload else Texts, run.task), form]
 
+    async def in_the_worker(work: Callable[[], Result], unwanted: Callable[[], bool]) -> Result:
+        def guarded() -> Result:
+            with muted(), abandoned_when(lambda: unwanted() or closing.is_set(), run.model):
+                return work()
+
+        return await asyncio.wrap_future(worker.submit(guarded))
+
     async def answer(
         request: Request, asked: Asked, work: Callable[[list[str], dict[str, Any]], Result]
     ) -> Result:
-        unwanted = threading.Event()
-
-        def in_the_worker() -> Result:
-            with (
-                muted(),
-                abandoned_when(lambda: unwanted.is_set() or closing.is_set(), run.model),
-                writing_to("The server's temporary folder"),
-                TemporaryDirectory() as scratch,
-            ):
+        def with_uploads() -> Result:
+            with writing_to("The server's temporary folder"), TemporaryDirectory() as scratch:
                 try:
-                    return work(asked.as_inputs(Path(scratch), task.asks), asked.options())
+                    return work(
+                        asked.as_inputs(Path(scratch), task.asks), completed(asked.options())
+                    )
                 except InputError as error:  # the client knows nothing of our folders
                     raise InputError(str(error).replace(str(Path(scratch, "_"))[:-1], "")) from None
 
-        leaving = asyncio.ensure_future(request.receive())  # after the body, only that can come
-        leaving.add_done_callback(lambda _: unwanted.set())
-        try:
-            return await asyncio.wrap_future(worker.submit(in_the_worker))
-        finally:
-            leaving.cancel()
+        with watching(request) as has_left:
+            return await in_the_worker(with_uploads, has_left)
+
+    def completed(options: dict[str, Any]) -> dict[str, Any]:
+        return options if options.get("raw") else always | options
+
+    def predictions(inputs: list[str], options: dict[str, Any]) -> list[Prediction]:
+        # A file at a time, since a request is given up only when the model is called.
+        batches = [[one] for one in inputs] if task.upload else [inputs]
+        return list(run.predictions(batches, **options))
+
+    batcher = Batcher(
+        lambda texts, options, unwanted: in_the_worker(
+            partial(predictions, texts, options), unwanted
+        )
+    )
+
+    async def translated(
+        request: Request, texts: list[str], options: dict[str, Any]
+    ) -> list[Prediction]:
+        with watching(request) as has_left:
+            found = await batcher(texts, completed(options), has_left)
+            if has_left():
+                raise Abandoned
+            return found
+
+    if task.translates:
+        app.include_router(libretranslate.routes(translated, codes))
 
     @app.post("/predict")
     async def predict(request: Request, asked: body_type) -> dict[str, list[Any]]:
         """`outputs` has one output for each input; `details`, what `predict --json` would add."""
-
-        def work(inputs: list[str], options: dict[str, Any]) -> dict[str, list[Any]]:
-            # A file at a time, since a request is given up only when the model is called.
-            batches = [[one] for one in inputs] if task.upload else [inputs]
-            found = list(run.predictions(batches, **options))
-            details = [{**one.details, "text": one.text, "notices": one.notices} for one in found]
-            return {"outputs": [one.output for one in found], "details": details}
-
-        return await answer(request, asked, work)
+        if task.translates:
+            found = await translated(request, asked.inputs, asked.options())
+        else:
+            found = await answer(request, asked, predictions)
+        details = [{**one.details, "text": one.text, "notices": one.notices} for one in found]
+        return {"outputs": [one.output for one in found], "details": details}
 
     @app.post("/inspect", response_class=HTMLResponse)
     async def inspect(request: Request, asked: body_type) -> str:
@@ -119,11 +166,11 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
 
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 400)
+        return refusal(request.url.path, str(error), 400)
 
     @app.exception_handler(Abandoned)
     async def abandoned(request: Request, error: Abandoned) -> JSONResponse:
-        return JSONResponse({"detail": "The server is closing."}, 503)
+        return refusal(request.url.path, "The server is closing.", 503)
 
     @app.exception_handler(RequestValidationError)
     async def bad_request(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -136,8 +183,10 @@ def build_app(run: Run, lang: str | None = None) -> FastAPI:
     return app
 
 
-def serve(run: Run, host: str, port: int, lang: str | None) -> None:
-    app = build_app(run, lang)
+def serve(
+    run: Run, host: str, port: int, lang: str | None, languages: str | None = None, **always: Any
+) -> None:
+    app = build_app(run, lang, languages, **always)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)

@@ -77,6 +77,14 @@ def with_options(body: type[_Options], task: str) -> Any:
     return create_model(body.__name__, __base__=body, **fields)
 
 
+def refusal(
+    route: str, cause: str, status: int, headers: dict[str, str] | None = None
+) -> JSONResponse:
+    """Each API has its own name for the cause."""
+    key = "error" if route in ("/translate", "/languages") else "detail"
+    return JSONResponse({key: cause.encode(errors="replace").decode()}, status, headers)
+
+
 class Gate:
     """Turns a request away before it costs anything: when the queue is full, or it is too large."""
 
@@ -88,8 +96,8 @@ class Gate:
             return await self.app(scope, receive, send)
         if self.inside >= LIMITS.queue:
             detail = f"The queue of {LIMITS.queue} requests is full. Try again in a moment."
-            refusal = JSONResponse({"detail": detail}, 429, {"Retry-After": "1"})
-            return await refusal(scope, receive, send)
+            answer = refusal(scope["path"], detail, 429, {"Retry-After": "1"})
+            return await answer(scope, receive, send)
         self.inside += 1
         try:
             await self._admit(scope, receive, send)
@@ -107,9 +115,9 @@ class Gate:
                     messages.append(await receive())
                     read += len(messages[-1].get("body", b""))
         except TimeoutError:
-            answer = JSONResponse({"detail": f"The body took over {LIMITS.body_seconds} s."}, 408)
+            answer = refusal(scope["path"], f"The body took over {LIMITS.body_seconds} s.", 408)
         if max(size, read) > LIMITS.body_bytes:
-            answer = JSONResponse({"detail": f"The body is over {LIMITS.body_bytes:,} bytes."}, 413)
+            answer = refusal(scope["path"], f"The body is over {LIMITS.body_bytes:,} bytes.", 413)
 
         async def replay() -> Message:
             return messages.pop(0) if messages else await receive()

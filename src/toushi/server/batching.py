@@ -1,0 +1,85 @@
+"""Let the texts of requests that arrive together share a batch, short requests first."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from toushi.models.outputs import Prediction
+
+CHARACTERS_AT_ONCE = 2000  # about as long as a newcomer has to wait for its turn
+Predict = Callable[[list[str], dict[str, Any], Callable[[], bool]], Awaitable[list[Prediction]]]
+
+
+@dataclass(eq=False)
+class _Job:
+    texts: list[str]  # those that are still to do
+    options: dict[str, Any]
+    unwanted: Callable[[], bool]
+    answer: asyncio.Future[list[Prediction]]
+    found: list[Prediction] = field(default_factory=list)
+
+
+class Batcher:
+    def __init__(self, predict: Predict) -> None:
+        """`predict` takes texts and options, and gives up once its third argument says so."""
+        self.predict, self.waiting = predict, list[_Job]()
+        self.working: asyncio.Task[None] | None = None
+
+    async def __call__(
+        self, texts: list[str], options: dict[str, Any], unwanted: Callable[[], bool]
+    ) -> list[Prediction]:
+        job = _Job([*texts], options, unwanted, asyncio.get_running_loop().create_future())
+        self.waiting.append(job)
+        if self.working is None or self.working.done():
+            self.working = asyncio.create_task(self._work())
+        return await job.answer
+
+    async def _work(self) -> None:
+        while self.waiting:
+            batch = self._next_batch()
+            jobs = [*dict.fromkeys(job for job, _ in batch)] or self.waiting[:1]
+            try:
+                found = await self.predict(
+                    [text for _, text in batch], jobs[0].options, partial(_all_unwanted, jobs)
+                )
+            except Exception as error:  # they have the same options, so it is as true of each
+                for job in jobs:
+                    self._finish(job, error)
+                continue
+            for (job, _), prediction in zip(batch, found, strict=False):
+                job.found.append(prediction)
+            for job in jobs:
+                if not job.texts or job.unwanted():
+                    self._finish(job)
+                else:  # to the back, so that requests with other options get their turn
+                    self.waiting.remove(job)
+                    self.waiting.append(job)
+
+    def _next_batch(self) -> list[tuple[_Job, str]]:
+        """The request at the front always gets on, so none waits for ever."""
+        first, *others = self.waiting
+        alike = [job for job in others if job.options == first.options]
+        batch = [(first, first.texts.pop(0))] if first.texts else []
+        room = CHARACTERS_AT_ONCE
+        for job in (
+            sorted([first, *alike], key=lambda job: sum(map(len, job.texts))) if batch else ()
+        ):
+            while job.texts and len(job.texts[0]) <= room:
+                room -= len(job.texts[0])
+                batch.append((job, job.texts.pop(0)))
+        return batch
+
+    def _finish(self, job: _Job, error: Exception | None = None) -> None:
+        self.waiting.remove(job)
+        if job.answer.done():  # its request was cancelled
+            return
+        if error:
+            job.answer.set_exception(error)
+        else:
+            job.answer.set_result(job.found)
+
+
+def _all_unwanted(jobs: list[_Job]) -> bool:
+    return all(job.unwanted() for job in jobs)

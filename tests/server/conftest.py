@@ -1,0 +1,28 @@
+import socket
+import threading
+
+import httpx
+import pytest
+import uvicorn
+
+from toushi.server.app import build_app
+
+
+@pytest.fixture
+def serve():
+    running = []
+
+    def client_of(run, **options):
+        listener = socket.create_server(("127.0.0.1", 0), backlog=128)
+        server = uvicorn.Server(
+            uvicorn.Config(build_app(run, "en", **options), log_level="warning")
+        )
+        running.append((server, threading.Thread(target=server.run, args=([listener],))))
+        running[-1][1].start()
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        return httpx.Client(base_url=address, timeout=60, trust_env=False)
+
+    yield client_of
+    for server, thread in running:
+        server.should_exit = server.force_exit = True
+        thread.join()
