@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from toushi import nn
-    from toushi.api import Run, diagnose, import_model, load, resume, train
+    from toushi.api import Run, compare, diagnose, import_model, load, resume, train
     from toushi.config.options import Option
     from toushi.config.recipe import Recipe
     from toushi.data.batching import Examples
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Architecture", "Examples", "InputError", "Loss", "Option", "Prediction", "Recipe", "Run",
-    "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "WarmupScheduler", "diagnose",
-    "import_model", "load", "nn", "record", "resume", "train",
+    "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "WarmupScheduler", "compare",
+    "diagnose", "import_model", "load", "nn", "record", "resume", "train",
 ]  # fmt: skip
 
 # Each name loads on first use, from the first of these that has it, so that help needs no torch.

@@ -5,12 +5,14 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from toushi.comparison import compared
 from toushi.config.options import Settings
 from toushi.config.presets import combine
 from toushi.config.settings import BUDGET, DEVICE
@@ -22,16 +24,24 @@ from toushi.errors import InputError, unknown
 from toushi.inspection.inspector import inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.models.outputs import Prediction, notice_kind
+from toushi.models.outputs import Outcomes, Prediction, notice_kind
 from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
-from toushi.runs.outputs import check_output
+from toushi.runs.outputs import check_output, files_read
 from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
-from toushi.tasks.protocols import Inspectable, Streamable, WordEncoder, tasks_with, warn_if_beaten
+from toushi.tasks.protocols import (
+    Inspectable,
+    Streamable,
+    Translating,
+    WordEncoder,
+    outcomes,
+    tasks_with,
+    warn_if_beaten,
+)
 from toushi.tasks.released import adapted
 from toushi.training import launch
 from toushi.training.hardware import choose_device, forked_rng
@@ -51,6 +61,8 @@ class RunInfo(NamedTuple):
     asks: bool  # whether a tab and a question follow that path
     output_format: str  # of `Prediction.text`: "text" or "CSV"
     streams: bool  # whether it has `Run.stream`
+    translates: bool = False  # whether it has `Run.translate`
+    languages: tuple[str, ...] = ()  # of source and target, if its data named them
 
     def files_named(self, text: str) -> list[Path]:
         names = {text.strip(), text.strip().partition("\t")[0].strip()}
@@ -71,6 +83,8 @@ class Run:
         self.model, task = model.to(choose_device(device)), self._task
         streams = isinstance(task, Streamable)
         self.info = RunInfo(task.unit, task.upload, bool(task.asks), task.output_format, streams)
+        if isinstance(task, Translating):
+            self.info = self.info._replace(translates=True, languages=(*task.language_pair(),))
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, task={self.task!r})"
@@ -91,10 +105,7 @@ class Run:
 
     def evaluate(self, *data: Paths, **options: Any) -> dict[str, Any]:
         """The object that `toushi evaluate --json` prints."""
-        chosen = settings_for(self.task, "evaluate", options)
-        if not (paths := [path for item in data for path in _paths(item)]):
-            raise InputError("Name the file or files to evaluate on.")
-        examples = self._task.read(paths, chosen.columns or self._config.settings.columns)
+        examples, chosen = self._test_data(data, options)
         with torch.inference_mode():
             scores = self._task.evaluate(self.model.eval(), examples, chosen)
         baselines = self._folder.baselines(self._task, examples, chosen)
@@ -106,6 +117,24 @@ class Run:
             "baselines": baselines,
             **scores.details,
         }
+
+    def translate(self, file: PathLike, output: PathLike, **options: Any) -> dict[str, Any]:
+        """Write a document's translation, in its format. Returns the summary that is printed."""
+        from toushi.documents.translating import translate_document
+
+        if not self.info.translates:
+            able = tasks_with(Translating)
+            raise InputError(f"A '{self.task}' run cannot translate a document; a {able} run can.")
+        chosen = settings_for(self.task, "predict", options)
+        if chosen.raw or chosen.n_best:
+            raise InputError("--raw and --n-best do not apply to a document. Leave them out.")
+        predict = partial(self._answers, options=chosen, keep_going=False)
+        source, target, language = (
+            user_path(file),
+            user_path(output),
+            "".join(self.info.languages[1:]),
+        )
+        return translate_document(source, target, predict, language, files_read(chosen))
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:
         """For each text, the encoder's vector for each of its words: (words, width)."""
@@ -128,7 +157,8 @@ class Run:
         """A page that shows one prediction from inside. A notebook displays it."""
         text = os.fspath(input)
         if output is not None:
-            check_output(user_path(output), "HTML", self.info.files_named(text))
+            read = files_read(settings_for(self.task, "predict", options))
+            check_output(user_path(output), "HTML", [*self.info.files_named(text), *read])
         page = inspector_page(self.model, title or text, self.explain(text, **options), lang)
         if output is not None:
             page.save(output)
@@ -199,6 +229,16 @@ class Run:
             if count > NOTICES_OF_A_KIND:
                 say(f"And {counted(count - NOTICES_OF_A_KIND, 'more input')}: {kind}.")
 
+    def _test_data(self, data: Sequence[Paths], options: dict[str, Any]) -> tuple[Any, Settings]:
+        chosen = settings_for(self.task, "evaluate", options)
+        if not (paths := [path for item in data for path in _paths(item)]):
+            raise InputError("Name the file or files to evaluate on.")
+        return self._task.read(paths, chosen.columns or self._config.settings.columns), chosen
+
+    @torch.inference_mode()
+    def _outcomes(self, data: Sequence[Paths], options: dict[str, Any]) -> Outcomes:
+        return outcomes(self._task, self.model.eval(), *self._test_data(data, options))
+
     @torch.inference_mode()
     def _answers(self, batch: list[str], options: Settings, keep_going: bool) -> list[Prediction]:
         """With `keep_going`, an input that is refused gets a blank output and an `error`."""
@@ -250,6 +290,20 @@ def resume(path: PathLike, **settings: Any) -> Run:
 def load(path: PathLike, *, device: str | None = None) -> Run:
     """Open a run folder. The model goes to `device`, or else to a GPU if there is one."""
     return Run(path, device)
+
+
+def compare(
+    first: Run | PathLike, second: Run | PathLike, *data: Paths, **options: Any
+) -> dict[str, Any]:
+    """The object that `toushi compare --json` prints. The options are those of `evaluate`."""
+    runs = [run if isinstance(run, Run) else Run(run) for run in (first, second)]
+    if runs[0].task != runs[1].task:
+        raise InputError(f"A '{runs[0].task}' run cannot be compared with a '{runs[1].task}' run.")
+    a, b = (run._outcomes(data, options) for run in runs)
+    names = [str(run.path) for run in runs]
+    result = compared(a, b, runs[0]._task.lower_is_better)
+    better = None if result["better"] is None else names[result["better"]]
+    return {"task": runs[0].task, "runs": names, **result, "better": better}
 
 
 def import_model(model: PathLike, *, out: PathLike, device: str | None = None) -> Run:

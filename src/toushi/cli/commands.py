@@ -60,6 +60,36 @@ def evaluate(
     printing.write_scores(run.evaluate(data, **options), run.info.unit, json)
 
 
+def translate(
+    folder: Folder,
+    file: Annotated[Path, "Text, Markdown, HTML, SRT, WebVTT, PO, POT, XLIFF or Word."],
+    *,
+    output: Annotated[Path, "The file to write, in the same format."],
+    **options: Any,
+) -> None:
+    """Translate a document, and change nothing but its words.
+
+    Example: toushi translate runs/en-zh manual.md --output manual.zh.md --glossary terms.csv
+    """
+    load(folder, options).translate(file, output, **options)
+
+
+def compare(
+    first: Folder,
+    second: Annotated[Path, "Another run of the same task."],
+    data: Annotated[list[Path], "The test files."],
+    *,
+    json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Tell whether one run is really better than another, and where they differ most.
+
+    Example: toushi compare runs/old runs/new test.tsv
+    """
+    runs = load(first, dict(options)), load(second, options)
+    printing.write_comparison(toushi.compare(*runs, data, **options), json)
+
+
 def import_model(
     model: Annotated[str, "A Hugging Face name, or a folder with config.json and the weights."],
     *,
@@ -79,6 +109,7 @@ def serve(
     host: Annotated[str, "0.0.0.0 lets other machines in. There is no password."] = "127.0.0.1",
     port: Annotated[int, "0 takes any free port."] = 8000,
     lang: Language = None,
+    languages: Annotated[str | None, "A translator's source and target, as in zh,en."] = None,
     **options: Any,
 ) -> None:
     """Answer over HTTP, with a page on which to try the run and see its attention.
@@ -87,7 +118,7 @@ def serve(
     """
     from toushi.server.app import serve
 
-    serve(load(folder, options), host, port, lang)
+    serve(load(folder, options), host, port, lang, languages, **options)
 
 
 def export(

@@ -9,9 +9,18 @@ from toushi.cli.demo import demo
 from toushi.cli.parsing import Subcommand
 from toushi.cli.predict import predict
 from toushi.cli.process import prepare_process
+from toushi.config.options import Option
 from toushi.config.settings import BUDGET, DEVICE
 from toushi.console import say, show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
+from toushi.tasks import options_for
+
+AIDS = ("glossary", "memory")
+
+
+def _translators(*names: str) -> list[Option]:
+    return [option for option in options_for("translate", "predict") if option.name in names]
+
 
 COMMANDS = {
     "demo": Subcommand(demo, DEVICE[:1]),
@@ -19,13 +28,15 @@ COMMANDS = {
     "resume": Subcommand(commands.resume, [*BUDGET, *DEVICE]),
     "predict": Subcommand(predict, DEVICE, "predict"),
     "evaluate": Subcommand(commands.evaluate, DEVICE, "evaluate"),
+    "translate": Subcommand(commands.translate, [*DEVICE, *_translators("beam", "keep", *AIDS)]),
+    "compare": Subcommand(commands.compare, DEVICE, "evaluate"),
     "inspect": Subcommand(inspection.inspect, DEVICE, "predict"),
     "trace": Subcommand(inspection.trace),
     "lab": Subcommand(inspection.lab),
     "doctor": Subcommand(inspection.doctor),
     "import": Subcommand(commands.import_model, DEVICE[:1]),
     "export": Subcommand(commands.export),
-    "serve": Subcommand(commands.serve, DEVICE),
+    "serve": Subcommand(commands.serve, [*DEVICE, *_translators("keep", *AIDS)]),
     "datasets": Subcommand(commands.datasets),
 }
 

@@ -14,6 +14,7 @@ from toushi.data.readers.text import arriving_lines, decode_arguments, read_line
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.paths import user_path
+from toushi.tasks import settings_for
 
 STANDARD_INPUT = 0  # its file descriptor
 
@@ -31,7 +32,7 @@ def predict(
 
     Example: toushi predict runs/zh-en "我有一只猫。"
     """
-    from toushi.runs.outputs import check_output, require_separate
+    from toushi.runs.outputs import check_output, files_read, require_separate
 
     if inputs and input:
         raise InputError("Give inputs as arguments or with --input, but not both.")
@@ -39,7 +40,8 @@ def predict(
     run, on_screen = load(folder, options), sys.stdout.isatty() and not output
     if output:
         format = "JSON Lines" if json else run.info.output_format
-        check_output(output, format, [] if inputs else [input or STANDARD_INPUT])
+        aids = files_read(settings_for(run.task, "predict", options))
+        check_output(output, format, aids if inputs else [input or STANDARD_INPUT, *aids])
 
     def checked(lines: list[str]) -> list[str]:
         if output:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len, set_cell_size
 
-from toushi.console import counted, printable, show
+from toushi.console import counted, printable, shorten, show
 from toushi.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,6 +64,37 @@ def write_scores(result: dict[str, Any], unit: str, as_json: bool) -> None:
     for name, detail in result.items():
         if name not in ("task", "count", "metrics", "baselines"):
             lines += ["", *_detail(name, detail)]
+    show(printable("\n".join(lines)))
+
+
+def write_comparison(result: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        show(one_line_json(result))
+        return
+    names = [f"{letter}: {run}" for letter, run in zip("AB", result["runs"], strict=True)]
+    rows = {name: {result["metric"]: x} for name, x in zip(names, result["scores"], strict=True)}
+    low, high = map(_cell, result["interval"])
+    verdict = f"{result['better']} is better" if result["significant"] else "That may be chance"
+    lines = [
+        *table(counted(result["count"], "example"), rows),
+        "",
+        f"B less A is {_cell(result['difference'])}; in 95% of resamples, from {low} to {high}.",
+        f"{verdict} (paired bootstrap, p = {result['p_value']:.2g}).",
+    ]
+    lines += ["", "Where they differ most:"] if result["examples"] else []
+    for example in result["examples"]:
+        shown = {"": example["input"]} | (
+            {"right": example["reference"]} if example["reference"] else {}
+        )
+        for letter, score, output in zip("AB", example["scores"], example["outputs"], strict=True):
+            shown[f"{letter} {_cell(score)}"] = output
+        lines += [
+            "",
+            *(
+                f"  {key:<9}{shorten(' '.join(x.split()), 160)}".rstrip()
+                for key, x in shown.items()
+            ),
+        ]
     show(printable("\n".join(lines)))
 
 

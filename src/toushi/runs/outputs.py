@@ -2,12 +2,14 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from toushi.config.options import Settings
 from toushi.errors import InputError, writing_to
+from toushi.paths import user_path
 from toushi.runs.folder import RunFolder
 from toushi.runs.writer import removed_on_failure, whole_file
 
@@ -28,19 +30,33 @@ _FORMATS: dict[str, tuple[str, ...]] = dict.fromkeys(_NEVER_WRITTEN.split(), ())
 _USUAL_ENDINGS = {"HTML": ".html", "JSON Lines": ".jsonl", "CSV": ".csv", "text": ".txt"}
 
 
-def check_output(path: Path, format: str, inputs: Iterable[Path | int] = ()) -> None:
-    """Refuse, before any work, an output that would destroy something or mislead someone."""
+def check_output(
+    path: Path, format: str, inputs: Iterable[Path | int] = (), endings: Sequence[str] = ()
+) -> None:
+    """Refuse, before any work, an output that would destroy something or mislead someone.
+
+    A format that is not listed above names its own `endings`.
+    """
     require_separate(path, inputs)
     target = Path(os.path.realpath(path))
     if any(RunFolder(folder).owns(target) for folder in target.parents[:2]):
         raise InputError(f"{path} is one of a run's own files. Choose another --output.")
     ending = path.suffix.lower()
-    if format not in (promised := _FORMATS.get(ending, (format,))):
-        hint = ", or add --json" if "JSON Lines" in promised and format != "HTML" else ""
+    if ending not in endings and format not in (promised := _FORMATS.get(ending, (format,))):
+        hint = ", or add --json" if "JSON Lines" in promised and format in ("text", "CSV") else ""
         raise InputError(
             f"{path}: this command writes {format}, which is not what {ending} promises. "
-            f"End the name with {_USUAL_ENDINGS[format]}{hint}."
+            f"End the name with {(endings or [_USUAL_ENDINGS[format]])[0]}{hint}."
         )
+
+
+def files_read(options: Settings) -> list[Path]:
+    """Those that the options name, such as a glossary, and all in the folders that they name."""
+    values = [value for name, value in options.stated.items() if options.declared[name].is_path]
+    paths = [
+        user_path(x) for value in values for x in ([value] if isinstance(value, str) else value)
+    ]
+    return [file for path in paths for file in (path, *path.rglob("*"))]
 
 
 def require_separate(output: Path, inputs: Iterable[Path | int]) -> None:

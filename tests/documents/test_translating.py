@@ -1,0 +1,58 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import toushi
+
+SOURCE = "# 我有一只猫。\n\n我爱吃苹果。我有一只`狗`。\n\n```\n我有一只猫。\n```\n"
+
+
+@pytest.fixture
+def manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.md").write_text(SOURCE, "utf-8")
+    Path("terms.csv").write_text("术语,译文\n苹果,Fuji\n", "utf-8")
+
+
+def test_one_command_translates_a_document_and_says_what_to_review(cli, translator, manual):
+    result = cli(
+        "translate", translator.path, "a.md", "--output", "b.md", "--glossary", "terms.csv"
+    )
+    heading, _, paragraph, rest = Path("b.md").read_text("utf-8").split("\n", 3)
+    assert (heading, rest) == ("# I have a cat.", "\n```\n我有一只猫。\n```\n")
+    assert paragraph.count("Fuji") == paragraph.count("`狗`") == 1
+    assert "Wrote b.md: 2 segments translated" in result.err
+    assert result.err.index("line 3: 我爱") < result.err.index("line 1: 我有")
+
+
+def test_a_run_without_slots_loses_no_markup_either(manual):
+    run = shutil.copytree(Path(__file__).parents[1] / "released/format-1/translate", "run")
+    Path("a.md").write_text("我有**猫**，[狗](a.html)。", "utf-8")
+    assert toushi.load(run).translate("a.md", "b.md")["segments"] == 1
+    output = Path("b.md").read_text("utf-8")
+    assert (output.count("**"), output.count("](a.html)"), output.count("猫")) == (2, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--output", "a.md"], "also an input"),
+        (["--output", "terms.csv", "--glossary", "terms.csv"], "also an input"),
+        (["--output", "b.html"], "End the name with .md"),
+        (["--output", "b.pdf"], "End the name with .md"),
+        (["--output", "b.md", "--memory", "none.tmx"], "none.tmx: no such file"),
+    ],
+)
+def test_a_refusal_writes_nothing(cli, translator, manual, flags, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = cli("translate", translator.path, "a.md", *flags)
+    assert (result.code, message in result.err) == (2, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_only_a_translator_can(cli, run_of, manual):
+    assert (
+        "a 'translate' run can"
+        in cli("translate", run_of("lm")[0].path, "a.md", "--output", "b.md").err
+    )
