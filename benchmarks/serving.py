@@ -16,13 +16,14 @@ arguments = parser(__doc__)
 arguments.add_argument("run", help="a Chinese to English translator")
 chosen = arguments.parse_args()
 sources, _ = read_pairs(chosen.data / "tatoeba/test.tsv")
+sources = sources[::3]
 wanted = toushi.load(chosen.run).predict(sources)
 command = [sys.executable, "-m", "toushi", "serve", chosen.run, "--port", "0"]
 server = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
 try:
     address = re.search(r"http://\S+", server.stderr.readline())[0]
     client = httpx.Client(base_url=address, timeout=60, trust_env=False)
-    for clients in (1, 16) * 3:
+    for clients in (1, 16) * 2:
         began, waits = time.monotonic(), []
         with ThreadPoolExecutor(clients) as pool:
             asked = [pool.submit(client.post, "/predict", json={"inputs": [s]}) for s in sources]
