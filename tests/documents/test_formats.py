@@ -317,3 +317,11 @@ def test_an_archive_that_unpacks_to_too_much_is_refused(folder, monkeypatch):
     monkeypatch.setattr("toushi.data.readers.archives.MAX_UNPACKED_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         through(folder, "a.docx", word_file())
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.md", "a *b*"), ("a.po", PO), ("a.xlf", XLIFF_2)])
+def test_a_translation_that_would_break_its_segment_is_named(folder, name, content):
+    (folder / name).write_text(content, "utf-8")
+    document = open_document(folder / name)
+    document.translated(["no markup"] * len(document.segments))
+    assert document.refused[0] == document.segments[0].place

@@ -32,12 +32,16 @@ class Catalogue(Document):
     def translated(self, translations: Sequence[str], language: str = "") -> bytes:
         found = dict(zip((segment.text for segment in self.segments), translations, strict=True))
         forms = self._complete_header(language)
+        self.refused = refused = list[str]()
         for entry in self.empty:
+            sources = plural_sources(entry, forms) if entry.msgid_plural else [entry.msgid]
+            checked = [_valid(found[source], source, entry.flags) for source in sources]
+            refused += [f"line {entry.linenum}"] if None in checked else []
+            texts = [text or source for text, source in zip(checked, sources, strict=True)]
             if entry.msgid_plural:
-                sources = enumerate(plural_sources(entry, forms))
-                entry.msgstr_plural = {n: _valid(found[x], x, entry.flags) for n, x in sources}
+                entry.msgstr_plural = dict(enumerate(texts))
             else:
-                entry.msgstr = _valid(found[entry.msgid], entry.msgid, entry.flags)
+                entry.msgstr = texts[0]
             if "fuzzy" not in entry.flags:
                 entry.flags.insert(0, "fuzzy")
         return str(self.catalogue).encode()
@@ -64,8 +68,8 @@ def read(path: Path) -> Catalogue:
     return Catalogue(path)
 
 
-def _valid(translation: str, source: str, flags: list[str]) -> str:
-    """A format string that a program would choke on is worse than one left in English."""
+def _valid(translation: str, source: str, flags: list[str]) -> str | None:
+    """None for a format string that its program would choke on."""
     if not {"c-format", "python-format"} & {*flags}:
         return translation
     if "%" not in _DIRECTIVE.sub("", source):
@@ -75,6 +79,6 @@ def _valid(translation: str, source: str, flags: list[str]) -> str:
     )
     if any("$" in x or "(" in x for x in here + there):
         if "python-format" in flags and any("$" in x for x in there):  # Python has no positions
-            return source
+            return None
         here, there = (sorted(regex.sub(r"\d+\$", "", x) for x in side) for side in (here, there))
-    return translation if here == there else source
+    return translation if here == there else None

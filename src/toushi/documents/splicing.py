@@ -34,6 +34,7 @@ class Spliced(Document):
 
     def translated(self, translations: Sequence[str], language: str = "") -> bytes:
         parts, done = [self.mark], 0
+        self.refuse_broken([passage.inline for passage in self.passages], translations)
         for (start, end, inline, render), text in zip(self.passages, translations, strict=True):
             if text != inline.text and inline.accepts(text):  # else, even its line breaks stay
                 parts += [self.source[done:start], render(inline.parse(text))]

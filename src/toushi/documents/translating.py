@@ -57,6 +57,7 @@ def translate_document(
         "segments": len(found),
         "from_memory": sum(bool((one.details.get("match") or {}).get("exact")) for one in found),
         "already_translated": document.finished,
+        "left_untranslated": [*document.refused],
         "least_confident": doubtful[:LEAST_CONFIDENT],
     }
     _report(
@@ -73,6 +74,8 @@ def _report(summary: dict[str, Any], output: Path, notices: list[str]) -> None:
         counts.append(f"{summary['already_translated']:,} left with the translation that they had")
     for line in (f"Wrote {output}: {', '.join(counts)}.", *notices):
         say(line)
+    if places := summary["left_untranslated"]:
+        say(f"Left untranslated, to keep markup or formats whole: {shorten(', '.join(places))}.")
     if summary["least_confident"]:
         say("The least confident, to review first:")
     for entry in summary["least_confident"]:

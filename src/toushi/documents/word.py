@@ -45,6 +45,7 @@ class Word(Document):
                     )
 
     def translated(self, translations: Sequence[str], language: str = "") -> bytes:
+        self.refuse_broken([paragraph.inline for paragraph in self.paragraphs], translations)
         # From the end: a text box is filled before the paragraph around it copies it.
         for paragraph, text in reversed([*zip(self.paragraphs, translations, strict=True)]):
             if text != paragraph.inline.text:

@@ -33,6 +33,7 @@ class Xliff(Document):
         ]
 
     def translated(self, translations: Sequence[str], language: str = "") -> bytes:
+        self.refuse_broken([inline for _, inline in self.units], translations)
         for (unit, inline), translation in zip(self.units, translations, strict=True):
             _fill(target := _empty_target(unit), inline.parse(translation))
             if (
