@@ -66,3 +66,8 @@ def test_the_lexicon_hides_a_word_together_with_its_translation():
         if hint == NAME
     }
     assert hidden >= set(names.items())
+
+
+def test_an_escape_that_only_the_source_language_needs_is_not_copied():
+    finder = finder_for([("the man &apos;s hat", "der hut des mannes")] * 20)
+    assert kept(finder, "a dog &apos;s max_size") == ["max_size"]

@@ -25,7 +25,7 @@ MAX_CAPITALISED = 8000
 # A model can rewrite one of these that it has not seen. With any other kind it would go wrong,
 # so those are copied unless the data hardly ever does.
 _LEARNABLE = ("digit", "bracketed", "emphasis", "capitals")
-_OF_PROGRAMS = ("placeholder", "tag", "address", "option", "identifier", "mark")
+_ALWAYS_ALIKE = ("placeholder", "tag", "address", "option", "mark")  # no exceptions by text
 _CJK_SCRIPTS = {"CJK", "HIRAGANA", "KATAKANA"}
 _NO_QUOTES = str.maketrans("", "", '"“”„«»「」')  # the splitter leaves a quotation whole
 _LETTER = regex.compile(r"\p{L}")
@@ -187,9 +187,10 @@ def _copied(seen: Iterable[tuple[Span, str]]) -> dict[str, bool]:
             copied[kind] = rates[kind] >= (0.5 if kind in _LEARNABLE else 0.1)
     for trait, texts in outcomes.items():
         kind, _, text = trait.partition(": ")
-        if text and kind not in _OF_PROGRAMS:
+        if text and kind not in _ALWAYS_ALIKE:
             usual = copied.get(kind, kind != "emphasis")
-            if texts[text].count(not usual) >= max(EVIDENCE, 0.7 * len(texts[text])):
+            needed = 20 if kind == "identifier" else EVIDENCE  # as &apos; in a tokenised corpus
+            if texts[text].count(not usual) >= max(needed, 0.7 * len(texts[text])):
                 copied[trait] = not usual
         elif " before " in kind and len(texts) >= EVIDENCE and rates[trait] < 0.15:
             copied[trait] = False  # 3月 is March

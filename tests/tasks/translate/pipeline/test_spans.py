@@ -41,6 +41,7 @@ def test_a_span_is_found_whole_in_prose(span):
         ("It's well-known, e.g. in the U.S. and/or here--I think... Do NOT go.", []),
         ("the 5th costs $3", ["5", "3"]),
         ("3 million", ["3000000"]),
+        ("<g1>--a=b</g1> or <g2>", ["<g1>", "--a=b", "</g1>", "<g2>"]),
         ("<b>1</b>", ["<b>", "1", "</b>"]),
     ],
 )
