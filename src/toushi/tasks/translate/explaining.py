@@ -34,6 +34,8 @@ def explained(translator: Translator, text: str) -> Explanation:
     given = [START, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
     chosen = named(vocabulary.labels(written[:limit]))
+    count = len(line.searched)
+    others = [f"The model reads {count:,} sentences or parts one by one. This is the first."]
     return Explanation(
         inputs,
         translator.output(line),
@@ -42,7 +44,7 @@ def explained(translator: Translator, text: str) -> Explanation:
             "decoder": named(vocabulary.labels(given)),
         },
         steps_of(model(*inputs)[0], chosen, lambda number: named([vocabulary.label(number)])[0]),
-        capped(len(line.searched), 1, "sentences or parts, which the model reads one by one,")
+        (others if count > 1 else [])
         + capped(len(whole) + 1, limit, "input tokens")
         + capped(len(written), limit, "output tokens"),
     )
