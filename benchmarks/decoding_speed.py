@@ -76,7 +76,7 @@ def generate():
 
 
 engines = {
-    "toushi": lambda: run.predict(sources),
+    "toushi": lambda: run.predict(sources, raw=True),
     "CTranslate2 float32": exported("float32"),
     "CTranslate2 int8": exported("int8"),
     "generate": generate,
@@ -91,5 +91,7 @@ for name, spent in times.items():
     bleu = sacrebleu.corpus_bleu(outputs[name], [references]).score
     ratio = min(spent) / min(times["toushi"])
     print(f"{name:<22}{min(spent):6.2f} s  {ratio:.2f} x our time  BLEU {bleu:.2f}")
-same = sum(map(str.__eq__, run.predict(sources, beam=1), engines["CTranslate2 float32"](beam=1)))
+same = sum(
+    map(str.__eq__, run.predict(sources, beam=1, raw=True), engines["CTranslate2 float32"](beam=1))
+)
 print(f"Greedy outputs equal to CTranslate2's: {same} of {len(sources)}")

@@ -78,15 +78,8 @@ def glossary(data, run, part, scratch):
 
 
 def matches(data, run, part, scratch):
-    train = [
-        "train",
-        "translate",
-        data / "train.tsv.gz",
-        "--valid",
-        data / "valid.tsv",
-        "--epochs",
-        3,
-    ]
+    train = ["train", "translate", data / "train.tsv.gz", "--valid", data / "valid.tsv"]
+    train += ["--epochs", 4, "--threads", 1]
     for name, flags in {"plain": [], "matches": ["--memory-matches"]}.items():
         seconds = toushi(*train, *flags, "--out", scratch / name).seconds
         print(f"{name}: {seconds:.0f} s", evaluate(scratch / name, data / f"{part}.tsv")["metrics"])
