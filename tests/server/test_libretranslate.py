@@ -26,6 +26,8 @@ def test_lists_html_detection_and_alternatives(translator, serve):
     assert page == {"translatedText": f'<p title="{CAT}">I have a cat.</p>'}
     detected = answer(q=CAT, source="auto", alternatives=2)
     assert (detected["detectedLanguage"]["language"], len(detected["alternatives"])) == ("zh", 2)
+    as_curl_sends = client.post("/translate", content=f"q={CAT}&source=zh&target=en".encode())
+    assert as_curl_sends.json() == {"translatedText": "I have a cat."}
     form = client.post("/translate", data=PAIR | {"q": [CAT, APPLES]}).json()
     assert form["translatedText"] == translator.predict([CAT, APPLES])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any, Literal
+from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, ValidationError
@@ -27,7 +28,7 @@ class Query(BaseModel):
     source: str
     target: str
     format: Literal["text", "html", "", None] = "text"
-    alternatives: int = Field(0, ge=0, lt=LIMITS.beam)
+    alternatives: int | None = Field(0, ge=0, lt=LIMITS.beam)
 
 
 def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
@@ -97,9 +98,12 @@ async def _query_of(request: Request) -> Query:
     try:
         if "json" in request.headers.get("content-type", ""):
             return Query.model_validate_json(await request.body())
-        async with request.form(max_files=0, max_fields=MAX_TEXTS + 10) as form:
-            several = form.getlist("q")
-            return Query.model_validate({**form} | ({"q": several} if several[1:] else {}))
+        if "multipart" in request.headers.get("content-type", ""):
+            async with request.form(max_files=0, max_fields=MAX_TEXTS + 10) as form:
+                fields: dict[str, Any] = {name: form.getlist(name) for name in form}
+        else:  # curl -d sends UTF-8 unescaped, which Starlette would take for Latin-1
+            fields = parse_qs((await request.body()).decode(errors="replace"))
+        return Query.model_validate({k: v if v[1:] else v[0] for k, v in fields.items()})
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{name} parameter: " for name in first["loc"][:1])
