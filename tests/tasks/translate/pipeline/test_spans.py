@@ -20,6 +20,8 @@ def kept(finder, text):
     [
         *("%s", "%-10.3lf", "%2$s", "%(name)s", "%.*s", "%<PRIu64>", "%1", "%d%%", "%PATH%"),
         *("{count}", "{}", "{0:.2f}", "{{ user.name }}", "${HOME}", "$HOME"),
+        *("{% if x %}", "{n, plural, one {# file} other {# files}}", ":smile:", "#123", "\\frac"),
+        "C:\\Program Files\\App\\a.exe",
         *("-q", "-nv", "--no-clobber", "--tries=NUMBER", "--color[=WHEN]"),
         *("https://example.org/a?b=1", "https://x.org/wiki/A_(b)", "www.example.org", "a.b@x.org"),
         *("snake_case", "camelCase", "os.path.join()", "std::vector", "UTF-8", "x86", "C++", "3D"),
@@ -57,6 +59,7 @@ def test_english_prose(text, expected):
         ("见https://example.org/wiki/猫。", ["https://example.org/wiki/猫"]),
         ("请给Zhang Wei打电话。", ["Zhang Wei"]),
         ("有3万人，涨了2百分点。", ["30,000", "2"]),
+        ("3千克，3到5万，300-5万", ["3", "30,000–50,000", "300–50,000"]),
         ("有1、2、3、4、5、6、7个", ["1, 2, 3, 4, 5, 6, 7"]),
     ],
 )

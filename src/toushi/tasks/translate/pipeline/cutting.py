@@ -21,7 +21,7 @@ _LETTER = regex.compile(r"\p{L}")
 _TAG = regex.compile(f"[{OPEN}{CLOSE}]")
 _MARKUP = regex.compile(rf"\s*[{OPEN}{CLOSE}{MARK}][{OPEN}{CLOSE}{MARK}\s]*")
 _IS_CJK = regex.compile(f"[{CJK}]")
-_BULLET = r"(?:[-*+•·>–—]|\#+)\s"
+_BULLET = r"(?:[-*+•·>–—]|\#+|\(?[a-z]\))\s"
 _EDGES = [
     (
         regex.compile(rf"(?:{_BULLET})?[{marks}\s]*"),
@@ -175,7 +175,11 @@ class Cutter:
         if not self.conventions.has_slots and (marks := _MARKUP.search(text)):
             # Such a model would lose them, so it gets the text on either side.
             first = self._clauses(text[: marks.start()], True, continues)
-            return [*first, marks[0], *self._clauses(text[marks.end() :], goes_on, True)]
+            gap = [Gap()] if _IS_CJK.search(text) else []
+            before, after = ([] if marks[0][n] == x else gap for n, x in ((0, CLOSE), (-1, OPEN)))
+            after = after if _LETTER.search(text, marks.end()) else []
+            rest = self._clauses(text[marks.end() :], goes_on, True)
+            return [*first, *before, marks[0], *after, *rest]
         overflows = len(text) > 1 and self._overflows(text)
         cut = clause_cut(text) if overflows or len(text) > self.conventions.longest else None
         if cut is None and not overflows:

@@ -7,9 +7,11 @@ import regex
 _UNITS = {"十": 1, "百": 2, "千": 3, "thousand": 3, "million": 6, "billion": 9}  # powers of ten
 _UNITS |= dict.fromkeys("万萬만", 4) | dict.fromkeys("亿億억", 8)
 _AMOUNT = r"[0-9]{1,12}(?:,[0-9]{3}){0,4}(?:\.[0-9]{1,6})?"
-# 百分点 is a percentage point, and in 3万五千 the number goes on.
+_TO = "[-–~～到至]"
+# 百分点 is a percentage point, 千克 a kilogram, and in 3万五千 the number goes on.
+_UNIT = "[十万萬만亿億억]|百(?![分帕])|千(?![克米瓦卡赫焦帕伏]|字节)"
 SCALED_IN_CJK = (
-    rf"(?>(?:{_AMOUNT}(?:[十千万萬만亿億억]|百(?!分)){{1,3}}){{1,4}}[0-9]{{0,4}})"
+    rf"(?:{_AMOUNT}{_TO})?(?>(?:{_AMOUNT}(?:{_UNIT}){{1,3}}){{1,4}}[0-9]{{0,4}})"
     r"(?![0-9零一二两三四五六七八九])"
 )
 SCALED_IN_ENGLISH = rf"{_AMOUNT}\ (?:thousand|million|billion)\b"
@@ -19,8 +21,12 @@ _TERM = regex.compile(r"([0-9.]+)|([a-z]+|\S)")
 
 def in_digits(scaled: str, thousands: str) -> str:
     """'1亿2000万' -> '120,000,000'."""
+    if ends := regex.fullmatch(rf"({_AMOUNT}){_TO}(({_AMOUNT})(\D+).*)", scaled):
+        low, high, amount, unit = (part.replace(",", "") for part in ends.groups())
+        low += unit if float(low) < float(amount) else ""  # 3到5万, but 300到5万
+        return f"{in_digits(low, thousands)}–{in_digits(high, thousands)}"
     terms: list[Decimal] = []
-    scale = Decimal(1)
+    scale = Decimal(10)
     for amount, unit in _TERM.findall(scaled.replace(",", "")):
         if amount:
             terms.append(last := Decimal(amount))
