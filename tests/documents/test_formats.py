@@ -45,6 +45,14 @@ print("stays")
 
     stays too
 
+::: stays
+an admonition
+:::
+
+$$
+stays = a * b
+$$
+
 <div align="center">in html</div>
 
 [label]: https://x.org "stays"
@@ -56,7 +64,7 @@ HTML = """<!DOCTYPE html>
 <P class='x'>Some <b>bold <i>and</i></b>
    wrapped &amp; <code>stays</code> text<br>with <img alt="stays" src=a.png> &lt;g1&gt;
 <p translate="no">stays <span>too</span></p><pre>stays</pre>
-<ul><li>one<li>two <span class=notranslate>stays</span></ul></body></html>
+<ul><li translate=no>stays<li>one<li>two <span class=notranslate>stays</span></ul></body></html>
 """
 SRT = """7\r
 00:00:01,000 --> 00:00:02,500 X1:1\r
@@ -302,6 +310,7 @@ ENTITY = '<!DOCTYPE xliff [<!ENTITY a SYSTEM "other.txt">]>' + XLIFF_2.replace("
         ("a.srt", "1\n00:01 -> 00:02\nx", "line 2: not a timing"),
         ("a.vtt", SRT, "starts with WEBVTT"),
         ("a.po", 'msgid "a"\nmsgstr "b"\nwhat?', "line 3: not a valid gettext"),
+        ("a.po", 'msgid ""\nmsgstr "b', "line 2: .*a quote is open"),
         ("a.xlf", "<xliff>\n<file></xliff>", "line 2: not valid XML"),
         ("a.xlf", "<html/>", "<xliff> is expected"),
         ("a.xlf", ENTITY, "declares the entity"),
@@ -325,3 +334,24 @@ def test_a_translation_that_would_break_its_segment_is_named(folder, name, conte
     document = open_document(folder / name)
     document.translated(["no markup"] * len(document.segments))
     assert document.refused[0] == document.segments[0].place
+
+
+def test_an_accelerator_keeps_its_letter(folder):
+    words = {"Open": "打开", "Save As...": "另存为...", "Exit": "Schluß fix"}
+    content = "".join(f'msgid "{x}"\nmsgstr ""\n\n' for x in ("_Open", "Save &As...", "E&xit"))
+    filled = polib.pofile(through(folder, "a.po", content, words.get).decode())
+    assert [entry.msgstr for entry in filled] == ["打开(_O)", "另存为(&A)...", "Schluß fi&x"]
+
+
+def test_a_page_that_names_another_charset_stays_readable_in_it(folder):
+    output = through(folder, "a.html", '<meta charset="iso-8859-1"><p>cat</p>', lambda _: "猫")
+    assert lxml.html.fromstring(output).text_content() == "猫"
+
+
+def test_xliff_with_empty_marked_sentences_is_filled(folder):
+    marks = '<mrk mtype="seg" mid="1">{}</mrk>'.format
+    unit = (
+        f"<source>cat</source><seg-source>{marks('cat')}</seg-source><target>{marks('')}</target>"
+    )
+    output = through(folder, "a.xlf", f"<xliff><trans-unit>{unit}</trans-unit></xliff>")
+    assert f"{marks('CAT')}</target>" in output.decode()

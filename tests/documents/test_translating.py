@@ -56,3 +56,11 @@ def test_only_a_translator_can(cli, run_of, manual):
         "a 'translate' run can"
         in cli("translate", run_of("lm")[0].path, "a.md", "--output", "b.md").err
     )
+
+
+def test_a_catalogue_for_another_language_is_refused(translator, manual):
+    run = toushi.load(translator.path)
+    run.info = run.info._replace(languages=("zh", "en"))
+    Path("a.po").write_text('msgid ""\nmsgstr "Language: de\\n"\n\nmsgid "a"\nmsgstr ""\n')
+    with pytest.raises(toushi.InputError, match="is for 'de', and this run writes 'en'"):
+        run.translate("a.po", "b.po")

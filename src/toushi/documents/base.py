@@ -15,6 +15,7 @@ class Segment(NamedTuple):
 class Document(ABC):
     segments: list[Segment]
     finished = 0  # segments that had a translation already, and keep it
+    language = ""  # that it wants its translations in, if it says
     refused: Sequence[str] = ()  # places whose translation would have broken them, once written
 
     @abstractmethod

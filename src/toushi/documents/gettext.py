@@ -15,6 +15,10 @@ _DIRECTIVE = regex.compile(
     r"%(?:%|(?P<position>\d+\$)?(?:\(\w+\))?[-+#0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
     r"(?:<PRI\w+>|[hlLqjzt]*[A-Za-z]))"
 )
+# The letter that a menu underlines: _Open, Save &As, E&xit, but not R&D.
+_ACCELERATOR = regex.compile(
+    r"\A([^_&;%\n]{0,40})((?<!\w)_(?=[A-Z][a-z])|&(?=[a-z]|(?<![A-Z]&)[A-Z]))([^_&;%=\n]{1,40})\Z"
+)
 
 
 class Catalogue(Document):
@@ -22,9 +26,10 @@ class Catalogue(Document):
         self.path, self.catalogue = path, read_catalogue(path)
         entries = [entry for entry in self.catalogue if entry.msgid and not entry.obsolete]
         self.empty = [x for x in entries if not (x.msgstr or any(x.msgstr_plural.values()))]
+        self.language = self.catalogue.metadata.get("Language", "")
         self.finished = len(entries) - len(self.empty)
         self.segments = [
-            Segment(text, f"line {entry.linenum}")
+            Segment(_ACCELERATOR.sub(r"\1\3", text), f"line {entry.linenum}")
             for entry in self.empty
             for text in filter(None, (entry.msgid, entry.msgid_plural))
         ]
@@ -35,7 +40,7 @@ class Catalogue(Document):
         self.refused = refused = list[str]()
         for entry in self.empty:
             sources = plural_sources(entry, forms) if entry.msgid_plural else [entry.msgid]
-            checked = [_valid(found[source], source, entry.flags) for source in sources]
+            checked = [_valid(_accelerated(found, x), x, entry.flags) for x in sources]
             refused += [f"line {entry.linenum}"] if None in checked else []
             texts = [text or source for text, source in zip(checked, sources, strict=True)]
             if entry.msgid_plural:
@@ -66,6 +71,19 @@ class Catalogue(Document):
 
 def read(path: Path) -> Catalogue:
     return Catalogue(path)
+
+
+def _accelerated(translations: dict[str, str], source: str) -> str:
+    """With the source's accelerator on the same letter, or else after the words: 打开(_O)..."""
+    if not (found := _ACCELERATOR.match(source)):
+        return translations[source]
+    (before, mark, rest), text = found.groups(), translations[found[1] + found[3]]
+    if text == before + rest:
+        return source
+    if letter := regex.search(rest[0], text, regex.I):
+        return text[: letter.start()] + mark + text[letter.start() :]
+    words = text.rstrip(" .:…：。")
+    return f"{words}({mark}{rest[0].upper()}){text[len(words) :]}"
 
 
 def _valid(translation: str, source: str, flags: list[str]) -> str | None:

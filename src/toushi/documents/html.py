@@ -25,6 +25,8 @@ _INLINE = CODE | {
     "img", "input", "ins", "mark", "math", "q", "s", "small", "span", "strike", "strong", "sub",
     "sup", "svg", "time", "u", "wbr",
 }  # fmt: skip
+_MAY_STAY_OPEN = {"dd", "dt", "li", "option", "p", "td", "th", "tr"}
+_OTHER_CHARSET = regex.compile(r"<meta[^<>]*charset\s*=\s*+[\"']?+(?!utf-?8)", regex.I)
 _SPACES = regex.compile(r"[ \t\r\n\f]+")
 
 
@@ -61,14 +63,20 @@ class _Tokenizer(HTMLParser):
             values.get("translate") == "no" or "notranslate" in values.get("class", "").split()
         )
         skips = tag not in _VOID and (tag in _VERBATIM or unwanted)
+        if self.skipped[-1:] == [tag] and tag in _MAY_STAY_OPEN:
+            self.skipped.pop()
+        if self.skipped[:1] == ["p"] and tag not in _INLINE:
+            self.skipped.clear()
         self.note("alone" if skips or tag in _VOID else "open", tag)
-        if self.skipped[-1:] == [tag] or (skips and not self.skipped):
+        if tag not in _VOID and (skips or self.skipped):
             self.skipped.append(tag)
 
     def handle_endtag(self, tag: str) -> None:
+        if tag not in {*self.skipped, *_INLINE} and _MAY_STAY_OPEN & {*self.skipped[:1]}:
+            self.skipped.clear()  # its parent ends
         self.note("close", tag)
-        if self.skipped[-1:] == [tag]:
-            self.skipped.pop()
+        while tag in self.skipped and self.skipped.pop() != tag:
+            pass
 
     def handle_startendtag(self, tag: str, attrs: object) -> None:
         self.note("alone", tag)
@@ -90,12 +98,13 @@ def read(path: Path) -> Spliced:
 
 
 def passages(source: str) -> Iterator[Passage]:
+    in_ascii = _OTHER_CHARSET.search(source)  # which reads the same in whatever the page names
     tokens = pairwise([*_Tokenizer(source).tokens, _Token(len(source), "block")])
     stretches = [(token, source[token.start : following.start]) for token, following in tokens]
     for is_block, group in groupby(stretches, lambda stretch: stretch[0].kind == "block"):
         if not is_block:
             for run in _phrases([*group]):
-                yield _passage(run)
+                yield _passage(run, "ascii" if in_ascii else "utf-8")
 
 
 def _phrases(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]]:
@@ -113,7 +122,7 @@ def _phrases(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]
     yield from filter(None, parts)
 
 
-def _passage(run: list[tuple[_Token, str]]) -> Passage:
+def _passage(run: list[tuple[_Token, str]], encoding: str) -> Passage:
     start, whole = run[0][0].start, "".join(raw for _, raw in run)
     items: list[str | Markup] = []
     for number, (token, raw) in enumerate(run):
@@ -124,7 +133,9 @@ def _passage(run: list[tuple[_Token, str]]) -> Passage:
         raw = raw.rstrip() if number == len(run) - 1 else raw
         items.append(html.unescape(_SPACES.sub(_one_space, raw)))
     first, last = start + len(whole) - len(whole.lstrip()), start + len(whole.rstrip())
-    return Passage(first, last, Inline(items), partial(rendered, escape=_escaped))
+    return Passage(
+        first, last, Inline(items), partial(rendered, escape=partial(_escaped, encoding))
+    )
 
 
 def _one_space(found: regex.Match[str]) -> str:
@@ -135,5 +146,5 @@ def _one_space(found: regex.Match[str]) -> str:
     return in_place_of_a_break(before, after) if "\n" in found[0] else " "
 
 
-def _escaped(text: str) -> str:
-    return html.escape(text, quote=False)
+def _escaped(encoding: str, text: str) -> str:
+    return html.escape(text, quote=False).encode(encoding, "xmlcharrefreplace").decode()

@@ -15,10 +15,11 @@ from toushi.documents.splicing import LINE, Items, Passage, Spliced, rendered, s
 from toushi.documents.wrapping import in_place_of_a_break
 
 _FRONT_MATTER = regex.compile(r"(---|\+\+\+)\r?\n(?:[\w\"#].*\n)(?:.*\n)*?\1\r?\n")
-# Footnotes, task boxes, alerts, formulas and anchors: no part of CommonMark, but common.
-_EXTENSIONS = regex.compile(
-    r"(\[\^[^\]\s]+\]:?|^\[[ xX]\] |\[![A-Z]+\]|"
-    r"\$\$[^$]+\$\$|\$(?! )[^$]+(?<! )\$(?!\d)|\{#[\w-]+\})"
+# No part of CommonMark, but common.
+_EXTENSION = regex.compile(
+    r"\[\^[^\]\s]+\]:?|\A\[[ xX]\] |\[![A-Z]+\]\n? *|\{#[\w-]+\}|"  # footnote, task, alert, anchor
+    r"\$\$[^$]+\$\$|\$(?! )[^$\n]+(?<! )\$(?!\d)|\\\[(?=[^\]]*[=^_])[^\]]+\\\]|"  # formulas
+    r"(?:(?:\A|\n) *(?:(?::::|!!!|\?\?\?).*|\{%.*%\}(?= *(?:\n|\Z))))+\n? *|\{%.*?%\}"  # directives
 )
 _STARTS_A_BLOCK = regex.compile(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[-+](?= )|[#>=~]))")
 _RULES = {
@@ -45,9 +46,18 @@ def _parser() -> MarkdownIt:
         return matched
 
     parser = MarkdownIt().enable(["table", "strikethrough"]).disable("text_join")
+    parser.inline.ruler.before("text", "extension", partial(noting_the_end, _extension))
     for name, rule in _RULES.items():
         parser.inline.ruler.at(name, partial(noting_the_end, rule))
     return parser
+
+
+def _extension(state: Any, silent: bool) -> bool:
+    if found := _EXTENSION.match(state.src, state.pos, state.posMax):
+        if not silent:
+            state.push("extension", "", 0)
+        state.pos = found.end()
+    return bool(found)
 
 
 def _passages(source: str) -> Iterator[Passage]:
@@ -108,9 +118,8 @@ def _items(block: Token, source: str, places: list[int]) -> Iterator[str | Marku
         ):
             verbatim = f"</{tag[2].lower()}>", start
         elif token.type == "text":
-            parts = enumerate(_EXTENSIONS.split(token.content))
-            yield from (Markup("alone", part) if place % 2 else part for place, part in parts)
-        elif token.type == "softbreak" and not regex.search(r"\[![A-Z]+\]$|\$\$$", content[:start]):
+            yield token.content
+        elif token.type == "softbreak":
             yield in_place_of_a_break(content[start - 1 : start], content[done : done + 1])
         elif tag:
             yield Markup("close" if tag[1] else "open", raw, tag[2].lower())

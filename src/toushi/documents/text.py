@@ -1,5 +1,6 @@
 """Plain text. Each line is a segment, unless a sentence is wrapped over several."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -15,7 +16,6 @@ from toushi.documents.wrapping import in_place_of_a_break, wrapped
 NARROWEST_WRAP = 50  # columns; a shorter line was ended on purpose
 _WORDS_OF_A_LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
 _ENDS_SOMETHING = regex.compile(r"(?r)[\p{Sentence_Terminal}:：]\p{P}{0,2}")
-_GOES_ON = regex.compile(r"[\p{Ll}\p{Lo}]")
 
 
 def read(path: Path) -> Spliced:
@@ -24,8 +24,9 @@ def read(path: Path) -> Spliced:
 
 def _passages(source: str) -> Iterator[Passage]:
     paragraphs: list[list[regex.Match[str]]] = []
+    widths = Counter(map(cell_len, _WORDS_OF_A_LINE.findall(source)))
     for line in _WORDS_OF_A_LINE.finditer(source):
-        if paragraphs and _is_wrapped(paragraphs[-1][-1], line):
+        if paragraphs and _is_wrapped(paragraphs[-1][-1], line, widths):
             paragraphs[-1].append(line)
         else:
             paragraphs.append([line])
@@ -39,8 +40,13 @@ def _passages(source: str) -> Iterator[Passage]:
         )
 
 
-def _is_wrapped(line: regex.Match[str], following: regex.Match[str]) -> bool:
-    """Long lines that merely lack a full stop, as in a list, each start with a capital."""
+def _is_wrapped(line: regex.Match[str], following: regex.Match[str], widths: Counter[int]) -> bool:
+    """Long lines that merely lack a full stop, as in a list, each start with a capital.
+
+    Chinese has no capitals, but its wrapped lines are all equally wide.
+    """
+    first = following[0][0]
+    caseless = first.isalpha() and not first.isupper() and widths[cell_len(line[0])] > 1
     adjacent = line.string.count("\n", line.end(), following.start()) == 1
     open_ended = cell_len(line[0]) >= NARROWEST_WRAP and not _ENDS_SOMETHING.match(line[0])
-    return adjacent and open_ended and "\t" not in line[0] and bool(_GOES_ON.match(following[0]))
+    return adjacent and open_ended and "\t" not in line[0] and (first.islower() or caseless)

@@ -1,5 +1,6 @@
 """From one file to another, with a summary of what to look at first."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,9 @@ def translate_document(
     other_inputs: Iterable[Path],
 ) -> dict[str, Any]:
     document, format = open_document(path), str(format_of(path))
+    bases = {re.split("[-_@]", code.lower())[0] for code in (document.language, language)}
+    if len(bases - {"", "und", "ll"}) > 1:  # a template says LL
+        raise InputError(f"{path} is for '{document.language}', and this run writes '{language}'.")
     endings = (path.suffix.lower(),) if format == "subtitles" else FORMATS[format]
     if format_of(output) and output.suffix.lower() not in endings:
         raise InputError(

@@ -24,9 +24,8 @@ class Xliff(Document):
         require_root(self.root, "xliff", path)
         found = self.root.iter(*(f"{{*}}{name}" for name in xliff.SEGMENTS))
         units = [*filter(xliff.is_translatable, found)]
-        self.units = [
-            (unit, Inline(_items(xliff.child(unit, "source")))) for unit in units if _is_open(unit)
-        ]
+        self.units = [(unit, Inline(_items(_source_of(unit)))) for unit in units if _is_open(unit)]
+        self.language = "".join(xliff.languages_of(unit)[1] for unit in units[:1])
         self.finished = len(units) - len(self.units)
         self.segments = [
             Segment(inline.text, f"line {unit.sourceline}") for unit, inline in self.units
@@ -54,6 +53,12 @@ def read(path: Path) -> Xliff:
     return Xliff(path)
 
 
+def _source_of(unit: Element) -> Element:
+    """Where a tool has marked the sentences, it expects the same marks in the target."""
+    segmented = xliff.child(unit, "seg-source")
+    return xliff.child(unit, "source") if segmented is None else segmented
+
+
 def _is_open(unit: Element) -> bool:
     """Some tools start a target as a copy of the source."""
     if not xliff.has_target(unit):
@@ -77,7 +82,7 @@ def _items(element: Element) -> Iterator[str | Markup]:
 def _empty_target(unit: Element) -> Element:
     source = xliff.child(unit, "source")
     if (target := xliff.child(unit, "target")) is None:
-        before = source if (segmented := xliff.child(unit, "seg-source")) is None else segmented
+        before = _source_of(unit)
         before.addnext(target := etree.SubElement(unit, source.tag.replace("source", "target")))
         target.tail, before.tail = before.tail, unit.text  # indented as the source is
     target.text, target[:] = None, []

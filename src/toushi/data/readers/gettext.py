@@ -10,9 +10,15 @@ import polib
 from toushi.data.readers.text import require_file
 from toushi.errors import InputError
 
+_UNCLOSED = re.compile(rb'^(?:msg\S+ +)?".*[^"\s][ \t\r]*$', re.M)
+
 
 def read_catalogue(path: Path) -> Any:
     require_file(path)
+    content = b"" if path.suffix.lower() == ".mo" else path.read_bytes()
+    if unclosed := _UNCLOSED.search(content):  # the library would drop its last character
+        number = content.count(b"\n", 0, unclosed.start()) + 1
+        raise InputError(f"{path}, line {number}: not a valid gettext catalogue: a quote is open.")
     try:
         return (polib.mofile if path.suffix.lower() == ".mo" else polib.pofile)(str(path))
     except UnicodeError as error:

@@ -24,7 +24,10 @@ def is_translatable(segment: Element) -> bool:
 
 def has_target(segment: Element) -> bool:
     target = child(segment, "target")
-    return target is not None and bool(len(target) or (target.text or "").strip())
+    if target is None:
+        return False
+    codes = [inner for inner in target.iterdescendants() if name_of(inner) not in ("mrk", "")]
+    return bool(codes or "".join(target.itertext()).strip())
 
 
 def is_unreviewed(segment: Element) -> bool:
