@@ -84,7 +84,12 @@ def test_a_model_learns_to_work_from_the_nearest_match(tmp_path, capsys):
         for end in "xy"
     ]
     data = write_pairs(tmp_path / "train.tsv", pairs[80:])
-    settings = TINY | {"steps": 150, "batch_tokens": 512, "dropout": 0}
+    settings = TINY | {
+        "steps": 150,
+        "batch_tokens": 512,
+        "dropout": 0,
+        "valid": write_pairs(tmp_path / "valid.tsv", pairs[-9:]),
+    }
     run = toushi.train("translate", data, out=tmp_path / "run", memory_matches=True, **settings)
     assert "Whoever gets the run can read them" in capsys.readouterr().err
     assert run.predict([source for source, _ in pairs[80:90]]) == [
