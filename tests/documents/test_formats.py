@@ -192,6 +192,10 @@ def test_a_translation_cannot_make_or_break_markdown(folder, source, translation
     assert MarkdownIt().render(output) == f"<p>{html}</p>\n"
 
 
+def test_a_backslash_that_escapes_nothing_is_text(folder):
+    assert segments_of(folder, "a.md", r"in C:\Users \* b") == [r"in C:\Users <x/> b"]
+
+
 def test_html_is_cut_into_sentences_and_keeps_its_tree(folder):
     assert segments_of(folder, "a.html", HTML) == [
         *("A title", "<g>home</g>", "<g>about</g>"),

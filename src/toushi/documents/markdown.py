@@ -22,6 +22,7 @@ _EXTENSION = regex.compile(
     r"(?:(?:\A|\n) *(?:(?::::|!!!|\?\?\?).*|\{%.*%\}(?= *(?:\n|\Z))))+\n? *|\{%.*?%\}"  # directives
 )
 _STARTS_A_BLOCK = regex.compile(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[-+](?= )|[#>=~]))")
+_SPECIAL = "\\`*_[]<~"
 _RULES = {
     "backticks": rules_inline.backtick,
     **{
@@ -117,7 +118,7 @@ def _items(block: Token, source: str, places: list[int]) -> Iterator[str | Marku
             tag and not tag[1] and tag[2].lower() in html.CODE and f"</{tag[2]}>" in content[done:]
         ):
             verbatim = f"</{tag[2].lower()}>", start
-        elif token.type == "text":
+        elif token.type == "text" or (token.info == "escape" and token.content == token.markup):
             yield token.content
         elif token.type == "softbreak":
             yield in_place_of_a_break(content[start - 1 : start], content[done : done + 1])
@@ -135,44 +136,34 @@ def _items(block: Token, source: str, places: list[int]) -> Iterator[str | Marku
 
 
 def _render(inline: Inline, references: dict[str, Any], in_cell: bool, items: Items) -> str:
-    """Each remedy is used only if the text would otherwise be parsed another way."""
+    """Spaces and backslashes are added only where the text would otherwise parse another way."""
 
     def structure(text: str) -> list[str]:
         tokens = _parser().parseInline(text, references)[0].children or ()
         return sorted(token.type for token in tokens if not token.type.startswith("text"))
 
-    def escaped(text: str, marks: str) -> str:
-        marks += "|" if in_cell else ""
-        return regex.sub(f"[{regex.escape(marks)}]", r"\\\g<0>", text) if marks else text
+    lightly = partial(_escaped, "|" if in_cell else "")
+    fully = partial(_escaped, _SPECIAL + "|" if in_cell else _SPECIAL)
+    wanted = structure(rendered(inline.parse(inline.text), fully))
+    forms = items, _with_emphasis_spaced(items)
+    attempts = (rendered(form, escape) for escape in (lightly, fully) for form in forms)
+    text = next((x for x in attempts if structure(x) == wanted), rendered(items, fully)).strip(" ")
+    starts_with_words = isinstance(items[0], str) and not in_cell
+    return _STARTS_A_BLOCK.sub(r"\1\\\2", text) if starts_with_words else text
 
-    # Between Chinese characters, _ marks no emphasis, and ** marks none beside punctuation.
+
+def _escaped(marks: str, text: str) -> str:
+    return text.translate({ord(mark): f"\\{mark}" for mark in marks})
+
+
+def _with_emphasis_spaced(items: Items) -> Items:
+    """Between Chinese characters, _ marks no emphasis, and nor does ** beside punctuation."""
     spaced: list[str | Markup] = []
-    for item in items:
-        is_emphasis = isinstance(item, Markup) and item.name in ("em", "strong", "s")
-        pad = is_emphasis and isinstance(item, Markup) and item.kind
-        spaced += [" ", item] if pad == "open" else [item, " "] if pad == "close" else [item]
-    wanted = structure(rendered(inline.parse(inline.text), partial(escaped, marks="\\`*_[]<~")))
-    attempts = (
-        rendered(form, partial(escaped, marks=marks)).strip(" ")
-        for marks in ("", "\\`*_[]<~")
-        for form in (items, _with_single_spaces(spaced))
-    )
-    text = next(
-        (x for x in attempts if structure(x) == wanted),
-        rendered(items, partial(escaped, marks="\\`*_[]<~")),
-    )
-    return (
-        text if in_cell or not isinstance(items[0], str) else _STARTS_A_BLOCK.sub(r"\1\\\2", text)
-    )
-
-
-def _with_single_spaces(items: list[str | Markup]) -> list[str | Markup]:
-    """A space that was added is kept only beside a letter."""
-    kept = []
     for before, item, after in zip(["", *items], items, [*items[1:], ""], strict=False):
-        beside = (before[-1:] if isinstance(before, str) else "") + (
-            after[:1] if isinstance(after, str) else ""
-        )
-        if item != " " or beside.isalnum() or not beside:
-            kept.append(item)
-    return kept
+        kind = item.kind if isinstance(item, Markup) and item.name in ("em", "strong", "s") else ""
+        if kind == "open" and isinstance(before, str) and before[-1:].isalnum():
+            spaced.append(" ")
+        spaced.append(item)
+        if kind == "close" and isinstance(after, str) and after[:1].isalnum():
+            spaced.append(" ")
+    return spaced
