@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 import regex
 
 from .normalise import CJK, flatten, from_cjk, normalise, to_cjk
+from .recasing import in_ordinary_case
 from .sentences import CLAUSE_MARKS, QUOTATION, clause_cut, sentences, word_cut
-from .slots import CLOSE, HINT, HINTS, MARK, OPEN, SLOTS, masked, numbered, replaced, unmasked
+from .slots import CLOSE, HINT, HINTS, MARK, OPEN, SLOTS, masked, numbered, unmasked
 from .spans import Span, SpanFinder, Terms
 
 _BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
@@ -16,7 +17,6 @@ _BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
 _LAYOUT = regex.compile(rf"(^\s+|(?<!\s)(?:\s*+$|(?=\s*?{_BREAK})\s++|\s{{4,}}+))")
 _COLUMN_OF_SPANS = regex.compile(rf"[{HINTS}][{HINTS}\p{{P}}\p{{S}} ]{{0,40}}(?<=  )")
 _SPACES = regex.compile(r"\s+")
-_TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
 _LETTER = regex.compile(r"\p{L}")
 _TAG = regex.compile(f"[{OPEN}{CLOSE}]")
 _MARKUP = regex.compile(rf"\s*[{OPEN}{CLOSE}{MARK}][{OPEN}{CLOSE}{MARK}\s]*")
@@ -78,7 +78,7 @@ class Cutter:
             if place % 2 or not column:
                 items.append(column)
                 continue
-            column = self.in_ordinary_case(flatten(column))
+            column = in_ordinary_case(flatten(column), self.finder)
             found = self.finder.kept(column)
             spans += found
             rest = masked(column, found)
@@ -98,25 +98,7 @@ class Cutter:
 
     def whole(self, text: str) -> str:
         """A training source: normalised alike, but in one piece."""
-        return self.in_ordinary_case(_SPACES.sub(" ", flatten(normalise(text))).strip())
-
-    def in_ordinary_case(self, text: str) -> str:
-        case, casing = self.conventions.case, self.finder.casing
-        if case == "mixed" and not _TWO_CAPITALS.search(text):
-            return text
-        spans = self.finder.candidates(text)
-        code = [span for span in spans if span.kind not in ("capitals", "emphasis")]
-        if case == "mixed" and not casing.is_shouted(masked(text, code)):
-            stressed = (s for s in spans if s.kind == "emphasis" and not self.finder.is_copied(s))
-            words = [(span.start, span.end) for span in stressed]
-        else:
-            if case == "lower" and not text.isupper():
-                code = [span for span in spans if span.kind != "emphasis"]
-            starts, ends = [0, *(s.end for s in code)], [*(s.start for s in code), len(text)]
-            words = list(zip(starts, ends, strict=True))
-        if case == "mixed":
-            return replaced(text, [(a, b, casing.ordinary(text, a, b)) for a, b in words])
-        return replaced(text, [(a, b, getattr(text[a:b], case)()) for a, b in words])
+        return in_ordinary_case(_SPACES.sub(" ", flatten(normalise(text))).strip(), self.finder)
 
     def _passage(self, text: str) -> Iterator[Part]:
         groups: list[str] = []
@@ -158,9 +140,8 @@ class Cutter:
             words, (tail, final, foot) = text[len(head) : ends.start()], ends.groups("")
             if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
                 break
-        parts = self._clauses(
-            words + final if tail.strip() else words + tail + final, goes_on, continues
-        )
+        sentence = words + final if tail.strip() else words + tail + final
+        parts = self._clauses(sentence, goes_on, continues)
         # Chinese puts no space beside an emoji, where other languages do.
         before = [Gap()] if head.endswith(MARK) and _IS_CJK.match(words) else []
         after = [Gap()] if (tail or foot).startswith(MARK) and _IS_CJK.match(words[-1]) else []
@@ -172,8 +153,9 @@ class Cutter:
     def _clauses(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
         if not _LETTER.search(text):
             return [self._punctuation(text)]
-        if not self.conventions.has_slots and (marks := _MARKUP.search(text)):
+        if not self.conventions.has_slots and (markup := [*_MARKUP.finditer(text)]):
             # Such a model would lose them, so it gets the text on either side.
+            marks = markup[len(markup) // 2]
             first = self._clauses(text[: marks.start()], True, continues)
             gap = [Gap()] if _IS_CJK.search(text) else []
             before, after = ([] if marks[0][n] == x else gap for n, x in ((0, CLOSE), (-1, OPEN)))

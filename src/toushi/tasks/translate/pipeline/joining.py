@@ -61,10 +61,8 @@ def _restored(segment: Segment, output: str, conventions: Conventions) -> list[P
         output = output[0].lower() + output[1:] if word[0] in conventions.openers else output
     final = ""
     if segment.ending is not None or segment.tail:
-        found = (_FULL_STOP if segment.ending == "" and not segment.tail else _FINAL_MARKS).search(
-            output
-        )
-        if found and found.start():
+        marks = _FULL_STOP if segment.ending == "" and not segment.tail else _FINAL_MARKS
+        if (found := marks.search(output)) and found.start():
             output, final = output[: found.start()], found[0]
         final = final if segment.ending is None else segment.ending
     if not conventions.has_slots:
@@ -113,7 +111,8 @@ def _would_merge(before: str | Span, after: str | Span) -> bool:
         if before.kind in NUMBERS:
             return bool(regex.match(r"[.,]?\d", after))  # but 19th and 10km are right
         return _is_a_word(before) and bool(_IN_A_WORD.match(after))
-    return isinstance(after, Span) and _is_a_word(after) and bool(_IN_A_WORD.match(before[-1]))
+    last = before.removesuffix(".")[-1:]  # a slot that comes as an afterthought follows the stop
+    return isinstance(after, Span) and _is_a_word(after) and bool(_IN_A_WORD.match(last))
 
 
 def _is_a_word(span: Span) -> bool:
