@@ -14,6 +14,7 @@ from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 from toushi.tasks.translate.confidence import expected_chrf, fitted_weights, repeats_itself
+from toushi.tasks.translate.pipeline.slots import SLOTS
 
 RELEASED = Path(__file__).parents[2] / "released/format-1"
 SPANS = ["1987", "14:35", "%(n)s", "{count}", "https://example.org/a?b=1", "me@example.com"]
@@ -147,6 +148,15 @@ def test_fine_tuning_gives_it_slots(released, tmp_path):
     data, out = RELEASED / "data/pairs.tsv", tmp_path / "tuned"
     run = toushi.train("translate", data, init=released.path, out=out, steps=2)
     assert "1987" in run.predict("我有1987只猫。")[0]
+
+
+def test_a_run_that_learns_slots_late_is_validated_on_them(released, tmp_path):
+    data, out = write_pairs(tmp_path / "a.tsv", grammar_pairs()[:400]), tmp_path / "tuned"
+    task = toushi.train("translate", data, init=released.path, out=out, steps=1)._task
+    pairs = task.read([data], None)
+    task.examples(pairs, training=True)
+    source = task.examples(pairs, training=False).batch(np.arange(400), None)[0]
+    assert np.isin(source, task.tokenizer.ids_of(SLOTS)).any(1).sum() > 20
 
 
 def test_sources_without_words_go_to_the_model_as_they_are(tmp_path):

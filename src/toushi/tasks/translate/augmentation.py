@@ -20,21 +20,23 @@ _ENDS_IN_CJK = regex.compile(f"(?r)[{CJK}]")
 
 
 class Augmenter:
-    def __init__(self, some: Sequence[Texts], finder: SpanFinder) -> None:
+    def __init__(self, some: Sequence[Texts], finder: SpanFinder, catching_up: bool) -> None:
+        """A model that was trained without slots is `catching_up`, and gets more of them."""
         self.finder, self.generator = finder, random.Random(0)
+        self.varied_share = 3 * VARIED_SHARE if catching_up else VARIED_SHARE
         self.lexicon = Lexicon(*zip(*some, strict=True))
 
     def __call__(self, pairs: Sequence[Texts]) -> dict[int, Texts]:
         """What shall take the place of some of `pairs`, by index, as the model gets it."""
         altered = {}
         for index, pair in enumerate(pairs):
-            if (chance := self.generator.random()) < VARIED_SHARE:
+            if (chance := self.generator.random()) < self.varied_share:
                 altered[index] = self._varied(pair)
             elif chance > 1 - JOINED_SHARE and (
                 both := _run_on(pair, self.generator.choice(pairs))
             ):
                 altered[index] = slotted(both, self.finder)
-            elif chance < VARIED_SHARE + CAPITALISED_SHARE and self._lacks_a_capital(pair[0]):
+            elif chance < self.varied_share + CAPITALISED_SHARE and self._lacks_a_capital(pair[0]):
                 altered[index] = slotted(_capitalised(pair), self.finder)
         return altered
 

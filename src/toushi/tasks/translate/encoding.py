@@ -21,8 +21,6 @@ from toushi.tasks.translate.pipeline.cutting import Cutter
 from toushi.tasks.translate.pipeline.normalise import normalise, unwrapped
 
 PAIRS_AT_ONCE = 10_000
-PAIRS_FOR_THE_LEXICON = 15_000
-FEWEST_TO_ALTER = 300  # a smaller corpus needs every pair as it is
 
 
 def normalised(pair: Pair, cutter: Cutter | None) -> Texts:
@@ -36,6 +34,7 @@ def encode_pairs(
     cutter: Cutter | None,  # None: the pairs are taken as they are
     max_length: int,
     training: bool,
+    augmenter: Augmenter | None = None,
     memory: Memory | None = None,  # if the model shall learn to work from matches
 ) -> Examples:
     def encoded(texts: Collection[Texts]) -> list[list[list[int]] | None]:
@@ -44,10 +43,6 @@ def encode_pairs(
         both = ([[*source, END], [*target, END]] for source, target in zip(*sides, strict=True))
         return [ids if max(map(len, ids)) <= max_length else None for ids in both]
 
-    augmenter = None
-    if training and cutter and len(data) >= FEWEST_TO_ALTER:
-        some = [normalised(pair, cutter) for pair in data.sample(PAIRS_FOR_THE_LEXICON)]
-        augmenter = Augmenter(some, cutter.finder)
     sources, targets, skips = Sequences(), Sequences(), Skips(data.name, data.noun)
     lines, sizes = array("q"), array("i")
     for pairs in chunks(data, PAIRS_AT_ONCE):

@@ -1,6 +1,7 @@
 """Translation: an encoder reads the source, and a decoder writes the target."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -27,6 +28,7 @@ from toushi.tasks.protocols import Metrics, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
 from toushi.tasks.translate.aids import Aids
+from toushi.tasks.translate.augmentation import Augmenter
 from toushi.tasks.translate.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.confidence import USUAL_WEIGHTS, Weights, fitted_weights
 from toushi.tasks.translate.copies import slotted
@@ -68,6 +70,8 @@ LADDER = [
 PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_BASELINE = 50_000
 PAIRS_FOR_THE_SURVEY = 20_000
+PAIRS_FOR_THE_LEXICON = 15_000
+FEWEST_TO_ALTER = 300  # a smaller corpus needs every pair as it is
 PAIRS_FOR_CALIBRATION = 600
 PAIRS_FOR_THE_MEMORY = 500_000
 MEMORY_FILE = "memory.json"
@@ -91,8 +95,10 @@ class Translate(Task[Pairs]):
     languages: Saved[Annotated[list[str], Meta(max_length=2)] | None] = (
         None  # if the data names them
     )
+    learns_slots_late: Saved[bool] = False  # it was fine-tuned from a run that had none
     reads_matches: Saved[bool] = False
     memory: Memory | None = None  # of the training pairs, if it reads matches
+    _augmenter: Augmenter | None = None
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -135,6 +141,7 @@ class Translate(Task[Pairs]):
     def refit(self, train: Pairs) -> bool:
         """A run that has no slots gets them now."""
         shared = len(self.targets) == len(self.tokenizer)
+        self.learns_slots_late = not self.tokenizer.ids_of(SLOTS)
         self.tokenizer = self.tokenizer.with_symbols(SYMBOLS)
         pieces = [*self.targets.pieces, *(range(len(self.tokenizer)) if shared else ())]
         self.targets = TargetVocabulary(self.tokenizer, pieces)
@@ -203,13 +210,21 @@ class Translate(Task[Pairs]):
 
     def examples(self, data: Pairs, *, training: bool) -> Examples:
         cutter = self.cutter if self.conventions else None  # format 1 resumes as it began
-        return encode_pairs(data, self.targets, cutter, self.max_length, training, self.memory)
+        if training and cutter and (len(data) >= FEWEST_TO_ALTER or self.learns_slots_late):
+            some = [normalised(pair, cutter) for pair in data.sample(PAIRS_FOR_THE_LEXICON)]
+            self._augmenter = Augmenter(some, cutter.finder, self.learns_slots_late)
+        # Without slots in validation, the best weights might be those from before it knew any.
+        augmenter = self._augmenter if training or self.learns_slots_late else None
+        parts = self.targets, cutter, self.max_length
+        return encode_pairs(data, *parts, training, augmenter, self.memory)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:
             return model.layer_weights(cross_attention=True) + model.d_model * len(self.targets)
 
-        return size_to_fit(LADDER, weights_of, train, budget, self.settings)
+        architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
+        # The score is that of ordinary sentences, and so is blind to slots.
+        return architecture, replace(recipe, keep_best="loss") if self.learns_slots_late else recipe
 
     def build_model(self, architecture: Architecture) -> Transformer:
         shared = len(self.targets) == len(self.tokenizer)
