@@ -13,7 +13,7 @@ import regex
 
 from toushi.documents.inline import Inline, Markup
 from toushi.documents.splicing import Passage, Spliced, spliced
-from toushi.documents.wrapping import in_place_of_a_break, wrapped
+from toushi.documents.wrapping import unwrapped, wrapped
 from toushi.errors import InputError
 
 _TIME = r"(?:\d+:)?\d{1,2}:\d{1,2}(?:[,.]\d{1,3})?"
@@ -39,13 +39,9 @@ def _passages(path: Path, source: str) -> Iterator[Passage]:
             else:
                 turns.append([line])
         for lines in turns:
-            joints = ["", *(in_place_of_a_break(a[0], b[0]) for a, b in pairwise(lines))]
-            text = "".join(
-                joint + line[0].strip() for joint, line in zip(joints, lines, strict=True)
-            )
+            text, breaks = unwrapped(lines)
             parts = enumerate(_MARKUP.split(text))
             items = [_markup(x) if n % 2 else html.unescape(x) if is_vtt else x for n, x in parts]
-            breaks = [source[a.end() : b.start()] for a, b in pairwise(lines)]
             escape = partial(html.escape, quote=False) if is_vtt else str
             render = partial(wrapped, breaks=breaks, escape=escape)
             yield Passage(lines[0].start(), lines[-1].end(), Inline(items), render)

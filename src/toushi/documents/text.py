@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import regex
@@ -11,7 +10,7 @@ from rich.cells import cell_len
 
 from toushi.documents.inline import Inline
 from toushi.documents.splicing import Passage, Spliced, spliced
-from toushi.documents.wrapping import in_place_of_a_break, wrapped
+from toushi.documents.wrapping import unwrapped, wrapped
 
 NARROWEST_WRAP = 50  # columns; a shorter line was ended on purpose
 _WORDS_OF_A_LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
@@ -31,13 +30,9 @@ def _passages(source: str) -> Iterator[Passage]:
         else:
             paragraphs.append([line])
     for lines in paragraphs:
-        text = lines[0][0] + "".join(
-            in_place_of_a_break(a[0], b[0]) + b[0] for a, b in pairwise(lines)
-        )
-        breaks = [source[a.end() : b.start()] for a, b in pairwise(lines)]
-        yield Passage(
-            lines[0].start(), lines[-1].end(), Inline([text]), partial(wrapped, breaks=breaks)
-        )
+        text, breaks = unwrapped(lines)
+        render = partial(wrapped, breaks=breaks)
+        yield Passage(lines[0].start(), lines[-1].end(), Inline([text]), render)
 
 
 def _is_wrapped(line: regex.Match[str], following: regex.Match[str], widths: Counter[int]) -> bool:

@@ -1,11 +1,11 @@
 """From one file to another, with a summary of what to look at first."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from toushi.console import counted, say, shorten
+from toushi.data.languages import base_language
 from toushi.data.sampling import chunks
 from toushi.documents import FORMATS, format_of, open_document
 from toushi.errors import InputError
@@ -25,7 +25,7 @@ def translate_document(
     other_inputs: Iterable[Path],
 ) -> dict[str, Any]:
     document, format = open_document(path), str(format_of(path))
-    bases = {re.split("[-_@]", code.lower())[0] for code in (document.language, language)}
+    bases = {base_language(code.partition("@")[0]) for code in (document.language, language)}
     if len(bases - {"", "und", "ll"}) > 1:  # a template says LL
         raise InputError(f"{path} is for '{document.language}', and this run writes '{language}'.")
     endings = (path.suffix.lower(),) if format == "subtitles" else FORMATS[format]

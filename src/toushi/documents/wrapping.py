@@ -1,7 +1,7 @@
 """Join the lines of a wrapped sentence, and wrap its translation into as many."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import regex
 from rich.cells import cell_len
@@ -16,6 +16,13 @@ _MAY_BREAK = regex.compile(rf"(?<=\S )(?=\S)|(?<=[{_CJK}])(?<!\p{{Ps}})(?=[{_CJK
 
 def in_place_of_a_break(before: str, after: str) -> str:
     return "" if _BOTH_CJK.fullmatch(before.rstrip()[-1:] + after.lstrip()[:1]) else " "
+
+
+def unwrapped(lines: Sequence[regex.Match[str]]) -> tuple[str, list[str]]:
+    """Lines that were found in one text: their words as one line, and the breaks between them."""
+    text = lines[0][0].strip()
+    text += "".join(in_place_of_a_break(a[0], b[0]) + b[0].strip() for a, b in pairwise(lines))
+    return text, [a.string[a.end() : b.start()] for a, b in pairwise(lines)]
 
 
 def wrapped(items: Items, breaks: Sequence[str], escape: Callable[[str], str] = str) -> str:

@@ -177,8 +177,7 @@ def build_app(
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
         usage = "uploads in the form field `files`" if task.upload else 'JSON: {"inputs": ["..."]}'
-        detail = f"{cause} This run takes {usage}.".encode(errors="replace").decode()
-        return JSONResponse({"detail": detail}, 422)
+        return refusal(request.url.path, f"{cause} This run takes {usage}.", 422)
 
     return app
 

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, ValidationError
 
+from toushi.data.languages import base_language
 from toushi.documents import html
 from toushi.documents.splicing import Spliced
 from toushi.errors import InputError
@@ -45,7 +46,7 @@ def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
     async def list_languages() -> list[dict[str, Any]]:
         source, target = pair()
         return [
-            {"code": code, "name": _NAMES.get(_base(code), code), "targets": targets}
+            {"code": code, "name": _NAMES.get(base_language(code), code), "targets": targets}
             for code, targets in ((source, [target]), (target, []))
         ]
 
@@ -53,9 +54,8 @@ def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
     async def translate(request: Request) -> dict[str, Any]:
         """JSON or a form: `q` (a text or a list), `source`, `target`, `format`, `alternatives`."""
         query, (source, target) = await _query_of(request), pair()
-        if _base(query.source) not in ("auto", _base(source)) or _base(query.target) != _base(
-            target
-        ):
+        asked = base_language(query.source), base_language(query.target)
+        if asked[0] not in ("auto", base_language(source)) or asked[1] != base_language(target):
             raise InputError(
                 f"{query.source[:20]} to {query.target[:20]} is not supported, "
                 f"only {source} to {target}."
@@ -119,8 +119,3 @@ def _detected(found: list[Prediction], source: str) -> dict[str, Any]:
 def _alternatives(found: list[Prediction], format: str | None) -> list[str]:
     whole = len(found) == 1 and format != "html"
     return [entry["output"] for entry in found[0].details["n_best"][1:]] if whole else []
-
-
-def _base(code: str) -> str:
-    """Clients write zh, zh-CN and zh-Hans."""
-    return code.casefold().replace("_", "-").partition("-")[0]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from toushi.console import counted, say, shorten
+from toushi.data.languages import base_language
 from toushi.data.readers.header import Header, commonest, parse_columns
 from toushi.data.readers.rows import Row, read_rows
 from toushi.data.readers.skips import Skips
@@ -91,7 +92,7 @@ class Table:
 
         def is_header(row: Row, above: list[Row]) -> object:
             names = {cell.casefold() for cell in row.cells}
-            plain = {name if name in known else _language(_bare(name)) for name in names}
+            plain = {name if name in known else base_language(_bare(name)) for name in names}
             titled = all(title.filled != row.filled for title in above)
             return (
                 row.line == 0 or (asked | by_group) & names or (len(plain & known) >= 2 and titled)
@@ -117,9 +118,9 @@ class Table:
             return [self._index_of(column) for column in self.chosen]
         if familiar and set(familiar) <= set(names):
             return [names.index(name) for name in familiar]
-        bases, known = [*map(_language, names)], {*map(_language, familiar)}  # en for en-US
+        bases, known = [*map(base_language, names)], {*map(base_language, familiar)}  # en for en-US
         if len(known & _LANGUAGES) == count and all(bases.count(x) == 1 for x in known):
-            return [bases.index(_language(name)) for name in familiar]
+            return [bases.index(base_language(name)) for name in familiar]
         by_role = [
             [i for i, name in enumerate(names) if {name, _bare(name)} & role] for role in self.roles
         ]
@@ -128,7 +129,7 @@ class Table:
         unnamed = [i for i in range(self.width) if not any(i in found for found in by_role)]
         if [len(found) for found in by_role if len(found) != 1] == [0] and len(unnamed) == 1:
             return [(found or unnamed)[0] for found in by_role]
-        languages = [i for i, name in enumerate(names) if _language(_bare(name)) in _LANGUAGES]
+        languages = [i for i, name in enumerate(names) if base_language(_bare(name)) in _LANGUAGES]
         if len(languages) == count and self.roles[0] >= SOURCE:
             return languages
         texts = [i for i in range(self.width) if not _holds_keys(body, i)]
@@ -219,13 +220,8 @@ def _bare(name: str) -> str:
 
 def are_languages(names: Sequence[str]) -> bool:
     return bool(names) and all(
-        _language(n) in _LANGUAGES and len(_language(n)) < 4 and n.isascii() for n in names
+        base_language(n) in _LANGUAGES and len(base_language(n)) < 4 and n.isascii() for n in names
     )
-
-
-def _language(name: str) -> str:
-    """'zh' for zh-CN and zh_Hans."""
-    return name.replace("_", "-").partition("-")[0]
 
 
 def read_labelled(

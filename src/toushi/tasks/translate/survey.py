@@ -11,7 +11,7 @@ import regex
 
 from toushi.tasks.translate.copies import places_of
 from toushi.tasks.translate.pipeline.conventions import Conventions
-from toushi.tasks.translate.pipeline.normalise import script_of
+from toushi.tasks.translate.pipeline.normalise import LETTER, script_of
 from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS
 from toushi.tasks.translate.pipeline.sentences import sentences, word_before_full_stop
 from toushi.tasks.translate.pipeline.slots import SLOTS
@@ -28,7 +28,6 @@ _LEARNABLE = ("digit", "bracketed", "emphasis", "capitals")
 _ALWAYS_ALIKE = ("placeholder", "tag", "address", "option", "mark")  # no exceptions by text
 _CJK_SCRIPTS = {"CJK", "HIRAGANA", "KATAKANA"}
 _NO_QUOTES = str.maketrans("", "", '"“”„«»「」')  # the splitter leaves a quotation whole
-_LETTER = regex.compile(r"\p{L}")
 _INNER_WORD = regex.compile(r"(?<=[\p{L}\d,] )[\p{Lu}\p{Ll}]+")
 _FIRST_WORD = regex.compile(r"^\p{Lu}\p{Ll}*", regex.M)
 _FINAL_MARK = regex.compile(r"(?r)( ?\p{Sentence_Terminal})\p{P}{0,2}")
@@ -55,7 +54,7 @@ def survey(
 def _survey(sources: Texts, targets: Texts, pieces: Texts) -> Conventions:
     scripts = _scripts(sources)
     cjk_target = bool(_CJK_SCRIPTS & {*_scripts(targets, share=0.3)})
-    if fmean(not _LETTER.search(source) for source in sources) > 0.5:
+    if fmean(not LETTER.search(source) for source in sources) > 0.5:
         return Conventions(scripts, cjk_target, prose=False)
     split = [sentences(source.translate(_NO_QUOTES)) for source in sources]
     abbreviations = _abbreviations(split)

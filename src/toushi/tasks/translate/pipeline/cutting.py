@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import regex
 
-from .normalise import CJK, flatten, from_cjk, normalise, to_cjk
+from .normalise import IS_CJK, LETTER, flatten, from_cjk, normalise, to_cjk
 from .recasing import in_ordinary_case
 from .sentences import CLAUSE_MARKS, QUOTATION, clause_cut, sentences, word_cut
 from .slots import CLOSE, HINT, HINTS, MARK, OPEN, SLOTS, masked, numbered, unmasked
@@ -17,10 +17,8 @@ _BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
 _LAYOUT = regex.compile(rf"(^\s+|(?<!\s)(?:\s*+$|(?=\s*?{_BREAK})\s++|\s{{4,}}+))")
 _COLUMN_OF_SPANS = regex.compile(rf"[{HINTS}][{HINTS}\p{{P}}\p{{S}} ]{{0,40}}(?<=  )")
 _SPACES = regex.compile(r"\s+")
-_LETTER = regex.compile(r"\p{L}")
 _TAG = regex.compile(f"[{OPEN}{CLOSE}]")
 _MARKUP = regex.compile(rf"\s*[{OPEN}{CLOSE}{MARK}][{OPEN}{CLOSE}{MARK}\s]*")
-_IS_CJK = regex.compile(f"[{CJK}]")
 _BULLET = r"(?:[-*+•·>–—]|\#+|\(?[a-z]\))\s"
 _EDGES = [
     (
@@ -82,7 +80,7 @@ class Cutter:
             found = self.finder.kept(column)
             spans += found
             rest = masked(column, found)
-            if not _LETTER.search(rest):
+            if not LETTER.search(rest):
                 items.append(rest)
                 continue
             if options := _COLUMN_OF_SPANS.match(rest):  # "-q,  --quiet  print nothing"
@@ -108,7 +106,7 @@ class Cutter:
             else:
                 groups.append(sentence)
         for number, group in enumerate(groups, 1):
-            if _LETTER.search(group) or not group[-1].isspace():
+            if LETTER.search(group) or not group[-1].isspace():
                 yield from self._quotations(group.strip())
                 yield from [Gap()] if number < len(groups) else []
             else:  # such as the "1. " of a list
@@ -121,19 +119,19 @@ class Cutter:
             inside = found[0][1:-1].strip()
             several = len(sentences(inside, self.abbreviations)) > 1
             bracketed = found[0][0] in "(（"
-            if _LETTER.search(inside) and (several or (found[0] == text and not bracketed)):
+            if LETTER.search(inside) and (several or (found[0] == text and not bracketed)):
                 if before := text[done : found.start()].strip():
                     yield from (*self._sentence(before, goes_on=True), Gap())
                 marks = self._punctuation(found[0]) if bracketed else self.conventions.quotes
                 yield from (marks[0], *self._passage(inside), marks[-1])
                 done = found.end()
-                yield from [Gap()] if _LETTER.search(text, done) else []
+                yield from [Gap()] if LETTER.search(text, done) else []
         if rest := text[done:].strip():
             yield from self._sentence(rest, continues=done > 0)
 
     def _sentence(self, text: str, goes_on: bool = False, continues: bool = False) -> list[Part]:
         """What is no word comes off the edges: the model would try to make it one."""
-        if not _LETTER.search(text):
+        if not LETTER.search(text):
             return [self._punctuation(text)]
         for left, right in _EDGES:
             head, ends = left.match(text)[0], right.match(text)
@@ -143,23 +141,23 @@ class Cutter:
         sentence = words + final if tail.strip() else words + tail + final
         parts = self._clauses(sentence, goes_on, continues)
         # Chinese puts no space beside an emoji, where other languages do.
-        before = [Gap()] if head.endswith(MARK) and _IS_CJK.match(words) else []
-        after = [Gap()] if (tail or foot).startswith(MARK) and _IS_CJK.match(words[-1]) else []
+        before = [Gap()] if head.endswith(MARK) and IS_CJK.match(words) else []
+        after = [Gap()] if (tail or foot).startswith(MARK) and IS_CJK.match(words[-1]) else []
         if tail.strip() and isinstance(parts[-1], Segment):
             parts[-1].tail = [*after, tail]
             return [head, *before, *parts, foot]
         return [head, *before, *parts, *after, tail.strip() + foot]
 
     def _clauses(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
-        if not _LETTER.search(text):
+        if not LETTER.search(text):
             return [self._punctuation(text)]
         if not self.conventions.has_slots and (markup := [*_MARKUP.finditer(text)]):
             # Such a model would lose them, so it gets the text on either side.
             marks = markup[len(markup) // 2]
             first = self._clauses(text[: marks.start()], True, continues)
-            gap = [Gap()] if _IS_CJK.search(text) else []
+            gap = [Gap()] if IS_CJK.search(text) else []
             before, after = ([] if marks[0][n] == x else gap for n, x in ((0, CLOSE), (-1, OPEN)))
-            after = after if _LETTER.search(text, marks.end()) else []
+            after = after if LETTER.search(text, marks.end()) else []
             rest = self._clauses(text[marks.end() :], goes_on, True)
             return [*first, *before, marks[0], *after, *rest]
         overflows = len(text) > 1 and self._overflows(text)

@@ -8,7 +8,7 @@ import regex
 from .arguments import orders_of, with_positions
 from .conventions import Conventions
 from .cutting import Gap, Part, Parts, Segment
-from .normalise import CJK
+from .normalise import IS_CJK
 from .numbers import digits_of
 from .slots import filled
 from .spans import NUMBERS, Span
@@ -16,7 +16,6 @@ from .spans import NUMBERS, Span
 _FULL_STOP = regex.compile(r"(?r)\s?(?<!\.|\.\p{L})[.。।]$")
 _FINAL_MARKS = regex.compile(r"(?r)\s?[\p{Sentence_Terminal},;:，；：]*$")
 _QUOTE = regex.compile(r'["“”„]')
-_IS_CJK = regex.compile(f"[{CJK}]")
 _IN_A_WORD = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}\d_]")
 _EMOJI = regex.compile(r"[\p{Emoji_Presentation}\ufe0f]")
 _FIRST_WORD = regex.compile(r"\p{L}+")
@@ -93,15 +92,15 @@ def _with_terms_as_words(parts: Sequence[str | Span]) -> Iterator[str | Span]:
     """The model cannot see a term's script, and may put spaces beside Chinese."""
     for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):
         if isinstance(part, str):
-            if _is_cjk_term(before) and _IS_CJK.match(part.lstrip()):
+            if _is_cjk_term(before) and IS_CJK.match(part.lstrip()):
                 part = part.lstrip()
-            if _is_cjk_term(after) and (_IS_CJK.match(part.rstrip()[-1:]) or _is_cjk_term(before)):
+            if _is_cjk_term(after) and (IS_CJK.match(part.rstrip()[-1:]) or _is_cjk_term(before)):
                 part = part.rstrip()
         yield part
 
 
 def _is_cjk_term(part: str | Span) -> bool:
-    return isinstance(part, Span) and part.kind == "term" and bool(_IS_CJK.search(part.text))
+    return isinstance(part, Span) and part.kind == "term" and bool(IS_CJK.search(part.text))
 
 
 def _would_merge(before: str | Span, after: str | Span) -> bool:
@@ -136,4 +135,4 @@ def _is_spaced(left: str, right: str, conventions: Conventions) -> bool:
     if not left or left[-1].isspace() or right[0].isspace():
         return False
     edges = left[-1] + right[0]
-    return not (conventions.cjk_target and (_IS_CJK.search(edges) or not edges.isascii()))
+    return not (conventions.cjk_target and (IS_CJK.search(edges) or not edges.isascii()))

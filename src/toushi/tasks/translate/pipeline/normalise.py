@@ -7,6 +7,8 @@ from functools import cache
 import regex
 
 CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff60"
+IS_CJK = regex.compile(f"[{CJK}]")
+LETTER = regex.compile(r"\p{L}")
 
 # A joiner is part of an emoji, or of the spelling in Arabic and Indic scripts.
 _JOINS = (

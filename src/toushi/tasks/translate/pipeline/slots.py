@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from .normalise import CJK
+from .normalise import CJK, IS_CJK
 from .spans import NUMBERS, PLACEHOLDER, RESERVED, Span
 
 SLOTS = "".join(map(chr, range(0xFDD0, 0xFDDC)))
@@ -66,7 +66,7 @@ def numbered(text: str, originals: Iterable[str], first: int = 0) -> str:
 
     def with_slot(hint: regex.Match[str]) -> str:
         slot, original = next(both)
-        space = "" if regex.match(f"[{CJK}]", original) else " "
+        space = "" if IS_CJK.match(original) else " "
         return TERM + space + original + slot if hint[0] == TERM else hint[0] + slot
 
     return HINT.sub(with_slot, _OPENING.sub(r"\1 ", _SPACE_BESIDE_CJK.sub("", text))).replace(
