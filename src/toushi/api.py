@@ -129,11 +129,8 @@ class Run:
         if chosen.raw or chosen.n_best:
             raise InputError("--raw and --n-best do not apply to a document. Leave them out.")
         predict = partial(self._answers, options=chosen, keep_going=False)
-        source, target, language = (
-            user_path(file),
-            user_path(output),
-            "".join(self.info.languages[1:]),
-        )
+        source, target = user_path(file), user_path(output)
+        language = self.info.languages[1] if self.info.languages else ""
         return translate_document(source, target, predict, language, files_read(chosen))
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:

@@ -21,8 +21,8 @@ KINDS: dict[Any, str] = {
     float: "a number",
     bool: "true or false",
     str: "text",
+    list[str]: "text, or a list of texts",
 }
-KINDS |= {list[str]: "text, or a list of texts"}
 
 
 def flag(name: str) -> str:

@@ -12,7 +12,7 @@ from toushi.documents.base import Document, Segment
 
 _ONE_FORM = ("zh", "ja", "ko", "vi", "th", "id")
 _DIRECTIVE = regex.compile(
-    r"%(?:%|(?P<position>\d+\$)?(?:\(\w+\))?[-+#0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
+    r"%(?:%|(?:\d+\$)?(?:\(\w+\))?[-+#0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
     r"(?:<PRI\w+>|[hlLqjzt]*[A-Za-z]))"
 )
 # The letter that a menu underlines: _Open, Save &As, E&xit, but not R&D.

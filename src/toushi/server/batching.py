@@ -30,6 +30,8 @@ class Batcher:
     async def __call__(
         self, texts: list[str], options: dict[str, Any], unwanted: Callable[[], bool]
     ) -> list[Prediction]:
+        if not texts:
+            return []
         job = _Job([*texts], options, unwanted, asyncio.get_running_loop().create_future())
         self.waiting.append(job)
         if self.working is None or self.working.done():
@@ -39,7 +41,7 @@ class Batcher:
     async def _work(self) -> None:
         while self.waiting:
             batch = self._next_batch()
-            jobs = [*dict.fromkeys(job for job, _ in batch)] or self.waiting[:1]
+            jobs = [*dict.fromkeys(job for job, _ in batch)]
             try:
                 found = await self.predict(
                     [text for _, text in batch], jobs[0].options, partial(_all_unwanted, jobs)
@@ -61,11 +63,8 @@ class Batcher:
         """The request at the front always gets on, so none waits for ever."""
         first, *others = self.waiting
         alike = [job for job in others if job.options == first.options]
-        batch = [(first, first.texts.pop(0))] if first.texts else []
-        room = CHARACTERS_AT_ONCE
-        for job in (
-            sorted([first, *alike], key=lambda job: sum(map(len, job.texts))) if batch else ()
-        ):
+        batch, room = [(first, first.texts.pop(0))], CHARACTERS_AT_ONCE
+        for job in sorted([first, *alike], key=lambda job: sum(map(len, job.texts))):
             while job.texts and len(job.texts[0]) <= room:
                 room -= len(job.texts[0])
                 batch.append((job, job.texts.pop(0)))

@@ -49,10 +49,11 @@ def encode_pairs(
         texts = [normalised(pair, cutter) for pair in pairs]
         given = [slotted(pair, cutter.finder) for pair in texts] if cutter else texts
         usual, changes = encoded(given), augmenter(texts) if augmenter else {}
-        for index, pair in enumerate(pairs if memory else ()):
-            if memory and cutter and (match := memory.useful(pair.source)):
-                source, target = changes.get(index, given[index])
-                changes[index] = with_match(source, match[:2], cutter.finder), target
+        if memory and cutter:
+            for index, pair in enumerate(pairs):
+                if match := memory.useful(pair.source):
+                    source, target = changes.get(index, given[index])
+                    changes[index] = with_match(source, match[:2], cutter.finder), target
         altered, kept = dict(zip(changes, encoded(changes.values()), strict=True)), []
         for index, (pair, ids) in enumerate(zip(pairs, usual, strict=True)):
             if ids is None:
