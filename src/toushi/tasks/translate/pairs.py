@@ -10,6 +10,7 @@ from toushi.data.readers.rows import TABLE_SUFFIXES, Row
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, is_usable
 from toushi.data.readers.text import read_row_lines, suffix
+from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH
 from toushi.errors import InputError
 from toushi.tasks.translate.bitexts.collection import Bitext, is_bitext, open_bitexts, report
 
@@ -87,6 +88,11 @@ class PairFiles:
         if skips.counts or not isinstance(file, Bitext):  # one of a folder's files may be empty
             skips.report(kept, "Each row needs a source and a target; --columns picks them.")
         return kept
+
+
+def max_characters(max_length: int) -> int:
+    """A longer text is sure to have more than `max_length` tokens."""
+    return max(MAX_PIECE_LENGTH * max_length, MAX_CELL_LENGTH)
 
 
 def _is_table(path: Path) -> bool:

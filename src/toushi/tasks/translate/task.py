@@ -9,15 +9,13 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-import regex
 from msgspec import Meta
 
-from toushi.config.options import flag
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.readers.tables import MAX_CELL_LENGTH, are_languages
+from toushi.data.readers.tables import are_languages
 from toushi.data.sampling import Stream, chunks
-from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import Tokenizer, fitting_size
 from toushi.errors import InputError
 from toushi.models.outputs import Outcomes, notice_summaries
 from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary, next_token_loss
@@ -31,26 +29,24 @@ from toushi.tasks.translate.aids import Aids
 from toushi.tasks.translate.augmentation import Augmenter
 from toushi.tasks.translate.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.confidence import USUAL_WEIGHTS, Weights, fitted_weights
-from toushi.tasks.translate.copies import slotted
 from toushi.tasks.translate.encoding import encode_pairs, normalised
 from toushi.tasks.translate.explaining import explained
 from toushi.tasks.translate.exporting import for_export
 from toushi.tasks.translate.familiarity import Familiarity
 from toushi.tasks.translate.memory import Memory
 from toushi.tasks.translate.nearest import nearest_texts
-from toushi.tasks.translate.pairs import Pair, PairFiles
+from toushi.tasks.translate.pairs import Pair, PairFiles, max_characters
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.cutting import Cutter
-from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.slots import SLOTS, SYMBOLS
-from toushi.tasks.translate.pipeline.spans import SpanFinder
 from toushi.tasks.translate.scores import (
     chrf,
     sentence_chrfs,
     translation_outcomes,
     translation_scores,
 )
-from toushi.tasks.translate.survey import guess, survey
+from toushi.tasks.translate.study import cutter_for, sides_of, study
+from toushi.tasks.translate.survey import guess
 from toushi.tasks.translate.translator import Translator
 from toushi.validation import Count, Size, convert, parse, require
 
@@ -69,7 +65,6 @@ LADDER = [
 ]
 PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_BASELINE = 50_000
-PAIRS_FOR_THE_SURVEY = 20_000
 PAIRS_FOR_THE_LEXICON = 15_000
 FEWEST_TO_ALTER = 300  # a smaller corpus needs every pair as it is
 PAIRS_FOR_CALIBRATION = 600
@@ -92,9 +87,7 @@ class Translate(Task[Pairs]):
     conventions: Saved[Conventions | None] = None
     familiarity: Saved[Familiarity | None] = None
     confidence_weights: Saved[Weights | None] = None  # once training has ended
-    languages: Saved[Annotated[list[str], Meta(max_length=2)] | None] = (
-        None  # if the data names them
-    )
+    languages: Saved[Annotated[list[str], Meta(max_length=2)] | None] = None  # of TMX, PO or XLIFF
     learns_slots_late: Saved[bool] = False  # it was fine-tuned from a run that had none
     reads_matches: Saved[bool] = False
     memory: Memory | None = None  # of the training pairs, if it reads matches
@@ -104,23 +97,18 @@ class Translate(Task[Pairs]):
         super().__init__(settings)
         self.max_length = settings.max_length or 256
 
-    @property
-    def max_characters(self) -> int:
-        """A longer text is sure to have more than `max_length` tokens."""
-        return max(MAX_PIECE_LENGTH * self.max_length, MAX_CELL_LENGTH)
-
     def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
         if self.languages and columns == self.settings.columns and self.column_names is not None:
             columns = None  # they chose languages, by which other files need not be laid out
-        familiar = self.column_names or ()
-        files = PairFiles(paths, columns, familiar, self.max_characters, self.group_column)
+        familiar, longest = self.column_names or (), max_characters(self.max_length)
+        files = PairFiles(paths, columns, familiar, longest, self.group_column)
         if self.column_names is None:
             self.column_names, self.languages = files.column_names, files.languages or None
         return Stream(files.name, files, files.count, self.unit, lambda x: x.group or x.source)
 
     def fit(self, train: Pairs, budget: Budget) -> None:
         some = train.sample(PAIRS_FOR_THE_TOKENIZER)
-        sources, targets = _sides(some)
+        sources, targets = sides_of(some)
         size = self.settings.vocab_size or fitting_size(sources + targets, some.count / train.count)
         symbols = SYMBOLS if size >= SMALLEST_WITH_SLOTS else ""
         self.tokenizer = Tokenizer.learn(sources + targets, size, symbols=symbols)
@@ -146,30 +134,15 @@ class Translate(Task[Pairs]):
         pieces = [*self.targets.pieces, *(range(len(self.tokenizer)) if shared else ())]
         self.targets = TargetVocabulary(self.tokenizer, pieces)
         for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
-            self.targets = self.targets.extended(_sides(pairs)[1])
+            self.targets = self.targets.extended(sides_of(pairs)[1])
         self._study(train)
         self._remember(train)
         return False
 
     def _study(self, train: Pairs) -> None:
-        """Learn all that the pipeline and the search need, besides what `inherit` has given."""
-        some = train.sample(PAIRS_FOR_THE_SURVEY)
-        self.conventions = survey(*_sides(some), self.tokenizer.pieces, self.conventions)
-        vars(self).pop("cutter", None)
-        cutter = self.cutter
-        pairs = (normalised(pair, cutter) for pair in some)
-        given = (slotted(pair, cutter.finder) if cutter else pair for pair in pairs)
-        sources, targets = zip(*given, strict=True)
-        # Beside a slot, a target may be cut into other pieces: "5th" leaves a "th".
-        written = [*targets, *(SLOTS if self.conventions.has_slots else "")]
-        self.targets = self.targets.extended(written)
-        source_ids, target_ids = map(self.tokenizer.encode, (sources, targets))
-        ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
-        most = max(2.0, float(np.quantile(ratios, 0.99)))
-        self.length_ratio = max(most, vars(self).get("length_ratio", 0))
-        self.familiarity = Familiarity.learn(
-            sources, source_ids, target_ids, len(self.tokenizer), self.familiarity
-        )
+        found = study(train, self.targets, self.max_length, self.conventions, self.familiarity)
+        self.conventions, self.familiarity, self.targets, ratio = found
+        self.length_ratio = max(ratio, vars(self).get("length_ratio", 0))  # or what it inherited
         self.confidence_weights = None
 
     def _remember(self, train: Pairs) -> None:
@@ -305,7 +278,7 @@ class Translate(Task[Pairs]):
 
     @cached_property
     def cutter(self) -> Cutter | None:
-        return self._cutter_with() if self._conventions.prose else None
+        return cutter_for(self._conventions, self.tokenizer, self.max_length)
 
     @property
     def _conventions(self) -> Conventions:
@@ -313,40 +286,18 @@ class Translate(Task[Pairs]):
 
     @cached_property
     def _aids(self) -> Aids:
-        return Aids(self._cutter_with().finder)
+        def read(paths: list[Path], columns: str | None) -> Pairs:
+            return self.read(paths, columns or self.settings.columns)
 
-    def _cutter_with(self, keep: Sequence[str] = ()) -> Cutter:
-        try:
-            finder = SpanFinder(self._conventions, self.tokenizer.pieces, keep)
-        except regex.error as error:
-            raise InputError(f"--keep {error.pattern} is no regular expression: {error}.") from None
-        return Cutter(finder, lambda text: len(self.tokenizer.encode([text])[0]), self.max_length)
+        return Aids(self.cutter, self.memory, self.column_names or (), read)
 
     def _translator(
         self, model: Model, search: Search, options: Settings | None = None
     ) -> Translator:
-        asked = options.given() if options else {}
-        cutter, memory = (None, None) if asked.get("raw") else (self.cutter, self.memory)
-        for name in ("keep", "glossary", "memory"):
-            if asked.get(name) and not cutter:
-                cause = "--raw" if asked.get("raw") else "a run whose sources have no words"
-                raise InputError(f"{flag(name)} does not go with {cause}. Leave it out.")
-        if asked.get("keep"):
-            cutter = self._cutter_with(asked["keep"])
-        glossary = None
-        if asked.get("glossary"):
-            glossary = self._aids.glossary(asked["glossary"], self.column_names or ())
-        if asked.get("memory"):
-            columns = asked.get("columns") or self.settings.columns
-            memory = self._aids.memory(asked["memory"], lambda paths: self.read(paths, columns))
+        cutter, memory, glossary = self._aids.chosen(options.given() if options else {})
         parts = self.max_length, self.length_ratio, self.familiarity, search, cutter
         return Translator(model, self.targets, *parts, memory, self.reads_matches, glossary)
 
     def _quickly(self, model: Model, pairs: Sequence[Pair]) -> list[str]:
         translator = self._translator(model, Search(1))
         return [translator.output(line) for line in translator.lines([p.source for p in pairs])]
-
-
-def _sides(pairs: Iterable[Pair]) -> tuple[list[str], list[str]]:
-    both = [(flatten(normalise(pair.source)), normalise(pair.target)) for pair in pairs]
-    return [source for source, _ in both], [target for _, target in both]

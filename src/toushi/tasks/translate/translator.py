@@ -13,7 +13,7 @@ from torch import Tensor
 from toushi.console import shorten
 from toushi.data.batching import group_by_length
 from toushi.data.sequences import pad
-from toushi.data.tokenizers.bpe import END, MAX_PIECE_LENGTH
+from toushi.data.tokenizers.bpe import END
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.scorer import DecoderScorer, Scorer
 from toushi.decoding.search import Hypothesis
@@ -26,6 +26,7 @@ from toushi.tasks.translate.copies import with_match
 from toushi.tasks.translate.familiarity import Familiarity
 from toushi.tasks.translate.glossary import among, unused_terms
 from toushi.tasks.translate.memory import Memory
+from toushi.tasks.translate.pairs import max_characters
 from toushi.tasks.translate.pipeline.arguments import orders_of
 from toushi.tasks.translate.pipeline.cutting import Cutter, Parts, Segment
 from toushi.tasks.translate.pipeline.joining import joined, lost_spans
@@ -184,8 +185,7 @@ class Translator:
     def _search(self, texts: Sequence[str]) -> list[Searched]:
         if not texts:
             return []
-        limit = self.max_length
-        longest = max(MAX_PIECE_LENGTH * limit, 10_000)  # characters; more are sure to be cut
+        limit, longest = self.max_length, max_characters(self.max_length)
         whole = self.vocabulary.tokenizer.encode([text[:longest] for text in texts])
         sources = [[*ids[: limit - 1], END] for ids in whole]
         found: dict[int, list[Hypothesis]] = {}

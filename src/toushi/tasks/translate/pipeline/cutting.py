@@ -1,7 +1,7 @@
 """Take a text apart: into segments for the model, and the layout and spans between them."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import regex
@@ -92,6 +92,11 @@ class Cutter:
     def with_glossary(self, terms: Terms) -> "Cutter":
         finder = copy.copy(self.finder)
         finder.glossary = terms
+        return Cutter(finder, self.count_tokens, self.max_tokens)
+
+    def keeping(self, patterns: Sequence[str]) -> "Cutter":
+        finder = copy.copy(self.finder)
+        finder.keep = [regex.compile(pattern) for pattern in patterns]
         return Cutter(finder, self.count_tokens, self.max_tokens)
 
     def whole(self, text: str) -> str:

@@ -1,0 +1,65 @@
+"""Learn from the training pairs all that the pipeline and the search need."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from toushi.data.sampling import Stream
+from toushi.data.tokenizers.bpe import Tokenizer
+from toushi.models.text_writer import TargetVocabulary
+from toushi.tasks.translate.copies import slotted
+from toushi.tasks.translate.encoding import normalised
+from toushi.tasks.translate.familiarity import Familiarity
+from toushi.tasks.translate.pairs import Pair
+from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.cutting import Cutter
+from toushi.tasks.translate.pipeline.normalise import flatten, normalise
+from toushi.tasks.translate.pipeline.slots import SLOTS
+from toushi.tasks.translate.pipeline.spans import SpanFinder
+from toushi.tasks.translate.survey import survey
+
+PAIRS_FOR_THE_SURVEY = 20_000
+
+
+class Findings(NamedTuple):
+    conventions: Conventions
+    familiarity: Familiarity
+    vocabulary: TargetVocabulary  # with the pieces that slots bring
+    length_ratio: float
+
+
+def study(
+    train: Stream[Pair],
+    vocabulary: TargetVocabulary,
+    max_length: int,
+    conventions: Conventions | None,  # these two: of the run that is fine-tuned
+    familiarity: Familiarity | None,
+) -> Findings:
+    some, tokenizer = train.sample(PAIRS_FOR_THE_SURVEY), vocabulary.tokenizer
+    conventions = survey(*sides_of(some), tokenizer.pieces, conventions)
+    cutter = cutter_for(conventions, tokenizer, max_length)
+    pairs = (normalised(pair, cutter) for pair in some)
+    given = (slotted(pair, cutter.finder) if cutter else pair for pair in pairs)
+    sources, targets = zip(*given, strict=True)
+    # Beside a slot, a target may be cut into other pieces: "5th" leaves a "th".
+    vocabulary = vocabulary.extended([*targets, *(SLOTS if conventions.has_slots else "")])
+    source_ids, target_ids = map(tokenizer.encode, (sources, targets))
+    ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
+    familiarity = Familiarity.learn(sources, source_ids, target_ids, len(tokenizer), familiarity)
+    return Findings(
+        conventions, familiarity, vocabulary, max(2.0, float(np.quantile(ratios, 0.99)))
+    )
+
+
+def cutter_for(conventions: Conventions, tokenizer: Tokenizer, max_length: int) -> Cutter | None:
+    """None if the sources are no prose, and go to the model as they are."""
+    if not conventions.prose:
+        return None
+    finder = SpanFinder(conventions, tokenizer.pieces)
+    return Cutter(finder, lambda text: len(tokenizer.encode([text])[0]), max_length)
+
+
+def sides_of(pairs: Iterable[Pair]) -> tuple[list[str], list[str]]:
+    both = [(flatten(normalise(pair.source)), normalise(pair.target)) for pair in pairs]
+    return [source for source, _ in both], [target for _, target in both]
