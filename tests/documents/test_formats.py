@@ -12,7 +12,7 @@ import lxml.html
 import polib
 import pysubs2
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 from markdown_it import MarkdownIt
@@ -262,6 +262,43 @@ def test_xliff_gets_targets_with_the_sources_codes(folder, content, mark):
     assert mark in json.dumps({**target.attrib, **target.getparent().attrib})
     assert finished.text == "完成"
     assert "BIG" in "".join(etree.fromstring(through(folder, "a.xlf", content)).itertext())
+
+
+WORDS = st.lists(st.text('ab 猫,.&<>"\\', min_size=1, max_size=8), min_size=1, max_size=5)
+
+
+@given(WORDS)
+def test_any_catalogue_gets_each_source_back_as_its_translation(folder, messages):
+    catalogue = polib.POFile()
+    catalogue.extend(polib.POEntry(msgid=message) for message in dict.fromkeys(messages))
+    filled = polib.pofile(through(folder, "a.po", str(catalogue), str).decode())
+    assert [(x.msgid, x.msgstr) for x in filled] == [(x.msgid, x.msgid) for x in catalogue]
+
+
+@given(WORDS, st.data())
+def test_any_xliff_source_comes_back_as_its_target(folder, texts, data):
+    parent = source = etree.SubElement(
+        etree.SubElement(etree.Element("xliff"), "trans-unit"), "source"
+    )
+    for number, text in enumerate(texts):
+        code = etree.SubElement(
+            parent, data.draw(st.sampled_from(["g", "x", "bx", "ex"])), id=str(number // 2)
+        )
+        code.tail, parent = text, code if code.tag == "g" else source
+    output = through(folder, "a.xlf", etree.tostring(source.getroottree()), str)
+    target = etree.fromstring(output).find(".//target")
+    assert [*map(etree.tostring, target)] == [*map(etree.tostring, source)]
+
+
+@settings(max_examples=10)
+@given(WORDS)
+def test_any_word_paragraph_comes_back_equal(folder, texts):
+    paragraph = (document := docx.Document()).add_paragraph()
+    for text in texts:
+        paragraph.add_run(text).bold = len(text) % 2 == 0
+    document.save(file := io.BytesIO())
+    output = docx.Document(io.BytesIO(through(folder, "a.docx", file.getvalue(), str)))
+    assert output.element.xml == document.element.xml
 
 
 def word_file():
