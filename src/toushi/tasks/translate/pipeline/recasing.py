@@ -12,6 +12,8 @@ def in_ordinary_case(text: str, finder: SpanFinder) -> str:
     case = finder.conventions.case
     if case == "mixed" and not _TWO_CAPITALS.search(text):
         return text
+    if case == "lower" and text.islower():
+        return text
     spans = finder.candidates(text)
     code = [span for span in spans if span.kind not in ("capitals", "emphasis")]
     if case != "mixed":  # the sources have only one

@@ -59,7 +59,9 @@ _KINDS = {
 }
 # These two are only for speed.
 _PLAIN_WORD = r"\p{Lu}?+[\p{Ll}\p{Lo}]*+(?:['-]\p{Ll}++)*+"
-_PLAIN = regex.compile(rf"(?:(?=\p{{L}}){_PLAIN_WORD}(?:[,.;:!?]?+(?: |$)|[，。！？、；：]))++")
+_PLAIN = regex.compile(
+    rf"(?:(?=\p{{L}}){_PLAIN_WORD}(?:(?: ?[,.;:!?])?(?: |$)|[，。！？、；：]))++"
+)
 _NOTHING_STARTS_HERE = r"(?![\p{Han}\s]|(?<=[a-z])[a-z])"
 _SPAN = regex.compile(
     f"{_NOTHING_STARTS_HERE}(?:{'|'.join(f'(?P<{k}>{p})' for k, p in _KINDS.items())})", regex.V1
