@@ -29,7 +29,8 @@ def output_loss(x: Tensor, output: nn.Linear, targets: Tensor, smoothing: float 
         weight = torch.cat([weight, output.bias[:, None]], dim=1)
     dtype = compute_dtype(x)
     with torch.autocast(x.device.type, enabled=False):
-        return _OutputLoss.apply(x, weight, targets, smoothing, dtype, torch.is_grad_enabled())
+        options = smoothing, dtype, torch.is_grad_enabled()
+        return _OutputLoss.apply(x, weight, targets, *options)
 
 
 class _OutputLoss(torch.autograd.Function):
@@ -67,9 +68,7 @@ class _OutputLoss(torch.autograd.Function):
             chunk, real = slice(start, start + rows), slice(len(x) - start)
             logits = x_narrow[chunk] @ weight_narrow.T  # (rows, vocabulary)
             probabilities = logits.softmax(-1)
-            # logsumexp = logit - log(probability) for any token. The likeliest cannot underflow.
-            top_logit, top_probability = logits[real].amax(-1), probabilities[real].amax(-1)
-            loss += (top_logit.to(x.dtype) - top_probability.to(x.dtype).log()).sum()
+            loss += _logsumexp(logits[real], probabilities[real], targets[chunk], x.dtype).sum()
             if needs_gradients:
                 x_gradient[chunk] += (probabilities @ weight_narrow)[real]
                 weight_gradient += probabilities.T @ x_narrow[chunk]
@@ -80,3 +79,12 @@ class _OutputLoss(torch.autograd.Function):
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         x_gradient, weight_gradient = ctx.saved_tensors
         return x_gradient * scale, weight_gradient * scale, None, None, None, None
+
+
+def _logsumexp(logits: Tensor, softmax: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
+    """It is logit - log(probability) for any token whose probability has not underflowed."""
+    logit, probability = (x.gather(1, targets[:, None]) for x in (logits, softmax))
+    # The likeliest token's never has. A GPU finds that sooner than it could answer the question.
+    if not logits.is_cpu or probability.min() < torch.finfo(softmax.dtype).tiny:
+        logit, probability = logits.amax(-1), softmax.amax(-1)
+    return logit.to(dtype) - probability.to(dtype).log()
