@@ -3,7 +3,7 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from toushi.kernels.attention import batched_product, softmax
+from toushi.kernels.attention import batched_product, fast_attention, softmax
 from toushi.kernels.dropout import dropout
 from toushi.kernels.logits import logits_of
 from toushi.kernels.loss import output_loss
@@ -60,3 +60,16 @@ def test_the_logits_of_a_search_are_the_output_layers(rows, bias, monkeypatch):
     monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "AVX512")
     x, output = torch.randn(rows, 2, 16)[:, -1], torch.nn.Linear(16, 50, bias)
     assert_close(logits_of(x, output), output(x))
+
+
+@pytest.mark.parametrize("keys", [1, 16, 21])
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
+def test_the_keys_that_fill_up_a_vector_are_never_seen(keys, dtype):
+    inputs = [torch.randn(2, 3, n, 8).to(dtype).requires_grad_() for n in (5, keys, keys)]
+    hiding = (torch.rand(2, 1, 5, keys) < 0.7).index_fill(3, torch.tensor(0), True)
+    tolerance = {"atol": 0.03, "rtol": 0.03} if dtype == torch.bfloat16 else {}
+    for mask in (None, hiding):
+        both = fast_attention(*inputs, mask, 0.0), F.scaled_dot_product_attention(*inputs, mask)
+        assert_close(*both, **tolerance)
+        direction = torch.randn_like(both[0])
+        assert_close(*(torch.autograd.grad(y, inputs, direction) for y in both), **tolerance)

@@ -12,13 +12,32 @@ from toushi.kernels.dropout import dropout
 from toushi.kernels.precision import compute_dtype
 
 _VECTOR_LENGTH = 16
+_SHORT = 64  # keys
 
 
 def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
-    # In bfloat16 on a CPU, torch's fused kernel takes 4 to 10 times as long as separate steps.
-    if not (q.is_cpu and q.dtype == torch.bfloat16):
+    if not q.is_cpu:
         with attention_kernels(q):
             return F.scaled_dot_product_attention(q, k, v, mask, rate)
+    if not rate and k.size(-2) <= _SHORT and q.requires_grad:
+        return _over_whole_vectors(q, k, v, mask)
+    # On a CPU, torch's fused kernel has no dropout, and is several times slower in bfloat16.
+    if rate or q.dtype == torch.bfloat16:
+        return _in_steps(q, k, v, mask, rate)
+    return F.scaled_dot_product_attention(q, k, v, mask)
+
+
+def _over_whole_vectors(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+    """The fused kernel is slow on keys that do not fill a vector register, so add hidden ones."""
+    spare, dtype = -k.size(-2) % _VECTOR_LENGTH, torch.promote_types(q.dtype, torch.float32)
+    mask = torch.ones(1, k.size(-2), dtype=torch.bool) if mask is None else mask
+    k, v = (F.pad(x, (0, 0, 0, spare)).to(dtype) for x in (k, v))
+    with torch.autocast("cpu", enabled=False):
+        heads = F.scaled_dot_product_attention(q.to(dtype), k, v, F.pad(mask, (0, spare)))
+    return heads.to(q.dtype)
+
+
+def _in_steps(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
     scores = batched_product(q, k.mT) / math.sqrt(q.size(-1))
     if mask is None:
         return batched_product(dropout(softmax(scores), rate), v)
