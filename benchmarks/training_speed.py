@@ -13,6 +13,7 @@ SHAPE = (
 
 arguments = parser(__doc__)
 arguments.add_argument("--short", action="store_true", help="leave out Marian")
+arguments.add_argument("--precision", default="fp32", help="toushi's; the peers use float32")
 chosen = arguments.parse_args()
 data = chosen.data
 files = multi30k(data, "train")
@@ -20,7 +21,7 @@ with tempfile.TemporaryDirectory() as scratch:
     run, peers = Path(scratch, "run"), Path(__file__).with_name("peers.py")
     train = ["train", "translate", *files, "--valid", *multi30k(data, "val"), *SHAPE.split()]
     results = {
-        "toushi": toushi(*train, "--out", run),
+        "toushi": toushi(*train, "--precision", chosen.precision, "--out", run),
         "torch.nn.Transformer": python(peers, "torch", run, *files),
     }
     if not chosen.short:

@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from toushi.kernels.attention import batched_product, fast_attention, softmax
 from toushi.kernels.dropout import dropout
-from toushi.kernels.logits import logits_of
+from toushi.kernels.linear import Linear, fast_products, product
 from toushi.kernels.loss import output_loss
 
 
@@ -54,14 +54,6 @@ def test_softmax_equals_torchs(length):
     assert_close(*(torch.autograd.grad(y, x, direction) for y in (softmax(x), x.softmax(-1))))
 
 
-@pytest.mark.parametrize("bias", [False, True])
-@pytest.mark.parametrize("rows", [3, 64, 101])
-def test_the_logits_of_a_search_are_the_output_layers(rows, bias, monkeypatch):
-    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "AVX512")
-    x, output = torch.randn(rows, 2, 16)[:, -1], torch.nn.Linear(16, 50, bias)
-    assert_close(logits_of(x, output), output(x))
-
-
 @pytest.mark.parametrize("keys", [1, 16, 21])
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
 def test_the_keys_that_fill_up_a_vector_are_never_seen(keys, dtype):
@@ -73,3 +65,31 @@ def test_the_keys_that_fill_up_a_vector_are_never_seen(keys, dtype):
         assert_close(*both, **tolerance)
         direction = torch.randn_like(both[0])
         assert_close(*(torch.autograd.grad(y, inputs, direction) for y in both), **tolerance)
+
+
+@pytest.fixture
+def through_onednn(monkeypatch):
+    if not torch.backends.mkldnn.is_available():
+        pytest.skip("needs oneDNN")
+    monkeypatch.setattr("toushi.kernels.linear._HAS_AVX512", True)
+    monkeypatch.setattr("toushi.kernels.linear._FEWEST_MULTIPLICATIONS", 0)
+    with fast_products():
+        yield
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("shape", [(16,), (64, 16), (3, 37, 16)])
+def test_the_fast_linear_layer_equals_torchs(shape, bias, through_onednn):
+    x, layer = torch.randn(shape, requires_grad=True), Linear(16, 50, bias)
+    both, inputs = (layer(x), F.linear(x, layer.weight, layer.bias)), [x, *layer.parameters()]
+    direction = torch.randn_like(both[0])
+    assert_close(*both)
+    assert_close(*(torch.autograd.grad(y, inputs, direction) for y in both))
+    with torch.inference_mode():
+        assert_close(layer(x), both[1])
+
+
+@pytest.mark.parametrize("columns", [3, 40])
+def test_the_fast_product_takes_transposed_matrices(columns, through_onednn):
+    a, b = torch.randn(7, 20).T, torch.randn(7, columns)
+    assert_close(product(a, b), a @ b)

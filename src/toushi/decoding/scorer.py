@@ -7,7 +7,7 @@ from typing import Any, Protocol, cast
 import torch
 from torch import Tensor, nn
 
-from toushi.kernels.logits import logits_of
+from toushi.kernels.linear import fast_products
 from toushi.nn import Decoder, DecoderLayer, KeyValueCache
 
 
@@ -68,8 +68,9 @@ class DecoderScorer:
         self.cache = KeyValueCache()
 
     def advance(self, tokens: Tensor) -> Tensor:
-        x = self.decoder(tokens, self.memory, memory_mask=self.memory_mask, cache=self.cache)
-        return logits_of(x[:, -1], self.output).log_softmax(-1)
+        with fast_products():
+            x = self.decoder(tokens, self.memory, memory_mask=self.memory_mask, cache=self.cache)
+            return self.output(x[:, -1]).log_softmax(-1)
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
         self.cache.select(rows)

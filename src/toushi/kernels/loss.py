@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.kernels.linear import product
 from toushi.kernels.precision import compute_dtype
 
 _LOGITS_PER_CPU_CHUNK = 2**21
@@ -66,12 +67,12 @@ class _OutputLoss(torch.autograd.Function):
         rows = max(1, logits_at_once // len(weight) // _ROW_STEP) * _ROW_STEP
         for start in range(0, len(x), rows):
             chunk, real = slice(start, start + rows), slice(len(x) - start)
-            logits = x_narrow[chunk] @ weight_narrow.T  # (rows, vocabulary)
+            logits = product(x_narrow[chunk], weight_narrow.T)  # (rows, vocabulary)
             probabilities = logits.softmax(-1)
             loss += _logsumexp(logits[real], probabilities[real], targets[chunk], x.dtype).sum()
             if needs_gradients:
-                x_gradient[chunk] += (probabilities @ weight_narrow)[real]
-                weight_gradient += probabilities.T @ x_narrow[chunk]
+                x_gradient[chunk] += product(probabilities, weight_narrow)[real]
+                weight_gradient += product(probabilities.T, x_narrow[chunk])
         ctx.save_for_backward(x_gradient, weight_gradient)
         return loss
 

@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from toushi.kernels.dropout import dropout
+from toushi.kernels.linear import Linear
 
 
 class Observable(nn.Module):
@@ -30,7 +31,7 @@ class Dropout(nn.Dropout):
 
 def linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
     """x W + b, with Xavier's initial weights: values keep their size on the way through."""
-    layer = nn.Linear(inputs, outputs, bias)
+    layer = Linear(inputs, outputs, bias)
     nn.init.xavier_uniform_(layer.weight)
     if bias:
         nn.init.zeros_(layer.bias)

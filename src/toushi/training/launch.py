@@ -12,6 +12,7 @@ from toushi.config.options import Settings
 from toushi.config.settings import BUDGET, check_combination
 from toushi.console import counted, say
 from toushi.errors import InputError, TrainingError, writing_to
+from toushi.kernels.linear import fast_products
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
@@ -152,5 +153,6 @@ def _resources(settings: Settings) -> Iterator[tuple[World, Hardware]]:
     """Afterwards, the calling program gets its random state and its thread count back."""
     with distributed_world() as world:
         hardware = Hardware.choose(settings, world)
-        with forked_rng(hardware.device), using_threads(settings.threads), torch.enable_grad():
+        threads = using_threads(settings.threads)
+        with forked_rng(hardware.device), threads, torch.enable_grad(), fast_products():
             yield world, hardware

@@ -17,6 +17,7 @@ from toushi.data.tokenizers.bpe import END
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.scorer import DecoderScorer, Scorer
 from toushi.decoding.search import Hypothesis
+from toushi.kernels.linear import fast_products
 from toushi.models.outputs import Prediction, device_of
 from toushi.models.text_writer import Search, TargetVocabulary, ranked_prediction
 from toushi.nn import Transformer, padding_mask
@@ -149,7 +150,9 @@ class Translator:
                 scorer = ExactlyOnce(scorer, tokens, required, limits, END)
             return scorer
 
-        scorer = DecoderScorer(model.decoder, model.output, model.encoder(source, mask), mask)
+        with fast_products():
+            memory = model.encoder(source, mask)
+        scorer = DecoderScorer(model.decoder, model.output, memory, mask)
         found = self.search.write(scorer, vocabulary, limits, constrain=constrain)
         return [some or [Hypothesis([], -50.0, True)] for some in found]  # none if scores are NaN
 

@@ -1,0 +1,81 @@
+"""Matrix products in float32 that use all of the processor.
+
+torch gives them to MKL, which leaves AVX-512 unused on AMD's processors. oneDNN, which torch
+also has, is twice as fast there, and as exact.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from toushi.kernels.precision import compute_dtype
+
+_HAS_AVX512 = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+_FEWEST_MULTIPLICATIONS = 2**22  # below that, the longer way there costs more than it saves
+_ROW_STEP = 64
+_enabled = ContextVar("enabled", default=False)
+
+
+@contextmanager
+def fast_products() -> Iterator[None]:
+    """Training and search ask for them. Other code gets torch's, which all its tools can trace."""
+    before = _enabled.set(_HAS_AVX512)
+    try:
+        yield
+    finally:
+        _enabled.reset(before)
+
+
+def product(a: Tensor, b: Tensor) -> Tensor:
+    """`a @ b` for two matrices, where no gradient is taken."""
+    if not _pays(a, b):
+        return a @ b
+    if not a.is_contiguous() and a.size(0) > b.size(1):  # the left side is copied if transposed
+        return _onednn(b.T, a.T).T
+    return _onednn(a, b)
+
+
+class Linear(nn.Linear):
+    """torch's layer, with the faster product."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if torch.compiler.is_compiling() or not _pays(x, self.weight.T):
+            return super().forward(x)
+        rows = x.reshape(-1, x.size(-1))
+        if torch.is_grad_enabled():
+            y = _Linear.apply(rows, self.weight)
+        else:  # oneDNN compiles a kernel for each shape, and a search has a new one at each step
+            padded = F.pad(rows, (0, 0, 0, spare)) if (spare := -len(rows) % _ROW_STEP) else rows
+            y = _onednn(padded, self.weight.T)[: len(rows)]
+        y = y.view(*x.shape[:-1], -1)
+        return y if self.bias is None else y + self.bias
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return _onednn(x, weight.T)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None]:
+        x, weight = ctx.saved_tensors
+        is_trained = ctx.needs_input_grad[1]
+        return product(gradient, weight), product(gradient.T, x) if is_trained else None
+
+
+def _pays(a: Tensor, b: Tensor) -> bool:
+    if not (_enabled.get() and a.is_cpu and compute_dtype(a) == a.dtype == torch.float32):
+        return False
+    return a.numel() * b.size(1) >= _FEWEST_MULTIPLICATIONS
+
+
+def _onednn(a: Tensor, b: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
