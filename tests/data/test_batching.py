@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toushi.data.batching import BatchOrder, Examples
+from toushi.data.batching import BatchOrder, Examples, group_by_length
 from toushi.data.sampling import Stream
 from toushi.data.sequences import Sequences, pad
 
@@ -40,3 +40,11 @@ def test_held_out_examples_share_no_key_with_the_rest():
     assert sorted([*rest, *held]) == sorted(items)
     assert held.count > 10
     assert not {key for key, _ in rest} & {key for key, _ in held}
+
+
+def test_rounded_rows_give_fewer_shapes_and_lose_no_example():
+    lengths = np.random.default_rng(0).integers(3, 60, 20_000)
+    plain, rounded = (group_by_length(lengths, 2000, round_rows=x) for x in (False, True))
+    assert sorted(np.concatenate(rounded)) == list(range(len(lengths)))
+    assert len({*map(len, rounded)}) < len({*map(len, plain)}) / 1.5
+    assert all(1600 < len(rows) * lengths[rows].max() <= 2000 for rows in rounded[:-1])

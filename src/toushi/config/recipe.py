@@ -34,6 +34,7 @@ class Recipe:
         int, settable("Stop after this many validations with no gain; 0 is off.", range=(0, inf))
     ] = 0
     seed: Annotated[int, settable(range=(0, 2**32 - 1))] = 1
+    round_rows: bool = False  # see `group_by_length`
 
     def describe(self) -> str:
         size = self.batch_size or self.batch_tokens

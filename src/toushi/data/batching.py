@@ -41,10 +41,12 @@ def group_by_length(
     batch_tokens: int | None,
     batch_size: int | None = None,
     generator: np.random.Generator | None = None,
+    round_rows: bool = False,
 ) -> list[np.ndarray]:
     """Row numbers of each batch; every example is in exactly one.
 
     A batch has `batch_size` rows, or else as many as keep rows × longest within `batch_tokens`.
+    `round_rows` gives them fewer shapes, for each of which a processor may keep compiled kernels.
     The generator shuffles the batches, and examples of equal length. It never changes the number
     of batches, so a step number is enough to find the place in an epoch.
     """
@@ -56,6 +58,8 @@ def group_by_length(
     batches, start = [], 0
     while start < len(order):
         rows = batch_size or max(1, (batch_tokens or 1) // int(longest[order[start]]))
+        if round_rows and not batch_size:
+            rows -= rows % min(16, 1 << max(rows.bit_length() - 3, 0))  # loses a fifth at most
         batches.append(order[start : start + rows])
         start += rows
     if generator is None:
@@ -71,9 +75,15 @@ class BatchOrder:
     """The endless series of training batches. Batch n depends only on n and the seed."""
 
     def __init__(
-        self, examples: Examples, batch_tokens: int | None, batch_size: int | None, seed: int
+        self,
+        examples: Examples,
+        batch_tokens: int | None,
+        batch_size: int | None,
+        seed: int,
+        round_rows: bool = False,
     ) -> None:
         self.examples, self.limits, self.seed = examples, (batch_tokens, batch_size), seed
+        self.round_rows = round_rows
         self._shuffle(epoch=0)
         self.per_epoch, self.max_rows = len(self._batches), max(map(len, self._batches))
 
@@ -93,4 +103,6 @@ class BatchOrder:
     def _shuffle(self, epoch: int) -> None:
         generator = np.random.default_rng([self.seed, 0, epoch])
         self._epoch = epoch
-        self._batches = group_by_length(self.examples.lengths, *self.limits, generator)
+        self._batches = group_by_length(
+            self.examples.lengths, *self.limits, generator, self.round_rows
+        )

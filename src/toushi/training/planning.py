@@ -43,7 +43,7 @@ def budget_for(settings: Settings, hardware: Hardware, processes: int) -> Budget
 def complete(
     recipe: Recipe, architecture: Architecture, settings: Settings, train: Examples, processes: int
 ) -> Recipe:
-    recipe = settings.override(recipe)
+    recipe = settings.override(replace(recipe, round_rows=True))
     if settings.batch_tokens or settings.batch_size:
         recipe = replace(recipe, batch_tokens=settings.batch_tokens, batch_size=settings.batch_size)
     steps = settings.steps or (
@@ -85,7 +85,7 @@ def require_memory(model: Architecture, recipe: Recipe, data: Examples, hardware
 
 
 def batch_order(recipe: Recipe, train: Examples) -> BatchOrder:
-    return BatchOrder(train, recipe.batch_tokens, recipe.batch_size, recipe.seed)
+    return BatchOrder(train, recipe.batch_tokens, recipe.batch_size, recipe.seed, recipe.round_rows)
 
 
 def limits_for(job: Job, order: BatchOrder, valid: Examples) -> Limits:
