@@ -4,7 +4,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from toushi.kernels.attention import batched_product, fast_attention, softmax
-from toushi.kernels.dropout import dropout
+from toushi.kernels.dropout import dropout, own_dropout_seed
 from toushi.kernels.linear import Linear, fast_products, product
 from toushi.kernels.loss import output_loss
 
@@ -65,6 +65,17 @@ def test_the_keys_that_fill_up_a_vector_are_never_seen(keys, dtype):
         assert_close(*both, **tolerance)
         direction = torch.randn_like(both[0])
         assert_close(*(torch.autograd.grad(y, inputs, direction) for y in both), **tolerance)
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.3])
+def test_dropout_with_its_own_seed_leaves_torchs_generator_alone(rate):
+    def drawn(seed):
+        with own_dropout_seed(seed):
+            return dropout(torch.ones(10_000), rate)
+
+    before = torch.get_rng_state()
+    assert torch.equal(drawn(1), drawn(1)) and not torch.equal(drawn(1), drawn(2))
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 @pytest.fixture

@@ -61,16 +61,17 @@ class RotaryPositions(nn.Module):
         self.tabulate(512)
 
     @torch.inference_mode(False)  # a table that grew while predicting must still serve training
-    def tabulate(self, length: int) -> None:
+    def tabulate(self, length: int) -> tuple[Tensor, Tensor]:
         angles = position_angles(length, self.cos.size(1))
-        self.cos = torch.cat([angles.cos(), angles.cos()], dim=-1).to(self.cos)
-        self.sin = torch.cat([-angles.sin(), angles.sin()], dim=-1).to(self.sin)
+        self.cos = cos = torch.cat([angles.cos(), angles.cos()], dim=-1).to(self.cos)
+        self.sin = sin = torch.cat([-angles.sin(), angles.sin()], dim=-1).to(self.sin)
+        return cos, sin
 
     def forward(self, x: Tensor, start: int = 0) -> Tensor:
         """(batch, heads, length, d_k) -> the same. Coordinate i pairs with i + d_k / 2."""
-        end = start + x.size(-2)
-        if end > len(self.cos):
-            self.tabulate(2 * end)
-        cos, sin = self.cos[start:end].to(x.dtype), self.sin[start:end].to(x.dtype)
+        end, cos, sin = start + x.size(-2), self.cos, self.sin  # another thread may replace them
+        if end > min(len(cos), len(sin)):
+            cos, sin = self.tabulate(2 * end)
+        cos, sin = cos[start:end].to(x.dtype), sin[start:end].to(x.dtype)
         # (a, b) -> (a cos - b sin, b cos + a sin); the roll swaps the two halves.
         return x * cos + x.roll(x.size(-1) // 2, dims=-1) * sin
