@@ -18,6 +18,10 @@ def prepare_process() -> None:
     # oneDNN keeps a compiled kernel for each matrix shape, and batches come in many shapes.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "64")  # torch's second copy of that cache
+    # OpenMP's idle threads spin for milliseconds. Beside a busy program, they so keep the core
+    # from the very thread that they wait for.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")  # so that a huge picture's memory goes back
     keep_freed_memory()
     for number in (signal.SIGTERM, *hangups()):
@@ -27,7 +31,8 @@ def prepare_process() -> None:
 def keep_freed_memory() -> None:
     """glibc gives large blocks back to the system when freed, and each step then faults them in."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # from malloc.h
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 2**30)
         mallopt(mmap_threshold, 2**25)  # the largest that it accepts
+        mallopt(arena_max, 1)  # or each thread would keep a hoard of its own

@@ -33,6 +33,8 @@ class Task(ABC, Generic[Data]):
     flags: ClassVar[Sequence[Option | str]] = ()  # its own, and the names of built-in ones
     lower_is_better: ClassVar[bool] = False  # of its first metric, the one that counts most
     reads_a_source: ClassVar[bool] = True  # a batch's first tensor is the input, and no answer
+    # Whether threads may run `loss` at once: it changes nothing, and only toushi's dropout draws.
+    thread_safe: ClassVar[bool] = False
     upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"
     output_format: ClassVar[str] = "text"  # of `Prediction.text`; or "CSV"
     asks: bool | None = False  # whether a tab and a question follow that path

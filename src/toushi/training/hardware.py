@@ -94,7 +94,8 @@ class Hardware:
 
     def autocast(self) -> torch.autocast:
         mixed = self.dtype != torch.float32
-        return torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed)
+        # A step uses each weight once, and threads must not share the graph of a conversion.
+        return torch.autocast(self.device.type, self.dtype if mixed else None, mixed, False)
 
     def move(self, batch: Batch) -> Batch:
         if self.device.type == "cuda":  # from pinned memory, a copy does not make the host wait
@@ -115,7 +116,7 @@ class Hardware:
         # measured on CPUs; the one for GPUs is a cautious guess.
         if self.device.type != "cpu":
             return 0.05 * matrix_rate
-        return 1 / (1.3 / matrix_rate + 1 / (130e9 * torch.get_num_threads() ** 0.8))
+        return 1 / (1.3 / matrix_rate + 1 / (190e9 * torch.get_num_threads() ** 0.8))
 
     def free_bytes(self) -> int:
         if self.device.type == "cuda":

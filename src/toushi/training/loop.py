@@ -24,6 +24,7 @@ from toushi.tasks import options_for
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
 from toushi.training.hardware import manual_seed
 from toushi.training.job import Job, Limits, TrainingState, has_diverged
+from toushi.training.planning import most_workers
 from toushi.training.reporter import Display, Reporter
 from toushi.training.schedules import learning_rate
 from toushi.training.trainer import Trainer
@@ -53,6 +54,7 @@ class Loop:
         self.order, self.valid, self.reporter = order, valid, reporter
         self.valid_rows = group_by_length(valid.lengths, *order.limits)
         self.batches_per_step = self.recipe.accumulate * self.world.world_size
+        self.most_workers = most_workers(job, trainer.model, order)
         self.unlogged_loss = torch.tensor(state.unlogged_loss, device=self.device)
         self.saved_at, self.save_seconds = time.monotonic(), 0.0
 
@@ -65,7 +67,8 @@ class Loop:
             rewind_log(self.folder, state)
             if state.step == 0 and self.settings.init:  # no seed could make these weights again
                 self.save()
-        with progress_bar() as bar, deferred_interrupts() as interrupted:
+        workers = self.trainer.on_workers(self.most_workers)
+        with workers, progress_bar() as bar, deferred_interrupts() as interrupted:
             self.display = Display(state.progress, bar)
             while not state.finished:
                 rate, norm = self.step()
@@ -96,7 +99,8 @@ class Loop:
             seed = (self.recipe.seed * 1_000_003 + state.step) * world.world_size + world.rank
             manual_seed(seed, self.device)
             mine = numbers[world.rank :: world.world_size]
-            batches = [part for number in mine for part in self.order.parts(number, state.parts)]
+            parts = state.parts * self.trainer.workers.count
+            batches = [part for number in mine for part in self.order.parts(number, parts)]
             return self.trainer.update(batches, rate, state.step)
 
         loss, norm = self.within_memory(update)

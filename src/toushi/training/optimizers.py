@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from toushi.config.recipe import Recipe
+from toushi.kernels.threads import ALONE, Workers
 from toushi.nn import Stack
 
 
@@ -37,7 +39,11 @@ class Muon(Optimizer):
     """
 
     def __init__(
-        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+        self,
+        matrices: Iterable[Tensor],
+        lr: float,
+        weight_decay: float,
+        dtype: torch.dtype,
     ) -> None:
         by_shape = defaultdict(list)
         for matrix in matrices:
@@ -45,25 +51,34 @@ class Muon(Optimizer):
         groups = [{"params": group} for group in by_shape.values()]
         super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
         self.dtype = dtype
+        self.workers: Workers = ALONE
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        shares = []
         for group in self.param_groups:
-            matrices, rate, momentum = group["params"], group["lr"], group["momentum"]
-            gradients = torch.stack(
-                [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
-            )
-            state = self.state[matrices[0]]
-            if not state:
-                state["velocity"] = torch.zeros_like(gradients)
-            velocity = state["velocity"].lerp_(gradients, 1 - momentum)
-            ahead = gradients.lerp_(velocity, momentum)  # Nesterov's look-ahead
-            updates = orthogonalise(ahead.flatten(2).to(self.dtype))  # a filter is one row
-            # Scaled to the size of a typical Adam update, so that one rate serves both.
-            scale = 0.2 * math.sqrt(max(updates.shape[1:]))
-            torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
-            gradients.flatten(2).copy_(updates)
-            torch._foreach_add_(matrices, gradients.unbind(), alpha=-rate * scale)
+            matrices = group["params"]
+            if not (state := self.state[matrices[0]]):
+                state["velocity"] = matrices[0].new_zeros(len(matrices), *matrices[0].shape)
+            size = math.ceil(len(matrices) / self.workers.count)
+            for start in range(0, len(matrices), size):
+                share = slice(start, start + size)
+                shares.append((group, matrices[share], state["velocity"][share]))
+        self.workers.map(lambda share: self._update(*share), shares)
+
+    def _update(self, group: dict[str, Any], matrices: list[Tensor], velocity: Tensor) -> None:
+        rate, momentum = group["lr"], group["momentum"]
+        gradients = torch.stack(
+            [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
+        )
+        velocity.lerp_(gradients, 1 - momentum)
+        ahead = gradients.lerp_(velocity, momentum)  # Nesterov's look-ahead
+        updates = orthogonalise(ahead.flatten(2).to(self.dtype))  # a filter is one row
+        # Scaled to the size of a typical Adam update, so that one rate serves both.
+        scale = 0.2 * math.sqrt(max(updates.shape[1:]))
+        torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
+        gradients.flatten(2).copy_(updates)
+        torch._foreach_add_(matrices, gradients.unbind(), alpha=-rate * scale)
 
 
 def layers_of(model: nn.Module) -> list[nn.Module]:

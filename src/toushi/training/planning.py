@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+import torch
 from torch import nn
 
 from toushi.config.options import Settings
@@ -24,6 +25,9 @@ from toushi.training.schedules import learning_rate, paper_rate
 DEFAULT_MINUTES = 10
 WARMUP_SHARE = 0.08
 PATIENCE = 6
+# Each worker has its own gradients. And a large model's operations are long enough to share.
+MAX_WEIGHTS_FOR_WORKERS = 30_000_000
+MIN_TOKENS_PER_WORKER = 128
 
 
 def seconds_allowed(settings: Settings) -> float:
@@ -86,6 +90,16 @@ def require_memory(model: Architecture, recipe: Recipe, data: Examples, hardware
 
 def batch_order(recipe: Recipe, train: Examples) -> BatchOrder:
     return BatchOrder(train, recipe.batch_tokens, recipe.batch_size, recipe.seed, recipe.round_rows)
+
+
+def most_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
+    """Into how many parts a batch is worth cutting, for threads to take one each."""
+    settings, hardware = job.config.settings, job.hardware
+    plain = job.world.world_size == 1 and not settings.compile and hardware.dtype != torch.float16
+    small = sum(parameter.numel() for parameter in model.parameters()) <= MAX_WEIGHTS_FOR_WORKERS
+    if not (job.task.thread_safe and hardware.device.type == "cpu" and plain and small):
+        return 1
+    return min(order.max_rows, order.examples.tokens // order.per_epoch // MIN_TOKENS_PER_WORKER)
 
 
 def limits_for(job: Job, order: BatchOrder, valid: Examples) -> Limits:

@@ -2,8 +2,9 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import chain
 from typing import Any
 
 import torch
@@ -11,20 +12,23 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from toushi.data.batching import Batch
+from toushi.data.sampling import chunks
 from toushi.errors import TrainingError, is_out_of_memory
+from toushi.kernels.dropout import own_dropout_seed
+from toushi.kernels.threads import ALONE, workers
 from toushi.models.outputs import Loss, label_loss
 from toushi.runs.format import load_weights, weights_of
 from toushi.training.job import Job
-from toushi.training.optimizers import build_optimizers, layers_of
+from toushi.training.optimizers import Muon, build_optimizers, layers_of
 
 LossFunction = Callable[[Any, Batch], Loss]
 
 
 def loss_function(job: Job) -> LossFunction:
-    smoothing = job.config.recipe.label_smoothing
+    task, smoothing = job.task, job.config.recipe.label_smoothing
     if job.config.settings.freeze:  # a batch holds features
         return lambda model, batch: label_loss(model.output(batch[0]), batch[1], smoothing)
-    return lambda model, batch: job.task.loss(model, batch, smoothing)
+    return lambda model, batch: task.loss(model, batch, smoothing)
 
 
 class Objective(nn.Module):
@@ -62,9 +66,19 @@ class Trainer:
         if settings.compile:
             for layer in layers_of(model):
                 layer.compile(dynamic=True)
-        self.objective: Any = Objective(model, self.loss)
+        self.objective: Any = Objective(model, loss_function(job))
         if job.world.world_size > 1:
             self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
+        self.workers = ALONE
+
+    @contextmanager
+    def on_workers(self, most: int) -> Iterator[None]:
+        """Meanwhile, each batch of a step goes to one of several threads."""
+        muons = [optimizer for optimizer in self.optimizers if isinstance(optimizer, Muon)]
+        with workers(most) as self.workers:
+            for muon in muons:
+                muon.workers = self.workers
+            yield
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
         """One step on all of `batches`. Returns their loss, and the gradient's unclipped norm.
@@ -73,15 +87,8 @@ class Trainer:
         """
         if not self.model.training:
             self.model.train()
-        total, terms = torch.zeros((), device=self.hardware.device), 0
-        for number, batch in enumerate(batches or [()], 1):
-            alone = self.world.world_size > 1 and number < len(batches)  # gradients travel once
-            with self.objective.no_sync() if alone else nullcontext():
-                with self.hardware.autocast():
-                    loss, count = self.objective(*self.hardware.move(batch))
-                self.scaler.scale(loss).backward()
-            total, terms = total + loss.detach(), terms + count
-        total, terms = self._all_reduced(total, terms)
+        backward = self._backward_at_once if self.workers.count > 1 else self._backward_in_turn
+        total, terms = self._summed(backward(batches))
         # The gradients are sums over examples, but means over processes.
         to_mean = self.world.world_size / max(terms, 1)
 
@@ -95,6 +102,32 @@ class Trainer:
             "Out of memory while updating the weights, where a smaller batch would not help. The "
             "last checkpoint is intact: free some memory and resume, or train a smaller model."
         )
+
+    def _backward_in_turn(self, batches: Sequence[Batch]) -> Iterator[Loss]:
+        for number, batch in enumerate(batches or [()], 1):
+            alone = self.world.world_size > 1 and number < len(batches)  # gradients travel once
+            with self.objective.no_sync() if alone else nullcontext():
+                with self.hardware.autocast():
+                    loss, count = self.objective(*self.hardware.move(batch))
+                self.scaler.scale(loss).backward()
+            yield Loss(loss.detach(), count)
+
+    def _backward_at_once(self, batches: Sequence[Batch]) -> Iterator[Loss]:
+        """Gradients are added in the order of the batches, whichever thread is done first."""
+        trained = [p for p in self.parameters if p.requires_grad]
+
+        def backward(part: tuple[Batch, int]) -> tuple[Loss, Sequence[Tensor | None]]:
+            with own_dropout_seed(part[1]), self.hardware.autocast():
+                loss, count = self.objective(*part[0])
+            return Loss(loss.detach(), count), torch.autograd.grad(loss, trained, allow_unused=True)
+
+        seeds = torch.randint(2**32, (len(batches),)).tolist()
+        for parts in chunks(zip(batches, seeds, strict=True), self.workers.count):
+            for loss, gradients in self.workers.map(backward, parts):
+                for p, gradient in zip(trained, gradients, strict=True):
+                    if gradient is not None:
+                        p.grad = _own_copy(p, gradient) if p.grad is None else p.grad.add_(gradient)
+                yield loss
 
     def _descend(self, to_mean: float, rate: float, step: int) -> Tensor:
         for optimizer in self.optimizers:
@@ -123,12 +156,13 @@ class Trainer:
     @torch.no_grad()
     def mean_loss(self, batches: Iterable[Batch]) -> float:
         self.result.eval()
-        total, terms = torch.zeros((), device=self.hardware.device), 0
-        with self.hardware.autocast():
-            for batch in map(self.hardware.move, batches):
-                loss = self.loss(self.result, batch)
-                total, terms = total + loss.total, terms + loss.terms
-        total, terms = self._all_reduced(total, terms)
+
+        def loss_of(batch: Batch) -> Loss:
+            with self.hardware.autocast():
+                return self.loss(self.result, self.hardware.move(batch))
+
+        rounds = (self.workers.map(loss_of, some) for some in chunks(batches, self.workers.count))
+        total, terms = self._summed(chain.from_iterable(rounds))
         return total.item() / max(terms, 1)
 
     def state(self) -> dict[str, Tensor]:
@@ -155,7 +189,11 @@ class Trainer:
             saved = {int(k): v for k, v in _by_prefix(parts[f"optimizer{number}"]).items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
 
-    def _all_reduced(self, total: Tensor, terms: int) -> Loss:
+    def _summed(self, losses: Iterable[Loss]) -> Loss:
+        """Over these batches, and over those of the other processes."""
+        total, terms = torch.zeros((), device=self.hardware.device), 0
+        for loss in losses:
+            total, terms = total + loss.total, terms + loss.terms
         total, count = map(self.world.all_reduce_sum, (total, torch.tensor(terms)))
         return Loss(total, int(count))
 
@@ -167,6 +205,11 @@ class Trainer:
         for name in self.buffer_names:  # such as a batch norm's statistics, and its count
             average, latest = self.result.get_buffer(name), self.model.get_buffer(name)
             average.copy_(average.lerp(latest, share) if latest.is_floating_point() else latest)
+
+
+def _own_copy(parameter: Tensor, gradient: Tensor) -> Tensor:
+    """autograd may give a view, or one tensor twice, and fused Adam assumes the weight's layout."""
+    return torch.empty_like(parameter).copy_(gradient)
 
 
 def _by_prefix(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:

@@ -51,6 +51,7 @@ VALIDATION_EXAMPLES = 4  # for each window that the loop asks for, however many 
 class Forecasting(Task[Series]):
     name = "forecast"
     unit = "window"
+    thread_safe = True
     lower_is_better = True
     upload = ".csv"
     output_format = "CSV"

@@ -43,6 +43,7 @@ THUMBNAIL_SIDE = 16
 class ImageClassification(VisionTask):
     name = "image"
     unit = "image"
+    thread_safe = True
 
     classes: Saved[list[str]]
     flips: Saved[bool]

@@ -54,6 +54,7 @@ class CommonestTexts:
 class ImageText(VisionTask):
     name = "image-text"
     unit = "example"
+    thread_safe = True
 
     tokenizer: Saved[Tokenizer]
     target_pieces: Saved[list[Count]]

@@ -62,6 +62,7 @@ COMPARED_STRETCHES = 100
 class LanguageModelling(Task[Corpus]):
     name = "lm"
     unit = "character"
+    thread_safe = True
     lower_is_better = True
     reads_a_source = False
 

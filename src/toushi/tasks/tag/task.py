@@ -61,6 +61,7 @@ class CommonestTags:
 class Tag(Task[Sentences]):
     name = "tag"
     unit = "word"
+    thread_safe = True
 
     tokenizer: WordFeatures | WordPieces
     max_length: Saved[Size]  # in words

@@ -76,6 +76,7 @@ SMALLEST_WITH_SLOTS = 64  # pieces
 class Translate(Task[Pairs]):
     name = "translate"
     unit = "pair"
+    thread_safe = True
 
     tokenizer: Saved[Tokenizer]
     max_length: Saved[Size]

@@ -1,0 +1,76 @@
+"""Threads that each take a part of the batch. The other tests run on one thread, and have none."""
+
+import threading
+
+import pytest
+import torch
+from samples import TINY, interrupt_at, log_of
+
+import toushi
+from toushi.data.batching import BatchOrder, split_rows
+from toushi.kernels.threads import workers
+from toushi.training.hardware import using_threads
+from toushi.training.trainer import Objective
+
+
+@pytest.fixture
+def threads_seen(monkeypatch):
+    seen, forward = set(), Objective.forward
+    monkeypatch.setattr("toushi.training.planning.MIN_TOKENS_PER_WORKER", 1)
+    monkeypatch.setattr(
+        Objective, "forward", lambda *a: seen.add(threading.current_thread()) or forward(*a)
+    )
+    return seen
+
+
+@pytest.mark.parametrize(("threads", "most", "count"), [(1, 9, 1), (2, 0, 1), (6, 9, 3), (8, 9, 4)])
+def test_workers_share_the_threads_equally_and_give_them_back(threads, most, count):
+    with using_threads(threads):
+        with workers(most) as pool:
+            each = pool.map(lambda _: torch.get_num_threads(), range(9))
+        assert (pool.count, each) == (count, [threads // count] * 9)
+        assert torch.get_num_threads() == threads
+
+
+def test_workers_keep_the_order_the_modes_and_the_errors():
+    with using_threads(2), workers(2) as pool:
+        with torch.no_grad():
+            found = pool.map(lambda n: (n, torch.is_grad_enabled()), range(50))
+        assert found == [(n, False) for n in range(50)]
+        with pytest.raises(ZeroDivisionError):
+            pool.map(lambda n: 1 / n, [1, 0])
+
+
+def test_workers_make_the_update_of_one_thread(trained, tmp_path, monkeypatch, threads_seen):
+    run, case = trained
+
+    def unaugmented(order, number, count):  # augmentation may depend on how a batch is cut
+        return [order.examples.batch(rows, None) for rows in split_rows(order.rows(number), count)]
+
+    monkeypatch.setattr(BatchOrder, "parts", unaugmented)
+    settings = TINY | case.settings | {"steps": 1, "dropout": 0.0, "batch_tokens": None}
+    settings |= {"batch_size": 16}
+    alone = toushi.train(run.task, case.train, out=tmp_path / "alone", threads=1, **settings)
+    assert threads_seen == {threading.main_thread()}
+    shared = toushi.train(run.task, case.train, out=tmp_path / "shared", threads=2, **settings)
+    assert len(threads_seen) > 1
+    for name in ("loss", "grad_norm", "valid_loss"):
+        assert log_of(shared.path)[0][name] == pytest.approx(log_of(alone.path)[0][name], rel=1e-3)
+
+
+@pytest.mark.parametrize("extra", [{}, {"inner_dropout": True, "precision": "bf16"}])
+def test_workers_resume_exactly(pairs_file, tmp_path, threads_seen, extra):
+    settings = TINY | {"steps": 12, "dropout": 0.2, "threads": 2, "accumulate": 2} | extra
+    whole = toushi.train("translate", pairs_file, out=tmp_path / "whole", **settings)
+    interrupt_at(pytest.MonkeyPatch(), 5)  # one of its own, since it is undone
+    with pytest.raises(KeyboardInterrupt):
+        toushi.train("translate", pairs_file, out=tmp_path / "broken", **settings)
+    resumed = toushi.resume(tmp_path / "broken")
+    assert threading.main_thread() not in threads_seen
+    torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
+
+
+def test_a_task_that_is_not_thread_safe_gets_none(pairs_file, tmp_path, monkeypatch, threads_seen):
+    monkeypatch.setattr("toushi.tasks.translate.task.Translate.thread_safe", False)
+    toushi.train("translate", pairs_file, out=tmp_path / "run", steps=1, threads=2, **TINY)
+    assert threads_seen == {threading.main_thread()}
