@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.scorer import DecoderScorer, Scorer
 from toushi.decoding.search import Hypothesis
 from toushi.kernels.linear import fast_products
+from toushi.kernels.threads import workers
 from toushi.models.outputs import Prediction, device_of
 from toushi.models.text_writer import Search, TargetVocabulary, ranked_prediction
 from toushi.nn import Transformer, padding_mask
@@ -35,6 +36,7 @@ from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
 from toushi.tasks.translate.pipeline.spans import Terms
 
 TOKENS_SEARCHED_AT_ONCE = 16384  # source tokens times the beam; half that for a large vocabulary
+FEWEST_TOKENS_PER_WORKER = 8192
 DOUBTED = 0.2  # the most confidence that input unlike the training data gets
 FOREIGN = "the input is not in the language that this run translates from"
 STRANGE = "the input is unlike the training data, and may be in another language"
@@ -191,12 +193,7 @@ class Translator:
         limit, longest = self.max_length, max_characters(self.max_length)
         whole = self.vocabulary.tokenizer.encode([text[:longest] for text in texts])
         sources = [[*ids[: limit - 1], END] for ids in whole]
-        found: dict[int, list[Hypothesis]] = {}
-        lengths = np.array([len(ids) for ids in sources])
-        room = TOKENS_SEARCHED_AT_ONCE // (1 if len(self.vocabulary) < 8192 else 2)
-        for rows in group_by_length(lengths, room // self.search.beam):
-            written = self.write(pad([sources[row] for row in rows]))
-            found.update(zip(rows.tolist(), written, strict=True))
+        found = self._written(sources)
         searched, slots = [], {*self.vocabulary.tokenizer.ids_of(SYMBOLS)}
         separator = self.vocabulary.tokenizer.ids_of(MATCH)
         for row, (text, ids) in enumerate(zip(texts, whole, strict=True)):
@@ -210,6 +207,17 @@ class Translator:
                 strangeness = self.familiarity.strangeness(own[:-1], length, slots)
             searched.append(Searched(own, found[row], strangeness, notices))
         return searched
+
+    def _written(self, sources: Sequence[list[int]]) -> dict[int, list[Hypothesis]]:
+        lengths = np.array([len(ids) for ids in sources])
+        room = TOKENS_SEARCHED_AT_ONCE // (1 if len(self.vocabulary) < 8192 else 2)
+        most = int(lengths.sum()) * self.search.beam // FEWEST_TOKENS_PER_WORKER
+        # Whoever listens to the model should hear one batch at a time.
+        alone = self.model.listener is not None or device_of(self.model).type != "cpu"
+        with workers(1 if alone else most) as pool:
+            batches = group_by_length(lengths, room // self.search.beam // pool.count)
+            written = pool.map(lambda rows: self.write(pad([sources[i] for i in rows])), batches)
+        return dict(zip(np.concatenate(batches).tolist(), chain(*written), strict=True))
 
     def _faults(self, source: list[int], best: Hypothesis) -> list[str]:
         if not best.ended:
