@@ -9,6 +9,7 @@ from samples import TINY, interrupt_at, log_of
 import toushi
 from toushi.data.batching import BatchOrder, split_rows
 from toushi.kernels.threads import workers
+from toushi.training import contention
 from toushi.training.hardware import using_threads
 from toushi.training.trainer import Objective
 
@@ -83,3 +84,28 @@ def test_workers_find_the_same_translations(translator, pairs_file, monkeypatch)
     monkeypatch.setattr("toushi.tasks.translate.translator.TOKENS_SEARCHED_AT_ONCE", 512)
     with using_threads(2):
         assert translator.predict(sources) == alone
+
+
+@pytest.mark.parametrize(
+    ("cores", "threads", "ours", "others", "said"),
+    [
+        (2, 2, 1.8, 0.1, ""),
+        (2, 2, 1.1, 0.9, "only 55% of the CPU"),
+        (2, 2, 0.1, 0.0, "only 5% of the CPU"),  # asleep, or held to a quota
+        (16, 8, 3.0, 2.0, ""),  # there are idle cores: the model is just small
+    ],
+)
+def test_a_run_says_once_that_it_lacks_the_cpu(
+    monkeypatch, capsys, cores, threads, ours, others, said
+):
+    now = [0]
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    monkeypatch.setattr("psutil.cpu_count", lambda: cores)
+    monkeypatch.setattr(
+        contention, "clocks", lambda: [now[0] * x for x in (1, ours, ours + others)]
+    )
+    watch = contention.ContentionWatch(threads, on_a_clock=True)
+    for now[0] in range(40):
+        watch.check()
+    lines = capsys.readouterr().err.splitlines()
+    assert [said in line for line in lines] == ([True] if said else [])

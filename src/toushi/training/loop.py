@@ -22,6 +22,7 @@ from toushi.runs.folder import WEIGHTS
 from toushi.runs.format import weights_of
 from toushi.tasks import options_for
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
+from toushi.training.contention import ContentionWatch
 from toushi.training.hardware import manual_seed
 from toushi.training.job import Job, Limits, TrainingState, has_diverged
 from toushi.training.planning import most_workers
@@ -67,6 +68,7 @@ class Loop:
             rewind_log(self.folder, state)
             if state.step == 0 and self.settings.init:  # no seed could make these weights again
                 self.save()
+        watch = ContentionWatch(torch.get_num_threads(), self.limits.seconds < math.inf)
         workers = self.trainer.on_workers(self.most_workers)
         with workers, progress_bar() as bar, deferred_interrupts() as interrupted:
             self.display = Display(state.progress, bar)
@@ -78,6 +80,8 @@ class Loop:
                 state.progress = self.limits.progress(state)
                 state.finished = state.progress >= 1
 
+                if self.device.type == "cpu" and self.world.world_size == 1:
+                    watch.check()
                 validating = self.is_validation_due()
                 if validating or state.step == 1 or state.step % LOG_EVERY == 0:
                     self.log(rate, norm, validating)
