@@ -21,6 +21,7 @@ from toushi.progress import progress_bar
 from toushi.runs.folder import WEIGHTS
 from toushi.runs.format import weights_of
 from toushi.tasks import options_for
+from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
 from toushi.training.contention import ContentionWatch
 from toushi.training.hardware import manual_seed
@@ -140,8 +141,11 @@ class Loop:
             state.progress // VALIDATE_EVERY_SHARE
             > state.validated_progress // VALIDATE_EVERY_SHARE
         )
-        # A validation batch costs a third of a training one: this keeps its share near 5%.
-        affordable = steps >= max(LOG_EVERY, 6 * len(self.valid_rows) / self.batches_per_step)
+        # A validation batch costs a third of a training one. A run that may peak early spends 5%
+        # of its time on finding when, and any other 2%.
+        may_peak = self.recipe.expected_epochs > EPOCHS_THAT_MAY_OVERFIT or self.recipe.average
+        spacing = 6 if may_peak or self.settings.patience else 18
+        affordable = steps >= max(LOG_EVERY, spacing * len(self.valid_rows) / self.batches_per_step)
         return state.finished or (affordable and (due or steps >= VALIDATE_EVERY_STEPS))
 
     def is_save_due(self, validating: bool) -> bool:
