@@ -11,16 +11,17 @@ def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(shape):
     u, _, vh = torch.linalg.svd(matrices, full_matrices=False)
     in_the_same_basis = u.mT @ orthogonalise(matrices) @ vh.mT
     torch.testing.assert_close(
-        in_the_same_basis, torch.eye(16).expand(3, -1, -1), atol=0.35, rtol=0
+        in_the_same_basis, torch.eye(16).expand(3, -1, -1), atol=0.03, rtol=0
     )
 
 
 def test_muon_follows_torchs():
     ours = [torch.randn(shape, requires_grad=True) for shape in [(8, 24), (24, 8), (8, 24)]]
     theirs = [matrix.detach().clone().requires_grad_() for matrix in ours]
+    exact = {"ns_coefficients": (15 / 8, -10 / 8, 3 / 8), "ns_steps": 12}  # slow, but it converges
     optimizers = [
         Muon(ours, 0.1, 0.1, torch.float32),
-        torch.optim.Muon(theirs, 0.1, 0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(theirs, 0.1, 0.1, adjust_lr_fn="match_rms_adamw", **exact),
     ]
     for _ in range(4):
         for our, their in zip(ours, theirs, strict=True):

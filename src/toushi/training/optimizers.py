@@ -13,21 +13,36 @@ from toushi.config.recipe import Recipe
 from toushi.kernels.threads import ALONE, Workers
 from toushi.nn import Stack
 
+# Each round turns every singular value s into a s + b s³ + c s⁵. Each polynomial is the one that
+# brings the range left by the last closest to 1 (Amsel et al., 2025), starting from 0.01 to 1.
+ROUNDS = [
+    (8.0172, -22.9411, 16.6113),
+    (3.612, -2.6521, 0.5123),
+    (2.661, -1.9452, 0.4357),
+    (1.953, -1.3217, 0.3728),
+]
 
-def orthogonalise(matrices: Tensor, steps: int = 5) -> Tensor:
+
+def orthogonalise(matrices: Tensor) -> Tensor:
     """Move every singular value of each matrix close to 1. (count, rows, columns) -> the same.
 
-    This is the Newton-Schulz iteration with the coefficients of Jordan et al. (2024). It needs
-    matrix products only, and is far cheaper than a singular value decomposition.
+    This Newton-Schulz iteration (Jordan et al., 2024) needs matrix products only, and is far
+    cheaper than a singular value decomposition.
     """
     tall = matrices.size(1) > matrices.size(2)
     x = matrices.mT.contiguous() if tall else matrices
-    x = x / torch.linalg.vector_norm(x, dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    for _ in range(steps):
+    x = x / _norms(x)
+    for number, (a, b, c) in enumerate(ROUNDS):
         gram = x @ x.mT
-        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
+        if number == 0:  # a tighter bound on the largest value, so that the others start higher
+            bound = 1.02 * _norms(gram)
+            gram, x = gram / bound, x / bound.sqrt()
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x.mT if tall else x
+
+
+def _norms(matrices: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(min=1e-7)
 
 
 class Muon(Optimizer):
