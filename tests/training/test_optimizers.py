@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import toushi
-from toushi.training.optimizers import Muon, orthogonalise
+from toushi.training.optimizers import Muon, build_optimizers, orthogonalise
 
 
 @pytest.mark.parametrize("shape", [(3, 16, 48), (3, 48, 16)])
@@ -41,3 +41,13 @@ def test_the_warmup_scheduler_sets_the_papers_rate_from_step_one():
         optimizer.step()
         scheduler.step()
     assert [rates[0], rates[3], rates[15]] == pytest.approx([1 / 64, 1 / 16, 1 / 32])
+
+
+def test_a_new_head_and_the_embeddings_have_rates_of_their_own():
+    model = toushi.nn.LanguageModel(9, 8, 1, 2, 8)
+    recipe = toushi.Recipe(1, 1, embedding_rate=2.0, head_rate=20.0)
+    adam, _ = build_optimizers(model, recipe, torch.float32)
+    rates = {p: group["rate_multiple"] for group in adam.param_groups for p in group["params"]}
+    assert rates[model.output.weight] == rates[model.output.bias] == 20
+    assert rates[model.decoder.embedding.tokens.weight] == 2
+    assert rates[model.decoder.layers[0].self_residual.norm.weight] == 1

@@ -35,6 +35,9 @@ class Recipe:
     ] = 0
     seed: Annotated[int, settable(range=(0, 2**32 - 1))] = 1
     round_rows: bool = False  # see `group_by_length`
+    momentum: float = 0.95  # Muon's. Adam's first average is half as long.
+    embedding_rate: float = 1.0  # beside Muon, Adam's matrices get this multiple of the rate
+    head_rate: float = 1.0  # and a new head on trained layers, this one
 
     def describe(self) -> str:
         size = self.batch_size or self.batch_tokens

@@ -25,6 +25,7 @@ from toushi.training.job import Job
 
 _FREE = {"dropout", "inner_dropout"}
 MAX_ADAM_EPOCHS = 8
+NEW_HEAD_RATE = 20.0
 ANSWERS_PER_HEAD_BATCH = 64
 HEAD_STEPS = 1500
 
@@ -65,6 +66,8 @@ class InitialRun:
             recipe = replace(usual, optimizer="adamw", lr=rate, weight_decay=0.01)
             tokens = max(min(usual.batch_tokens or 0, 768), 4 * train.tokens // len(train))
             recipe = replace(recipe, average=0.0, batch_tokens=tokens, most_epochs=MAX_ADAM_EPOCHS)
+            # At the layers' rate, a head that starts from zero would need thousands of steps.
+            recipe = replace(recipe, head_rate=NEW_HEAD_RATE if self.new_head else 1.0)
         cost = 6 * architecture.layer_weights()
         reach = budget.passes(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
         return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))

@@ -59,12 +59,13 @@ class Muon(Optimizer):
         lr: float,
         weight_decay: float,
         dtype: torch.dtype,
+        momentum: float = 0.95,
     ) -> None:
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
         groups = [{"params": group} for group in by_shape.values()]
-        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
         self.dtype = dtype
         self.workers: Workers = ALONE
 
@@ -106,15 +107,23 @@ def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> li
     marked = (part for part in model.modules() if getattr(part, "is_hidden", False))
     hidden += [part.get_parameter("weight") for part in marked]
     hidden = [p for p in hidden if p.requires_grad and recipe.optimizer == "muon"]
-    taken = set(map(id, hidden))
+    head = [p for name, p in model.named_parameters() if name.startswith("output.")]
+    head = head if recipe.head_rate != 1 else []
+    taken = set(map(id, hidden + head))
     others = [p for p in model.parameters() if id(p) not in taken]
+
+    def group(parameters: list[nn.Parameter], decay: float, rate: float) -> dict[str, Any]:
+        return {"params": parameters, "weight_decay": decay, "rate_multiple": rate}
+
     groups = [
-        {"params": [p for p in others if p.dim() > 1], "weight_decay": recipe.weight_decay},
-        {"params": [p for p in others if p.dim() <= 1], "weight_decay": 0.0},  # gains and biases
+        group([p for p in others if p.dim() > 1], recipe.weight_decay, recipe.embedding_rate),
+        group([p for p in others if p.dim() <= 1], 0.0, 1.0),  # gains and biases
+        group(head, 0.0, recipe.head_rate),
     ]
     adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
-    optimizers: list[Optimizer] = [adam(groups, recipe.lr, (0.9, 0.98), eps=1e-9, fused=True)]
+    betas = round(2 * recipe.momentum - 1, 6), 0.98
+    optimizers: list[Optimizer] = [adam(groups, recipe.lr, betas, eps=1e-9, fused=True)]
     if hidden:
         dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
-        optimizers.append(Muon(hidden, recipe.lr, recipe.weight_decay, dtype))
+        optimizers.append(Muon(hidden, recipe.lr, recipe.weight_decay, dtype, recipe.momentum))
     return optimizers

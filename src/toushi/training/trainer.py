@@ -144,7 +144,7 @@ class Trainer:
         overflowed = self.scaler.is_enabled() and not norm.isfinite()
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group.get("rate_multiple", 1.0)
             if not overflowed:
                 optimizer.step()
             optimizer.zero_grad()
