@@ -67,6 +67,20 @@ def test_the_keys_that_fill_up_a_vector_are_never_seen(keys, dtype):
         assert_close(*(torch.autograd.grad(y, inputs, direction) for y in both), **tolerance)
 
 
+def test_consistency_adds_the_gradient_of_each_pairs_divergence(monkeypatch):
+    monkeypatch.setattr("toushi.kernels.loss._LOGITS_PER_CPU_CHUNK", 64 * 50)
+    x, output = torch.randn(150, 16, requires_grad=True), torch.nn.Linear(16, 50)
+    targets, inputs = torch.randint(50, (75,)).repeat_interleave(2), [x, *output.parameters()]
+    plain = F.cross_entropy(output(x), targets, label_smoothing=0.1, reduction="sum")
+    own = output(x).log_softmax(-1)
+    others = own.detach()[torch.arange(150) ^ 1]
+    divergence = F.kl_div(own, others, reduction="sum", log_target=True)
+    ours = output_loss(x, output, targets, 0.1, consistency=2.0)
+    assert_close(ours, plain)
+    wanted = torch.autograd.grad(plain + 2 * divergence, inputs)
+    assert_close(torch.autograd.grad(ours, inputs), wanted, atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("rate", [0.001, 0.3])
 def test_dropout_with_its_own_seed_leaves_torchs_generator_alone(rate):
     def drawn(seed):

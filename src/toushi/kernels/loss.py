@@ -19,10 +19,15 @@ _LOGITS_PER_GPU_CHUNK = 2**27
 _ROW_STEP = 64
 
 
-def output_loss(x: Tensor, output: nn.Linear, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+def output_loss(
+    x: Tensor, output: nn.Linear, targets: Tensor, smoothing: float = 0.0, consistency: float = 0.0
+) -> Tensor:
     """`F.cross_entropy(output(x), targets, label_smoothing=smoothing, reduction="sum")`.
 
     `x` is (tokens, width) and `targets` is (tokens,). Leave padding out beforehand.
+
+    With `consistency`, rows 2i and 2i + 1 are one token under two draws of dropout (R-Drop, Liang
+    et al., 2021). Each then also gets that much of the gradient of KL(the other's ‖ its own).
     """
     weight = output.weight
     if output.bias is not None:  # a bias is the weight of one more input that is always 1
@@ -30,7 +35,7 @@ def output_loss(x: Tensor, output: nn.Linear, targets: Tensor, smoothing: float 
         weight = torch.cat([weight, output.bias[:, None]], dim=1)
     dtype = compute_dtype(x)
     with torch.autocast(x.device.type, enabled=False):
-        options = smoothing, dtype, torch.is_grad_enabled()
+        options = smoothing, consistency, dtype, torch.is_grad_enabled()
         return _OutputLoss.apply(x, weight, targets, *options)
 
 
@@ -48,6 +53,7 @@ class _OutputLoss(torch.autograd.Function):
         weight: Tensor,
         targets: Tensor,
         smoothing: float,
+        consistency: float,
         dtype: torch.dtype,
         needs_gradients: bool,
     ) -> Tensor:
@@ -70,6 +76,11 @@ class _OutputLoss(torch.autograd.Function):
             logits = product(x_narrow[chunk], weight_narrow.T)  # (rows, vocabulary)
             probabilities = logits.softmax(-1)
             loss += _logsumexp(logits[real], probabilities[real], targets[chunk], x.dtype).sum()
+            if consistency:  # that gradient is the difference of the two softmaxes
+                first, second = probabilities[::2], probabilities[1::2]
+                difference = first - second
+                first.add_(difference, alpha=consistency)
+                second.sub_(difference, alpha=consistency)
             if needs_gradients:
                 x_gradient[chunk] += product(probabilities, weight_narrow)[real]
                 weight_gradient += product(probabilities.T, x_narrow[chunk])
@@ -79,7 +90,7 @@ class _OutputLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         x_gradient, weight_gradient = ctx.saved_tensors
-        return x_gradient * scale, weight_gradient * scale, None, None, None, None
+        return x_gradient * scale, weight_gradient * scale, None, None, None, None, None
 
 
 def _logsumexp(logits: Tensor, softmax: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:

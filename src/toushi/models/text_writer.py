@@ -79,11 +79,16 @@ class TargetVocabulary:
 
 
 def next_token_loss(
-    x: Tensor, output: nn.Linear, real: Tensor, labels: Tensor, smoothing: float
+    x: Tensor,
+    output: nn.Linear,
+    real: Tensor,
+    labels: Tensor,
+    smoothing: float,
+    consistency: float = 0.0,
 ) -> Loss:
     """`x` is the decoder's output, and `real` and `labels` come from `teacher_forcing`."""
     at_real_tokens = x.flatten(0, 1).index_select(0, real)
-    return Loss(output_loss(at_real_tokens, output, labels, smoothing), len(labels))
+    return Loss(output_loss(at_real_tokens, output, labels, smoothing, consistency), len(labels))
 
 
 class Search(NamedTuple):
