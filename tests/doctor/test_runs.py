@@ -53,7 +53,7 @@ def test_unrelated_sides_ignore_the_input(findings):
 def test_memorising_a_few_pairs_is_overfitting(findings, tmp_path):
     valid = write_pairs(tmp_path / "valid.tsv", PAIRS[-60:])
     settings = {"steps": 200, "dropout": 0.0, "label_smoothing": 0.0, "average": 0.0}
-    assert "overfitting" in findings(PAIRS[:12], valid=valid, **settings)
+    assert "overfitting" in findings(PAIRS[:12], valid=valid, weight_decay=0.1, **settings)
 
 
 def test_shared_inputs_are_counted(findings, tmp_path):

@@ -59,7 +59,9 @@ def test_workers_make_the_update_of_one_thread(trained, tmp_path, monkeypatch, t
         assert log_of(shared.path)[0][name] == pytest.approx(log_of(alone.path)[0][name], rel=1e-3)
 
 
-@pytest.mark.parametrize("extra", [{}, {"inner_dropout": True, "precision": "bf16"}])
+@pytest.mark.parametrize(
+    "extra", [{"consistency": 1.0}, {"inner_dropout": True, "precision": "bf16"}]
+)
 def test_workers_resume_exactly(pairs_file, tmp_path, threads_seen, extra):
     settings = TINY | {"steps": 12, "dropout": 0.2, "threads": 2, "accumulate": 2} | extra
     whole = toushi.train("translate", pairs_file, out=tmp_path / "whole", **settings)

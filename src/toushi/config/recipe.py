@@ -38,12 +38,21 @@ class Recipe:
     momentum: float = 0.95  # Muon's. Adam's first average is half as long.
     embedding_rate: float = 1.0  # beside Muon, Adam's matrices get this multiple of the rate
     head_rate: float = 1.0  # and a new head on trained layers, this one
+    consistency: Annotated[
+        float,
+        settable(
+            "Run each batch twice, and pull the two answers together this hard (R-Drop); 0 is off.",
+            range=(0, 100),
+            general=False,
+        ),
+    ] = 0.0
 
     def describe(self) -> str:
         size = self.batch_size or self.batch_tokens
         unit = "examples" if self.batch_size else "tokens"
         times = f"{self.accumulate} x " if self.accumulate > 1 else ""
+        twice = ", run twice for consistency" if self.consistency else ""
         return (
             f"{self.optimizer}, peak rate {self.lr:.3g} after {self.warmup_steps:,} warm-up steps, "
-            f"then {self.schedule}; {times}{size:,} {unit} a step"
+            f"then {self.schedule}; {times}{size:,} {unit} a step{twice}"
         )

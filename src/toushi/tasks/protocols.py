@@ -17,7 +17,7 @@ from toushi.data.sampling import Stream, as_stream
 from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
 from toushi.errors import InputError
 from toushi.models.image_embedding import ImageSpec
-from toushi.models.outputs import Outcome, Outcomes
+from toushi.models.outputs import Loss, Outcome, Outcomes
 from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.explanation import Explanation
 
@@ -48,6 +48,12 @@ class HasBaselines(Protocol):
 class HasValidationScore(Protocol):
     def validation_score(self, model: Any, valid: Any) -> float | None:
         """A quick measure of the model's answers, higher being better."""
+
+
+@runtime_checkable
+class HasConsistencyLoss(Protocol):
+    def consistency_loss(self, model: Any, batch: Batch, smoothing: float, weight: float) -> Loss:
+        """`loss` over two draws of dropout, whose gradient also pulls the two answers together."""
 
 
 @runtime_checkable

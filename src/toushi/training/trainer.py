@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -18,16 +18,20 @@ from toushi.kernels.dropout import own_dropout_seed
 from toushi.kernels.threads import ALONE, workers
 from toushi.models.outputs import Loss, label_loss
 from toushi.runs.format import load_weights, weights_of
+from toushi.tasks.protocols import HasConsistencyLoss
 from toushi.training.job import Job
 from toushi.training.optimizers import Muon, build_optimizers, layers_of
 
 LossFunction = Callable[[Any, Batch], Loss]
 
 
-def loss_function(job: Job) -> LossFunction:
+def loss_function(job: Job, *, training: bool) -> LossFunction:
     task, smoothing = job.task, job.config.recipe.label_smoothing
     if job.config.settings.freeze:  # a batch holds features
         return lambda model, batch: label_loss(model.output(batch[0]), batch[1], smoothing)
+    if training and (weight := job.config.recipe.consistency):
+        twice = cast(HasConsistencyLoss, task).consistency_loss
+        return lambda model, batch: twice(model, batch, smoothing, weight)
     return lambda model, batch: task.loss(model, batch, smoothing)
 
 
@@ -49,7 +53,7 @@ class Trainer:
     def __init__(self, job: Job, model: nn.Module) -> None:
         settings, recipe, hardware = job.config.settings, job.config.recipe, job.hardware
         self.recipe, self.hardware, self.world = recipe, hardware, job.world
-        self.loss = loss_function(job)
+        self.loss = loss_function(job, training=False)
         if settings.freeze:
             model.requires_grad_(False).get_submodule("output").requires_grad_(True)
         self.model = model.to(hardware.device)
@@ -66,7 +70,7 @@ class Trainer:
         if settings.compile:
             for layer in layers_of(model):
                 layer.compile(dynamic=True)
-        self.objective: Any = Objective(model, loss_function(job))
+        self.objective: Any = Objective(model, loss_function(job, training=True))
         if job.world.world_size > 1:
             self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
         self.workers = ALONE

@@ -16,7 +16,7 @@ _PIPELINE = (
 
 FLAGS = (
     *("columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers", "tie_embeddings"),
-    *("label_smoothing", "beam", "n_best", "group"),
+    *("label_smoothing", "consistency", "beam", "n_best", "group"),
     Option(
         "memory_matches",
         bool,

@@ -18,13 +18,13 @@ from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import Tokenizer, fitting_size
 from toushi.errors import InputError
 from toushi.models.outputs import Outcomes, notice_summaries
-from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary, next_token_loss
+from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary
 from toushi.nn import Transformer
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.protocols import Metrics, Vocabularies
 from toushi.tasks.saved import Saved
-from toushi.tasks.sizing import Budget, size_to_fit
+from toushi.tasks.sizing import Budget
 from toushi.tasks.translate.aids import Aids
 from toushi.tasks.translate.augmentation import Augmenter
 from toushi.tasks.translate.bitexts.unit import UNKNOWN
@@ -33,6 +33,7 @@ from toushi.tasks.translate.encoding import encode_pairs, normalised
 from toushi.tasks.translate.explaining import explained
 from toushi.tasks.translate.exporting import for_export
 from toushi.tasks.translate.familiarity import Familiarity
+from toushi.tasks.translate.learning import doubled, is_mostly_copied, planned, translation_loss
 from toushi.tasks.translate.memory import Memory
 from toushi.tasks.translate.nearest import nearest_texts
 from toushi.tasks.translate.pairs import Pair, PairFiles, max_characters
@@ -53,16 +54,6 @@ from toushi.validation import Count, Size, convert, parse, require
 Pairs = Stream[Pair]
 Model = Transformer
 
-# Deep encoders and shallow decoders: the decoder runs once for every token that it writes.
-LADDER = [
-    Architecture(d_model=64, n_heads=2, d_ff=192, encoder_layers=2, decoder_layers=2),
-    Architecture(d_model=96, n_heads=3, d_ff=288, encoder_layers=2, decoder_layers=2),
-    Architecture(d_model=128, n_heads=4, d_ff=384, encoder_layers=3, decoder_layers=2),
-    Architecture(d_model=192, n_heads=4, d_ff=576, encoder_layers=3, decoder_layers=2),
-    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4, decoder_layers=2),
-    Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6, decoder_layers=3),
-    Architecture(d_model=512, n_heads=8, d_ff=2048, encoder_layers=6, decoder_layers=6),
-]
 PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_BASELINE = 50_000
 PAIRS_FOR_THE_LEXICON = 15_000
@@ -93,6 +84,7 @@ class Translate(Task[Pairs]):
     reads_matches: Saved[bool] = False
     memory: Memory | None = None  # of the training pairs, if it reads matches
     _augmenter: Augmenter | None = None
+    _ties_all = False
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -113,7 +105,11 @@ class Translate(Task[Pairs]):
         size = self.settings.vocab_size or fitting_size(sources + targets, some.count / train.count)
         symbols = SYMBOLS if size >= SMALLEST_WITH_SLOTS else ""
         self.tokenizer = Tokenizer.learn(sources + targets, size, symbols=symbols)
-        every_piece = self.settings.tie_embeddings == "all" or some.count < train.count
+        tying = self.settings.tie_embeddings
+        self._ties_all = (
+            tying == "all" if tying else is_mostly_copied(sources, targets, self.tokenizer)
+        )
+        every_piece = self._ties_all or some.count < train.count
         pieces = range(len(self.tokenizer)) if every_piece else ()
         self.targets = TargetVocabulary(self.tokenizer, pieces).extended(targets)
         self._study(some)
@@ -193,10 +189,10 @@ class Translate(Task[Pairs]):
         return encode_pairs(data, *parts, training, augmenter, self.memory)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        def weights_of(model: Architecture) -> int:
-            return model.layer_weights(cross_attention=True) + model.d_model * len(self.targets)
-
-        architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
+        architecture, recipe = planned(train, budget, self.settings, len(self.targets))
+        architecture = (
+            replace(architecture, tie_embeddings="all") if self._ties_all else architecture
+        )
         # The score is that of ordinary sentences, and so is blind to slots.
         return architecture, replace(recipe, keep_best="loss") if self.learns_slots_late else recipe
 
@@ -214,10 +210,10 @@ class Translate(Task[Pairs]):
         )
 
     def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
-        source, shifted, real, labels = batch
-        mask = model.encoder.mask_for(source)
-        x = model.decoder(shifted, model.encoder(source, mask), memory_mask=mask)
-        return next_token_loss(x, model.output, real, labels, smoothing)
+        return translation_loss(model, batch, smoothing)
+
+    def consistency_loss(self, model: Model, batch: Batch, smoothing: float, weight: float) -> Loss:
+        return translation_loss(model, doubled(batch), smoothing, weight)
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         translator = self._translator(model, Search.from_options(options), options)

@@ -1,0 +1,87 @@
+"""How a translator learns: its size, its recipe and its loss. docs/training.md has the rule."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from toushi.data.batching import Batch, Examples
+from toushi.data.sampling import sample
+from toushi.data.tokenizers.bpe import Tokenizer
+from toushi.models.text_writer import next_token_loss
+from toushi.nn import Transformer
+from toushi.tasks.base import Architecture, Loss, Recipe, Settings
+from toushi.tasks.sizing import Budget, size_to_fit
+
+# Deep encoders and shallow decoders: the decoder runs once for every token that it writes.
+LADDER = [
+    Architecture(d_model=64, n_heads=2, d_ff=192, encoder_layers=2, decoder_layers=2),
+    Architecture(d_model=96, n_heads=3, d_ff=288, encoder_layers=2, decoder_layers=2),
+    Architecture(d_model=128, n_heads=4, d_ff=384, encoder_layers=3, decoder_layers=2),
+    Architecture(d_model=192, n_heads=4, d_ff=576, encoder_layers=3, decoder_layers=2),
+    Architecture(d_model=256, n_heads=4, d_ff=768, encoder_layers=4, decoder_layers=2),
+    Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6, decoder_layers=3),
+    Architecture(d_model=512, n_heads=8, d_ff=2048, encoder_layers=6, decoder_layers=6),
+]
+EPOCHS_WORTH_RUNNING_TWICE = 40
+CONSISTENCY = 2.0
+COPIED_SHARE = 0.35  # of the source's tokens
+
+
+def planned(
+    train: Examples, budget: Budget, settings: Settings, outputs: int
+) -> tuple[Architecture, Recipe]:
+    def sized(runs_per_batch: int) -> tuple[Architecture, Recipe]:
+        def weights_of(model: Architecture) -> int:
+            return model.layer_weights(cross_attention=True) + model.d_model * outputs
+
+        share = replace(budget, flops=budget.flops and budget.flops / runs_per_batch)
+        return size_to_fit(LADDER, weights_of, train, share, settings)
+
+    architecture, recipe = sized(2 if settings.consistency else 1)
+    # What follows was measured with Muon, from nothing. Such decay would erase what --init knows.
+    if settings.init or settings.optimizer not in (None, "muon") or architecture.norm == "post":
+        return architecture, recipe
+    has_spare_time = budget.flops and recipe.expected_epochs > EPOCHS_WORTH_RUNNING_TWICE
+    if has_spare_time and settings.consistency is None and architecture.dropout:
+        architecture, recipe = sized(2)
+        recipe = replace(recipe, consistency=CONSISTENCY)
+    recipe = replace(recipe, lr=1.4 * recipe.lr, momentum=0.9, embedding_rate=2.0)
+    recipe = replace(recipe, weight_decay=_weight_decay(recipe, train, settings))
+    # That decay does a part of dropout's work.
+    lighter = replace(architecture, dropout=round(architecture.dropout * 2 / 3, 2))
+    return settings.override(lighter), recipe
+
+
+def _weight_decay(recipe: Recipe, train: Examples, settings: Settings) -> float:
+    """Weights forget within 1 / (rate × decay) steps. Best is a pass or two: time enough to keep
+    what many pairs teach, and too little to learn each by heart.
+    """
+    tokens = settings.batch_tokens or recipe.batch_tokens or 1
+    per_epoch = len(train) / settings.batch_size if settings.batch_size else train.tokens / tokens
+    steps = per_epoch * math.sqrt(recipe.expected_epochs) / 2.2
+    return round(min(max(1 / ((settings.lr or recipe.lr) * steps), 0.1), 1.0), 2)
+
+
+def is_mostly_copied(sources: Sequence[str], targets: Sequence[str], tokenizer: Tokenizer) -> bool:
+    """As in rewriting within one language. With one embedding, copying is learned only once."""
+    some = zip(*sample(zip(sources, targets, strict=True), 1000), strict=True)
+    pairs = [({*a}, {*b}) for a, b in zip(*map(tokenizer.encode, some), strict=True)]
+    return sum(len(a & b) for a, b in pairs) > COPIED_SHARE * sum(len(a) for a, _ in pairs)
+
+
+def translation_loss(
+    model: Transformer, batch: Batch, smoothing: float, consistency: float = 0.0
+) -> Loss:
+    source, shifted, real, labels = batch
+    mask = model.encoder.mask_for(source)
+    x = model.decoder(shifted, model.encoder(source, mask), memory_mask=mask)
+    return next_token_loss(x, model.output, real, labels, smoothing, consistency)
+
+
+def doubled(batch: Batch) -> Batch:
+    """Every pair twice, with the two copies of each target token side by side."""
+    source, shifted, real, labels = batch
+    both = torch.stack([real, real + shifted.numel()], dim=1).flatten()
+    return source.repeat(2, 1), shifted.repeat(2, 1), both, labels.repeat_interleave(2)
