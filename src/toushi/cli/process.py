@@ -24,6 +24,7 @@ def prepare_process() -> None:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")  # so that a huge picture's memory goes back
     keep_freed_memory()
+    use_huge_pages()
     for number in (signal.SIGTERM, *hangups()):
         signal.signal(number, signal.default_int_handler)  # tidy up, as after Ctrl-C
 
@@ -36,3 +37,20 @@ def keep_freed_memory() -> None:
         mallopt(trim_threshold, 2**30)
         mallopt(mmap_threshold, 2**25)  # the largest that it accepts
         mallopt(arena_max, 1)  # or each thread would keep a hoard of its own
+
+
+def use_huge_pages() -> None:
+    """A step touches more small pages than the processor keeps addresses for.
+
+    Most Linux systems give huge ones only where asked. So grow the heap once, which takes no
+    memory until it is used, and ask for all of it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc, top_pad, huge_pages = ctypes.CDLL(None), -2, 14  # from malloc.h and mman.h
+        libc.sbrk.restype = libc.malloc.restype = ctypes.c_void_p
+        start = libc.sbrk(0)
+        libc.mallopt(top_pad, 2**29)
+        libc.free(ctypes.c_void_p(libc.malloc(2**24)))
+        libc.mallopt(top_pad, 2**17)  # the default
+        size = ctypes.c_size_t(libc.sbrk(0) - start)
+        libc.madvise(ctypes.c_void_p(start), size, huge_pages)
