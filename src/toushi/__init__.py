@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from toushi.data.batching import Examples
     from toushi.data.tokenizers.bpe import Tokenizer
     from toushi.errors import InputError, TrainingError
-    from toushi.hooks import record
+    from toushi.hooks import intervene, record
     from toushi.models.architecture import Architecture
     from toushi.models.outputs import Loss, Prediction, Scores
     from toushi.tasks.base import Task
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Architecture", "Examples", "InputError", "Loss", "Option", "Prediction", "Recipe", "Run",
     "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "WarmupScheduler", "compare",
-    "diagnose", "import_model", "load", "nn", "record", "resume", "train",
+    "diagnose", "import_model", "intervene", "load", "nn", "record", "resume", "train",
 ]  # fmt: skip
 
 # Each name loads on first use, from the first of these that has it, so that help needs no torch.

@@ -1,11 +1,13 @@
-"""Collect a model's intermediate values by name."""
+"""Collect a model's intermediate values by name, or replace them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from difflib import get_close_matches
 from functools import partial
 
 from torch import Tensor, nn
 
+from toushi.errors import InputError
 from toushi.nn.module import Observable
 
 
@@ -24,13 +26,11 @@ def record(
     To save memory, `only` gives the endings of the names to keep.
     """
     seen: dict[str, Tensor] = {}
-    parts = {path: part for path, part in model.named_modules() if isinstance(part, Observable)}
-    if not parts:
-        raise TypeError(f"{type(model).__name__} holds no toushi.nn module to record")
+    parts = _observables(model)
     outer = {path: part.listener for path, part in parts.items()}
 
     def keep(path: str, name: str, value: Tensor) -> None:
-        if (full_name := f"{path}.{name}" if path else name).endswith(only):
+        if (full_name := _full_name(path, name)).endswith(only):
             seen[full_name] = value.detach() if detach else value
         if (listener := outer[path]) is not None:
             listener(name, value)
@@ -42,3 +42,66 @@ def record(
     finally:
         for path, part in parts.items():
             part.listener = outer[path]
+
+
+@contextmanager
+def intervene(
+    model: nn.Module, functions: Mapping[str, Callable[[Tensor], Tensor]]
+) -> Iterator[None]:
+    """Inside the `with` block, each named value is replaced by what its function makes of it.
+
+        with toushi.intervene(model, {"decoder.layers.0.cross_attention.heads": torch.zeros_like}):
+            model(src, tgt)
+
+    The names are those of `record`, which sees the replacements. Of two blocks that name one
+    value, the outer acts first.
+    """
+    parts = _observables(model)
+    edited = {path: parts[path] for path in (_owner(name, parts) for name in functions)}
+    outer = {path: part.editor for path, part in edited.items()}
+
+    def edit(path: str, name: str, value: Tensor) -> Tensor:
+        if (editor := outer[path]) is not None:
+            value = editor(name, value)
+        if (full_name := _full_name(path, name)) not in functions:
+            return value
+        new = functions[full_name](value.clone())  # the original may be a weight, or in a cache
+        is_tensor = isinstance(new, Tensor)
+        if not is_tensor or (new.shape != value.shape and name != "mask"):  # masks broadcast
+            raise InputError(
+                f"The function for '{full_name}' must return a tensor of the shape that it got, "
+                f"{tuple(value.shape)}, and not {tuple(new.shape) if is_tensor else repr(new)}."
+            )
+        return new.to(value)
+
+    for path, part in edited.items():
+        part.editor = partial(edit, path)
+    try:
+        yield
+    finally:
+        for path, part in edited.items():
+            part.editor = outer[path]
+
+
+def is_watched(model: nn.Module) -> bool:
+    return any(part.listener or part.editor for part in _observables(model).values())
+
+
+def _observables(model: nn.Module) -> dict[str, Observable]:
+    parts = {path: part for path, part in model.named_modules() if isinstance(part, Observable)}
+    if not parts:
+        raise TypeError(f"{type(model).__name__} holds no toushi.nn module")
+    return parts
+
+
+def _full_name(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def _owner(full_name: str, parts: dict[str, Observable]) -> str:
+    """The path of the module that has this value."""
+    known = {_full_name(path, name): path for path, part in parts.items() for name in part.observed}
+    if full_name not in known:
+        (nearest,) = get_close_matches(full_name, known, n=1, cutoff=0)
+        raise InputError(f"The model has no value '{full_name}'. Did you mean '{nearest}'?")
+    return known[full_name]

@@ -27,7 +27,7 @@ def random_model(seed, vocabulary=5):
 
 def search(method, model, src, limits, *beam):
     mask = model.encoder.mask_for(src)
-    scorer = DecoderScorer(model.decoder, model.output, model.encoder(src, mask), mask)
+    scorer = DecoderScorer(model, model.encoder(src, mask), mask)
     return method(scorer, torch.full((len(src), 1), START), torch.tensor(limits), END, *beam)
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from toushi.kernels.linear import fast_products
-from toushi.nn import Decoder, DecoderLayer, KeyValueCache
+from toushi.nn import Decoder, DecoderLayer, KeyValueCache, LanguageModel
 
 
 class Scorer(Protocol):
@@ -54,23 +54,21 @@ def sharing_sources(decoder: Decoder) -> Decoder:
 
 
 class DecoderScorer:
-    """A decoder and its output layer, with a key/value cache."""
+    """A model's `decoder` and its `output` layer, with a key/value cache."""
 
     def __init__(
-        self,
-        decoder: Decoder,
-        output: nn.Linear,
-        memory: Tensor | None = None,
-        memory_mask: Tensor | None = None,
+        self, model: Any, memory: Tensor | None = None, memory_mask: Tensor | None = None
     ) -> None:
-        self.decoder, self.output = decoder if memory is None else sharing_sources(decoder), output
+        self.model = model
+        self.decoder = model.decoder if memory is None else sharing_sources(model.decoder)
         self.memory, self.memory_mask = memory, memory_mask
         self.cache = KeyValueCache()
 
     def advance(self, tokens: Tensor) -> Tensor:
         with fast_products():
             x = self.decoder(tokens, self.memory, memory_mask=self.memory_mask, cache=self.cache)
-            return self.output(x[:, -1]).log_softmax(-1)
+            logits = self.model.observe("logits", self.model.output(x[:, -1])[:, None])
+            return logits[:, 0].log_softmax(-1)
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
         self.cache.select(rows)
@@ -112,8 +110,8 @@ class WindowScorer:
     quarter at once makes that rare. `cached=False` gives the same scores, the slow way.
     """
 
-    def __init__(self, decoder: Decoder, output: nn.Linear, context: int, cached: bool) -> None:
-        self.inner, self.context, self.cached = DecoderScorer(decoder, output), context, cached
+    def __init__(self, model: LanguageModel, context: int, cached: bool) -> None:
+        self.inner, self.context, self.cached = DecoderScorer(model), context, cached
 
     def advance(self, tokens: Tensor) -> Tensor:
         past = self.inner.cache.ids

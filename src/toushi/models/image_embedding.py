@@ -83,6 +83,7 @@ def conv_stem(spec: ImageSpec, width: int) -> nn.Sequential:
 class ImageEmbedding(Observable):
     """One vector for each square of the picture, in reading order, with its position added."""
 
+    observed = ("patches", "output")
     mean: Tensor
     deviation: Tensor
 

@@ -5,7 +5,6 @@ value is what it hands over when it is chosen.
 """
 
 import math
-from collections.abc import Callable
 
 from torch import Tensor
 
@@ -13,7 +12,7 @@ from toushi.kernels.attention import fast_attention
 from toushi.kernels.dropout import dropout as drop
 from toushi.nn.cache import KeysAndValues, KeyValueCache
 from toushi.nn.masks import check_mask
-from toushi.nn.module import Observable, accepting_repeated_query, linear
+from toushi.nn.module import Editor, Listener, Observable, accepting_repeated_query, linear, observe
 from toushi.nn.positions import RotaryPositions
 
 
@@ -23,7 +22,8 @@ def scaled_dot_product_attention(
     value: Tensor,  # (batch, heads, keys, d_v)
     mask: Tensor | None = None,  # (batch, queries, keys), True where attention is allowed
     dropout: float = 0.0,
-    listener: Callable[[str, Tensor], None] | None = None,
+    listener: Listener | None = None,
+    editor: Editor | None = None,
 ) -> Tensor:
     """Attention(Q, K, V) = softmax(Q Kᵀ / √d_k) V, of shape (batch, heads, queries, d_v)."""
     if mask is not None:
@@ -31,17 +31,15 @@ def scaled_dot_product_attention(
         if query.dim() == 4:
             mask = mask.unsqueeze(1)  # the same for every head
 
-    if listener is None:  # the formula below, in a kernel that need not store the weights
+    if listener is None and editor is None:  # the formula below, in a kernel that stores no weights
         return fast_attention(query, key, value, mask, dropout)
 
     # A dot product of d_k unit-variance terms has variance d_k. Unscaled, the softmax
     # saturates and its gradient vanishes.
     d_k = query.size(-1)
     scores = query @ key.mT / math.sqrt(d_k)  # (batch, heads, queries, keys)
-    weights = masked_softmax(scores, mask)
-    listener("scores", scores)
-    listener("weights", weights)
-    return drop(weights, dropout) @ value
+    weights = masked_softmax(observe("scores", scores, listener, editor), mask)
+    return drop(observe("weights", weights, listener, editor), dropout) @ value
 
 
 def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
@@ -70,6 +68,8 @@ class MultiHeadAttention(Observable):
     One softmax gives one weighted average. Several narrow heads cost the same as one wide one,
     and let a word look at its subject, its object and its neighbour at the same time.
     """
+
+    observed = ("query", "key", "value", "mask", "scores", "weights", "heads", "output")
 
     def __init__(
         self,
@@ -118,10 +118,9 @@ class MultiHeadAttention(Observable):
             k, v = cache.memory[self]
 
         q, k, v = self.observe("query", q), self.observe("key", k), self.observe("value", v)
-        if mask is not None:
-            self.observe("mask", mask)
+        mask = None if mask is None else self.observe("mask", mask)
         dropout = self.dropout if self.training else 0.0
-        heads = scaled_dot_product_attention(q, k, v, mask, dropout, self.listener)
+        heads = scaled_dot_product_attention(q, k, v, mask, dropout, self.listener, self.editor)
         return self.observe("output", self.output(merge_heads(self.observe("heads", heads))))
 
     def keys_and_values(self, key: Tensor, value: Tensor, start: int) -> KeysAndValues:

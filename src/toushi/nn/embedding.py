@@ -19,6 +19,8 @@ def added_positions(d_model: int, max_len: int, variant: Variant) -> PositionalE
 class TokenEmbedding(Observable):
     """Looks up one learned vector per id, and adds its position."""
 
+    observed = ("tokens", "output")
+
     def __init__(
         self,
         vocab_size: int,

@@ -16,6 +16,8 @@ from toushi.nn.variant import ORIGINAL, Variant
 class FeedForward(Observable):
     """FFN(x) = max(0, x W_1 + b_1) W_2 + b_2, with the same weights at every position."""
 
+    observed = ("hidden", "output")
+
     def __init__(
         self, d_model: int, d_ff: int, dropout: float = 0.0, *, variant: Variant = ORIGINAL
     ) -> None:
@@ -46,10 +48,11 @@ class Residual(Observable):
         super().__init__()
         self.norm = variant.layer_norm(d_model)
         self.norm_first = variant.norm == "pre"
+        self.observed = ("input", "normed" if self.norm_first else "sum", "output")
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
-        self.observe("input", x)
+        x = self.observe("input", x)
         if self.norm_first:
             x = x + self.dropout(sublayer(self.observe("normed", self.norm(x))))
         else:
@@ -69,6 +72,8 @@ def attention_for(
 
 class EncoderLayer(Observable):
     """Self-attention, then feed-forward."""
+
+    observed = ("output",)
 
     def __init__(
         self,
@@ -97,6 +102,8 @@ class DecoderLayer(Observable):
     In cross-attention the queries come from the decoder, and the keys and values from the
     encoder's output, the `memory`. It is the only way by which the source reaches the output.
     """
+
+    observed = ("output",)
 
     def __init__(
         self,

@@ -10,16 +10,28 @@ from toushi.kernels.dropout import dropout
 from toushi.kernels.linear import Linear
 
 
-class Observable(nn.Module):
-    """A module that names its intermediate values, so that `toushi.record` can collect them."""
+Listener = Callable[[str, Tensor], object]  # is shown each named value
+Editor = Callable[[str, Tensor], Tensor]  # gives the value with which to go on
 
-    listener: Callable[[str, Tensor], None] | None = None
+
+class Observable(nn.Module):
+    """A module that names its intermediate values, for `toushi.record` and `toushi.intervene`."""
+
+    observed: tuple[str, ...] = ()  # the names
+    listener: Listener | None = None
+    editor: Editor | None = None
 
     def observe(self, name: str, value: Tensor) -> Tensor:
-        """Show `value` to whoever is listening, and return it unchanged."""
-        if self.listener is not None:
-            self.listener(name, value)
-        return value
+        return observe(name, value, self.listener, self.editor)
+
+
+def observe(name: str, value: Tensor, listener: Listener | None, editor: Editor | None) -> Tensor:
+    """`value` itself, unless an editor replaces it."""
+    if editor is not None:
+        value = editor(name, value)
+    if listener is not None:
+        listener(name, value)
+    return value
 
 
 class Dropout(nn.Dropout):

@@ -22,6 +22,7 @@ def position_angles(length: int, width: int) -> Tensor:
 class PositionalEncoding(Observable):
     """Adds a vector to each position: the sine and cosine of each angle, or a `learned` one."""
 
+    observed = ("table",)
     table: Tensor  # (max_len, width)
 
     def __init__(self, d_model: int, max_len: int = 5000, *, learned: bool = False) -> None:

@@ -22,6 +22,8 @@ from toushi.nn.variant import ORIGINAL, Variant
 class Stack(Observable):
     """Layers, one after another. It takes vectors, and does not care what they stand for."""
 
+    observed = ("input", "output")
+
     def __init__(
         self, layers: Iterable[nn.Module], d_model: int, *, variant: Variant = ORIGINAL
     ) -> None:
@@ -125,6 +127,8 @@ class Transformer(Observable):
     `"all"` embeds the source with it too, which needs one vocabulary for both sides.
     """
 
+    observed = ("logits",)
+
     def __init__(
         self,
         src_vocab_size: int,
@@ -174,6 +178,8 @@ class Transformer(Observable):
 
 class LanguageModel(Observable):
     """A decoder with no source to read, and an output layer. No id is padding."""
+
+    observed = ("logits",)
 
     def __init__(
         self,

@@ -26,6 +26,8 @@ class Shape:
 class Forecaster(Observable):
     """All target columns share its weights, so each column adds examples for the others."""
 
+    observed = ("normalised", "forecast")
+
     def __init__(self, shape: Shape, architecture: Architecture) -> None:
         super().__init__()
         self.shape, width = shape, architecture.d_model

@@ -10,6 +10,8 @@ from toushi.nn.module import Observable, linear
 class VisionTransformer(Observable):
     """Dosovitskiy et al. (2021): patches, an encoder stack, and a score for each class."""
 
+    observed = ("logits",)
+
     def __init__(self, spec: ImageSpec, classes: int, architecture: Architecture) -> None:
         super().__init__()
         self.embedding = ImageEmbedding(spec, architecture, class_token=True)

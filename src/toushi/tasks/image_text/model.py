@@ -50,6 +50,7 @@ class SharedDecoder(Decoder):
 class VisionLanguageModel(Observable):
     """Padding comes last, where the causal mask hides it from every real token."""
 
+    observed = ("logits",)
     decoder: Decoder
 
     def __init__(

@@ -232,7 +232,7 @@ class ImageText(VisionTask):
     def _search(
         self, model: Model, pixels: Tensor, prompts: Tensor, search: Search
     ) -> list[list[Hypothesis]]:
-        scorer = DecoderScorer(model.decoder, model.output, model.encode_image(pixels))
+        scorer = DecoderScorer(model, model.encode_image(pixels))
         limit = min(self.longest_answer * 3 // 2 + 2, self.max_length)
         return search.write(scorer, self.targets, torch.full_like(prompts[:, 0], limit), prompts)
 

@@ -278,7 +278,7 @@ class LanguageModelling(Task[Corpus]):
         first_choices = choices = torch.arange(len(spelling)) >= self.tokenizer.first_writable
         if space:
             first_choices = torch.tensor([piece.startswith(b" ") for piece in spelling])
-        scorer = WindowScorer(model.decoder, model.output, self.context, options.cache)
+        scorer = WindowScorer(model, self.context, options.cache)
         start = torch.tensor([prompt], device=device_of(model))
         return options.override(Sampler()).tokens(scorer, start, first_choices, choices)
 

@@ -12,6 +12,8 @@ from toushi.tasks.tag.word_features import PADDING
 
 
 class Tagger(Observable):
+    observed = ("words", "logits")
+
     def __init__(self, features: int, tags: int, max_len: int, architecture: Architecture) -> None:
         super().__init__()
         self.width = width = architecture.d_model
@@ -40,6 +42,8 @@ class Tagger(Observable):
 
 class PieceTagger(Observable):
     """BERT: an encoder over word pieces. Until it has tags, it gives its vectors as they are."""
+
+    observed = ("logits",)
 
     def __init__(self, pieces: int, tags: int, max_len: int, architecture: Architecture) -> None:
         super().__init__()

@@ -296,7 +296,8 @@ class Tag(Task[Sentences]):
         decoder = SpanDecoder(self.tags, i_may_open=foreign) if marks_spans(self.tags) else None
         tagged = []
         for vectors in self._vectors(model, sentences):
-            scores = model.output(vectors).log_softmax(-1).cpu().numpy()
+            logits = model.observe("logits", model.output(vectors[None]))[0]
+            scores = logits.log_softmax(-1).cpu().numpy()
             path = decoder.best_path(scores) if decoder and len(scores) else scores.argmax(-1)
             tagged.append([self.tags[number] for number in path])
         return tagged

@@ -17,6 +17,7 @@ from toushi.data.tokenizers.bpe import END
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.scorer import DecoderScorer, Scorer
 from toushi.decoding.search import Hypothesis
+from toushi.hooks import is_watched
 from toushi.kernels.linear import fast_products
 from toushi.kernels.threads import workers
 from toushi.models.outputs import Prediction, device_of
@@ -154,7 +155,7 @@ class Translator:
 
         with fast_products():
             memory = model.encoder(source, mask)
-        scorer = DecoderScorer(model.decoder, model.output, memory, mask)
+        scorer = DecoderScorer(model, memory, mask)
         found = self.search.write(scorer, vocabulary, limits, constrain=constrain)
         return [some or [Hypothesis([], -50.0, True)] for some in found]  # none if scores are NaN
 
@@ -213,7 +214,7 @@ class Translator:
         room = TOKENS_SEARCHED_AT_ONCE // (1 if len(self.vocabulary) < 8192 else 2)
         most = int(lengths.sum()) * self.search.beam // FEWEST_TOKENS_PER_WORKER
         # Whoever listens to the model should hear one batch at a time.
-        alone = self.model.listener is not None or device_of(self.model).type != "cpu"
+        alone = is_watched(self.model) or device_of(self.model).type != "cpu"
         with workers(1 if alone else most) as pool:
             batches = group_by_length(lengths, room // self.search.beam // pool.count)
             written = pool.map(lambda rows: self.write(pad([sources[i] for i in rows])), batches)
