@@ -117,10 +117,15 @@ class WindowScorer:
         past = self.inner.cache.ids
         window = tokens if past is None else torch.cat([past, tokens], dim=1)
         if full := window.size(1) > self.context:
-            window = window[:, -(self.context - self.context // 4) :]
+            window = window[:, -window_length(window.size(1), self.context) :]
         if full or not self.cached:
             self.inner.cache, tokens = KeyValueCache(), window
         return self.inner.advance(tokens)
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
         self.inner.select(rows, inputs)
+
+
+def window_length(tokens: int, context: int) -> int:
+    """How many of the last tokens a `WindowScorer` reads."""
+    return tokens if tokens <= context else context - context // 4

@@ -4,7 +4,7 @@ import codecs
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from toushi.data.sequences import Sequences
 from toushi.data.tokenizers.bpe import END, MODEL_FILE, Tokenizer, fitting_size
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.decoding.sampling import Sampler
-from toushi.decoding.scorer import WindowScorer
+from toushi.decoding.scorer import WindowScorer, window_length
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
 from toushi.models.outputs import Outcome, Outcomes, device_of
@@ -44,7 +44,6 @@ LADDER = [
 ]
 DEFAULT_CONTEXT = 256
 DEFAULT_NEW_TOKENS = 200
-NEW_TOKENS_TO_INSPECT = 16
 MIN_CHARACTERS = 50
 CHARACTERS_PER_EXAMPLE = 20  # what `sample` counts as one example
 PIECES_FOR_THE_TOKENIZER = 500  # of about 10,000 characters
@@ -174,30 +173,27 @@ class LanguageModelling(Task[Corpus]):
         return [Prediction(text, text) for text in texts]
 
     def stream(self, model: Model, text: str, options: Settings) -> Iterator[str]:
-        (prompt, space), spelling = self._prompt(text), self.tokenizer.piece_bytes
-        tokens = self._continuation(model, prompt, space, options)
-        # A character may take several tokens. The decoder holds its bytes until it is whole.
-        characters = codecs.getincrementaldecoder("utf-8")(errors="ignore")
-        count = DEFAULT_NEW_TOKENS if options.max_new_tokens is None else options.max_new_tokens
-        for number, token in enumerate(islice(tokens, count)):
-            if token == self.tokenizer.end_of_text:
-                return
-            yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
+        prompt, space = self._prompt(text)
+        return self._spelled(self._written(model, prompt, space, options), space)
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
+        """All that `predict` writes, and the pass that wrote as much as one context holds."""
         (whole, space), limit = self._prompt(text), min(self.context, MAX_POSITIONS)
-        count = min(options.max_new_tokens or NEW_TOKENS_TO_INSPECT, max(limit // 2, 1))
-        prompt = whole[-(limit - count + 1) :]
-        written = list(islice(self._continuation(model, prompt, space, options), count))
-        ids, labels = prompt + written, self.tokenizer.labels(prompt + written)
-        inputs, first = torch.tensor([ids[:-1]], device=device_of(model)), len(prompt) - 1
-        logits = model(inputs)[0, first:]
+        written = list(self._written(model, whole, space, options))
+        prompt = whole[-window_length(len(whole), self.context) :]
+        if len(prompt) > limit:
+            prompt = prompt[-limit // 2 :]
+        shown = written[: limit - len(prompt) + 1]
+        inputs = torch.tensor([prompt + shown[:-1]], device=device_of(model))
+        first, names = len(prompt) - 1, self.tokenizer.labels
+        logits = model(inputs)[0, first : first + len(shown)]
         return Explanation(
             (inputs,),
-            self.tokenizer.decode(written)[1 if space else 0 :],
-            {"decoder": labels[:-1]},
-            steps_of(logits, labels[-count:], lambda n: self.tokenizer.labels([n])[0], first),
-            capped(len(whole), len(prompt), "prompt tokens"),
+            "".join(self._spelled(written, space)),
+            {"decoder": names(prompt + shown[:-1])},
+            steps_of(logits, names(shown), lambda number: names([number])[0], first),
+            capped(len(whole), len(prompt), "prompt tokens")
+            + capped(len(written), len(shown), "output tokens"),
         )
 
     def evaluate(self, model: Model, data: Corpus, options: Settings) -> Scores:
@@ -270,6 +266,20 @@ class LanguageModelling(Task[Corpus]):
         (ids,) = self.tokenizer.encode(["\n" + text])
         space = text.endswith(" ") and self.tokenizer.piece_bytes[ids[-1]] == b" "
         return ids[:-1] if space else ids, space
+
+    def _written(
+        self, model: Model, prompt: list[int], space: bool, options: Settings
+    ) -> Iterator[int]:
+        count = DEFAULT_NEW_TOKENS if options.max_new_tokens is None else options.max_new_tokens
+        tokens = islice(self._continuation(model, prompt, space, options), count)
+        return takewhile(lambda token: token != self.tokenizer.end_of_text, tokens)
+
+    def _spelled(self, tokens: Iterable[int], space: bool) -> Iterator[str]:
+        # A character may take several tokens. The decoder holds its bytes until it is whole.
+        characters = codecs.getincrementaldecoder("utf-8")(errors="ignore")
+        spelling = self.tokenizer.piece_bytes
+        for number, token in enumerate(tokens):
+            yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
 
     def _continuation(
         self, model: Model, prompt: list[int], space: bool, options: Settings
