@@ -80,6 +80,12 @@ def test_a_long_input_is_capped_and_says_so(run_of, tmp_path, open_page):
     page = open_page(tmp_path / "page.html")
     assert "512 of the 600" in page.inner_text(".notice")
     assert page.locator("#query option").count() == 512
+    for query in ("0", "300", "511"):
+        page.select_option("#query", query)
+        ribbon, token = (
+            page.locator(f"#looked .{x}").bounding_box() for x in ("tokens", "strongest")
+        )
+        assert ribbon["y"] <= token["y"] <= ribbon["y"] + ribbon["height"] - token["height"] + 1
 
 
 def test_the_report_has_the_curves_and_the_scores(translator, open_page):
@@ -94,3 +100,21 @@ def test_the_report_has_the_curves_and_the_scores(translator, open_page):
 def test_the_locale_picks_the_language(translator, monkeypatch):
     monkeypatch.setenv("LANGUAGE", "zh_CN.UTF-8")
     assert '<html lang="zh">' in translator.inspect("猫").html
+
+
+def test_a_row_and_a_step_have_the_name_of_the_token_written(translator, tmp_path, open_page):
+    translator.inspect("我有一只猫。", tmp_path / "page.html")
+    page, explanation = open_page(tmp_path / "page.html"), translator.explain("我有一只猫。")
+    rows = [text.split()[1] for text in page.locator("#query option").all_inner_texts()]
+    assert rows == page.locator("#tokens button").all_inner_texts()
+    page.locator("#tokens button").get_by_text("·cat").click()
+    assert "·cat" in page.inner_text("#looked-title")
+    assert explanation.labels["decoder"][int(page.input_value("#query"))] == "·a"
+
+
+def test_a_taggers_step_names_its_word(run_of, tmp_path, open_page):
+    run, case = run_of("tag")
+    run.inspect(case.inputs[0], tmp_path / "page.html")
+    both = zip(case.inputs[0].split(), *run.predict(case.inputs[:1]), strict=True)
+    steps = open_page(tmp_path / "page.html").locator("#tokens button").all_inner_texts()
+    assert steps == [f"{word} → {tag}" for word, tag in both]

@@ -35,6 +35,7 @@ def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: 
     data = {
         "words": words,
         "labels": labels,
+        "rows": _row_names(explanation),
         "attentions": _attentions(seen, list(labels), words),
         "steps": [step._asdict() for step in explanation.steps],
         "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},
@@ -49,6 +50,15 @@ def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: 
         positions=_position_charts(model, max(map(len, labels.values())), words),
         streams=[_stream_chart(seen, stack, words) for stack in labels],
     )
+
+
+def _row_names(explanation: Explanation) -> dict[str, list[str]]:
+    """A decoder's position reads one token, and looks about in order to write the next."""
+    if not (read := explanation.labels.get("decoder")):
+        return explanation.labels
+    written = {step.position: step.chosen for step in explanation.steps}
+    rows = [written.get(position, f"({token})") for position, token in enumerate(read)]
+    return explanation.labels | {"decoder": rows}
 
 
 def _attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, Any]]:

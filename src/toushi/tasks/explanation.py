@@ -17,6 +17,7 @@ class Step(NamedTuple):
     position: int  # in the last stack, of the vector that made the choice
     chosen: str
     alternatives: list[tuple[str, float]]  # the likeliest, with their probabilities
+    about: str = ""  # the word that a tag is for
 
 
 class Overlay(NamedTuple):

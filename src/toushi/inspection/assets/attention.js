@@ -1,8 +1,8 @@
 // One kind of attention, in all its layers, from the recorded queries, keys and values.
 class Attention {
-  constructor(recorded, labels) {
+  constructor(recorded, rows, labels) {
     Object.assign(this, recorded);
-    this.queries = labels[this.queryStack];
+    this.queries = rows[this.queryStack];
     this.keys = labels[this.keyStack];
     this.mask = this.mask && unpack(this.mask);
   }
@@ -68,4 +68,8 @@ function range(count) {
 
 function sum(numbers) {
   return numbers.reduce((a, b) => a + b, 0);
+}
+
+function argmax(numbers) {
+  return Math.max(numbers.indexOf(Math.max(...numbers)), 0);
 }

@@ -68,12 +68,19 @@ function heatMap(matrix, queries, keys, choose) {
 }
 
 function tokenRibbon(labels, weights) {
-  const largest = Math.max(...weights) || 1;
+  const largest = Math.max(...weights) || 1, strongest = argmax(weights);
   return element("div", { class: "tokens" }, labels.map((label, n) => {
     const share = weights[n] / largest;
     const style = `background: rgb(${colour(share)}); color: ${share > 0.45 ? "#fff" : "#000"}`;
-    return element("span", { style, title: weights[n].toFixed(4) }, label);
+    return element("span", { style, title: weights[n].toFixed(4), class: n === strongest ? "strongest" : "" }, label);
   }));
+}
+
+// Scrolls each ribbon, and not the page.
+function revealStrongest(place) {
+  for (const token of place.querySelectorAll(".strongest")) {
+    token.parentNode.scrollTop = token.offsetTop - token.parentNode.clientHeight / 2;
+  }
 }
 
 // The picture shows through where it is looked at, and is darkened elsewhere.

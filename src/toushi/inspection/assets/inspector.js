@@ -1,7 +1,8 @@
 // The inspector's controls. `data` is what the model recorded.
 
 const { words, steps, overlay, timeline } = data;
-const attentions = data.attentions.map((recorded) => new Attention(recorded, data.labels));
+const attentions = data.attentions.map((recorded) => new Attention(recorded, data.rows, data.labels));
+const lastStack = attentions.at(-1).queryStack;
 const chosen = { kind: 0, layer: 0, head: 0, query: 0, key: 0, step: 0 };
 const find = (id) => document.getElementById(id);
 const fill = (id, ...children) => find(id).replaceChildren(...children.flat());
@@ -28,9 +29,14 @@ function lookedAt(attention, weights, query) {
   ];
 }
 
+function stepName({ about, chosen }) {
+  return about ? `${about} → ${chosen}` : chosen;
+}
+
 function showKind(kind) {
   const attention = attentions[kind], { heads, layers } = attention;
-  const last = attention.queryStack === Object.keys(data.labels).at(-1) && steps.length;
+  const last = attention.queryStack === lastStack && steps.length;
+  find("rows-how").hidden = attention.queryStack !== "decoder";
   Object.assign(chosen, { kind, layer: 0, head: 0, query: last ? steps[chosen.step].position : 0 });
   fill("kinds", attentions.map(({ title }, n) => toggle(n === kind, () => showKind(n), title)));
   const waiting = [];
@@ -54,8 +60,6 @@ function showKind(kind) {
   const numbered = (labels) => options(labels.map((label, n) => `${n + 1}  ${label}`));
   fill("query", numbered(attention.queries));
   fill("key", numbered(attention.keys));
-  const { weights } = attention.row(0, 0, chosen.query);
-  chosen.key = Math.max(weights.indexOf(Math.max(...weights)), 0);
   showHead(0, 0);
 }
 
@@ -69,7 +73,11 @@ function showHead(layer, head) {
   [svg, moveMark] = heatMap(attention.matrix(layer, head), attention.queries, attention.keys, showCell);
   fill("map-title", say("head_of", { layer: layer + 1, head: head + 1 }));
   fill("map", savable(svg));
-  showCell(chosen.query, chosen.key);
+  showRow(chosen.query);
+}
+
+function showRow(query) {
+  showCell(query, argmax(attentions[chosen.kind].row(chosen.layer, chosen.head, query).weights));
 }
 
 function showCell(query, key) {
@@ -79,6 +87,7 @@ function showCell(query, key) {
   moveMark(query, key);
   fill("looked-title", say("looks_at", { token: attention.queries[query] }));
   fill("looked", lookedAt(attention, row.weights, query));
+  revealStrongest(find("looked"));
   fill("arithmetic-title", say("arithmetic", { query: attention.queries[query], key: attention.keys[key] }));
   fill("arithmetic", arithmetic(attention, row));
 }
@@ -125,13 +134,15 @@ function showStep(step) {
     element("h3", {}, attention.title),
     ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), position), position),
   ]));
+  revealStrongest(find("step-looked"));
+  if (attentions[chosen.kind].queryStack === lastStack) showRow(position);
 }
 
-const choosers = attentions.filter(({ queryStack }) => queryStack === attentions.at(-1).queryStack).reverse();
+const choosers = attentions.filter(({ queryStack }) => queryStack === lastStack).reverse();
 find("query").onchange = find("key").onchange = () => showCell(+find("query").value, +find("key").value);
 showKind(attentions.length - 1);
 if (steps.length) {
-  fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), step.chosen)));
+  fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), stepName(step))));
   fill("step-layer", options([words.all_layers, ...choosers[0].layers.map((_, n) => say("layer_n", { n: n + 1 }))]));
   find("step-layer").onchange = () => showStep(chosen.step);
   find("previous").onclick = () => showStep(chosen.step - 1);

@@ -205,7 +205,8 @@ class Tag(Task[Sentences]):
         inputs, steps = torch.from_numpy(ids).long()[None].to(device_of(model)), []
         if tags := self._tag(model, [words])[0] if self.tags else []:
             found = steps_of(model(inputs)[0, firsts], tags, self.tags.__getitem__)
-            steps = [s._replace(position=n) for s, n in zip(found, firsts.tolist(), strict=True)]
+            places = zip(found, firsts.tolist(), words, strict=True)
+            steps = [step._replace(position=n, about=word) for step, n, word in places]
         labels = {"encoder": self.tokenizer.labels(words)}
         notices = capped(len(text.split()), len(words), "words")
         return Explanation((inputs,), " ".join(tags), labels, steps, notices)
