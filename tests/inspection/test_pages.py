@@ -118,3 +118,16 @@ def test_a_taggers_step_names_its_word(run_of, tmp_path, open_page):
     both = zip(case.inputs[0].split(), *run.predict(case.inputs[:1]), strict=True)
     steps = open_page(tmp_path / "page.html").locator("#tokens button").all_inner_texts()
     assert steps == [f"{word} → {tag}" for word, tag in both]
+
+
+def test_a_picture_is_coloured_where_it_is_looked_at(run_of, tmp_path, open_page):
+    run, case = run_of("image")
+    run.inspect(case.inputs[0], tmp_path / "page.html")
+    page = open_page(tmp_path / "page.html")
+    page.locator("#overview button").first.click()
+    seen = recorded(run.model, run.explain(case.inputs[0]))
+    weights = seen["encoder.layers.0.self_attention.weights"][0, 0, 0, 1:]
+    tints = page.locator("#looked svg svg [fill-opacity]").all()
+    opacities = [float(patch.get_attribute("fill-opacity")) for patch in tints]
+    assert opacities == pytest.approx((0.85 * weights / weights.max()).tolist(), abs=1e-3)
+    assert page.locator("#looked text").last.text_content() == f"{weights.max():.3f}"

@@ -11,8 +11,7 @@ function colour(share) {
 }
 
 function canvasOf(width, height, ...children) {
-  const attributes = { viewBox: `0 0 ${width} ${height}`, "font-family": "system-ui, sans-serif", "font-size": 14 };
-  return element("svg", attributes, element("rect", { width, height, fill: "#fff" }), ...children);
+  return drawing(width, height, element("rect", { width, height, fill: "#fff" }), ...children);
 }
 
 function paint(canvas, matrix) {
@@ -83,14 +82,25 @@ function revealStrongest(place) {
   }
 }
 
-// The picture shows through where it is looked at, and is darkened elsewhere.
+// The picture, and beside it a pale copy that is coloured where it is looked at.
 function pictureOverlay({ pixels, grid, reach }, weights) {
-  const side = (384 * reach) / grid, largest = Math.max(...weights) || 1;
-  const shades = [...weights].map((weight, n) => element("rect", {
-    x: (n % grid) * side, y: Math.floor(n / grid) * side, width: side, height: side, "shape-rendering": "crispEdges",
-    fill: "#001", "fill-opacity": 0.85 * (1 - Math.sqrt(weight / largest)),
+  const size = 236, left = size + 8, side = (size * reach) / grid, largest = Math.max(...weights) || 1;
+  const picture = { href: pixels, width: size, height: size };
+  const tint = (share) => ({ fill: `rgb(${colour(1)})`, "fill-opacity": 0.85 * share, "shape-rendering": "crispEdges" });
+  const patches = [...weights].map((weight, n) => element("rect", {
+    x: (n % grid) * side, y: Math.floor(n / grid) * side, width: side, height: side, ...tint(weight / largest),
   }));
-  return canvasOf(384, 384, element("image", { href: pixels, width: 384, height: 384 }), shades);
+  const key = [0, 1 / 3, 2 / 3, 1].flatMap((share, n) => {
+    const swatch = { x: left + 60 * n, y: size + 8, width: 14, height: 14 };
+    return [
+      element("rect", { ...swatch, fill: "#fff" }), element("rect", { ...swatch, ...tint(share), stroke: "#999" }),
+      element("text", { x: swatch.x + 17, y: size + 20, "font-size": 13, fill: "currentColor" }, (share * largest).toFixed(3)),
+    ];
+  });
+  const copy = element("svg", { x: left, width: size, height: size },
+    element("rect", { width: size, height: size, fill: "#fff" }),
+    element("image", { ...picture, opacity: 0.45, style: "filter: grayscale(1)" }), patches);
+  return drawing(480, size + 28, element("image", picture), copy, key);
 }
 
 function timelinePlot({ name, times, past, future, patch }, weights, query, words) {

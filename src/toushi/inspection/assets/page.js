@@ -13,6 +13,10 @@ function element(tag, attributes = {}, ...children) {
   return made;
 }
 
+function drawing(width, height, ...children) {
+  return element("svg", { viewBox: `0 0 ${width} ${height}`, "font-family": "system-ui, sans-serif", "font-size": 14 }, ...children);
+}
+
 function saveButton(figure) {
   const onclick = () => {
     const text = new XMLSerializer().serializeToString(figure.querySelector("svg"));
