@@ -61,9 +61,16 @@ def test_stepping_masks_and_saving_work_on_a_phone(translator, tmp_path, open_pa
     assert "−∞" in page.inner_text("#mask")
     assert shown(page, "#weight") == [0]
 
-    with page.expect_download() as download:
-        page.click("#map .save")
-    assert "·cat" in ElementTree.parse(download.value.path()).getroot().itertext()
+    saved = {}
+    for button in page.locator(".save").all():
+        with page.expect_download() as download:
+            button.click()
+        saved[download.value.suggested_filename] = ElementTree.parse(download.value.path())
+    assert len(saved) == page.locator("figure").count()
+    name, figure = next(iter(saved.items()))
+    assert name.startswith("解码器自注意力-第-")
+    assert figure.findtext("{*}text").startswith("解码器自注意力 · 第")
+    assert "·cat" in figure.getroot().itertext()
 
 
 def test_any_token_shows_as_text(run_of, tmp_path, open_page):

@@ -127,7 +127,8 @@ def _stream_chart(seen: Seen, stack: str, words: Words) -> Chart:
                 names.append(f"{number}{short[0].upper()}")
     lines = {words["stream"]: list(enumerate(sizes)), words["added"]: added}
     log = max(sizes) > 30 * np.median([size for _, size in added])
-    return Chart(words.get(stack, stack), words["sublayer"], words["size"], lines, log, names)
+    title = f"{words['residuals']} · {words.get(stack, stack)}"
+    return Chart(title, words["sublayer"], words["size"], lines, log, names)
 
 
 def _size(x: Tensor) -> float:

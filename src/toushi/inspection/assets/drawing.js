@@ -2,7 +2,6 @@
 
 const MARK = "#d55e00";
 const clip = (text, most) => ([...text].length > most ? [...text].slice(0, most - 1).join("") + "…" : text);
-const textWidth = (text) => sum([...text].map((c) => (c > "\u2e7f" ? 14 : 8)));
 
 // One hue, from white to dark blue. The root lets small weights show.
 function colour(share) {

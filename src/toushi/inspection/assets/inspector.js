@@ -8,23 +8,20 @@ const find = (id) => document.getElementById(id);
 const fill = (id, ...children) => find(id).replaceChildren(...children.flat());
 const number = (value, digits = 3) => value.toFixed(digits).replace("-", "−");
 const say = (key, values) => words[key].replace(/{(\w+)}/g, (_, name) => values[name]);
+const headTitle = (layer, head) => say("head_of", { layer: layer + 1, head: head + 1 });
 const toggle = (pressed, onclick, ...children) => element("button", { "aria-pressed": pressed, onclick }, ...children);
 const options = (labels) => labels.map((label, value) => element("option", { value }, label));
 let moveMark;
 
-function savable(svg, attributes = {}) {
-  const figure = element("figure", attributes, svg);
-  figure.append(saveButton(figure));
-  return figure;
-}
-
-function lookedAt(attention, weights, query) {
-  if (timeline) return [savable(timelinePlot(timeline, weights, query, words))];
+// `heads` says whose weights these are.
+function lookedAt(attention, weights, query, heads) {
+  const title = `${attention.title} · ${heads} · ${query + 1} ${attention.queries[query]}`;
+  if (timeline) return [savable(timelinePlot(timeline, weights, query, words), title)];
   if (overlay?.stack !== attention.keyStack) return [tokenRibbon(attention.keys, weights)];
   const end = overlay.first + overlay.grid ** 2, patches = weights.slice(overlay.first, end);
   const others = (list) => [...list.slice(0, overlay.first), ...list.slice(end)];
   return [
-    savable(pictureOverlay(overlay, patches), { class: "overlay" }),
+    savable(pictureOverlay(overlay, patches), title, { class: "overlay" }),
     tokenRibbon([words.picture, ...others(attention.keys)], [sum(patches), ...others(weights)]),
   ];
 }
@@ -44,7 +41,7 @@ function showKind(kind) {
     element("span", {}, say("layer_n", { n: layer + 1 })),
     ...range(heads).map((head) => {
       const canvas = element("canvas"), button = toggle(false, () => showHead(layer, head), canvas);
-      button.title = say("head_of", { layer: layer + 1, head: head + 1 });
+      button.title = headTitle(layer, head);
       waiting.push(() => paint(canvas, attention.matrix(layer, head)));
       return button;
     }),
@@ -71,8 +68,8 @@ function showHead(layer, head) {
   });
   let svg;
   [svg, moveMark] = heatMap(attention.matrix(layer, head), attention.queries, attention.keys, showCell);
-  fill("map-title", say("head_of", { layer: layer + 1, head: head + 1 }));
-  fill("map", savable(svg));
+  fill("map-title", headTitle(layer, head));
+  fill("map", savable(svg, `${attention.title} · ${headTitle(layer, head)}`));
   showRow(chosen.query);
 }
 
@@ -86,7 +83,7 @@ function showCell(query, key) {
   [find("query").value, find("key").value] = [query, key];
   moveMark(query, key);
   fill("looked-title", say("looks_at", { token: attention.queries[query] }));
-  fill("looked", lookedAt(attention, row.weights, query));
+  fill("looked", lookedAt(attention, row.weights, query, headTitle(chosen.layer, chosen.head)));
   revealStrongest(find("looked"));
   fill("arithmetic-title", say("arithmetic", { query: attention.queries[query], key: attention.keys[key] }));
   fill("arithmetic", arithmetic(attention, row));
@@ -129,10 +126,10 @@ function showStep(step) {
   fill("alternatives", alternatives.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
     element("th", {}, clip(name, 30)), element("td", {}, `${(100 * chance).toFixed(1)}%`),
     element("td", {}, element("div", { class: "bar", style: `width: ${100 * chance}%` })))));
-  const layer = +find("step-layer").value;
+  const layer = +find("step-layer").value, heads = find("step-layer").selectedOptions[0].text;
   fill("step-looked", choosers.flatMap((attention) => [
     element("h3", {}, attention.title),
-    ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), position), position),
+    ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), position), position, heads),
   ]));
   revealStrongest(find("step-looked"));
   if (attentions[chosen.kind].queryStack === lastStack) showRow(position);

@@ -1,4 +1,4 @@
-const SVG_TAGS = new Set(["svg", "rect", "text", "image", "path"]);
+const SVG_TAGS = new Set(["svg", "rect", "text", "image", "path", "title"]);
 
 // Children that are strings become text nodes, so a token is never read as markup.
 function element(tag, attributes = {}, ...children) {
@@ -17,13 +17,38 @@ function drawing(width, height, ...children) {
   return element("svg", { viewBox: `0 0 ${width} ${height}`, "font-family": "system-ui, sans-serif", "font-size": 14 }, ...children);
 }
 
+// A file stands alone, so it gets the title that the page shows around the figure.
+function titled(svg, title) {
+  const { width, height } = svg.viewBox.baseVal, copy = svg.cloneNode(true);
+  const size = Math.min(16, (14 * (width - 16)) / textWidth(title));
+  for (const [name, value] of Object.entries({ y: 30, width, height })) copy.setAttribute(name, value);
+  return drawing(width, height + 30, element("title", {}, title), element("rect", { width, height: height + 30, fill: "#fff" }),
+    element("text", { x: 8, y: 20, "font-size": size, "font-weight": 600 }, title), copy);
+}
+
+function textWidth(text) {
+  return [...text].reduce((width, character) => width + (character > "\u2e7f" ? 14 : 8), 0);
+}
+
+function download(name, content, type) {
+  element("a", { href: URL.createObjectURL(new Blob([content], { type })), download: name }).click();
+}
+
 function saveButton(figure) {
   const onclick = () => {
-    const text = new XMLSerializer().serializeToString(figure.querySelector("svg"));
-    const href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
-    element("a", { href, download: "figure.svg" }).click();
+    const svg = figure.querySelector("svg"), title = svg.getAttribute("aria-label");
+    const name = title.toLowerCase().match(/[\p{L}\p{N}]+/gu).join("-").slice(0, 80);
+    download(`${name}.svg`, new XMLSerializer().serializeToString(titled(svg, title)), "image/svg+xml");
   };
   return element("button", { class: "save", onclick }, document.body.dataset.save);
+}
+
+function savable(svg, title, attributes = {}) {
+  svg.setAttribute("role", "img");
+  svg.setAttribute("aria-label", title);
+  const figure = element("figure", attributes, svg);
+  figure.append(saveButton(figure));
+  return figure;
 }
 
 function offerToSaveFigures() {
