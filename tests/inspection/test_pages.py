@@ -1,7 +1,9 @@
+import io
 import math
 from xml.etree import ElementTree
 
 import pytest
+from PIL import Image, ImageStat
 from samples import TINY, log_of
 
 import toushi
@@ -138,3 +140,14 @@ def test_a_picture_is_coloured_where_it_is_looked_at(run_of, tmp_path, open_page
     opacities = [float(patch.get_attribute("fill-opacity")) for patch in tints]
     assert opacities == pytest.approx((0.85 * weights / weights.max()).tolist(), abs=1e-3)
     assert page.locator("#looked text").last.text_content() == f"{weights.max():.3f}"
+
+
+def test_pages_follow_a_dark_theme(translator, tmp_path, open_page):
+    def lightness(page, theme):
+        page.emulate_media(color_scheme=theme)
+        picture = Image.open(io.BytesIO(page.screenshot(full_page=True)))
+        return ImageStat.Stat(picture.convert("L")).mean[0]
+
+    translator.inspect("我有一只猫。", tmp_path / "page.html")
+    for page in map(open_page, [tmp_path / "page.html", translator.path / "report.html"]):
+        assert lightness(page, "dark") < 50 < 200 < lightness(page, "light")
