@@ -10,6 +10,8 @@ from torch.nn import functional as F
 
 from toushi.hooks import record
 from toushi.inspection.charts import Chart, HeatMap
+from toushi.inspection.effects import head_effects, logit_lens, outputs_by_layer
+from toushi.inspection.heads import kind_of
 from toushi.inspection.pages import Page, Words, picture_url
 from toushi.nn import PositionalEncoding
 from toushi.nn.positions import RotaryPositions
@@ -38,6 +40,8 @@ def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: 
         "rows": _row_names(explanation),
         "attentions": _attentions(seen, list(labels), words),
         "steps": [step._asdict() for step in explanation.steps],
+        "effects": head_effects(model, explanation),
+        "lens": logit_lens(model, explanation) if explanation.steps else [],
         "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},
         "timeline": timeline and timeline._asdict(),
     }
@@ -47,6 +51,7 @@ def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: 
         text=text,
         explanation=explanation,
         data=data,
+        forecasts=timeline and _forecast_chart(model, explanation, words),
         positions=_position_charts(model, max(map(len, labels.values())), words),
         streams=[_stream_chart(seen, stack, words) for stack in labels],
     )
@@ -76,6 +81,7 @@ def _attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, A
             found.append(
                 {
                     "title": words[kind].format(stack=words.get(stack, stack)),
+                    "kind": kind_of(stack, kind),
                     "queryStack": stack,
                     "keyStack": stack if kind == "self_attention" else stacks[0],
                     "heads": heads,
@@ -94,6 +100,14 @@ def _layers(seen: Seen, stack: str) -> list[str]:
 
 def _packed(x: Tensor) -> str:
     return base64.b64encode(x.numpy().tobytes()).decode()
+
+
+def _forecast_chart(model: nn.Module, explanation: Explanation, words: Words) -> Chart:
+    lines = {
+        words["after_layer"].format(n=depth): [*enumerate(output[0, :, 0].tolist(), 1)]
+        for depth, output in enumerate(outputs_by_layer(model, explanation))
+    }
+    return Chart(words["lens"], words["rows_ahead"], words["scaled"], dict([*lines.items()][-4:]))
 
 
 def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, list[Any]]:

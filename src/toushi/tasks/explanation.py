@@ -17,6 +17,7 @@ class Step(NamedTuple):
     position: int  # in the last stack, of the vector that made the choice
     chosen: str
     alternatives: list[tuple[str, float]]  # the likeliest, with their probabilities
+    number: int  # of `chosen`, among the logits
     about: str = ""  # the word that a tag is for
 
 
@@ -49,16 +50,18 @@ class Explanation:
     notices: Sequence[str] = ()
     overlay: Overlay | None = None
     timeline: Timeline | None = None
+    name_of: Callable[[int], str] = str  # a choice, given its number
 
 
 def steps_of(
-    logits: Tensor, chosen: Sequence[str], name_of: Callable[[int], str], first: int = 0
+    logits: Tensor, chosen: Sequence[int], name_of: Callable[[int], str], first: int = 0
 ) -> list[Step]:
     """`logits` is (steps, choices), and its first row comes from position `first`."""
     probabilities, numbers = logits.softmax(-1).topk(min(ALTERNATIVES, logits.size(-1)))
+    rows = zip(chosen, numbers.tolist(), probabilities.tolist(), strict=True)
     return [
-        Step(first + row, name, [*zip(map(name_of, numbers[row].tolist()), top, strict=True)])
-        for row, (name, top) in enumerate(zip(chosen, probabilities.tolist(), strict=True))
+        Step(position, name_of(number), [*zip(map(name_of, likeliest), top, strict=True)], number)
+        for position, (number, likeliest, top) in enumerate(rows, first)
     ]
 
 

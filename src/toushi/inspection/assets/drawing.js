@@ -9,6 +9,10 @@ function colour(share) {
   return [255 - 247 * depth, 255 - 186 * depth, 255 - 107 * depth].map(Math.round);
 }
 
+function shade(share) {
+  return `background: rgb(${colour(share)}); color: ${share > 0.45 ? "#fff" : "#000"}`;
+}
+
 function canvasOf(width, height, ...children) {
   return drawing(width, height, element("rect", { width, height, fill: "#fff" }), ...children);
 }
@@ -68,8 +72,7 @@ function heatMap(matrix, queries, keys, choose) {
 function tokenRibbon(labels, weights) {
   const largest = Math.max(...weights) || 1, strongest = argmax(weights);
   return element("div", { class: "tokens" }, labels.map((label, n) => {
-    const share = weights[n] / largest;
-    const style = `background: rgb(${colour(share)}); color: ${share > 0.45 ? "#fff" : "#000"}`;
+    const style = shade(weights[n] / largest);
     return element("span", { style, title: weights[n].toFixed(4), class: n === strongest ? "strongest" : "" }, label);
   }));
 }

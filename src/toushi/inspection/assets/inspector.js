@@ -6,7 +6,7 @@ const lastStack = attentions.at(-1).queryStack;
 const chosen = { kind: 0, layer: 0, head: 0, query: 0, key: 0, step: 0 };
 const find = (id) => document.getElementById(id);
 const fill = (id, ...children) => find(id).replaceChildren(...children.flat());
-const number = (value, digits = 3) => value.toFixed(digits).replace("-", "−");
+const number = (value, digits = 3) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
 const say = (key, values) => words[key].replace(/{(\w+)}/g, (_, name) => values[name]);
 const headTitle = (layer, head) => say("head_of", { layer: layer + 1, head: head + 1 });
 const toggle = (pressed, onclick, ...children) => element("button", { "aria-pressed": pressed, onclick }, ...children);
@@ -34,7 +34,7 @@ function showKind(kind) {
   const attention = attentions[kind], { heads, layers } = attention;
   const last = attention.queryStack === lastStack && steps.length;
   find("rows-how").hidden = attention.queryStack !== "decoder";
-  Object.assign(chosen, { kind, layer: 0, head: 0, query: last ? steps[chosen.step].position : 0 });
+  Object.assign(chosen, { kind, query: last ? steps[chosen.step].position : 0 });
   fill("kinds", attentions.map(({ title }, n) => toggle(n === kind, () => showKind(n), title)));
   const waiting = [];
   const rows = range(layers.length).flatMap((layer) => [
@@ -57,7 +57,7 @@ function showKind(kind) {
   const numbered = (labels) => options(labels.map((label, n) => `${n + 1}  ${label}`));
   fill("query", numbered(attention.queries));
   fill("key", numbered(attention.keys));
-  showHead(0, 0);
+  showHead(...strongestHead(attention));
 }
 
 function showHead(layer, head) {
@@ -124,7 +124,7 @@ function showStep(step) {
   const { position, alternatives, chosen: token } = steps[chosen.step];
   find("tokens").querySelectorAll("button").forEach((button, n) => (button.ariaPressed = n === chosen.step));
   fill("alternatives", alternatives.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
-    element("th", {}, clip(name, 30)), element("td", {}, `${(100 * chance).toFixed(1)}%`),
+    element("th", {}, clip(name, 30)), element("td", {}, percent(chance)),
     element("td", {}, element("div", { class: "bar", style: `width: ${100 * chance}%` })))));
   const layer = +find("step-layer").value, heads = find("step-layer").selectedOptions[0].text;
   fill("step-looked", choosers.flatMap((attention) => [
@@ -145,4 +145,10 @@ if (steps.length) {
   find("previous").onclick = () => showStep(chosen.step - 1);
   find("next").onclick = () => showStep(chosen.step + 1);
   showStep(0);
+  showLens();
+}
+if (data.effects) showEffects(-1);
+if (data.effects && steps.length) {
+  fill("effects-of", options([words.whole_output, ...steps.map((step, n) => `${n + 1}  ${stepName(step)}`)]));
+  find("effects-of").onchange = (event) => showEffects(event.target.value - 1);
 }

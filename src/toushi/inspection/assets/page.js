@@ -1,4 +1,5 @@
 const SVG_TAGS = new Set(["svg", "rect", "text", "image", "path", "title"]);
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
 // Children that are strings become text nodes, so a token is never read as markup.
 function element(tag, attributes = {}, ...children) {

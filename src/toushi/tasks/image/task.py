@@ -130,9 +130,10 @@ class ImageClassification(VisionTask):
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         pixels = self.opened([text]).to(device_of(model))
         logits, (overlay, patches) = model(pixels), self.overlay(text, "encoder", first=1)
-        name = self.classes[logits.argmax()] if self.classes else ""
-        steps = steps_of(logits, [name], self.classes.__getitem__) if self.classes else []
-        return Explanation((pixels,), name, {"encoder": ["<class>", *patches]}, steps, (), overlay)
+        name_of, labels = self.classes.__getitem__, {"encoder": ["<class>", *patches]}
+        steps = steps_of(logits, [int(logits.argmax())], name_of) if self.classes else []
+        name = steps[0].chosen if steps else ""
+        return Explanation((pixels,), name, labels, steps, overlay=overlay, name_of=name_of)
 
     def evaluate(self, model: Model, data: ImageExamples, options: Settings) -> Scores:
         require_head(self.classes, self.name)

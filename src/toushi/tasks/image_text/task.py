@@ -165,8 +165,9 @@ class ImageText(VisionTask):
         labels = {"decoder": patches + words} if shared else {"encoder": patches, "decoder": words}
         logits = model(pixels, ids)[0, -len(written) :]
         first = len(labels["decoder"]) - len(written)
-        steps = steps_of(logits, self.targets.labels(written), self.targets.label, first)
-        return Explanation((pixels, ids), self.targets.decode(written), labels, steps, (), overlay)
+        name_of, output = self.targets.label, self.targets.decode(written)
+        steps = steps_of(logits, written, name_of, first)
+        return Explanation((pixels, ids), output, labels, steps, overlay=overlay, name_of=name_of)
 
     def evaluate(self, model: Model, data: ImageExamples, options: Settings) -> Scores:
         """With the pictures shuffled, only a model that ignores them keeps its score."""

@@ -185,15 +185,16 @@ class LanguageModelling(Task[Corpus]):
             prompt = prompt[-limit // 2 :]
         shown = written[: limit - len(prompt) + 1]
         inputs = torch.tensor([prompt + shown[:-1]], device=device_of(model))
-        first, names = len(prompt) - 1, self.tokenizer.labels
+        first = len(prompt) - 1
         logits = model(inputs)[0, first : first + len(shown)]
         return Explanation(
             (inputs,),
             "".join(self._spelled(written, space)),
-            {"decoder": names(prompt + shown[:-1])},
-            steps_of(logits, names(shown), lambda number: names([number])[0], first),
+            {"decoder": self.tokenizer.labels(prompt + shown[:-1])},
+            steps_of(logits, shown, self._label, first),
             capped(len(whole), len(prompt), "prompt tokens")
             + capped(len(written), len(shown), "output tokens"),
+            name_of=self._label,
         )
 
     def evaluate(self, model: Model, data: Corpus, options: Settings) -> Scores:
@@ -273,6 +274,9 @@ class LanguageModelling(Task[Corpus]):
         count = DEFAULT_NEW_TOKENS if options.max_new_tokens is None else options.max_new_tokens
         tokens = islice(self._continuation(model, prompt, space, options), count)
         return takewhile(lambda token: token != self.tokenizer.end_of_text, tokens)
+
+    def _label(self, token: int) -> str:
+        return self.tokenizer.labels([token])[0]
 
     def _spelled(self, tokens: Iterable[int], space: bool) -> Iterator[str]:
         # A character may take several tokens. The decoder holds its bytes until it is whole.

@@ -203,13 +203,14 @@ class Tag(Task[Sentences]):
         words = text.split()[: min(self.max_length, MAX_POSITIONS)]
         ids, firsts = self.tokenizer.read(words)
         inputs, steps = torch.from_numpy(ids).long()[None].to(device_of(model)), []
+        name_of = self.tags.__getitem__
         if tags := self._tag(model, [words])[0] if self.tags else []:
-            found = steps_of(model(inputs)[0, firsts], tags, self.tags.__getitem__)
+            found = steps_of(model(inputs)[0, firsts], [*map(self.tags.index, tags)], name_of)
             places = zip(found, firsts.tolist(), words, strict=True)
             steps = [step._replace(position=n, about=word) for step, n, word in places]
         labels = {"encoder": self.tokenizer.labels(words)}
         notices = capped(len(text.split()), len(words), "words")
-        return Explanation((inputs,), " ".join(tags), labels, steps, notices)
+        return Explanation((inputs,), " ".join(tags), labels, steps, notices, name_of=name_of)
 
     def graph(self, model: Model) -> Graph:
         require_head(self.tags, self.name)

@@ -28,12 +28,14 @@ def explained(translator: Translator, text: str) -> Explanation:
     def named(labels: Sequence[str]) -> list[str]:
         return [names.get(label, label) for label in labels]
 
+    def name_of(number: int) -> str:
+        return named([vocabulary.label(number)])[0]
+
     limit = min(translator.max_length, MAX_POSITIONS)
     (whole,) = vocabulary.tokenizer.encode([line.given[0][:10_000]])
     ids, written = [*whole[: limit - 1], END], [*best.tokens, END] if best.ended else best.tokens
     given = [START, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
-    chosen = named(vocabulary.labels(written[:limit]))
     count = len(line.searched)
     others = [f"The model reads {count:,} sentences or parts one by one. This is the first."]
     return Explanation(
@@ -43,8 +45,9 @@ def explained(translator: Translator, text: str) -> Explanation:
             "encoder": named(vocabulary.tokenizer.labels(ids)),
             "decoder": named(vocabulary.labels(given)),
         },
-        steps_of(model(*inputs)[0], chosen, lambda number: named([vocabulary.label(number)])[0]),
+        steps_of(model(*inputs)[0], written[:limit], name_of),
         (others if count > 1 else [])
         + capped(len(whole) + 1, limit, "input tokens")
         + capped(len(written), limit, "output tokens"),
+        name_of=name_of,
     )

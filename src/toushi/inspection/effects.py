@@ -1,0 +1,80 @@
+"""What each head and each layer is worth to one prediction, found by running without it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from toushi.hooks import intervene, record
+from toushi.inspection.heads import heads_of, without_heads
+from toushi.progress import progress
+from toushi.tasks.explanation import Explanation
+
+MAX_MULTIPLICATIONS = 3e12  # about a minute on a laptop
+
+
+def head_effects(model: nn.Module, explanation: Explanation) -> dict[str, Any] | None:
+    """`whole` is the model's own figures, and `without` has them for each head taken out.
+
+    With steps, they are the log-probability of each choice. Without, there is one: how far the
+    output moves, as a share of its own spread. None, if it would take too long.
+    """
+    heads, length = heads_of(model), max(map(len, explanation.labels.values()))
+    if len(heads) * length * sum(p.numel() for p in model.parameters()) > MAX_MULTIPLICATIONS:
+        return None
+    whole = model(*explanation.inputs)
+
+    def figures(output: Tensor) -> list[float]:
+        if explanation.steps:
+            found = _of_the_chosen(_step_logits(output, explanation).log_softmax(-1), explanation)
+        else:
+            found = (output - whole).square().mean().sqrt() / whole.std(correction=0).clamp(1e-6)
+        return [round(figure, 4) for figure in found.flatten().tolist()]
+
+    without = {}
+    with progress("Trying the model without each head") as report:
+        for head in heads:
+            with without_heads(model, [head]):
+                without[head.name] = figures(model(*explanation.inputs))
+            report(len(without) / len(heads))
+    return {"whole": figures(whole), "without": without}
+
+
+def outputs_by_layer(model: nn.Module, explanation: Explanation) -> Iterator[Tensor]:
+    """The model's output if its last stack ended after 0, 1, 2, ... layers: the logit lens."""
+    path = [*explanation.labels][-1]
+    depth = len([*model.get_submodule(f"{path}.layers").children()])
+    names = [f"{path}.input", *(f"{path}.layers.{layer}.output" for layer in range(depth))]
+    with record(model, only=tuple(names)) as seen:
+        model(*explanation.inputs)
+
+    def output_from(stream: Tensor) -> Tensor:
+        with intervene(model, {names[-1]: lambda _: stream}):
+            return model(*explanation.inputs)
+
+    return (output_from(seen[name]) for name in names)
+
+
+def logit_lens(model: nn.Module, explanation: Explanation) -> list[list[tuple[str, float, float]]]:
+    """For each depth and step: the likeliest choice, its probability, and that of the final one."""
+    table = []
+    for output in outputs_by_layer(model, explanation):
+        probabilities = _step_logits(output, explanation).softmax(-1)
+        top, numbers = probabilities.max(-1)
+        names = map(explanation.name_of, numbers.tolist())
+        final = _of_the_chosen(probabilities, explanation)
+        table.append([*zip(names, top.tolist(), final.tolist(), strict=True)])
+    return table
+
+
+def _step_logits(output: Tensor, explanation: Explanation) -> Tensor:
+    """(steps, choices). A model may give logits for only the last of its positions, or just one."""
+    if output.dim() == 2:
+        return output
+    length = len([*explanation.labels.values()][-1])
+    return output[0, [step.position - length for step in explanation.steps]]
+
+
+def _of_the_chosen(values: Tensor, explanation: Explanation) -> Tensor:
+    return values[torch.arange(len(values)), [step.number for step in explanation.steps]]
