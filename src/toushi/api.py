@@ -16,12 +16,13 @@ from toushi.comparison import compared
 from toushi.config.options import Settings
 from toushi.config.presets import combine
 from toushi.config.settings import BUDGET, DEVICE
-from toushi.console import counted, say
+from toushi.console import counted, muted, say
 from toushi.data.sampling import chunks
 from toushi.doctor.model import examine_model
 from toushi.doctor.run import examine_run
 from toushi.errors import InputError, unknown
-from toushi.inspection.inspector import inspector_page
+from toushi.inspection.heads import heads_named, without_heads
+from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
 from toushi.models.outputs import Outcomes, Prediction, notice_kind
@@ -149,6 +150,7 @@ class Run:
         *,
         lang: str | None = None,
         title: str | None = None,  # shown in place of the input
+        without: Iterable[str] = (),  # heads to take out, as in "cross.2.3"
         **options: Any,
     ) -> Page:
         """A page that shows one prediction from inside. A notebook displays it."""
@@ -156,7 +158,17 @@ class Run:
         if output is not None:
             read = files_read(settings_for(self.task, "predict", options))
             check_output(user_path(output), "HTML", [*self.info.files_named(text), *read])
-        page = inspector_page(self.model, title or text, self.explain(text, **options), lang)
+        removal = None
+        if heads := heads_named(self.model, [without] if isinstance(without, str) else without):
+            with muted():
+                removal = Removal(
+                    [head.name for head in heads], self.explain(text, **options).output
+                )
+        with without_heads(self.model, heads):
+            explanation = self.explain(text, **options)
+            page = inspector_page(self.model, title or text, explanation, lang, removal)
+        if removal:
+            say(f"With every head: {removal.before}\nWithout those:   {explanation.output}")
         if output is not None:
             page.save(output)
         return page

@@ -3,6 +3,7 @@ import copy
 import pytest
 import torch
 
+import toushi
 from toushi.inspection import effects
 from toushi.inspection.effects import head_effects, logit_lens, outputs_by_layer
 from toushi.inspection.heads import heads_of
@@ -26,7 +27,7 @@ def test_a_heads_effect_is_that_of_cutting_its_wires(translator, tmp_path, open_
         change = 100 * (loss(-after).exp() - loss(-before).exp())
         assert float(cell.inner_text().replace("−", "-")) == pytest.approx(change.item(), abs=0.07)
     cell.click()
-    assert page.inner_text("#map-title") == "Layer 1, head 2"
+    assert page.inner_text("#map-title").endswith("cross.1.2")
 
 
 @torch.no_grad()
@@ -52,3 +53,18 @@ def test_a_page_that_would_take_too_long_says_so(translator, tmp_path, open_page
     monkeypatch.setattr(effects, "MAX_MULTIPLICATIONS", 1)
     translator.inspect("我有一只猫。", tmp_path / "page.html", lang="en")
     assert "would take too long" in open_page(tmp_path / "page.html").inner_text("main")
+
+
+def test_the_output_is_shown_before_and_after(translator, tmp_path, open_page, cli):
+    command = ["inspect", translator.path, "我有一只猫。", "--output", tmp_path / "page.html"]
+    result = cli(*command, "--without", "cross", "encoder.1.2")
+    layers = range(len(translator.model.decoder.layers))
+    blind = {f"decoder.layers.{n}.cross_attention.heads": torch.zeros_like for n in layers}
+    with toushi.intervene(translator.model, blind):
+        (after,) = translator.predict(["我有一只猫。"])
+    page = open_page(tmp_path / "page.html")
+    assert page.inner_text("#before") == "I have a cat." != after == page.inner_text("#output")
+    assert page.is_visible("#removed")
+    assert after in result.err
+    refused = cli(*command, "--without", "cross.9.1")
+    assert (refused.code, "cross.1.1 to cross." in refused.err) == (2, True)

@@ -1,6 +1,7 @@
 """The commands that look inside a model."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,6 +22,7 @@ def inspect(
     input: Annotated[str, "One input, as for predict."],
     *,
     output: Annotated[Path, "The HTML file to write. It works offline."],
+    without: Annotated[Sequence[str], "Heads to take out: cross.2.3 is layer 2's third."] = (),
     lang: Language = None,
     **options: Any,
 ) -> None:
@@ -29,7 +31,7 @@ def inspect(
     Example: toushi inspect runs/zh-en "我有一只猫。" --output page.html
     """
     (text,) = decode_arguments([input])
-    load(folder, options).inspect(text, output, lang=lang, **options)
+    load(folder, options).inspect(text, output, lang=lang, without=without, **options)
     say(f"Wrote {output}. Open it in a browser.")
 
 

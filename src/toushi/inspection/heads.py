@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
+from toushi.errors import InputError
 from toushi.hooks import intervene
 from toushi.nn import MultiHeadAttention
 
@@ -26,6 +27,18 @@ def heads_of(model: nn.Module) -> list[Head]:
             name = f"{kind_of(stack, attention)}.{int(layer) + 1}"
             found += [Head(f"{name}.{n + 1}", path, n) for n in range(part.n_heads)]
     return found
+
+
+def heads_named(model: nn.Module, names: Iterable[str]) -> list[Head]:
+    """`cross.2` names a whole layer's heads, and `cross` those of every layer."""
+    heads, found = heads_of(model), []
+    for name in names:
+        if not (some := [head for head in heads if f"{head.name}.".startswith(f"{name}.")]):
+            last = {head.name.partition(".")[0]: head.name for head in heads}
+            spans = ", ".join(f"{kind}.1.1 to {end}" for kind, end in last.items())
+            raise InputError(f"The model has no head '{name}'. KIND.LAYER.HEAD runs from {spans}.")
+        found += some
+    return [*dict.fromkeys(found)]
 
 
 def kind_of(stack: str, attention: str) -> str:

@@ -1,7 +1,7 @@
 """The inspector's page, from one recorded pass of the real model."""
 
 import base64
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +24,11 @@ QKV = ("query", "key", "value")
 _SUBLAYERS = {"self": "self_attention", "cross": "cross_attention", "feed": "feed_forward"}
 
 
+class Removal(NamedTuple):
+    heads: list[str]
+    before: str  # the output with them
+
+
 def recorded(model: nn.Module, explanation: Explanation) -> Seen:
     with torch.no_grad(), record(model) as seen:
         model(*explanation.inputs)
@@ -31,7 +36,13 @@ def recorded(model: nn.Module, explanation: Explanation) -> Seen:
 
 
 @torch.no_grad()
-def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: str | None) -> Page:
+def inspector_page(
+    model: nn.Module,
+    text: str,
+    explanation: Explanation,
+    lang: str | None,
+    removal: Removal | None = None,
+) -> Page:
     words, seen = Words("inspector", lang), recorded(model, explanation)
     overlay, timeline, labels = explanation.overlay, explanation.timeline, explanation.labels
     data = {
@@ -40,6 +51,7 @@ def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: 
         "rows": _row_names(explanation),
         "attentions": _attentions(seen, list(labels), words),
         "steps": [step._asdict() for step in explanation.steps],
+        "removed": removal.heads if removal else [],
         "effects": head_effects(model, explanation),
         "lens": logit_lens(model, explanation) if explanation.steps else [],
         "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},
@@ -49,6 +61,7 @@ def inspector_page(model: nn.Module, text: str, explanation: Explanation, lang: 
         "inspector.html",
         words=words,
         text=text,
+        removal=removal,
         explanation=explanation,
         data=data,
         forecasts=timeline and _forecast_chart(model, explanation, words),

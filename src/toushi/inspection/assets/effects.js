@@ -4,6 +4,10 @@ function headName(attention, layer, head) {
   return `${attention.kind}.${layer + 1}.${head + 1}`;
 }
 
+function isRemoved(attention, layer, head) {
+  return data.removed.includes(headName(attention, layer, head));
+}
+
 // Of one step; or, if `step` is -1, the geometric mean of them all.
 function probability(logs, step) {
   return Math.exp(step < 0 ? sum(logs) / logs.length : logs[step]);
@@ -30,7 +34,7 @@ function showEffects(step) {
       find("kinds").scrollIntoView();
     };
     const signed = steps.length ? `${effect < -0.0005 ? "+" : ""}${number(-100 * effect, 1)}` : percent(effect);
-    return element("td", {}, element("button", { class: "shaded", style: shade(Math.max(effect, 0) / largest), title: name, onclick }, signed));
+    return element("td", {}, element("button", { class: "shaded", style: shade(Math.max(effect, 0) / largest), title: name, onclick }, data.removed.includes(name) ? "×" : signed));
   };
   if (steps.length) fill("effects-whole", say("effects_whole", { probability: percent(probability(data.effects.whole, step)) }));
   fill("effects", attentions.map(({ title, kind, heads, layers }, n) => element("div", {},

@@ -42,6 +42,7 @@ function showKind(kind) {
     ...range(heads).map((head) => {
       const canvas = element("canvas"), button = toggle(false, () => showHead(layer, head), canvas);
       button.title = headTitle(layer, head);
+      button.classList.toggle("removed", isRemoved(attention, layer, head));
       waiting.push(() => paint(canvas, attention.matrix(layer, head)));
       return button;
     }),
@@ -68,7 +69,8 @@ function showHead(layer, head) {
   });
   let svg;
   [svg, moveMark] = heatMap(attention.matrix(layer, head), attention.queries, attention.keys, showCell);
-  fill("map-title", headTitle(layer, head));
+  fill("map-title", headTitle(layer, head), " ", element("code", {}, headName(attention, layer, head)));
+  find("removed").hidden = !isRemoved(attention, layer, head);
   fill("map", savable(svg, `${attention.title} · ${headTitle(layer, head)}`));
   showRow(chosen.query);
 }
