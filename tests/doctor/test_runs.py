@@ -10,6 +10,7 @@ from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 from toushi.doctor.model import FIXES
+from toushi.inspection.messages import in_language
 
 PAIRS = grammar_pairs()
 
@@ -23,6 +24,10 @@ def findings(tmp_path):
                 "translate", data, out=tmp_path / "run", **TINY | {"batch_tokens": 256} | settings
             )
         found = toushi.load(tmp_path / "run").diagnose()["findings"]
+        for text in (
+            x[part] for x in found if x["code"] != "looping-output" for part in ("evidence", "fix")
+        ):
+            assert in_language(text, "zh") != text  # the report shows it
         return {finding["code"]: finding["evidence"] for finding in found}
 
     return of_a_run

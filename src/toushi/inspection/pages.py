@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 from toushi.errors import unknown
+from toushi.inspection.messages import in_language
 from toushi.paths import user_path
 from toushi.runs.outputs import check_output, output_file
 
@@ -67,6 +68,9 @@ class Words(dict[str, str]):
         sections = tomllib.loads((files(__package__) / "assets/words.toml").read_text("utf-8"))
         entries = sections["common"] | sections[section]
         super().__init__({key: texts[self.lang] for key, texts in entries.items()})
+
+    def message(self, english: str) -> str:
+        return in_language(english, self.lang)
 
 
 def _from_locale() -> str:
