@@ -1,5 +1,6 @@
 import io
 import math
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -151,3 +152,13 @@ def test_pages_follow_a_dark_theme(translator, tmp_path, open_page):
     translator.inspect("我有一只猫。", tmp_path / "page.html")
     for page in map(open_page, [tmp_path / "page.html", translator.path / "report.html"]):
         assert lightness(page, "dark") < 50 < 200 < lightness(page, "light")
+
+
+@pytest.mark.parametrize(("task", "direction"), [("translate", "Higher"), ("lm", "Lower")])
+def test_the_report_says_that_a_run_lost(task, direction, pairs_file, tmp_path, open_page, capsys):
+    toushi.train(task, pairs_file, out=tmp_path / "run", steps=1, lang="en", **TINY)
+    count = re.search(r"Scores on validation data \((\S+) ", capsys.readouterr().err)[1]
+    verdict = open_page(tmp_path / "run/report.html").inner_text("#verdict.notice")
+    assert re.fullmatch(
+        rf"On {count} validation \w+, the model loses .* {direction} is better.", verdict
+    )

@@ -6,8 +6,10 @@ from typing import Any
 
 from toushi.inspection.charts import Chart
 from toushi.inspection.pages import Page, Words
+from toushi.inspection.scores import score_table
 from toushi.runs.folder import REPORT, RunFolder
 from toushi.runs.format import Config, Summary
+from toushi.tasks import find_task
 
 
 def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()) -> None:
@@ -24,6 +26,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         chart("lr", "lr"),
         chart("grad_norm", "grad_norm", log_scale=True),
     ]
+    summary = folder.summary() or Summary()
     settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given()
     page = Page.render(
         "report.html",
@@ -31,7 +34,8 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         name=folder.path.resolve().name,
         config=config,
         step=log[-1]["step"] if log else 0,
-        summary=folder.summary() or Summary(),
+        summary=summary,
+        scores=score_table(summary, find_task(config.task), words.lang),
         findings=findings,
         charts=[found for found in charts if found.drawable()],
         settings={name: value for name, value in settings.items() if value is not None},

@@ -52,6 +52,7 @@ class Summary:
     samples: list[tuple[int, list[str]]] = field(default_factory=list)  # with their steps
     shift: dict[str, int] | None = None  # where the data's two sides slip apart
     overlap: dict[str, int] | None = None  # validation inputs that training has too
+    count: int = 0  # of the examples that were scored; 0 if the run does not say
 
     def __post_init__(self) -> None:
         require(not self.shift or {*self.shift} == {*Shift._fields}, "its shift is partial")
