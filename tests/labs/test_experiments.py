@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from toushi.labs.experiments import LABS, run_lab
+
 # benchmarks/labs.py holds these to more seeds.
 EFFECTS = {
     "scaling": lambda r: (
@@ -26,6 +28,7 @@ def test_each_lab_shows_its_effect(cli, tmp_path, open_page, name, lang):
         cli("lab", name, "--json", "--lang", lang, "--output", tmp_path / "a.html").out
     )
     assert EFFECTS[name](result["results"]), result["results"]
+    assert "--seed" not in result["explanation"]
     page = open_page(tmp_path / "a.html")
     assert page.locator("figure svg").count() == len(result["curves"])
     assert result["explanation"].splitlines()[1] in page.inner_text("main")
@@ -35,3 +38,14 @@ def test_labs_are_listed_and_plotted_in_the_terminal(cli):
     assert [line.split()[0] for line in cli("lab").out.splitlines()] == list(EFFECTS)
     assert "█" in cli("lab", "scaling").out
     assert "Did you mean 'warmup'" in cli("lab", "warm-up").err
+
+
+@pytest.mark.parametrize(
+    ("cold", "warm", "claimed"), [(2.76, 0.1, True), (0.3, 0.1, False), (2.76, 2.7, False)]
+)
+def test_the_conclusion_follows_the_numbers(monkeypatch, cold, warm, claimed):
+    numbers = {"layers": 10, "rate": 0.01, "warmup": 9, "chance": 2.77, "cold": cold, "warm": warm}
+    monkeypatch.setitem(LABS, "warmup", LABS["warmup"]._replace(run=lambda *_: (numbers, [])))
+    explanation = run_lab("warmup", lang="en").explanation
+    assert ("collapses" in explanation, "does not show" in explanation) == (claimed, not claimed)
+    assert f"{cold:.2f}" in explanation

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -125,8 +125,22 @@ def masking(words: Words, seed: int) -> Results:
     return numbers, [_curves("loss", losses, words)]
 
 
-LABS: dict[str, Callable[[Words, int], Results]] = {
-    lab.__name__: lab for lab in (scaling, positions, residuals, warmup, masking)
+class Lab(NamedTuple):
+    run: Callable[[Words, int], Results]
+    shows_effect: Callable[[dict[str, Any]], bool]  # whether the numbers bear its explanation out
+
+
+LABS = {
+    "scaling": Lab(scaling, lambda n: n["scaled_gradient"] > 10 * n["unscaled_gradient"]),
+    "positions": Lab(
+        positions, lambda n: min(n["sinusoidal"], n["learned"], n["rotary"]) > 0.7 > 0.4 > n["none"]
+    ),
+    "residuals": Lab(residuals, lambda n: n["plain_loss"] > 2 * max(n["pre_loss"], n["post_loss"])),
+    "warmup": Lab(warmup, lambda n: n["cold"] > max(0.85 * n["chance"], 2 * n["warm"])),
+    "masking": Lab(
+        masking,
+        lambda n: 2 * n["open_loss"] < n["masked_loss"] and 2 * n["open_valid"] < n["masked_valid"],
+    ),
 }
 
 
@@ -136,8 +150,11 @@ def run_lab(name: str, seed: int = 1, lang: str | None = None) -> Outcome:
     words = Words("lab", lang)
     with forked_rng():
         manual_seed(seed)
-        numbers, charts = LABS[name](words, seed)
-    return Outcome(words[name], words[f"{name}_text"].format(**numbers), numbers, charts, words)
+        numbers, charts = LABS[name].run(words, seed)
+    method, _, conclusion = words[f"{name}_text"].partition("\n")
+    if not LABS[name].shows_effect(numbers):
+        conclusion = words.get(f"{name}_unclear", words["unclear"])
+    return Outcome(words[name], f"{method}\n{conclusion}".format(**numbers), numbers, charts, words)
 
 
 def _curves(title: str, curves: dict[str, list[float]], words: Words) -> Chart:
