@@ -19,6 +19,7 @@ EFFECTS = {
     "masking": lambda r: (
         r["open_loss"] < r["masked_loss"] / 3 and r["open_valid"] < 0.2 < 0.6 < r["masked_valid"]
     ),
+    "induction": lambda r: min(r["accuracy"], r["score"]) > 0.7 > 0.25 > r["without_alike"],
 }
 
 
@@ -30,7 +31,7 @@ def test_each_lab_shows_its_effect(cli, tmp_path, open_page, name, lang):
     assert EFFECTS[name](result["results"]), result["results"]
     assert "--seed" not in result["explanation"]
     page = open_page(tmp_path / "a.html")
-    assert page.locator("figure svg").count() == len(result["curves"])
+    assert page.locator("figure svg").count() >= len(result["curves"]) > 0
     assert result["explanation"].splitlines()[1] in page.inner_text("main")
 
 

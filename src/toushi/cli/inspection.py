@@ -65,7 +65,7 @@ def trace(
 
 
 def lab(
-    name: Annotated[str | None, "scaling, positions, residuals, warmup or masking."] = None,
+    name: Annotated[str | None, "Leave it out to list the labs."] = None,
     *,
     output: Annotated[Path | None, "Also write a page with the plots."] = None,
     json: AsJson = False,
@@ -91,10 +91,10 @@ def lab(
         outcome = run_lab(name, Settings(SHARED, {"seed": seed}).seed, lang)
     if json:
         told = {"lab": name, "seed": seed, "explanation": outcome.explanation}
-        curves = {chart.title: chart.lines for chart in outcome.charts}
+        curves = {chart.title: chart.lines for chart in outcome.curves}
         show(printing.one_line_json(told | {"results": outcome.numbers, "curves": curves}))
     else:
-        plots = [printing.text_plot(chart) for chart in outcome.charts]
+        plots = [printing.text_plot(chart) for chart in outcome.curves]
         show("\n\n".join([outcome.title, *plots, outcome.explanation]))
     if output:
         outcome.page().save(output)

@@ -1,7 +1,7 @@
-"""Five small experiments on the real layers. Each takes one part away, and shows what breaks."""
+"""Small experiments on the real layers. Each takes one part away, and shows what breaks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,13 +10,12 @@ from torch import Tensor
 
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import unknown
-from toushi.inspection.charts import Chart
+from toushi.inspection.charts import Chart, HeatMap
 from toushi.inspection.pages import Page, Words
-from toushi.labs.toy_task import TOKENS, PreviousToken, end_of, fit
+from toushi.labs.induction import induction
+from toushi.labs.toy_task import TOKENS, PreviousToken, Results, end_of, fit
 from toushi.nn import LanguageModel, Variant, scaled_dot_product_attention
 from toushi.training.hardware import forked_rng, manual_seed
-
-Results = tuple[dict[str, Any], list[Chart]]  # the numbers of the explanation, and the plots
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,12 @@ class Outcome:
     title: str
     explanation: str
     numbers: dict[str, Any]
-    charts: list[Chart]
+    charts: Sequence[Chart | HeatMap]
     words: Words
+
+    @property
+    def curves(self) -> list[Chart]:
+        return [chart for chart in self.charts if isinstance(chart, Chart)]
 
     def page(self) -> Page:
         return Page.render("lab.html", words=self.words, outcome=self)
@@ -140,6 +143,9 @@ LABS = {
     "masking": Lab(
         masking,
         lambda n: 2 * n["open_loss"] < n["masked_loss"] and 2 * n["open_valid"] < n["masked_valid"],
+    ),
+    "induction": Lab(
+        induction, lambda n: n["score"] > 0.5 and n["accuracy"] > 3 * n["without_alike"]
     ),
 }
 

@@ -1,18 +1,21 @@
 """The apparatus of the labs: a task that needs word order, and a plain training loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.inspection.charts import Chart, HeatMap
 from toushi.nn import Encoder, Variant
 from toushi.nn.layers import Residual
 from toushi.nn.module import linear
 from toushi.training.hardware import manual_seed
 
 TOKENS, LENGTH, WIDTH, BATCH = 16, 10, 32, 24
+
+Results = tuple[dict[str, Any], Sequence[Chart | HeatMap]]  # the explanation's numbers, and plots
 
 
 class NoResidual(Residual):
