@@ -102,7 +102,7 @@ def lab(
 
 
 def doctor(
-    target: Annotated[str, "A run folder, or FILE.py:FUNCTION, which returns a torch.nn.Module."],
+    target: Annotated[str, "A run folder, or FILE.py:NAME, of a class, a function or a model."],
     *,
     kind: Annotated[
         Literal["causal", "encoder", "seq2seq"] | None,
@@ -113,22 +113,24 @@ def doctor(
 ) -> int:
     """Say why a run, or any PyTorch model of your own, is not learning.
 
-    Example: toushi doctor my_model.py:build --kind causal --vocab-size 50
+    Example: toushi doctor my_model.py:GPT --kind causal --vocab-size 50
     """
     from toushi.doctor.loading import build_module
+    from toushi.doctor.script import Script
     from toushi.training.hardware import using_threads
 
-    file, _, function = target.rpartition(":")
-    if not file.endswith(".py") and not target.endswith(".py"):
+    file, _, name = target.partition(".py:")
+    if not name and not target.endswith((".py", ".py:")):
         diagnosis = toushi.load(target, device="cpu").diagnose()
-    elif not file.endswith(".py") or kind is None or vocab_size is None:
+    elif not name or kind is None or vocab_size is None:
         raise InputError(
-            "For a model of your own, give all of: FILE.py:FUNCTION "
+            "For a model of your own, give all of: FILE.py:NAME "
             "--kind causal|encoder|seq2seq --vocab-size N"
         )
     else:
         with redirect_stdout(sys.stderr):  # what the user's code prints is not our result
-            module = build_module(user_path(file), function)
+            script = Script(user_path(f"{file}.py"), name)
+            module = build_module(script, name, vocab_size)
             size = sum(p.numel() for p in module.parameters() if not hasattr(p, "materialize"))
             with using_threads(1 if size < 1e6 else None):
                 diagnosis = toushi.diagnose(module, kind=kind, vocab_size=vocab_size)
