@@ -4,10 +4,10 @@ import copy
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,7 @@ from toushi.config.presets import combine
 from toushi.config.settings import BUDGET, DEVICE
 from toushi.console import counted, muted, say
 from toushi.data.sampling import chunks
+from toushi.doctor.conventions import Told
 from toushi.doctor.model import examine_model
 from toushi.doctor.run import examine_run
 from toushi.errors import InputError, unknown
@@ -324,12 +325,21 @@ def import_model(model: PathLike, *, out: PathLike, device: str | None = None) -
     return Run(out, device)
 
 
-def diagnose(model: nn.Module, *, kind: str, vocab_size: int) -> Diagnosis:
+def diagnose(
+    model: nn.Module,
+    *,
+    kind: str,
+    vocab_size: int,
+    masks: Callable[..., Any] | str | None = None,  # from the ids, what else `forward` takes
+    pad_id: int | Literal["none"] | None = None,
+    layout: Literal["batch-first", "sequence-first"] | None = None,
+) -> Diagnosis:
     """Probe any module for the faults of docs/troubleshooting.md, and leave it as it was.
 
-    `kind` is "causal" or "encoder" for `model(ids)`, and "seq2seq" for `model(src, tgt)`.
+    `kind` is "causal" or "encoder" for `model(ids)`, and "seq2seq" for `model(src, tgt)`. What
+    the last three leave out is found from the model.
     """
-    return examine_model(model, kind, vocab_size).as_json()
+    return examine_model(model, kind, vocab_size, Told(masks, pad_id, layout)).as_json()
 
 
 def _report(folder: RunFolder, config: Config, over: bool) -> None:

@@ -82,6 +82,17 @@ def test_gpt2_and_our_own_model_have_no_findings():
     assert findings(toushi.nn.Transformer(VOCABULARY, VOCABULARY, 32, 2, 4, 64), "seq2seq") == {}
 
 
+def test_python_can_give_the_masks():
+    class Masked(ByHand):
+        def forward(self, ids, keep):
+            return super().forward(ids) * keep
+
+    with pytest.raises(toushi.InputError, match="--masks"):
+        findings(Masked(), "causal")
+    found = toushi.diagnose(Masked(), kind="causal", vocab_size=VOCABULARY, masks=lambda ids: 1)
+    assert found["findings"] == []
+
+
 def test_nan_on_a_row_of_padding_alone_is_a_note():
     found = toushi.diagnose(Classifier(), kind="encoder", vocab_size=VOCABULARY)
     assert [note["code"] for note in found["notes"]] == ["non-finite"]

@@ -44,3 +44,63 @@ def test_missing_data_matters_only_if_the_model_needs_it(doctor):
 def test_an_argument_that_cannot_be_known_is_asked_for(doctor):
     changes = {"__init__(self):": "__init__(self, config):"}
     assert 'GPT(config=...)"' in doctor("characters.py:GPT", "causal", changes=changes)
+
+
+MASKED = "outside_masks.py:Transformer", "seq2seq"
+TORCHS = "sequence_first.py:Translator", "seq2seq"
+WORDS = "word_model.py:WordModel", "causal"
+UNNAMED = {"make_src_mask": "real", "make_tgt_mask": "earlier_real"}
+
+
+@pytest.mark.parametrize(
+    ("model", "changes", "convention"),
+    [
+        (MASKED, {}, "1 as padding; the masks make_src_mask(src), make_tgt_mask(tgt)."),
+        (MASKED, {"PAD = 1": "", "PAD": "49"}, "49 as padding"),
+        (MASKED, {"return self.generator(y)": "return y"}, "the masks"),
+        (TORCHS, {}, "(length, batch), since"),
+        (WORDS, {}, "generate_square_subsequent_mask(src.size(0))"),
+    ],
+)
+def test_sound_code_needs_no_flag(doctor, model, changes, convention):
+    found = doctor(*model, changes=changes)
+    assert [code for code in found if not code.startswith("note")] == []
+    assert convention in found["note: convention"]
+
+
+@pytest.mark.parametrize(
+    ("model", "changes", "code"),
+    [
+        (MASKED, {".tril()": ".tril(1)"}, "future-leak"),
+        (MASKED, {"src_mask), src_mask)": "src_mask), None)"}, "padding-leak"),
+        (TORCHS, {".triu(1)": ".triu(2)"}, "future-leak"),
+        (TORCHS, {"tgt_padding, memory_padding\n": "tgt_padding\n"}, "padding-leak"),
+        (WORDS, {"x, src_mask)": "x)"}, "future-leak"),
+    ],
+)
+def test_a_fault_is_found_under_any_convention(doctor, model, changes, code):
+    assert [x for x in doctor(*model, changes=changes) if not x.startswith("note")] == [code]
+
+
+def test_masks_that_cannot_be_known_are_asked_for(doctor):
+    assert "cannot tell how you make that" in doctor(*MASKED, changes=UNNAMED)
+    assert "--masks real(src) fails" in doctor(*MASKED, "--masks", "real(src)", changes=UNNAMED)
+    found = doctor(*MASKED, "--masks", "real(src), earlier_real(tgt)", changes=UNNAMED)
+    assert list(found) == ["note: convention"]
+    swapped = {"return nothing, later,": "return later, nothing,"}
+    assert "cannot tell how you make that" in doctor(*TORCHS, changes=swapped)
+
+
+def test_an_optional_mask_that_is_not_given_is_no_leak(doctor):
+    found = doctor(*WORDS, changes={"generate_square_subsequent_mask": "later"})
+    assert list(found) == ["note: convention", "note: masks-unknown"]
+
+
+def test_a_flag_overrules_what_is_found(doctor):
+    assert "padding-leak" in doctor(*MASKED, "--pad-id", 0)
+    assert doctor(*MASKED, "--pad-id", "none", "--masks", "None, make_tgt_mask(tgt)") == {}
+    assert "shape-mismatch" in doctor(*TORCHS, "--layout", "batch-first", "--masks", "create_mask")
+
+
+def test_too_large_a_vocabulary_is_no_fault_of_the_model(doctor):
+    assert "Check --vocab-size" in doctor("word_model.py:WordModel(20, 32, 4, 64)", "causal")

@@ -108,14 +108,21 @@ def doctor(
         Literal["causal", "encoder", "seq2seq"] | None,
         "How to call that module: module(ids), or for seq2seq, module(src, tgt).",
     ] = None,
-    vocab_size: Annotated[int | None, "Its ids run from 1 to below this; 0 is padding."] = None,
+    vocab_size: Annotated[int | None, "Its ids run from 0 to below this."] = None,
+    masks: Annotated[
+        str | None, "A function, or Python, that makes its masks from src and tgt."
+    ] = None,
+    pad_id: Annotated[int | Literal["none"] | None, "By default, the id that it masks."] = None,
+    layout: Annotated[Literal["batch-first", "sequence-first"] | None, "Of its ids."] = None,
     json: AsJson = False,
 ) -> int:
     """Say why a run, or any PyTorch model of your own, is not learning.
 
     Example: toushi doctor my_model.py:GPT --kind causal --vocab-size 50
     """
+    from toushi.doctor.conventions import Told
     from toushi.doctor.loading import build_module
+    from toushi.doctor.model import examine_model
     from toushi.doctor.script import Script
     from toushi.training.hardware import using_threads
 
@@ -133,7 +140,8 @@ def doctor(
             module = build_module(script, name, vocab_size)
             size = sum(p.numel() for p in module.parameters() if not hasattr(p, "materialize"))
             with using_threads(1 if size < 1e6 else None):
-                diagnosis = toushi.diagnose(module, kind=kind, vocab_size=vocab_size)
+                told = Told(masks, pad_id, layout)
+                diagnosis = examine_model(module, kind, vocab_size, told, script.names).as_json()
     entry = "{code}\n  {evidence}\n  Fix: {fix}"
     findings = [entry.format_map(finding) for finding in diagnosis["findings"]]
     notes = ["Note, " + entry.format_map(note) for note in diagnosis["notes"]]

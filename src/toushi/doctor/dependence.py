@@ -72,6 +72,8 @@ def on_place_in_batch(subject: Subject) -> Iterator[Change]:
 
 
 def on_padding(subject: Subject, sides: list[int]) -> Iterator[Change]:
+    if subject.convention.pad_id is None:
+        return
     inputs = subject.inputs(3, length=5)
     before = subject(*inputs)
     for side in sides:

@@ -1,15 +1,18 @@
-"""Examine anyone's own module. Only its behaviour counts, never its names or its source."""
+"""Examine anyone's own module. Every finding comes from its behaviour, and none from its source."""
 
 import copy
 import math
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import torch
 from torch import nn
 
 from toushi.console import counted, shorten
 from toushi.doctor import dependence
+from toushi.doctor.conventions import MASKS_EXAMPLE, Finder, Told
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.learning import MemorisationTest, activation_sizes, first_non_finite
@@ -26,7 +29,7 @@ FIXES = {
     "scores.masked_fill(torch.ones(T, T).tril() == 0, float('-inf')). Look too for any mean, norm "
     "or convolution along the sequence, and for a softmax over the wrong dimension.",
     "padding-leak": "Hide padded keys in every attention, cross-attention too: "
-    "mask = (ids != 0)[:, None, None, :], or key_padding_mask=(ids == 0) in torch's layers. "
+    "mask = (ids != PAD)[:, None, None, :], or key_padding_mask=(ids == PAD) in torch's layers. "
     "Leave padding out of any mean as well.",
     "batch-leak": "Give torch's layers batch_first=True, use LayerNorm in place of BatchNorm, give "
     "masks the shape (batch, 1, queries, keys), and index positions by x.size(1).",
@@ -37,7 +40,7 @@ FIXES = {
     "on its way to the logits. Keep layers in an nn.ModuleList, made in __init__.",
     "non-finite": "Leave each query at least one key (mask padded keys, and never padded queries), "
     "use torch.softmax, and add 1e-5 under any root or division.",
-    "shape-mismatch": "Print the shapes there. Ids are (batch, length), batch and length vary, and "
+    "shape-mismatch": "Print the shapes there. Batch and length vary from call to call, and "
     "source and target differ in length. Masks must broadcast to (batch, heads, queries, keys).",
     "bad-initialisation": "Start small: nn.init.xavier_uniform_ for matrices, and a deviation of "
     "d_model ** -0.5 for tied embeddings. Put a LayerNorm in each layer and before the output.",
@@ -46,8 +49,18 @@ FIXES = {
 }
 
 
-def examine_model(module: nn.Module, kind: str, vocab_size: int) -> Diagnosis:
-    """The module is trained for a moment, and then gets its weights and its mode back."""
+def examine_model(
+    module: nn.Module,
+    kind: str,
+    vocab_size: int,
+    told: Told,
+    names: Mapping[str, Any] | None = None,
+) -> Diagnosis:
+    """The module is trained for a moment, and then gets its weights and its mode back.
+
+    `names` are those of its file; by default, of the one that defines its class.
+    """
+    names = names or getattr(sys.modules.get(type(module).__module__), "__dict__", {})
     if kind not in KINDS:
         raise unknown("--kind", kind, KINDS)
     if not 4 <= vocab_size <= 1_000_000:
@@ -58,7 +71,7 @@ def examine_model(module: nn.Module, kind: str, vocab_size: int) -> Diagnosis:
     try:
         with forked_rng(examination.subject.device), torch.enable_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            examination.run()
+            examination.run(Finder(examination.subject, names, told))
     except WrongShape as error:
         examination.report("shape-mismatch", str(error))
     finally:
@@ -83,8 +96,10 @@ class _Examination:
         if self.first_state is not None:
             self.module.load_state_dict(self.first_state)
 
-    def run(self) -> None:
+    def run(self, finder: Finder) -> None:
         self.module.eval()
+        self.subject.convention = finder.convention()
+        self.note_convention(finder.told)
         self.test = MemorisationTest(self.subject)  # its first call also builds any lazy layers
         self.first_state = copy.deepcopy(self.module.state_dict())
         if not self.stays_finite():
@@ -101,6 +116,34 @@ class _Examination:
         for code, evidence in lacking.items():
             self.report(code, evidence)
 
+    def note_convention(self, told: Told) -> None:
+        convention, found = self.subject.convention, []
+        if convention.sequence_first and not told.layout:
+            found.append("ids of shape (length, batch), since (batch, length) does not work")
+        if convention.pad_id and told.pad_id is None:
+            found.append(f"{convention.pad_id} as padding")
+        if convention.masks and not told.masks:
+            found.append(f"the masks {convention.masks_text}")
+        if found:
+            evidence = f"The model was called with {'; '.join(found)}."
+            fix = "If your code calls it in another way, give --layout, --pad-id or --masks."
+            self.diagnosis.add("convention", evidence, fix, serious=False)
+        if convention.pad_id is None and told.pad_id is None and self.subject.kind != "causal":
+            evidence = "The model treats no id as padding, so padding was not probed."
+            fix = "If you pad your batches, it sees the padding: give --pad-id N. If not: --pad-id none."
+            self.diagnosis.add("convention", evidence, fix, serious=False)
+
+    def report_leak(self, code: str, evidence: str) -> None:
+        """Without a mask that it could have been given, a sound model leaks too."""
+        left_out, seen = self.subject.convention.left_out, self.subject.operations()
+        has_own = {"future-leak": seen.makes_a_mask, "padding-leak": bool(seen.compared_with)}
+        if not left_out or has_own.get(code, True):
+            self.report(code, evidence)
+        elif not any(note.code == "masks-unknown" for note in self.diagnosis.notes):
+            evidence = f"Leaks were not judged: the model was called without {', '.join(left_out)}."
+            fix = f"Give the Python that makes them from the ids src and tgt: {MASKS_EXAMPLE}."
+            self.diagnosis.add("masks-unknown", evidence, fix, serious=False)
+
     def stays_finite(self) -> bool:
         subject = self.subject
         for rows in BATCH_SIZES:
@@ -114,6 +157,8 @@ class _Examination:
             evidence = f"The logits are finite, but not the gradient of {broken[-1]}."
             self.report("non-finite", evidence)
             return False
+        if subject.convention.pad_id is None:
+            return True
         inputs = subject.inputs(3)
         inputs[0][1] = 0
         try:
@@ -144,7 +189,7 @@ class _Examination:
                 not self.diagnosis.has(code)
                 and (largest := max(changes, default=(0, "")))[0] > noise
             ):
-                self.report(code, f"{largest[1]} by {largest[0]:.2g}{when}.")
+                self.report_leak(code, f"{largest[1]} by {largest[0]:.2g}{when}.")
 
         for training in (False, True):  # a batch norm leaks only while it trains
             self.module.train(training)

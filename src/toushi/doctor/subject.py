@@ -1,7 +1,8 @@
 """Call a module that we know nothing about, and watch what happens inside it."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from toushi.console import shorten
+from toushi.doctor.operations import Operations
+from toushi.errors import InputError
 from toushi.training.hardware import manual_seed
 
 # Short enough for any `max_len`, and equal to no likely width, head count or batch size.
@@ -27,10 +30,28 @@ class Call(NamedTuple):
     output: Tensor | None
 
 
+@dataclass(frozen=True)
+class Convention:
+    """How the module wants to be called."""
+
+    pad_id: int | None = 0
+    sequence_first: bool = False
+    masks: Callable[..., dict[str, Any]] | None = None  # from the ids, keywords for `forward`
+    masks_text: str = ""
+    left_out: tuple[str, ...] = ()  # masks that `forward` can take, and is not given
+    head: nn.Module | None = None  # to apply to what `forward` returns
+
+    def keywords(self, ids: Inputs) -> dict[str, Any]:
+        return self.masks(*ids) if self.masks else {}
+
+
 class Subject:
+    """The probes' ids are batch-first, with 0 as padding. It puts them in the module's own way."""
+
     def __init__(self, module: nn.Module, kind: str, vocab_size: int) -> None:
         self.module, self.kind, self.vocab_size = module, kind, vocab_size
         self.device = next(module.parameters(), torch.empty(0)).device
+        self.convention = Convention()
         self._generator = torch.Generator().manual_seed(0)
 
     def ids(self, *shape: int) -> Tensor:
@@ -40,7 +61,7 @@ class Subject:
         """With `padded`, the rows have different lengths, and the first is full."""
         lengths = [SOURCE_LENGTH, length] if self.kind == "seq2seq" else [length]
         sides = tuple(self.ids(rows, size) for size in lengths)
-        for row in range(rows if padded else 0):
+        for row in range(rows if padded and self.convention.pad_id is not None else 0):
             for ids in sides:
                 ids[row, ids.size(1) - row % 4 :] = 0
         return sides
@@ -50,14 +71,31 @@ class Subject:
         shifts = self.ids(*ids.shape).clamp(max=self.vocab_size - 2)
         return torch.where(ids == 0, 0, (ids - 1 + shifts) % (self.vocab_size - 1) + 1)
 
+    def native(self, inputs: Inputs) -> Inputs:
+        pad_id = self.convention.pad_id or 0
+        swapped = (
+            ids.masked_fill(ids == pad_id, 0).masked_fill(ids == 0, pad_id) for ids in inputs
+        )
+        return tuple(
+            ids.T.contiguous() if self.convention.sequence_first else ids for ids in swapped
+        )
+
+    def operations(self) -> Operations:
+        """Those of one call, as far as it gets."""
+        ids = self.native(self.inputs(3))
+        with Operations(ids) as seen, suppress(Exception):
+            self._forward(ids)
+        return seen
+
     def __call__(self, *inputs: Tensor, seed: int | None = 0) -> Tensor:
         """The logits. One seed gives one dropout, so that two calls can be compared."""
         if seed is not None:
             manual_seed(seed, self.device)
         try:
-            logits = next(tensors_in(self.module(*(ids.clone() for ids in inputs))), None)
+            logits = self._forward(self.native(inputs))
         except Exception as error:
-            raise WrongShape(self._describe_crash(inputs, error)) from None
+            self._check_vocabulary(inputs, error)
+            raise WrongShape(self._describe_crash(self.native(inputs), error)) from None
         expected = (*inputs[-1].shape, self.vocab_size)
         if logits is None or not logits.is_floating_point() or not self._fits(logits, expected):
             got = "no tensor" if logits is None else f"{logits.dtype} of shape {_shapes([logits])}"
@@ -88,6 +126,28 @@ class Subject:
                     hooks.enter_context(part.register_forward_hook(leave))
             yield ended, open_calls
 
+    def _forward(self, ids: Inputs) -> Tensor | None:
+        convention, shape = self.convention, ids[-1].shape
+        logits = next(tensors_in(self.module(*ids, **convention.keywords(ids))), None)
+        if logits is None:
+            return None
+        if convention.head:
+            logits = convention.head(logits)
+        if logits.dim() == 2 and len(logits) == shape.numel():  # made flat, ready for the loss
+            logits = logits.unflatten(0, shape)
+        is_turned = convention.sequence_first and logits.dim() == 3 and logits.shape[:2] == shape
+        return logits.transpose(0, 1) if is_turned else logits
+
+    def _check_vocabulary(self, inputs: Inputs, error: Exception) -> None:
+        """A table of positions that is too short fails in the same way, but on long rows alone."""
+        tables = [x.num_embeddings for x in self.module.modules() if isinstance(x, nn.Embedding)]
+        is_short = inputs[-1].size(1) <= LENGTH and len(inputs[-1]) < LENGTH
+        if isinstance(error, IndexError) and "out of range in self" in str(error) and is_short:
+            raise InputError(
+                f"An id under {self.vocab_size} is too large for the model, whose embeddings have "
+                f"{shorten(', '.join(map(str, tables)))} rows. Check --vocab-size and --pad-id."
+            ) from None
+
     def _fits(self, logits: Tensor, expected: tuple[int, ...]) -> bool:
         if self.kind == "encoder":  # it may score its own labels, for each token or for the row
             return logits.dim() in (2, 3) and logits.shape[:-1] == expected[: logits.dim() - 1]
@@ -96,7 +156,7 @@ class Subject:
     def _describe_crash(self, inputs: Inputs, error: Exception) -> str:
         with self.watching() as (_, open_calls):
             try:
-                self.module(*inputs)
+                self._forward(inputs)
             except Exception:
                 open_calls = open_calls[-1:]
         place = "".join(f" in {c.module}, which got {_shapes(c.inputs)}" for c in open_calls)

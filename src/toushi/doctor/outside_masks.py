@@ -1,0 +1,99 @@
+"""The masks that a model's `forward` takes, and the functions of its file that may make them.
+
+A way to make them is a Python expression over `src` and `tgt`, as `--masks` is.
+"""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from toushi.doctor.loading import required_parameters
+
+_SOURCE = re.compile(r"src|source|enc|inp|memory", re.I)
+_TARGET = re.compile(r"tgt|trg|tar|dec|causal|subsequent|ahead|future|square|pe[ae]k", re.I)
+_LIBRARIES = ("torch", "transformers", "toushi")
+MAX_GUESSES = 8
+
+
+class Guess(NamedTuple):
+    expression: str
+    is_the_only_one: bool  # that makes sense of the file
+
+
+def further_parameters(module: nn.Module, sides: int) -> list[str]:
+    """Those of `forward`, after the ids, that are masks or have no default."""
+    names = [*inspect.signature(module.forward).parameters][sides:]
+    return [x for x in names if "mask" in x.lower() or x in required_parameters(module.forward)]
+
+
+def call_of(name: str, function: Any, side: str, pad_id: int, sequence_first: bool) -> str | None:
+    """`side` is the ids for an argument whose name says neither. None if one is a mystery."""
+    arguments = []
+    for parameter in required_parameters(function):
+        ids = "tgt" if _TARGET.search(parameter) else "src" if _SOURCE.search(parameter) else side
+        if "pad" in parameter.lower():
+            arguments.append(str(pad_id))
+        elif "device" in parameter:
+            arguments.append("src.device")
+        elif re.search(r"batch_s|head", parameter):
+            return None
+        elif re.search(r"len|size|^(sz|n|T|L|dim)$", parameter):
+            arguments.append(f"{ids}.size({0 if sequence_first else 1})")
+        else:
+            arguments.append("tgt" if ids == "src" and "src" in arguments else ids)
+    return f"{name}({', '.join(arguments)})" if arguments else None
+
+
+def guesses(
+    module: nn.Module,
+    names: Mapping[str, Any],
+    parameters: list[str],
+    call: Callable[[str, Any, str], str | None],
+    is_seq2seq: bool,
+) -> Iterator[Guess]:
+    """First the functions that may make all the masks at once; then one function for each."""
+    functions = _mask_functions(module, names)
+    calls = (call(name, function, "src") for name, function in functions.items())
+    joint = [text for text in calls if text and len(parameters) > 1]
+    yield from (Guess(text, True) for text in joint)
+
+    choices = []
+    for parameter in parameters:
+        side = "tgt" if is_seq2seq and _side(parameter) == "tgt" else "src"
+        fitting = [name for name in functions if _fits(name, parameter, parameters)]
+        if is_seq2seq:
+            own = [name for name in fitting if _side(name) == side]
+            fitting = own or [name for name in fitting if _side(name) is None]
+        choices.append([text for name in fitting if (text := call(name, functions[name], side))])
+    if any(choices):
+        used = {text.partition("(")[0] for some in choices for text in some}
+        is_plain = all(len(some) <= 1 for some in choices) and used == set(functions)
+        for texts in islice(product(*(some or ["None"] for some in choices)), MAX_GUESSES):
+            yield Guess(", ".join(texts), is_plain)
+
+
+def _mask_functions(module: nn.Module, names: Mapping[str, Any]) -> dict[str, Any]:
+    methods = {
+        f"model.{name}": getattr(module, name) for name in dir(type(module)) if "mask" in name
+    }
+    return {
+        name: function
+        for name, function in {**names, **methods}.items()
+        if inspect.isroutine(function) and "mask" in name.lower()
+        if not re.search(r"plot|show|draw|visual|test|softmax|loss|attention\b", name.lower())
+        if str(function.__module__).partition(".")[0] not in _LIBRARIES
+    }
+
+
+def _side(name: str) -> str | None:
+    return "src" if _SOURCE.search(name) else "tgt" if _TARGET.search(name) else None
+
+
+def _fits(function: str, parameter: str, parameters: list[str]) -> bool:
+    """torch's layers take the padding's mask apart from the other."""
+    takes_padding_apart = any("pad" in name for name in parameters)
+    return not takes_padding_apart or ("pad" in function) == ("pad" in parameter)
