@@ -104,3 +104,28 @@ def test_a_flag_overrules_what_is_found(doctor):
 
 def test_too_large_a_vocabulary_is_no_fault_of_the_model(doctor):
     assert "Check --vocab-size" in doctor("word_model.py:WordModel(20, 32, 4, 64)", "causal")
+
+
+SCORES = "torch.matmul(q, k.transpose(-2, -1)) / math.sqrt(self.d_k)"
+
+
+@pytest.mark.parametrize(
+    ("model", "changes"),
+    [
+        (MASKED, {"sqrt(self.d_k)": "sqrt(self.d_model)"}),
+        (MASKED, {SCORES: "(q / torch.tensor([32.0]).sqrt()) @ k.mT"}),
+        (MASKED, {SCORES: "32**-0.5 * torch.einsum('bhqd,bhkd->bhqk', q, k)"}),
+        (
+            MASKED,
+            {
+                "(scores.softmax(-1) @ v)": "nn.functional.scaled_dot_product_attention(q, k, v, mask, scale=32**-0.5)"
+            },
+        ),
+        (("characters.py:GPT", "causal"), {"q.size(-1) **": "n_embd **"}),
+    ],
+)
+def test_scores_divided_by_the_root_of_the_width_are_found(doctor, model, changes):
+    assert (
+        "√32, the model's width, but a head's are sums of 8"
+        in doctor(*model, changes=changes)["attention-scale"]
+    )

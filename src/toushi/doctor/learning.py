@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from toushi.doctor.scale import graph_of
 from toushi.doctor.subject import LENGTH, SOURCE_LENGTH, Inputs, Subject
 
 ROWS = 8
@@ -45,14 +46,10 @@ class MemorisationTest:
     def unregistered(self) -> int:
         """Weights that shape the loss and that `parameters()`, and so any optimizer, leaves out."""
         known = {id(parameter) for parameter in self.subject.module.parameters()}
-        waiting, visited, count = [self.loss().grad_fn], set(), 0
-        while waiting:
-            if (node := waiting.pop()) is not None and node not in visited:
-                visited.add(node)
-                leaf = getattr(node, "variable", None)
-                count += isinstance(leaf, torch.nn.Parameter) and id(leaf) not in known
-                waiting += [following for following, _ in node.next_functions]
-        return count
+        leaves = (getattr(node, "variable", None) for node in graph_of(self.loss()))
+        return sum(
+            isinstance(leaf, torch.nn.Parameter) and id(leaf) not in known for leaf in leaves
+        )
 
     def memorise(self, rate: float, steps: int) -> float:
         """Train until the goal is reached. Returns the lowest loss."""

@@ -16,6 +16,7 @@ from toushi.doctor.conventions import MASKS_EXAMPLE, Finder, Told
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.learning import MemorisationTest, activation_sizes, first_non_finite
+from toushi.doctor.scale import divided_by_width
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.errors import InputError, unknown
 from toushi.training.hardware import forked_rng
@@ -44,6 +45,7 @@ FIXES = {
     "source and target differ in length. Masks must broadcast to (batch, heads, queries, keys).",
     "bad-initialisation": "Start small: nn.init.xavier_uniform_ for matrices, and a deviation of "
     "d_model ** -0.5 for tied embeddings. Put a LayerNorm in each layer and before the output.",
+    "attention-scale": "Divide by the root of one head's width: math.sqrt(d_model // n_heads).",
     "cannot-overfit": "Return logits, with no softmax, sigmoid or tanh. Keep residual connections, "
     "a dropout under 0.5, and requires_grad on.",
 }
@@ -105,6 +107,7 @@ class _Examination:
         if not self.stays_finite():
             return
         self.check_initialisation()
+        self.check_scale()
         # Small or zero initial weights hide faults, and fake them. So look before training and
         # after: a leak counts if it shows either time, and a lack only if it shows both times.
         self.find_leaks()
@@ -180,6 +183,15 @@ class _Examination:
         elif loss > chance + FAR_ABOVE_CHANCE / 2:
             evidence = f"The first loss is {loss:.3g}, where an even guess gives {chance:.3g}."
             self.report("bad-initialisation", evidence, serious=loss > chance + FAR_ABOVE_CHANCE)
+
+    def check_scale(self) -> None:
+        if found := divided_by_width(self.module, self.subject(*self.test.inputs)):
+            width, d_k = found
+            self.report(
+                "attention-scale",
+                f"Scores are divided by √{width}, the model's width, but a head's are sums of {d_k} "
+                f"products. They are {math.sqrt(width / d_k):.2g} times too small, so attention blurs.",
+            )
 
     def find_leaks(self) -> None:
         subject, noise = self.subject, dependence.rounding_noise(self.subject)
