@@ -35,9 +35,7 @@ def test_a_file_that_trains_neither_trains_nor_saves(doctor, tmp_path, name):
 def test_missing_data_matters_only_if_the_model_needs_it(doctor):
     unread = {"model = GPT()": "text = open('no such file').read()"}
     assert doctor("characters.py:GPT", "causal", changes=unread) == {}
-    needed = {
-        "vocab_size, block_size, n_embd, n_head = 50": "1 / 0\nvocab_size, block_size, n_embd, n_head = size"
-    }
+    needed = {"vocab_size, block_size, n_embd, n_head = 50": "1 / 0\nvocab_size, _, _, _ = size"}
     assert "ZeroDivisionError" in doctor("characters.py:GPT", "causal", changes=needed)
 
 
@@ -98,7 +96,7 @@ def test_an_optional_mask_that_is_not_given_is_no_leak(doctor):
 
 def test_a_flag_overrules_what_is_found(doctor):
     assert "padding-leak" in doctor(*MASKED, "--pad-id", 0)
-    assert doctor(*MASKED, "--pad-id", "none", "--masks", "None, make_tgt_mask(tgt)") == {}
+    assert doctor(*MASKED, "--pad-id", "none", "--masks", "None, make_tgt_mask(0 * tgt)") == {}
     assert "shape-mismatch" in doctor(*TORCHS, "--layout", "batch-first", "--masks", "create_mask")
 
 
@@ -106,6 +104,7 @@ def test_too_large_a_vocabulary_is_no_fault_of_the_model(doctor):
     assert "Check --vocab-size" in doctor("word_model.py:WordModel(20, 32, 4, 64)", "causal")
 
 
+FUSED = "nn.functional.scaled_dot_product_attention(q, k, v, mask, scale=32**-0.5)"
 SCORES = "torch.matmul(q, k.transpose(-2, -1)) / math.sqrt(self.d_k)"
 
 
@@ -117,9 +116,7 @@ SCORES = "torch.matmul(q, k.transpose(-2, -1)) / math.sqrt(self.d_k)"
         (MASKED, {SCORES: "32**-0.5 * torch.einsum('bhqd,bhkd->bhqk', q, k)"}),
         (
             MASKED,
-            {
-                "(scores.softmax(-1) @ v)": "nn.functional.scaled_dot_product_attention(q, k, v, mask, scale=32**-0.5)"
-            },
+            {"(scores.softmax(-1) @ v)": FUSED},
         ),
         (("characters.py:GPT", "causal"), {"q.size(-1) **": "n_embd **"}),
     ],
@@ -129,3 +126,17 @@ def test_scores_divided_by_the_root_of_the_width_are_found(doctor, model, change
         "√32, the model's width, but a head's are sums of 8"
         in doctor(*model, changes=changes)["attention-scale"]
     )
+
+
+@pytest.mark.parametrize(
+    "masking",
+    [
+        "scores.masked_fill(mask.unsqueeze(1) == 0, -1e9)",
+        "scores + (~mask[:, None]) * -1e9",
+        "torch.where(mask[:, None], scores, -1e9)",
+    ],
+)
+def test_a_mask_with_a_dimension_too_many_is_named(doctor, masking):
+    found = doctor(*MASKED, changes={"scores.masked_fill(mask == 0, -1e9)": masking})
+    assert "(3, 1, 1, 7, 7) has more dimensions than the 4" in found["shape-mismatch"]
+    assert "Remove one unsqueeze" in found["shape-mismatch"]

@@ -49,6 +49,10 @@ FIXES = {
     "cannot-overfit": "Return logits, with no softmax, sigmoid or tanh. Keep residual connections, "
     "a dropout under 0.5, and requires_grad on.",
 }
+WIDE_MASK_FIX = (
+    "Remove one unsqueeze from the mask. Often both the function that makes it and the attention "
+    "add the heads' dimension. Broadcasting then pairs each row's scores with every row's mask."
+)
 
 
 def examine_model(
@@ -73,9 +77,10 @@ def examine_model(
     try:
         with forked_rng(examination.subject.device), torch.enable_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            examination.run(Finder(examination.subject, names, told))
-    except WrongShape as error:
-        examination.report("shape-mismatch", str(error))
+            try:
+                examination.run(Finder(examination.subject, names, told))
+            except WrongShape as error:
+                examination.report("shape-mismatch", str(error))
     finally:
         examination.reset()
         for part, mode in modes:
@@ -91,8 +96,13 @@ class _Examination:
         self.first_state: dict[str, torch.Tensor] | None = None
 
     def report(self, code: str, evidence: str, *, serious: bool = True) -> None:
-        if not self.diagnosis.has(code):
-            self.diagnosis.add(code, evidence, FIXES[code], serious=serious)
+        if self.diagnosis.has(code):
+            return
+        cause = (
+            self.subject.operations().wide_mask if code in ("shape-mismatch", "batch-leak") else ""
+        )
+        fix = WIDE_MASK_FIX if cause else FIXES[code]
+        self.diagnosis.add(code, f"{cause} {evidence}".strip(), fix, serious=serious)
 
     def reset(self) -> None:
         if self.first_state is not None:
@@ -133,7 +143,7 @@ class _Examination:
             self.diagnosis.add("convention", evidence, fix, serious=False)
         if convention.pad_id is None and told.pad_id is None and self.subject.kind != "causal":
             evidence = "The model treats no id as padding, so padding was not probed."
-            fix = "If you pad your batches, it sees the padding: give --pad-id N. If not: --pad-id none."
+            fix = "If you pad your batches, it sees that: give --pad-id N. If not: --pad-id none."
             self.diagnosis.add("convention", evidence, fix, serious=False)
 
     def report_leak(self, code: str, evidence: str) -> None:
@@ -189,8 +199,8 @@ class _Examination:
             width, d_k = found
             self.report(
                 "attention-scale",
-                f"Scores are divided by √{width}, the model's width, but a head's are sums of {d_k} "
-                f"products. They are {math.sqrt(width / d_k):.2g} times too small, so attention blurs.",
+                f"Scores are divided by √{width}, the model's width, but a head's are sums of "
+                f"{d_k} products. They are {math.sqrt(width / d_k):.2g} times too small.",
             )
 
     def find_leaks(self) -> None:

@@ -17,6 +17,7 @@ class Operations(TorchFunctionMode):
         self.ids = [side.flatten().sort().values for side in ids]
         self.compared_with: list[int] = []  # what `ids == 0` and its like compare the ids with
         self.makes_a_mask = False
+        self.wide_mask = ""  # the first that has more dimensions than its scores
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", "").strip("_")
@@ -27,8 +28,27 @@ class Operations(TorchFunctionMode):
         ):
             self.compared_with.append(int(args[-1]))
         self.makes_a_mask |= name in _HIDING_THE_FUTURE
+        if not self.wide_mask and (found := _scores_and_mask(name, args, kwargs or {})):
+            scores, mask = found
+            if mask.dim() > scores.dim():
+                self.wide_mask = (
+                    f"A mask of shape {tuple(mask.shape)} has more dimensions than the "
+                    f"{scores.dim()} of the scores."
+                )
         return func(*args, **kwargs or {})
 
     def _is_ids(self, x: Any) -> bool:
         is_whole = isinstance(x, Tensor) and x.dtype == torch.long
         return is_whole and any(x.flatten().sort().values.equal(side) for side in self.ids)
+
+
+def _scores_and_mask(name: str, args: Any, kwargs: Any) -> tuple[Tensor, Tensor] | None:
+    """If this operation may be the one that applies a mask. Queries stand in for fused scores."""
+    if name == "scaled_dot_product_attention":
+        args = args[0], *args[3:4], kwargs.get("attn_mask")
+    elif name not in ("masked_fill", "where", "add", "iadd"):
+        return None
+    tensors = [x for x in args if isinstance(x, Tensor)]
+    scores = next((x for x in tensors if x.requires_grad and x.dim() >= 3), None)
+    mask = next((x for x in tensors if not x.requires_grad), None)
+    return None if scores is None or mask is None else (scores, mask)
