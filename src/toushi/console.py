@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import TextIO
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-MUTED = ContextVar("muted", default=False)
+_unsaid: ContextVar[list[str] | None] = ContextVar("unsaid", default=None)
 
 
 def printable(text: str) -> str:
@@ -19,17 +19,23 @@ def printable(text: str) -> str:
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    before = MUTED.set(True)
+def muted() -> Iterator[list[str]]:
+    """Gives a list, which gets what would have been said."""
+    lines: list[str] = []
+    before = _unsaid.set(lines)
     try:
-        yield
+        yield lines
     finally:
-        MUTED.reset(before)
+        _unsaid.reset(before)
+
+
+def is_muted() -> bool:
+    return _unsaid.get() is not None
 
 
 def say(text: str) -> None:
-    if MUTED.get():
-        return
+    if (unsaid := _unsaid.get()) is not None:
+        return unsaid.append(text)
     encoding = sys.stderr.encoding or "utf-8"
     shown = printable(text).encode(encoding, "backslashreplace").decode(encoding)
     try:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from toushi.console import MUTED, printable, say
+from toushi.console import is_muted, printable, say
 
 SECONDS_OF_SILENCE = 2.0
 SECONDS_BETWEEN_LINES = 30
@@ -20,7 +20,7 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
 
     def update(share: float, text: str) -> None:
         nonlocal line
-        if _on_a_terminal() and not MUTED.get():
+        if _on_a_terminal() and not is_muted():
             with suppress(OSError):  # the terminal may have closed
                 line = bars.add_task("", total=1.0) if line is None else line
                 bars.update(line, completed=share, description=printable(text))
@@ -43,7 +43,7 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
 
     def update(share: float) -> None:
         nonlocal due
-        if (now := time.monotonic()) < due:
+        if (now := time.monotonic()) < due or is_muted():
             return
         bar(share, text)
         if not _on_a_terminal():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from samples import grammar_pairs
+from samples import grammar_pairs, readings
 
 from toushi.server.requests import LIMITS
 
@@ -138,3 +138,24 @@ def test_ctrl_c_ends_the_server_cleanly_in_the_middle_of_a_request(run_of):
         threading.Timer(0.5, server.send_signal, [signal.SIGINT]).start()
         assert client.post("/predict", json=LONG_REQUEST).status_code == 503
         assert (server.stderr.read(), server.wait(60)) == ("", 130)
+
+
+def test_a_series_gets_the_notices_of_predict_and_a_huge_value_is_refused(run_of, serve):
+    client, table = serve(run_of("forecast")[0]), readings(60, 2)
+
+    def ask(route, table):
+        return client.post(route, files={"files": ("a.csv", table.to_csv(index=False))})
+
+    gaps = table.drop(index=[40, 41])
+    assert ask("/predict", gaps).json()["details"][0]["notices"] == [
+        "upload 1: 2 rows missing in gaps; these are masked, and not scored"
+    ]
+    assert "upload 1: 2 rows missing" in ask("/inspect", gaps).text
+    table.iloc[50, 1] = 1e30
+    assert "1e+30" in ask("/predict", table).json()["detail"]
+
+
+def test_the_cache_can_be_turned_off(run_of, serve):
+    run, options = run_of("lm")[0], {"cache": False, "max_new_tokens": 9}
+    answer = serve(run).post("/predict", json={"inputs": ["我"], **options})
+    assert answer.json()["outputs"] == run.predict(["我"], **options)

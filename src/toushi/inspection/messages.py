@@ -18,7 +18,7 @@ def in_language(message: str, lang: str) -> str:
 def _catalogue() -> list[tuple[re.Pattern[str], str]]:
     def pattern(english: str) -> re.Pattern[str]:
         literal = re.escape(english).replace(r"\(s\)", "s?")
-        return re.compile(literal.replace(r"\{\}", "(.*?)"), re.DOTALL)
+        return re.compile(literal.replace(r"\{\}", "(.*?)") + r"\.?", re.DOTALL)
 
     entries = tomllib.loads((files(__package__) / "assets/messages.zh.toml").read_text("utf-8"))
     return [(pattern(english), chinese) for english, chinese in entries.items()]

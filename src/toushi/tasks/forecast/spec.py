@@ -18,6 +18,7 @@ from toushi.validation import Positive, Share, Size, require
 
 VALIDATION_SHARE = 0.15
 MAX_DEFAULT_CONTEXT = 512
+MAX_DEVIATIONS = 1e9  # from the mean; the model squares its input in float32
 
 Rows = Annotated[int, Meta(ge=1, le=2**14)]
 
@@ -94,7 +95,13 @@ class ForecastSpec:
         ]
         scaled = np.empty((len(series), len(order)), np.float32)
         for place, column in enumerate(order):
-            scaled[:, place] = (series.values[:, column] - self.mean[place]) / self.deviation[place]
+            values = (series.values[:, column] - self.mean[place]) / self.deviation[place]
+            if len(far := series.values[abs(values) > MAX_DEVIATIONS, column]):
+                raise InputError(
+                    f"{series.name}: {far[0]:g} in {self.columns[place]} is far beyond the values "
+                    "that the run learned from. If it stands for a gap, leave the cell empty."
+                )
+            scaled[:, place] = values
         places = phases(series.grid, series.offset + np.arange(len(series)), self.cycles)
         return Windows(series, scaled, places, self.context, self.horizon)
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.console import counted, say, shorten
+from toushi.console import counted, muted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
 from toushi.models.outputs import Outcomes, device_of
@@ -160,15 +160,18 @@ class Forecasting(Task[Series]):
         return Loss(total, len(truth))
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
-        tables = [self._next_rows(model, user_path(t.strip())) if t.strip() else [] for t in inputs]
-        return [Prediction(rows, _as_csv(rows)) for rows in tables]
+        paths = (user_path(text.strip()) if text.strip() else None for text in inputs)
+        return [self._prediction(model, path) if path else Prediction([], "") for path in paths]
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         """The input is a path, and after a tab the target to show, if not the first."""
         spec, (path, _, asked) = self.spec, text.strip().partition("\t")
         targets = spec.columns[: spec.targets]
         name = column_named(asked, targets, Path(path)) if asked else targets[0]
-        column, (history, windows) = targets.index(name), self._last_window(user_path(path))
+        column, (history, windows, notices) = (
+            targets.index(name),
+            self._last_window(user_path(path)),
+        )
         inputs = self._inputs(windows, np.array([-1]), np.array([column]))
         inputs = tuple(x.to(device_of(model)) for x in inputs)
         future = model(*inputs)[0].T * spec.deviation[column] + spec.mean[column]
@@ -180,7 +183,7 @@ class Forecasting(Task[Series]):
         )
         patch_ends = times[(spec.context - 1) % spec.patch : spec.context : spec.patch]
         output = f"{name}: " + shorten(", ".join(f"{value:.5g}" for value in future[0]), 120)
-        notices = capped(len(targets), 1, "target columns")
+        notices = [f"{notice}." for notice in notices] + capped(len(targets), 1, "target columns")
         return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, timeline)
 
     def evaluate(self, model: Model, data: Series, options: Settings) -> Scores:
@@ -265,9 +268,11 @@ class Forecasting(Task[Series]):
 
         return forecast
 
-    def _last_window(self, path: Path) -> tuple[Series, Windows]:
-        """A file's history, and the one window whose horizon comes after it."""
-        spec, history = self.spec, self.read([path], None)
+    def _last_window(self, path: Path) -> tuple[Series, Windows, list[str]]:
+        """A file's history, the one window whose horizon comes after it, and the notices."""
+        with muted() as said:
+            spec, history = self.spec, self.read([path], None)
+        notices = [line.replace(str(path), path.name).removesuffix(".") for line in said]
         # Rows with a time and no values at the end are the ones that the user wants filled in.
         rows = int(np.flatnonzero(np.isfinite(history.values).any(1)).max(initial=-1)) + 1
         if rows < spec.context:
@@ -277,10 +282,10 @@ class Forecasting(Task[Series]):
             )
         unknown = np.full((spec.horizon, len(history.columns)), np.nan)
         extended = replace(history, values=np.concatenate([history.values[:rows], unknown]))
-        return history.rows(0, rows), spec.windows(extended)
+        return history.rows(0, rows), spec.windows(extended), notices
 
-    def _next_rows(self, model: Model, path: Path) -> list[dict[str, Any]]:
-        spec, (history, windows) = self.spec, self._last_window(path)
+    def _prediction(self, model: Model, path: Path) -> Prediction:
+        spec, (history, windows, notices) = self.spec, self._last_window(path)
         targets = np.arange(spec.targets)
         scaled = self._forecast(model, windows)(np.full_like(targets, len(windows) - 1), targets)
 
@@ -293,7 +298,8 @@ class Forecasting(Task[Series]):
             digits = 5 - math.floor(math.log10(spec.deviation[target]))
             for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in spec.quantiles)]:
                 table[key] = values[:, levels.index(level)].round(digits).tolist()
-        return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        return Prediction(rows, _as_csv(rows), {}, notices)
 
 
 def _as_csv(rows: list[dict[str, Any]]) -> str:
