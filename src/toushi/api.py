@@ -24,6 +24,7 @@ from toushi.doctor.run import examine_run
 from toushi.errors import InputError, unknown
 from toushi.inspection.heads import heads_named, without_heads
 from toushi.inspection.inspector import Removal, inspector_page
+from toushi.inspection.introduction import Introduction, introduction
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
 from toushi.models.outputs import Outcomes, Prediction, notice_kind
@@ -173,6 +174,10 @@ class Run:
         if output is not None:
             page.save(output)
         return page
+
+    def introduction(self, lang: str = "en") -> Introduction:
+        """Its validation scores with a sentence on them, and an input to try."""
+        return introduction(self._folder, self.task, lang)
 
     def diagnose(self) -> Diagnosis:
         """The object that `toushi doctor RUN --json` prints."""

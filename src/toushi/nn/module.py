@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from toushi.kernels.dropout import dropout
 from toushi.kernels.linear import Linear
 
-
 Listener = Callable[[str, Tensor], object]  # is shown each named value
 Editor = Callable[[str, Tensor], Tensor]  # gives the value with which to go on
 

@@ -23,7 +23,7 @@ from toushi.runs.format import FORMAT_VERSION, Config, LogRow, Summary, load_wei
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import HasBaselines, Metrics
+from toushi.tasks.protocols import Example, HasBaselines, Metrics
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
@@ -35,6 +35,7 @@ REPORT = "report.html"
 CHECKPOINTS = "checkpoint"
 BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
 PROBE = f"{CHECKPOINTS}/probe.safetensors"
+EXAMPLE = f"{CHECKPOINTS}/example.json"
 LOCK = f"{CHECKPOINTS}/lock"
 _KEYS_OF_EVERY_CONFIG = {"format_version", "task", "architecture", "recipe", "fingerprints"}
 
@@ -60,7 +61,7 @@ class RunFolder:
 
     def own_files(self, guess: Iterable[str] = (MODEL_FILE, TOKENIZER_FILE)) -> list[Path]:
         """All that toushi has written here, or yet may. The lock is left out: it must stay put."""
-        names = [CONFIG, WEIGHTS, METRICS, SUMMARY, REPORT, BASELINE_NOTES, PROBE]
+        names = [CONFIG, WEIGHTS, METRICS, SUMMARY, REPORT, BASELINE_NOTES, PROBE, EXAMPLE]
         try:
             names += self._open_task()[1].files()
         except InputError:  # it is damaged, or its task is not defined in this program
@@ -157,6 +158,9 @@ class RunFolder:
             return tuple(tensors[name] for name in names)
 
         return self._optional(PROBE, in_order)
+
+    def example(self) -> Example | None:
+        return self._optional(EXAMPLE, lambda content: parse(content, Example))
 
     def summary(self) -> Summary | None:
         return self._optional(SUMMARY, lambda content: parse(content, Summary))

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.resources import files
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -22,6 +22,13 @@ from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.explanation import Explanation
 
 Metrics = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str = ""  # the input, or the question about the file
+    file_name: str = ""
+    content: bytes = b""
 
 
 @runtime_checkable
@@ -81,6 +88,12 @@ class Translating(Protocol):
 class Previewable(Protocol):
     def preview(self, model: Any, valid: Any) -> list[str]:
         """A few lines that show what the model can do so far."""
+
+
+@runtime_checkable
+class HasExample(Protocol):
+    def example(self, valid: Any) -> Example:
+        """An input for a newcomer to try."""
 
 
 @runtime_checkable

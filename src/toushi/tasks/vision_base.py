@@ -1,5 +1,6 @@
 """What the tasks share that read pictures."""
 
+import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from toushi.data.batching import Examples
@@ -18,6 +20,7 @@ from toushi.models.image_embedding import ImageSpec
 from toushi.paths import user_path
 from toushi.tasks.base import Architecture, Recipe, Task
 from toushi.tasks.explanation import Overlay
+from toushi.tasks.protocols import Example
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, ScalingRule, size_to_fit
 
@@ -43,6 +46,11 @@ class VisionTask(Task[ImageExamples]):
 
     def identities(self, data: ImageExamples) -> Iterable[tuple[int, str]]:
         return ((hash(picture.pixels.tobytes()), picture.question) for picture in data)
+
+    def example(self, valid: ImageExamples) -> Example:
+        picture = next(iter(valid.sample(1)))
+        Image.fromarray(picture.pixels).save(file := io.BytesIO(), "png")
+        return Example(picture.question, "example.png", file.getvalue())
 
     @property
     def inference_batch_size(self) -> int:

@@ -1,19 +1,20 @@
-"""What a run keeps of its data, so that the doctor and the baselines need nothing outside it."""
+"""What a run keeps of its data, so that the doctor, baselines and server need no more."""
 
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import safetensors.torch
 
 from toushi.data.image_dataset import visible_files
 from toushi.progress import progress
-from toushi.runs.folder import BASELINE_NOTES, PROBE, SUMMARY
+from toushi.runs.folder import BASELINE_NOTES, EXAMPLE, PROBE, SUMMARY
 from toushi.runs.format import Summary
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import HasBaselines, identities
+from toushi.tasks.protocols import Example, HasBaselines, HasExample, identities
 from toushi.training.job import Encoded, Splits
 
 MAX_PROBE_ROWS = 48
@@ -30,7 +31,9 @@ def evidence_files(task: Task[Any], splits: Splits, examples: Encoded) -> dict[s
         shared = held_out.intersection(identities(task, splits.train))
         summary.overlap = {"shared": len(shared), "of": len(held_out)}
     tensors = {str(number): x.contiguous().clone() for number, x in enumerate(probe)}
+    example = task.example(splits.valid) if isinstance(task, HasExample) else Example()
     return {
+        EXAMPLE: msgspec.json.encode(example),
         SUMMARY: summary.to_bytes(),
         BASELINE_NOTES: json.dumps(notes, ensure_ascii=False).encode(),
         PROBE: safetensors.torch.save(tensors),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -33,7 +34,7 @@ from toushi.tasks.forecast.scores import (
 from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
 from toushi.tasks.forecast.spec import VALIDATION_SHARE, ForecastSpec, choose_sizes, require_rows
 from toushi.tasks.forecast.windows import Windows
-from toushi.tasks.protocols import Graph, example_program
+from toushi.tasks.protocols import Example, Graph, example_program
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.sizing import Budget
 from toushi.validation import convert, parse, require
@@ -212,6 +213,14 @@ class Forecasting(Task[Series]):
         return {
             name: errors(method, windows, self.spec.targets) for name, method in methods.items()
         }
+
+    def example(self, valid: Series) -> Example:
+        start = max(len(valid) - 2 * self.spec.context, 0)
+        table = pd.DataFrame(valid.values[start:], columns=valid.columns)
+        if valid.time_column:
+            times = valid.grid.labels(valid.offset + np.arange(start, len(valid)))
+            table.insert(0, valid.time_column, times)
+        return Example("", "example.csv", table.to_csv(index=False).encode())
 
     def preview(self, model: Model, valid: Series) -> list[str]:
         spec, windows = self.spec, self.spec.windows(valid)

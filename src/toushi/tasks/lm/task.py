@@ -27,7 +27,13 @@ from toushi.tasks import settings_for
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
 from toushi.tasks.lm.corpus import Corpus
-from toushi.tasks.protocols import Metrics, PretrainedDecoder, Vocabularies, example_program
+from toushi.tasks.protocols import (
+    Example,
+    Metrics,
+    PretrainedDecoder,
+    Vocabularies,
+    example_program,
+)
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
 from toushi.validation import Count, Size, convert, require
@@ -233,6 +239,11 @@ class LanguageModelling(Task[Corpus]):
         require(len(counts) == len(self.tokenizer), "it does not have a count for each piece")
         nats = -np.log(counts / counts.sum())[ids].sum()
         return {"token_frequencies": _metrics(float(nats), data, len(ids))}
+
+    def example(self, valid: Corpus) -> Example:
+        """The start of a line, and not the first, which may have lost its own."""
+        lines = next(iter(valid)).strip().splitlines() or [""]
+        return Example(max(lines[1:9] or lines, key=len)[:40].rsplit(" ", 1)[0])
 
     def preview(self, model: Model, valid: Corpus) -> list[str]:
         (found,) = self.predict(model, [""], _sampling(max_new_tokens=40))

@@ -19,7 +19,14 @@ from toushi.errors import InputError
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
-from toushi.tasks.protocols import Graph, Metrics, Pretrained, PretrainedEncoder, example_program
+from toushi.tasks.protocols import (
+    Example,
+    Graph,
+    Metrics,
+    Pretrained,
+    PretrainedEncoder,
+    example_program,
+)
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
@@ -264,6 +271,9 @@ class Tag(Task[Sentences]):
         known = convert(notes, CommonestTags)
         tagged = [[known.words.get(word, known.otherwise) for word in s.words] for s in data]
         return {"commonest_tag": self._scores(data, tagged).metrics}
+
+    def example(self, valid: Sentences) -> Example:
+        return Example(" ".join(next(iter(valid.sample(1))).words[:100]))
 
     def preview(self, model: Model, valid: Sentences) -> list[str]:
         words = next(iter(valid.sample(1))).words

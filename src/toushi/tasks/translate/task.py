@@ -22,7 +22,7 @@ from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary
 from toushi.nn import Transformer
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import Explanation
-from toushi.tasks.protocols import Metrics, Vocabularies
+from toushi.tasks.protocols import Example, Metrics, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.translate.aids import Aids
@@ -259,6 +259,9 @@ class Translate(Task[Pairs]):
         outputs, references = [notes[i][1] for i in nearest], [pair.target for pair in pairs]
         scores = translation_scores(outputs, references, options.bleu_tokenizer)
         return {"nearest_source": scores.metrics}
+
+    def example(self, valid: Pairs) -> Example:
+        return Example("\n".join(" ".join(pair.source.split()) for pair in valid.sample(3)))
 
     def preview(self, model: Model, valid: Pairs) -> list[str]:
         pairs = list(valid.sample(2))

@@ -1,0 +1,19 @@
+"""What a stranger to a run is told of it: its scores, and something to try."""
+
+from typing import NamedTuple
+
+from toushi.inspection.scores import ScoreTable, score_table
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import Summary
+from toushi.tasks import find_task
+from toushi.tasks.protocols import Example
+
+
+class Introduction(NamedTuple):
+    scores: ScoreTable
+    example: Example
+
+
+def introduction(folder: RunFolder, task: str, lang: str) -> Introduction:
+    scores = score_table(folder.summary() or Summary(), find_task(task), lang)
+    return Introduction(scores, folder.example() or Example())
