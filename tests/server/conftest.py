@@ -12,10 +12,10 @@ from toushi.server.app import build_app
 def serve():
     running = []
 
-    def client_of(run, **options):
+    def client_of(run, lang="en", **options):
         listener = socket.create_server(("127.0.0.1", 0), backlog=128)
         server = uvicorn.Server(
-            uvicorn.Config(build_app(run, "en", **options), log_level="warning")
+            uvicorn.Config(build_app(run, lang, **options), log_level="warning")
         )
         running.append((server, threading.Thread(target=server.run, args=([listener],))))
         running[-1][1].start()

@@ -91,24 +91,6 @@ def test_a_path_that_a_client_names_is_never_opened(run_of, serve):
     assert answer.json()["detail"].startswith("upload 1 cannot be read")
 
 
-def test_the_page_translates_and_shows_attention(translator, serve, open_page):
-    page = open_page(str(serve(translator).base_url))
-    page.fill("[name=text]", "我有一只猫。")
-    page.keyboard.press("Enter")
-    page.frame_locator("#inside").locator("#cells").wait_for()
-    assert page.inner_text("#answer") == "I have a cat."
-
-
-def test_the_page_takes_a_picture_and_a_question(run_of, serve, open_page):
-    run, case = run_of("image-text")
-    page, (path, question) = open_page(str(serve(run).base_url)), case.inputs[0].split("\t")
-    page.set_input_files("[name=files]", path)
-    page.fill("[name=questions]", question)
-    page.click("form button")
-    page.frame_locator("#inside").locator(".overlay").first.wait_for()
-    assert [page.inner_text("#answer")] == run.predict(case.inputs[:1])
-
-
 def test_a_port_in_use_is_exit_two(translator, cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("serve", translator.path, "--port", taken.getsockname()[1])

@@ -18,7 +18,8 @@ from torch import nn
 from toushi.api import Run
 from toushi.console import muted, say
 from toushi.errors import InputError, needing_extra, writing_to
-from toushi.inspection.pages import Page, Words
+from toushi.inspection.messages import in_language
+from toushi.inspection.pages import Words
 from toushi.models.outputs import Prediction
 
 with needing_extra("serve"):
@@ -30,6 +31,7 @@ with needing_extra("serve"):
 
     from toushi.server import libretranslate
     from toushi.server.batching import Batcher
+    from toushi.server.home import home_page
     from toushi.server.requests import LIMITS, Gate, Texts, Uploads, refusal, with_options
 
 Result = TypeVar("Result")
@@ -67,6 +69,10 @@ def watching(request: Request) -> Iterator[Callable[[], bool]]:
         leaving.cancel()
 
 
+def worded(request: Request, message: str) -> str:
+    return in_language(message, request.query_params.get("lang", "en"))
+
+
 def build_app(
     run: Run, lang: str | None = None, languages: str | None = None, **always: Any
 ) -> FastAPI:
@@ -83,7 +89,7 @@ def build_app(
     app.add_middleware(Gate)
     closing = threading.Event()
     app.state.worker, app.state.closing = worker, closing
-    page = Page.render("serve.html", words=Words("serve", lang), name=run.path.name, task=task)
+    page = home_page(run, Words("serve", lang).lang, [*codes])
 
     form = Form(media_type="multipart/form-data") if task.upload else Body()
     body_type: Any = Annotated[with_options(Uploads if task.upload else Texts, run.task), form]
@@ -143,7 +149,10 @@ def build_app(
             found = await translated(request, asked.inputs, asked.options())
         else:
             found = await answer(request, asked, predictions)
-        details = [{**one.details, "text": one.text, "notices": one.notices} for one in found]
+        details = [
+            {**one.details, "text": one.text, "notices": [worded(request, x) for x in one.notices]}
+            for one in found
+        ]
         return {"outputs": [one.output for one in found], "details": details}
 
     @app.post("/inspect", response_class=HTMLResponse)
@@ -166,7 +175,7 @@ def build_app(
 
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> JSONResponse:
-        return refusal(request.url.path, str(error), 400)
+        return refusal(request.url.path, worded(request, str(error)), 400)
 
     @app.exception_handler(Abandoned)
     async def abandoned(request: Request, error: Abandoned) -> JSONResponse:

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -10,6 +11,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, create_model
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from toushi.config.options import Option
 from toushi.errors import InputError
 from toushi.tasks import known_options
 
@@ -25,6 +27,7 @@ class Limits(NamedTuple):
 
 
 LIMITS = Limits()
+CAPS = {"beam": LIMITS.beam, "n_best": LIMITS.beam, "max_new_tokens": LIMITS.new_tokens}
 Text = Annotated[str, Field(max_length=LIMITS.characters)]
 
 
@@ -63,16 +66,16 @@ class Uploads(_Options):
         return [f"{path}\t{question}" for path, question in zip(paths, self.questions, strict=True)]
 
 
-def with_options(body: type[_Options], task: str) -> Any:
-    """With the flags of `predict`, but for those that take a text.
+def offered(options: Iterable[Option]) -> list[Option]:
+    """Not those that take a text. It might name a file, or be a pattern that never ends."""
+    return [option for option in options if option.kind not in (str, list[str])]
 
-    That might name a file, or be a regular expression that never ends.
-    """
-    caps = {"beam": LIMITS.beam, "n_best": LIMITS.beam, "max_new_tokens": LIMITS.new_tokens}
+
+def with_options(body: type[_Options], task: str) -> Any:
+    """With the flags of `predict`."""
     fields: dict[str, Any] = {
-        option.name: (option.kind | None, Field(None, le=caps.get(option.name)))
-        for option in known_options(task, "predict")
-        if option.kind not in (str, list[str])
+        option.name: (option.kind | None, Field(None, le=CAPS.get(option.name)))
+        for option in offered(known_options(task, "predict"))
     }
     return create_model(body.__name__, __base__=body, **fields)
 

@@ -56,12 +56,6 @@ class Attention {
   }
 }
 
-function unpack(base64) {
-  const text = atob(base64), bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return bytes;
-}
-
 function range(count) {
   return [...Array(count).keys()];
 }

@@ -1,5 +1,8 @@
 const SVG_TAGS = new Set(["svg", "rect", "text", "image", "path", "title"]);
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const find = (id) => document.getElementById(id);
+const fill = (id, ...children) => find(id).replaceChildren(...children.flat());
+const say = (key, values) => data.words[key].replace(/{(\w+)}/g, (_, name) => values[name]);
+const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 
 // Children that are strings become text nodes, so a token is never read as markup.
 function element(tag, attributes = {}, ...children) {
@@ -12,6 +15,12 @@ function element(tag, attributes = {}, ...children) {
   }
   made.append(...children.flat());
   return made;
+}
+
+function unpack(base64) {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
 }
 
 function drawing(width, height, ...children) {

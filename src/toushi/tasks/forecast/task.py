@@ -308,7 +308,7 @@ class Forecasting(Task[Series]):
             for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in spec.quantiles)]:
                 table[key] = values[:, levels.index(level)].round(digits).tolist()
         rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
-        return Prediction(rows, _as_csv(rows), {}, notices)
+        return Prediction(rows, _as_csv(rows), {"time_column": history.time_column}, notices)
 
 
 def _as_csv(rows: list[dict[str, Any]]) -> str:

@@ -1,0 +1,76 @@
+// One answer, drawn as suits its shape: a text, a tag for each word, or the rows of a forecast.
+
+const DOUBTFUL = 0.4; // a confidence or a probability under this is marked
+const FORECAST = "#0072b2";
+const SPACE = /[\p{White_Space}\x1c-\x1f]+/u; // as the server splits words
+
+function answerView(input, output, details, inspect) {
+  const confidence = details.confidence ?? details.top?.[0]?.probability;
+  const isDoubtful = confidence < DOUBTFUL || (confidence !== undefined && details.notices.length > 0);
+  const remarks = [
+    isDoubtful ? element("b", {}, words.doubtful) : [],
+    details.confidence === undefined ? [] : element("span", {}, say("confidence", { share: percent(confidence, 0) })),
+    element("button", { class: "look", onclick: inspect }, words.look),
+  ];
+  const picture = input.file?.type.startsWith("image/") ? element("img", { src: URL.createObjectURL(input.file), alt: "" }) : [];
+  return element("section", { class: isDoubtful ? "answer doubtful" : "answer" },
+    picture, element("p", { class: "text asked" }, input.label), outputView(input, output, details),
+    details.notices.map((notice) => element("p", { class: "notice" }, inUsersTerms(notice, input))),
+    element("div", { class: "row" }, remarks.flat()));
+}
+
+function inUsersTerms(message, { file }) {
+  return file ? message.replaceAll("upload 1", () => file.name) : message;
+}
+
+function outputView({ text }, output, details) {
+  if (Array.isArray(output) && output[0]?.constructor === Object) return forecastView(output, details);
+  const tagged = text?.split(SPACE).filter(Boolean);
+  if (Array.isArray(output) && output.length === tagged?.length) {
+    return element("div", { class: "tagged" }, output.map((tag, n) =>
+      element("span", { class: tag === "O" ? "outside" : "" }, element("span", {}, tagged[n]), element("small", {}, tag))));
+  }
+  const candidates = details.n_best?.map((one) => [one.output, one.score.toFixed(3)])
+    ?? details.top?.map((one) => [one.output, percent(one.probability)]);
+  return [element("p", { class: "text output" }, typeof output === "string" ? output : details.text), candidates ? table(candidates) : []].flat();
+}
+
+function table(rows, header) {
+  const line = ([first, ...rest], tag) => element("tr", {}, element("th", {}, String(first)), rest.map((cell) => element(tag, {}, String(cell))));
+  return element("div", { class: "scroll" }, element("table", {}, header ? line(header, "th") : [], rows.map((row) => line(row, "td"))));
+}
+
+function forecastView(rows, details) {
+  // The CSV has the columns' order, which an object loses if their names are numbers.
+  const csv = details.text, header = csv.slice(0, csv.indexOf("\n")), time = details.time_column;
+  const names = Object.keys(rows[0]).sort((a, b) => header.indexOf(a) - header.indexOf(b));
+  const targets = names.filter((name) => name !== time && !names.some((other) => name.startsWith(`${other}_q0.`)));
+  const times = rows.map((row, n) => String(row[time] ?? n + 1)), column = (name) => rows.map((row) => row[name]);
+  const chart = element("div", { class: "columns" });
+  const show = (target) => {
+    const bands = names.filter((name) => name.startsWith(`${target}_q0.`)).map(column);
+    chart.replaceChildren(savable(forecastChart(target, times, column(target), bands), `${words.forecast} · ${target}`));
+  };
+  show(targets[0]);
+  const onchange = (event) => show(targets[event.target.selectedIndex]);
+  return [
+    targets.length > 1 ? element("select", { onchange, "aria-label": words.forecast }, targets.map((name) => element("option", {}, name))) : [],
+    chart, table(rows.map((row) => names.map((name) => row[name])), names),
+    element("button", { class: "save", onclick: () => download("forecast.csv", `\ufeff${csv}\n`, "text/csv") }, words.save_csv),
+  ].flat();
+}
+
+function forecastChart(name, times, values, bands) {
+  const all = [values, ...bands].flat(), [low, high] = [Math.min(...all), Math.max(...all)];
+  const x = (row) => 66 + (404 * row) / Math.max(values.length - 1, 1);
+  const y = (value) => 204 - (174 * (value - low)) / (high - low || 1);
+  const points = (line) => line.map((value, row) => `${x(row)} ${y(value)}`);
+  const label = (text, x, y, anchor = "start") => element("text", { x, y, "font-size": 13, "text-anchor": anchor }, text);
+  const levels = [low, (low + high) / 2, high].flatMap((value) => [
+    element("path", { d: `M66 ${y(value)}H470`, stroke: "#e4e4e4" }), label(String(+value.toPrecision(4)), 60, y(value) + 4, "end"),
+  ]);
+  return drawing(480, 236, element("rect", { width: 480, height: 236, fill: "#fff" }), levels,
+    bands.map((band) => element("path", { d: `M${[...points(band), ...points(values).reverse()].join("L")}Z`, fill: FORECAST, "fill-opacity": 0.18 })),
+    element("path", { d: `M${points(values).join("L")}h0`, fill: "none", stroke: FORECAST, "stroke-width": 2.4, "stroke-linecap": "round" }),
+    label(name, 66, 16), label(times[0], 66, 226), label(times.at(-1), 470, 226, "end"));
+}
