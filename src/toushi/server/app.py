@@ -160,7 +160,9 @@ def build_app(
         """The page of `toushi inspect`, for the first input."""
 
         def work(inputs: list[str], options: dict[str, Any]) -> str:
-            title = inputs[0].partition("\t")[2] or "…" if task.upload else None  # never our path
+            title = None
+            if isinstance(asked, Uploads):  # its own name, and never our path
+                title = " ".join([asked.files[0].filename or "…", *asked.questions[:1]])
             return run.inspect(inputs[0], lang=lang, title=title, **options).html
 
         return await answer(request, asked, work)
