@@ -65,13 +65,14 @@ class HeatMap:
         shares = np.nan_to_num(self.values / largest)
         colours = np.stack([np.interp(shares, [-1, 0, 1], c) for c in _DIVERGING.T], axis=-1)
         rows, columns = self.values.shape
+        key = [(f"rgb{(*c,)}", n * largest) for n, c in enumerate(_DIVERGING.tolist(), -1)]
         return _svg(
             self,
             x_ticks=_Axis(-0.5, columns - 0.5, _LEFT, _RIGHT).ticks(),
             y_ticks=_Axis(-0.5, rows - 0.5, _TOP, _BOTTOM).ticks(),
             lines=[],
             image=picture_url(colours.astype(np.uint8)),
-            key=[(f"rgb{(*c,)}", n * largest) for n, c in enumerate(_DIVERGING.tolist(), -1)],
+            key=key if self.values.min() < 0 else key[1:],
         )
 
 

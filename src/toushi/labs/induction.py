@@ -15,7 +15,7 @@ from toushi.nn import LanguageModel, Variant
 
 TOKENS, LENGTH, PERIODS, BATCH = 32, 20, (4, 14), 32
 LAYERS, HEADS, WIDTH = 2, 2, 48
-STEPS, MEASURE_EVERY = 500, 20
+STEPS, MEASURE_EVERY = 300, 12
 
 
 def repeats(rows: int) -> tuple[Tensor, Tensor]:
@@ -80,7 +80,7 @@ def induction(words: Words, seed: int) -> Results:
         "without_alike": measured(*alike)[0],
         "feeder": feeder.name,
         "feeder_score": attention_back(weights[feeder], 1, periods),
-        "score_without_feeder": induction_score(measured(feeder)[1][best]),
+        "score_without_first": induction_score(measured(*first)[1][best]),
     }
     lines = {words["right"]: [x[:2] for x in history], words["score"]: [x[::2] for x in history]}
     row = int((periods - LENGTH // 2).abs().argmin())
