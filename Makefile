@@ -10,7 +10,9 @@ demo: .venv/.core
 
 setup: .venv/.all
 
+# Many tests start the command, and some shells forbid Python to keep what it compiles.
 test: setup
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # The same tests, with each dependency at the lowest version that pyproject.toml allows.

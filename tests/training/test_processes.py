@@ -10,6 +10,7 @@ import time
 
 import pytest
 import torch
+from forked import Command
 from samples import TINY, grammar_pairs, log_of, write_pairs
 
 import toushi
@@ -18,30 +19,28 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 SETTINGS = TINY | {"threads": 1, "batch_size": 8}
 
 
+def flags(**settings):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+
+
 @pytest.fixture
-def launch():
+def launch(tmp_path):
     started = []
 
-    def process(*arguments, env=None, **settings):
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-        command = [sys.executable, "-m", *map(str, arguments), *flags]
-        started.append(
-            subprocess.Popen(
-                command, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True
-            )
-        )
+    def command(*arguments, env=None, **settings):
+        log = tmp_path / f"{len(started)}.log"
+        started.append(Command([*map(str, arguments), *flags(**settings)], env or {}, log))
         return started[-1]
 
-    yield process
+    yield command
     for one in started:
-        one.kill()
-        one.communicate()
+        one.process.kill()
 
 
-def wait_for_step(process, folder, step):
+def wait_for_step(command, folder, step):
     log = folder / "metrics.jsonl"
     while not (log.exists() and f'"step": {step},' in log.read_text()):
-        assert process.poll() is None, process.stderr.read()
+        assert command.process.is_alive(), command.said()
         time.sleep(0.002)
 
 
@@ -53,15 +52,13 @@ def test_a_killed_run_resumes_to_the_same_end(
     launch, cli, once, pairs_file, tmp_path, number, step, every
 ):
     settings, folder = SETTINGS | {"steps": 50, "dropout": 0.2}, tmp_path / "broken"
-    process = launch(
-        "toushi", "train", "translate", pairs_file, out=folder, save_every=every, **settings
-    )
+    process = launch("train", "translate", pairs_file, out=folder, save_every=every, **settings)
     wait_for_step(process, folder, step)
     process.send_signal(signal.SIGSTOP)
     assert "Another process is training" in cli("resume", folder).err
     process.send_signal(number)
     process.send_signal(signal.SIGCONT)
-    assert process.wait(60) == (130 if number == signal.SIGTERM else -number)
+    assert process.wait() == (130 if number == signal.SIGTERM else -number)
     assert log_of(folder)[-1]["step"] < 50
 
     resumed = toushi.resume(folder)
@@ -87,26 +84,17 @@ def test_a_closed_terminal_saves(pairs_file, tmp_path):
     assert int(max(folder.glob("checkpoint/step-*")).stem[5:]) >= log_of(folder)[-1]["step"]
 
 
-def test_two_processes_equal_one_with_the_same_total_batch(launch, tmp_path):
+def test_two_processes_equal_one_with_the_same_total_batch(tmp_path):
     """Three batches an epoch, so that one process has none at the end; five to validate."""
     data = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:12])
     valid = write_pairs(tmp_path / "valid.tsv", grammar_pairs()[12:17])
     settings = SETTINGS | {"valid": valid, "batch_size": 4, "epochs": 3, "dropout": 0.0}
-    torchrun = [
-        "torch.distributed.run",
-        "--nproc-per-node",
-        2,
-        "--master-addr",
-        "127.0.0.1",
-        "--master-port",
-        free_port(),
-    ]
-    process = launch(
-        *torchrun, "-m", "toushi", "train", "translate", data, out=tmp_path / "two", **settings
-    )
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "-m", "toushi"]
+    command = [*torchrun, "train", "translate", data, *flags(out=tmp_path / "two", **settings)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr.count("Saved ")) == (0, 1), done.stderr
     one = toushi.train("translate", data, out=tmp_path / "one", accumulate=2, **settings)
-    said = process.communicate(timeout=120)[1]
-    assert (process.returncode, said.count("Saved ")) == (0, 1), said
     for ours, theirs in zip(log_of(one.path), log_of(tmp_path / "two"), strict=True):
         assert theirs == pytest.approx(ours, rel=1e-4)
     two = toushi.load(tmp_path / "two")
@@ -121,7 +109,7 @@ def free_port():
 def two_by_hand(launch, *arguments, **settings):
     """Without torchrun, which would itself stop the one that is left."""
     shared = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
-    return [launch("toushi", *arguments, env=shared | {"RANK": rank}, **settings) for rank in "01"]
+    return [launch(*arguments, env=shared | {"RANK": rank}, **settings) for rank in "01"]
 
 
 def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_path):
@@ -134,13 +122,13 @@ def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_pa
         launch, "train", "translate", data, out=folder, save_every=5, **settings
     )
     wait_for_step(first, folder, 10)
-    second.kill()
-    assert "Another training process has stopped" in first.communicate(timeout=60)[1]
-    assert first.returncode == 1
+    second.send_signal(signal.SIGKILL)
+    assert "Another training process has stopped" in first.said()
+    assert first.wait() == 1
 
     both = two_by_hand(launch, "resume", folder)
-    assert "Stopping early" in both[0].communicate(timeout=120)[1]
-    assert [process.wait(60) for process in both] == [0, 0]
+    assert "Stopping early" in both[0].said()
+    assert [process.wait() for process in both] == [0, 0]
 
 
 def test_processes_that_find_different_checkpoints_stop(launch, pairs_file, tmp_path):
@@ -150,9 +138,9 @@ def test_processes_that_find_different_checkpoints_stop(launch, pairs_file, tmp_
     max(stale.glob("checkpoint/step-*")).unlink()
     shared = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
     both = [
-        launch("toushi", "resume", folder, env=shared | {"RANK": str(rank)}, steps=8)
+        launch("resume", folder, env=shared | {"RANK": str(rank)}, steps=8)
         for rank, folder in enumerate([ours, stale])
     ]
     for process in both:
-        assert "different checkpoints" in process.communicate(timeout=120)[1]
-        assert process.returncode == 2
+        assert "different checkpoints" in process.said()
+        assert process.wait() == 2

@@ -1,0 +1,33 @@
+"""The command in a process of its own, forked from one that has torch loaded already."""
+
+import multiprocessing
+import os
+import sys
+
+from toushi.cli.main import main
+
+
+class Command:
+    def __init__(self, arguments, env, log):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["toushi.api", "toushi.cli.main", "torch._dynamo"])
+        self.log, self.process = log, context.Process(target=_run, args=(arguments, env, log))
+        self.process.start()
+
+    def send_signal(self, number):
+        os.kill(self.process.pid, number)
+
+    def wait(self):
+        self.process.join(120)
+        return self.process.exitcode
+
+    def said(self):
+        """Its standard error, once it has ended."""
+        self.wait()
+        return self.log.read_text("utf-8")
+
+
+def _run(arguments, env, log):
+    os.environ.update(env)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT), 2)
+    sys.exit(main(arguments))
