@@ -26,6 +26,7 @@ class LayerOptions:
     scale_embeddings: bool = True
     embedding_norm: bool = False
     norm_epsilon: float = 1e-5
+    rms_norm: Annotated[bool, settable("RMSNorm in place of layer norm.", default=False)] = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,6 +44,7 @@ def export_ctranslate2(
         "activation": getattr(specs.Activation, _ACTIVATIONS[architecture.activation]),
         "rotary_dim": 0 if architecture.positions == "rotary" else None,  # 0: the whole head
         "rotary_interleave": False,
+        "rms_norm": architecture.rms_norm,
     }
     decoder = specs.TransformerDecoderSpec(
         architecture.decoder_layers, with_encoder_attention=bool(vocabularies.source), **options
@@ -91,7 +92,7 @@ def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:
         spec.position_encodings.encodings = _array(stack.embedding.positions.table)
     elif hasattr(spec, "position_encodings"):  # its encoder adds a table even to a rotary model
         spec.position_encodings.encodings = np.zeros((1024, embeddings.weight.shape[1]), "float32")
-    if isinstance(stack.norm, nn.LayerNorm):
+    if not isinstance(stack.norm, nn.Identity):
         _fill_norm(spec.layer_norm, stack.norm)
     layer: Any
     for layer_spec, layer in zip(spec.layer, stack.layers, strict=True):
@@ -103,7 +104,7 @@ def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:
         _fill_linear(layer_spec.ffn.linear_1, layer.feed_forward.contract)
 
 
-def _fill_attention(spec: Any, attention: MultiHeadAttention, norm: nn.LayerNorm) -> None:
+def _fill_attention(spec: Any, attention: MultiHeadAttention, norm: nn.Module) -> None:
     _fill_norm(spec.layer_norm, norm)
     # Projections of the same input are stored as one matrix.
     if len(spec.linear) == 2:
@@ -120,10 +121,10 @@ def _fill_linear(spec: Any, *layers: nn.Linear) -> None:
         spec.bias = _array(torch.cat([layer.bias for layer in layers]))
 
 
-def _fill_norm(spec: Any, norm: nn.LayerNorm) -> None:
-    spec.gamma = _array(norm.weight)
-    # Without a bias, CTranslate2 would take this for an RMS norm.
-    spec.beta = np.zeros_like(spec.gamma) if norm.bias is None else _array(norm.bias)
+def _fill_norm(spec: Any, norm: nn.Module) -> None:
+    spec.gamma = _array(norm.get_parameter("weight"))
+    if isinstance(norm, nn.LayerNorm):  # without a bias, CTranslate2 would take it for an RMSNorm
+        spec.beta = np.zeros_like(spec.gamma) if norm.bias is None else _array(norm.bias)
 
 
 def _array(x: Tensor) -> np.ndarray:

@@ -10,7 +10,7 @@ Read it in this order:
     transformer.py     stacks of layers: encoder, decoder, and the whole model
     initialisation.py  the weights from which training starts
     cache.py           how to generate without repeating work
-    variant.py         what later models changed
+    variant.py         what later models changed, and norms.py for one of those changes
 
 `width` in the shape comments is the paper's d_model.
 """

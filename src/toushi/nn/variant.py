@@ -1,15 +1,15 @@
 """The few choices in which later Transformers differ from the first.
 
-They are `norm`, `positions`, `activation`, `bias` and `inner_dropout`. `config/model.py` declares
-them, since they are the command's flags too.
+`config/model.py` declares them, since they are the command's flags too.
 """
 
 from dataclasses import dataclass
-from typing import get_args, get_type_hints
+from typing import Literal, get_args, get_origin, get_type_hints
 
 from torch import nn
 
 from toushi.config.model import LayerOptions
+from toushi.nn.norms import RMSNorm
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,14 @@ class Variant(LayerOptions):
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Variant).items():
-            if (choices := get_args(kind)) and getattr(self, name) not in choices:
+            choices = get_args(kind) if get_origin(kind) is Literal else None
+            if choices and getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")
 
-    def layer_norm(self, d_model: int) -> nn.LayerNorm:
+    def layer_norm(self, d_model: int) -> nn.Module:
         """(x - mean) / deviation over each position's own vector, then a learned gain and bias."""
+        if self.rms_norm:
+            return RMSNorm(d_model, self.norm_epsilon)
         return nn.LayerNorm(d_model, self.norm_epsilon, bias=self.bias)
 
 
