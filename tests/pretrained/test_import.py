@@ -146,7 +146,7 @@ def test_vit_has_the_same_logits_from_a_file(imported, tmp_path):
     ("config", "tensors", "cause"),
     [
         ({"model_type": "t5"}, {}, "architecture 't5'"),
-        ({"hidden_act": "silu"}, {}, "activation 'silu'"),
+        ({"hidden_act": "mish"}, {}, "activation 'mish'"),
         ({"num_channels": 1}, {}, "num_channels=1"),
         ({"num_hidden_layers": 1}, {}, "encoder.layers.1"),
         ({}, {"adapter.weight": torch.ones(1)}, "cannot explain the tensor 'adapter.weight'"),

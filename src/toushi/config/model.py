@@ -18,7 +18,8 @@ class LayerOptions:
         settable("Vectors added to the embeddings, or a rotation inside attention."),
     ] = "sinusoidal"
     activation: Annotated[
-        Literal["relu", "gelu", "gelu-tanh"], settable("The last is GPT-2's near-GELU.")
+        Literal["relu", "gelu", "gelu-tanh", "silu"],
+        settable("gelu-tanh is GPT-2's, and silu Llama's."),
     ] = "relu"
     bias: Annotated[bool, settable("Biases in linear layers and norms.")] = True
     inner_dropout: Annotated[bool, settable("Dropout in attention and feed-forward too.")] = True
@@ -27,6 +28,7 @@ class LayerOptions:
     embedding_norm: bool = False
     norm_epsilon: float = 1e-5
     rms_norm: Annotated[bool, settable("RMSNorm in place of layer norm.", default=False)] = False
+    gated: Annotated[bool, settable("A gate in each feed-forward layer.", default=False)] = False
 
 
 @dataclass(frozen=True, kw_only=True)

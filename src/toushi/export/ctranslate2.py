@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from toushi.console import say
 from toushi.errors import InputError, needing_extra, unknown
 from toushi.models.architecture import Architecture
-from toushi.nn import Decoder, Encoder, MultiHeadAttention
+from toushi.nn import Decoder, Encoder, FeedForward, MultiHeadAttention
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import CTranslate2Exportable, tasks_with
@@ -19,7 +19,7 @@ with needing_extra("ctranslate2"):
     from ctranslate2 import specs
 
 QUANTIZATIONS = ("float32", "int8")
-_ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh"}
+_ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh", "silu": "SWISH"}
 
 
 def export_ctranslate2(
@@ -45,6 +45,7 @@ def export_ctranslate2(
         "rotary_dim": 0 if architecture.positions == "rotary" else None,  # 0: the whole head
         "rotary_interleave": False,
         "rms_norm": architecture.rms_norm,
+        "ffn_glu": architecture.gated,
     }
     decoder = specs.TransformerDecoderSpec(
         architecture.decoder_layers, with_encoder_attention=bool(vocabularies.source), **options
@@ -100,8 +101,14 @@ def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:
         if hasattr(layer, "cross_attention"):
             _fill_attention(layer_spec.attention, layer.cross_attention, layer.cross_residual.norm)
         _fill_norm(layer_spec.ffn.layer_norm, layer.feed_residual.norm)
-        _fill_linear(layer_spec.ffn.linear_0, layer.feed_forward.expand)
-        _fill_linear(layer_spec.ffn.linear_1, layer.feed_forward.contract)
+        _fill_feed_forward(layer_spec.ffn, layer.feed_forward)
+
+
+def _fill_feed_forward(spec: Any, layer: FeedForward) -> None:
+    _fill_linear(spec.linear_0, layer.gate or layer.expand)
+    if layer.gate:
+        _fill_linear(spec.linear_0_noact, layer.expand)
+    _fill_linear(spec.linear_1, layer.contract)
 
 
 def _fill_attention(spec: Any, attention: MultiHeadAttention, norm: nn.Module) -> None:

@@ -46,7 +46,8 @@ class Architecture(ModelOptions):
         return Stack(layers, self.d_model, variant=self.variant)
 
     def layer_weights(self, *, cross_attention: bool = False) -> int:
-        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        attention = 4 * self.d_model**2
+        feed_forward = (3 if self.gated else 2) * self.d_model * self.d_ff
         layers = self.encoder_layers + self.decoder_layers
         cross = self.decoder_layers * attention if cross_attention else 0
         return layers * (attention + feed_forward) + cross

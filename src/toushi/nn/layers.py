@@ -12,9 +12,16 @@ from toushi.nn.cache import KeyValueCache
 from toushi.nn.module import Dropout, Observable, linear
 from toushi.nn.variant import ORIGINAL, Variant
 
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {"relu": nn.ReLU, "silu": nn.SiLU}
+_ACTIVATIONS |= {"gelu": nn.GELU, "gelu-tanh": partial(nn.GELU, "tanh")}
+
 
 class FeedForward(Observable):
-    """FFN(x) = max(0, x W_1 + b_1) W_2 + b_2, with the same weights at every position."""
+    """FFN(x) = max(0, x W_1 + b_1) W_2 + b_2, with the same weights at every position.
+
+    Gated, it is (activation(x W_gate) * x W_1) W_2, which with SiLU is SwiGLU (Shazeer, 2020).
+    One projection then says how much passes, and the other what.
+    """
 
     observed = ("hidden", "output")
 
@@ -23,15 +30,19 @@ class FeedForward(Observable):
     ) -> None:
         super().__init__()
         self.expand = linear(d_model, d_ff, variant.bias)
-        activations = {"relu": nn.ReLU(), "gelu": nn.GELU(), "gelu-tanh": nn.GELU("tanh")}
-        self.activation = activations[variant.activation]
+        self.gate = linear(d_model, d_ff, variant.bias) if variant.gated else None
+        self.activation = _ACTIVATIONS[variant.activation]()
         self.dropout = Dropout(dropout if variant.inner_dropout else 0.0)
         self.contract = linear(d_ff, d_model, variant.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         """(batch, length, width) -> the same."""
-        hidden = self.observe("hidden", self.activation(self.expand(x)))  # (batch, length, d_ff)
-        return self.observe("output", self.contract(self.dropout(hidden)))
+        hidden = self.expand(x)  # (batch, length, d_ff)
+        if self.gate is None:
+            hidden = self.activation(hidden)
+        else:
+            hidden = self.activation(self.gate(x)) * hidden
+        return self.observe("output", self.contract(self.dropout(self.observe("hidden", hidden))))
 
 
 class Residual(Observable):

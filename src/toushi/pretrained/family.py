@@ -15,7 +15,7 @@ from toushi.pretrained.hub import ModelFiles
 from toushi.tasks.protocols import Pretrained
 from toushi.validation import require
 
-ACTIVATIONS = {"relu": "relu", "gelu": "gelu"}
+ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "silu": "silu", "swish": "silu"}
 ACTIVATIONS |= dict.fromkeys(["gelu_new", "gelu_pytorch_tanh"], "gelu-tanh")
 _ENDINGS = {"": "", ".weight": ".weight", ".bias": ".bias", ".gamma": ".weight", ".beta": ".bias"}
 
