@@ -12,6 +12,7 @@ from toushi.data.grammar import sentence_pairs
 from toushi.training.trainer import Trainer
 
 TINY = {"d_model": 48, "n_heads": 2, "d_ff": 96, "device": "cpu", "precision": "fp32"}
+LLAMA = {"rms_norm": True, "gated": True, "activation": "silu", "n_heads": 4, "kv_heads": 2}
 
 
 def grammar_pairs():

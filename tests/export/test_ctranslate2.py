@@ -6,7 +6,7 @@ import ctranslate2
 import pytest
 import sentencepiece
 import torch
-from samples import TINY, grammar_pairs
+from samples import LLAMA, TINY, grammar_pairs
 
 import toushi
 
@@ -34,6 +34,8 @@ def test_greedy_outputs_equal_ours(cli, translator, tmp_path, quantization, leas
         {},
         {"preset": "paper", "encoder_layers": 2, "decoder_layers": 1},
         {"positions": "learned", "activation": "gelu"},
+        LLAMA,
+        {"kv_heads": 1},
     ],
 )
 def test_every_variant_gives_the_same_probabilities(pairs_file, tmp_path, options):
@@ -49,6 +51,11 @@ def test_every_variant_gives_the_same_probabilities(pairs_file, tmp_path, option
     logits[:, :3] = -torch.inf
     ours = logits.log_softmax(-1)[range(9), [*target, 3]]
     assert theirs.log_probs == pytest.approx(ours.tolist(), abs=1e-3)
+    (best,) = engine.translate_batch(
+        [pieces.id_to_piece(source)], beam_size=3, max_decoding_length=4, return_scores=True
+    )
+    (again,) = engine.score_batch([pieces.id_to_piece(source)], best.hypotheses)
+    assert best.scores[0] == pytest.approx(sum(again.log_probs[:4]) / 4, abs=0.02)  # with a cache
 
 
 def test_the_example_handles_sentences_and_slots_without_toushi(translator, tmp_path, capsys):

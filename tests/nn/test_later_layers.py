@@ -1,6 +1,16 @@
+import pytest
 import torch
+from torch.nn import functional as F
 
-from toushi.nn import FeedForward, Variant
+import toushi
+from toushi.nn import (
+    FeedForward,
+    KeyValueCache,
+    LanguageModel,
+    Variant,
+    causal_mask,
+    scaled_dot_product_attention,
+)
 
 
 def test_rms_norm_equals_torchs():
@@ -17,3 +27,30 @@ def test_a_gated_layer_is_swiglu():
     gate = x @ layer.gate.weight.T
     hidden = gate / (1 + (-gate).exp()) * (x @ layer.expand.weight.T)
     torch.testing.assert_close(layer(x), hidden @ layer.contract.weight.T)
+
+
+@pytest.mark.parametrize("listener", [None, lambda *_: None])
+@pytest.mark.parametrize("mask", [None, causal_mask(5), torch.eye(2, 5)[:, None] == 0])
+@pytest.mark.parametrize("groups", [1, 2])
+def test_grouped_queries_equal_torchs(listener, mask, groups):
+    q = torch.randn(2, 6, 5, 4, requires_grad=True)
+    k, v = torch.randn(2, 2, groups, 5, 4, requires_grad=True)
+    ours = scaled_dot_product_attention(q, k, v, mask, listener=listener)
+    mask = None if mask is None else mask[:, None]
+    theirs = F.scaled_dot_product_attention(q, k, v, mask, enable_gqa=True)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(x.sum(), (q, k, v)) for x in (ours, theirs)))
+
+
+def test_the_cache_holds_only_the_groups():
+    model = LanguageModel(9, 16, 2, 4, 8, variant=Variant("pre", "rotary", kv_heads=2)).eval()
+    ids, cache = torch.randint(9, (2, 6)), KeyValueCache()
+    in_steps = torch.cat([model(part, cache) for part in ids.split([3, 1, 2], 1)], 1)
+    torch.testing.assert_close(in_steps, model(ids))
+    assert {key.shape for key, _ in cache.past.values()} == {(2, 2, 6, 4)}
+
+
+@pytest.mark.parametrize("name", ["n_heads", "d_model"])
+def test_unequal_groups_are_refused(pairs_file, tmp_path, name):
+    with pytest.raises(toushi.InputError, match="not divisible by --kv-heads 3"):
+        toushi.train("lm", pairs_file, out=tmp_path / "run", kv_heads=3, **{name: 8})

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from samples import TINY, interrupt_at, log_of
+from samples import LLAMA, TINY, interrupt_at, log_of
 
 import toushi
 from toushi.tasks import options_for
@@ -62,7 +62,7 @@ def test_it_resumes_exactly(trained, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "extra", [{"precision": "bf16"}, {"preset": "paper", "positions": "learned"}]
+    "extra", [LLAMA | {"precision": "bf16"}, {"preset": "paper", "positions": "learned"}]
 )
 def test_it_trains_with_other_settings(trained, tmp_path, extra):
     run, case = trained

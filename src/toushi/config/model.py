@@ -29,6 +29,9 @@ class LayerOptions:
     norm_epsilon: float = 1e-5
     rms_norm: Annotated[bool, settable("RMSNorm in place of layer norm.", default=False)] = False
     gated: Annotated[bool, settable("A gate in each feed-forward layer.", default=False)] = False
+    kv_heads: Annotated[
+        int | None, settable("Keys and values in self-attention, each for a group of heads.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

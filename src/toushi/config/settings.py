@@ -73,3 +73,9 @@ def check_combination(settings: Settings) -> None:
             f"--d-model {width} is not divisible by --n-heads {heads}: the heads share the width "
             f"equally. Head counts that divide it: {', '.join(fitting)}."
         )
+    for name, size in (("n_heads", heads), ("d_model", width)):
+        if size and size % (settings.kv_heads or 1):
+            raise InputError(
+                f"{flag(name)} {size} is not divisible by --kv-heads {settings.kv_heads}: the "
+                "heads form that many equal groups."
+            )

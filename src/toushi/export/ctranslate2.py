@@ -46,6 +46,7 @@ def export_ctranslate2(
         "rotary_interleave": False,
         "rms_norm": architecture.rms_norm,
         "ffn_glu": architecture.gated,
+        "num_heads_kv": architecture.kv_heads,
     }
     decoder = specs.TransformerDecoderSpec(
         architecture.decoder_layers, with_encoder_attention=bool(vocabularies.source), **options
@@ -117,6 +118,8 @@ def _fill_attention(spec: Any, attention: MultiHeadAttention, norm: nn.Module) -
     if len(spec.linear) == 2:
         _fill_linear(spec.linear[0], attention.query, attention.key, attention.value)
     else:
+        if hasattr(spec, "num_heads_kv"):  # it would group these heads too
+            spec.num_heads_kv = np.int32(attention.kv_heads)
         _fill_linear(spec.linear[0], attention.query)
         _fill_linear(spec.linear[1], attention.key, attention.value)
     _fill_linear(spec.linear[-1], attention.output)

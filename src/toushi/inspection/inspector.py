@@ -98,6 +98,7 @@ def _attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, A
                     "queryStack": stack,
                     "keyStack": stack if kind == "self_attention" else stacks[0],
                     "heads": heads,
+                    "group": heads // seen[f"{paths[0]}.key"].size(1),
                     "width": d_k,
                     "mask": None if mask is None else _packed(mask[0].expand(queries, -1).byte()),
                     "layers": [{n: _packed(seen[f"{p}.{n}"].float()) for n in QKV} for p in paths],

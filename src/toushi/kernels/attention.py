@@ -16,6 +16,8 @@ _SHORT = 64  # keys
 
 
 def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+    if q.dim() == 4 and q.size(1) > k.size(1):
+        return _in_groups(q, k, v, mask, rate)
     if not q.is_cpu:
         with attention_kernels(q):
             return F.scaled_dot_product_attention(q, k, v, mask, rate)
@@ -25,6 +27,14 @@ def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: f
     if rate or q.dtype == torch.bfloat16:
         return _in_steps(q, k, v, mask, rate)
     return F.scaled_dot_product_attention(q, k, v, mask)
+
+
+def _in_groups(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+    """The queries of a group of heads stand in one row, so its keys and values need no copies."""
+    if mask is not None and mask.size(2) > 1:
+        mask = mask.repeat(1, 1, q.size(1) // k.size(1), 1)
+    together = q.reshape(len(q), k.size(1), -1, q.size(3))
+    return fast_attention(together, k, v, mask, rate).reshape(*q.shape[:3], -1)
 
 
 def _over_whole_vectors(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:

@@ -1,10 +1,12 @@
 """A model's shape, and the parts of `toushi.nn` that follow from it."""
 
+import math
 from dataclasses import fields, replace
 from typing import Any
 
 from toushi.config.model import ModelOptions
 from toushi.config.options import Settings
+from toushi.console import counted
 from toushi.errors import InputError
 from toushi.nn import EncoderLayer, Stack, Variant
 
@@ -29,7 +31,9 @@ class Architecture(ModelOptions):
             return False
         d_k, spare = divmod(self.d_model, self.n_heads)
         rotates = d_k % 2 == 0 or self.positions != "rotary"
-        return not spare and rotates and min(self.encoder_layers, self.decoder_layers) >= 0
+        groups = self.kv_heads is None or (self.kv_heads > 0 and self.n_heads % self.kv_heads == 0)
+        depth = min(self.encoder_layers, self.decoder_layers)
+        return not spare and rotates and groups and depth >= 0
 
     @property
     def variant(self) -> Variant:
@@ -46,21 +50,22 @@ class Architecture(ModelOptions):
         return Stack(layers, self.d_model, variant=self.variant)
 
     def layer_weights(self, *, cross_attention: bool = False) -> int:
-        attention = 4 * self.d_model**2
+        keys = self.d_model // self.n_heads * self.kv_heads if self.kv_heads else self.d_model
+        attention = 2 * self.d_model * (self.d_model + keys)
         feed_forward = (3 if self.gated else 2) * self.d_model * self.d_ff
         layers = self.encoder_layers + self.decoder_layers
-        cross = self.decoder_layers * attention if cross_attention else 0
+        cross = self.decoder_layers * 4 * self.d_model**2 if cross_attention else 0
         return layers * (attention + feed_forward) + cross
 
     def adjusted(self, settings: Settings) -> "Architecture":
         """With the user's settings, and the sizes that they left out made to fit those."""
-        width, heads = settings.d_model, settings.n_heads
+        width, heads, groups = settings.d_model, settings.n_heads, settings.kv_heads or 1
         if width is None:
-            heads = heads or self.n_heads
+            heads = heads or math.ceil(self.n_heads / groups) * groups
             width = max(1, round(self.d_model / (2 * heads))) * 2 * heads
         elif heads is None:
             ideal = width * self.n_heads / self.d_model
-            fitting = [count for count in range(1, width + 1) if width % count == 0]
+            fitting = [count for count in range(groups, width + 1, groups) if width % count == 0]
             heads = min(fitting, key=lambda count: (width // count % 2, abs(count - ideal)))
         fitted = replace(self, d_model=width, n_heads=heads, d_ff=self.d_ff * width // self.d_model)
         if width // heads % 2:
@@ -75,8 +80,10 @@ class Architecture(ModelOptions):
 
     def describe(self) -> str:
         depth = "+".join(str(n) for n in (self.encoder_layers, self.decoder_layers) if n)
+        groups = f" in {counted(self.kv_heads, 'group')}" if self.kv_heads else ""
+        gate, rms = "gated " if self.gated else "", " (RMS)" if self.rms_norm else ""
         return (
-            f"width {self.d_model}, {depth} layers, heads {self.n_heads}, "
-            f"feed-forward {self.d_ff}, {self.norm}-norm, positions {self.positions}, "
+            f"width {self.d_model}, {depth} layers, heads {self.n_heads}{groups}, "
+            f"{gate}feed-forward {self.d_ff}, {self.norm}-norm{rms}, positions {self.positions}, "
             f"dropout {self.dropout:g}"
         )

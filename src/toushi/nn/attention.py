@@ -18,7 +18,7 @@ from toushi.nn.positions import RotaryPositions
 
 def scaled_dot_product_attention(
     query: Tensor,  # (batch, heads, queries, d_k); all three may leave out `heads`
-    key: Tensor,  # (batch, heads, keys, d_k)
+    key: Tensor,  # (batch, heads, keys, d_k), or with one head for each group of the query's
     value: Tensor,  # (batch, heads, keys, d_v)
     mask: Tensor | None = None,  # (batch, queries, keys), True where attention is allowed
     dropout: float = 0.0,
@@ -33,6 +33,9 @@ def scaled_dot_product_attention(
 
     if listener is None and editor is None:  # the formula below, in a kernel that stores no weights
         return fast_attention(query, key, value, mask, dropout)
+
+    if query.dim() == 4 and (group := query.size(1) // key.size(1)) > 1:
+        key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
 
     # A dot product of d_k unit-variance terms has variance d_k. Unscaled, the softmax
     # saturates and its gradient vanishes.
@@ -67,6 +70,9 @@ class MultiHeadAttention(Observable):
 
     One softmax gives one weighted average. Several narrow heads cost the same as one wide one,
     and let a word look at its subject, its object and its neighbour at the same time.
+
+    With fewer `kv_heads`, a group of heads shares its keys and values (Ainslie et al., 2023). Each
+    head still asks its own question, and the cache that every new token must read is smaller.
     """
 
     observed = ("query", "key", "value", "mask", "scores", "weights", "heads", "output")
@@ -79,18 +85,21 @@ class MultiHeadAttention(Observable):
         *,
         bias: bool = True,
         rotary: bool = False,
+        kv_heads: int | None = None,
     ) -> None:
         super().__init__()
         if n_heads < 1 or d_model % n_heads:
             raise ValueError(f"d_model={d_model} cannot be split evenly into n_heads={n_heads}")
-        self.n_heads = n_heads
+        if n_heads % (kv_heads := kv_heads or n_heads):
+            raise ValueError(f"n_heads={n_heads} cannot form kv_heads={kv_heads} equal groups")
+        self.n_heads, self.kv_heads, d_k = n_heads, kv_heads, d_model // n_heads
         self.dropout = dropout
         # Each projection serves all the heads: its output is cut into one slice per head.
         self.query = linear(d_model, d_model, bias)
-        self.key = linear(d_model, d_model, bias)
-        self.value = linear(d_model, d_model, bias)
+        self.key = linear(d_model, kv_heads * d_k, bias)
+        self.value = linear(d_model, kv_heads * d_k, bias)
         self.output = linear(d_model, d_model, bias)
-        self.rotary = RotaryPositions(d_model // n_heads) if rotary else None
+        self.rotary = RotaryPositions(d_k) if rotary else None
 
     @accepting_repeated_query
     def forward(
@@ -124,8 +133,8 @@ class MultiHeadAttention(Observable):
         return self.observe("output", self.output(merge_heads(self.observe("heads", heads))))
 
     def keys_and_values(self, key: Tensor, value: Tensor, start: int) -> KeysAndValues:
-        k = self.with_positions(split_heads(self.key(key), self.n_heads), start)
-        return k, split_heads(self.value(value), self.n_heads)
+        k = self.with_positions(split_heads(self.key(key), self.kv_heads), start)
+        return k, split_heads(self.value(value), self.kv_heads)
 
     def with_positions(self, x: Tensor, start: int) -> Tensor:
         return x if self.rotary is None else self.rotary(x, start)

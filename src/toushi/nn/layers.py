@@ -74,11 +74,11 @@ class Residual(Observable):
 def attention_for(
     d_model: int, n_heads: int, dropout: float, variant: Variant, *, cross: bool = False
 ) -> MultiHeadAttention:
-    # A distance between a target word and a source word means little, so only self-attention
-    # is given rotary positions.
-    rotary = variant.positions == "rotary" and not cross
     dropout = dropout if variant.inner_dropout else 0.0
-    return MultiHeadAttention(d_model, n_heads, dropout, bias=variant.bias, rotary=rotary)
+    attention = partial(MultiHeadAttention, d_model, n_heads, dropout, bias=variant.bias)
+    if cross:  # a distance between a target word and a source word means little: no rotation
+        return attention()
+    return attention(rotary=variant.positions == "rotary", kv_heads=variant.kv_heads)
 
 
 class EncoderLayer(Observable):

@@ -11,8 +11,9 @@ class Attention {
   vectors(name, layer, head) {
     const stored = this.layers[layer];
     if (typeof stored[name] === "string") stored[name] = new Float32Array(unpack(stored[name]).buffer);
-    const size = stored[name].length / this.heads;
-    return stored[name].subarray(head * size, (head + 1) * size);
+    const group = name === "query" ? 1 : this.group; // heads that share their keys and values
+    const size = (stored[name].length / this.heads) * group, place = Math.floor(head / group);
+    return stored[name].subarray(place * size, (place + 1) * size);
   }
 
   vector(name, layer, head, position) {
