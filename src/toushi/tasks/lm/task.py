@@ -1,9 +1,8 @@
 """Language modelling: a decoder alone predicts each token of a text from those before it."""
 
-import codecs
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -15,17 +14,18 @@ from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import Sequences
-from toushi.data.tokenizers.bpe import END, MODEL_FILE, Tokenizer, fitting_size
-from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
+from toushi.data.tokenizers.bpe import END, Tokenizer, fitting_size
+from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.decoding.sampling import Sampler
-from toushi.decoding.scorer import WindowScorer, window_length
+from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
 from toushi.models.outputs import Outcome, Outcomes, device_of
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
-from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.base import Loss, Prediction, Scores, Settings
+from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
+from toushi.tasks.explanation import Explanation
 from toushi.tasks.lm.corpus import Corpus
 from toushi.tasks.protocols import (
     Example,
@@ -34,46 +34,21 @@ from toushi.tasks.protocols import (
     Vocabularies,
     example_program,
 )
-from toushi.tasks.saved import Saved
-from toushi.tasks.sizing import Budget, size_to_fit
-from toushi.validation import Count, Size, convert, require
+from toushi.tasks.sizing import Budget
+from toushi.validation import Count, convert, require
 
 Model = LanguageModel
-LADDER = [
-    Architecture(d_model=64, n_heads=2, d_ff=192, decoder_layers=2),
-    Architecture(d_model=128, n_heads=2, d_ff=384, decoder_layers=2),
-    Architecture(d_model=128, n_heads=2, d_ff=384, decoder_layers=4),
-    Architecture(d_model=192, n_heads=3, d_ff=576, decoder_layers=5),
-    Architecture(d_model=256, n_heads=4, d_ff=768, decoder_layers=6),
-    Architecture(d_model=384, n_heads=6, d_ff=1536, decoder_layers=8),
-    Architecture(d_model=768, n_heads=12, d_ff=3072, decoder_layers=12),
-]
 DEFAULT_CONTEXT = 256
-DEFAULT_NEW_TOKENS = 200
 MIN_CHARACTERS = 50
 CHARACTERS_PER_EXAMPLE = 20  # what `sample` counts as one example
 PIECES_FOR_THE_TOKENIZER = 500  # of about 10,000 characters
-
-
-@dataclass
-class Imported:
-    size: Size
-    end_of_text: Count | None
-
-
 COMPARED_STRETCHES = 100
 
 
-class LanguageModelling(Task[Corpus]):
+class LanguageModelling(DecoderTask[Corpus]):
     name = "lm"
     unit = "character"
-    thread_safe = True
     lower_is_better = True
-    reads_a_source = False
-
-    tokenizer: Tokenizer | BytePieces
-    context: Saved[Size]  # in tokens
-    imported: Saved[Imported | None] = None
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Corpus:
         if not (corpus := Corpus.open(paths)):
@@ -112,27 +87,8 @@ class LanguageModelling(Task[Corpus]):
 
     def adopt(self, pretrained: object) -> bool:
         if isinstance(pretrained, PretrainedDecoder):
-            self.tokenizer, self.context = pretrained
-            self.imported = Imported(len(self.tokenizer), self.tokenizer.end_of_text)
+            self.take_over(pretrained)
         return isinstance(pretrained, PretrainedDecoder)
-
-    def files(self) -> dict[str, bytes]:
-        return self.tokenizer.files() | super().files()
-
-    def restore(self, read: Callable[[str], bytes]) -> None:
-        super().restore(read)
-        if self.imported:
-            self.tokenizer = BytePieces(read(TOKENIZER_FILE), **asdict(self.imported))
-        else:
-            self.tokenizer = Tokenizer(read(MODEL_FILE))
-
-    def inherit(self, read: Callable[[str], bytes]) -> None:
-        """A smaller --max-length shortens training's windows, and the model keeps its reach."""
-        self.restore(read)
-        self.context = max(self.context, self.settings.max_length or 0)
-
-    def refit(self, train: Corpus) -> bool:
-        return False
 
     def examples(self, data: Corpus, *, training: bool) -> Examples:
         ids = self._encode(data)
@@ -151,24 +107,6 @@ class LanguageModelling(Task[Corpus]):
         windows = math.ceil(tokens / length) + (1 if training else 0)
         return Examples(np.full(windows, length, np.int32), batch)
 
-    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        def weights_of(model: Architecture) -> int:
-            attention = 2 * self.context * model.decoder_layers  # costs as much as these weights
-            return model.layer_weights() + model.d_model * (len(self.tokenizer) + 2 * attention)
-
-        architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
-        recipe = replace(recipe, label_smoothing=0.0, weight_decay=0.2, keep_best="loss")
-        return architecture, recipe
-
-    def build_model(self, architecture: Architecture) -> LanguageModel:
-        return LanguageModel(
-            len(self.tokenizer),
-            n_layers=architecture.decoder_layers,
-            max_len=self.context,
-            tie_embeddings=architecture.tie_embeddings != "none",
-            **architecture.sizes(),
-        )
-
     def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
         given, targets = batch[0][:, :-1], batch[0][:, 1:].flatten()
         x = model.decoder(given).flatten(0, 1)
@@ -180,28 +118,12 @@ class LanguageModelling(Task[Corpus]):
 
     def stream(self, model: Model, text: str, options: Settings) -> Iterator[str]:
         prompt, space = self._prompt(text)
-        return self._spelled(self._written(model, prompt, space, options), space)
+        return self.spelled(self._written(model, prompt, space, options), space)
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        """All that `predict` writes, and the pass that wrote as much as one context holds."""
-        (whole, space), limit = self._prompt(text), min(self.context, MAX_POSITIONS)
-        written = list(self._written(model, whole, space, options))
-        prompt = whole[-window_length(len(whole), self.context) :]
-        if len(prompt) > limit:
-            prompt = prompt[-limit // 2 :]
-        shown = written[: limit - len(prompt) + 1]
-        inputs = torch.tensor([prompt + shown[:-1]], device=device_of(model))
-        first = len(prompt) - 1
-        logits = model(inputs)[0, first : first + len(shown)]
-        return Explanation(
-            (inputs,),
-            "".join(self._spelled(written, space)),
-            {"decoder": self.tokenizer.labels(prompt + shown[:-1])},
-            steps_of(logits, shown, self._label, first),
-            capped(len(whole), len(prompt), "prompt tokens")
-            + capped(len(written), len(shown), "output tokens"),
-            name_of=self._label,
-        )
+        prompt, space = self._prompt(text)
+        written = list(self._written(model, prompt, space, options))
+        return self.explanation(model, prompt, written, "".join(self.spelled(written, space)))
 
     def evaluate(self, model: Model, data: Corpus, options: Settings) -> Scores:
         """Windows overlap by half, and each scores only the tokens that no earlier one did."""
@@ -285,16 +207,6 @@ class LanguageModelling(Task[Corpus]):
         count = DEFAULT_NEW_TOKENS if options.max_new_tokens is None else options.max_new_tokens
         tokens = islice(self._continuation(model, prompt, space, options), count)
         return takewhile(lambda token: token != self.tokenizer.end_of_text, tokens)
-
-    def _label(self, token: int) -> str:
-        return self.tokenizer.labels([token])[0]
-
-    def _spelled(self, tokens: Iterable[int], space: bool) -> Iterator[str]:
-        # A character may take several tokens. The decoder holds its bytes until it is whole.
-        characters = codecs.getincrementaldecoder("utf-8")(errors="ignore")
-        spelling = self.tokenizer.piece_bytes
-        for number, token in enumerate(tokens):
-            yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
 
     def _continuation(
         self, model: Model, prompt: list[int], space: bool, options: Settings

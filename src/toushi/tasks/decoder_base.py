@@ -1,0 +1,119 @@
+"""What tasks share whose model is a decoder alone: its tokenizer, its size and its spelling."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+
+import torch
+
+from toushi.data.batching import Examples
+from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer
+from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
+from toushi.decoding.scorer import window_length
+from toushi.models.outputs import device_of
+from toushi.nn import LanguageModel
+from toushi.tasks.base import Architecture, Data, Recipe, Task
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.protocols import PretrainedDecoder
+from toushi.tasks.saved import Saved
+from toushi.tasks.sizing import Budget, size_to_fit
+from toushi.validation import Count, Size
+
+LADDER = [
+    Architecture(d_model=64, n_heads=2, d_ff=192, decoder_layers=2),
+    Architecture(d_model=128, n_heads=2, d_ff=384, decoder_layers=2),
+    Architecture(d_model=128, n_heads=2, d_ff=384, decoder_layers=4),
+    Architecture(d_model=192, n_heads=3, d_ff=576, decoder_layers=5),
+    Architecture(d_model=256, n_heads=4, d_ff=768, decoder_layers=6),
+    Architecture(d_model=384, n_heads=6, d_ff=1536, decoder_layers=8),
+    Architecture(d_model=768, n_heads=12, d_ff=3072, decoder_layers=12),
+]
+DEFAULT_NEW_TOKENS = 200
+
+
+@dataclass
+class Imported:
+    size: Size
+    end_of_text: Count | None
+
+
+class DecoderTask(Task[Data]):
+    thread_safe = True
+    reads_a_source = False
+
+    tokenizer: Tokenizer | BytePieces
+    context: Saved[Size]  # in tokens
+    imported: Saved[Imported | None] = None
+
+    def take_over(self, pretrained: PretrainedDecoder) -> None:
+        self.tokenizer, self.context = pretrained
+        self.imported = Imported(len(self.tokenizer), self.tokenizer.end_of_text)
+
+    def files(self) -> dict[str, bytes]:
+        return self.tokenizer.files() | super().files()
+
+    def restore(self, read: Callable[[str], bytes]) -> None:
+        super().restore(read)
+        if self.imported:
+            self.tokenizer = BytePieces(read(TOKENIZER_FILE), **asdict(self.imported))
+        else:
+            self.tokenizer = Tokenizer(read(MODEL_FILE))
+
+    def inherit(self, read: Callable[[str], bytes]) -> None:
+        """A smaller --max-length shortens what training reads, and the model keeps its reach."""
+        self.restore(read)
+        self.context = max(self.context, self.settings.max_length or 0)
+
+    def refit(self, train: Data) -> bool:
+        return False
+
+    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
+        def weights_of(model: Architecture) -> int:
+            attention = 2 * self.context * model.decoder_layers  # costs as much as these weights
+            return model.layer_weights() + model.d_model * (len(self.tokenizer) + 2 * attention)
+
+        architecture, recipe = size_to_fit(LADDER, weights_of, train, budget, self.settings)
+        recipe = replace(recipe, label_smoothing=0.0, weight_decay=0.2, keep_best="loss")
+        return architecture, recipe
+
+    def build_model(self, architecture: Architecture) -> LanguageModel:
+        return LanguageModel(
+            len(self.tokenizer),
+            n_layers=architecture.decoder_layers,
+            max_len=self.context,
+            tie_embeddings=architecture.tie_embeddings != "none",
+            **architecture.sizes(),
+        )
+
+    def explanation(
+        self, model: LanguageModel, whole: list[int], written: list[int], output: str
+    ) -> Explanation:
+        """The pass that wrote as much of `written` as one context holds, after the prompt."""
+        limit = min(self.context, MAX_POSITIONS)
+        prompt = whole[-window_length(len(whole), self.context) :]
+        if len(prompt) > limit:
+            prompt = prompt[-limit // 2 :]
+        shown = written[: limit - len(prompt) + 1]
+        inputs = torch.tensor([prompt + shown[:-1]], device=device_of(model))
+        first = len(prompt) - 1
+        logits = model(inputs)[0, first : first + len(shown)]
+        return Explanation(
+            (inputs,),
+            output,
+            {"decoder": self.tokenizer.labels(prompt + shown[:-1])},
+            steps_of(logits, shown, self._label, first),
+            capped(len(whole), len(prompt), "prompt tokens")
+            + capped(len(written), len(shown), "output tokens"),
+            name_of=self._label,
+        )
+
+    def spelled(self, tokens: Iterable[int], space: bool = False) -> Iterator[str]:
+        """With `space`, the first token's space has been written already."""
+        # A character may take several tokens. The decoder holds its bytes until it is whole.
+        characters = codecs.getincrementaldecoder("utf-8")(errors="ignore")
+        spelling = self.tokenizer.piece_bytes
+        for number, token in enumerate(tokens):
+            yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
+
+    def _label(self, token: int) -> str:
+        return self.tokenizer.labels([token])[0]
