@@ -322,7 +322,7 @@ def compare(
 
 
 def import_model(model: PathLike, *, out: PathLike, device: str | None = None) -> Run:
-    """Make a run of a GPT-2, BERT or ViT, given its Hugging Face name or its folder."""
+    """Make a run of a pretrained model, given its Hugging Face name or its folder."""
     folder = RunFolder(user_path(out))
     device = str(choose_device(device))
     with forked_rng():

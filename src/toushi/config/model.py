@@ -32,6 +32,7 @@ class LayerOptions:
     kv_heads: Annotated[
         int | None, settable("Keys and values in self-attention, each for a group of heads.")
     ] = None
+    rotary_base: float = 10000.0  # a model for longer texts has slower hands
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,6 +44,7 @@ def export_ctranslate2(
         "activation": getattr(specs.Activation, _ACTIVATIONS[architecture.activation]),
         "rotary_dim": 0 if architecture.positions == "rotary" else None,  # 0: the whole head
         "rotary_interleave": False,
+        "rotary_base": architecture.rotary_base,
         "rms_norm": architecture.rms_norm,
         "ffn_glu": architecture.gated,
         "num_heads_kv": architecture.kv_heads,

@@ -30,7 +30,7 @@ class Architecture(ModelOptions):
         if min(sizes) < 1 or max(sizes) > 2**20 or not 0 <= self.dropout <= 1:
             return False
         d_k, spare = divmod(self.d_model, self.n_heads)
-        rotates = d_k % 2 == 0 or self.positions != "rotary"
+        rotates = (d_k % 2 == 0 and self.rotary_base >= 1) or self.positions != "rotary"
         groups = self.kv_heads is None or (self.kv_heads > 0 and self.n_heads % self.kv_heads == 0)
         depth = min(self.encoder_layers, self.decoder_layers)
         return not spare and rotates and groups and depth >= 0

@@ -85,6 +85,7 @@ class MultiHeadAttention(Observable):
         *,
         bias: bool = True,
         rotary: bool = False,
+        rotary_base: float = 10000.0,
         kv_heads: int | None = None,
     ) -> None:
         super().__init__()
@@ -99,7 +100,7 @@ class MultiHeadAttention(Observable):
         self.key = linear(d_model, kv_heads * d_k, bias)
         self.value = linear(d_model, kv_heads * d_k, bias)
         self.output = linear(d_model, d_model, bias)
-        self.rotary = RotaryPositions(d_k) if rotary else None
+        self.rotary = RotaryPositions(d_k, rotary_base) if rotary else None
 
     @accepting_repeated_query
     def forward(

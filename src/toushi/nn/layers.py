@@ -78,7 +78,8 @@ def attention_for(
     attention = partial(MultiHeadAttention, d_model, n_heads, dropout, bias=variant.bias)
     if cross:  # a distance between a target word and a source word means little: no rotation
         return attention()
-    return attention(rotary=variant.positions == "rotary", kv_heads=variant.kv_heads)
+    rotary = variant.positions == "rotary"
+    return attention(rotary=rotary, rotary_base=variant.rotary_base, kv_heads=variant.kv_heads)
 
 
 class EncoderLayer(Observable):

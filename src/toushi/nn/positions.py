@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from toushi.nn.module import Observable
 
 
-def position_angles(length: int, width: int) -> Tensor:
+def position_angles(length: int, width: int, base: float = 10000.0) -> Tensor:
     """angle[position, i] = position / 10000^(2i / width), of shape (length, width / 2).
 
     Think of a clock with width / 2 hands. The first turns one radian per token and each later
     one more slowly, so fast hands tell neighbours apart and slow hands tell distant tokens apart.
     """
-    speeds = 10000.0 ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
+    speeds = base ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
     return torch.outer(torch.arange(length, dtype=torch.float64), speeds)
 
 
@@ -53,8 +53,9 @@ class RotaryPositions(nn.Module):
     cos: Tensor  # (positions, d_k)
     sin: Tensor
 
-    def __init__(self, d_k: int) -> None:
+    def __init__(self, d_k: int, base: float = 10000.0) -> None:
         super().__init__()
+        self.base = base
         if d_k % 2:
             raise ValueError(f"rotary positions turn pairs, so a head cannot be {d_k} wide")
         self.register_buffer("cos", torch.empty(0, d_k), persistent=False)
@@ -63,7 +64,7 @@ class RotaryPositions(nn.Module):
 
     @torch.inference_mode(False)  # a table that grew while predicting must still serve training
     def tabulate(self, length: int) -> tuple[Tensor, Tensor]:
-        angles = position_angles(length, self.cos.size(1))
+        angles = position_angles(length, self.cos.size(1), self.base)
         self.cos = cos = torch.cat([angles.cos(), angles.cos()], dim=-1).to(self.cos)
         self.sin = sin = torch.cat([-angles.sin(), angles.sin()], dim=-1).to(self.sin)
         return cos, sin

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from torch import nn
+
 from toushi.config.recipe import Recipe
 from toushi.console import say
 from toushi.errors import InputError
@@ -9,6 +11,7 @@ from toushi.pretrained.bert import Bert
 from toushi.pretrained.family import Family
 from toushi.pretrained.gpt2 import Gpt2
 from toushi.pretrained.hub import ModelFiles
+from toushi.pretrained.llama import Llama
 from toushi.pretrained.vit import Vit
 from toushi.runs.folder import DAMAGE, SUMMARY, RunFolder, cause_of
 from toushi.runs.format import Config, Summary, load_weights
@@ -17,7 +20,8 @@ from toushi.tasks.base import Task
 from toushi.tasks.protocols import Importable, Pretrained
 from toushi.validation import convert, require
 
-FAMILIES: dict[str, type[Family]] = {"gpt2": Gpt2, "bert": Bert, "vit": Vit}  # by `model_type`
+# By `model_type`.
+FAMILIES: dict[str, type[Family]] = {"gpt2": Gpt2, "llama": Llama, "bert": Bert, "vit": Vit}
 
 
 def import_run(name: str, folder: RunFolder) -> Config:
@@ -49,7 +53,7 @@ def import_run(name: str, folder: RunFolder) -> Config:
     folder.create(config, task, model, {SUMMARY: Summary().to_bytes()})
     count = sum(parameter.numel() for parameter in model.parameters())
     say(f"Imported {name} for '{task.name}': {architecture.describe()}; {count:,} parameters.")
-    if "output.bias" in weights:
+    if not isinstance(getattr(model, "output", None), nn.Identity):
         say(f"Try: toushi predict {folder.path} INPUT")
     else:
         say(

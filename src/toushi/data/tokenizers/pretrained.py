@@ -1,5 +1,6 @@
 """The tokenizers that come with pretrained models, read from their tokenizer.json."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -44,17 +45,18 @@ class _Pretrained:
 
 
 class BytePieces(_Pretrained):
-    """GPT-2's byte-pair encoding, with the interface of our own `Tokenizer`."""
+    """The byte-pair encoding of GPT-2 or Llama, with the interface of our own `Tokenizer`."""
 
     first_writable = 0
 
     def __init__(self, content: bytes, size: int, end_of_text: int | None) -> None:
         super().__init__(content, size)
+        require((end_of_text or 0) < size, "its end token is not among its pieces")
         self.end_of_text = end_of_text
-        self.piece_bytes = [
-            bytes(map(_BYTES.__getitem__, piece)) if _BYTES.keys() >= set(piece) else piece.encode()
-            for piece in self.pieces
-        ]
+        self.is_byte_level = type(self._tokenizer.decoder).__name__ == "ByteLevel"
+        self.piece_bytes = [*map(_byte_level if self.is_byte_level else _marked, self.pieces)]
+        framed, bare = self._tokenizer.encode("a").ids, self.encode(["a"])[0]
+        self.start = framed[: framed.index(bare[0])] if bare else []  # goes before every text
 
     def decode(self, ids: Iterable[int]) -> str:
         return b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")
@@ -84,3 +86,13 @@ class WordPieces(_Pretrained):
 
     def labels(self, words: Sequence[str]) -> list[str]:
         return [self.pieces[index] for index in self.read(words)[0]]
+
+
+def _byte_level(piece: str) -> bytes:
+    return bytes(map(_BYTES.__getitem__, piece)) if _BYTES.keys() >= set(piece) else piece.encode()
+
+
+def _marked(piece: str) -> bytes:
+    """As sentencepiece writes them: ▁ is a space, and <0xE4> a byte."""
+    is_byte = re.fullmatch("<0x[0-9A-F]{2}>", piece)
+    return bytes.fromhex(piece[3:5]) if is_byte else piece.replace("▁", " ").encode()

@@ -196,7 +196,8 @@ class LanguageModelling(DecoderTask[Corpus]):
         """A space belongs to the word after it. So a last one is taken back, and is then owed."""
         text = text[-max(self.context * 100, 10_000) :]  # far more than the context can hold
         if isinstance(self.tokenizer, BytePieces):  # an imported model gets just what was typed
-            return self.tokenizer.encode([text])[0] or [self.tokenizer.end_of_text or 0], False
+            ids = self.tokenizer.start + self.tokenizer.encode([text])[0]
+            return ids or [self.tokenizer.end_of_text or 0], False
         (ids,) = self.tokenizer.encode(["\n" + text])
         space = text.endswith(" ") and self.tokenizer.piece_bytes[ids[-1]] == b" "
         return ids[:-1] if space else ids, space
