@@ -51,3 +51,11 @@ def test_an_option_that_toushi_lacks_is_refused_by_name_before_the_weights(tmp_p
     (tmp_path / "config.json").write_text(json.dumps(sizes | change))
     with pytest.raises(toushi.InputError, match=f"{next(iter(change))}="):
         toushi.import_model(tmp_path, out=tmp_path / "run")
+
+
+def test_a_model_too_large_for_the_memory_is_refused_before_its_weights(tmp_path):
+    sizes = dict.fromkeys(["vocab_size", "hidden_size", "intermediate_size"], 2**16)
+    sizes |= {"model_type": "llama", "num_hidden_layers": 100, "num_attention_heads": 4}
+    (tmp_path / "config.json").write_text(json.dumps(sizes))
+    with pytest.raises(toushi.InputError, match="GB is free"):
+        toushi.import_model(tmp_path, out=tmp_path / "run")

@@ -15,6 +15,7 @@ from toushi.pretrained.llama import Llama
 from toushi.pretrained.vit import Vit
 from toushi.runs.folder import DAMAGE, SUMMARY, RunFolder, cause_of
 from toushi.runs.format import Config, Summary, load_weights
+from toushi.runs.memory import require_room
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Importable, Pretrained
@@ -36,12 +37,15 @@ def import_run(name: str, folder: RunFolder) -> Config:
     files.require_options("config.json", FAMILIES[kind].required)
     try:
         family = convert(values, FAMILIES[kind])
-        architecture, weights = family.architecture(), family.weights(files.tensors())
+        architecture = family.architecture()
         require(architecture.is_buildable(), "the heads do not fit the width")
+        require_room(name, architecture.layer_weights(), copies=3)  # theirs, ours and the file's
+        weights = family.weights(files.tensors())
         enough = architecture.layer_weights() <= sum(x.numel() for x in weights.values())
         require(enough, "there are too few weights for the model of config.json")
         task = _task_for(family.preprocessing(files, weights))
         load_weights(model := task.build_model(architecture), weights)
+        weights.clear()
     except DAMAGE as error:
         raise InputError(f"{name} is not a whole {kind} model: {cause_of(error)}.") from None
 

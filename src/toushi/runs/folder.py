@@ -20,6 +20,7 @@ from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, writing_to
 from toushi.runs.format import FORMAT_VERSION, Config, LogRow, Summary, load_weights, weights_of
+from toushi.runs.memory import require_room
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
@@ -132,6 +133,7 @@ class RunFolder:
         """The run's task, and its model with the best weights."""
         config, task = self._open_task()
         with self._naming_damage():
+            require_room(self.path, self.inside(WEIGHTS).stat().st_size // 4, copies=1)
             weights = safetensors.torch.load_file(self.inside(WEIGHTS))
             # Checked first, so that a wrong size is never allocated.
             fits = config.architecture.layer_weights() <= sum(x.numel() for x in weights.values())

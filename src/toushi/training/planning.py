@@ -77,7 +77,7 @@ def require_memory(model: Architecture, recipe: Recipe, data: Examples, hardware
     needed = 16 * weights  # each with a gradient and two running averages, in float32
     if hardware.device.type != "cuda":  # a GPU that runs out says so, and the batch is cut then
         rows = (recipe.batch_size or 0) * data.tokens // len(data)
-        tokens = min(rows or recipe.batch_tokens or 0, data.tokens)
+        tokens = min(max(rows or recipe.batch_tokens or 0, int(data.lengths.max())), data.tokens)
         layers = model.encoder_layers + model.decoder_layers
         needed += hardware.dtype.itemsize * tokens * layers * (8 * model.d_model + model.d_ff)
     if needed > (free := hardware.free_bytes()):
