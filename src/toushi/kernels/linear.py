@@ -52,7 +52,8 @@ class Linear(nn.Linear):
         if torch.is_grad_enabled():
             y = _Linear.apply(rows, self.weight)
         else:  # oneDNN compiles a kernel for each shape, and a search has a new one at each step
-            padded = F.pad(rows, (0, 0, 0, spare)) if (spare := -len(rows) % _ROW_STEP) else rows
+            step = min(_ROW_STEP, 1 << (len(rows) - 1).bit_length())
+            padded = F.pad(rows, (0, 0, 0, spare)) if (spare := -len(rows) % step) else rows
             y = _onednn(padded, self.weight.T)[: len(rows)]
         y = y.view(*x.shape[:-1], -1)
         return y if self.bias is None else y + self.bias
