@@ -6,7 +6,7 @@ import sacrebleu
 from samples import TINY, grammar_pairs, log_of, write_pairs
 
 import toushi
-from toushi.tasks.translate.nearest import nearest_texts
+from toushi.data.nearest import nearest_texts
 from toushi.tasks.translate.scores import translation_scores
 
 

@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
+from toushi.data.nearest import nearest_texts
 from toushi.data.readers.tables import are_languages
 from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import Tokenizer, fitting_size
@@ -35,7 +36,6 @@ from toushi.tasks.translate.exporting import for_export
 from toushi.tasks.translate.familiarity import Familiarity
 from toushi.tasks.translate.learning import doubled, is_mostly_copied, planned, translation_loss
 from toushi.tasks.translate.memory import Memory
-from toushi.tasks.translate.nearest import nearest_texts
 from toushi.tasks.translate.pairs import Pair, PairFiles, max_characters
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.cutting import Cutter

@@ -1,4 +1,4 @@
-"""Find the most similar of many texts: the translation baseline."""
+"""Find the most similar of many texts, for a baseline that answers as that one was answered."""
 
 from collections.abc import Sequence
 
