@@ -1,7 +1,7 @@
 """Draw each next token at random, as a language model does when it writes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -27,6 +27,11 @@ class Sampler:
         probabilities[1:][probabilities.cumsum(0)[:-1] >= self.top_p] = 0
         return torch.empty_like(ranked).scatter_(0, tokens, probabilities / probabilities.sum())
 
+    def draw(self, scores: Tensor, generator: torch.Generator) -> int:
+        if self.temperature == 0:
+            return int(scores.argmax())
+        return int(torch.multinomial(self.probabilities(scores), 1, generator=generator))
+
     def tokens(
         self, scorer: Scorer, prompt: Tensor, first_choices: Tensor, choices: Tensor
     ) -> Iterator[int]:
@@ -35,9 +40,37 @@ class Sampler:
         new, forbidden, later_forbidden = prompt, ~first_choices, ~choices
         while True:
             scores = scorer.advance(new)[0].cpu().masked_fill(forbidden, -math.inf)
-            if self.temperature == 0:
-                token = scores.argmax()
-            else:
-                token = torch.multinomial(self.probabilities(scores), 1, generator=generator)
-            yield int(token)
-            new, forbidden = token.view(1, 1).to(prompt.device), later_forbidden
+            yield (token := self.draw(scores, generator))
+            new, forbidden = prompt.new_tensor([[token]]), later_forbidden
+
+    def together(
+        self,
+        scorer: Scorer,
+        prompts: Sequence[Sequence[int]],
+        limits: Sequence[int],  # each at least 1
+        ends: Container[int],
+        forbidden: Tensor,  # ids, on the model's device
+    ) -> Iterator[tuple[int, int]]:
+        """Continue several prompts, each to an end or its limit. Yields a row and its next token.
+
+        All rows stand at one position, so none needs padding: while the short prompts are being
+        continued, the long ones are still being read.
+        """
+        rows, position = [*range(len(prompts))], min(map(len, prompts))
+        generators = [torch.Generator().manual_seed(self.seed) for _ in rows]
+        new = [prompt[:position] for prompt in prompts]
+        while rows:
+            scores = scorer.advance(forbidden.new_tensor(new)).index_fill(1, forbidden, -math.inf)
+            new, kept = [], []
+            for place, (row, own) in enumerate(zip(rows, scores.cpu(), strict=True)):
+                if (written := position - len(prompts[row])) < 0:
+                    token = prompts[row][position]
+                else:
+                    yield row, (token := self.draw(own, generators[row]))
+                    if token in ends or written + 1 == limits[row]:
+                        continue
+                new.append([token])
+                kept.append(place)
+            if len(kept) < len(rows):
+                scorer.select(forbidden.new_tensor(kept), forbidden.new_tensor(kept))
+            rows, position = [rows[place] for place in kept], position + 1
