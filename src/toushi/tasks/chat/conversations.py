@@ -1,0 +1,151 @@
+"""Read conversations: JSON in the usual layouts, or a table of prompt and answer."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from toushi.console import shorten
+from toushi.data.chat_template import Message
+from toushi.data.readers.header import ROWS_ABOVE_A_HEADER
+from toushi.data.readers.rows import read_rows
+from toushi.data.readers.skips import Skips
+from toushi.data.readers.tables import Table, role
+from toushi.data.readers.text import read_lines, read_row_lines, suffix
+from toushi.data.sampling import Stream
+from toushi.errors import InputError
+
+_PROMPTS = ("instruction", "prompt", "question", "query", "user", "指令", "问题", "提问")
+_INPUTS = ("input", "context", "输入")  # goes below the prompt
+_ANSWERS = ("output", "answer", "response", "completion", "assistant", "输出", "回答", "答案")
+_ROLES = {"system": "system", "developer": "system", "user": "user", "human": "user"}
+_ROLES |= {"assistant": "assistant", "gpt": "assistant"}
+_LAYOUTS = "Each needs `messages`, or `instruction` and `output`, or a prompt and an answer."
+MAX_LIST_CHARACTERS = 2**28  # of a JSON list, which is read whole
+
+
+class Conversation(NamedTuple):
+    line: int  # in a JSON list, its number
+    messages: list[Message]  # the last is an answer
+
+    @property
+    def prompt(self) -> str:
+        return self.messages[-2].content
+
+    @property
+    def answer(self) -> str:
+        return self.messages[-1].content
+
+
+class Unusable(ValueError):
+    """Its text completes "a conversation ..."."""
+
+
+def read_conversations(paths: Sequence[Path], columns: str | None) -> Stream[Conversation]:
+    found: list[Conversation] = []
+    for path in paths:
+        skips, before = Skips(str(path), "conversation"), len(found)
+        is_json = suffix(path) in (".jsonl", ".ndjson", ".json") and not columns
+        for line, record in _json_records(path) if is_json else _rows(path, columns, skips):
+            try:
+                found.append(Conversation(line, _answered(_messages_of(record))))
+            except Unusable as fault:
+                skips.add(line, str(fault))
+        skips.report(len(found) - before, _LAYOUTS)
+    return Stream(", ".join(map(str, paths)), found, len(found), "conversation", _opening)
+
+
+def as_messages(given: object) -> list[Message]:
+    """From objects with a `role` and a `content`, or a `from` and a `value`."""
+    if not (isinstance(given, list | tuple) and all(isinstance(x, Mapping) for x in given)):
+        raise Unusable("whose messages are no list of objects")
+    messages = []
+    for fields in map(_fields, given):
+        speaker = str(fields.get("role", fields.get("from"))).strip().casefold()
+        if speaker not in _ROLES:
+            raise Unusable(f"with the role '{shorten(speaker, 20)}'")
+        messages.append(Message(_ROLES[speaker], _text(fields.get("content", fields.get("value")))))
+    return messages
+
+
+def _messages_of(record: object) -> list[Message]:
+    if not isinstance(record, dict):
+        return as_messages(record)
+    fields = _fields(record)
+
+    def first(names: Sequence[str]) -> str:
+        return next((_text(fields[name]) for name in names if name in fields), "")
+
+    system = [Message("system", text)] if (text := first(["system"])).strip() else []
+    if listed := fields.get("messages") or fields.get("conversations"):
+        return system + as_messages(listed)
+    prompt = "\n\n".join(filter(None, (first(_PROMPTS).strip(), first(_INPUTS).strip())))
+    return [*system, Message("user", prompt), Message("assistant", first(_ANSWERS).strip())]
+
+
+def _answered(messages: list[Message]) -> list[Message]:
+    """Up to the last answer."""
+    answers = [place for place, message in enumerate(messages) if message.role == "assistant"]
+    if not answers or not all(messages[place].content.strip() for place in answers):
+        raise Unusable("with no answer")
+    messages = messages[: answers[-1] + 1]
+    if not any(speaker == "user" and text.strip() for speaker, text in messages):
+        raise Unusable("with no prompt")
+    if messages[-2].role == "assistant":
+        raise Unusable("with two answers in a row")
+    return messages
+
+
+def _opening(conversation: Conversation) -> str:
+    return next(text for speaker, text in conversation.messages if speaker == "user")
+
+
+def _fields(record: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key).strip().casefold(): value for key, value in record.items()}
+
+
+def _text(content: object) -> str:
+    if isinstance(content, list) and all(isinstance(x, Mapping) and "text" in x for x in content):
+        return "".join(_text(part["text"]) for part in content)
+    text = "" if content is None else str(content)
+    if isinstance(content, list | Mapping) or text.encode(errors="replace").decode() != text:
+        raise Unusable("with something other than text")
+    return text
+
+
+def _rows(path: Path, columns: str | None, skips: Skips) -> Iterator[tuple[int, object]]:
+    prompts, inputs = role(" ".join(_PROMPTS)), role(" ".join(_INPUTS))
+    top = ({*map(str.casefold, row.cells)} for row in islice(read_rows(path), ROWS_ABOVE_A_HEADER))
+    extra = next((min(names & inputs) for names in top if names & prompts and names & inputs), None)
+    roles = [prompts if extra else prompts | inputs, role(" ".join(_ANSWERS))]
+    table = Table(path, roles, columns, group=None if columns else extra)
+    for line, cells in table.rows(skips):
+        yield line, dict(zip(("prompt", "answer", "input"), cells, strict=False))
+
+
+def _json_records(path: Path) -> Iterator[tuple[int, object]]:
+    lines = read_lines(path, limit=MAX_LIST_CHARACTERS)
+    start = next(filter(str.strip, lines), "").lstrip()
+    if suffix(path) == ".json" and start.startswith("["):
+        text, size = [start], len(start)
+        for line in lines:
+            text.append(line)
+            if (size := size + len(line)) > MAX_LIST_CHARACTERS:
+                raise InputError(f"{path} is too large for a JSON list. Save it as JSON Lines.")
+        yield from enumerate(_parsed("\n".join(text), path, 1), 1)
+        return
+    for number, line in enumerate(read_row_lines(path), 1):
+        if line.strip():
+            yield number, _parsed(line, path, number)
+
+
+def _parsed(text: str, path: Path, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        raise InputError(
+            f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', 'bad text')}). Give one "
+            "object on each line, or a .json file with a list of them."
+        ) from None
