@@ -3,10 +3,13 @@
 from collections import namedtuple
 
 from samples import (
+    LLAMA,
     bar_pictures,
+    conversations,
     grammar_pairs,
     readings,
     tagged_sentences,
+    write_conversations,
     write_pairs,
     write_questions,
     write_tagged,
@@ -60,4 +63,11 @@ def image_text(folder):
     return Case(train, test, inputs, {})
 
 
-CASES = dict(zip(BUILT_IN, [translate, lm, tag, forecast, image, image_text], strict=True))
+def chat(folder):
+    train = write_conversations(folder / "a.jsonl", conversations(400, seed=0))
+    test = write_conversations(folder / "b.jsonl", conversations(30, seed=1))
+    inputs = ["sky?", "tell me the colour of grass?", "鱻 " * 5]
+    return Case(train, test, inputs, LLAMA | {"max_length": 64, "batch_tokens": 256})
+
+
+CASES = dict(zip(BUILT_IN, [translate, lm, tag, forecast, image, image_text, chat], strict=True))

@@ -120,3 +120,22 @@ def write_questions(path, drawn):
     ]
     path.write_text("".join(rows), encoding="utf-8")
     return path
+
+
+def conversations(count, seed):
+    """The last word alone decides the answer."""
+    generator = random.Random(seed)
+    colours = {"sky": "blue", "grass": "green", "snow": "white", "coal": "black", "blood": "red"}
+    words = ["tell", "me", "the", "colour", "of", "please", "quickly", "now", *colours]
+    for _ in range(count):
+        thing = generator.choice([*colours])
+        question = " ".join([*generator.choices(words, k=generator.randrange(2, 6)), thing])
+        yield [
+            {"role": "user", "content": f"{question}?"},
+            {"role": "assistant", "content": f"It is {colours[thing]}."},
+        ]
+
+
+def write_conversations(path, found):
+    path.write_text("".join(json.dumps({"messages": messages}) + "\n" for messages in found))
+    return path

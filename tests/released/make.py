@@ -1,6 +1,6 @@
-"""Add a tiny run of each task for a new format version: python tests/released/make.py
+"""Add a tiny run of each task that this format version lacks: python tests/released/make.py
 
-The runs of earlier versions stay as they are, for ever.
+The runs that are there stay as they are, for ever.
 """
 
 import json
@@ -16,15 +16,21 @@ import samples
 import toushi
 from toushi.runs.format import FORMAT_VERSION
 
-(folder := Path(__file__).with_name(f"format-{FORMAT_VERSION}")).mkdir()
+(folder := Path(__file__).with_name(f"format-{FORMAT_VERSION}")).mkdir(exist_ok=True)
 os.chdir(folder)
-Path("data").mkdir()
+is_new, expected = not Path("expected.json").exists(), {}
 pairs = [pair for pair in samples.grammar_pairs() if len(pair[0]) < 7][:24]
-samples.write_pairs(Path("data/pairs.tsv"), pairs)
-samples.write_tagged(Path("data/tagged.txt"), samples.tagged_sentences(24, seed=0))
-samples.readings(80).round(2).to_csv("data/readings.csv", index=False)
-drawn = samples.bar_pictures(Path("data/bars"), 4, seed=0)
-samples.write_questions(Path("data/questions.tsv"), drawn)
+if is_new:
+    Path("data").mkdir()
+    samples.write_pairs(Path("data/pairs.tsv"), pairs)
+    samples.write_tagged(Path("data/tagged.txt"), samples.tagged_sentences(24, seed=0))
+    samples.readings(80).round(2).to_csv("data/readings.csv", index=False)
+    samples.write_questions(
+        Path("data/questions.tsv"), samples.bar_pictures(Path("data/bars"), 4, 0)
+    )
+else:
+    expected = json.loads(Path("expected.json").read_bytes())
+picture = min(Path("data/bars").rglob("*.*"))
 
 pictures, one_each = {"image_size": 8}, {"encoder_layers": 1, "decoder_layers": 1}
 CASES = {
@@ -36,15 +42,21 @@ CASES = {
         "data/readings.csv",
         {"encoder_layers": 1, "context": 12, "horizon": 2},
     ),
-    "image": ("bars", str(drawn[0][0]), pictures | {"encoder_layers": 1}),
+    "image": ("bars", str(picture), pictures | {"encoder_layers": 1}),
     "image-text": (
         "questions.tsv",
-        f"{drawn[0][0]}\t什么颜色？",
+        f"{picture}\t什么颜色？",
         pictures | one_each | {"vocab_size": 40},
     ),
+    "chat": (
+        "pairs.tsv",
+        pairs[0][0],
+        samples.LLAMA | {"decoder_layers": 1, "vocab_size": 120, "max_length": 48},
+    ),
 }
-expected = {}
 for task, (data, text, settings) in CASES.items():
+    if task in expected:
+        continue
     sizes = {"d_model": 8, "n_heads": 2, "d_ff": 8, "dropout": 0.0, "precision": "fp32"}
     run = toushi.train(task, f"data/{data}", out=task, steps=60, lr=0.03, **sizes | settings)
     options = {"temperature": 0, "max_new_tokens": 12} if task == "lm" else {}

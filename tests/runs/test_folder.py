@@ -27,7 +27,15 @@ def roughly(value):
     return pytest.approx(value, rel=1e-4) if isinstance(value, float) else value
 
 
-@pytest.mark.parametrize("task", BUILT_IN)
+# Each task, in each format since it came.
+RUNS = [(int(x.parts[-3][7:]), x.parent.name) for x in sorted(RELEASED.glob("*/*/config.json"))]
+
+
+def test_the_newest_format_has_a_run_of_each_task():
+    assert {task for version, task in RUNS if version == FORMAT_VERSION} == {*BUILT_IN}
+
+
+@pytest.mark.parametrize(("released", "task"), RUNS, indirect=["released"])
 def test_a_released_run_predicts_and_scores_as_it_did(released, task):
     run, expected = toushi.load(task), released[task]
     (output,) = run.predict([expected["input"]], **expected["options"])
@@ -88,7 +96,7 @@ def with_value(original, path, value):
     return json.dumps(changed[""])
 
 
-@pytest.mark.parametrize("task", BUILT_IN)
+@pytest.mark.parametrize(("released", "task"), RUNS, indirect=["released"])
 @pytest.mark.parametrize("name", ["task.json", "config.json"])
 def test_no_wrong_value_in_a_runs_file_gives_a_traceback(released, task, name):
     file, expected = Path(task, name), released[task]

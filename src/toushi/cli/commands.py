@@ -19,7 +19,7 @@ Language = Annotated[Literal["en", "zh"] | None, "By default, the locale's langu
 
 
 def train(
-    task: Annotated[str, "translate, lm, tag, forecast, image, image-text, or an installed one."],
+    task: Annotated[str, "translate, lm, chat, tag, forecast, image, image-text, or your own."],
     data: Annotated[list[Path], "The training files."],
     *,
     out: NewFolder,

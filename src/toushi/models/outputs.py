@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -29,6 +29,21 @@ class Prediction:
     details: dict[str, Any] = field(default_factory=dict)  # further keys for `--json`
     notices: Sequence[str] = ()  # such as "the input was cut"
     refused: bool = False  # the input could not be read, and `details["error"]` says why
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer that is written while `parts` is read."""
+
+    parts: Iterator[str]
+    prompt: list[int]
+    written: list[int]  # so far
+    ends: Container[int]
+
+    @property
+    def has_ended(self) -> bool:
+        """By itself, and not at a length limit."""
+        return bool(self.written) and self.written[-1] in self.ends
 
 
 @dataclass(frozen=True)

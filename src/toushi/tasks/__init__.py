@@ -15,7 +15,7 @@ from toushi.errors import InputError, unknown
 if TYPE_CHECKING:
     from toushi.tasks.base import Task
 
-BUILT_IN = ("translate", "lm", "tag", "forecast", "image", "image-text")
+BUILT_IN = ("translate", "lm", "tag", "forecast", "image", "image-text", "chat")
 ENTRY_POINTS = "toushi.tasks"
 DEFINED: dict[str, "type[Task[Any]]"] = {}  # every subclass of Task that has a name
 

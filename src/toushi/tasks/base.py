@@ -35,6 +35,8 @@ class Task(ABC, Generic[Data]):
     reads_a_source: ClassVar[bool] = True  # a batch's first tensor is the input, and no answer
     # Whether threads may run `loss` at once: it changes nothing, and only toushi's dropout draws.
     thread_safe: ClassVar[bool] = False
+    starts_from: ClassVar[Sequence[str]] = ()  # other tasks whose runs --init takes
+    scored_in_training: ClassVar[int] = 300  # validation examples, when it ends
     upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"
     output_format: ClassVar[str] = "text"  # of `Prediction.text`; or "CSV"
     asks: bool | None = False  # whether a tab and a question follow that path

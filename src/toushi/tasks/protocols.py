@@ -13,11 +13,12 @@ from torch import Tensor, nn
 from toushi.config.options import Settings
 from toushi.console import muted, say
 from toushi.data.batching import Batch
+from toushi.data.chat_template import ChatTemplate
 from toushi.data.sampling import Stream, as_stream
 from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
 from toushi.errors import InputError
 from toushi.models.image_embedding import ImageSpec
-from toushi.models.outputs import Loss, Outcome, Outcomes
+from toushi.models.outputs import Loss, Outcome, Outcomes, Reply
 from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.explanation import Explanation
 
@@ -109,6 +110,12 @@ class Streamable(Protocol):
 
 
 @runtime_checkable
+class Conversing(Protocol):
+    def reply(self, model: Any, messages: object, options: Settings, forget: bool) -> Reply:
+        """With `forget`, the oldest exchanges make room for the answer."""
+
+
+@runtime_checkable
 class WordEncoder(Protocol):
     def encode(self, model: Any, inputs: Sequence[str]) -> list[Tensor]:
         """The encoder's vector for each word of each input."""
@@ -136,6 +143,12 @@ class PretrainedDecoder(NamedTuple):
     context: int
 
 
+class PretrainedChat(NamedTuple):
+    decoder: PretrainedDecoder
+    template: ChatTemplate
+    ends: list[int]  # each of these ends an answer
+
+
 class PretrainedEncoder(NamedTuple):
     tokenizer: WordPieces
     labels: list[str]  # empty without a head
@@ -146,7 +159,7 @@ class PretrainedVision(NamedTuple):
     labels: list[str]
 
 
-Pretrained = PretrainedDecoder | PretrainedEncoder | PretrainedVision
+Pretrained = PretrainedDecoder | PretrainedChat | PretrainedEncoder | PretrainedVision
 
 
 @runtime_checkable

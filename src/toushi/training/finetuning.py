@@ -37,7 +37,7 @@ class InitialRun:
         self.task, self.folder = task, RunFolder(user_path(task.settings.init or ""))
         self.config, _, model = self.folder.open()
         self.weights = weights_of(model)
-        if self.config.task != task.name:
+        if self.config.task not in (task.name, *task.starts_from):
             raise InputError(
                 f"--init {self.folder.path} is a '{self.config.task}' run, so it cannot start "
                 f"'{task.name}'. Choose a run of the same task."

@@ -22,7 +22,6 @@ from toushi.tasks.protocols import (
 from toushi.training.job import Job, Limits
 from toushi.training.planning import seconds_allowed
 
-EXAMPLES_SCORED_AT_THE_END = 300
 PREVIEW_EVERY_SECONDS = 10
 SAMPLES_KEPT = 30
 
@@ -33,7 +32,7 @@ Publisher = Callable[[RunFolder, Config, bool], None]
 class Reporter:
     def __init__(self, job: Job, valid: Any, publish: Publisher) -> None:
         self.job, self.task, self.valid, self.publish = job, job.task, valid, publish
-        self.scored = sample(job.task, valid, EXAMPLES_SCORED_AT_THE_END)
+        self.scored = sample(job.task, valid, job.task.scored_in_training)
         self.options = settings_for(job.task.name, "evaluate", {})
 
     def begin(self) -> None:

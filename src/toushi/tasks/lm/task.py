@@ -49,6 +49,7 @@ class LanguageModelling(DecoderTask[Corpus]):
     name = "lm"
     unit = "character"
     lower_is_better = True
+    starts_from = ("chat",)
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Corpus:
         if not (corpus := Corpus.open(paths)):

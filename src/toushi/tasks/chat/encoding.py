@@ -1,0 +1,84 @@
+"""Conversations as token ids. The model reads all of them, and learns to write only the answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from toushi.console import counted, say
+from toushi.data.batching import Batch, Examples
+from toushi.data.chat_template import ChatTemplate, Message
+from toushi.data.readers.skips import Skips
+from toushi.data.sampling import Stream
+from toushi.data.sequences import Sequences
+from toushi.data.tokenizers.bpe import END, Tokenizer
+from toushi.data.tokenizers.pretrained import BytePieces
+from toushi.errors import InputError
+from toushi.tasks.chat.conversations import Conversation
+
+Marked = tuple[list[int], list[bool]]  # ids, and for each whether it is part of an answer
+
+
+@dataclass(frozen=True)
+class ChatEncoder:
+    tokenizer: Tokenizer | BytePieces
+    template: ChatTemplate
+    ends: Sequence[int]  # each of these ends an answer
+
+    def ids(self, messages: Sequence[Message]) -> list[int]:
+        text = self.template.render(messages)
+        if isinstance(self.tokenizer, BytePieces):
+            return self.tokenizer.encode([text])[0]
+        parts = self.tokenizer.encode(text.split(self.tokenizer.pieces[END]))
+        return [piece for ids in parts for piece in (*ids, END)][:-1]
+
+    def marked(self, messages: Sequence[Message]) -> list[Marked]:
+        """Each answer follows the very ids that it would be asked with.
+
+        Where those begin with the last answer's, as with most templates, one sequence serves both.
+        """
+        found: list[Marked] = []
+        for place, message in enumerate(messages):
+            if message.role == "assistant" and place and messages[place - 1].role != "assistant":
+                prompt = self.ids(messages[:place])
+                answer = self._answer(prompt, messages[: place + 1])
+                goes_on = found and prompt[: len(found[-1][0])] == found[-1][0]
+                marks = found.pop()[1] if goes_on else []
+                marks += [False] * (len(prompt) - len(marks)) + [True] * len(answer)
+                found.append((prompt + answer, marks))
+        return found
+
+    def examples(self, data: Stream[Conversation], limit: int, training: bool) -> Examples:
+        ids, marks, skips, kept = Sequences(), Sequences(), Skips(data.name, data.noun), 0
+        for line, messages in data:
+            try:
+                sequences = self.marked(messages)
+            except InputError as error:
+                raise InputError(f"{data.name}, line {line}: {error}") from None
+            if max(len(tokens) for tokens, _ in sequences) > limit:
+                skips.add(line, f"longer than the context of {limit:,} tokens")
+                continue
+            ids.extend([tokens for tokens, _ in sequences])
+            marks.extend([is_answer for _, is_answer in sequences])
+            kept += 1
+        skips.report(kept, "Shorten them, or raise --max-length.")
+        say(
+            f"{'Training' if training else 'Validation'}: {counted(kept, data.noun)} of "
+            f"{ids.lengths.mean():.1f} tokens (longest {ids.lengths.max():,}); "
+            f"{marks.ids.mean():.0%} of the tokens are answers."
+        )
+
+        def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+            tokens = ids.padded(rows)  # the causal mask hides padding that comes last
+            answers = torch.from_numpy(np.flatnonzero(marks.padded(rows)[:, 1:].numpy()))
+            return tokens[:, :-1], answers, tokens[:, 1:].flatten()[answers]
+
+        return Examples(ids.lengths, batch)
+
+    def _answer(self, prompt: list[int], messages: Sequence[Message]) -> list[int]:
+        whole = self.ids(messages)
+        follows = whole[: len(prompt)] == prompt
+        answer = whole[len(prompt) :] if follows else self.tokenizer.encode([messages[-1][1]])[0]
+        ends = [place for place, token in enumerate(answer) if token in self.ends]
+        return answer[: ends[-1] + 1] if ends else [*answer, self.ends[0]]
