@@ -39,3 +39,9 @@ def saved_llama(folder, byte_level=True, template=None, **options):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return model, tokenizer
+
+
+TEMPLATE = (
+    "{% for x in messages %}{{ bos_token + x.role + '\\n' + x.content + eos_token + '\\n' }}"
+    "{% endfor %}{% if add_generation_prompt %}{{ bos_token }}assistant\n{% endif %}"
+)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import torch
-from llamas import saved_llama
+from llamas import TEMPLATE, saved_llama
 
 import toushi
 
@@ -59,3 +59,15 @@ def test_a_model_too_large_for_the_memory_is_refused_before_its_weights(tmp_path
     (tmp_path / "config.json").write_text(json.dumps(sizes))
     with pytest.raises(toushi.InputError, match="GB is free"):
         toushi.import_model(tmp_path, out=tmp_path / "run")
+
+
+@pytest.mark.parametrize("byte_level", [True, False])
+def test_with_a_template_it_is_a_chat_run_that_answers_as_transformers_does(tmp_path, byte_level):
+    theirs, tokenizer = saved_llama(tmp_path / "theirs", byte_level, TEMPLATE)
+    run = toushi.import_model(tmp_path / "theirs", out=tmp_path / "run")
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "一只猫"}]
+    ids = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
+    written = theirs.generate(**ids, max_new_tokens=12, do_sample=False)[0].tolist()
+    explained = run.explain("一只猫", system="Be brief.", max_new_tokens=12)
+    assert run.task == "chat"
+    assert [*explained.inputs[0][0].tolist(), explained.steps[-1].number] == written

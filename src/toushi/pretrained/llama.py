@@ -10,6 +10,7 @@ from torch import Tensor
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture
+from toushi.pretrained.chat import with_template
 from toushi.pretrained.family import Family, Rule, activation
 from toushi.pretrained.hub import ModelFiles, is_a
 from toushi.tasks.protocols import Pretrained, PretrainedDecoder
@@ -97,7 +98,7 @@ class Llama(Family):
         ends = convert([given] if isinstance(given, int) else given or [], list[Count])
         content = json.dumps(tokenizer, ensure_ascii=False).encode()
         pieces = BytePieces(content, self.vocab_size, ends[0] if ends else None)
-        return PretrainedDecoder(pieces, self.max_position_embeddings)
+        return with_template(PretrainedDecoder(pieces, self.max_position_embeddings), files, ends)
 
     def _rotary_base(self) -> float:
         name = "rope_scaling" if self.rope_scaling else "rope_parameters"
