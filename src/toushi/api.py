@@ -4,7 +4,7 @@ import copy
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -27,7 +27,7 @@ from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.introduction import Introduction, introduction
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.models.outputs import Outcomes, Prediction, notice_kind
+from toushi.models.outputs import Outcomes, Prediction, Reply, notice_kind
 from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
@@ -37,6 +37,7 @@ from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.protocols import (
+    Conversing,
     Inspectable,
     Streamable,
     Translating,
@@ -50,6 +51,7 @@ from toushi.training import launch
 from toushi.training.hardware import choose_device, forked_rng
 
 Paths = PathLike | Sequence[PathLike]
+Messages = Sequence[Mapping[str, Any]]
 Diagnosis = dict[str, list[dict[str, str]]]
 
 INPUTS_AT_ONCE = 2000
@@ -66,6 +68,7 @@ class RunInfo(NamedTuple):
     streams: bool  # whether it has `Run.stream`
     translates: bool = False  # whether it has `Run.translate`
     languages: tuple[str, ...] = ()  # of source and target, if its data named them
+    converses: bool = False  # whether it has `Run.chat`
 
     def files_named(self, text: str) -> list[Path]:
         names = {text.strip(), text.strip().partition("\t")[0].strip()}
@@ -86,6 +89,7 @@ class Run:
         self.model, task = model.to(choose_device(device)), self._task
         streams = isinstance(task, Streamable)
         self.info = RunInfo(task.unit, task.upload, bool(task.asks), task.output_format, streams)
+        self.info = self.info._replace(converses=isinstance(task, Conversing))
         if isinstance(task, Translating):
             self.info = self.info._replace(translates=True, languages=(*task.language_pair(),))
 
@@ -222,6 +226,19 @@ class Run:
             raise InputError(f"The task '{self.task}' gives its outputs whole. Use `predict`.")
         chosen = settings_for(self.task, "predict", options)
         yield from self._task.stream(self.model.eval(), text, chosen)
+
+    def chat(self, messages: Messages, **options: Any) -> str:
+        """The answer to a conversation: `[{"role": "user", "content": "Hello"}]`."""
+        return "".join(self.reply(messages, **options).parts)
+
+    def reply(self, messages: Messages, *, forget: bool = False, **options: Any) -> Reply:
+        """That answer, in parts as they come. With `forget`, the oldest turns make room for it."""
+        if not isinstance(self._task, Conversing):
+            raise InputError(
+                f"A '{self.task}' run holds no conversation; a {tasks_with(Conversing)} run does."
+            )
+        chosen = settings_for(self.task, "predict", options)
+        return self._task.reply(self.model.eval(), messages, chosen, forget)
 
     def predictions(
         self, batches: Iterable[list[str]], *, keep_going: bool = False, **options: Any

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from toushi.cli import commands, inspection
+from toushi.cli.chat import chat
 from toushi.cli.demo import demo
 from toushi.cli.parsing import Subcommand
 from toushi.cli.predict import predict
@@ -27,6 +28,7 @@ COMMANDS = {
     "train": Subcommand(commands.train, (), "train"),
     "resume": Subcommand(commands.resume, [*BUDGET, *DEVICE]),
     "predict": Subcommand(predict, DEVICE, "predict"),
+    "chat": Subcommand(chat, [*DEVICE, *options_for("chat", "predict")]),
     "evaluate": Subcommand(commands.evaluate, DEVICE, "evaluate"),
     "translate": Subcommand(commands.translate, [*DEVICE, *_translators("beam", "keep", *AIDS)]),
     "compare": Subcommand(commands.compare, DEVICE, "evaluate"),

@@ -80,3 +80,24 @@ def instructed(once, run_of):
 
 def test_a_language_model_of_ones_own_can_be_instructed(instructed):
     assert instructed.predict(["tell me sky?", "now the coal?"]) == ["It is blue.", "It is black."]
+
+
+def test_a_conversation_remembers_forgets_and_survives_a_long_message(chat, cli, monkeypatch):
+    asked, reply = [], toushi.Run.reply
+    monkeypatch.setattr(
+        toushi.Run, "reply", lambda run, x, **rest: asked.append(x) or reply(run, x, **rest)
+    )
+    lines = ["tell me sky?", *["now the coal?"] * 4, "sky " * 99, "/new", "", "tell me snow?"]
+    result = cli("chat", chat.path, stdin="\n".join(lines).encode())
+    assert [len(messages) for messages in asked] == [1, 3, 5, 7, 9, 11, 1]
+    assert asked[1][1] == {"role": "assistant", "content": "It is blue."}
+    assert result.out.endswith("\nIt is white.\n")
+    assert "messages are left out" in result.err
+    assert (result.code, "context holds 64" in result.err) == (2, True)
+
+
+def test_only_a_chat_run_converses(chat, translator, cli):
+    assert chat.chat([{"role": "user", "content": "tell me sky?"}]) == "It is blue."
+    assert "holds no conversation" in cli("chat", translator.path).err
+    with pytest.raises(toushi.InputError, match="must be the user's"):
+        chat.chat([])

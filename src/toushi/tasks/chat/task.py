@@ -167,10 +167,12 @@ class Chat(DecoderTask[Conversations]):
     ) -> list[int]:
         if options.system and messages[0].role != "system":
             messages = [Message("system", options.system), *messages]
-        ids, first = self._encoder.ids(messages), int(messages[0].role == "system")
+        ids, first, count = self._encoder.ids(messages), messages[0].role == "system", len(messages)
         while forget and len(ids) > 0.75 * self.context and len(messages) > first + 2:
             messages = messages[:first] + messages[first + 2 :]
             ids = self._encoder.ids(messages)
+        if len(messages) < count and len(ids) < self.context:
+            say(f"The context is full, so the first {count - len(messages)} messages are left out.")
         if not 0 < len(ids) < self.context:
             raise InputError(
                 f"The conversation that ends with {shorten(messages[-1].content, 40)!r} has "
