@@ -27,7 +27,7 @@ from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.introduction import Introduction, introduction
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.models.outputs import Outcomes, Prediction, Reply, notice_kind
+from toushi.models.outputs import Outcomes, Prediction, Reply, device_of, notice_kind
 from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
@@ -115,7 +115,7 @@ class Run:
         examples, chosen = self._test_data(data, options)
         with torch.inference_mode():
             scores = self._task.evaluate(self.model.eval(), examples, chosen)
-        baselines = self._folder.baselines(self._task, examples, chosen)
+        baselines = self._folder.baselines(self._task, examples, chosen, device_of(self.model))
         warn_if_beaten(self._task, scores.metrics, baselines)
         return {
             "task": self.task,

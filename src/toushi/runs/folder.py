@@ -1,5 +1,6 @@
 """Create, lock and read a run folder."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -10,16 +11,25 @@ from typing import Any, TypeVar
 
 import filelock
 import safetensors.torch
+import torch
 from safetensors import SafetensorError
 from torch import nn
 
 from toushi.config.options import Settings
-from toushi.console import say
+from toushi.console import muted, say
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, writing_to
-from toushi.runs.format import FORMAT_VERSION, Config, LogRow, Summary, load_weights, weights_of
+from toushi.runs.format import (
+    FORMAT_VERSION,
+    Config,
+    LogRow,
+    Origin,
+    Summary,
+    load_weights,
+    weights_of,
+)
 from toushi.runs.memory import require_room
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
 from toushi.tasks import BUILT_IN, find_task, settings_for
@@ -144,13 +154,35 @@ class RunFolder:
             load_weights(model, weights)
         return config, task, model.eval()
 
-    def baselines(self, task: Task[Any], data: Any, options: Settings) -> dict[str, Metrics]:
+    def as_origin(self) -> Origin:
+        with self._naming_damage(), self.inside(WEIGHTS).open("rb") as file:
+            return Origin(str(self.path.resolve()), hashlib.file_digest(file, "sha256").hexdigest())
+
+    def initial_model(self) -> nn.Module | None:
+        """That of the run which --init named. None if there was none, or it has changed or gone."""
+        origin = self._read_config().origin
+        if origin is None or not Path(origin.path, WEIGHTS).is_file():
+            return None
+        folder = RunFolder(Path(origin.path))
+        return folder.open()[2] if folder.as_origin().checksum == origin.checksum else None
+
+    def baselines(
+        self, task: Task[Any], data: Any, options: Settings, device: torch.device
+    ) -> dict[str, Metrics]:
         if not isinstance(task, HasBaselines):
             return {}
         scores = self._optional(
             BASELINE_NOTES, lambda content: task.baselines(parse_json(content), data, options)
         )
-        return task.baselines(None, data, options) if scores is None else scores
+        scores = task.baselines(None, data, options) if scores is None else scores
+        if not (task.shows_starting_model and task.settings.init):
+            return scores
+        if (model := self.initial_model()) is None:
+            say(f"The starting model is not scored: {task.settings.init} has changed or gone.")
+            return scores
+        with muted(), torch.inference_mode():
+            start = task.evaluate(model.to(device), data, options).metrics
+        return {"starting_model": start} | scores
 
     def probe_batch(self) -> Batch | None:
         def in_order(content: bytes) -> Batch:

@@ -16,6 +16,14 @@ FORMAT_VERSION = 2  # 1 lacks only what a translator's task.json has for its pip
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The run that --init named, as it was then."""
+
+    path: str
+    checksum: str  # of its weights
+
+
+@dataclass(frozen=True)
 class Config:
     task: str
     settings: Any  # the `Settings` that the user asked for
@@ -25,6 +33,7 @@ class Config:
     valid: list[str]
     fingerprints: dict[str, str]  # of each path above, to notice a change before resuming
     init: str | None = None  # the run or the pretrained model that the first weights came from
+    origin: Origin | None = None
 
     def to_bytes(self) -> bytes:
         values = asdict(replace(self, settings=self.settings.given()))

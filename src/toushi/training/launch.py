@@ -54,6 +54,7 @@ def start(
         config = Config(task.name, settings, architecture, recipe, names, held, sums, settings.init)
         model = planning.new_model(task, config)
         if initial:
+            config = replace(config, origin=initial.folder.as_origin())
             initial.copy_weights(model)
 
         def create() -> None:
@@ -131,8 +132,8 @@ def _train(
     if resuming:
         say(f"Resuming after step {state.step:,}.")
     try:
-        world.broadcast(reporter.begin)
-        limits = planning.limits_for(job, order, examples.valid)
+        scoring = world.broadcast(reporter.begin)
+        limits = planning.limits_for(job, order, examples.valid, scoring)
         reporter.announce(trainer.model, limits)
         try:
             Loop(job, trainer, state, limits, order, examples.valid, reporter).run()

@@ -102,7 +102,8 @@ def most_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
     return min(order.max_rows, order.examples.tokens // order.per_epoch // MIN_TOKENS_PER_WORKER)
 
 
-def limits_for(job: Job, order: BatchOrder, valid: Examples) -> Limits:
+def limits_for(job: Job, order: BatchOrder, valid: Examples, scoring: float = 0) -> Limits:
+    """`scoring` is the seconds that the baselines took, among which may be the starting model."""
     settings, world = job.config.settings, job.world
     if settings.steps:
         return Limits(steps=settings.steps)
@@ -110,7 +111,8 @@ def limits_for(job: Job, order: BatchOrder, valid: Examples) -> Limits:
     if allowed < math.inf:
         # Closing takes the last validation, the last save and the scores.
         per_weight = 5 * valid.tokens / world.broadcast(job.hardware.training_flops) + 1e-7
-        closing = 3 + 0.005 * allowed + job.config.architecture.layer_weights() * per_weight
+        closing = max(3, scoring) + 0.005 * allowed
+        closing += job.config.architecture.layer_weights() * per_weight
         (spent,) = world.all_reduce_max(time.monotonic() - job.started)
         seconds = max(allowed - spent - min(closing, allowed / 4), min(allowed / 10, 5))
     epochs = settings.epochs or job.config.recipe.most_epochs

@@ -35,12 +35,18 @@ class Reporter:
         self.scored = sample(job.task, valid, job.task.scored_in_training)
         self.options = settings_for(job.task.name, "evaluate", {})
 
-    def begin(self) -> None:
-        """Baselines are scored first, so that the budget's end waits only for the model's."""
-        self.summary = self.job.folder.summary() or Summary()
-        self.summary.baselines = self.job.folder.baselines(self.task, self.scored, self.options)
-        self.summary.metrics = {}
+    def begin(self) -> float:
+        """Baselines are scored first, so that the budget's end waits only for the model's.
+
+        Returns the seconds that they took.
+        """
+        job, began = self.job, time.monotonic()
+        self.summary = job.folder.summary() or Summary()
+        given = self.task, self.scored, self.options, job.hardware.device
+        self.summary.baselines, self.summary.metrics = job.folder.baselines(*given), {}
+        seconds = time.monotonic() - began
         self.save(over=False)
+        return seconds
 
     def announce(self, model: nn.Module, limits: Limits) -> None:
         config, size = self.job.config, self.job.world.world_size

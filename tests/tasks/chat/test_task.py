@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -101,3 +102,14 @@ def test_only_a_chat_run_converses(chat, translator, cli):
     assert "holds no conversation" in cli("chat", translator.path).err
     with pytest.raises(toushi.InputError, match="must be the user's"):
         chat.chat([])
+
+
+def test_evaluate_shows_the_starting_model_while_it_is_there(chat, run_of, tmp_path, capsys):
+    start, data = shutil.copytree(chat.path, tmp_path / "start"), run_of("chat")[1].test
+    tuned = toushi.train("chat", data, out=tmp_path / "run", init=start, steps=1, lr=0.3)
+    result = tuned.evaluate(data)
+    assert result["metrics"] != result["baselines"]["starting_model"]
+    assert result["baselines"]["starting_model"] == chat.evaluate(data)["metrics"]
+    shutil.copy(tuned.path / "model.safetensors", start)
+    assert "starting_model" not in tuned.evaluate(data)["baselines"]
+    assert "has changed or gone" in capsys.readouterr().err

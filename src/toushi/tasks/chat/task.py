@@ -46,6 +46,7 @@ class Chat(DecoderTask[Conversations]):
     name = "chat"
     unit = "conversation"
     starts_from = ("lm",)
+    shows_starting_model = True
     scored_in_training = 32
 
     template: Saved[ChatTemplate] = ChatTemplate("")  # an `lm` has neither
