@@ -29,17 +29,21 @@ with needing_extra("serve"):
     from fastapi.exceptions import RequestValidationError
     from fastapi.responses import HTMLResponse, JSONResponse
 
-    from toushi.server import libretranslate
+    from toushi.server import libretranslate, openai
     from toushi.server.batching import Batcher
     from toushi.server.home import home_page
-    from toushi.server.requests import LIMITS, Gate, Texts, Uploads, refusal, with_options
+    from toushi.server.requests import (
+        LIMITS,
+        Abandoned,
+        Gate,
+        Texts,
+        Uploads,
+        refusal,
+        with_options,
+    )
 
 Result = TypeVar("Result")
 Asked = Texts | Uploads
-
-
-class Abandoned(Exception):
-    """The client has left, or the server is closing."""
 
 
 @contextmanager
@@ -141,6 +145,8 @@ def build_app(
 
     if task.translates:
         app.include_router(libretranslate.routes(translated, codes))
+    if task.converses:
+        app.include_router(openai.routes(run, lambda work: in_the_worker(work, lambda: False)))
 
     @app.post("/predict")
     async def predict(request: Request, asked: body_type) -> dict[str, list[Any]]:
@@ -187,6 +193,8 @@ def build_app(
     async def bad_request(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+        if request.url.path.startswith("/v1/"):
+            return refusal(request.url.path, cause, 400)
         usage = "uploads in the form field `files`" if task.upload else 'JSON: {"inputs": ["..."]}'
         return refusal(request.url.path, f"{cause} This run takes {usage}.", 422)
 

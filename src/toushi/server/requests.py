@@ -31,6 +31,10 @@ CAPS = {"beam": LIMITS.beam, "n_best": LIMITS.beam, "max_new_tokens": LIMITS.new
 Text = Annotated[str, Field(max_length=LIMITS.characters)]
 
 
+class Abandoned(Exception):
+    """The client has left, or the server is closing."""
+
+
 class _Options(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -84,8 +88,12 @@ def refusal(
     route: str, cause: str, status: int, headers: dict[str, str] | None = None
 ) -> JSONResponse:
     """Each API has its own name for the cause."""
+    cause = cause.encode(errors="replace").decode()
+    if route.startswith("/v1/"):
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        return JSONResponse({"error": {"message": cause, "type": kind}}, status, headers)
     key = "error" if route in ("/translate", "/languages") else "detail"
-    return JSONResponse({key: cause.encode(errors="replace").decode()}, status, headers)
+    return JSONResponse({key: cause}, status, headers)
 
 
 class Gate:
