@@ -63,11 +63,14 @@ class _OutputLoss(torch.autograd.Function):
             weight.to(dtype),
         )
         x = x.to(weight.dtype)
-        target_rows = torch.lerp(weight[targets], weight.mean(0), smoothing)  # (tokens, width)
+        target_rows = weight[targets]  # (tokens, width)
+        if smoothing:
+            target_rows = target_rows.lerp(weight.mean(0), smoothing)
         loss = -(x * target_rows).sum()
-        x_gradient = -target_rows
-        weight_gradient = (x.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
-        weight_gradient.index_add_(0, targets, x, alpha=smoothing - 1)
+        x_gradient, weight_gradient = -target_rows, None
+        if needs_gradients and ctx.needs_input_grad[1]:
+            weight_gradient = (x.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
+            weight_gradient.index_add_(0, targets, x, alpha=smoothing - 1)
 
         logits_at_once = _LOGITS_PER_CPU_CHUNK if x.is_cpu else _LOGITS_PER_GPU_CHUNK
         rows = max(1, logits_at_once // len(weight) // _ROW_STEP) * _ROW_STEP
@@ -83,6 +86,7 @@ class _OutputLoss(torch.autograd.Function):
                 second.sub_(difference, alpha=consistency)
             if needs_gradients:
                 x_gradient[chunk] += product(probabilities, weight_narrow)[real]
+            if weight_gradient is not None:
                 weight_gradient += product(probabilities.T, x_narrow[chunk])
         ctx.save_for_backward(x_gradient, weight_gradient)
         return loss
@@ -90,7 +94,8 @@ class _OutputLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         x_gradient, weight_gradient = ctx.saved_tensors
-        return x_gradient * scale, weight_gradient * scale, None, None, None, None, None
+        weight_gradient = None if weight_gradient is None else weight_gradient * scale
+        return x_gradient * scale, weight_gradient, None, None, None, None, None
 
 
 def _logsumexp(logits: Tensor, softmax: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
