@@ -30,6 +30,13 @@ _BEAM = Option("beam", int, "Candidates kept (default 4); 1 is greedy search.", 
 SHARED = [
     *BUDGET,
     Option("init", str, "A run to fine-tune. Its model and tokenizer are kept.", general=True),
+    Option(
+        "lora",
+        int,
+        "With --init, train only corrections of this rank (try 8), in far less memory.",
+        range=(1, 1024),
+        general=True,
+    ),
     Option("freeze", bool, "With --init, train only the head, on features computed once.", False),
     Option("columns", str, "Columns to use, by number from 1 or by name, as in 2,1 or zh,en."),
     Option("group", str, "A column whose rows of one value are held out together, as a document."),
@@ -66,6 +73,8 @@ def check_combination(settings: Settings) -> None:
             raise InputError(f"Give only one of {' and '.join(given)}.")
     if settings.freeze and not settings.init:
         raise InputError("--freeze keeps the layers of another run. Name that with --init.")
+    if settings.lora and (settings.freeze or not settings.init):
+        raise InputError("--lora corrects the layers of another run: give --init, and no --freeze.")
     width, heads = settings.d_model, settings.n_heads
     if width and heads and width % heads:
         fitting = [str(count) for count in range(1, 17) if width % count == 0]

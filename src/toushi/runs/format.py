@@ -1,7 +1,7 @@
 """What the files of a run hold: JSON and tensors, and never code."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NotRequired, TypedDict
 
@@ -73,20 +73,22 @@ class Summary:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
 
 
-def weights_of(model: nn.Module) -> dict[str, Tensor]:
+def weights_of(model: nn.Module, without: Container[str] = ()) -> dict[str, Tensor]:
     """The model's state on the CPU. A tied weight appears once, under its first name."""
-    return {name: value.detach().cpu().contiguous() for name, value in _distinct(model).items()}
+    return {name: x.detach().cpu().contiguous() for name, x in _distinct(model, without).items()}
 
 
-def load_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
-    own = _distinct(model)
+def load_weights(
+    model: nn.Module, weights: Mapping[str, Tensor], without: Container[str] = ()
+) -> None:
+    own = _distinct(model, without)
     for name in own.keys() | weights.keys():
         if name not in own or name not in weights or own[name].shape != weights[name].shape:
             raise DamagedFile(f"the weight {name} does not fit the model of config.json")
         own[name].detach().copy_(weights[name])
 
 
-def _distinct(model: nn.Module) -> dict[str, Tensor]:
+def _distinct(model: nn.Module, without: Container[str]) -> dict[str, Tensor]:
     first_names: dict[int, str] = {}
-    state = model.state_dict(keep_vars=True)
-    return {name: v for name, v in state.items() if first_names.setdefault(id(v), name) == name}
+    state = model.state_dict(keep_vars=True).items()
+    return {n: x for n, x in state if first_names.setdefault(id(x), n) == n and n not in without}

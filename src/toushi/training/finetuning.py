@@ -1,11 +1,12 @@
-"""Start from another run's weights: all that --init and --freeze change."""
+"""Start from another run's weights: all that --init, --freeze and --lora change."""
 
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from toushi.config.options import Settings, flag
 from toushi.config.recipe import Recipe
@@ -16,16 +17,18 @@ from toushi.errors import InputError
 from toushi.models.architecture import Architecture
 from toushi.paths import user_path
 from toushi.runs.folder import RunFolder
-from toushi.runs.format import weights_of
+from toushi.runs.format import Config, weights_of
 from toushi.tasks import options_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import FineTunable, Freezable
 from toushi.tasks.sizing import Budget
+from toushi.training import lora
 from toushi.training.job import Job
 
 _FREE = {"dropout", "inner_dropout"}
 MAX_ADAM_EPOCHS = 8
 NEW_HEAD_RATE = 20.0
+LORA_RATE = 10.0
 ANSWERS_PER_HEAD_BATCH = 64
 HEAD_STEPS = 1500
 
@@ -59,38 +62,69 @@ class InitialRun:
         architecture = settings.override(self.config.architecture)
         if settings.freeze:
             return architecture, _head_recipe(usual, train, settings, architecture.d_model)
-        if (settings.optimizer or self.config.recipe.optimizer) == "muon":
+        if (settings.optimizer or self.config.recipe.optimizer) == "muon" and not settings.lora:
             recipe = replace(usual, lr=usual.lr / 4)
         else:  # 5e-5 at BERT's width
             rate = 0.04 / architecture.d_model
             recipe = replace(usual, optimizer="adamw", lr=rate, weight_decay=0.01)
-            tokens = max(min(usual.batch_tokens or 0, 768), 4 * train.tokens // len(train))
+            most = 384 if settings.lora else 768  # there, the batch takes most of the memory
+            tokens = max(min(usual.batch_tokens or 0, most), 4 * train.tokens // len(train))
             recipe = replace(recipe, average=0.0, batch_tokens=tokens, most_epochs=MAX_ADAM_EPOCHS)
             # At the layers' rate, a head that starts from zero would need thousands of steps.
             recipe = replace(recipe, head_rate=NEW_HEAD_RATE if self.new_head else 1.0)
-        cost = 6 * architecture.layer_weights()
+        if settings.lora:  # decay would pull a grown table's old rows away from what they were
+            rate, head_rate = LORA_RATE * recipe.lr, recipe.head_rate / LORA_RATE
+            recipe = replace(recipe, lr=rate, head_rate=head_rate, weight_decay=0.0)
+        cost = (4 if settings.lora else 6) * architecture.layer_weights()
         reach = budget.passes(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
         return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
 
-    @torch.no_grad()
-    def copy_weights(self, model: nn.Module) -> None:
-        own = model.state_dict()
-        for name, weight in own.items():
-            if self.new_head and name.startswith("output."):
-                weight.zero_()  # a random head would send noise into the layers at first
-            elif (theirs := self.weights.get(name)) is None:
-                continue
-            elif theirs.shape == weight.shape:
-                weight.copy_(theirs)
-            elif name.endswith("positions.table") and len(weight) > len(theirs):
-                raise InputError(
-                    f"{self.folder.path} has learned {len(theirs):,} positions, and this "
-                    f"--max-length needs {len(weight):,}. Lower it, or leave it out."
-                )
-            else:  # a vocabulary that has grown has its new rows last; so have dropped positions
-                weight[: len(theirs)] = theirs[: len(weight)]
+    def copy_weights(self, model: nn.Module) -> dict[str, int]:
+        old_rows = _copy(self.weights, model, self.new_head, self.folder.path)
         say(f"Starting from {self.folder.path}{', with a new head' if self.new_head else ''}.")
         self.weights.clear()
+        return old_rows
+
+
+def with_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.Module:
+    if rank := config.settings.lora:
+        lora.attach(model, rank, config.recipe.seed, old_rows)
+    return model
+
+
+def unmerged(model: nn.Module, folder: RunFolder, config: Config) -> nn.Module:
+    """To resume with --lora: the run's weights are merged, and its checkpoints lack the rest."""
+    if (initial := folder.initial_model()) is None:
+        raise InputError(
+            f"A run with --lora resumes from the weights of {config.init}, which have changed or "
+            f"gone. Put them back, or start a new run with --init {folder.path}."
+        )
+    old_rows = _copy(weights_of(initial), model, lora.has_a_head(model), folder.path)
+    return with_lora(model, config, old_rows)
+
+
+@torch.no_grad()
+def _copy(
+    weights: dict[str, Tensor], model: nn.Module, new_head: bool, source: Path
+) -> dict[str, int]:
+    """Returns, for each tensor that has grown, how many rows it had."""
+    old_rows: dict[str, int] = {}
+    for name, weight in model.state_dict().items():
+        if new_head and name.startswith("output."):
+            weight.zero_()  # a random head would send noise into the layers at first
+        elif (theirs := weights.get(name)) is None:
+            continue
+        elif theirs.shape == weight.shape:
+            weight.copy_(theirs)
+        elif name.endswith("positions.table") and len(weight) > len(theirs):
+            raise InputError(
+                f"{source} has learned {len(theirs):,} positions, and this "
+                f"--max-length needs {len(weight):,}. Lower it, or leave it out."
+            )
+        else:  # a vocabulary that has grown has its new rows last; so have dropped positions
+            weight[: len(theirs)] = theirs[: len(weight)]
+            old_rows |= {name: len(theirs)} if len(weight) > len(theirs) else {}
+    return old_rows
 
 
 def _head_recipe(usual: Recipe, train: Examples, settings: Settings, width: int) -> Recipe:

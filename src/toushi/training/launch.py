@@ -13,13 +13,14 @@ from toushi.config.settings import BUDGET, check_combination
 from toushi.console import counted, say
 from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
-from toushi.runs.folder import CHECKPOINTS, SUMMARY, RunFolder
+from toushi.paths import user_path
+from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
 from toushi.training import checkpoints, planning
 from toushi.training.distributed import World, distributed_world
 from toushi.training.evidence import evidence_files, fingerprint
-from toushi.training.finetuning import InitialRun, frozen_features
+from toushi.training.finetuning import InitialRun, frozen_features, unmerged, with_lora
 from toushi.training.hardware import Hardware, forked_rng, using_threads
 from toushi.training.job import Encoded, Job, Splits, TrainingState, encode, read_splits
 from toushi.training.loop import Loop
@@ -39,7 +40,8 @@ def start(
     """Check everything, and only then create the folder and train."""
     settings = task.settings
     with _resources(settings) as (world, hardware), ExitStack() as lock:
-        world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid]))
+        base = [user_path(settings.init) / WEIGHTS] if settings.lora else []
+        world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid, *base]))
         size, initial = world.world_size, InitialRun(task) if settings.init else None
         splits = read_splits(task, data, valid)
         budget = world.broadcast(lambda: planning.budget_for(settings, hardware, size))
@@ -48,14 +50,14 @@ def start(
         architecture, recipe = (initial or task).plan(examples.train, budget)
         recipe = planning.complete(recipe, architecture, settings, examples.train, size)
         if not settings.freeze:
-            planning.require_memory(architecture, recipe, examples.train, hardware)
+            planning.require_memory(architecture, recipe, examples.train, hardware, settings)
         names, held = ([str(path.resolve()) for path in paths] for paths in (data, valid))
         sums = {str(path.resolve()): fingerprint(path) for path in [*data, *valid]}
         config = Config(task.name, settings, architecture, recipe, names, held, sums, settings.init)
-        model = planning.new_model(task, config)
+        model, old_rows = planning.new_model(task, config), {}
         if initial:
             config = replace(config, origin=initial.folder.as_origin())
-            initial.copy_weights(model)
+            old_rows = initial.copy_weights(model)
 
         def create() -> None:
             evidence = evidence_files(task, splits, examples)
@@ -65,7 +67,8 @@ def start(
 
         world.broadcast(create)
         job = Job(folder, config, task, world, hardware, started)
-        _train(job, Trainer(job, model), TrainingState(), splits, examples, publish)
+        trainer = Trainer(job, with_lora(model, config, old_rows))
+        _train(job, trainer, TrainingState(), splits, examples, publish)
 
 
 def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: float) -> None:
@@ -83,6 +86,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
     with _resources(this_time) as (world, hardware), ExitStack() as lock:
         world.broadcast(lambda: lock.enter_context(folder.locked()))
         job = Job(folder, config, task, world, hardware, started)
+        model = unmerged(model, folder, config) if config.settings.lora else model
         # A fine-tuned run has its first weights until it has a checkpoint.
         trainer = Trainer(job, model if config.init else planning.new_model(task, config))
         state, summary = checkpoints.load_checkpoint(job, trainer), folder.summary()

@@ -19,13 +19,13 @@ from toushi.errors import TrainingError, is_out_of_memory
 from toushi.models.outputs import Loss
 from toushi.progress import progress_bar
 from toushi.runs.folder import WEIGHTS
-from toushi.runs.format import weights_of
 from toushi.tasks import options_for
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
 from toushi.training.contention import ContentionWatch
 from toushi.training.hardware import manual_seed
 from toushi.training.job import Job, Limits, TrainingState, has_diverged
+from toushi.training.lora import merged_weights
 from toushi.training.planning import most_workers
 from toushi.training.reporter import Display, Reporter
 from toushi.training.schedules import learning_rate
@@ -205,7 +205,7 @@ class Loop:
         if math.isfinite(loss) and rank <= state.best_rank:
             state.best_rank, state.best_step = rank, state.step
             if world.is_main:
-                self.folder.write(WEIGHTS, safetensors.torch.save(weights_of(model)))
+                self.folder.write(WEIGHTS, safetensors.torch.save(merged_weights(model)))
         if 0 < self.recipe.patience <= state.stale_validations and not state.finished:
             say(f"Stopping early: {state.stale_validations} validations in a row were no better.")
             state.finished = True

@@ -71,20 +71,25 @@ def complete(
     return settings.override(replace(recipe, lr=rate))
 
 
-def require_memory(model: Architecture, recipe: Recipe, data: Examples, hardware: Hardware) -> None:
+def require_memory(
+    model: Architecture, recipe: Recipe, data: Examples, hardware: Hardware, settings: Settings
+) -> None:
     """Refuse what cannot fit, before the system starts swapping. Both estimates are low."""
     weights = model.layer_weights(cross_attention=model.encoder_layers > 0)
-    needed = 16 * weights  # each with a gradient and two running averages, in float32
+    # In float32, with a gradient and two running averages, or with a merged copy.
+    needed = (8 if settings.lora else 16) * weights
     if hardware.device.type != "cuda":  # a GPU that runs out says so, and the batch is cut then
         rows = (recipe.batch_size or 0) * data.tokens // len(data)
         tokens = min(max(rows or recipe.batch_tokens or 0, int(data.lengths.max())), data.tokens)
         layers = model.encoder_layers + model.decoder_layers
         needed += hardware.dtype.itemsize * tokens * layers * (8 * model.d_model + model.d_ff)
     if needed > (free := hardware.free_bytes()):
+        remedy = "Give --lora 8, or lower" if settings.init and not settings.lora else "Lower"
+        sizes = "--max-length" if settings.init else "--d-model, --d-ff, the layers"
         raise InputError(
             f"Training this model ({weights:,} weights in its layers) needs over "
-            f"{needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. Lower --d-model, "
-            "--d-ff, the layers or the batch; --accumulate makes up for a smaller batch."
+            f"{needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy} {sizes} "
+            "or the batch; --accumulate makes up for a smaller batch."
         )
 
 

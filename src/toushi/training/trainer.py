@@ -58,6 +58,8 @@ class Trainer:
             model.requires_grad_(False).get_submodule("output").requires_grad_(True)
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
+        frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
+        self.unsaved = frozen if settings.lora else set()  # the run that --init named has these
         self.buffer_names = model.state_dict().keys() & dict(model.named_buffers())
         # The weights that are validated and kept: the model's own, or their moving average. A
         # compiled model has a plain copy too, or each shape of a search would be compiled.
@@ -170,9 +172,9 @@ class Trainer:
         return total.item() / max(terms, 1)
 
     def state(self) -> dict[str, Tensor]:
-        parts = {"model": weights_of(self.model)}
+        parts = {"model": weights_of(self.model, self.unsaved)}
         if self.result is not self.model:
-            parts["average"] = weights_of(self.result)
+            parts["average"] = weights_of(self.result, self.unsaved)
         parts["scaler"] = {k: torch.tensor(v) for k, v in self.scaler.state_dict().items()}
         for number, optimizer in enumerate(self.optimizers):
             parts[f"optimizer{number}"] = {
@@ -184,9 +186,9 @@ class Trainer:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         parts = _by_prefix(state)
-        load_weights(self.model, parts["model"])
+        load_weights(self.model, parts["model"], self.unsaved)
         if self.result is not self.model:
-            load_weights(self.result, parts["average"])
+            load_weights(self.result, parts["average"], self.unsaved)
         if parts["scaler"]:
             self.scaler.load_state_dict({k: v.item() for k, v in parts["scaler"].items()})
         for number, optimizer in enumerate(self.optimizers):
