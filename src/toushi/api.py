@@ -196,10 +196,15 @@ class Run:
             from toushi.export.ctranslate2 import export_ctranslate2
 
             export_ctranslate2(self._task, self.model, architecture, folder, quantization)
+        elif format == "gguf":
+            from toushi.export.gguf import FILE, export_gguf
+
+            export_gguf(self._task, self.model, architecture, folder, quantization)
+            return say(f"Wrote {folder / FILE}. Try: llama-server -m {folder / FILE}")
         elif format != "onnx":
-            raise unknown("format", format, ["ctranslate2", "onnx"])
+            raise unknown("format", format, ["ctranslate2", "gguf", "onnx"])
         elif quantization != "float32":
-            raise InputError("--quantization is for CTranslate2. Leave it out.")
+            raise InputError("--quantization is for CTranslate2 and GGUF. Leave it out.")
         else:
             from toushi.export.onnx import export_onnx
 

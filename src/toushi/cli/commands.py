@@ -124,9 +124,11 @@ def serve(
 def export(
     folder: Folder,
     *,
-    format: Annotated[Literal["ctranslate2", "onnx"], "The first is for models that write text."],
+    format: Annotated[
+        Literal["ctranslate2", "gguf", "onnx"], "The first two are for text writers."
+    ],
     out: NewFolder,
-    quantization: Annotated[Literal["float32", "int8"], "For ctranslate2."] = "float32",
+    quantization: Annotated[Literal["float32", "int8"], "For the first two."] = "float32",
 ) -> None:
     """Write a run in another engine's format.
 

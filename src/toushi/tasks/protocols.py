@@ -15,6 +15,7 @@ from toushi.console import muted, say
 from toushi.data.batching import Batch
 from toushi.data.chat_template import ChatTemplate
 from toushi.data.sampling import Stream, as_stream
+from toushi.data.tokenizers.bpe import Tokenizer
 from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
 from toushi.errors import InputError
 from toushi.models.image_embedding import ImageSpec
@@ -181,6 +182,20 @@ class Vocabularies(NamedTuple):
 @runtime_checkable
 class CTranslate2Exportable(Protocol):
     def vocabularies(self) -> Vocabularies: ...
+
+
+class DecoderText(NamedTuple):
+    """How a language model's text becomes tokens."""
+
+    tokenizer: Tokenizer | BytePieces
+    context: int
+    ends: Sequence[int]
+    template: ChatTemplate | None = None
+
+
+@runtime_checkable
+class GgufExportable(Protocol):
+    def decoder_text(self) -> DecoderText: ...
 
 
 class Graph(NamedTuple):

@@ -28,7 +28,7 @@ from toushi.tasks.chat.conversations import Conversation, Unusable, as_messages,
 from toushi.tasks.chat.encoding import ChatEncoder
 from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
 from toushi.tasks.explanation import Explanation
-from toushi.tasks.protocols import Example, Metrics, PretrainedChat
+from toushi.tasks.protocols import DecoderText, Example, Metrics, PretrainedChat
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.validation import Count, convert, require
@@ -152,6 +152,9 @@ class Chat(DecoderTask[Conversations]):
         prompts = [self._prompt(one.messages[:-1], options) for one in asked]
         both = zip(asked, self._predictions(model, prompts, options), strict=True)
         return [f"{shorten(' '.join(x.prompt.split()))} -> {shorten(y.text)}" for x, y in both]
+
+    def decoder_text(self) -> DecoderText:
+        return DecoderText(self.tokenizer, self.context, self.ends, self.template)
 
     @property
     def _encoder(self) -> ChatEncoder:

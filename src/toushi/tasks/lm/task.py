@@ -28,6 +28,7 @@ from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.lm.corpus import Corpus
 from toushi.tasks.protocols import (
+    DecoderText,
     Example,
     Metrics,
     PretrainedDecoder,
@@ -192,6 +193,10 @@ class LanguageModelling(DecoderTask[Corpus]):
         name = "export_example_imported" if isinstance(tokenizer, BytePieces) else "export_example"
         example = example_program(__package__, name)
         return Vocabularies([], pieces, tokenizer.first_writable, end, example)
+
+    def decoder_text(self) -> DecoderText:
+        end = self.tokenizer.end_of_text
+        return DecoderText(self.tokenizer, self.context, [] if end is None else [end])
 
     def _prompt(self, text: str) -> tuple[list[int], bool]:
         """A space belongs to the word after it. So a last one is taken back, and is then owed."""

@@ -1,0 +1,155 @@
+"""Write a Llama-style model as one GGUF file, for llama.cpp and the programs built on it."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from toushi.config.options import flag
+from toushi.data.tokenizers.bpe import END, START, UNKNOWN, Tokenizer
+from toushi.data.tokenizers.pretrained import BytePieces
+from toushi.errors import InputError, needing_extra, unknown
+from toushi.models.architecture import Architecture
+from toushi.nn import LanguageModel
+from toushi.runs.writer import require_empty, whole_folder
+from toushi.tasks.base import Task
+from toushi.tasks.protocols import DecoderText, GgufExportable, tasks_with
+
+with needing_extra("gguf"):
+    from gguf import GGMLQuantizationType, GGUFWriter, LlamaFileType, TokenType, quantize
+
+FILE = "model.gguf"
+_FILE_TYPES = {"float32": LlamaFileType.ALL_F32, "int8": LlamaFileType.MOSTLY_Q8_0}
+_BLOCK = 32  # weights that share one scale in int8
+_LLAMA = {"norm": "pre", "positions": "rotary", "bias": False, "activation": "silu"}
+_LLAMA |= {"rms_norm": True, "gated": True}
+_PARTS = {
+    "self_residual.norm": "attn_norm",
+    "self_attention.query": "attn_q",
+    "self_attention.key": "attn_k",
+    "self_attention.value": "attn_v",
+    "self_attention.output": "attn_output",
+    "feed_residual.norm": "ffn_norm",
+    "feed_forward.gate": "ffn_gate",
+    "feed_forward.expand": "ffn_up",
+    "feed_forward.contract": "ffn_down",
+}
+# llama.cpp knows a way of cutting text into words only by name.
+_SPLITTERS = {
+    ("ByteLevel",): "gpt-2",
+    ("Digits", "ByteLevel"): "smollm",
+    (
+        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|"
+        r" ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+        "ByteLevel",
+    ): "llama-bpe",
+}
+
+
+def export_gguf(
+    task: Task[Any], model: Any, architecture: Architecture, out: Path, quantization: str
+) -> None:
+    if quantization not in _FILE_TYPES:
+        raise unknown("quantization", quantization, _FILE_TYPES)
+    if not isinstance(task, GgufExportable):
+        raise InputError(f"GGUF holds {tasks_with(GgufExportable)}, and this run is '{task.name}'.")
+    if lacking := {k: v for k, v in _LLAMA.items() if getattr(architecture, k) != v}:
+        flags = (flag(k) if v is True else f"{flag(k)} {v}" for k, v in lacking.items())
+        raise InputError(f"GGUF needs Llama's layers. Train with {' '.join(flags)}.")
+    require_empty(out)
+
+    writer, text = GGUFWriter(None, "llama"), task.decoder_text()
+    writer.add_name(out.resolve().name)
+    writer.add_file_type(_FILE_TYPES[quantization])
+    writer.add_context_length(text.context)
+    _add_shape(writer, architecture)
+    _add_text(writer, text)
+    for name, weight in _tensors(model, architecture.d_model // architecture.n_heads):
+        values, kind = weight.detach().cpu().numpy(), GGMLQuantizationType.F32
+        if quantization == "int8" and values.ndim == 2 and values.shape[1] % _BLOCK == 0:
+            kind = GGMLQuantizationType.Q8_0
+        writer.add_tensor(f"{name}.weight", quantize(values, kind), raw_dtype=kind)
+    with whole_folder(out) as draft:
+        try:
+            writer.write_header_to_file(draft / FILE)
+            writer.write_kv_data_to_file()
+            writer.write_tensors_to_file()
+        finally:
+            writer.close()
+
+
+def _add_shape(writer: GGUFWriter, shape: Architecture) -> None:
+    writer.add_block_count(shape.decoder_layers)
+    writer.add_embedding_length(shape.d_model)
+    writer.add_feed_forward_length(shape.d_ff)
+    writer.add_head_count(shape.n_heads)
+    writer.add_head_count_kv(shape.kv_heads or shape.n_heads)
+    writer.add_rope_dimension_count(shape.d_model // shape.n_heads)
+    writer.add_rope_freq_base(shape.rotary_base)
+    writer.add_layer_norm_rms_eps(shape.norm_epsilon)
+
+
+def _tensors(model: LanguageModel, d_k: int) -> Iterator[tuple[str, Tensor]]:
+    embedding = model.decoder.embedding
+    yield "token_embd", embedding.tokens.weight * embedding.scale
+    for number, layer in enumerate(model.decoder.layers):
+        for ours, theirs in _PARTS.items():
+            weight: Tensor = layer.get_parameter(f"{ours}.weight")
+            if theirs in ("attn_q", "attn_k"):  # it rotates neighbours, and toushi a head's halves
+                weight = weight.unflatten(0, (-1, 2, d_k // 2)).transpose(1, 2).flatten(0, 2)
+            yield f"blk.{number}.{theirs}", weight
+    yield "output_norm", model.decoder.norm.get_parameter("weight")
+    if model.output.weight is not embedding.tokens.weight or embedding.scale != 1:
+        yield "output", model.output.weight
+
+
+def _add_text(writer: GGUFWriter, text: DecoderText) -> None:
+    tokenizer, pieces = text.tokenizer, text.tokenizer.pieces
+    kinds = [TokenType.BYTE if re.fullmatch("<0x..>", x) else TokenType.NORMAL for x in pieces]
+    if isinstance(tokenizer, Tokenizer):
+        _add_merges_by_score(writer, len(pieces), adds_space=False)
+        special, start = {*range(tokenizer.first_writable)}, []
+        writer.add_unk_token_id(UNKNOWN)
+        writer.add_bos_token_id(START)
+    else:
+        special, start = _add_pretrained(writer, tokenizer), tokenizer.start
+    writer.add_token_list(pieces)
+    writer.add_token_types([TokenType.CONTROL if n in special else k for n, k in enumerate(kinds)])
+    writer.add_add_bos_token(bool(start) and not text.template)  # a template writes its own
+    if text.template:
+        writer.add_chat_template(text.template.source)
+        start = [pieces.index(x) for x in [text.template.bos_token] if x in pieces] or start
+    for token in start[:1]:
+        writer.add_bos_token_id(token)
+    adders = writer.add_eos_token_id, writer.add_eot_token_id, writer.add_eom_token_id
+    for add, token in zip(adders, text.ends or [END], strict=False):
+        add(token)
+
+
+def _add_pretrained(writer: GGUFWriter, tokenizer: BytePieces) -> set[int]:
+    """Returns the ids of its special tokens."""
+    given = json.loads(tokenizer.content)
+    if not tokenizer.is_byte_level:
+        _add_merges_by_score(writer, len(tokenizer), adds_space=True)
+    else:
+        first = given["pre_tokenizer"]
+        steps = first.get("pretokenizers", [first])
+        names = tuple(step.get("pattern", {}).get("Regex", step["type"]) for step in steps)
+        if names not in _SPLITTERS or given["normalizer"]:
+            raise InputError(f"toushi knows no name in llama.cpp for the pre-tokenizer {names}.")
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre(_SPLITTERS[names])
+        merges = given["model"]["merges"]
+        writer.add_token_merges([x if isinstance(x, str) else " ".join(x) for x in merges])
+    return {token["id"] for token in given["added_tokens"]}
+
+
+def _add_merges_by_score(writer: GGUFWriter, count: int, adds_space: bool) -> None:
+    """sentencepiece numbers its pieces in the order in which they are merged."""
+    writer.add_tokenizer_model("llama")
+    writer.add_token_scores((-np.arange(count, dtype=float)).tolist())
+    writer.add_add_space_prefix(adds_space)
