@@ -38,17 +38,17 @@ class Sequences:
     def starts(self) -> np.ndarray:
         return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
 
-    def padded(self, rows: np.ndarray) -> Tensor:
+    def padded(self, rows: np.ndarray, filler: int = PAD) -> Tensor:
         """(rows, longest), filled up on the right."""
         lengths = self.lengths[rows, None]
         steps = np.arange(lengths.max())
         ids = self.ids.take(self.starts[rows, None] + steps, mode="clip")
-        return torch.from_numpy(np.where(steps < lengths, ids, PAD)).long()
+        return torch.from_numpy(np.where(steps < lengths, ids, filler)).long()
 
 
-def pad(sequences: Sequence[Sequence[int]]) -> Tensor:
+def pad(sequences: Sequence[Sequence[int]], filler: int = PAD) -> Tensor:
     longest = max(map(len, sequences))
-    return torch.tensor([[*ids, *[PAD] * (longest - len(ids))] for ids in sequences])
+    return torch.tensor([[*ids, *[filler] * (longest - len(ids))] for ids in sequences])
 
 
 class ScratchArray:

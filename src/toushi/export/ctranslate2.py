@@ -58,7 +58,7 @@ def export_ctranslate2(
     # toushi's search never writes the special tokens. A bias has the same effect there.
     bias = torch.zeros(len(vocabularies.target)) if model.output.bias is None else model.output.bias
     decoder.projection.bias = _array(bias)
-    decoder.projection.bias[: vocabularies.first_writable] = -1e4
+    decoder.projection.bias[[*vocabularies.never_written]] = -1e4
 
     if vocabularies.source:
         encoder = specs.TransformerEncoderSpec(architecture.encoder_layers, **options)
@@ -66,7 +66,7 @@ def export_ctranslate2(
         spec = specs.TransformerSpec(encoder, decoder)
         spec.register_source_vocabulary(vocabularies.source)
         spec.register_target_vocabulary(vocabularies.target)
-        spec.config.add_source_eos = True
+        spec.config.add_source_eos, spec.config.decoder_start_token = True, vocabularies.start
     else:
         spec = specs.TransformerDecoderModelSpec(decoder)
         spec.register_vocabulary(vocabularies.target)

@@ -10,12 +10,8 @@ from torch import Tensor, nn
 from toushi.config.options import Settings
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import (
-    END,
     MODEL_FILE,
-    PAD,
     SPECIAL_COUNT,
-    START,
-    UNKNOWN,
     Tokenizer,
 )
 from toushi.decoding.scorer import NeverEmpty, Scorer
@@ -39,9 +35,11 @@ class TargetVocabulary:
         self.tokenizer = tokenizer
         self.pieces = list(dict.fromkeys([*range(SPECIAL_COUNT), *pieces]))
         require(max(self.pieces) < len(tokenizer), f"it names pieces that {MODEL_FILE} lacks")
-        self._numbers = torch.full((len(tokenizer),), UNKNOWN)
+        self._numbers = torch.full((len(tokenizer),), tokenizer.unknown)
         self._numbers[self.pieces] = torch.arange(len(self.pieces))
         self.widths = np.array([len(self.decode([number])) for number in range(len(self))])
+        # A special token's number is its id.
+        self.never_written = [tokenizer.pad, tokenizer.unknown, tokenizer.start]
         self.blank = torch.from_numpy(self.widths == 0)
 
     def __len__(self) -> int:
@@ -49,7 +47,7 @@ class TargetVocabulary:
 
     def extended(self, texts: Sequence[str]) -> "TargetVocabulary":
         """With every piece of `texts`. Those that it had keep their numbers."""
-        pieces = {piece for ids in self.tokenizer.encode(texts) for piece in ids}
+        pieces = {piece for ids in self.tokenizer.encode_targets(texts) for piece in ids}
         return TargetVocabulary(self.tokenizer, [*self.pieces, *sorted(pieces)])
 
     def from_pieces(self, ids: Tensor) -> Tensor:
@@ -72,9 +70,9 @@ class TargetVocabulary:
         input:   <s>  I   have  a    cat
         labels:  I    have  a   cat  </s>
         """
-        labels = self.from_pieces(target)
-        shifted = torch.cat([torch.full_like(labels[:, :1], START), labels[:, :-1]], dim=1)
-        real = torch.from_numpy(np.flatnonzero(labels.numpy() != PAD))
+        labels, start = self.from_pieces(target), self.tokenizer.start
+        shifted = torch.cat([torch.full_like(labels[:, :1], start), labels[:, :-1]], dim=1)
+        real = torch.from_numpy(np.flatnonzero(labels.numpy() != self.tokenizer.pad))
         return shifted, real, labels.flatten()[real]
 
 
@@ -111,13 +109,14 @@ class Search(NamedTuple):
         prompts: Tensor | None = None,  # (inputs, length), each ending with the start token
         constrain: Callable[[Scorer], Scorer] | None = None,
     ) -> list[list[Hypothesis]]:
-        forbidden = torch.tensor([PAD, UNKNOWN, START], device=limits.device)
-        scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), END)
+        forbidden = torch.tensor(vocabulary.never_written, device=limits.device)
+        first, end = vocabulary.tokenizer.start, vocabulary.tokenizer.end
+        scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), end)
         scorer = constrain(scorer) if constrain else scorer
-        start = torch.full_like(limits, START)[:, None] if prompts is None else prompts
+        start = torch.full_like(limits, first)[:, None] if prompts is None else prompts
         if self.beam == 1:
-            return [[best] for best in greedy_search(scorer, start, limits, END)]
-        return beam_search(scorer, start, limits, END, self.beam, self.n_best or 1)
+            return [[best] for best in greedy_search(scorer, start, limits, end)]
+        return beam_search(scorer, start, limits, end, self.beam, self.n_best or 1)
 
     def prediction(
         self, found: Sequence[Hypothesis], vocabulary: TargetVocabulary, notices: Sequence[str] = ()

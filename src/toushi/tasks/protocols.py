@@ -172,11 +172,12 @@ class Importable(Protocol):
 class Vocabularies(NamedTuple):
     source: list[str]  # empty for a language model
     target: list[str]
-    first_writable: int  # the pieces before it are never written
+    never_written: Sequence[int]
     end: str
     example: str
     files: Mapping[str, bytes] = {}  # that the example needs besides the tokenizer
     notice: str = ""  # what `predict` does that the exported model alone does not
+    start: str = "<s>"  # a translator's first token
 
 
 @runtime_checkable

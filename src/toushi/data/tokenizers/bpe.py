@@ -52,6 +52,7 @@ def labels_for(pieces: Sequence[bytes]) -> list[str]:
 class Tokenizer:
     """A character that has no piece is spelt with its UTF-8 bytes, so no text is unknown."""
 
+    pad, unknown, start, end = PAD, UNKNOWN, START, END
     first_writable = SPECIAL_COUNT
     end_of_text: int | None = None  # running text has no end
 
@@ -142,6 +143,10 @@ class Tokenizer:
             if _SPACE_MARK in text:
                 encoded[index] = self._encode_with_marks(text)
         return encoded
+
+    def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
+        """A pretrained translator cuts its two languages differently."""
+        return self.encode(texts)
 
     def decode(self, ids: Iterable[int]) -> str:
         text = b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")

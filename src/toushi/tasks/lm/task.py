@@ -192,7 +192,7 @@ class LanguageModelling(DecoderTask[Corpus]):
         end = pieces[END if tokenizer.end_of_text is None else tokenizer.end_of_text]
         name = "export_example_imported" if isinstance(tokenizer, BytePieces) else "export_example"
         example = example_program(__package__, name)
-        return Vocabularies([], pieces, tokenizer.first_writable, end, example)
+        return Vocabularies([], pieces, range(tokenizer.first_writable), end, example)
 
     def decoder_text(self) -> DecoderText:
         end = self.tokenizer.end_of_text

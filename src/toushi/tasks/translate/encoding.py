@@ -10,7 +10,6 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.readers.skips import Skips
 from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences
-from toushi.data.tokenizers.bpe import END
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.translate.alignment import find_shift
 from toushi.tasks.translate.augmentation import Augmenter
@@ -37,10 +36,15 @@ def encode_pairs(
     augmenter: Augmenter | None = None,
     memory: Memory | None = None,  # if the model shall learn to work from matches
 ) -> Examples:
+    tokenizer = vocabulary.tokenizer
+
     def encoded(texts: Collection[Texts]) -> list[list[list[int]] | None]:
         """None for a pair that is too long."""
-        sides = (vocabulary.tokenizer.encode([pair[side] for pair in texts]) for side in (0, 1))
-        both = ([[*source, END], [*target, END]] for source, target in zip(*sides, strict=True))
+        sides = (
+            tokenizer.encode([source for source, _ in texts]),
+            tokenizer.encode_targets([target for _, target in texts]),
+        )
+        both = ([[*ids, tokenizer.end] for ids in pair] for pair in zip(*sides, strict=True))
         return [ids if max(map(len, ids)) <= max_length else None for ids in both]
 
     sources, targets, skips = Sequences(), Sequences(), Skips(data.name, data.noun)
@@ -73,7 +77,8 @@ def encode_pairs(
     )
 
     def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-        return sources.padded(rows), *vocabulary.teacher_forcing(targets.padded(rows))
+        source, target = (side.padded(rows, tokenizer.pad) for side in (sources, targets))
+        return source, *vocabulary.teacher_forcing(target)
 
     shift = find_shift(sources, targets, np.asarray(lines)) if training else None
     return Examples(np.stack([sources.lengths, targets.lengths], axis=1), batch, shift)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from toushi.console import printable, shorten
 from toushi.data.sequences import pad
-from toushi.data.tokenizers.bpe import END, START
 from toushi.errors import InputError
 from toushi.models.outputs import device_of
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
@@ -33,8 +32,9 @@ def explained(translator: Translator, text: str) -> Explanation:
 
     limit = min(translator.max_length, MAX_POSITIONS)
     (whole,) = vocabulary.tokenizer.encode([line.given[0][:10_000]])
-    ids, written = [*whole[: limit - 1], END], [*best.tokens, END] if best.ended else best.tokens
-    given = [START, *written[:limit]][:-1]
+    end = vocabulary.tokenizer.end
+    ids, written = [*whole[: limit - 1], end], [*best.tokens, end] if best.ended else best.tokens
+    given = [vocabulary.tokenizer.start, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
     count = len(line.searched)
     others = [f"The model reads {count:,} sentences or parts one by one. This is the first."]

@@ -4,7 +4,6 @@ import json
 from dataclasses import asdict
 from importlib.resources import files
 
-from toushi.data.tokenizers.bpe import END
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.protocols import Vocabularies, example_program
 from toushi.tasks.translate.pipeline.conventions import Conventions
@@ -27,4 +26,5 @@ def for_export(
     settings = {"conventions": asdict(conventions), "max_length": max_length}
     needed["pipeline.json"] = json.dumps(settings, ensure_ascii=False).encode()
     example = example_program(__package__)
-    return Vocabularies(pieces, written, END, pieces[END], example, needed, NOTICE)
+    start, end = pieces[targets.tokenizer.start], pieces[targets.tokenizer.end]
+    return Vocabularies(pieces, written, targets.never_written, end, example, needed, NOTICE, start)

@@ -44,7 +44,7 @@ def study(
     sources, targets = zip(*given, strict=True)
     # Beside a slot, a target may be cut into other pieces: "5th" leaves a "th".
     vocabulary = vocabulary.extended([*targets, *(SLOTS if conventions.has_slots else "")])
-    source_ids, target_ids = map(tokenizer.encode, (sources, targets))
+    source_ids, target_ids = tokenizer.encode(sources), tokenizer.encode_targets(targets)
     ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
     familiarity = Familiarity.learn(sources, source_ids, target_ids, len(tokenizer), familiarity)
     return Findings(

@@ -13,7 +13,6 @@ from torch import Tensor
 from toushi.console import shorten
 from toushi.data.batching import group_by_length
 from toushi.data.sequences import pad
-from toushi.data.tokenizers.bpe import END
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.scorer import DecoderScorer, Scorer
 from toushi.decoding.search import Hypothesis
@@ -134,23 +133,23 @@ class Translator:
     def write(self, source: Tensor) -> list[list[Hypothesis]]:
         """The candidates for each row of padded ids."""
         model, vocabulary = self.model, self.vocabulary
-        mask = padding_mask(source := source.to(device_of(model)))
-        own = mask[:, 0]
+        mask = padding_mask(source := source.to(device_of(model)), vocabulary.tokenizer.pad)
+        own, end = mask[:, 0], vocabulary.tokenizer.end
         for separator in vocabulary.tokenizer.ids_of(MATCH):
-            own = own & (((source == separator).cumsum(1) == 0) | (source == END))
+            own = own & (((source == separator).cumsum(1) == 0) | (source == end))
         sizes = own.sum(1)
         limits = (sizes * self.length_ratio + 10).long().clamp(max=self.max_length)
         slots = torch.tensor(vocabulary.tokenizer.ids_of(SLOTS), dtype=torch.long)
 
         def constrain(scorer: Scorer) -> Scorer:
             if self.cutter and (usual := self.familiarity):
-                scorer = NotTooShort(scorer, sizes * usual.ratio, usual.spread, END)
+                scorer = NotTooShort(scorer, sizes * usual.ratio, usual.spread, end)
             if len(slots):
                 required = ((source * own)[..., None] == slots.to(source.device)).any(1) & bool(
                     self.cutter
                 )
                 tokens = vocabulary.from_pieces(slots).to(source.device)
-                scorer = ExactlyOnce(scorer, tokens, required, limits, END)
+                scorer = ExactlyOnce(scorer, tokens, required, limits, end)
             return scorer
 
         with fast_products():
@@ -193,12 +192,13 @@ class Translator:
             return []
         limit, longest = self.max_length, max_characters(self.max_length)
         whole = self.vocabulary.tokenizer.encode([text[:longest] for text in texts])
-        sources = [[*ids[: limit - 1], END] for ids in whole]
+        end = self.vocabulary.tokenizer.end
+        sources = [[*ids[: limit - 1], end] for ids in whole]
         found = self._written(sources)
         searched, slots = [], {*self.vocabulary.tokenizer.ids_of(SYMBOLS)}
         separator = self.vocabulary.tokenizer.ids_of(MATCH)
         for row, (text, ids) in enumerate(zip(texts, whole, strict=True)):
-            own = [*takewhile(lambda piece: piece not in separator, sources[row][:-1]), END]
+            own = [*takewhile(lambda piece: piece not in separator, sources[row][:-1]), end]
             notices, strangeness = self._faults(own, found[row][0]), 0.0
             if len(ids) >= limit:
                 size = f"{'over ' if len(text) > longest else ''}{len(ids) + 1:,}"
@@ -217,7 +217,9 @@ class Translator:
         alone = is_watched(self.model) or device_of(self.model).type != "cpu"
         with workers(1 if alone else most) as pool:
             batches = group_by_length(lengths, room // self.search.beam // pool.count)
-            written = pool.map(lambda rows: self.write(pad([sources[i] for i in rows])), batches)
+            filler = self.vocabulary.tokenizer.pad
+            padded = [pad([sources[row] for row in rows], filler) for rows in batches]
+            written = pool.map(self.write, padded)
         return dict(zip(np.concatenate(batches).tolist(), chain(*written), strict=True))
 
     def _faults(self, source: list[int], best: Hypothesis) -> list[str]:
