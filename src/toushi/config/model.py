@@ -49,3 +49,6 @@ class ModelOptions(LayerOptions):
         Literal["none", "target", "all"],
         settable("The embeddings whose weights the output layer shares.", general=False),
     ] = "target"
+    # A pretrained translator's decoder may differ from its encoder.
+    decoder_heads: int | None = None
+    decoder_d_ff: int | None = None

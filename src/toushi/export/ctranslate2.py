@@ -39,7 +39,6 @@ def export_ctranslate2(
     require_empty(out)
 
     options = {
-        "num_heads": architecture.n_heads,
         "pre_norm": architecture.norm == "pre",
         "activation": getattr(specs.Activation, _ACTIVATIONS[architecture.activation]),
         "rotary_dim": 0 if architecture.positions == "rotary" else None,  # 0: the whole head
@@ -50,7 +49,10 @@ def export_ctranslate2(
         "num_heads_kv": architecture.kv_heads,
     }
     decoder = specs.TransformerDecoderSpec(
-        architecture.decoder_layers, with_encoder_attention=bool(vocabularies.source), **options
+        architecture.decoder_layers,
+        architecture.decoder_heads or architecture.n_heads,
+        with_encoder_attention=bool(vocabularies.source),
+        **options,
     )
     decoder.scale_embeddings = architecture.scale_embeddings
     _fill_stack(decoder, decoder.embeddings, model.decoder)
@@ -61,7 +63,10 @@ def export_ctranslate2(
     decoder.projection.bias[[*vocabularies.never_written]] = -1e4
 
     if vocabularies.source:
-        encoder = specs.TransformerEncoderSpec(architecture.encoder_layers, **options)
+        encoder = specs.TransformerEncoderSpec(
+            architecture.encoder_layers, architecture.n_heads, **options
+        )
+        encoder.scale_embeddings = architecture.scale_embeddings
         _fill_stack(encoder, encoder.embeddings[0], model.encoder)
         spec = specs.TransformerSpec(encoder, decoder)
         spec.register_source_vocabulary(vocabularies.source)

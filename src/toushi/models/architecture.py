@@ -26,6 +26,8 @@ class Architecture(ModelOptions):
         super().__init__(**MODERN | dict(zip(_POSITIONAL.split(), values, strict=False)) | named)
 
     def is_buildable(self) -> bool:
+        if self.decoder_heads or self.decoder_d_ff:
+            return all(side.is_buildable() for side in self._sides())
         sizes = self.d_model, self.n_heads, self.d_ff
         if min(sizes) < 1 or max(sizes) > 2**20 or not 0 <= self.dropout <= 1:
             return False
@@ -50,6 +52,8 @@ class Architecture(ModelOptions):
         return Stack(layers, self.d_model, variant=self.variant)
 
     def layer_weights(self, *, cross_attention: bool = False) -> int:
+        if self.decoder_heads or self.decoder_d_ff:
+            return sum(x.layer_weights(cross_attention=cross_attention) for x in self._sides())
         keys = self.d_model // self.n_heads * self.kv_heads if self.kv_heads else self.d_model
         attention = 2 * self.d_model * (self.d_model + keys)
         feed_forward = (3 if self.gated else 2) * self.d_model * self.d_ff
@@ -87,3 +91,9 @@ class Architecture(ModelOptions):
             f"{gate}feed-forward {self.d_ff}, {self.norm}-norm{rms}, positions {self.positions}, "
             f"dropout {self.dropout:g}"
         )
+
+    def _sides(self) -> "tuple[Architecture, Architecture]":
+        alike = replace(self, decoder_heads=None, decoder_d_ff=None)
+        heads, d_ff = self.decoder_heads or self.n_heads, self.decoder_d_ff or self.d_ff
+        decoder = replace(alike, encoder_layers=0, n_heads=heads, d_ff=d_ff)
+        return replace(alike, decoder_layers=0), decoder

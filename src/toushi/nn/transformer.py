@@ -142,6 +142,8 @@ class Transformer(Observable):
         pad_id: int | None = 0,  # None: nothing is padding
         *,
         decoder_layers: int | None = None,  # left out, as many as the encoder's `n_layers`
+        decoder_heads: int | None = None,  # and so with these two
+        decoder_d_ff: int | None = None,
         tie_embeddings: Literal["none", "target", "all"] = "none",
         variant: Variant = ORIGINAL,
     ) -> None:
@@ -153,6 +155,7 @@ class Transformer(Observable):
         decoder_layers = n_layers if decoder_layers is None else decoder_layers
         shared = (n_heads, d_ff, max_len, dropout, pad_id)
         self.encoder = Encoder(src_vocab_size, d_model, n_layers, *shared, variant=variant)
+        shared = (decoder_heads or n_heads, decoder_d_ff or d_ff, *shared[2:])
         self.decoder = Decoder(tgt_vocab_size, d_model, decoder_layers, *shared, variant=variant)
         self.output = linear(d_model, tgt_vocab_size, variant.bias)
         if tie_embeddings != "none":

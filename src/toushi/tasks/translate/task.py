@@ -204,6 +204,8 @@ class Translate(Task[Pairs]):
             len(self.targets),
             n_layers=architecture.encoder_layers,
             decoder_layers=architecture.decoder_layers,
+            decoder_heads=architecture.decoder_heads,
+            decoder_d_ff=architecture.decoder_d_ff,
             max_len=self.max_length,
             tie_embeddings=architecture.tie_embeddings,
             **architecture.sizes(),
