@@ -284,3 +284,18 @@ def test_freezing_trains_the_head_alone_on_features_computed_once(imported, tmp_
     with pytest.raises(KeyboardInterrupt):
         toushi.train("image", tmp_path / "bars", out=tmp_path / "broken", **settings)
     assert log_of(toushi.resume(tmp_path / "broken").path) == log_of(run.path)
+
+
+def test_a_pickle_of_tensors_imports_and_one_with_code_is_not_run(tmp_path):
+    class Program:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    theirs, ids = saved(folder := tmp_path / "theirs", "GPT2LMHeadModel"), torch.tensor([[5, 6]])
+    (folder / "model.safetensors").unlink()
+    torch.save(theirs.state_dict(), folder / "pytorch_model.bin")
+    close(toushi.import_model(folder, out=tmp_path / "run").model(ids), theirs(ids).logits)
+    torch.save({"wte.weight": Program()}, folder / "pytorch_model.bin")
+    with pytest.raises(toushi.InputError, match="more than tensors"):
+        toushi.import_model(folder, out=tmp_path / "other")
+    assert not (tmp_path / "ran").exists()

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from toushi.console import shorten
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, needing_extra
 from toushi.paths import user_path
-from toushi.validation import DamagedFile, convert, parse
+from toushi.validation import DamagedFile, convert, parse, require
 
 TOKENIZER_OPTIONS = "tokenizer_config.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_WEIGHTS, _PICKLE = "model.safetensors", "pytorch_model.bin"
 
 
 class ModelFiles:
@@ -52,9 +53,7 @@ class ModelFiles:
     def require(self, file: str) -> Path:
         if (path := self.find(file)) is not None:
             return path
-        if file in self.unreached:
-            raise self._no_download(f"the Hub cannot be reached, and {file} is not in its cache")
-        raise InputError(f"{self.name} has no {file}. Give a model that has one.")
+        raise self._missing(file)
 
     def json(self, file: str) -> dict[str, Any]:
         """Empty if the file is missing."""
@@ -86,14 +85,17 @@ class ModelFiles:
         part.update({ours: given[theirs] for theirs, ours in names.items() if theirs in given})
 
     def tensors(self) -> dict[str, Tensor]:
-        """Only safetensors: the older files are pickles, which can run code."""
-        index = {} if self.find(_WEIGHTS) else self.json(_INDEX).get("weight_map", {})
-        shards = sorted({Path(name).name for name in convert(index, dict[str, str]).values()})
-        tensors: dict[str, Tensor] = {}
-        for file in shards or [_WEIGHTS]:
-            with self._naming_damage(file):
-                tensors |= safetensors.torch.load_file(self.require(file))
-        return tensors
+        for whole, load in ((_WEIGHTS, safetensors.torch.load_file), (_PICKLE, _unpickled)):
+            index = {} if self.find(whole) else self.json(f"{whole}.index.json").get("weight_map")
+            if index is None:
+                continue
+            shards = sorted({Path(name).name for name in convert(index, dict[str, str]).values()})
+            tensors: dict[str, Tensor] = {}
+            for file in shards or [whole]:
+                with self._naming_damage(file):
+                    tensors |= load(self.require(file))
+            return tensors
+        raise self._missing(_WEIGHTS)
 
     @contextmanager
     def _naming_damage(self, file: str) -> Iterator[None]:
@@ -101,6 +103,11 @@ class ModelFiles:
             yield
         except (DamagedFile, safetensors.SafetensorError) as error:
             raise InputError(f"{self.name}: {file} is damaged ({error}). Get it again.") from None
+
+    def _missing(self, file: str) -> InputError:
+        if file in self.unreached:
+            return self._no_download(f"the Hub cannot be reached, and {file} is not in its cache")
+        return InputError(f"{self.name} has no {file}. Give a model that has one.")
 
     def _no_download(self, cause: str) -> InputError:
         return InputError(
@@ -112,3 +119,14 @@ class ModelFiles:
 def is_a(part: Any, kind: str) -> bool:
     """For a part of a tokenizer.json."""
     return isinstance(part, dict) and part.get("type") == kind
+
+
+def _unpickled(path: Path) -> dict[str, Tensor]:
+    """A pickle can run code, unless it is read with `weights_only`."""
+    try:
+        found = torch.load(path, "cpu", weights_only=True)
+    except Exception:  # a damaged pickle fails in many ways, and torch's advice is to trust it
+        raise DamagedFile("it is cut short, or holds more than tensors") from None
+    is_tensors = isinstance(found, dict) and all(isinstance(x, Tensor) for x in found.values())
+    require(is_tensors, "it holds more than tensors")
+    return {str(name): tensor for name, tensor in found.items()}
