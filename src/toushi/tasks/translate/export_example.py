@@ -45,7 +45,7 @@ def translate(text: str) -> str:
         return translate_segment(text)
     parts = cut(text)
     output = joined(parts, [translate_segment(s.source) for s in parts.segments], conventions)
-    if not conventions.has_slots and (lost := lost_spans(parts, output)):
+    if not conventions.has_slots and (lost := lost_spans(parts.spans, output)):
         print("Lost in translation:", *lost, file=sys.stderr)
     return output
 

@@ -103,8 +103,19 @@ class Translator:
         distinct = [*dict.fromkeys(source for line in lines for source in line.given)]
         searched = dict(zip(distinct, self._search(distinct), strict=True))
         for line in lines:
-            line.searched = [searched[source] for source in line.given]
+            both = zip(line.given, line.parts.segments, strict=True)
+            line.searched = [self._faithful_first(searched[x], segment) for x, segment in both]
         return lines
+
+    def _faithful_first(self, one: Searched, segment: Segment) -> Searched:
+        """A model without slots cannot be made to copy, but one of its candidates may have."""
+        if not (segment.spans and self.cutter) or self.cutter.conventions.has_slots:
+            return one
+
+        def losses(candidate: Hypothesis) -> int:
+            return len(lost_spans(segment.spans, self.vocabulary.decode(candidate.tokens)))
+
+        return one._replace(found=sorted(one.found, key=losses))
 
     def output(self, line: Line, choice: tuple[int, int] = (0, 0)) -> str:
         """From the best candidate of each segment, but for the `choice` of a segment and a rank."""
@@ -238,7 +249,7 @@ class Translator:
         if any(segment.forced for segment in parts.segments):
             notices.insert(0, "the input was cut into parts in mid-clause, to fit the model")
         has_to_copy = self.cutter and not self.cutter.conventions.has_slots
-        if has_to_copy and (lost := lost_spans(parts, output)):
+        if has_to_copy and (lost := lost_spans(parts.spans, output)):
             notices.append(f"the output has lost what it should copy: {shorten(', '.join(lost))}")
         expected = expected if searched else 1.0
         strange = sum(len(one.ids) * (1 if one.strangeness > 1 else -1) for one in searched) > 0

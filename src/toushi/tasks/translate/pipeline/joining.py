@@ -1,5 +1,6 @@
 """Put the model's outputs, the spans and the layout together again."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -41,16 +42,19 @@ def joined(parts: Parts, outputs: Sequence[str], conventions: Conventions) -> st
     return "".join(result)
 
 
-def lost_spans(parts: Parts, output: str) -> list[str]:
+def lost_spans(spans: Sequence[Span], output: str) -> list[str]:
     """A model without slots has to copy by itself. It may well write 3 as a word."""
-    digits = digits_of(output)
-    return [
-        span.text
-        for span in parts.spans
-        if span.kind != "digit"
-        and span.text not in output
-        and not (span.kind in NUMBERS and digits_of(span.text) in regex.findall(r"\d+", digits))
-    ]
+    numbers = Counter(regex.findall(r"\d+", digits_of(output)))
+
+    def copies(span: Span) -> int:
+        if span.kind not in NUMBERS:
+            return output.count(span.text)
+        whole = regex.findall(rf"(?<!\d){regex.escape(span.text)}(?!\d)", output)
+        return max(len(whole), numbers[digits_of(span.text)])
+
+    needed = Counter(span.text for span in spans)
+    lost = (x.text for x in spans if x.kind != "digit" and copies(x) < needed[x.text])
+    return [*dict.fromkeys(lost)]
 
 
 def _restored(segment: Segment, output: str, conventions: Conventions) -> list[Part]:
