@@ -96,7 +96,7 @@ def import_model(
     out: NewFolder,
     **options: Any,
 ) -> None:
-    """Load a pretrained Llama, GPT-2, BERT or ViT into toushi's own layers.
+    """Load a pretrained Marian, Llama, GPT-2, BERT or ViT into toushi's own layers.
 
     Example: toushi import distilbert/distilgpt2 --out runs/gpt2
     """

@@ -12,6 +12,7 @@ from toushi.pretrained.family import Family
 from toushi.pretrained.gpt2 import Gpt2
 from toushi.pretrained.hub import ModelFiles
 from toushi.pretrained.llama import Llama
+from toushi.pretrained.marian import Marian
 from toushi.pretrained.vit import Vit
 from toushi.runs.folder import DAMAGE, SUMMARY, RunFolder, cause_of
 from toushi.runs.format import Config, Summary, load_weights
@@ -23,6 +24,7 @@ from toushi.validation import convert, require
 
 # By `model_type`.
 FAMILIES: dict[str, type[Family]] = {"gpt2": Gpt2, "llama": Llama, "bert": Bert, "vit": Vit}
+FAMILIES |= {"marian": Marian}
 
 
 def import_run(name: str, folder: RunFolder) -> Config:

@@ -16,6 +16,7 @@ from toushi.data.batching import Batch
 from toushi.data.chat_template import ChatTemplate
 from toushi.data.sampling import Stream, as_stream
 from toushi.data.tokenizers.bpe import Tokenizer
+from toushi.data.tokenizers.marian import MarianPieces
 from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
 from toushi.errors import InputError
 from toushi.models.image_embedding import ImageSpec
@@ -150,6 +151,12 @@ class PretrainedChat(NamedTuple):
     ends: list[int]  # each of these ends an answer
 
 
+class PretrainedTranslator(NamedTuple):
+    tokenizer: MarianPieces
+    max_length: int
+    languages: list[str]  # empty if it does not name one on each side
+
+
 class PretrainedEncoder(NamedTuple):
     tokenizer: WordPieces
     labels: list[str]  # empty without a head
@@ -160,7 +167,9 @@ class PretrainedVision(NamedTuple):
     labels: list[str]
 
 
-Pretrained = PretrainedDecoder | PretrainedChat | PretrainedEncoder | PretrainedVision
+Pretrained = (
+    PretrainedDecoder | PretrainedChat | PretrainedTranslator | PretrainedEncoder | PretrainedVision
+)
 
 
 @runtime_checkable

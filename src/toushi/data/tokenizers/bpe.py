@@ -49,6 +49,14 @@ def labels_for(pieces: Sequence[bytes]) -> list[str]:
     return labels
 
 
+def processor_of(model: bytes) -> sentencepiece.SentencePieceProcessor:
+    require(model, "it is empty")
+    try:
+        return sentencepiece.SentencePieceProcessor(model_proto=model)
+    except RuntimeError:
+        raise DamagedFile("it is no sentencepiece model") from None
+
+
 class Tokenizer:
     """A character that has no piece is spelt with its UTF-8 bytes, so no text is unknown."""
 
@@ -58,11 +66,7 @@ class Tokenizer:
 
     def __init__(self, model: bytes) -> None:
         self.model = model
-        require(model, "it is empty")
-        try:
-            self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-        except RuntimeError:
-            raise DamagedFile("it is no sentencepiece model") from None
+        self._processor = processor_of(model)
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
         self.piece_bytes = [self._bytes_of(index) for index in range(len(self.pieces))]
         self._adds_space = self.piece_bytes[self._processor.encode("\0")[0]] == b" "

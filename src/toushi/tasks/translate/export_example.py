@@ -20,6 +20,8 @@ settings = json.loads(Path("pipeline.json").read_bytes())
 conventions = Conventions(**settings["conventions"])
 sp = sentencepiece.SentencePieceProcessor(model_file="tokenizer.model")
 pieces = sp.id_to_piece(list(range(len(sp))))
+if (listed := Path("tokenizer.pieces.json")).exists():  # a pretrained model's, of both languages
+    pieces = json.loads(listed.read_bytes())
 cut = Cutter(
     SpanFinder(conventions, pieces), lambda text: len(sp.encode(text)), settings["max_length"]
 )
@@ -29,14 +31,15 @@ translator = ctranslate2.Translator(".")
 def translate_segment(source: str) -> str:
     """This engine cannot be made to write each slot, so take the best candidate that does."""
     absent = [[slot] for slot in SLOTS if slot not in source and conventions.has_slots]
+    codes = [code for code in conventions.language_codes if source.startswith(code)]
     (result,) = translator.translate_batch(
-        [sp.encode(source, out_type=str)],
+        [codes + sp.encode(source.removeprefix("".join(codes)), out_type=str)],
         beam_size=4,
         num_hypotheses=4,
         suppress_sequences=absent,
         max_decoding_length=settings["max_length"],
     )
-    outputs = [sp.decode(hypothesis).strip() for hypothesis in result.hypotheses]
+    outputs = [sp.decode(hypothesis).replace("▁", " ").strip() for hypothesis in result.hypotheses]
     return min(outputs, key=lambda output: sum(output.count(s) != source.count(s) for s in SLOTS))
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import regex
 
+from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
 from toushi.tasks.translate.copies import places_of
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import LETTER, script_of
@@ -38,6 +39,7 @@ def survey(
 ) -> Conventions:
     """The texts are normalised. A model that is fine-tuned still knows its `earlier` data."""
     new = _survey(sources, targets, pieces)
+    new = replace(new, language_codes=earlier.language_codes) if earlier else new
     if earlier is None or earlier.scripts[:1] != new.scripts[:1]:
         return new
     return replace(
@@ -105,6 +107,13 @@ def guess(pieces: Texts, written: Iterable[int]) -> Conventions:
         quotes=_quotes("", cjk_target),
         copied={"emphasis": True},  # its sources were not recased
     )
+
+
+def of_pretrained(tokenizer: MarianPieces) -> Conventions:
+    """It has read text with and without final marks, and of any length."""
+    codes = [piece for piece in tokenizer.pieces if LANGUAGE_CODE.fullmatch(piece)]
+    found = guess(tokenizer.pieces, tokenizer.target_ids())
+    return replace(found, prose=True, full_stop="", language_codes=codes)
 
 
 def _scripts(texts: Texts, share: float = NATIVE_SHARE) -> list[str]:

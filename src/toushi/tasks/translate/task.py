@@ -16,14 +16,15 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.nearest import nearest_texts
 from toushi.data.readers.tables import are_languages
 from toushi.data.sampling import Stream, chunks
-from toushi.data.tokenizers.bpe import Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, fitting_size
+from toushi.data.tokenizers.marian import MarianPieces
 from toushi.errors import InputError
 from toushi.models.outputs import Outcomes, notice_summaries
 from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary
 from toushi.nn import Transformer
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import Explanation
-from toushi.tasks.protocols import Example, Metrics, Vocabularies
+from toushi.tasks.protocols import Example, Metrics, PretrainedTranslator, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.translate.aids import Aids
@@ -47,7 +48,7 @@ from toushi.tasks.translate.scores import (
     translation_scores,
 )
 from toushi.tasks.translate.study import cutter_for, sides_of, study
-from toushi.tasks.translate.survey import guess
+from toushi.tasks.translate.survey import guess, of_pretrained
 from toushi.tasks.translate.translator import Translator
 from toushi.validation import Count, Size, convert, parse, require
 
@@ -62,6 +63,7 @@ PAIRS_FOR_CALIBRATION = 600
 PAIRS_FOR_THE_MEMORY = 500_000
 MEMORY_FILE = "memory.json"
 SMALLEST_WITH_SLOTS = 64  # pieces
+PRETRAINED_LENGTH_RATIO = 3.0
 
 
 class Translate(Task[Pairs]):
@@ -69,7 +71,7 @@ class Translate(Task[Pairs]):
     unit = "pair"
     thread_safe = True
 
-    tokenizer: Saved[Tokenizer]
+    tokenizer: Tokenizer
     max_length: Saved[Size]
     # Target tokens per source token that nearly no training pair exceeds.
     length_ratio: Saved[Annotated[float, Meta(gt=0, le=2**20)]]
@@ -82,6 +84,7 @@ class Translate(Task[Pairs]):
     languages: Saved[Annotated[list[str], Meta(max_length=2)] | None] = None  # of TMX, PO or XLIFF
     learns_slots_late: Saved[bool] = False  # it was fine-tuned from a run that had none
     reads_matches: Saved[bool] = False
+    is_imported: Saved[bool] = False
     memory: Memory | None = None  # of the training pairs, if it reads matches
     _augmenter: Augmenter | None = None
     _ties_all = False
@@ -119,14 +122,23 @@ class Translate(Task[Pairs]):
             f"{len(self.targets):,}."
         )
 
+    def adopt(self, pretrained: object) -> bool:
+        if not isinstance(pretrained, PretrainedTranslator):
+            return False
+        tokenizer, self.max_length, languages = pretrained
+        self.tokenizer, self.column_names, self.is_imported = tokenizer, languages or None, True
+        self.targets = TargetVocabulary(tokenizer, range(len(tokenizer)))
+        self.conventions, self.length_ratio = of_pretrained(tokenizer), PRETRAINED_LENGTH_RATIO
+        return True
+
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
         self.column_names, self.max_length = None, self.settings.max_length or self.max_length
 
     def refit(self, train: Pairs) -> bool:
-        """A run that has no slots gets them now."""
+        """A run that has no slots gets them now, unless it was imported."""
         shared = len(self.targets) == len(self.tokenizer)
-        self.learns_slots_late = not self.tokenizer.ids_of(SLOTS)
+        self.learns_slots_late = not (self.is_imported or self.tokenizer.ids_of(SLOTS))
         self.tokenizer = self.tokenizer.with_symbols(SYMBOLS)
         pieces = [*self.targets.pieces, *(range(len(self.tokenizer)) if shared else ())]
         self.targets = TargetVocabulary(self.tokenizer, pieces)
@@ -141,6 +153,8 @@ class Translate(Task[Pairs]):
         self.conventions, self.familiarity, self.targets, ratio = found
         self.length_ratio = max(ratio, vars(self).get("length_ratio", 0))  # or what it inherited
         self.confidence_weights = None
+        if self.is_imported:  # it knows far more than these pairs
+            self.familiarity = None
 
     def _remember(self, train: Pairs) -> None:
         if not (self.settings.memory_matches or self.reads_matches):
@@ -167,10 +181,13 @@ class Translate(Task[Pairs]):
     def files(self) -> dict[str, bytes]:
         self.target_pieces = self.targets.pieces
         kept = {MEMORY_FILE: msgspec.json.encode(self.memory.targets)} if self.memory else {}
-        return super().files() | kept
+        return self.tokenizer.files() | super().files() | kept
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         super().restore(read)
+        self.tokenizer = (
+            MarianPieces.restored(read) if self.is_imported else Tokenizer(read(MODEL_FILE))
+        )
         self.targets = TargetVocabulary(self.tokenizer, self.target_pieces)
         if usual := self.familiarity:
             fits = len(usual.source_counts) == len(usual.target_counts) == len(self.tokenizer)
@@ -199,7 +216,7 @@ class Translate(Task[Pairs]):
     def build_model(self, architecture: Architecture) -> Transformer:
         shared = len(self.targets) == len(self.tokenizer)
         require(shared or architecture.tie_embeddings != "all", "the embeddings cannot all be tied")
-        return Transformer(
+        model = Transformer(
             len(self.tokenizer),
             len(self.targets),
             n_layers=architecture.encoder_layers,
@@ -207,9 +224,13 @@ class Translate(Task[Pairs]):
             decoder_heads=architecture.decoder_heads,
             decoder_d_ff=architecture.decoder_d_ff,
             max_len=self.max_length,
+            pad_id=self.tokenizer.pad,
             tie_embeddings=architecture.tie_embeddings,
             **architecture.sizes(),
         )
+        if self.tokenizer.start == self.tokenizer.pad:  # to hide the padding would hide the start
+            model.decoder.pad_id = None
+        return model
 
     def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
         return translation_loss(model, batch, smoothing)

@@ -24,3 +24,4 @@ class Conventions:
     copied: dict[str, bool] = field(default_factory=dict)
     longest: int = 2**20  # characters that the model can be trusted with at once
     packed: int = 0  # characters up to which sentences go together, if training's did
+    language_codes: list[str] = field(default_factory=list)  # such as >>fra<<, to open a source

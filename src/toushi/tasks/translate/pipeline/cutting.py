@@ -72,6 +72,7 @@ class Cutter:
     def __call__(self, text: str) -> Parts:
         items: list[Part] = []
         spans: list[Span] = []
+        code, text = self._language_code(text)
         for place, column in enumerate(_LAYOUT.split(text := normalise(text))):
             if place % 2 or not column:
                 items.append(column)
@@ -87,7 +88,10 @@ class Cutter:
                 items.append(options[0])
             items += self._passage(rest[options.end() if options else 0 :])
         foreign = self.finder.is_foreign(text, spans)
-        return Parts([*self._with_spans(items, iter(spans))], spans, foreign)
+        parts = Parts([*self._with_spans(items, iter(spans))], spans, foreign)
+        for segment in parts.segments if code else ():
+            segment.source = f"{code} {segment.source}"
+        return parts
 
     def with_glossary(self, terms: Terms) -> "Cutter":
         finder = copy.copy(self.finder)
@@ -102,6 +106,11 @@ class Cutter:
     def whole(self, text: str) -> str:
         """A training source: normalised alike, but in one piece."""
         return in_ordinary_case(_SPACES.sub(" ", flatten(normalise(text))).strip(), self.finder)
+
+    def _language_code(self, text: str) -> tuple[str, str]:
+        """The code that opens `text`, if the model knows any, and the rest."""
+        code = next(filter(text.startswith, self.conventions.language_codes), "")
+        return code, text.removeprefix(code).lstrip() if code else text
 
     def _passage(self, text: str) -> Iterator[Part]:
         groups: list[str] = []

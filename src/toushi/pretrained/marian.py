@@ -1,0 +1,114 @@
+"""Marian (Junczys-Dowmunt et al., 2018), as in the OPUS-MT translators."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from toushi.console import say, shorten
+from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
+from toushi.models.architecture import Architecture
+from toushi.nn.positions import position_angles
+from toushi.pretrained.family import Family, Rule, activation
+from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
+from toushi.tasks.protocols import Pretrained, PretrainedTranslator
+from toushi.validation import Count, Share, Size, convert, require
+
+_LAYER, _OURS = r"(encoder|decoder)\.layers\.(\d+)\.", r"\1.layers.\2."
+_PROJECTIONS = {"q": "query", "k": "key", "v": "value", "out": "output"}
+_ATTENTIONS = {"self_attn": "self", "encoder_attn": "cross"}
+_EMBEDDINGS = [
+    "encoder.embedding.tokens.weight",
+    "decoder.embedding.tokens.weight",
+    "output.weight",
+]
+_CODES = {"ara": "ar", "deu": "de", "eng": "en", "fra": "fr", "ita": "it", "jpn": "ja"}
+_CODES |= {"kor": "ko", "por": "pt", "rus": "ru", "spa": "es", "zho": "zh"}
+
+
+@dataclass(kw_only=True)
+class Marian(Family):
+    vocab_size: Size
+    d_model: Size
+    encoder_layers: Size
+    encoder_attention_heads: Size
+    encoder_ffn_dim: Size
+    decoder_layers: Size
+    decoder_attention_heads: Size
+    decoder_ffn_dim: Size
+    max_position_embeddings: Size = 1024
+    activation_function: str = "gelu"
+    scale_embedding: bool = False
+    dropout: Share = 0.1
+    tie_word_embeddings: bool = True
+    decoder_start_token_id: Count | None = None
+
+    prefix = "model."
+    required: ClassVar = {"share_encoder_decoder_embeddings": True}
+    rules: ClassVar = [
+        Rule("shared.weight", "shared"),
+        Rule("(encoder|decoder).embed_tokens", r"\1.embedding.tokens"),
+        Rule("(encoder|decoder).embed_positions.weight", r"\1.embedding.positions.table"),
+        *(
+            Rule(f"{_LAYER}{attention}.{letter}_proj", f"{_OURS}{kind}_attention.{part}")
+            for attention, kind in _ATTENTIONS.items()
+            for letter, part in _PROJECTIONS.items()
+        ),
+        Rule(_LAYER + "self_attn_layer_norm", _OURS + "self_residual.norm"),
+        Rule(_LAYER + "encoder_attn_layer_norm", _OURS + "cross_residual.norm"),
+        Rule(_LAYER + "fc1", _OURS + "feed_forward.expand"),
+        Rule(_LAYER + "fc2", _OURS + "feed_forward.contract"),
+        Rule(_LAYER + "final_layer_norm", _OURS + "feed_residual.norm"),
+        Rule("lm_head", "output"),
+        Rule("final_logits_bias", "output.bias", lambda x: x[0]),
+    ]
+
+    def architecture(self) -> Architecture:
+        return Architecture(
+            d_model=self.d_model,
+            encoder_layers=self.encoder_layers,
+            n_heads=self.encoder_attention_heads,
+            d_ff=self.encoder_ffn_dim,
+            decoder_layers=self.decoder_layers,
+            decoder_heads=self.decoder_attention_heads,
+            decoder_d_ff=self.decoder_ffn_dim,
+            dropout=self.dropout,
+            norm="post",
+            positions="learned",  # a table, since its sinusoids are not laid out as the paper's
+            activation=activation(self.activation_function),
+            bias=True,
+            tie_embeddings="all" if self.tie_word_embeddings else "none",
+            scale_embeddings=self.scale_embedding,
+        )
+
+    def weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Files differ in which copies of a tied matrix they hold, and may omit the sinusoids."""
+        weights = super().weights(tensors)
+        found = {name: weights.pop(name) for name in ["shared", *_EMBEDDINGS] if name in weights}
+        require(found, "it has no embeddings")
+        shared = next(iter(found.values()))
+        for name in _EMBEDDINGS[:1] if self.tie_word_embeddings else _EMBEDDINGS:
+            weights[name] = found.get(name, shared)
+        angles = position_angles(self.max_position_embeddings, self.d_model)
+        table = torch.cat([angles.sin(), angles.cos()], dim=1)[:, : self.d_model].float()
+        tables = {f"{side}.embedding.positions.table": table for side in ("encoder", "decoder")}
+        return tables | {"output.bias": torch.zeros(self.vocab_size)} | weights
+
+    def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
+        files.require_options(TOKENIZER_OPTIONS, {"separate_vocabs": False})
+        sides = [files.require(f"{side}.spm").read_bytes() for side in ("source", "target")]
+        files.require("vocab.json")
+        names = {n: x for x, n in convert(files.json("vocab.json"), dict[str, Count]).items()}
+        require(max(names, default=0) < self.vocab_size, "vocab.json has more pieces than it")
+        pieces = [names.get(number, f"<unused {number}>") for number in range(self.vocab_size)]
+        tokenizer = MarianPieces(sides[0], sides[1], pieces)
+        require(self.decoder_start_token_id in (None, tokenizer.start), "it starts without <pad>")
+        if codes := [*filter(LANGUAGE_CODE.fullmatch, pieces)]:
+            say(f"An input may start with the language to write: {shorten(' '.join(codes), 200)}")
+        options = files.json(TOKENIZER_OPTIONS)
+        named = [str(options.get(f"{side}_lang")) for side in ("source", "target")]
+        languages = [_CODES.get(name, name) for name in named]
+        known = languages if all(len(code) == 2 for code in languages) else []
+        return PretrainedTranslator(tokenizer, self.max_position_embeddings, known)

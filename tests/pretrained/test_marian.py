@@ -1,0 +1,83 @@
+"""Tiny Marian models, against transformers."""
+
+import subprocess
+import sys
+
+import ctranslate2
+import pytest
+import torch
+from marians import new_marian
+from samples import grammar_pairs, write_pairs
+
+import toushi
+
+pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
+SOURCES = ["我有一只猫。", ">>eng<< 他们明天会在鱻喝咖啡。"]
+UNLIKE = {"decoder_layers": 1, "decoder_attention_heads": 2, "decoder_ffn_dim": 8}
+UNLIKE |= {"scale_embedding": False, "activation_function": "relu"}
+
+
+def saved(folder, half=False, **options):
+    model, tokenizer = new_marian(folder, grammar_pairs()[:300], 120, [">>eng<<"], **options)
+    for name, weight in model.eval().requires_grad_(False).state_dict().items():
+        weight += 0 if "positions" in name else 0.1 * torch.randn_like(weight)
+    model.save_pretrained(folder)
+    if half:
+        (folder / "model.safetensors").unlink()
+        torch.save(model.half().state_dict(), folder / "pytorch_model.bin")
+    return model.float(), tokenizer
+
+
+@pytest.mark.parametrize("options", [{}, UNLIKE, {"half": True}, {"tie_word_embeddings": False}])
+def test_it_has_the_same_logits_and_the_same_greedy_text(tmp_path, options):
+    theirs, tokenizer = saved(tmp_path / "theirs", **options)
+    run = toushi.import_model(tmp_path / "theirs", out=tmp_path / "run")
+    given = tokenizer(SOURCES, padding=True, return_tensors="pt")
+    target = torch.tensor([[tokenizer.pad_token_id, 5, 6]] * 2)
+    wanted = theirs(**given, decoder_input_ids=target).logits
+    ours = run.model(given.input_ids, target).detach()
+    torch.testing.assert_close(ours, wanted, atol=1e-4, rtol=0)
+
+    banned = [[tokenizer.pad_token_id], [tokenizer.unk_token_id]]
+    written = theirs.generate(**given, max_new_tokens=8, num_beams=1, bad_words_ids=banned)
+    texts = tokenizer.batch_decode(written, skip_special_tokens=True)
+    assert all(map(str.startswith, run.predict(SOURCES, beam=1, raw=True), texts))
+    assert all(texts)
+    assert run.info.languages == ("zh", "en")
+
+    run.export(tmp_path / "out")
+    source, names = tokenizer.tokenize(SOURCES[0]), tokenizer.convert_ids_to_tokens([5, 6])
+    (scored,) = ctranslate2.Translator(str(tmp_path / "out")).score_batch([source], [names])
+    wanted[..., [tokenizer.pad_token_id, tokenizer.unk_token_id]] = -torch.inf
+    expected = wanted[0].log_softmax(-1)[range(3), [5, 6, 0]].tolist()
+    assert scored.log_probs == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.fixture
+def imported(tmp_path):
+    saved(tmp_path / "theirs")
+    return toushi.import_model(tmp_path / "theirs", out=tmp_path / "start")
+
+
+def test_a_span_or_a_term_that_it_loses_gets_a_notice(imported, tmp_path):
+    glossary = write_pairs(tmp_path / "terms.tsv", [("猫", "moggy")])
+    (found,) = imported.predictions([["我有37只猫%s。"]], glossary=glossary)
+    assert "the output has lost what it should copy: 37, moggy, %s" in found.notices
+
+
+def test_a_language_code_goes_before_every_sentence(imported):
+    segments = imported._task.cutter(">>eng<< 我有猫。你有狗。").segments
+    assert [segment.source for segment in segments] == [">>eng<< 我有猫。", ">>eng<< 你有狗。"]
+    assert ">>eng<<" in imported.explain(SOURCES[1]).labels["encoder"]
+
+
+def test_it_fine_tunes_and_its_export_translates_alike(imported, tmp_path):
+    pairs = [pair for pair in grammar_pairs()[:300] if len(pair[0]) < 8][:12]
+    data = write_pairs(tmp_path / "a.tsv", pairs)
+    settings = {"steps": 120, "lr": 0.01, "dropout": 0.0, "precision": "fp32", "batch_size": 12}
+    run = toushi.train("translate", data, out=tmp_path / "run", init=imported.path, **settings)
+    assert run.predict([source for source, _ in pairs]) == [target for _, target in pairs]
+    run.export(tmp_path / "out")
+    command, (source, target) = [sys.executable, "-X", "utf8", "example.py"], pairs[0]
+    output = subprocess.check_output(command, cwd=tmp_path / "out", input=source.encode())
+    assert output.decode().strip() == target
