@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -36,7 +37,7 @@ def test_each_lab_shows_its_effect(cli, tmp_path, open_page, name, lang):
 
 
 def test_labs_are_listed_and_plotted_in_the_terminal(cli):
-    assert [line.split()[0] for line in cli("lab").out.splitlines()] == list(EFFECTS)
+    assert [line.split()[0] for line in cli("lab").out.splitlines()] == [*EFFECTS, "modern"]
     assert "█" in cli("lab", "scaling").out
     assert "Did you mean 'warmup'" in cli("lab", "warm-up").err
 
@@ -50,3 +51,16 @@ def test_the_conclusion_follows_the_numbers(monkeypatch, cold, warm, claimed):
     explanation = run_lab("warmup", lang="en").explanation
     assert ("collapses" in explanation, "does not show" in explanation) == (claimed, not claimed)
     assert f"{cold:.2f}" in explanation
+
+
+def test_each_change_gets_the_verdict_of_its_own_numbers(monkeypatch):
+    monkeypatch.setattr("toushi.labs.modern.STEPS", 25)
+    outcome = run_lab("modern", lang="en")
+    numbers, names = outcome.numbers, ["original", "pre_norm", "rotation", "rms_norm", "gating"]
+    for before, name in pairwise([*names, "grouping"]):
+        gain, verdict = numbers[before] - numbers[name], numbers[f"{name}_verdict"]
+        assert abs(gain) > 0
+        assert "chance" in verdict or verdict.startswith("better" if gain > 0 else "worse")
+        assert f"{numbers[name]:.3f}, {verdict}" in outcome.explanation
+    assert (numbers["cache_before"], numbers["cache_after"]) == (2 * 2 * 48, 2 * 2 * 12)
+    assert "RMSNorm" in outcome.page().html

@@ -13,6 +13,7 @@ from toushi.errors import unknown
 from toushi.inspection.charts import Chart, HeatMap
 from toushi.inspection.pages import Page, Words
 from toushi.labs.induction import induction
+from toushi.labs.modern import modern
 from toushi.labs.toy_task import TOKENS, PreviousToken, Results, end_of, fit
 from toushi.nn import LanguageModel, Variant, scaled_dot_product_attention
 from toushi.training.hardware import forked_rng, manual_seed
@@ -147,6 +148,7 @@ LABS = {
     "induction": Lab(
         induction, lambda n: n["score"] > 0.5 and n["accuracy"] > 3 * n["without_alike"]
     ),
+    "modern": Lab(modern, lambda n: True),  # each of its verdicts follows its own numbers
 }
 
 
