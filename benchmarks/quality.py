@@ -50,6 +50,11 @@ def chinese_names_in_one_pass(data, scratch):
     return [*train[:-4], *train[-2:], "--epochs", 1, "--precision", "fp32"], test
 
 
+def chinese_names_with_lora(data, scratch):
+    train, test = chinese_names_from_bert(data, scratch)
+    return [*train[:-4], *train[-2:], "--epochs", 1, "--lora", 8], test
+
+
 def cifar_from_vit(data, scratch):
     toushi("import", "google/vit-base-patch16-224", "--out", scratch / "vit")
     folder = pictures.unpack(data / "images/cifar10-subset.tar.gz", scratch)
@@ -94,6 +99,7 @@ CASES = {
     "chinese-names": chinese_names,
     "chinese-names-bert": chinese_names_from_bert,
     "chinese-names-bert-once": chinese_names_in_one_pass,
+    "chinese-names-lora": chinese_names_with_lora,
     "etth1": etth1,
     "etth1-no-seasons": lambda *places: etth1(*places, "--no-seasons"),
     "etth1-bands": lambda *places: etth1(*places, "--quantiles", "0.1,0.9"),
