@@ -16,7 +16,7 @@ from toushi.pretrained.marian import Marian
 from toushi.pretrained.vit import Vit
 from toushi.runs.folder import DAMAGE, SUMMARY, RunFolder, cause_of
 from toushi.runs.format import Config, Summary, load_weights
-from toushi.runs.memory import require_room
+from toushi.runs.weights import require_room
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Importable, Pretrained
@@ -41,7 +41,9 @@ def import_run(name: str, folder: RunFolder) -> Config:
         family = convert(values, FAMILIES[kind])
         architecture = family.architecture()
         require(architecture.is_buildable(), "the heads do not fit the width")
-        require_room(name, architecture.layer_weights(), copies=3)  # theirs, ours and the file's
+        require_room(
+            name, architecture.layer_weights(), copies=3
+        )  # as stored, in float32, and ours
         weights = family.weights(files.tensors())
         enough = architecture.layer_weights() <= sum(x.numel() for x in weights.values())
         require(enough, "there are too few weights for the model of config.json")

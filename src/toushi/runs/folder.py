@@ -30,7 +30,7 @@ from toushi.runs.format import (
     load_weights,
     weights_of,
 )
-from toushi.runs.memory import require_room
+from toushi.runs.weights import StoredWeights, require_room, write_weights
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
@@ -132,21 +132,22 @@ class RunFolder:
 
     def create(self, config: Config, task: Task, model: nn.Module, more: dict[str, bytes]) -> None:
         """Replaces any run that is there: call `check_free` first."""
-        weights = safetensors.torch.save(weights_of(model))
-        files = task.files() | {CONFIG: config.to_bytes(), WEIGHTS: weights, METRICS: b""} | more
+        files = task.files() | {CONFIG: config.to_bytes(), METRICS: b""} | more
         with whole_folder(self.path, self.own_files(files) if self.is_run() else []) as draft:
             for name, content in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
+            with (draft / WEIGHTS).open("wb") as file:
+                write_weights(file, weights_of(model))
 
     def open(self) -> tuple[Config, Task[Any], nn.Module]:
         """The run's task, and its model with the best weights."""
         config, task = self._open_task()
         with self._naming_damage():
-            require_room(self.path, self.inside(WEIGHTS).stat().st_size // 4, copies=1)
-            weights = safetensors.torch.load_file(self.inside(WEIGHTS))
+            weights = StoredWeights(self.inside(WEIGHTS))
+            require_room(self.path, weights.count, copies=1)
             # Checked first, so that a wrong size is never allocated.
-            fits = config.architecture.layer_weights() <= sum(x.numel() for x in weights.values())
+            fits = config.architecture.layer_weights() <= weights.count
             require(fits, f"it is too small for the model of {CONFIG}")
             self._last_read = CONFIG
             model = task.build_model(config.architecture)
@@ -227,6 +228,10 @@ class RunFolder:
     def write(self, name: str, content: bytes) -> None:
         with whole_file(self.inside(name)) as file:
             file.write(content)
+
+    def write_weights(self, weights: dict[str, torch.Tensor]) -> None:
+        with whole_file(self.inside(WEIGHTS)) as file:
+            write_weights(file, weights)
 
     def _open_task(self) -> tuple[Config, Task[Any]]:
         if not (self.path / CONFIG).is_file():

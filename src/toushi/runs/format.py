@@ -83,9 +83,10 @@ def load_weights(
 ) -> None:
     own = _distinct(model, without)
     for name in own.keys() | weights.keys():
-        if name not in own or name not in weights or own[name].shape != weights[name].shape:
+        theirs = weights[name] if name in own and name in weights else None
+        if theirs is None or theirs.shape != own[name].shape:
             raise DamagedFile(f"the weight {name} does not fit the model of config.json")
-        own[name].detach().copy_(weights[name])
+        own[name].detach().copy_(theirs)
 
 
 def _distinct(model: nn.Module, without: Container[str]) -> dict[str, Tensor]:

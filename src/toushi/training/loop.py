@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
@@ -18,7 +17,6 @@ from toushi.data.batching import BatchOrder, Examples, group_by_length, split_ro
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.models.outputs import Loss
 from toushi.progress import progress_bar
-from toushi.runs.folder import WEIGHTS
 from toushi.tasks import options_for
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
@@ -205,7 +203,7 @@ class Loop:
         if math.isfinite(loss) and rank <= state.best_rank:
             state.best_rank, state.best_step = rank, state.step
             if world.is_main:
-                self.folder.write(WEIGHTS, safetensors.torch.save(merged_weights(model)))
+                self.folder.write_weights(merged_weights(model))
         if 0 < self.recipe.patience <= state.stale_validations and not state.finished:
             say(f"Stopping early: {state.stale_validations} validations in a row were no better.")
             state.finished = True
