@@ -145,6 +145,7 @@ def _train(
             if world.is_main:
                 reporter.save(over=isinstance(stop, TrainingError))
             raise
+        trainer.release()
         world.broadcast(lambda: reporter.end(state.best_step))
     except OSError as error:
         raise TrainingError(

@@ -81,6 +81,7 @@ class Reporter:
                     job.folder.write(name, content)
             scores = self.task.evaluate(best, self.scored, self.options)
         self._preview(best, best_step)
+        del best  # the doctor loads its own
         self.summary.metrics, self.summary.count = scores.metrics, scores.count
         say(f"Kept the weights of step {best_step:,}, which did best on validation.")
         say(f"Scores on validation data ({counted(scores.count, self.task.unit)}):")

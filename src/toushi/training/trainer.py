@@ -195,6 +195,12 @@ class Trainer:
             saved = {int(k): v for k, v in _by_prefix(parts[f"optimizer{number}"]).items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
 
+    def release(self) -> None:
+        """Give the memory back, since scoring loads the best weights anew."""
+        self.optimizers.clear()
+        for parameter in [*self.parameters, *self.result.parameters()]:
+            parameter.data = parameter.new_empty(0)
+
     def _summed(self, losses: Iterable[Loss]) -> Loss:
         """Over these batches, and over those of the other processes."""
         total, terms = torch.zeros((), device=self.hardware.device), 0
