@@ -96,8 +96,15 @@ def with_value(original, path, value):
     return json.dumps(changed[""])
 
 
-@pytest.mark.parametrize(("released", "task"), RUNS, indirect=["released"])
-@pytest.mark.parametrize("name", ["task.json", "config.json"])
+@pytest.mark.parametrize(
+    ("released", "task", "name"),
+    [
+        (1, "translate", "task.json"),  # the one file that differs between the formats
+        *((2, task, "task.json") for task in BUILT_IN),
+        *((2, task, "config.json") for task in ("translate", "forecast", "image-text", "chat")),
+    ],
+    indirect=["released"],
+)
 def test_no_wrong_value_in_a_runs_file_gives_a_traceback(released, task, name):
     file, expected = Path(task, name), released[task]
     original, refusals = json.loads(file.read_bytes()), 0
