@@ -75,7 +75,8 @@ class _Linear(torch.autograd.Function):
 def _pays(a: Tensor, b: Tensor) -> bool:
     if not (_enabled.get() and a.is_cpu and compute_dtype(a) == a.dtype == torch.float32):
         return False
-    return a.numel() * b.size(1) >= _FEWEST_MULTIPLICATIONS
+    rows = max(a.numel() // b.size(0), 16)  # with fewer, reading the weights takes the time
+    return rows * b.numel() >= _FEWEST_MULTIPLICATIONS
 
 
 def _onednn(a: Tensor, b: Tensor) -> Tensor:
