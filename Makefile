@@ -11,9 +11,10 @@ demo: .venv/.core
 setup: .venv/.all
 
 # Many tests start the command, and some shells forbid Python to keep what it compiles.
+# Threads that spin in one test process take the core from the other.
 test: setup
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	GOMP_SPINCOUNT=3000 $(BIN)/pytest -q -n 2 --dist worksteal
 
 # The same tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest:
