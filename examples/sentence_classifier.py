@@ -1,4 +1,4 @@
-"""A seventh task, from toushi's public names alone: one label for a whole sentence.
+"""A task of your own, from toushi's public names alone: one label for a whole sentence.
 
 python examples/sentence_classifier.py reviews.tsv runs/reviews "A fine film."
 """
@@ -14,7 +14,7 @@ import toushi
 
 
 class Classify(toushi.Task):
-    name, unit = "classify", "sentence"
+    name, unit = "my-classify", "sentence"
     flags = ("columns", "encoder_layers", toushi.Option("pieces", int, "Vocabulary size.", 4000))
 
     tokenizer: toushi.Saved[toushi.Tokenizer]

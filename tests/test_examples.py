@@ -33,7 +33,7 @@ def test_the_translator_from_scratch_learns(capsys):
 
 
 @pytest.mark.parametrize("folder", [EXAMPLES, Path(__file__).with_name("released")])
-def test_a_seventh_task_trains_with_the_same_loop(tmp_path, folder):
+def test_a_users_task_trains_with_the_same_loop(tmp_path, folder):
     labelled = [
         (zh, "pet" if "cat" in en or "dog" in en else "other") for zh, en in grammar_pairs()
     ]

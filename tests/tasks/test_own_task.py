@@ -102,6 +102,14 @@ def test_a_released_task_keeps_its_defaults_its_flags_and_its_optimizers(data, m
     assert toushi.train(Older, data, out="tuned", init="run", steps=1, context=25).predict(["猫"])
 
 
+def test_a_users_task_keeps_a_name_that_toushi_has_too(data):
+    class Mine(runpy.run_path(str(ROOT / "examples/sentence_classifier.py"))["Classify"]):
+        name = "chat"
+
+    toushi.train("chat", data, out="run", steps=1, pieces=500)
+    assert toushi.load("run").predict(["猫"])[0] in ("pet", "other")
+
+
 def test_saved_values_come_back_as_they_were():
     class Keeper:
         names: toushi.Saved[dict[int, str]]

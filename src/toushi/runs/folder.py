@@ -32,7 +32,7 @@ from toushi.runs.format import (
 )
 from toushi.runs.weights import StoredWeights, require_room, write_weights
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
-from toushi.tasks import BUILT_IN, find_task, settings_for
+from toushi.tasks import find_task, is_built_in, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Example, HasBaselines, Metrics
 from toushi.tasks.saved import TASK_FILE
@@ -261,7 +261,7 @@ class RunFolder:
         except InputError as error:  # a setting is out of its range
             raise DamagedFile(error) from None
         # A user's task may build its model without these sizes.
-        require(config.task not in BUILT_IN or config.architecture.is_buildable(), "sizes clash")
+        require(not is_built_in(config.task) or config.architecture.is_buildable(), "sizes clash")
         return replace(config, settings=settings)
 
     def _optional(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:

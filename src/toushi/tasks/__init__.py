@@ -4,6 +4,7 @@ A folder's `__init__.py` has the task's `FLAGS`, and loads without torch.
 """
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any
@@ -17,17 +18,25 @@ if TYPE_CHECKING:
 
 BUILT_IN = ("translate", "lm", "tag", "forecast", "image", "image-text", "chat")
 ENTRY_POINTS = "toushi.tasks"
-DEFINED: dict[str, "type[Task[Any]]"] = {}  # every subclass of Task that has a name
+# Every subclass of Task that has a name: a user's, and toushi's own.
+DEFINED: dict[str, "type[Task[Any]]"] = {}
+SHIPPED: dict[str, "type[Task[Any]]"] = {}
 
 
 def task_names() -> list[str]:
     return [*dict.fromkeys([*BUILT_IN, *entry_points(group=ENTRY_POINTS).names, *DEFINED])]
 
 
+def is_built_in(name: str) -> bool:
+    """A user's task keeps its name, even if toushi has since gained a task of that name."""
+    return name in BUILT_IN and name not in DEFINED and not _is_installed(name)
+
+
 def find_task(name: str) -> "type[Task[Any]]":
-    if name in BUILT_IN:
+    if is_built_in(name):
         _built_in(f"{name}.task")
-    elif name not in DEFINED:
+        return SHIPPED[name]
+    if name not in DEFINED:
         for entry in entry_points(group=ENTRY_POINTS, name=name):
             if (task := entry.load()).name != name:  # loading it has defined it
                 raise InputError(f"The entry point '{name}' loads the task {task.name}.")
@@ -42,7 +51,7 @@ def options_for(task: str | None, command: Command) -> list[Option]:
     everyones = [*SHARED, *(own for own in built_in if isinstance(own, Option))]
     flags: Iterable[Option | str] = built_in
     if task is not None:
-        flags = _built_in(task).FLAGS if task in BUILT_IN else find_task(task).flags
+        flags = _built_in(task).FLAGS if is_built_in(task) else find_task(task).flags
     options = [option for option in everyones if option.general or option.name in flags]
     options += [own for own in flags if isinstance(own, Option)]
     return [*{option.name: option for option in options if option.command == command}.values()]
@@ -64,3 +73,8 @@ def settings_for(task: str, command: Command, values: Mapping[str, Any]) -> Sett
 
 def _built_in(module: str) -> Any:
     return import_module(f"{__name__}.{module.replace('-', '_')}")
+
+
+@cache
+def _is_installed(name: str) -> bool:
+    return bool(entry_points(group=ENTRY_POINTS, name=name))

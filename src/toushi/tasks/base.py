@@ -13,7 +13,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.readers.tables import read_labelled
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Prediction, Scores
-from toushi.tasks import DEFINED
+from toushi.tasks import DEFINED, SHIPPED
 from toushi.tasks.released import adapted
 from toushi.tasks.saved import from_files, to_files
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
@@ -45,7 +45,8 @@ class Task(ABC, Generic[Data]):
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
-            DEFINED[cls.name] = adapted(cls, Task)
+            known = SHIPPED if cls.__module__.startswith("toushi.") else DEFINED
+            known[cls.name] = adapted(cls, Task)
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
