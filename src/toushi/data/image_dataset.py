@@ -1,9 +1,8 @@
 """Find pictures and the texts that go with them, in class folders or in a table."""
 
 import os
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ import torch
 from torch import Tensor
 
 from toushi.console import counted, say, shorten
+from toushi.data.readers.folders import files_by_class
 from toushi.data.readers.images import decode_all
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, read_rows
 from toushi.data.readers.skips import Skips
@@ -26,7 +26,6 @@ QUESTION = role("question prompt 问题")
 ANSWER = role("answer 答案 回答")
 
 _SUFFIXES = role(".jpg .jpeg .jfif .png .bmp .gif .tif .tiff .webp .ppm .pgm .avif")
-_PART_NAME = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)[ _-]?(set|data|images)?", re.I)
 
 
 class Entry(NamedTuple):
@@ -50,34 +49,9 @@ class ImageExample(NamedTuple):
 ImageExamples = Stream[ImageExample]
 
 
-def visible_files(folder: Path) -> Iterator[Path]:
-    """In order, and without what systems and notebooks leave behind."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(filter(_is_visible, folders))
-        yield from (Path(parent, name) for name in sorted(filter(_is_visible, files)))
-
-
 def class_folders(folder: Path) -> list[Entry]:
-    classes = sorted(p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name))
-    files = [Entry(path, c.name) for c in classes for path in visible_files(c)]
-    entries = [entry for entry in files if entry.path.suffix.lower() in _SUFFIXES]
-    named = any(_PART_NAME.fullmatch(c.name) and _has_folders(c) for c in classes)
-    if (named and len(classes) < 4) or _repeats_subfolders(folder, entries):
-        raise InputError(
-            f"{folder} holds {shorten(', '.join(c.name for c in classes))}, which are parts of a "
-            "data set and not classes: they have class folders inside. Name the one to use; "
-            "--valid takes another. If they are classes, give a table of path and label."
-        )
-    if not entries:
-        raise InputError(
-            f"{folder} is empty of class folders with images. It needs one folder for each class, "
-            f"as in {folder / 'cat' / '1.jpg'}."
-        )
-    if others := [entry.path for entry in files if entry.path.suffix.lower() not in _SUFFIXES]:
-        say(f"Passed over {counted(len(others), 'file')} not named like images, as {others[0]}.")
-    if empty := sorted({c.name for c in classes} - {entry.text for entry in entries}):
-        say(f"{folder}: no images in {shorten(', '.join(empty))}.")
-    return entries
+    found = files_by_class(folder, lambda path: path.suffix.lower() in _SUFFIXES, "image", "1.jpg")
+    return [Entry(path, name) for path, name in found]
 
 
 def table_entries(table: Table) -> list[Entry]:
@@ -127,27 +101,6 @@ def decode(
     examples = [ImageExample(store, numbers[x.path], x.text, x.question) for x in whole]
     groups = {numbers[entry.path]: entry.group or numbers[entry.path] for entry in whole}
     return Stream(name, examples, len(examples), noun, group=lambda image: groups[image.number])
-
-
-def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
-
-
-def _repeats_subfolders(folder: Path, entries: Sequence[Entry]) -> bool:
-    """Whether two would-be classes keep their pictures in folders of the same names.
-
-    One shared name, as in cats/images and dogs/images, is only a habit.
-    """
-    inside: dict[str, set[str]] = defaultdict(set)
-    for name, parent in {(entry.text, entry.path.parent) for entry in entries}:
-        inside[name].update(part.casefold() for part in parent.relative_to(folder / name).parts)
-    owners = Counter(subfolder for names in inside.values() for subfolder in names)
-    shared = ((sum(owners[name] > 1 for name in names), len(names)) for names in inside.values())
-    return any(count > 1 and count >= total / 2 for count, total in shared)
-
-
-def _has_folders(folder: Path) -> bool:
-    return any(path.is_dir() and _is_visible(path.name) for path in folder.iterdir())
 
 
 def augmented(pixels: Tensor, generator: np.random.Generator, *, flips: bool) -> Tensor:

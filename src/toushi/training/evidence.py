@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import safetensors.torch
 
-from toushi.data.image_dataset import visible_files
+from toushi.data.readers.folders import visible_files
 from toushi.progress import progress
 from toushi.runs.folder import BASELINE_NOTES, EXAMPLE, PROBE, SUMMARY
 from toushi.runs.format import Summary

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from toushi.console import counted, say
-from toushi.data.image_dataset import visible_files
+from toushi.data.readers.folders import visible_files
 from toushi.data.readers.header import parse_columns
 from toushi.data.readers.rows import Row
 from toushi.data.readers.skips import Skips

@@ -1,0 +1,66 @@
+"""The files in a folder, and in a folder that has one folder for each class."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from toushi.console import counted, say, shorten
+from toushi.errors import InputError
+
+_PART_NAME = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)[ _-]?(set|data|images)?", re.I)
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """In order, and without what systems and notebooks leave behind."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(filter(_is_visible, folders))
+        yield from (Path(parent, name) for name in sorted(filter(_is_visible, files)))
+
+
+def files_by_class(
+    folder: Path, is_example: Callable[[Path], bool], noun: str, example: str
+) -> list[tuple[Path, str]]:
+    """Each file with the name of its class. `noun` and the file name `example` are for messages."""
+    classes = sorted(p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name))
+    files = [(path, c.name) for c in classes for path in visible_files(c)]
+    found = [(path, name) for path, name in files if is_example(path)]
+    named = any(_PART_NAME.fullmatch(c.name) and _has_folders(c) for c in classes)
+    if (named and len(classes) < 4) or _repeats_subfolders(folder, found):
+        raise InputError(
+            f"{folder} holds {shorten(', '.join(c.name for c in classes))}, which are parts of a "
+            "data set and not classes: they have class folders inside. Name the one to use; "
+            "--valid takes another. If they are classes, give a table with a column of labels."
+        )
+    if not found:
+        raise InputError(
+            f"{folder} is empty of class folders with {noun}s. It needs one folder for each class, "
+            f"as in {folder / 'cat' / example}."
+        )
+    if others := [path for path, _ in files if not is_example(path)]:
+        say(f"Passed over {counted(len(others), 'file')} not named like {noun}s, as {others[0]}.")
+    if empty := sorted({c.name for c in classes} - {name for _, name in found}):
+        say(f"{folder}: no {noun}s in {shorten(', '.join(empty))}.")
+    return found
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _repeats_subfolders(folder: Path, files: Sequence[tuple[Path, str]]) -> bool:
+    """Whether two would-be classes keep their files in folders of the same names.
+
+    One shared name, as in cats/images and dogs/images, is only a habit.
+    """
+    inside: dict[str, set[str]] = defaultdict(set)
+    for name, parent in {(name, path.parent) for path, name in files}:
+        inside[name].update(part.casefold() for part in parent.relative_to(folder / name).parts)
+    owners = Counter(subfolder for names in inside.values() for subfolder in names)
+    shared = ((sum(owners[name] > 1 for name in names), len(names)) for names in inside.values())
+    return any(count > 1 and count >= total / 2 for count, total in shared)
+
+
+def _has_folders(folder: Path) -> bool:
+    return any(path.is_dir() and _is_visible(path.name) for path in folder.iterdir())
