@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from toushi.config.recipe import Recipe
 from toushi.data.batching import Shift
 from toushi.models.architecture import Architecture
+from toushi.tasks.exhibits import Exhibits
 from toushi.validation import Count, DamagedFile, require
 
 FORMAT_VERSION = 2  # 1 lacks only what a translator's task.json has for its pipeline
@@ -62,6 +63,7 @@ class Summary:
     shift: dict[str, int] | None = None  # where the data's two sides slip apart
     overlap: dict[str, int] | None = None  # validation inputs that training has too
     count: int = 0  # of the examples that were scored; 0 if the run does not say
+    exhibits: Exhibits = field(default_factory=Exhibits)
 
     def __post_init__(self) -> None:
         require(not self.shift or {*self.shift} == {*Shift._fields}, "its shift is partial")

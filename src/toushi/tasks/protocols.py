@@ -22,6 +22,7 @@ from toushi.errors import InputError
 from toushi.models.image_embedding import ImageSpec
 from toushi.models.outputs import Loss, Outcome, Outcomes, Reply
 from toushi.tasks import BUILT_IN, find_task
+from toushi.tasks.exhibits import Exhibits
 from toushi.tasks.explanation import Explanation
 
 Metrics = dict[str, float]
@@ -70,6 +71,12 @@ class HasConsistencyLoss(Protocol):
 class Calibratable(Protocol):
     def calibrate(self, model: Any, valid: Any) -> None:
         """When training ends, with the best weights. The task's files are then saved again."""
+
+
+@runtime_checkable
+class HasExhibits(Protocol):
+    def exhibits(self, model: Any, train: Any, valid: Any) -> Exhibits:
+        """For the report, when training ends."""
 
 
 @runtime_checkable

@@ -123,7 +123,7 @@ def _train(
     resuming: bool = False,
     extending: bool = False,
 ) -> None:
-    folder, world, reporter = job.folder, job.world, Reporter(job, splits.valid, publish)
+    folder, world, reporter = job.folder, job.world, Reporter(job, splits, publish)
     if job.config.settings.freeze:
         examples = Encoded(*(frozen_features(job, trainer.model, part) for part in examples))
     order = planning.batch_order(job.config.recipe, examples.train)

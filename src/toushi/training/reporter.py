@@ -14,12 +14,13 @@ from toushi.runs.format import Config, Summary
 from toushi.tasks import settings_for
 from toushi.tasks.protocols import (
     Calibratable,
+    HasExhibits,
     HasValidationScore,
     Previewable,
     sample,
     warn_if_beaten,
 )
-from toushi.training.job import Job, Limits
+from toushi.training.job import Job, Limits, Splits
 from toushi.training.planning import seconds_allowed
 
 PREVIEW_EVERY_SECONDS = 10
@@ -30,9 +31,10 @@ Publisher = Callable[[RunFolder, Config, bool], None]
 
 
 class Reporter:
-    def __init__(self, job: Job, valid: Any, publish: Publisher) -> None:
-        self.job, self.task, self.valid, self.publish = job, job.task, valid, publish
-        self.scored = sample(job.task, valid, job.task.scored_in_training)
+    def __init__(self, job: Job, splits: Splits, publish: Publisher) -> None:
+        self.job, self.task, self.publish = job, job.task, publish
+        self.train, self.valid = splits.train, splits.valid
+        self.scored = sample(job.task, self.valid, job.task.scored_in_training)
         self.options = settings_for(job.task.name, "evaluate", {})
 
     def begin(self) -> float:
@@ -80,6 +82,8 @@ class Reporter:
                 for name, content in self.task.files().items():
                     job.folder.write(name, content)
             scores = self.task.evaluate(best, self.scored, self.options)
+            if isinstance(self.task, HasExhibits):
+                self.summary.exhibits = self.task.exhibits(best, self.train, self.valid)
         self._preview(best, best_step)
         del best  # the doctor loads its own
         self.summary.metrics, self.summary.count = scores.metrics, scores.count

@@ -1,0 +1,17 @@
+"""What a task gives a page to show besides its scores."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Listing:
+    """A table. Its title and its header are keys of the report's words, or else shown as given."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str | int | float]]
+
+
+@dataclass
+class Exhibits:
+    listings: list[Listing] = field(default_factory=list)
