@@ -68,6 +68,7 @@ def start(
         world.broadcast(create)
         job = Job(folder, config, task, world, hardware, started)
         trainer = Trainer(job, with_lora(model, config, old_rows))
+        lock.callback(trainer.disconnect)
         _train(job, trainer, TrainingState(), splits, examples, publish)
 
 
@@ -89,6 +90,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
         model = unmerged(model, folder, config) if config.settings.lora else model
         # A fine-tuned run has its first weights until it has a checkpoint.
         trainer = Trainer(job, model if config.init else planning.new_model(task, config))
+        lock.callback(trainer.disconnect)
         state, summary = checkpoints.load_checkpoint(job, trainer), folder.summary()
         if state.finished and summary and summary.metrics and not extending:
             say(f"{folder.path} is already finished, after {counted(state.step, 'step')}.")

@@ -195,6 +195,10 @@ class Trainer:
             saved = {int(k): v for k, v in _by_prefix(parts[f"optimizer{number}"]).items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
 
+    def disconnect(self) -> None:
+        """Before the processes part. If torch's wrapper outlives their group, it can deadlock."""
+        self.objective = None
+
     def release(self) -> None:
         """Give the memory back, since scoring loads the best weights anew."""
         self.optimizers.clear()
