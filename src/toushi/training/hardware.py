@@ -16,6 +16,7 @@ from toushi.errors import InputError
 from toushi.training.distributed import World
 
 CPU = torch.device("cpu")
+NARROW = 64
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _DTYPES |= {str(dtype).removeprefix("torch."): dtype for dtype in _DTYPES.values()}
 
@@ -91,6 +92,12 @@ class Hardware:
         else:  # no falling back: the others would wait for this card for ever
             torch.cuda.set_device(device := choose_device(f"cuda:{world.local_rank}"))
         return cls(device, _DTYPES.get(settings.precision or "auto") or fastest_dtype(device))
+
+    def for_width(self, width: int, settings: Settings) -> "Hardware":
+        """In a narrow model, converting to bfloat16 costs a CPU more than the products save."""
+        is_free = self.device.type == "cpu" and settings.precision in (None, "auto")
+        is_free &= self.dtype == torch.bfloat16
+        return Hardware(self.device, torch.float32) if is_free and width < NARROW else self
 
     def autocast(self) -> torch.autocast:
         mixed = self.dtype != torch.float32

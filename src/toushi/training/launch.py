@@ -48,6 +48,7 @@ def start(
         (initial or task).fit(splits.train, budget)
         examples = encode(task, splits)
         architecture, recipe = (initial or task).plan(examples.train, budget)
+        hardware = hardware.for_width(architecture.d_model, settings)
         recipe = planning.complete(recipe, architecture, settings, examples.train, size)
         if not settings.freeze:
             planning.require_memory(architecture, recipe, examples.train, hardware, settings)
@@ -86,6 +87,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
     this_time = config.settings.replaced(**changes.given())
     with _resources(this_time) as (world, hardware), ExitStack() as lock:
         world.broadcast(lambda: lock.enter_context(folder.locked()))
+        hardware = hardware.for_width(config.architecture.d_model, this_time)
         job = Job(folder, config, task, world, hardware, started)
         model = unmerged(model, folder, config) if config.settings.lora else model
         # A fine-tuned run has its first weights until it has a checkpoint.
