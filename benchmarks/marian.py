@@ -28,7 +28,7 @@ def train(folder, pairs, seconds):
         batches.append(batch)
     optimizer, began = torch.optim.AdamW(model.parameters(), fused=True), time.monotonic()
     while (spent := (time.monotonic() - began) / seconds) < 1:
-        optimizer.param_groups[0]["lr"] = 0.003 * min(10 * spent, 1 - spent)
+        optimizer.param_groups[0]["lr"] = 0.001 * min(10 * spent, 1 - spent)
         model(**batches[torch.randint(len(batches), ())]).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
