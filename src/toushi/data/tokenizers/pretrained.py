@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from toushi.data.tokenizers.bpe import labels_for
-from toushi.errors import needing_extra
-from toushi.validation import DamagedFile, require
+from toushi.errors import InputError, needing_extra
+from toushi.validation import DamagedFile, Size, require
 
 TOKENIZER_FILE = "tokenizer.json"
 
@@ -65,12 +66,24 @@ class BytePieces(_Pretrained):
         return labels_for([self.piece_bytes[index] for index in ids])
 
 
+@dataclass
+class PieceCounts:
+    """What a run keeps beside BERT's tokenizer.json."""
+
+    size: Size
+    positions: Size
+
+    def require_room_for(self, max_length: int, unit: str) -> None:
+        if max_length > (most := self.positions - 2):
+            raise InputError(f"This model reads at most {most:,} {unit}. Lower --max-length.")
+
+
 class WordPieces(_Pretrained):
     """BERT's: each word is one or more pieces, and [CLS] and [SEP] stand around the sentence."""
 
     def __init__(self, content: bytes, size: int, positions: int) -> None:
         super().__init__(content, size)
-        self.positions = positions
+        self.positions, self.counts = positions, PieceCounts(size, positions)
         special = ("[CLS]", "[SEP]", "[UNK]")
         require(set(special) <= set(self.pieces), f"the tokenizer lacks one of {' '.join(special)}")
         self._start, self._end, self._unknown = map(self.pieces.index, special)
@@ -82,7 +95,10 @@ class WordPieces(_Pretrained):
         while lengths.sum() > self.positions - 2:
             lengths = lengths.clip(max=lengths.max() - 1)
         kept = (piece for ids, n in zip(spelt, lengths, strict=True) for piece in ids[:n])
-        return np.array([self._start, *kept, self._end], np.int32), 1 + lengths.cumsum() - lengths
+        return np.array(self.framed(kept), np.int32), 1 + lengths.cumsum() - lengths
+
+    def framed(self, ids: Iterable[int]) -> list[int]:
+        return [self._start, *ids, self._end]
 
     def labels(self, words: Sequence[str]) -> list[str]:
         return [self.pieces[index] for index in self.read(words)[0]]

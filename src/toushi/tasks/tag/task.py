@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
-from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
+from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, PieceCounts, WordPieces
 from toushi.errors import InputError
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
@@ -54,12 +54,6 @@ WORDS_FOR_THE_BASELINE = 200_000
 
 
 @dataclass
-class Imported:
-    size: Size
-    positions: Size
-
-
-@dataclass
 class CommonestTags:
     words: dict[str, str]
     otherwise: str
@@ -74,7 +68,7 @@ class Tag(Task[Sentences]):
     max_length: Saved[Size]  # in words
     tags: Saved[Sequence[str]] = ()
     clues: Saved[list[str] | None] = None  # the known word features
-    imported: Saved[Imported | None] = None
+    imported: Saved[PieceCounts | None] = None
     expected_tags: set[str] | None = None
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Sentences:
@@ -115,7 +109,7 @@ class Tag(Task[Sentences]):
     def adopt(self, pretrained: Pretrained) -> bool:
         if isinstance(pretrained, PretrainedEncoder):
             self.tokenizer, self.tags = pretrained
-            self.imported = Imported(len(self.tokenizer), self.tokenizer.positions)
+            self.imported = self.tokenizer.counts
             self.max_length = min(self.tokenizer.positions - 2, MAX_IMPORTED_LENGTH)
         return isinstance(pretrained, PretrainedEncoder)
 
@@ -136,14 +130,10 @@ class Tag(Task[Sentences]):
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
         self.expected_tags, self.max_length = None, self.settings.max_length or self.max_length
-        if (
-            isinstance(self.tokenizer, WordPieces)
-            and self.max_length > self.tokenizer.positions - 2
-        ):
-            raise InputError(
-                f"This model reads at most {self.tokenizer.positions - 2:,} words. "
-                "Lower --max-length."
-            )
+        if self.imported:
+            self.imported.require_room_for(self.max_length, "words")
+        elif self.clues is None:
+            raise InputError(f"--init {self.settings.init} is no tagger, and no imported BERT.")
 
     def examples(self, data: Sentences, *, training: bool) -> Examples:
         numbers, limit = {tag: number for number, tag in enumerate(self.tags)}, self.max_length
