@@ -71,7 +71,7 @@ def logit_lens(model: nn.Module, explanation: Explanation) -> list[list[tuple[st
 def _step_logits(output: Tensor, explanation: Explanation) -> Tensor:
     """(steps, choices). A model may give logits for only the last of its positions, or just one."""
     if output.dim() == 2:
-        return output
+        return output / explanation.temperature
     length = len([*explanation.labels.values()][-1])
     return output[0, [step.position - length for step in explanation.steps]]
 

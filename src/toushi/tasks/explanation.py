@@ -51,6 +51,8 @@ class Explanation:
     overlay: Overlay | None = None
     timeline: Timeline | None = None
     name_of: Callable[[int], str] = str  # a choice, given its number
+    evidence: Sequence[tuple[str, float]] = ()  # each word, and what it adds to the log-odds
+    temperature: float = 1.0  # divides the model's logits, to calibrate them
 
 
 def steps_of(
