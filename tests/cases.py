@@ -8,6 +8,7 @@ from samples import (
     conversations,
     grammar_pairs,
     readings,
+    reviews,
     tagged_sentences,
     write_conversations,
     write_pairs,
@@ -70,4 +71,11 @@ def chat(folder):
     return Case(train, test, inputs, LLAMA | {"max_length": 64, "batch_tokens": 256})
 
 
-CASES = dict(zip(BUILT_IN, [translate, lm, tag, forecast, image, image_text, chat], strict=True))
+def classify(folder):
+    train, test = (write_pairs(folder / f"{n}.tsv", reviews(n, seed=n)) for n in (600, 100))
+    return Case(train, test, ["good", "the film was not really good", "鱻 dull " * 200], {})
+
+
+CASES = dict(
+    zip(BUILT_IN, [translate, lm, tag, forecast, image, image_text, chat, classify], strict=True)
+)

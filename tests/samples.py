@@ -139,3 +139,28 @@ def conversations(count, seed):
 def write_conversations(path, found):
     path.write_text("".join(json.dumps({"messages": messages}) + "\n" for messages in found))
     return path
+
+
+def reviews(count, seed):
+    """The label hangs on one word, and on whether "not" stands before it."""
+    generator = random.Random(seed)
+    others = ["the", "film", "plot", "was", "really", "这部", "电影", "I", "thought", "it"]
+    for _ in range(count):
+        words = generator.choices(others, k=generator.randint(2, 7))
+        word, label = generator.choice([("good", "liked"), ("dull", "disliked"), ("长", "long")])
+        if label != "long" and generator.random() < 0.5:
+            word, label = f"not really {word}", {"liked": "disliked", "disliked": "liked"}[label]
+        words.insert(generator.randrange(len(words)), word)
+        yield " ".join(words), label
+
+
+def shops(count, seed, months=(40, 90)):
+    """A long table of monthly series with one season, and each its own size, start and length."""
+    generator, tables = np.random.default_rng(seed), []
+    for number in range(count):
+        start, length = generator.integers(60), generator.integers(*months)
+        dates = pd.date_range("2000-01", periods=start + length, freq="MS")[start:]
+        shape = 2 + np.sin(dates.month * np.pi / 6) + 0.2 * generator.normal(size=length)
+        sales = (10 ** generator.uniform(-3, 6) * shape).to_numpy()
+        tables.append(pd.DataFrame({"shop": f"s{number}", "month": dates, "sales": sales}))
+    return pd.concat(tables, ignore_index=True)

@@ -33,6 +33,16 @@ def test_a_tagger_runs_at_any_batch_and_length(run_of, tmp_path):
     torch.testing.assert_close(torch.from_numpy(logits), run.model(ids), atol=1e-3, rtol=0)
 
 
+def test_a_text_classifier_has_the_same_label_and_confidence(run_of, tmp_path):
+    run, text = run_of("classify")[0], "这部 film was Blorp"
+    label, confidence = example_output(run, text, tmp_path).split("\t")
+    ours = next(run.predictions([[text]]))
+    assert (label, float(confidence)) == (
+        ours.output,
+        pytest.approx(ours.details["confidence"], abs=1e-3),
+    )
+
+
 def test_an_image_classifier_names_the_same_class(run_of, tmp_path):
     run, case = run_of("image")
     assert [example_output(run, case.inputs[1], tmp_path)] == run.predict(case.inputs[1:2])

@@ -16,7 +16,7 @@ from toushi.errors import InputError, unknown
 if TYPE_CHECKING:
     from toushi.tasks.base import Task
 
-BUILT_IN = ("translate", "lm", "tag", "forecast", "image", "image-text", "chat")
+BUILT_IN = ("translate", "lm", "tag", "forecast", "image", "image-text", "chat", "classify")
 ENTRY_POINTS = "toushi.tasks"
 # Every subclass of Task that has a name: a user's, and toushi's own.
 DEFINED: dict[str, "type[Task[Any]]"] = {}

@@ -169,13 +169,23 @@ class PretrainedEncoder(NamedTuple):
     labels: list[str]  # empty without a head
 
 
+class PretrainedClassifier(NamedTuple):
+    tokenizer: WordPieces
+    labels: list[str]
+
+
 class PretrainedVision(NamedTuple):
     spec: ImageSpec
     labels: list[str]
 
 
 Pretrained = (
-    PretrainedDecoder | PretrainedChat | PretrainedTranslator | PretrainedEncoder | PretrainedVision
+    PretrainedDecoder
+    | PretrainedChat
+    | PretrainedTranslator
+    | PretrainedEncoder
+    | PretrainedClassifier
+    | PretrainedVision
 )
 
 

@@ -22,7 +22,7 @@ def role(names: str) -> Role:
 SOURCE = role("source src input original 原文 源语言 源文 源文本")
 TARGET = role("target tgt trg output translation translated reference 译文 目标语言 翻译 目标文本")
 LABEL = role("label class category target 标签 类别")
-_TEXT = role("text sentence review input 文本 句子")
+TEXT = role("text sentence review input 文本 句子")
 _LANGUAGES = role(
     "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "
     "cmn deu eng fra jpn kor rus spa zho "
@@ -230,7 +230,7 @@ def read_labelled(
     """Tables of texts with a label each."""
     rows, groups = [], dict[str, str]()
     for path in paths:
-        table, skips = Table(path, [_TEXT, LABEL], columns, group=group), Skips(str(path))
+        table, skips = Table(path, [TEXT, LABEL], columns, group=group), Skips(str(path))
         found = [cells for _, cells in table.rows(skips)]
         skips.report(len(found), "Each row needs a text and its label; --columns picks them.")
         rows += [(text, label) for text, label, *_ in found]

@@ -31,7 +31,8 @@ function outputView({ text }, output, details) {
       element("span", { class: tag === "O" ? "outside" : "" }, element("span", {}, tagged[n]), element("small", {}, tag))));
   }
   const candidates = details.n_best?.map((one) => [one.output, one.score.toFixed(3)])
-    ?? details.top?.map((one) => [one.output, percent(one.probability)]);
+    ?? details.top?.map((one) => [one.output, percent(one.probability)])
+    ?? (details.probabilities && Object.entries(details.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 5).map(([label, p]) => [label, percent(p)]));
   return [element("p", { class: "text output" }, typeof output === "string" ? output : details.text), candidates ? table(candidates) : []].flat();
 }
 

@@ -63,6 +63,7 @@ class Tag(Task[Sentences]):
     name = "tag"
     unit = "word"
     thread_safe = True
+    starts_from = ("classify",)
 
     tokenizer: WordFeatures | WordPieces
     max_length: Saved[Size]  # in words

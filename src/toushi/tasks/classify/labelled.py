@@ -1,0 +1,113 @@
+"""Read texts with a label each, from tables or from a folder for each class."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from toushi.console import counted, say, shorten
+from toushi.data.readers.folders import files_by_class
+from toushi.data.readers.rows import Row
+from toushi.data.readers.skips import Skips
+from toushi.data.readers.tables import LABEL, TEXT, Table, role
+from toushi.data.readers.text import MAX_ROW_BYTES, read_lines, suffix
+from toushi.data.sampling import Stream
+from toushi.errors import InputError
+
+_TEXT = TEXT | role("content comment message utterance tweet document query 评论 内容 正文 评价")
+_LABEL = LABEL | role("labels intent sentiment topic rating polarity 分类 情感 意图 类型")
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".eml")
+_ROWS_TO_TELL_BY = 20
+
+
+class Labelled(NamedTuple):
+    text: str
+    label: str
+    group: str = ""
+
+
+Texts = Stream[Labelled]
+
+
+def read_texts(
+    paths: Sequence[Path], columns: str | None, group: str | None, known: Collection[str]
+) -> Texts:
+    """Each label gets its spelling among the `known` ones, or else its commonest."""
+    rows: list[Labelled] = []
+    for path in paths:
+        if path.is_dir() and (columns or group):
+            raise InputError(f"{path} is a folder, so it has no columns for --columns or --group.")
+        rows += _folder(path) if path.is_dir() else _table(path, columns, group, known)
+    name = ", ".join(map(str, paths))
+    spelling = _spellings(name, Counter(row.label for row in rows), known)
+    rows = [row._replace(label=spelling[row.label]) for row in rows]
+    return Stream(name, rows, len(rows), "text", lambda row: row.group or row.text, 0.1)
+
+
+def _folder(folder: Path) -> list[Labelled]:
+    def is_text(path: Path) -> bool:
+        return suffix(path) in _TEXT_SUFFIXES or suffix(path)[1:].isdecimal()
+
+    rows, empty = [], []
+    for path, label in files_by_class(folder, is_text, "text", "1.txt"):
+        if text := "\n".join(read_lines(path, quiet=True)).strip():
+            rows.append(Labelled(text, label))
+        else:
+            empty.append(path)
+    if not rows:
+        raise InputError(f"{folder}: every file is empty. Each needs one text.")
+    if empty:
+        say(f"{folder}: skipped {counted(len(empty), 'empty file')}, as {empty[0]}.")
+    return rows
+
+
+def _table(
+    path: Path, columns: str | None, group: str | None, known: Collection[str]
+) -> list[Labelled]:
+    table, skips = Table(path, [_TEXT, _LABEL], columns, group=group), Skips(str(path))
+    rows = list(table.rows(skips, longest=MAX_ROW_BYTES))
+    skips.report(len(rows), "Each row needs a text and its label; --columns picks them.")
+    keys = {*map(_key, known)}
+    if (
+        not columns
+        and _likeness_to_labels(rows, 0, keys) > _likeness_to_labels(rows, 1, keys) + 0.3
+    ):
+        say(f"{path}: the label comes before the text; --columns picks others.")
+        rows = [Row(line, [cells[1], cells[0], *cells[2:]]) for line, cells in rows]
+    if not table.header.row and _is_header(rows, keys):
+        say(f"{path}: line {rows[0].line} is a header, since no other row has its label.")
+        del rows[0]
+    return [Labelled(*cells) for _, cells in rows]
+
+
+def _likeness_to_labels(rows: list[Row], column: int, known: set[str]) -> float:
+    """The share of its cells that are known labels, or that repeat another cell."""
+    cells = [_key(row.cells[column][:200]) for row in rows[:: len(rows) // 5000 + 1]]
+    return max(sum(cell in known for cell in cells), len(cells) - len(set(cells))) / len(cells)
+
+
+def _is_header(rows: list[Row], known: set[str]) -> bool:
+    """Two short names, above rows none of whose labels stands alone."""
+    counts = Counter(_key(row.cells[1]) for row in rows)
+    alone = [label for label, count in counts.items() if count == 1 and label not in known]
+    text, label = rows[0].cells[:2]
+    is_short = text.count(" ") < 2 and len(text) <= (20 if text.isascii() else 4)
+    return len(rows) >= _ROWS_TO_TELL_BY and alone == [_key(label)] and is_short
+
+
+def _key(label: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+
+
+def _spellings(name: str, counts: Counter[str], known: Collection[str]) -> dict[str, str]:
+    chosen = {_key(label): label for label in known}
+    spelling, others = {}, defaultdict(list)
+    for label, _ in counts.most_common():
+        spelling[label] = label if label in known else chosen.setdefault(_key(label), label)
+        if spelling[label] != label:
+            others[spelling[label]].append(repr(label))
+    if others:
+        merged = "; ".join(f"{', '.join(some)} as {label!r}" for label, some in others.items())
+        say(f"{name}: labels that differ only in case or spacing are one: {shorten(merged, 200)}.")
+    return spelling

@@ -1,0 +1,71 @@
+import pytest
+from samples import reviews, write_pairs
+
+from toushi import InputError
+from toushi.tasks.classify.grams import words_of
+from toushi.tasks.classify.labelled import read_texts
+
+ROWS = list(reviews(30, seed=0))
+
+
+def read(path, known=()):
+    return [row[:2] for row in read_texts([path], None, None, known)]
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "line"),
+    [
+        ("a.csv", "\ufeffMy reviews;\r\n\r\nReview;Sentiment\r\n", "{0};{1}\r\n"),
+        ("a.csv", "id,label,评论\n", "7,{1},{0}\n"),
+        ("a.tsv", "", "{1}\t{0}\n"),
+        ("a.csv", "v1,v2\n", "{1},{0}\n"),
+        ("a.csv", "Kommentar,Klasse\n", '"{0}", {1}\n'),
+        ("a.jsonl", "", '{{"intent": "{1}", "utterance": "{0}"}}\n'),
+    ],
+)
+def test_a_table_as_people_save_it(tmp_path, name, top, line):
+    (tmp_path / name).write_bytes((top + "".join(line.format(*row) for row in ROWS)).encode())
+    assert read(tmp_path / name) == ROWS
+
+
+def test_a_runs_labels_tell_the_columns_of_a_short_file(tmp_path):
+    assert read(write_pairs(tmp_path / "a.tsv", [("Liked", "fine")]), ["liked"]) == [
+        ("fine", "liked")
+    ]
+
+
+def test_a_folder_for_each_class(tmp_path, capsys):
+    files = {
+        "pos/1.txt": "fine\r\nfilm\n",
+        "pos/.DS_Store": "x",
+        "neg/20713": "差",
+        "neg/2.TXT": " ",
+    }
+    for name, text in (files | {"neg/cover.png": "x"}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text.encode())
+    assert read(tmp_path) == [("差", "neg"), ("fine\nfilm", "pos")]
+    assert "skipped 1 empty file" in capsys.readouterr().err
+    (tmp_path / "neg/3.txt").write_bytes("差".encode("gb18030"))
+    with pytest.raises(InputError, match=r"3\.txt, line 1: this is not UTF-8"):
+        read(tmp_path)
+
+
+def test_labels_that_differ_in_case_or_spacing_are_one(tmp_path, capsys):
+    labels = ["Very good", "very  good", "Very good", "VERYGOOD", "bad"]
+    path = write_pairs(tmp_path / "a.tsv", [("text", "label"), *zip("abcde", labels, strict=True)])
+    assert [label for _, label in read(path)] == ["Very good"] * 4 + ["bad"]
+    assert "'very  good', 'VERYGOOD' as 'Very good'" in capsys.readouterr().err
+
+
+def test_words_in_any_script():
+    assert words_of("我爱NLP2, हिन्दी don't 👨‍👩‍👧", 99) == [
+        *"我爱",
+        "NLP2",
+        ",",
+        "हिन्दी",
+        "don",
+        "'",
+        "t",
+        "👨‍👩‍👧",
+    ]
