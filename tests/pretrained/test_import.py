@@ -15,6 +15,7 @@ from samples import (
     grammar_pairs,
     interrupt_at,
     log_of,
+    reviews,
     tagged_sentences,
     write_pairs,
     write_tagged,
@@ -97,9 +98,7 @@ def test_gpt2_has_the_same_logits_and_the_same_greedy_text(imported, tmp_path, o
     assert "self-attention" in run.inspect("I have", lang="en").html
 
 
-@pytest.mark.parametrize(
-    "kind", ["BertModel", "BertForPreTraining", "BertForSequenceClassification"]
-)
+@pytest.mark.parametrize("kind", ["BertModel", "BertForPreTraining", "BertForMultipleChoice"])
 def test_a_bare_bert_has_the_same_vectors_and_asks_for_fine_tuning(imported, cli, kind):
     run, theirs = imported(kind, layer_norm_eps=0.01)
     ids = torch.tensor([[2, 5, 6, 33, 3], [2, 7, 3, 0, 0]])
@@ -117,6 +116,32 @@ def test_a_bert_with_tags_gives_one_for_every_word(imported):
     close(run.model(ids), logits)
     assert run.predict(["may ab"]) == [["XYZ"[n] for n in logits[0, 1:3].argmax(-1)]]
     assert len(run.predict(["\u200b 鱻 " + "abcdefghij " * 200])[0]) == 202
+
+
+def test_a_bert_with_a_head_for_whole_texts_classifies_at_once(imported, tmp_path):
+    run, theirs = imported("BertForSequenceClassification", id2label=dict(enumerate("XYZ")))
+    ids = torch.tensor([[2, 5, 6, 33, 3], [2, 7, 3, 0, 0]])
+    close(run.model(ids), logits := theirs(ids, attention_mask=ids != 0).logits)
+    ours = next(run.predictions([["May ab", "b " * 500]])).details["probabilities"]
+    assert [ours[label] for label in "XYZ"] == pytest.approx(logits[0].softmax(-1).tolist(), 1e-4)
+    assert [word for word, _ in run.explain("may ab").evidence] == ["may", "ab"]
+    data = write_tagged(tmp_path / "tagged.txt", tagged_sentences(30, seed=0))
+    tagger = toushi.train("tag", data, init=run.path, out=tmp_path / "tagger", steps=1, lr=0.0)
+    close(tagger.model.encode(ids[:1]), theirs.bert(ids[:1]).last_hidden_state)
+
+
+@pytest.mark.parametrize("how", [{}, {"freeze": True}, {"lora": 4}])
+def test_a_bare_bert_learns_to_classify(imported, tmp_path, how):
+    rows = [
+        (text, "长" in text)
+        for text, _ in reviews(200, seed=0)
+        if "电" not in text and "这" not in text
+    ]
+    data, settings = write_pairs(tmp_path / "a.tsv", rows), EXACT | how | {"steps": 60, "lr": 0.01}
+    run = toushi.train(
+        "classify", data, init=imported("BertModel")[0].path, out=tmp_path / "a", **settings
+    )
+    assert run.evaluate(data)["metrics"]["macro_f1"] > (0.6 if "freeze" in how else 0.9)
 
 
 def test_an_imported_tagger_may_open_a_span_with_i(imported):

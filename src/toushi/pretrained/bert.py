@@ -11,9 +11,10 @@ from toushi.models.architecture import Architecture
 from toushi.pretrained.encoder import ENCODER, ENCODER_RULES, LAYER, EncoderFamily
 from toushi.pretrained.family import Rule
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles, is_a
-from toushi.tasks.protocols import Pretrained, PretrainedEncoder
+from toushi.tasks.protocols import Pretrained, PretrainedClassifier, PretrainedEncoder
 from toushi.validation import Size
 
+WHOLE_TEXT = "ForSequenceClassification"
 _NORMALIZER_OPTIONS = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}
 _NORMALIZER_OPTIONS |= {"tokenize_chinese_chars": "handle_chinese_chars"}
 
@@ -22,6 +23,7 @@ _NORMALIZER_OPTIONS |= {"tokenize_chinese_chars": "handle_chinese_chars"}
 class Bert(EncoderFamily):
     vocab_size: Size
     max_position_embeddings: Size
+    problem_type: str | None = None
 
     prefix = "bert."
     required: ClassVar = {
@@ -45,6 +47,7 @@ class Bert(EncoderFamily):
         # The heads of pretraining, and of question answering.
         Rule(r"cls.predictions(.decoder|.transform.dense|.transform.LayerNorm)?", None),
         Rule("cls.seq_relationship|qa_outputs", None),
+        Rule("pooler.dense", "pooler"),
         *ENCODER_RULES,
     ]
 
@@ -60,4 +63,9 @@ class Bert(EncoderFamily):
             files.override(normalizer, _NORMALIZER_OPTIONS)
         content = json.dumps(tokenizer, ensure_ascii=False).encode()
         pieces = WordPieces(content, self.vocab_size, self.max_position_embeddings)
+        one_of_several = self.problem_type in (None, "single_label_classification")
+        if one_of_several and len(weights.get("output.bias", ())) > 1 and self.has_head(WHOLE_TEXT):
+            return PretrainedClassifier(pieces, self.labels(weights, WHOLE_TEXT))
+        for name in ("pooler.weight", "pooler.bias"):
+            weights.pop(name, None)
         return PretrainedEncoder(pieces, self.labels(weights, "ForTokenClassification"))

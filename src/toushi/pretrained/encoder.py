@@ -15,7 +15,7 @@ ENCODER_RULES = [
     Rule(LAYER + "attention.output.dense", ENCODER + "self_attention.output"),
     Rule(LAYER + "intermediate.dense", ENCODER + "feed_forward.expand"),
     Rule(LAYER + "output.dense", ENCODER + "feed_forward.contract"),
-    Rule("pooler.dense", None),  # a head for whole inputs, which no classifier here reads
+    Rule("pooler.dense", None),  # part of a head for whole inputs
     Rule("classifier", "output"),
 ]
 
@@ -46,11 +46,15 @@ class EncoderFamily(Family):
             norm_epsilon=self.layer_norm_eps,
         )
 
+    def has_head(self, head: str) -> bool:
+        return any(head in name for name in self.architectures or [])
+
     def labels(self, weights: dict[str, Tensor], head: str) -> list[str]:
         """The names of what the head chooses from. A head of another kind is taken out."""
         if "output.bias" not in weights:
             return []
-        if head not in (kinds := " ".join(self.architectures or [])):
+        if not self.has_head(head):
+            kinds = " ".join(self.architectures or [])
             say(f"Left out the head of {kinds or 'the model'}, which fits none of toushi's tasks.")
             weights.pop("output.weight", None)
             del weights["output.bias"]

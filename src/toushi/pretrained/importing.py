@@ -64,13 +64,15 @@ def import_run(name: str, folder: RunFolder) -> Config:
     if not isinstance(getattr(model, "output", None), nn.Identity):
         say(f"Try: toushi predict {folder.path} INPUT")
     else:
-        say(
-            "It needs fine-tuning before it can predict: "
-            f"toushi train {task.name} DATA --init {folder.path} --out RUN"
-        )
+        say("It needs fine-tuning before it can predict:")
+        for heir in [task.name, *(x for x in BUILT_IN if task.name in find_task(x).starts_from)]:
+            say(f"  toushi train {heir} DATA --init {folder.path} --out RUN")
     return config
 
 
 def _task_for(pretrained: Pretrained) -> Task[Any]:
     tasks = (find_task(name)(settings_for(name, "train", {})) for name in BUILT_IN)
-    return next(task for task in tasks if isinstance(task, Importable) and task.adopt(pretrained))
+    for task in tasks:
+        if isinstance(task, Importable) and task.adopt(pretrained):
+            return task
+    raise InputError("A task of your own has the name of the task that this model needs.")
