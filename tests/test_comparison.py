@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from samples import grammar_pairs, write_pairs
 from scipy import stats
 
@@ -36,7 +37,7 @@ def test_every_task_tells_a_spoilt_run_from_itself(trained):
     if run.task not in ("lm", "forecast"):  # theirs are taken over stretches
         assert same["scores"][0] == pytest.approx(metrics[same["metric"]])
     spoilt = toushi.load(run.path)
-    for parameter in spoilt.model.parameters():
+    for parameter in [*spoilt.model.parameters(), getattr(spoilt.model, "ridge", torch.ones(1))]:
         parameter.data.normal_(std=0.3)
     spoilt.path = "spoilt"
     result = toushi.compare(spoilt, run, case.test)

@@ -64,7 +64,7 @@ def _probe(
     steps, first, last = log[-1]["step"], log[0]["loss"], log[-1]["loss"]
     if steps < MIN_STEPS or first is None or last is None:
         return
-    if last > 0.7 * first and not config.init:
+    if last > 0.7 * first and not (config.init or task.starts_fitted):
         untrained = mean_loss(new_model(task, config).eval(), batch)
         if loss > 0.95 * untrained:
             change = "higher" if config.recipe.lr < 1e-3 else "lower"

@@ -36,6 +36,7 @@ class Task(ABC, Generic[Data]):
     # Whether threads may run `loss` at once: it changes nothing, and only toushi's dropout draws.
     thread_safe: ClassVar[bool] = False
     starts_from: ClassVar[Sequence[str]] = ()  # other tasks whose runs --init takes
+    starts_fitted: ClassVar[bool] = False  # whether `fit` alone makes a useful model
     shows_starting_model: ClassVar[bool] = False  # whether that run's model is a baseline
     scored_in_training: ClassVar[int] = 300  # validation examples, when it ends
     upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from toushi.tasks.explanation import Timeline
+
 
 @dataclass
 class Listing:
@@ -15,3 +17,4 @@ class Listing:
 @dataclass
 class Exhibits:
     listings: list[Listing] = field(default_factory=list)
+    timelines: list[Timeline] = field(default_factory=list)

@@ -39,6 +39,7 @@ class Timeline(NamedTuple):
     past: list[float | None]
     future: list[list[float]]  # the forecast, then any bands
     patch: int
+    truth: Sequence[float | None] = ()  # of the future, where it is known
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from toushi.models.image_embedding import ImageSpec
 from toushi.models.outputs import Loss, Outcome, Outcomes, Reply
 from toushi.tasks import BUILT_IN, find_task
 from toushi.tasks.exhibits import Exhibits
-from toushi.tasks.explanation import Explanation
+from toushi.tasks.explanation import Explanation, Timeline
 
 Metrics = dict[str, float]
 
@@ -44,6 +44,12 @@ class Splittable(Protocol):
 
     def sample(self, data: Any, size: int) -> Any:
         """About `size` examples at most, the same ones every time."""
+
+
+@runtime_checkable
+class Continuable(Protocol):
+    def continued(self, train: Any, valid: Any) -> Any:
+        """The data of --valid, with whatever it needs of the training data that it follows."""
 
 
 @runtime_checkable
@@ -110,6 +116,12 @@ class HasExample(Protocol):
 class Inspectable(Protocol):
     def explain(self, model: Any, text: str, options: Settings) -> Explanation:
         """One prediction, with a name for each position."""
+
+
+@runtime_checkable
+class Plottable(Protocol):
+    def timelines(self, model: Any, text: str, most: int) -> tuple[list[Timeline], list[str]]:
+        """One input's prediction as lines to draw, and its notices."""
 
 
 @runtime_checkable

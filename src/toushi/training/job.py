@@ -12,7 +12,7 @@ from toushi.errors import InputError
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import sample, split
+from toushi.tasks.protocols import Continuable, sample, split
 from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
 from toushi.validation import Count, Size
@@ -49,6 +49,8 @@ def read_splits(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) ->
     columns, task.group_column = task.settings.columns, task.settings.group
     train, task.group_column = task.read(data, columns), None
     train, held_out = (train, task.read(valid, columns)) if valid else split(task, train)
+    if valid and isinstance(task, Continuable):
+        held_out = task.continued(train, held_out)
     may_overlap = bool(valid) or train is held_out
     return Splits(train, sample(task, held_out, MAX_VALIDATION_EXAMPLES), may_overlap)
 

@@ -7,7 +7,8 @@ from samples import TINY, readings
 from sklearn.linear_model import Ridge
 
 import toushi
-from toushi.tasks.forecast.scores import fit_ridge
+from toushi.tasks.forecast.linear import fit_ridge
+from toushi.tasks.forecast.windows import Windows
 
 SIZES = {"context": 48, "horizon": 12}
 
@@ -15,6 +16,10 @@ SIZES = {"context": 48, "horizon": 12}
 def save(table, path):
     table.to_csv(path, index=False)
     return path
+
+
+def windows_of(run, path):
+    return Windows.within(run._task.read([path], None), run._task.spec)
 
 
 @pytest.fixture(scope="module")
@@ -79,20 +84,19 @@ def test_the_scaler_sees_training_rows_only(run, tmp_path):
 def test_empty_cells_are_filled_from_the_past(run, tmp_path):
     table = readings(60)
     table.loc[20:29, "load"] = np.nan
-    windows = run._task.spec.windows(run._task.read([save(table, tmp_path / "a.csv")], None))
-    assert (windows.values[0, 0, 20:30] == windows.values[0, 0, 19]).all()
-    assert not windows.seen[0, 0, 20:30].any()
+    past, seen, *_ = next(windows_of(run, save(table, tmp_path / "a.csv")).parts()).inputs
+    assert (past[0, 20:30] == past[0, 19]).all()
+    assert not seen[0, 20:30].any()
 
 
 def test_ridge_equals_scikit_learns(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("toushi.tasks.forecast.scores._RIDGE_PENALTIES", [3.0])
-    windows = run._task.spec.windows(
-        run._task.read([save(readings(200), tmp_path / "a.csv")], None)
-    )
-    stretches = windows.values.reshape(-1, 60).astype(float)
+    monkeypatch.setattr("toushi.tasks.forecast.linear._RIDGE_PENALTIES", [3.0])
+    windows = windows_of(run, save(readings(200), tmp_path / "a.csv"))
+    scaled = (readings(200)[["load", "heat"]] - run._task.spec.mean) / run._task.spec.deviation
+    stretches = np.lib.stride_tricks.sliding_window_view(scaled, 60, axis=0).reshape(-1, 60)
     theirs = Ridge(3.0).fit(stretches[:, :48], stretches[:, 48:])
     np.testing.assert_allclose(
-        fit_ridge(windows, 2), np.vstack([theirs.coef_.T, theirs.intercept_]), atol=1e-5
+        fit_ridge(windows), np.vstack([theirs.coef_.T, theirs.intercept_]), atol=1e-5
     )
 
 
@@ -113,10 +117,12 @@ def test_other_columns_inform_a_target(tmp_path):
     assert list(run.predict([data])[0][0]) == ["late"]
 
 
-def test_a_winning_baseline_a_constant_column_and_a_formula_are_handled(cli, tmp_path):
+def test_a_short_validation_a_constant_column_and_a_formula_are_handled(cli, tmp_path):
     data = save(readings(300).rename(columns={"load": "=1+1"}).assign(flat=7), tmp_path / "a.csv")
     notices = cli("train", "forecast", data, "--steps", 1, "--out", tmp_path / "run").err
-    assert "The baseline ridge beats the model" in notices
+    assert "ridge regression forecasts alone" in notices
+    result = toushi.load(tmp_path / "run").evaluate(data)
+    assert result["metrics"] == result["baselines"]["ridge"]
     assert "flat is constant" in notices
     table = pd.read_csv(io.StringIO(cli("predict", tmp_path / "run", data).out))
     assert list(table) == ["time", "'=1+1", "heat", "flat"]
@@ -129,3 +135,32 @@ def test_too_few_rows_get_settings_that_fit(tmp_path):
         toushi.train("forecast", data, out=tmp_path / "run", **SIZES)
     run = toushi.train("forecast", data, out=tmp_path / "run", context=9, horizon=6, steps=1)
     assert len(run.predict([data])[0]) == 6
+
+
+def test_a_column_that_stopped_long_ago_is_reported_and_left_blank(run, cli, tmp_path):
+    table = readings(300)
+    table.loc[295:, "load"], table.loc[200:, "heat"] = np.nan, np.nan
+    data = save(pd.concat([table, readings(301)[300:].assign(heat=np.nan)]), tmp_path / "a.csv")
+    result = cli("predict", run.path, data)
+    rows = pd.read_csv(io.StringIO(result.out))
+    assert (rows["load"].notna().all(), rows.filter(like="heat").isna().all(axis=None)) == (
+        True,
+        True,
+    )
+    assert "stopped long ago: heat." in result.err
+    said = cli("train", "forecast", data, "--steps", 1, "--out", tmp_path / "run").err
+    assert "stopped long before its end: heat." in said
+
+
+def test_a_far_level_is_taken_as_the_new_one(run, tmp_path):
+    table = readings(60).eval("load = load - 4800")
+    bands = pd.DataFrame(run.predict([save(table, tmp_path / "a.csv")])[0])
+    assert bands["load"].max() < 1000  # and not back at the 5,000 of training
+
+
+def test_what_was_never_negative_stays_so(tmp_path):
+    table = readings(300).assign(load=lambda x: (x["load"] - 5050).clip(lower=0))
+    data, settings = save(table, tmp_path / "a.csv"), SIZES | {"steps": 1, "quantiles": "0.1,0.9"}
+    run = toushi.train("forecast", data, out=tmp_path / "run", **settings)
+    lowest = pd.DataFrame(run.predict([data])[0]).min()
+    assert lowest["load_q0.1"] == 0 > lowest["heat_q0.1"]

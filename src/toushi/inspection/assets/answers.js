@@ -45,18 +45,27 @@ function forecastView(rows, details) {
   // The CSV has the columns' order, which an object loses if their names are numbers.
   const csv = details.text, header = csv.slice(0, csv.indexOf("\n")), time = details.time_column;
   const names = Object.keys(rows[0]).sort((a, b) => header.indexOf(a) - header.indexOf(b));
-  const targets = names.filter((name) => name !== time && !names.some((other) => name.startsWith(`${other}_q0.`)));
-  const times = rows.map((row, n) => String(row[time] ?? n + 1)), column = (name) => rows.map((row) => row[name]);
-  const chart = element("div", { class: "columns" });
-  const show = (target) => {
-    const bands = names.filter((name) => name.startsWith(`${target}_q0.`)).map(column);
-    chart.replaceChildren(savable(forecastChart(target, times, column(target), bands), `${words.forecast} · ${target}`));
+  const keys = details.series_columns ?? [];
+  const targets = names.filter((name) => name !== time && !keys.includes(name) && !names.some((other) => name.startsWith(`${other}_q0.`)));
+  const bySeries = new Map();
+  for (const row of rows) {
+    const key = keys.map((name) => row[name]).join(" · ");
+    (bySeries.get(key) ?? bySeries.set(key, []).get(key)).push(row);
+  }
+  const choices = [...bySeries.keys()].flatMap((key) => targets.map((target) => [key, target]));
+  const title = (choice) => choice.filter(Boolean).join(" · "), view = element("div", {});
+  const show = ([key, target]) => {
+    const own = bySeries.get(key), column = (name) => own.map((row) => row[name]);
+    const times = own.map((row, n) => String(row[time] ?? n + 1)), name = title([key, target]);
+    const bands = names.filter((other) => other.startsWith(`${target}_q0.`)).map(column);
+    const chart = own[0][target] === null ? [] : savable(forecastChart(name, times, column(target), bands), `${words.forecast} · ${name}`);
+    view.replaceChildren(element("div", { class: "columns" }, chart), table(own.map((row) => names.map((other) => row[other] ?? "")), names));
   };
-  show(targets[0]);
-  const onchange = (event) => show(targets[event.target.selectedIndex]);
+  show(choices[0]);
+  const onchange = (event) => show(choices[event.target.selectedIndex]);
   return [
-    targets.length > 1 ? element("select", { onchange, "aria-label": words.forecast }, targets.map((name) => element("option", {}, name))) : [],
-    chart, table(rows.map((row) => names.map((name) => row[name])), names),
+    choices.length > 1 ? element("select", { onchange, "aria-label": words.forecast }, choices.map((choice) => element("option", {}, title(choice)))) : [],
+    view,
     element("button", { class: "save", onclick: () => download("forecast.csv", `\ufeff${csv}\n`, "text/csv") }, words.save_csv),
   ].flat();
 }

@@ -11,6 +11,7 @@ FLAGS = (
     Option("targets", str, "The columns to forecast, as in a,b; the rest inform them.", fixed=True),
     Option("quantiles", str, "Prediction bands, as in 0.1,0.9.", fixed=True),
     Option("seasons", bool, "Embeddings for the hour, weekday and month.", True, fixed=True),
+    Option("series", str, "The column that names the series in a long table, or none.", fixed=True),
     Option("time_column", str, "The column of times, or none."),
     Option("time_format", str, "How the times are written, in the codes of Python's strftime."),
     Option("decimal", Literal[".", ","], "The decimal mark."),

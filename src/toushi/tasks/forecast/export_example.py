@@ -1,6 +1,7 @@
 """In this folder: echo HISTORY.csv | python example.py
 
-The CSV must be regular, oldest first, with no empty cells. Values are in its own units.
+The CSV must hold one series: regular, at least a context long, oldest first, with no empty cells.
+Values are in its own units.
 """
 
 import json

@@ -10,6 +10,9 @@ from torch.nn import functional as F
 from toushi.models.architecture import Architecture
 from toushi.nn.embedding import added_positions
 from toushi.nn.module import Dropout, Observable, linear
+from toushi.validation import Positive, Share
+
+MAX_LEVEL = 6  # deviations from the training mean; a window that is further out has moved for good
 
 
 @dataclass(frozen=True)
@@ -18,9 +21,32 @@ class Shape:
     horizon: int
     patch: int
     targets: int
-    helpers: int  # columns that inform the targets; 0 if each target stands alone
+    helpers: int  # further signals, such as other columns
     seasons: int  # places in all the cycles together
     bands: list[float]  # quantiles other than 0.5, ascending
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What validation data has shown of the trained model."""
+
+    trust: Share = 1.0  # the share of its correction to the linear forecast that is kept
+    widening: Positive = 1.0  # of its bands
+
+
+def linear_forecast(past: Tensor, weights: Tensor) -> Tensor:
+    """(batch, context) -> (batch, horizon). The last row of `weights` is the intercept."""
+    varies = past.abs().amax(1, keepdim=True) > 1e-6  # a constant column is all 0, and stays so
+    with torch.autocast(past.device.type, enabled=False):  # bfloat16 would blur a high level
+        return past @ weights[:-1] + weights[-1] * varies
+
+
+def variation(centre: Tensor, unit: Tensor) -> Tensor:
+    """What scaling a window hides: how small its swings are beside its level. About -3 to 1.5.
+
+    Growth of 5% a year is many deviations of a steady series, and few of a wild one.
+    """
+    return (unit / (centre.abs() + unit).clamp(min=1e-30)).clamp(min=0.01).log().float() + 1.5
 
 
 class Forecaster(Observable):
@@ -28,9 +54,17 @@ class Forecaster(Observable):
 
     observed = ("normalised", "forecast")
 
-    def __init__(self, shape: Shape, architecture: Architecture) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        architecture: Architecture,
+        ridge: Tensor | None,
+        calibration: Calibration,
+    ) -> None:
         super().__init__()
-        self.shape, width = shape, architecture.d_model
+        self.shape, self.calibration, width = shape, calibration, architecture.d_model
+        # Much of most series is linear in its past. The model learns what ridge regression misses.
+        self.ridge = None if ridge is None else nn.Buffer(ridge, persistent=False)
         patches = math.ceil(shape.context / shape.patch)
         self.seasons = nn.Embedding(max(shape.seasons, 1), width)  # each hour, weekday and month
         self.patches = linear((2 + shape.helpers) * shape.patch, width)
@@ -39,7 +73,6 @@ class Forecaster(Observable):
         self.dropout = Dropout(architecture.dropout)
         self.encoder = architecture.encoder_stack()
         self.output = nn.Linear(patches * width, shape.horizon * (1 + len(shape.bands)))
-        # Much of most series is linear in its past. This path leaves the stack only the rest.
         self.shortcut = nn.Linear(shape.context, shape.horizon)
         # Normalising hides the level, yet an unusual level often drifts back to the usual one.
         self.drift = nn.Linear(1, shape.horizon, bias=False)
@@ -54,9 +87,11 @@ class Forecaster(Observable):
         helpers: Tensor,  # (batch, helpers, context)
         column: Tensor,  # (batch,): which target this is
         phases: Tensor,  # (batch, cycles, context)
+        calibration: Calibration | None = None,  # in place of its own
     ) -> Tensor:
         """(batch, horizon, 1 + bands): the forecast, then each band."""
         context, horizon = self.shape.context, self.shape.horizon
+        calibration = calibration or self.calibration
         # Each window is measured against its own past, so a level never met before is no surprise.
         level = past.mean(1, keepdim=True)
         spread = ((past - level).square().mean(1, keepdim=True) + 1e-6).sqrt()
@@ -73,9 +108,14 @@ class Forecaster(Observable):
         outputs = self.output(self.dropout(tokens).flatten(1)) / math.sqrt(tokens.size(-1))
         outputs = outputs.float().unflatten(1, (horizon, -1))
 
-        middle = (self.shortcut(x).float() + outputs[..., 0]) * spread + level
-        middle = middle + level * self.drift.weight.T
-        bands = middle.detach()[..., None] + self.band_offsets(outputs[..., 1:], spread.detach())
+        start, familiar = level, level
+        if self.ridge is not None:  # it draws a series back to its usual level, but only so far
+            familiar = level.clamp(-MAX_LEVEL, MAX_LEVEL)
+            start = linear_forecast(past - (level - familiar), self.ridge) + (level - familiar)
+        correction = (self.shortcut(x).float() + outputs[..., 0]) * spread
+        middle = start + calibration.trust * (correction + familiar * self.drift.weight.T)
+        offsets = self.band_offsets(outputs[..., 1:], spread.detach())
+        bands = middle.detach()[..., None] + calibration.widening * offsets
         return self.observe("forecast", torch.cat([middle[..., None], bands], dim=-1))
 
     def band_offsets(self, outputs: Tensor, spread: Tensor) -> Tensor:
@@ -84,28 +124,3 @@ class Forecaster(Observable):
         steps = F.softplus(outputs + 0.5) * spread[..., None]
         lower = -steps[..., :below].flip(-1).cumsum(-1).flip(-1)
         return torch.cat([lower, steps[..., below:].cumsum(-1)], dim=-1)
-
-
-class UnscaledForecaster(nn.Module):
-    """The form that is exported: the scaler is inside, and all targets come at once."""
-
-    def __init__(self, model: Forecaster, mean: list[float], deviation: list[float]) -> None:
-        super().__init__()
-        self.model = model
-        self.mean, self.deviation = (
-            nn.Buffer(torch.tensor(mean)),
-            nn.Buffer(torch.tensor(deviation)),
-        )
-
-    def forward(self, history: Tensor, phases: Tensor) -> Tensor:
-        """(batch, context, columns) -> (batch, horizon, targets, 1 + bands)."""
-        targets, x = self.model.shape.targets, ((history - self.mean) / self.deviation).mT
-
-        def for_each_target(given: Tensor) -> Tensor:
-            return given[:, None].expand(-1, targets, -1, -1).flatten(0, 1)
-
-        past, column = x[:, :targets].flatten(0, 1), torch.arange(targets).repeat(x.size(0))
-        seen, helpers = torch.ones_like(past, dtype=torch.bool), x[:, : self.model.shape.helpers]
-        scaled = self.model(past, seen, for_each_target(helpers), column, for_each_target(phases))
-        scaled = scaled.unflatten(0, (-1, targets)).transpose(1, 2)
-        return scaled * self.deviation[:targets, None] + self.mean[:targets, None]

@@ -1,101 +1,75 @@
-"""Errors of a forecast, and the two simple methods that every model is shown beside."""
+"""The errors of a forecast: over all windows, for each series, and by stretch of time."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from toushi.models.outputs import Outcome, Outcomes
-from toushi.tasks.forecast.windows import Windows
+from toushi.tasks.forecast.windows import Part, Windows
 
-# From windows and target columns, (examples,) each, to (examples, horizon, 1 + bands).
-Forecast = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-_RIDGE_EXAMPLES = 60_000
-_RIDGE_PENALTIES = (0.01, 1.0, 100.0, 10_000.0)
+Forecast = Callable[[Part], np.ndarray]  # (windows, horizon, 1 + bands), in the file's units
 
 
-def errors(forecast: Forecast, windows: Windows, targets: int) -> dict[str, float]:
+def error_sums(forecast: Forecast, windows: Windows) -> dict[str, np.ndarray]:
+    """For each metric, (windows, targets, 2): the sum over what was measured, and its count."""
+    shape = len(windows), windows.spec.targets, 2
+    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(shape))
+    for part in windows.parts():
+        guess = forecast(part)
+        miss, unit = abs(guess[..., 0] - part.truth), np.where(part.unit > 0, part.unit, np.nan)
+        terms = {"mse": (miss / unit) ** 2, "mae": miss / unit}
+        mase = {"mase": miss / windows.naive_errors(part)}
+        # Among series of all kinds, a few flat contexts would decide the other two.
+        terms = mase | terms if windows.spec.series_columns else terms | mase
+        if guess.shape[2] > 2:
+            inside = (guess[..., 1] <= part.truth) & (part.truth <= guess[..., -1])
+            terms["coverage"] = np.where(np.isnan(miss), np.nan, inside)
+        for name, x in terms.items():
+            sums[name][part.rows, part.columns] = np.stack(
+                [np.nansum(x, 1), np.isfinite(x).sum(1)], 1
+            )
+    return sums
+
+
+def errors(forecast: Forecast, windows: Windows) -> dict[str, float]:
     """Sums over every measured value of every window, divided once."""
-    sums: dict[str, float] = {"mse": 0.0, "mae": 0.0}
-    count = 0
-    for rows, columns in windows.in_parts(targets):
-        seen = windows.seen[rows, columns, windows.context :]
-        truth = windows.values[rows, columns, windows.context :][seen]
-        guess = forecast(rows, columns)[seen].astype(np.float64)
-        sums["mse"] += np.square(guess[:, 0] - truth).sum()
-        sums["mae"] += np.abs(guess[:, 0] - truth).sum()
-        if guess.shape[1] > 2:
-            inside = (guess[:, 1] <= truth) & (truth <= guess[:, -1])
-            sums["coverage"] = sums.get("coverage", 0) + inside.sum()
-        count += len(truth)
-    return {name: float(total / max(count, 1)) for name, total in sums.items()}
+    totals = {name: x.sum((0, 1)) for name, x in error_sums(forecast, windows).items()}
+    return {name: float(total / count) for name, (total, count) in totals.items() if count}
 
 
-def error_outcomes(forecast: Forecast, windows: Windows, targets: int, stride: int) -> Outcomes:
-    """Windows that overlap err alike, so those that start within one horizon are one example.
+def worst_windows(forecast: Forecast, windows: Windows, most: int) -> list[tuple[int, int, float]]:
+    """Of the series' columns with the highest MASE, each one's worst window, and that MASE."""
+    sums = error_sums(forecast, windows)["mase"]
+    by_series = np.zeros((len(windows.series.keys), *sums.shape[1:]))
+    np.add.at(by_series, windows.owners, sums)
+    mase, found = by_series[..., 0] / by_series[..., 1].clip(min=1), []
+    for owner, column in zip(
+        *np.unravel_index((-mase).argsort(None)[:most], mase.shape), strict=True
+    ):
+        if mase[owner, column]:
+            row = (sums[:, column, 0] * (windows.owners == owner)).argmax()
+            found.append((int(row), int(column), float(mase[owner, column])))
+    return found
 
-    Two runs may scale the data otherwise, so errors are relative to each column's variance here.
+
+def error_outcomes(forecast: Forecast, windows: Windows) -> Outcomes:
+    """Windows that overlap err alike, so a series' that start within one horizon are one example.
+
+    Two runs may scale a wide table otherwise, so its errors are relative to its variance here.
     """
-    horizon, sums = windows.horizon, np.zeros((len(windows), 2))
-    first_values = windows.values[:, :targets, windows.context]
-    variances = first_values.var(0).astype(np.float64).clip(min=1e-12)
-    for rows, columns in windows.in_parts(targets):
-        seen = windows.seen[rows, columns, windows.context :]
-        misses = forecast(rows, columns)[..., 0] - windows.values[rows, columns, windows.context :]
-        squares = (np.square(misses) * seen).sum(1) / variances[columns]
-        np.add.at(sums, rows, np.stack([squares, seen.sum(1)], axis=1))
-    starts, examples = windows.context + stride * np.arange(len(windows)), {}
-    for rows in np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts // horizon)) + 1):
-        (total, count), first, last = sums[rows].sum(0).tolist(), starts[rows[0]], starts[rows[-1]]
-        name = f"{horizon} steps from rows {first + 1} to {last + 1}"
+    spec, series, by_metric = windows.spec, windows.series, error_sums(forecast, windows)
+    metric = "mase" if spec.series_columns else "relative_mse"
+    sums = by_metric["mase" if spec.series_columns else "mse"]
+    if not spec.series_columns:
+        variances = windows.filled[windows.origins, : spec.targets].var(0)
+        sums[..., 0] /= (variances / np.square(spec.deviation[: spec.targets])).clip(min=1e-12)
+    starts, examples = windows.origins - series.starts[windows.owners], {}
+    is_new = (np.diff(starts // spec.horizon) != 0) | (np.diff(windows.owners) != 0)
+    for rows in np.split(np.arange(len(starts)), np.flatnonzero(is_new) + 1):
+        (total, count), (first, last) = sums[rows].sum((0, 1)).tolist(), starts[rows[[0, -1]]] + 1
+        name = series.title(
+            windows.owners[rows[0]], f"{spec.horizon} steps from rows {first} to {last}"
+        )
         examples[name] = Outcome(name, "", "", total / max(count, 1), (total, count))
-    return Outcomes("relative_mse", examples)
-
-
-def seasonal_naive(windows: Windows, period: int) -> Forecast:
-    """Repeat the last cycle."""
-    period = min(period, windows.context)
-    sources = windows.context - period + np.arange(windows.horizon) % period
-    return lambda rows, columns: windows.values[rows[:, None], columns[:, None], sources, None]
-
-
-def ridge(windows: Windows, weights: np.ndarray) -> Forecast:
-    """A linear map from a column's context to its horizon, the same for all columns."""
-    return lambda rows, columns: (_inputs(windows, rows, columns) @ weights)[..., None]
-
-
-def fit_ridge(windows: Windows, targets: int) -> np.ndarray:
-    """(context + 1, horizon). The penalty is the one that does best on the last fifth."""
-    total = len(windows) * targets
-    numbers = np.linspace(0, total - 1, min(total, _RIDGE_EXAMPLES)).astype(np.int64)
-    early, late = (
-        _products(windows, *np.divmod(part, targets))
-        for part in np.split(numbers, [len(numbers) * 4 // 5])
-    )
-
-    def solve(xx: np.ndarray, xy: np.ndarray, penalty: float) -> np.ndarray:
-        return np.linalg.solve(xx + np.diag([penalty] * windows.context + [1e-6]), xy)
-
-    def late_error(penalty: float) -> float:  # |XW - Y|², less the constant |Y|²
-        weights = solve(*early, penalty)
-        return float((weights * (late[0] @ weights - 2 * late[1])).sum())
-
-    return solve(early[0] + late[0], early[1] + late[1], min(_RIDGE_PENALTIES, key=late_error))
-
-
-def _inputs(windows: Windows, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    past = windows.values[rows, columns, : windows.context]
-    return np.concatenate([past, np.ones((len(rows), 1))], axis=1)
-
-
-def _products(windows: Windows, rows: np.ndarray, columns: np.ndarray) -> tuple[Any, Any]:
-    """XᵀX and XᵀY, a part at a time."""
-    xx = np.zeros((windows.context + 1, windows.context + 1))
-    xy = np.zeros((windows.context + 1, windows.horizon))
-    for start in range(0, len(rows), 4096):
-        part = rows[start : start + 4096], columns[start : start + 4096]
-        x = _inputs(windows, *part)
-        xx += x.T @ x
-        xy += x.T @ windows.values[*part, windows.context :]
-    return xx, xy
+    return Outcomes(metric, examples)

@@ -14,12 +14,13 @@ Cycles = dict[Cycle, Size]  # how many places each has
 
 def find_period(series: Series) -> int:
     """Rows in the shortest cycle of the calendar, or else in one seen in the values; 1 if none."""
-    grid = series.grid
+    grid, rows = series.grid, series.lengths.max()
     lengths = {"months": [12], "weekdays": [5], "milliseconds": [DAY, 7 * DAY, 364 * DAY]}
     for length in lengths.get(grid.unit, []):
-        if length % grid.step == 0 and 1 < length / grid.step <= len(series) / 2:
+        if length % grid.step == 0 and 1 < length / grid.step <= rows / 2:
             return int(length / grid.step)
-    return _repeating_lag(series.values[-20_000:])
+    longest = series.starts[series.lengths == rows][:50]
+    return _repeating_lag(np.hstack([series.values[n : n + rows][-20_000:] for n in longest]))
 
 
 def find_cycles(series: Series, period: int) -> Cycles:
@@ -38,7 +39,7 @@ def find_cycles(series: Series, period: int) -> Cycles:
     return {
         name: places
         for name, (places, days, coarsest) in cycles.items()
-        if step <= coarsest and len(series) * step >= 3 * days
+        if step <= coarsest and series.lengths.max() * step >= 3 * days
     }
 
 

@@ -1,7 +1,7 @@
 """What a forecasting run decides from its training rows, and keeps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Self
 
 import numpy as np
@@ -10,15 +10,16 @@ from msgspec import Meta
 from toushi.config.options import Settings
 from toushi.console import counted, say
 from toushi.errors import InputError
-from toushi.tasks.forecast.model import Shape
-from toushi.tasks.forecast.seasons import Cycles, find_cycles, find_period, phases
-from toushi.tasks.forecast.series import Series, column_named
-from toushi.tasks.forecast.windows import Windows
+from toushi.tasks.forecast.columns import column_named
+from toushi.tasks.forecast.model import Calibration, Shape
+from toushi.tasks.forecast.seasons import Cycles, find_cycles, find_period
+from toushi.tasks.forecast.series import Series
 from toushi.validation import Positive, Share, Size, require
 
 VALIDATION_SHARE = 0.15
 MAX_DEFAULT_CONTEXT = 512
-MAX_DEVIATIONS = 1e9  # from the mean; the model squares its input in float32
+PATCHES = 14
+VALIDATION_WINDOWS = 300  # of many series, each holds out only its share of these
 
 Rows = Annotated[int, Meta(ge=1, le=2**14)]
 
@@ -38,6 +39,10 @@ class ForecastSpec:
     period: Annotated[int, Meta(ge=1, le=10**18)]
     cycles: Cycles
     quantiles: list[Share]
+    # With these, each window is scaled by its own context, in place of `mean` and `deviation`.
+    series_columns: list[str] = field(default_factory=list)
+    never_negative: list[str] = field(default_factory=list)  # columns
+    calibration: Calibration | None = None  # None if the model does not start from ridge
 
     def __post_init__(self) -> None:
         fits = self.targets <= len(self.columns) == len(self.mean) == len(self.deviation)
@@ -50,7 +55,7 @@ class ForecastSpec:
         named = (column_named(name.strip(), train.columns, train.name) for name in asked)
         targets = [*dict.fromkeys(named)]
         columns = targets + [name for name in train.columns if name not in targets]
-        mean, deviation = [], []
+        mean, deviation, never_negative = [], [], []
         for name in columns:
             values = train.values[:, train.columns.index(name)]
             if not len(values := values[np.isfinite(values)]):
@@ -59,10 +64,16 @@ class ForecastSpec:
                 )
             if constant := values.min() == values.max():
                 say(f"{train.name}: the column {name} is constant in the training rows.")
+            if values.min() >= 0 or train.key_columns:  # there, each series' history decides
+                never_negative.append(name)
             mean.append(float(values.mean()))
             deviation.append(1.0 if constant else float(values.std()))
-        # About 14 patches, and whole cycles where those are of a like size.
-        patch = period if 8 <= context / period <= 24 else math.ceil(context / 14)
+        rounds = context / period  # patches are whole cycles, unless the context has too few
+        patch = (
+            period * max(round(rounds / PATCHES), 1)
+            if rounds >= 3
+            else math.ceil(context / PATCHES)
+        )
         cycles = find_cycles(train, period) if settings.seasons else {}
         return cls(
             columns=columns,
@@ -77,68 +88,90 @@ class ForecastSpec:
             patch=patch,
             period=period,
             cycles=cycles,
+            series_columns=train.key_columns,
+            never_negative=never_negative,
+            calibration=Calibration(),
             quantiles=_parse_quantiles(settings.quantiles),
         )
 
     @property
+    def informing_columns(self) -> int:
+        return len(self.columns) if self.targets < len(self.columns) else 0
+
+    @property
     def shape(self) -> Shape:
-        helpers = len(self.columns) if self.targets < len(self.columns) else 0
+        helpers = self.informing_columns + bool(self.series_columns)  # and their `variation`
         bands = [quantile for quantile in self.quantiles if quantile != 0.5]
         seasons = sum(self.cycles.values())
         return Shape(self.context, self.horizon, self.patch, self.targets, helpers, seasons, bands)
 
-    def windows(self, series: Series) -> Windows:
-        """`series` has this setup's columns, in any order and letter case."""
-        require_rows(series, self.context, self.horizon)
-        order = [
-            series.columns.index(column_named(n, series.columns, series.name)) for n in self.columns
-        ]
-        scaled = np.empty((len(series), len(order)), np.float32)
-        for place, column in enumerate(order):
-            values = (series.values[:, column] - self.mean[place]) / self.deviation[place]
-            if len(far := series.values[abs(values) > MAX_DEVIATIONS, column]):
-                raise InputError(
-                    f"{series.name}: {far[0]:g} in {self.columns[place]} is far beyond the values "
-                    "that the run learned from. If it stands for a gap, leave the cell empty."
-                )
-            scaled[:, place] = values
-        places = phases(series.grid, series.offset + np.arange(len(series)), self.cycles)
-        return Windows(series, scaled, places, self.context, self.horizon)
+    @property
+    def least_history(self) -> int:
+        """Rows before a window that is learned from or scored."""
+        return least_history(self.context, self.period, bool(self.series_columns))
 
     def describe(self) -> str:
         time = f"column {self.time_column}, a row {self.frequency}" if self.time_column else "none"
         cycle = f"a cycle of {self.period} rows" if self.period > 1 else "no cycle"
         others = len(self.columns) - self.targets
         helped = f", with the help of {counted(others, 'other column')}" if others else ""
+        each = f" for each {', '.join(self.series_columns)}" if self.series_columns else ""
         return (
             f"Time: {time}; {cycle}; seasonal embeddings: {', '.join(self.cycles) or 'none'}.\n"
-            f"Forecasting {', '.join(self.columns[: self.targets])[:300]}{helped}: "
+            f"Forecasting {', '.join(self.columns[: self.targets])[:300]}{each}{helped}: "
             f"horizon {self.horizon}, context {self.context}, patches of {self.patch} rows."
         )
 
 
 def choose_sizes(series: Series, settings: Settings) -> tuple[int, int, int]:
     """Context, horizon and period. The context is four horizons or three cycles, if rows allow."""
-    rows = len(series)
-    period = find_period(series.rows(0, rows - round(rows * VALIDATION_SHARE)))
-    horizon = settings.horizon or max(min(period if period > 1 else 12, rows // 6, 96), 1)
+    rows = int(np.median(series.lengths))
+    period = find_period(series.cut(0, series.lengths - _validation_rows(series)))
+    are_many = len(series.lengths) >= 10  # then a few windows of each are enough
+    longest = rows // (3 if are_many else 6)
+    horizon = settings.horizon or max(min(period if period > 1 else 12, longest, 96), 1)
     ideal = min(max(4 * horizon, 3 * period, 96), max(MAX_DEFAULT_CONTEXT, horizon))
-    context = max(min(ideal, (rows - 2 * horizon) // 4), 2)
+    if series.key_columns:  # other series tell what a longer past would
+        ideal = min(max(2 * horizon, 4 * period, 24), ideal)
+    room = rows - horizon if are_many else (rows - 2 * horizon) // 4
+    context = max(min(ideal, room), 2)
     if period <= (rows - 2 * horizon) / 2 and period <= MAX_DEFAULT_CONTEXT * 3:
         context = max(context // period, 1) * period
     return settings.context or context, horizon, period
 
 
+def least_history(context: int, period: int, is_long: bool) -> int:
+    return min(context, max(period, 4)) if is_long else context
+
+
+def held_out(series: Series, context: int, horizon: int, period: int) -> np.ndarray:
+    """How many of its last rows each series gives to validation; 0 if it is too short."""
+    least = least_history(context, period, bool(series.key_columns))
+    require_rows(series, least, horizon, horizons=2)
+    rows = _validation_rows(series)
+    if series.key_columns:  # the latest rows are the best to learn from
+        rows = rows.clip(max=horizon - 1 + math.ceil(VALIDATION_WINDOWS / len(rows)))
+    rows = np.minimum(rows.clip(min=horizon), series.lengths - least - horizon)
+    return np.where(rows >= horizon, rows, 0)
+
+
 def require_rows(series: Series, context: int, horizon: int, horizons: int = 1) -> None:
-    if len(series) < (needed := context + horizons * horizon):
-        fitting = max(min(horizon, len(series) // 5), 1)
-        shorter = max((len(series) - 2 * fitting) // 2, 2)
-        advice = f"train with --context {shorter} --horizon {fitting}"
+    if (rows := int(series.lengths.max())) < (needed := context + horizons * horizon):
+        fitting = max(min(horizon, rows // 5), 1)
+        shorter = max((rows - 2 * fitting) // 2, 2)
+        name = f"The longest series of {series.name}" if series.key_columns else series.name
+        advice = f", or train with --context {shorter} --horizon {fitting}" if rows >= 4 else ""
+        if horizons == 1:
+            advice += ". To score what follows another file: toushi evaluate RUN HISTORY FILE"
         raise InputError(
-            f"{series.name} has {counted(len(series), 'row')}, but a context of {context} and a "
+            f"{name} has {counted(rows, 'row')}, but a context of {context} and a "
             f"horizon of {horizon} need {needed}{' with validation' if horizons > 1 else ''}. "
-            f"Add earlier rows{f', or {advice}' if len(series) >= 4 else ''}."
+            f"Add earlier rows{advice}."
         )
+
+
+def _validation_rows(series: Series) -> np.ndarray:
+    return (series.lengths * VALIDATION_SHARE).round().astype(int)
 
 
 def _parse_quantiles(text: str | None) -> list[float]:

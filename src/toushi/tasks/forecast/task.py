@@ -1,19 +1,18 @@
 """Forecasting: from the last rows of some measurements, the next ones."""
 
-import csv
-import io
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import safetensors.torch
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from toushi.console import counted, muted, say, shorten
 from toushi.data.batching import Batch, Examples
@@ -21,32 +20,36 @@ from toushi.errors import InputError
 from toushi.models.outputs import Outcomes, device_of
 from toushi.paths import user_path
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
+from toushi.tasks.exhibits import Exhibits
 from toushi.tasks.explanation import Explanation, Timeline, capped
-from toushi.tasks.forecast.model import Forecaster, UnscaledForecaster
-from toushi.tasks.forecast.scores import (
-    Forecast,
-    error_outcomes,
-    errors,
-    fit_ridge,
-    ridge,
-    seasonal_naive,
+from toushi.tasks.forecast import learning
+from toushi.tasks.forecast.answers import (
+    as_csv,
+    forecast_notices,
+    forecast_rows,
+    stopped_columns,
+    timeline,
 )
-from toushi.tasks.forecast.series import Layout, Series, column_named, read_series
-from toushi.tasks.forecast.spec import VALIDATION_SHARE, ForecastSpec, choose_sizes, require_rows
-from toushi.tasks.forecast.windows import Windows
-from toushi.tasks.protocols import Example, Graph, example_program
+from toushi.tasks.forecast.columns import column_named
+from toushi.tasks.forecast.exporting import onnx_graph
+from toushi.tasks.forecast.linear import fit_ridge, ridge, seasonal_naive
+from toushi.tasks.forecast.model import Calibration, Forecaster
+from toushi.tasks.forecast.reading import Layout, read_series
+from toushi.tasks.forecast.scores import Forecast, error_outcomes, errors, worst_windows
+from toushi.tasks.forecast.series import Series
+from toushi.tasks.forecast.spec import ForecastSpec, choose_sizes, held_out, least_history
+from toushi.tasks.forecast.windows import Part, Windows
+from toushi.tasks.protocols import Example, Graph, Metrics
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.sizing import Budget
 from toushi.validation import convert, parse, require
 
 Model = Forecaster
 
-# Overlapping windows hold far less to learn than their number suggests, so the model is small.
-SMALL = Architecture(d_model=16, n_heads=2, d_ff=32, encoder_layers=2, dropout=0.4)
-LARGE = Architecture(d_model=48, n_heads=2, d_ff=128, encoder_layers=3, dropout=0.2)
-BAND_WEIGHT = 0.5  # asking for bands should hardly change the forecast itself
-EXAMPLES_PER_EPOCH = 200_000  # beyond that, each epoch draws its own sample of the windows
+RIDGE_FILE = "ridge.safetensors"
 VALIDATION_EXAMPLES = 4  # for each window that the loop asks for, however many columns there are
+MAX_BORROWED_ROWS = 20_000  # more than any context, and enough for MASE's scale
+WORST_SERIES = 6
 
 
 class Forecasting(Task[Series]):
@@ -54,46 +57,50 @@ class Forecasting(Task[Series]):
     unit = "window"
     thread_safe = True
     lower_is_better = True
+    starts_fitted = True
+    scored_in_training = 2000
     upload = ".csv"
     output_format = "CSV"
 
     spec: ForecastSpec
     sizes: tuple[int, int, int]  # context, horizon, period
     frequency: str | None = None
+    ridge: Tensor | None = None
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.layout = Layout(None, settings.time_column, settings.time_format, settings.decimal)
+        series = [] if settings.series == "none" else _names(settings.series)
+        times = settings.time_column, settings.time_format
+        self.layout = Layout(None, *times, settings.decimal, series)
 
     def read(self, paths: Sequence[Path], columns: str | None) -> Series:
-        if len(paths) != 1:
-            raise InputError("Forecasting takes one CSV at a time. Join the files first.")
-        names = [name.strip() for name in columns.split(",")] if columns else None
-        series = read_series(paths[0], replace(self.layout, columns=self.layout.columns or names))
-        frequency = series.grid.describe()
-        if self.frequency is None:  # the first file read is the training data; later ones follow it
-            self.sizes = choose_sizes(series, self.settings)
-            self._expect(series.columns, series.time_column, series.grid.form, frequency)
-        elif frequency != self.frequency and len(series) > 1:
+        if len(paths) > (2 if self.frequency else 1):
             raise InputError(
-                f"{series.name} has a row {frequency}, but the training data has one "
-                f"{self.frequency}. Give both the same spacing and the same kind of time column."
+                "Forecasting takes one CSV, or to evaluate, a history and what follows it. Join "
+                "the files first."
             )
-        return series
+        *history, data = (self._read_file(path, columns) for path in paths)
+        if history and not (data := data.after(history[0])).borrowed.any():
+            raise InputError(f"No series of {data.name} starts where {paths[0]} ends.")
+        return data
 
     def split(self, data: Series) -> tuple[Series, Series]:
-        """By time. The validation part borrows its first context from the training rows."""
-        context, horizon, _ = self.sizes
-        require_rows(data, context, horizon, horizons=2)
-        held_out = max(round(len(data) * VALIDATION_SHARE), horizon)
-        held_out = min(held_out, len(data) - context - horizon)
-        say(f"Held out the last {counted(held_out, 'row')} for validation; --valid names your own.")
-        cut = len(data) - held_out
-        return data.rows(0, cut), data.rows(cut - context, len(data))
+        """By time. The validation part borrows its history from the training rows."""
+        rows = held_out(data, *self.sizes)
+        each = f" of {np.count_nonzero(rows):,} series" if data.key_columns else ""
+        last = counted(int(rows.max()), "row")
+        say(f"Held out the last {last}{each} for validation; --valid names your own.")
+        ends = data.lengths - rows
+        firsts = np.where(rows, (ends - MAX_BORROWED_ROWS).clip(min=0), data.lengths)
+        return data.cut(0, ends), replace(data, borrowed=ends).cut(firsts, data.lengths)
+
+    def continued(self, train: Series, valid: Series) -> Series:
+        return valid.after(train) if train.time_column and train.key_columns else valid
 
     def sample(self, data: Series, size: int) -> Series:
         context, horizon, period = self.sizes
-        windows = len(data) - context - horizon + 1
+        firsts = data.borrowed.clip(min=least_history(context, period, bool(self.layout.series)))
+        windows = (data.lengths - firsts - horizon + 1).clip(min=0).sum()
         stride = max(math.ceil(windows * max(len(data.columns) / VALIDATION_EXAMPLES, 1) / size), 1)
         while math.gcd(stride, period) > 1:  # or the windows would start at only some hours
             stride += 1
@@ -102,220 +109,213 @@ class Forecasting(Task[Series]):
     def fit(self, train: Series, budget: Budget) -> None:
         self.spec = ForecastSpec.learn(train, self.settings, self.sizes)
         say(self.spec.describe())
+        self.ridge = fit_ridge(Windows.within(train, self.spec))
+        if not train.key_columns:  # there, each series has an end of its own
+            last = train.cut(len(train) - self.spec.context, len(train))
+            if names := stopped_columns(Windows.ahead(last, self.spec)):
+                say(f"{train.name}: these columns stopped long before its end: {names}.")
 
     def files(self) -> dict[str, bytes]:
-        return {TASK_FILE: json.dumps(asdict(self.spec), ensure_ascii=False).encode()}
+        files = {TASK_FILE: json.dumps(asdict(self.spec), ensure_ascii=False).encode()}
+        if self.ridge is not None:
+            files[RIDGE_FILE] = safetensors.torch.save({"weights": self.ridge})
+        return files
 
     def restore(self, read: Callable[[str], bytes]) -> None:
         spec = self.spec = parse(read(TASK_FILE), ForecastSpec)
-        self.sizes = spec.context, spec.horizon, spec.period
-        self._expect(spec.columns, spec.time_column, spec.time_format, spec.frequency)
+        self.sizes, self.frequency = (spec.context, spec.horizon, spec.period), spec.frequency
+        self._expect(spec.columns, spec.time_column, spec.time_format, spec.series_columns)
+        if spec.calibration:
+            weights = safetensors.torch.load(read(RIDGE_FILE)).get("weights", torch.empty(0))
+            self.ridge = self._checked(weights)
 
     def examples(self, data: Series, *, training: bool) -> Examples:
-        windows, spec = self.spec.windows(data), self.spec
-        part = "Training" if training else "Validation"
-        say(f"{part}: {counted(len(data), 'row')}, {counted(len(windows), self.unit)}.")
-        self._require_values(data)
-        total = len(windows) * spec.targets
-        spacing = math.ceil(total / EXAMPLES_PER_EPOCH)
-
-        def batch(numbers: np.ndarray, generator: np.random.Generator | None) -> Batch:
-            shifts = 0 if generator is None else generator.integers(spacing, size=len(numbers))
-            rows, columns = np.divmod((numbers * spacing + shifts) % total, spec.targets)
-            real = np.flatnonzero(windows.seen[rows, columns, spec.context :])
-            truth = windows.values[rows, columns, spec.context :].flat[real]
-            return *self._inputs(windows, rows, columns), *map(torch.from_numpy, (real, truth))
-
-        patches = math.ceil(spec.context / spec.patch)
-        return Examples(np.full(math.ceil(total / spacing), patches, np.int32), batch)
+        windows = self._windows(data, whole=not (training and self.spec.series_columns))
+        part, rows = "Training" if training else "Validation", len(data) - data.borrowed.sum()
+        series = f"{len(data.keys):,} series, " if data.key_columns else ""
+        say(f"{part}: {series}{counted(rows, 'row')}, {counted(len(windows), self.unit)}.")
+        return learning.window_examples(windows)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        shape = LARGE if len(train) > EXAMPLES_PER_EPOCH / 2 else SMALL
-        architecture = shape.adjusted(self.settings)
-        size = min(max(len(train) // 16, 8), 256)
-        most_epochs = min(max(1500 * size / len(train), 5), 100)
-        reach = budget.passes(
-            train.tokens, 40 * architecture.layer_weights(), size * train.tokens / len(train)
-        )
-        recipe = Recipe(
-            expected_epochs=min(reach, most_epochs) if budget.flops else reach,
-            most_epochs=most_epochs,
-            batch_size=size,
-            lr=0.002,
-            label_smoothing=0.0,
-            average=0.2,
-        )
-        return architecture, recipe
+        return learning.plan(train, budget, self.settings)
 
     def build_model(self, architecture: Architecture) -> Forecaster:
-        return Forecaster(self.spec.shape, architecture)
+        calibration = self.spec.calibration or Calibration()
+        return Forecaster(self.spec.shape, architecture, self.ridge, calibration)
 
     def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
-        """Huber's loss, which outliers do not drag about; and for each band, the pinball loss."""
-        *inputs, real, truth = batch
-        forecast, *bands = model(*inputs).flatten(0, 1).index_select(0, real).T
-        total = F.smooth_l1_loss(forecast, truth, reduction="sum", beta=0.5)
-        for quantile, band in zip(model.shape.bands, bands, strict=True):
-            miss = truth - band  # least when `quantile` of the values lie below the band
-            total = total + BAND_WEIGHT * torch.max(quantile * miss, (quantile - 1) * miss).sum()
-        return Loss(total, len(truth))
+        return learning.loss(model, batch)
+
+    def calibrate(self, model: Model, valid: Series) -> None:
+        if self.spec.calibration:
+            model.calibration = learning.calibrated(model, self._windows(valid))
+            self.spec = replace(self.spec, calibration=model.calibration)
+            if share := model.calibration.trust:
+                say(f"Validation keeps {share:.0%} of the model's correction to ridge regression.")
+            else:
+                say("Validation is too short, or shows no gain: ridge regression forecasts alone.")
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         paths = (user_path(text.strip()) if text.strip() else None for text in inputs)
         return [self._prediction(model, path) if path else Prediction([], "") for path in paths]
 
+    def timelines(self, model: Model, text: str, most: int) -> tuple[list[Timeline], list[str]]:
+        spec, (windows, notices) = self.spec, self._ahead(user_path(text.strip()))
+        forecast, count = _forecast(model, windows), len(windows) * spec.targets
+        notices = [f"{x}." for x in notices + forecast_notices(windows)] + capped(
+            count, most, "series"
+        )
+        places = (divmod(number, spec.targets) for number in range(min(count, most)))
+        lines = [timeline(forecast, windows, *place, self._rows_shown) for place in places]
+        return lines, notices
+
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        """The input is a path, and after a tab the target to show, if not the first."""
-        spec, (path, _, asked) = self.spec, text.strip().partition("\t")
-        targets = spec.columns[: spec.targets]
-        name = column_named(asked, targets, Path(path)) if asked else targets[0]
-        column, (history, windows, notices) = (
-            targets.index(name),
-            self._last_window(user_path(path)),
-        )
-        inputs = self._inputs(windows, np.array([-1]), np.array([column]))
-        inputs = tuple(x.to(device_of(model)) for x in inputs)
-        future = model(*inputs)[0].T * spec.deviation[column] + spec.mean[column]
-        rows = np.arange(len(history) - spec.context, len(history) + spec.horizon)
-        times = [str(time) for time in history.grid.labels(rows)]
-        past = history.values[-spec.context :, history.columns.index(name)].tolist()
-        timeline = Timeline(
-            name, times, [None if math.isnan(x) else x for x in past], future.tolist(), spec.patch
-        )
-        patch_ends = times[(spec.context - 1) % spec.patch : spec.context : spec.patch]
-        output = f"{name}: " + shorten(", ".join(f"{value:.5g}" for value in future[0]), 120)
-        notices = [f"{notice}." for notice in notices] + capped(len(targets), 1, "target columns")
-        return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, timeline)
+        """The input is a path; and after tabs the series and the target, if not the first."""
+        spec, (path, *asked) = self.spec, text.strip().split("\t")
+        (windows, notices), targets = self._ahead(user_path(path)), spec.columns[: spec.targets]
+        keys = [",".join(key) for key in windows.series.keys]
+        row = keys.index(asked.pop(0)) if asked and asked[0] in keys else 0
+        if asked and asked[0] not in keys and len(keys) > 1 == spec.targets:
+            raise InputError(f"{path} has no series '{shorten(asked[0])}'.")
+        column = targets.index(column_named(asked[0], targets, path)) if asked else 0
+        line = timeline(_forecast(model, windows), windows, row, column, spec.context)
+        if not line.future:
+            raise InputError(f"{path}: {line.name} stopped long ago, and has no forecast.")
+        part = windows.part(np.array([row]), np.array([column]))
+        inputs = tuple(x.to(device_of(model)) for x in part.inputs)
+        patch_ends = line.times[(spec.context - 1) % spec.patch : spec.context : spec.patch]
+        output = f"{line.name}: " + shorten(", ".join(f"{x:.5g}" for x in line.future[0]), 120)
+        notices = [f"{notice}." for notice in notices] + capped(len(keys), 1, "series")
+        notices += capped(len(targets), 1, "target columns")
+        return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, line)
 
     def evaluate(self, model: Model, data: Series, options: Settings) -> Scores:
-        windows, targets = self.spec.windows(data), self.spec.targets
-        self._require_values(data)
-        return Scores(len(windows), errors(self._forecast(model, windows), windows, targets))
+        windows = self._windows(data)
+        return Scores(len(windows), errors(_forecast(model, windows), windows))
+
+    def exhibits(self, model: Model, train: Series, valid: Series) -> Exhibits:
+        forecast, lines = _forecast(model, windows := self._windows(valid)), []
+        for row, column, mase in worst_windows(forecast, windows, WORST_SERIES):
+            line = timeline(forecast, windows, row, column, self._rows_shown)
+            lines.append(line._replace(name=f"{line.name} (MASE {mase:.2f})"))
+        return Exhibits(timelines=lines)
 
     def outcomes(self, model: Model, data: Series, options: Settings) -> Outcomes:
-        windows = self.spec.windows(data)
-        self._require_values(data)
-        return error_outcomes(
-            self._forecast(model, windows), windows, self.spec.targets, data.stride
-        )
+        windows = self._windows(data)
+        return error_outcomes(_forecast(model, windows), windows)
 
-    def baseline_notes(self, train: Series) -> list[list[float]]:
-        return fit_ridge(self.spec.windows(train), self.spec.targets).tolist()
+    def baseline_notes(self, train: Series) -> list[list[float]] | None:
+        """Only if the model's own ridge regression is not that of these data."""
+        is_own = self.ridge is not None and not self.settings.init
+        return None if is_own else fit_ridge(Windows.within(train, self.spec)).tolist()
 
-    def baselines(self, notes: Any, data: Series, options: Settings) -> dict[str, dict[str, float]]:
-        windows = self.spec.windows(data)
-        methods = {"seasonal_naive": seasonal_naive(windows, self.spec.period)}
+    def baselines(self, notes: Any, data: Series, options: Settings) -> dict[str, Metrics]:
+        weights = None if self.settings.init else self.ridge
         if notes is not None:
-            rows, spec = convert(notes, list[list[float]]), self.spec
-            fits = [*map(len, rows)] == [spec.horizon] * (spec.context + 1)
-            require(fits, "its weights do not fit the context and the horizon")
-            methods["ridge"] = ridge(windows, np.array(rows))
-        return {
-            name: errors(method, windows, self.spec.targets) for name, method in methods.items()
-        }
+            rows = convert(notes, list[list[float]])
+            require(len({*map(len, rows)}) == 1, "its rows differ in length")
+            weights = self._checked(torch.tensor(rows))
+        methods = {"seasonal_naive": partial(seasonal_naive, self.spec.period)}
+        methods |= {} if weights is None else {"ridge": partial(ridge, weights)}
+        windows = self._windows(data)
+        return {name: errors(method, windows) for name, method in methods.items()}
 
     def example(self, valid: Series) -> Example:
-        start = max(len(valid) - 2 * self.spec.context, 0)
-        table = pd.DataFrame(valid.values[start:], columns=valid.columns)
-        if valid.time_column:
-            times = valid.grid.labels(valid.offset + np.arange(start, len(valid)))
-            table.insert(0, valid.time_column, times)
+        """The end of the first three series."""
+        stops = valid.lengths * (np.arange(len(valid.keys)) < 3)
+        some = valid.cut((stops - 2 * self.spec.context).clip(min=0), stops)
+        table = pd.DataFrame([some.keys[number] for number in some.owners], None, some.key_columns)
+        if some.time_column:
+            table[some.time_column] = some.grid.labels(some.places)
+        table = table.join(pd.DataFrame(some.values, columns=some.columns))
         return Example("", "example.csv", table.to_csv(index=False).encode())
 
     def preview(self, model: Model, valid: Series) -> list[str]:
-        spec, windows = self.spec, self.spec.windows(valid)
-        forecast = self._forecast(model, windows)(np.array([0]), np.array([0]))[0, :5, 0]
-        truth = windows.values[0, 0, spec.context :][:5]
-        ours, true = (
-            " ".join(f"{value * spec.deviation[0] + spec.mean[0]:.4g}" for value in values)
-            for values in (forecast, truth)
-        )
-        return [f"{shorten(spec.columns[0], 30)}: {ours}  (wanted: {true})"]
+        windows = self._windows(valid.cut(0, valid.lengths * (np.arange(len(valid.keys)) < 100)))
+        part = windows.part(np.array([0]), np.array([0]))
+        both = _forecast(model, windows)(part)[0, :5, 0], part.truth[0, :5]
+        ours, true = (" ".join(f"{value:.4g}" for value in values) for values in both)
+        name = windows.series.title(windows.owners[0], self.spec.columns[0])
+        return [f"{shorten(name, 30)}: {ours}  (wanted: {true})"]
 
-    def identities(self, data: Series) -> Iterable[tuple[float, bytes]]:
+    def identities(self, data: Series) -> Iterable[tuple[Any, float, bytes]]:
         """The rows that are forecast, with their times. A first context may be borrowed."""
-        first, grid = self.spec.context, data.grid
-        for row, values in enumerate(data.values[first:], data.offset + first):
-            yield grid.first + row * grid.step, values.tobytes()
+        firsts, grid = data.starts + data.borrowed.clip(min=self.spec.least_history), data.grid
+        for row, (owner, place) in enumerate(zip(data.owners, data.places, strict=True)):
+            if row >= firsts[owner]:
+                yield data.keys[owner], grid.first + place * grid.step, data.values[row].tobytes()
 
     def graph(self, model: Model) -> Graph:
-        spec = self.spec
-        whole = UnscaledForecaster(model, spec.mean, spec.deviation)
+        return onnx_graph(model, self.spec)
 
-        def inputs(rows: int, length: int) -> dict[str, Tensor]:
-            noise = torch.randn(rows, spec.context, len(spec.columns))
-            phase = torch.randint(len(model.seasons.weight), (rows, len(spec.cycles), spec.context))
-            return {"history": whole.mean + whole.deviation * noise, "phases": phase}
+    @property
+    def _rows_shown(self) -> int:
+        return min(max(self.spec.context, 2 * self.spec.horizon), 5 * self.spec.horizon + 50)
 
-        return Graph(whole, inputs, "forecast", example_program(__package__))
+    def _read_file(self, path: Path, columns: str | None) -> Series:
+        layout = replace(self.layout, columns=self.layout.columns or _names(columns))
+        series = read_series(path, layout)
+        frequency = series.grid.describe()
+        if self.frequency is None:  # the first file read is the training data; later ones follow it
+            self.sizes, self.frequency = choose_sizes(series, self.settings), frequency
+            self._expect(series.columns, series.time_column, series.grid.form, series.key_columns)
+        elif frequency != self.frequency and (len(series) > 1 or self.layout.series):
+            raise InputError(
+                f"{series.name} has a row {frequency}, but the training data has one "
+                f"{self.frequency}. Give both the same spacing and the same kind of time column."
+            )
+        return series
 
-    def _expect(self, columns: list[str], time: str | None, form: str | None, step: str) -> None:
-        self.layout = replace(
-            self.layout, columns=columns, time_column=time or "none", familiar_format=form
-        )
-        self.frequency = step
+    def _expect(
+        self, columns: list[str], time: str | None, form: str | None, keys: list[str]
+    ) -> None:
+        self.layout = replace(self.layout, columns=columns, time_column=time or "none", series=keys)
+        self.layout = replace(self.layout, familiar_format=form, is_familiar=True)
 
-    def _require_values(self, data: Series) -> None:
-        targets = [name.casefold() for name in self.spec.columns[: self.spec.targets]]
-        is_target = [name.casefold() in targets for name in data.columns]
-        if not np.isfinite(data.values[self.spec.context :]).any(0)[is_target].any():
+    def _checked(self, weights: Tensor) -> Tensor:
+        fits = weights.shape == (self.spec.context + 1, self.spec.horizon)
+        require(fits, "its weights do not fit the context and the horizon")
+        return weights.float()
+
+    def _windows(self, data: Series, whole: bool = True) -> Windows:
+        windows = Windows.within(data, self.spec, whole=whole)
+        if not np.isfinite(windows.values[windows.origins[0] :, : self.spec.targets]).any():
             raise InputError(
                 f"{data.name}: every value after the first context is empty. Add rows."
             )
+        return windows
 
-    def _inputs(self, windows: Windows, rows: np.ndarray, columns: np.ndarray) -> Batch:
-        context = windows.context
-        helpers = windows.values[rows, : self.spec.shape.helpers, :context]
-        past, seen = windows.values[rows, columns, :context], windows.seen[rows, columns, :context]
-        phases = windows.phases[rows, :, :context].astype(np.int64)
-        return tuple(map(torch.from_numpy, (past, seen, helpers, columns, phases)))
-
-    def _forecast(self, model: Model, windows: Windows) -> Forecast:
-        def forecast(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-            inputs = (x.to(device_of(model)) for x in self._inputs(windows, rows, columns))
-            return model(*inputs).cpu().numpy()
-
-        return forecast
-
-    def _last_window(self, path: Path) -> tuple[Series, Windows, list[str]]:
-        """A file's history, the one window whose horizon comes after it, and the notices."""
+    def _ahead(self, path: Path) -> tuple[Windows, list[str]]:
+        """The windows that follow a file's history, and the notices."""
         with muted() as said:
-            spec, history = self.spec, self.read([path], None)
+            spec, given = self.spec, self._read_file(path, None)
+        history = given.without_empty_ends()
         notices = [line.replace(str(path), path.name).removesuffix(".") for line in said]
-        # Rows with a time and no values at the end are the ones that the user wants filled in.
-        rows = int(np.flatnonzero(np.isfinite(history.values).any(1)).max(initial=-1)) + 1
-        if rows < spec.context:
+        if len(history) < (needed := 1 if spec.series_columns else spec.context):
             raise InputError(
-                f"{path} has {counted(rows, 'row')}, and this run reads the last {spec.context}. "
+                f"{path} has {counted(len(history), 'row')}, and this run reads the last {needed}. "
                 "Add earlier rows, or train with a smaller --context."
             )
-        unknown = np.full((spec.horizon, len(history.columns)), np.nan)
-        extended = replace(history, values=np.concatenate([history.values[:rows], unknown]))
-        return history.rows(0, rows), spec.windows(extended), notices
+        if empty := sorted(" ".join(key) for key in {*given.keys} - {*history.keys}):
+            notices.append(f"not forecast, since they have no values: {shorten(', '.join(empty))}")
+        return Windows.ahead(history, spec), notices
 
     def _prediction(self, model: Model, path: Path) -> Prediction:
-        spec, (history, windows, notices) = self.spec, self._last_window(path)
-        targets = np.arange(spec.targets)
-        scaled = self._forecast(model, windows)(np.full_like(targets, len(windows) - 1), targets)
-
-        table: dict[str, list[Any]] = {}
-        if history.time_column:
-            table[history.time_column] = history.grid.labels(len(history) + np.arange(spec.horizon))
-        levels = [0.5, *spec.shape.bands]
-        for target, name in enumerate(spec.columns[: spec.targets]):
-            values = scaled[target].astype(float) * spec.deviation[target] + spec.mean[target]
-            digits = 5 - math.floor(math.log10(spec.deviation[target]))
-            for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in spec.quantiles)]:
-                table[key] = values[:, levels.index(level)].round(digits).tolist()
-        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
-        return Prediction(rows, _as_csv(rows), {"time_column": history.time_column}, notices)
+        windows, notices = self._ahead(path)
+        rows = forecast_rows(_forecast(model, windows), windows)
+        details: dict[str, Any] = {"time_column": windows.series.time_column}
+        if keys := windows.series.key_columns:
+            details["series_columns"] = keys
+        return Prediction(rows, as_csv(rows), details, notices + forecast_notices(windows))
 
 
-def _as_csv(rows: list[dict[str, Any]]) -> str:
-    if not rows:
-        return ""
-    text = io.StringIO()
-    # After an apostrophe, a spreadsheet shows "=total" as text and does not run it as a formula.
-    header = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in rows[0]]
-    csv.writer(text, lineterminator="\n").writerows([header, *(row.values() for row in rows)])
-    return text.getvalue().removesuffix("\n")
+def _forecast(model: Model, windows: Windows) -> Forecast:
+    def forecast(part: Part) -> np.ndarray:
+        scaled = model(*(x.to(device_of(model)) for x in part.inputs)).cpu().numpy()
+        return np.maximum(part.unscaled(scaled), windows.floors(part))
+
+    return forecast
+
+
+def _names(text: str | None) -> list[str] | None:
+    return [name.strip() for name in text.split(",")] if text else None

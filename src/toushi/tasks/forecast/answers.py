@@ -1,0 +1,103 @@
+"""Forecasts in the forms that people get: rows with their times, a CSV, and lines to draw."""
+
+import csv
+import io
+import math
+from typing import Any
+
+import numpy as np
+
+from toushi.console import counted, shorten
+from toushi.tasks.explanation import Timeline
+from toushi.tasks.forecast.scores import Forecast
+from toushi.tasks.forecast.windows import Part, Windows
+
+Row = dict[str, Any]
+MIN_IDLE_ROWS = 12
+
+
+def has_stopped(windows: Windows, part: Part) -> np.ndarray:
+    """Whether each one's column has been empty for so long that only its filling is left."""
+    spec = windows.spec
+    return windows.idle_rows(part) >= min(
+        max(spec.horizon, spec.period, MIN_IDLE_ROWS), spec.context
+    )
+
+
+def forecast_rows(forecast: Forecast, windows: Windows) -> list[Row]:
+    """A row for each step of each series."""
+    spec, series, found = windows.spec, windows.series, []
+    for part in windows.parts():
+        sizes = np.where(part.unit > 0, part.unit, abs(part.centre) + 1e-30)
+        digits = 5 - np.floor(np.log10(sizes[:, 0])).astype(int)
+        values = np.stack([x.round(n) for x, n in zip(forecast(part), digits, strict=True)])
+        values[has_stopped(windows, part)] = np.nan
+        found.append(values)
+    values = np.concatenate(found).reshape(len(windows), spec.targets, spec.horizon, -1)
+
+    table: dict[str, list[Any]] = {}
+    for place, name in enumerate(series.key_columns):
+        table[name] = [key[place] for key in series.keys for _ in range(spec.horizon)]
+    if series.time_column:
+        places = series.places[windows.origins[:, None] + np.arange(spec.horizon)]
+        table[series.time_column] = series.grid.labels(places.ravel())
+    levels = [0.5, *spec.shape.bands]
+    for target, name in enumerate(spec.columns[: spec.targets]):
+        for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in spec.quantiles)]:
+            table[key] = _with_gaps(values[:, target, :, levels.index(level)].ravel())
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def stopped_columns(windows: Windows) -> str:
+    stopped = []
+    for part in windows.parts():
+        places = np.stack([part.rows, part.columns], axis=1)[has_stopped(windows, part)]
+        stopped += [_title(windows, *place) for place in places]
+    return shorten(", ".join(stopped), 200)
+
+
+def forecast_notices(windows: Windows) -> list[str]:
+    spec, series, stopped = windows.spec, windows.series, stopped_columns(windows)
+    notices = [f"not forecast, since they stopped long ago: {stopped}"] if stopped else []
+    short = np.flatnonzero(series.lengths - spec.horizon < spec.least_history)
+    if len(short):
+        names = shorten(", ".join(" ".join(series.keys[n]) or "this one" for n in short[:50]), 200)
+        notices.append(f"a rough guess, from under {counted(spec.least_history, 'row')}: {names}")
+    return notices
+
+
+def as_csv(rows: list[Row]) -> str:
+    def as_text(cell: Any) -> Any:
+        """After an apostrophe, a spreadsheet shows "=total", and does not run it as a formula."""
+        is_risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if is_risky else cell
+
+    text = io.StringIO()
+    lines = [rows[0], *(row.values() for row in rows)]
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, line) for line in lines)
+    return text.getvalue().removesuffix("\n")
+
+
+def timeline(forecast: Forecast, windows: Windows, row: int, column: int, shown: int) -> Timeline:
+    """One window, with `shown` rows before it. Those before its series began are gaps."""
+    series, spec, origin = windows.series, windows.spec, windows.origins[row]
+    part, owner = windows.part(np.array([row]), np.array([column])), windows.owners[row]
+    steps, start = np.arange(-shown, spec.horizon), series.starts[owner]
+    times = series.grid.labels(series.offsets[owner] + origin - start + steps)
+    past = windows.values[max(origin - shown, start) : origin, column]
+    return Timeline(
+        _title(windows, row, column),
+        [str(time) for time in times],
+        [None] * (shown - len(past)) + _with_gaps(past),
+        [] if has_stopped(windows, part)[0] else forecast(part)[0].T.tolist(),
+        spec.patch,
+        _with_gaps(part.truth[0]),
+    )
+
+
+def _title(windows: Windows, row: int, column: int) -> str:
+    return windows.series.title(windows.owners[row], windows.spec.columns[column])
+
+
+def _with_gaps(values: np.ndarray) -> list[float | None]:
+    return [None if math.isnan(value) else value for value in values.tolist()]
