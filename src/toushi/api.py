@@ -27,18 +27,20 @@ from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.introduction import Introduction, introduction
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
+from toushi.inspection.timelines import timelines_page, timelines_picture
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of, notice_kind
 from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
-from toushi.runs.outputs import check_output, files_read
+from toushi.runs.outputs import check_output, files_read, output_file
 from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.protocols import (
     Conversing,
     Inspectable,
+    Plottable,
     Streamable,
     Translating,
     WordEncoder,
@@ -55,6 +57,7 @@ Messages = Sequence[Mapping[str, Any]]
 Diagnosis = dict[str, list[dict[str, str]]]
 
 INPUTS_AT_ONCE = 2000
+MAX_PLOTS = 500
 NOTICES_OF_A_KIND = 20  # the rest are counted
 
 
@@ -69,6 +72,7 @@ class RunInfo(NamedTuple):
     translates: bool = False  # whether it has `Run.translate`
     languages: tuple[str, ...] = ()  # of source and target, if its data named them
     converses: bool = False  # whether it has `Run.chat`
+    plots: bool = False  # whether it has `Run.plot`
 
     def files_named(self, text: str) -> list[Path]:
         names = {text.strip(), text.strip().partition("\t")[0].strip()}
@@ -89,7 +93,9 @@ class Run:
         self.model, task = model.to(choose_device(device)), self._task
         streams = isinstance(task, Streamable)
         self.info = RunInfo(task.unit, task.upload, bool(task.asks), task.output_format, streams)
-        self.info = self.info._replace(converses=isinstance(task, Conversing))
+        self.info = self.info._replace(
+            converses=isinstance(task, Conversing), plots=isinstance(task, Plottable)
+        )
         if isinstance(task, Translating):
             self.info = self.info._replace(translates=True, languages=(*task.language_pair(),))
 
@@ -176,6 +182,34 @@ class Run:
         if removal:
             say(f"With every head: {removal.before}\nWithout those:   {explanation.output}")
         if output is not None:
+            page.save(output)
+        return page
+
+    @torch.inference_mode()
+    def plot(
+        self, inputs: Paths, output: PathLike | None = None, *, lang: str | None = None
+    ) -> Page:
+        """History, forecast and band for each series. `output` ends with .html or .svg."""
+        if not isinstance(self._task, Plottable):
+            raise InputError(
+                f"A '{self.task}' run draws no chart; a {tasks_with(Plottable)} run does."
+            )
+        if not (paths := _paths(inputs)):
+            raise InputError("Name the file or files to forecast from.")
+        if output is not None:
+            check_output(user_path(output), "HTML", paths, [".html", ".svg"])
+        lines, notices = [], []
+        for path in paths:
+            some, said = self._task.timelines(self.model.eval(), str(path), MAX_PLOTS)
+            lines += [x._replace(name=f"{path.name} · {x.name}") if paths[1:] else x for x in some]
+            notices += said
+        for notice in notices:
+            say(notice)
+        page = timelines_page(lines, notices, lang)
+        if output is not None and user_path(output).suffix.lower() == ".svg":
+            with output_file(user_path(output)) as file:
+                file.write(timelines_picture(lines, lang).encode(errors="backslashreplace"))
+        elif output is not None:
             page.save(output)
         return page
 

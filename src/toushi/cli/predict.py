@@ -17,6 +17,7 @@ from toushi.paths import user_path
 from toushi.tasks import settings_for
 
 STANDARD_INPUT = 0  # its file descriptor
+CHART_ENDINGS = (".html", ".htm", ".svg")
 
 
 def predict(
@@ -24,7 +25,9 @@ def predict(
     inputs: Annotated[Sequence[str], "Without any, the lines of --input or standard input."] = (),
     *,
     input: Annotated[Path | None, "A file with one input on each line."] = None,
-    output: Annotated[Path | None, "Write to this file in place of standard output."] = None,
+    output: Annotated[
+        Path | None, "Write to this file. A forecast is drawn into .html or .svg."
+    ] = None,
     json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -38,6 +41,12 @@ def predict(
         raise InputError("Give inputs as arguments or with --input, but not both.")
     input, output = input and user_path(input), output and user_path(output)
     run, on_screen = load(folder, options), sys.stdout.isatty() and not output
+    if output and output.suffix.lower() in CHART_ENDINGS and run.info.plots and not json:
+        settings_for(run.task, "predict", options)  # refuses another task's flags
+        require_separate(output, [input] if input else [])
+        lines = chain.from_iterable(_batches(inputs, input, on_screen))
+        run.plot([line.strip() for line in lines if line.strip()], output)
+        return say(f"Wrote {output}. Open it in a browser.")
     if output:
         format = "JSON Lines" if json else run.info.output_format
         aids = files_read(settings_for(run.task, "predict", options))

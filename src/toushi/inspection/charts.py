@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Chart:
     lines: Mapping[str, Points]
     log: bool = False  # of the y axis
     x_names: Sequence[str] = ()  # for x = 0, 1, 2 and so on, in place of numbers
+    band: Sequence[tuple[float, float, float]] = ()  # x, low and high of an area to shade
+    breaks: bool = False  # whether a line stops at a gap
 
     def drawable(self) -> dict[str, list[tuple[float, float]]]:
         """The finite points of each line that has any, on the y axis's scale."""
@@ -41,16 +44,37 @@ class Chart:
     def svg(self) -> Markup:
         lines = self.drawable()
         xs, ys = zip(*[p for points in lines.values() for p in points] or [(0, 0)], strict=True)
-        x_axis = _Axis(min(xs), max(xs), _LEFT, _RIGHT)
+        ys += tuple(y for _, *edges in self.band for y in edges)
+        x_axis = _Axis(min(xs), max(*xs, len(self.x_names) - 1), _LEFT, _RIGHT)
         y_axis = _Axis(min(ys), max(ys), _BOTTOM, _TOP, padded=True)
         drawn = []
         for (name, points), (colour, dashes) in zip(lines.items(), _STROKES, strict=False):
-            thinned = points[:: math.ceil(len(points) / _MAX_POINTS)] + points[-1:]
+            step = math.ceil(len(points) / _MAX_POINTS)
+            thinned = points[:-1:step] + points[-1:]
             places = [(x_axis.place(x), y_axis.place(y)) for x, y in thinned]
-            drawn.append({"name": name, "colour": colour, "dashes": dashes, "places": places})
-        named = list(enumerate(self.x_names))[:: math.ceil(len(self.x_names) / 11) or 1]
-        x_ticks = [(x_axis.place(x), name) for x, name in named] or x_axis.ticks()
-        return _svg(self, x_ticks=x_ticks, y_ticks=y_axis.ticks(self.log), lines=drawn, image=None)
+            gaps = [self.breaks and b[0] - a[0] > step for a, b in pairwise(thinned)]
+            moves = zip([True, *gaps], places, strict=True)
+            path = "".join(f"M{x} {y}h0" if jumps else f"L{x} {y}" for jumps, (x, y) in moves)
+            dots = places if len(places) < 27 and not self.breaks else []
+            drawn.append(
+                {"name": name, "colour": colour, "dashes": dashes, "path": path, "dots": dots}
+            )
+        outline = [(x, low) for x, low, _ in self.band] + [(x, y) for x, _, y in self.band[::-1]]
+        return _svg(
+            self,
+            x_ticks=self._named_ticks(x_axis) or x_axis.ticks(),
+            y_ticks=y_axis.ticks(self.log),
+            lines=drawn,
+            image=None,
+            band=" ".join(f"{x_axis.place(x)},{y_axis.place(y)}" for x, y in outline),
+        )
+
+    def _named_ticks(self, axis: "_Axis") -> list[tuple[float, str]]:
+        """As many as fit side by side, and within the picture."""
+        width = 8 * max(map(len, self.x_names), default=0)
+        room = min((_RIGHT - _LEFT) // (width + 12), 11) or 1
+        named = list(enumerate(self.x_names))[:: math.ceil(len(self.x_names) / room) or 1]
+        return [(axis.place(x), name) for x, name in named if axis.place(x) + width / 2 < 480]
 
 
 @dataclass(frozen=True)
@@ -71,6 +95,7 @@ class HeatMap:
             x_ticks=_Axis(-0.5, columns - 0.5, _LEFT, _RIGHT).ticks(),
             y_ticks=_Axis(-0.5, rows - 0.5, _TOP, _BOTTOM).ticks(),
             lines=[],
+            band="",
             image=picture_url(colours.astype(np.uint8)),
             key=key if self.values.min() < 0 else key[1:],
         )
@@ -94,7 +119,15 @@ class _Axis:
             values = _round_values(10**self.low, 10**self.high)
             return [(self.place(math.log10(value)), f"{value:g}") for value in values]
         values = [v for v in _round_values(self.low, self.high) if not log or v == round(v)]
-        return [(self.place(v), f"{10.0**v if log else v:g}") for v in values]
+        return [(self.place(v), f"{10.0**v:g}" if log else _short(v)) for v in values]
+
+
+def _short(value: float) -> str:
+    """1500000 as 1.5M, so that it fits beside the axis."""
+    size, mark = next(
+        ((s, m) for s, m in [(1e9, "G"), (1e6, "M")] if s <= abs(value) < 1e12), (1, "")
+    )
+    return f"{value / size:g}{mark}"
 
 
 def _round_values(low: float, high: float) -> list[float]:

@@ -7,6 +7,7 @@ from typing import Any
 from toushi.inspection.charts import Chart
 from toushi.inspection.pages import Page, Words
 from toushi.inspection.scores import score_table
+from toushi.inspection.timelines import timeline_chart
 from toushi.runs.folder import REPORT, RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks import find_task
@@ -37,6 +38,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         summary=summary,
         scores=score_table(summary, find_task(config.task), words.lang),
         findings=findings,
+        worst=[timeline_chart(line, words) for line in summary.exhibits.timelines],
         charts=[found for found in charts if found.drawable()],
         settings={name: value for name, value in settings.items() if value is not None},
     )
