@@ -25,6 +25,8 @@ if is_new:
     samples.write_pairs(Path("data/pairs.tsv"), pairs)
     samples.write_tagged(Path("data/tagged.txt"), samples.tagged_sentences(24, seed=0))
     samples.readings(80).round(2).to_csv("data/readings.csv", index=False)
+    samples.shops(4, 0, (24, 30)).to_csv("data/shops.csv", index=False, float_format="%.4g")
+    samples.write_pairs(Path("data/reviews.tsv"), samples.reviews(24, seed=0))
     samples.write_questions(
         Path("data/questions.tsv"), samples.bar_pictures(Path("data/bars"), 4, 0)
     )
@@ -42,6 +44,12 @@ CASES = {
         "data/readings.csv",
         {"encoder_layers": 1, "context": 12, "horizon": 2},
     ),
+    "forecast.long": (
+        "shops.csv",
+        "data/shops.csv",
+        {"encoder_layers": 1, "context": 12, "horizon": 2, "quantiles": "0.1,0.9"},
+    ),
+    "classify": ("reviews.tsv", "not really dull", {"vocab_size": 60}),
     "image": ("bars", str(picture), pictures | {"encoder_layers": 1}),
     "image-text": (
         "questions.tsv",
@@ -58,7 +66,8 @@ for task, (data, text, settings) in CASES.items():
     if task in expected:
         continue
     sizes = {"d_model": 8, "n_heads": 2, "d_ff": 8, "dropout": 0.0, "precision": "fp32"}
-    run = toushi.train(task, f"data/{data}", out=task, steps=60, lr=0.03, **sizes | settings)
+    name = task.partition(".")[0]
+    run = toushi.train(name, f"data/{data}", out=task, steps=60, lr=0.03, **sizes | settings)
     options = {"temperature": 0, "max_new_tokens": 12} if task == "lm" else {}
     expected[task] = {"data": f"data/{data}", "input": text, "options": options}
     expected[task] |= {"output": run.predict([text], **options)[0]}

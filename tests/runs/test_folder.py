@@ -32,7 +32,7 @@ RUNS = [(int(x.parts[-3][7:]), x.parent.name) for x in sorted(RELEASED.glob("*/*
 
 
 def test_the_newest_format_has_a_run_of_each_task():
-    assert {task for version, task in RUNS if version == FORMAT_VERSION} == {*BUILT_IN}
+    assert {task for version, task in RUNS if version == FORMAT_VERSION} >= {*BUILT_IN}
 
 
 @pytest.mark.parametrize(("released", "task"), RUNS, indirect=["released"])
@@ -40,7 +40,8 @@ def test_a_released_run_predicts_and_scores_as_it_did(released, task):
     run, expected = toushi.load(task), released[task]
     (output,) = run.predict([expected["input"]], **expected["options"])
     assert output == roughly(expected["output"])
-    assert run.evaluate(expected["data"])["metrics"] == pytest.approx(expected["metrics"], rel=1e-4)
+    metrics = run.evaluate(expected["data"])["metrics"]
+    assert {name: metrics[name] for name in expected["metrics"]} == roughly(expected["metrics"])
 
 
 def test_a_released_checkpoint_resumes(released, cli):
@@ -99,9 +100,9 @@ def with_value(original, path, value):
 @pytest.mark.parametrize(
     ("released", "task", "name"),
     [
-        (1, "translate", "task.json"),  # the one file that differs between the formats
-        *((2, task, "task.json") for task in BUILT_IN),
-        *((2, task, "config.json") for task in ("translate", "forecast", "image-text", "chat")),
+        (1, "translate", "task.json"),
+        *((3, task, "task.json") for task in BUILT_IN),
+        *((3, task, "config.json") for task in ("translate", "forecast", "image-text", "chat")),
     ],
     indirect=["released"],
 )

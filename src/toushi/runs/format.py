@@ -13,7 +13,8 @@ from toushi.models.architecture import Architecture
 from toushi.tasks.exhibits import Exhibits
 from toushi.validation import Count, DamagedFile, require
 
-FORMAT_VERSION = 2  # 1 lacks only what a translator's task.json has for its pipeline
+# Older ones only lack things: 1, a translator's pipeline; 1 and 2, a forecaster's ridge regression.
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
