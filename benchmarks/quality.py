@@ -65,6 +65,22 @@ def cifar_from_vit(data, scratch):
     return ["image", folder / "train", "--init", scratch / "vit", "--freeze"], [folder / "test"]
 
 
+def intents(data, scratch, *flags):
+    train, valid, test = (data / f"intents/{part}.csv" for part in ("train", "valid", "test"))
+    return ["classify", train, "--valid", valid, *(flags or ["--minutes", 2])], [test]
+
+
+def intents_from_minilm(data, scratch):
+    toushi("import", "sentence-transformers/all-MiniLM-L6-v2", "--out", scratch / "minilm")
+    return intents(data, scratch, "--init", scratch / "minilm", "--minutes", 8)
+
+
+def tourism(data, scratch):
+    train, test = (data / f"series/tourism-monthly-{part}.csv.gz" for part in ("train", "test"))
+    flags = ["--horizon", 24, "--quantiles", "0.1,0.9", "--minutes", 3]
+    return ["forecast", train, *flags], [train, test]
+
+
 def series_parts(path, scratch, **parts):
     """A file for each named range of rows."""
     header, *rows = path.read_text().strip().splitlines()
@@ -100,8 +116,10 @@ CASES = {
     "chinese-names-bert": chinese_names_from_bert,
     "chinese-names-bert-once": chinese_names_in_one_pass,
     "chinese-names-lora": chinese_names_with_lora,
+    "intents": intents,
+    "intents-minilm": intents_from_minilm,
+    "tourism": tourism,
     "etth1": etth1,
-    "etth1-no-seasons": lambda *places: etth1(*places, "--no-seasons"),
     "etth1-bands": lambda *places: etth1(*places, "--quantiles", "0.1,0.9"),
     "airline": partial(last_rows, "airline-passengers", 24),
     "temperatures": partial(last_rows, "daily-min-temperatures", 365),
@@ -130,10 +148,11 @@ if __name__ == "__main__":
         print(
             f"{name}: {training.seconds:.0f} s, {training.peak_gb:.2f} GB, {result['count']} scored"
         )
-        shuffled = {key: result[key] for key in result.keys() & {"shuffled_images"}}
+        more = {key: result[key] for key in result.keys() & {"shuffled_images"}}
+        more |= {f"confidence {p}": x for p, x in result.get("by_confidence", {}).items()}
         for method, scores in {
             "toushi": result["metrics"],
-            **shuffled,
+            **more,
             **result["baselines"],
         }.items():
             print(f"  {method:<16}", *(f"{k} {v:.4g}" for k, v in scores.items()), flush=True)
