@@ -1,5 +1,6 @@
 """The two ways in which toushi reports failure."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -36,7 +37,7 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ImportError as error:
         raise InputError(
             f"This needs {error.name or 'a package'}, from the extra '{extra}'. "
-            f"In toushi's folder: pip install '.[{extra}]'"
+            f'Install it: {sys.executable} -m pip install "toushi[{extra}]"'
         ) from None
 
 

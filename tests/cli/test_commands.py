@@ -174,4 +174,4 @@ def test_a_command_that_needs_an_extra_names_it(
     for module in ("server.app", "export.onnx", "export.ctranslate2"):
         monkeypatch.delitem(sys.modules, f"toushi.{module}", raising=False)
     result = cli(*command.split(), translator.path)
-    assert (result.code, f"pip install '.[{extra}]'" in result.err) == (2, True)
+    assert (result.code, f'pip install "toushi[{extra}]"' in result.err) == (2, True)
