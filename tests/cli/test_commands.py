@@ -129,6 +129,7 @@ def test_the_demo_translates_held_out_sentences(cli, tmp_path):
     result = cli("demo", "--out", tmp_path / "demo")
     assert "我有一只猫。  ->  I have a cat." in result.out
     assert "我爱吃苹果。  ->  I love to eat apples." in result.out
+    assert "I bought 137 books. She will drink tea in Beijing tomorrow. Do you" in result.out
     assert int(re.search(r"(\d+) of 200", result.out)[1]) >= 190
 
 

@@ -12,6 +12,7 @@ from toushi.data.grammar import sentence_pairs
 from toushi.errors import writing_to
 
 FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")
+PARAGRAPH = "我买了137本书。她明天会在北京喝茶。你喜欢在家看书吗？"  # no pair has that number
 HELD_OUT = 200
 SETTINGS: dict[str, Any] = {"preset": "tiny", "steps": 400, "dropout": 0.0}
 
@@ -46,6 +47,12 @@ def demo(
     show(
         f"""
 {right} of {len(test)} held-out sentences are exactly right.
+
+A paragraph is split into sentences, and its numbers are copied:
+
+  {PARAGRAPH}
+  {run.predict([PARAGRAPH])[0]}
+
 This model knows only the grammar's few dozen words. What to try next:
 
   toushi predict {out} "她明天会在北京喝茶。"
