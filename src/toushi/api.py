@@ -27,13 +27,13 @@ from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.introduction import Introduction, introduction
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.inspection.timelines import timelines_page, timelines_picture
+from toushi.inspection.timelines import plotted
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of, notice_kind
 from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
-from toushi.runs.outputs import check_output, files_read, output_file
+from toushi.runs.outputs import check_output, files_read
 from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
@@ -57,7 +57,6 @@ Messages = Sequence[Mapping[str, Any]]
 Diagnosis = dict[str, list[dict[str, str]]]
 
 INPUTS_AT_ONCE = 2000
-MAX_PLOTS = 500
 NOTICES_OF_A_KIND = 20  # the rest are counted
 
 
@@ -194,24 +193,9 @@ class Run:
             raise InputError(
                 f"A '{self.task}' run draws no chart; a {tasks_with(Plottable)} run does."
             )
-        if not (paths := _paths(inputs)):
-            raise InputError("Name the file or files to forecast from.")
-        if output is not None:
-            check_output(user_path(output), "HTML", paths, [".html", ".svg"])
-        lines, notices = [], []
-        for path in paths:
-            some, said = self._task.timelines(self.model.eval(), str(path), MAX_PLOTS)
-            lines += [x._replace(name=f"{path.name} · {x.name}") if paths[1:] else x for x in some]
-            notices += said
-        for notice in notices:
-            say(notice)
-        page = timelines_page(lines, notices, lang)
-        if output is not None and user_path(output).suffix.lower() == ".svg":
-            with output_file(user_path(output)) as file:
-                file.write(timelines_picture(lines, lang).encode(errors="backslashreplace"))
-        elif output is not None:
-            page.save(output)
-        return page
+        return plotted(
+            partial(self._task.timelines, self.model.eval()), _paths(inputs), output, lang
+        )
 
     def introduction(self, lang: str = "en") -> Introduction:
         """Its validation scores with a sentence on them, and an input to try."""

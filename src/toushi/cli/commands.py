@@ -11,6 +11,7 @@ from toushi.config.options import Settings
 from toushi.config.settings import DEVICE
 from toushi.console import show
 from toushi.paths import user_path
+from toushi.tasks import BUILT_IN
 
 Folder = Annotated[Path, "The run folder."]
 NewFolder = Annotated[Path, "The folder to create."]
@@ -19,7 +20,7 @@ Language = Annotated[Literal["en", "zh"] | None, "By default, the locale's langu
 
 
 def train(
-    task: Annotated[str, "translate, lm, chat, tag, forecast, image, image-text, or your own."],
+    task: Annotated[str, f"{', '.join(BUILT_IN)}, or your own."],
     data: Annotated[list[Path], "The training files."],
     *,
     out: NewFolder,

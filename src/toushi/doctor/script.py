@@ -28,7 +28,7 @@ class Script:
     So it cannot go on to save untrained weights over good ones.
     """
 
-    def __init__(self, path: Path, wanted: str) -> None:
+    def __init__(self, path: Path, entry: str) -> None:
         require_file(path)
         self.path, self.failure = path, ""
         module = sys.modules["toushi_patient"] = ModuleType("toushi_patient")
@@ -40,7 +40,7 @@ class Script:
             raise InputError(self.describe(error, "it fails to import")) from None
         manual_seed(0)
         with _as_a_script(path):
-            self._run(statements, wanted)
+            self._run(statements, entry)
 
     def describe(self, error: BaseException, what: str) -> str:
         frames = traceback.extract_tb(error.__traceback__)
@@ -48,10 +48,10 @@ class Script:
         place = f"{self.path}, line {lines[-1]}" if lines else self.path
         return f"{place}: {what}. {type(error).__name__}: {error}"
 
-    def _run(self, statements: list[ast.stmt], wanted: str) -> None:
+    def _run(self, statements: list[ast.stmt], entry: str) -> None:
         future = [s for s in statements if getattr(s, "module", None) == "__future__"]
         definitions = [s for s in statements if isinstance(s, _DEFINITIONS)]
-        needed, has_stopped = {wanted, *_names_in(definitions, ast.Load)}, False
+        needed, has_stopped = {entry, *_names_in(definitions, ast.Load)}, False
         for statement in statements:
             is_setting = isinstance(statement, ast.Assign | ast.AnnAssign) and (
                 needed & _names_in([statement], ast.Store)

@@ -144,10 +144,12 @@ def _render(inline: Inline, references: dict[str, Any], in_cell: bool, items: It
 
     lightly = partial(_escaped, "|" if in_cell else "")
     fully = partial(_escaped, _SPECIAL + "|" if in_cell else _SPECIAL)
-    wanted = structure(rendered(inline.parse(inline.text), fully))
+    expected = structure(rendered(inline.parse(inline.text), fully))
     forms = items, _with_emphasis_spaced(items)
     attempts = (rendered(form, escape) for escape in (lightly, fully) for form in forms)
-    text = next((x for x in attempts if structure(x) == wanted), rendered(items, fully)).strip(" ")
+    text = next((x for x in attempts if structure(x) == expected), rendered(items, fully)).strip(
+        " "
+    )
     starts_with_words = isinstance(items[0], str) and not in_cell
     return _STARTS_A_BLOCK.sub(r"\1\\\2", text) if starts_with_words else text
 

@@ -37,9 +37,9 @@ def wrapped(items: Items, breaks: Sequence[str], escape: Callable[[str], str] = 
     offsets = [*accumulate((width for _, width, _ in pieces), initial=0)]
     texts, last = [text for text, _, _ in pieces], 0
     for number, line_break in enumerate(breaks, 1):
-        wanted = offsets[-1] * number / (len(breaks) + 1)
+        ideal = offsets[-1] * number / (len(breaks) + 1)
         for place in range(last + 1, len(pieces)):
-            if pieces[place][2] and offsets[place] + pieces[place][1] / 2 >= wanted:
+            if pieces[place][2] and offsets[place] + pieces[place][1] / 2 >= ideal:
                 texts[place - 1], last = texts[place - 1].rstrip(" ") + line_break, place
                 break
     return "".join(texts)

@@ -1,12 +1,20 @@
 """Draw a series' history, forecast and band: for the report, as a page, or as one picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from toushi.console import printable, shorten
+from toushi.console import printable, say, shorten
+from toushi.data.sampling import chunks
+from toushi.errors import InputError
 from toushi.inspection.charts import Chart
 from toushi.inspection.pages import TEMPLATES, Page, Words
+from toushi.paths import PathLike, user_path
+from toushi.runs.outputs import check_output, output_file
 from toushi.tasks.explanation import Timeline
 
+Drawer = Callable[[str, int], tuple[list[Timeline], list[str]]]  # see `Plottable`
+
+MAX_CHARTS = 500  # for each file
 _WIDTH, _HEIGHT, _ACROSS = 480, 350, 3  # of the charts in one picture
 
 
@@ -27,14 +35,30 @@ def timeline_chart(line: Timeline, words: Words) -> Chart:
     return Chart(title, "", "", lines, False, line.times, band if bands else (), breaks=True)
 
 
-def timelines_page(lines: Sequence[Timeline], notices: Sequence[str], lang: str | None) -> Page:
-    words = Words("timelines", lang)
-    charts = [timeline_chart(line, words) for line in lines]
-    return Page.render("timelines.html", words=words, charts=charts, notices=notices)
+def plotted(
+    timelines: Drawer, paths: Sequence[Path], output: PathLike | None, lang: str | None
+) -> Page:
+    if not paths:
+        raise InputError("Name the file or files to forecast from.")
+    if target := None if output is None else user_path(output):
+        check_output(target, "HTML", paths, [".html", ".svg"])
+    words, charts, notices = Words("timelines", lang), [], []
+    for path in paths:
+        lines, said = timelines(str(path), MAX_CHARTS)
+        prefix = f"{path.name} · " if len(paths) > 1 else ""
+        charts += [timeline_chart(line._replace(name=prefix + line.name), words) for line in lines]
+        notices += said
+    for notice in notices:
+        say(notice)
+    page = Page.render("timelines.html", words=words, charts=charts, notices=notices)
+    if target and target.suffix.lower() == ".svg":
+        with output_file(target) as file:
+            file.write(_one_picture(charts).encode(errors="backslashreplace"))
+    elif target:
+        page.save(target)
+    return page
 
 
-def timelines_picture(lines: Sequence[Timeline], lang: str | None) -> str:
-    words = Words("timelines", lang)
-    rows = [lines[start : start + _ACROSS] for start in range(0, len(lines), _ACROSS)]
-    charts = [[timeline_chart(line, words) for line in row] for row in rows]
-    return TEMPLATES.get_template("timelines.svg").render(rows=charts, width=_WIDTH, height=_HEIGHT)
+def _one_picture(charts: Sequence[Chart]) -> str:
+    rows = [*chunks(charts, _ACROSS)]
+    return TEMPLATES.get_template("timelines.svg").render(rows=rows, width=_WIDTH, height=_HEIGHT)

@@ -50,9 +50,9 @@ class Query(BaseModel):
     response_format: dict[str, Literal["text"]] | None = None
 
     def options(self) -> dict[str, Any]:
-        wanted = self.max_completion_tokens or self.max_tokens or LIMITS.new_tokens
+        limit = self.max_completion_tokens or self.max_tokens or LIMITS.new_tokens
         return {
-            "max_new_tokens": min(wanted, LIMITS.new_tokens),
+            "max_new_tokens": min(limit, LIMITS.new_tokens),
             "temperature": self.temperature,
             "top_p": self.top_p,
             "seed": secrets.randbits(32) if self.seed is None else self.seed % 2**32,
@@ -127,9 +127,9 @@ def routes(run: Run, in_the_worker: InTheWorker) -> APIRouter:
     async def list_models() -> dict[str, Any]:
         return {"object": "list", "data": [model]}
 
-    @router.get("/models/{wanted:path}")
-    async def one_model(wanted: str) -> JSONResponse:
-        if wanted != name:
+    @router.get("/models/{model_id:path}")
+    async def one_model(model_id: str) -> JSONResponse:
+        if model_id != name:
             return refusal("/v1/models", f"The only model here is {name}.", 404)
         return JSONResponse(model)
 

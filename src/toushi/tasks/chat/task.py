@@ -221,8 +221,8 @@ class Chat(DecoderTask[Conversations]):
         return one if tokens and tokens[-1] in self.ends else replace(one, notices=[cut])
 
     def _limit(self, prompt: list[int], options: Settings) -> int:
-        wanted = DEFAULT_NEW_TOKENS if options.max_new_tokens is None else options.max_new_tokens
-        return min(wanted, self.context - len(prompt))
+        limit = DEFAULT_NEW_TOKENS if options.max_new_tokens is None else options.max_new_tokens
+        return min(limit, self.context - len(prompt))
 
     @torch.inference_mode()
     def _written(
