@@ -7,6 +7,7 @@ import shlex
 import textwrap
 from pathlib import Path
 
+import docx
 import pytest
 from samples import grammar_pairs, write_pairs
 
@@ -42,10 +43,38 @@ def commands(name):
 
 
 def test_the_readmes_commands_run(cli, offline):
-    assert commands("README.md") == commands("README.zh-CN.md") != []
     for command in commands("README.md"):
         result = cli(*["--steps" if word == "--minutes" else word for word in command])
         assert result.code == 0 or (command[0], result.code) == ("doctor", 1), result.err
+
+
+@pytest.mark.parametrize("name", ["README", "docs/guide", "docs/translators"])
+def test_the_chinese_page_has_the_same_commands_and_links(name):
+    def links(page):
+        text = (ROOT / page).read_text("utf-8")
+        return re.findall(r"\]\((.*?)\)", re.sub(r"\.(zh-CN|zh|en)(?=\.(md|svg))", "", text))
+
+    assert commands(f"{name}.md") == commands(f"{name}.zh-CN.md") != []
+    assert links(f"{name}.md") == links(f"{name}.zh-CN.md")
+
+
+def test_the_translators_commands_run(cli, offline):
+    pairs = [pair[::-1] for pair in grammar_pairs()[:40]]
+    unit = '<tu><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="zh"><seg>{}</seg></tuv></tu>'
+    for name, some in {"memory.tmx": pairs[:30], "last-job.tmx": pairs[30:]}.items():
+        units = "".join(unit.format(*pair) for pair in some)
+        Path(name).write_text(f'<tmx><header srclang="en"/><body>{units}</body></tmx>', "utf-8")
+    for name, target in {"job.xlf": "", "reviewed.xlf": "<target>猫。</target>"}.items():
+        body = f'<body><trans-unit id="1"><source>A cat.</source>{target}</trans-unit></body>'
+        file = f'<file source-language="en" target-language="zh">{body}</file>'
+        Path(name).write_text(f'<xliff version="1.2">{file}</xliff>', "utf-8")
+    write_pairs(Path("terms.csv"), [("cat", "猫")])
+    (manual := docx.Document()).add_paragraph("I have a cat.")
+    manual.save("manual.docx")
+    for command in commands("docs/translators.md")[:-1]:  # the last one serves for ever
+        result = cli(*["--steps" if word == "--minutes" else word for word in command])
+        assert result.code == 0 or (command[0], result.code) == ("doctor", 1), result.err
+    assert "猫" in docx.Document("manual.zh.docx").paragraphs[0].text
 
 
 def test_the_notebook_runs(cli, offline):
@@ -77,8 +106,11 @@ def test_the_guide_quotes_the_source_and_its_exercises_check_themselves():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
 
 
 def test_the_manual_has_every_public_name():
