@@ -7,6 +7,7 @@ import locale
 import os
 import tomllib
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -65,12 +66,16 @@ class Words(dict[str, str]):
         self.lang = lang or _from_locale()
         if self.lang not in LANGUAGES:
             raise unknown("--lang", self.lang, LANGUAGES)
-        sections = tomllib.loads((files(__package__) / "assets/words.toml").read_text("utf-8"))
-        entries = sections["common"] | sections[section]
+        entries = _sections()["common"] | _sections()[section]
         super().__init__({key: texts[self.lang] for key, texts in entries.items()})
 
     def message(self, english: str) -> str:
         return in_language(english, self.lang)
+
+
+@cache
+def _sections() -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "assets/words.toml").read_text("utf-8"))
 
 
 def _from_locale() -> str:

@@ -141,8 +141,10 @@ class Tokenizer:
         return {MODEL_FILE: self.model}
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        threads = -1 if sum(map(len, texts)) > 100_000 else 1  # -1: one for each core
-        encoded = self._processor.encode(list(texts), num_threads=threads)
+        if sum(map(len, texts)) > 100_000:
+            encoded = self._processor.encode(list(texts), num_threads=-1)  # one for each core
+        else:  # for a list it would start a thread, which takes longer than a sentence does
+            encoded = [self._processor.encode(text) for text in texts]
         for index, text in enumerate(texts):
             if _SPACE_MARK in text:
                 encoded[index] = self._encode_with_marks(text)
