@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST := build/lowest
 EXTRAS := ctranslate2,gguf,import,onnx,serve,dev
 
-.PHONY: demo setup test test-lowest lint lock
+.PHONY: demo setup test test-slow test-lowest lint lock
 
 demo: .venv/.core
 	$(BIN)/toushi demo
@@ -12,11 +12,13 @@ setup: .venv/.all
 
 # Many tests start the command, and some shells forbid Python to keep what it compiles.
 # Threads that spin in one test process take the core from the other.
-test: setup
+test: MARKS := not slow
+test-slow: MARKS := slow
+test test-slow: setup
 	$(BIN)/python -m compileall -q src
-	GOMP_SPINCOUNT=3000 $(BIN)/pytest -q -n 2 --dist worksteal
+	GOMP_SPINCOUNT=3000 $(BIN)/pytest -q -n 2 --dist worksteal -m '$(MARKS)'
 
-# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+# All the tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '[a-z][a-z0-9_-]*>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/floors.txt

@@ -7,6 +7,8 @@ from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 

@@ -100,6 +100,7 @@ def test_a_failed_prediction_leaves_the_output_file_as_it_was(cli, translator, t
     assert output.read_text() == "I have a cat.\n"
 
 
+@pytest.mark.slow
 def test_a_console_that_cannot_show_chinese_stops_nothing(pairs_file, tmp_path):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii", "LC_ALL": "C", "OMP_NUM_THREADS": "1"}
     toushi, run = [sys.executable, "-m", "toushi"], tmp_path / "模型"
@@ -125,6 +126,7 @@ def test_control_characters_in_a_message_are_spelt_out(cli, tmp_path):
     assert "\\x1b[2J" in cli("predict", tmp_path / "\x1b[2J", "猫").err
 
 
+@pytest.mark.slow
 def test_the_demo_translates_held_out_sentences(cli, tmp_path):
     result = cli("demo", "--out", tmp_path / "demo")
     assert "我有一只猫。  ->  I have a cat." in result.out

@@ -151,6 +151,7 @@ def test_slow_reading_shows_its_progress(pairs_file, monkeypatch, capsys, on_ter
     progress._bars.cache_clear()
 
 
+@pytest.mark.slow
 def test_a_program_that_waits_for_each_answer_gets_it(translator):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([*TOUSHI, "predict", translator.path], **pipes) as process:

@@ -12,6 +12,8 @@ import toushi
 from toushi.doctor.model import FIXES
 from toushi.inspection.messages import in_language
 
+pytestmark = pytest.mark.slow
+
 PAIRS = grammar_pairs()
 
 

@@ -15,6 +15,8 @@ import toushi
 from toushi.data.readers.images import read_image
 from toushi.export import onnx
 
+pytestmark = pytest.mark.slow
+
 
 def example_output(run, text, folder):
     run.export(folder, "onnx")

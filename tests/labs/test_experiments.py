@@ -24,6 +24,7 @@ EFFECTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "lang"), list(zip(EFFECTS, ["en", "zh"] * 3, strict=False)))
 def test_each_lab_shows_its_effect(cli, tmp_path, open_page, name, lang):
     result = json.loads(

@@ -269,6 +269,7 @@ def example_output(folder, text):
     )
 
 
+@pytest.mark.slow
 def test_bert_learns_tags_and_exports_them(imported, tmp_path):
     origin, data = (
         imported("BertModel")[0].path,

@@ -97,6 +97,7 @@ def with_value(original, path, value):
     return json.dumps(changed[""])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("released", "task", "name"),
     [

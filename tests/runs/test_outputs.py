@@ -80,6 +80,7 @@ def test_a_draft_takes_no_name_of_the_users_and_fits_any_name(cli, here):
     assert {path.name for path in here.iterdir()} == {"run", "out.partial", "out", "x" * 255}
 
 
+@pytest.mark.slow
 @posix
 def test_standard_output_is_added_to_and_standard_input_is_spared(here):
     predict = [sys.executable, "-m", "toushi", "predict", "run", "--output"]

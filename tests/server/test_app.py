@@ -110,6 +110,7 @@ def test_work_stops_when_its_client_leaves(run_of, serve):
     assert 0 < len(passes) < 32_000
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_ends_the_server_cleanly_in_the_middle_of_a_request(run_of):
     command = [sys.executable, "-m", "toushi", "serve", run_of("lm")[0].path, "--port=0"]

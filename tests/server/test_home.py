@@ -4,6 +4,8 @@ import threading
 import pytest
 from samples import grammar_pairs, readings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def home(serve, open_page):

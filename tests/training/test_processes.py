@@ -15,7 +15,10 @@ from samples import TINY, grammar_pairs, log_of, write_pairs
 
 import toushi
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
+]
 SETTINGS = TINY | {"threads": 1, "batch_size": 8}
 
 

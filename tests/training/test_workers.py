@@ -59,6 +59,7 @@ def test_workers_make_the_update_of_one_thread(trained, tmp_path, monkeypatch, t
         assert log_of(shared.path)[0][name] == pytest.approx(log_of(alone.path)[0][name], rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "extra", [{"consistency": 1.0}, {"inner_dropout": True, "precision": "bf16"}]
 )

@@ -160,6 +160,7 @@ def test_charts_of_a_forecast_and_of_the_worst_series(run, cli, tmp_path, open_p
     assert run.explain(f"{data}\ts3").timeline.name == "s3 · sales"
 
 
+@pytest.mark.slow
 def test_the_export_scales_each_series_itself(run, tmp_path):
     table = shops(1, seed=3, months=(60, 70)).tail(run._task.spec.context)
     run.export(tmp_path / "onnx", "onnx")

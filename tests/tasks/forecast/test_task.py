@@ -100,6 +100,7 @@ def test_ridge_equals_scikit_learns(run, tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_other_columns_inform_a_target(tmp_path):
     noise = np.random.default_rng(0).normal(size=1504)
     data = save(pd.DataFrame({"early": noise[4:], "late": noise[:-4]}), tmp_path / "a.csv")

@@ -74,6 +74,7 @@ def test_an_exact_match_is_returned_as_it_is_and_marked(cli, translator, tmp_pat
     assert cli("predict", translator.path, "猫", "--memory", memory, "--output", memory).code == 2
 
 
+@pytest.mark.slow
 def test_a_model_learns_to_work_from_the_nearest_match(tmp_path, capsys):
     """Each made-up word has a random translation, which only a match can tell."""
     generator, letters = random.Random(0), "abcdefgh"

@@ -10,6 +10,7 @@ from toushi.data.nearest import nearest_texts
 from toushi.tasks.translate.scores import translation_scores
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", [1, -1], ids=["copy", "reverse"])
 def test_a_tiny_model_learns_sequences_that_it_has_not_seen(tmp_path, direction):
     generator = random.Random(0)
