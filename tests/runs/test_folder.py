@@ -71,6 +71,7 @@ def test_a_damaged_or_outside_file_is_named(released, cli, tmp_path, name, damag
     [
         ({"format_version": 99}, "config.json has format version 99"),
         ({"task": "os"}, "Unknown task"),
+        ({"task": "classify", "format_version": 2}, "a program's own task 'classify'"),
     ],
 )
 def test_a_newer_format_or_a_strange_task_is_refused(released, change, message):

@@ -255,7 +255,11 @@ class RunFolder:
                 f"version {FORMAT_VERSION}. Install a newer toushi."
             )
         config = convert(values, Config)
-        find_task(config.task)
+        if version < find_task(config.task).first_format:
+            raise InputError(
+                f"{self.path} is a run of a program's own task '{config.task}', and not of "
+                "toushi's. Define or import that class before loading it."
+            )
         try:
             settings = settings_for(config.task, "train", convert(config.settings, dict[str, Any]))
         except InputError as error:  # a setting is out of its range

@@ -47,6 +47,7 @@ class Chat(DecoderTask[Conversations]):
     unit = "conversation"
     starts_from = ("lm",)
     shows_starting_model = True
+    first_format = 2
     scored_in_training = 32
 
     template: Saved[ChatTemplate] = ChatTemplate("")  # an `lm` has neither

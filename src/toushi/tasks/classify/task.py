@@ -52,6 +52,7 @@ class Classification(Task[Texts]):
     unit = "text"
     thread_safe = True
     starts_from = ("tag",)
+    first_format = 3
     scored_in_training = 2000
 
     tokenizer: Tokenizer
