@@ -90,13 +90,17 @@ class Run:
         with forked_rng():  # building a model draws initial weights
             self._config, self._task, model = self._folder.open()
         self.model, task = model.to(choose_device(device)), self._task
-        streams = isinstance(task, Streamable)
-        self.info = RunInfo(task.unit, task.upload, bool(task.asks), task.output_format, streams)
-        self.info = self.info._replace(
-            converses=isinstance(task, Conversing), plots=isinstance(task, Plottable)
+        self.info = RunInfo(
+            task.unit,
+            task.upload,
+            bool(task.asks),
+            task.output_format,
+            streams=isinstance(task, Streamable),
+            translates=isinstance(task, Translating),
+            languages=(*task.language_pair(),) if isinstance(task, Translating) else (),
+            converses=isinstance(task, Conversing),
+            plots=isinstance(task, Plottable),
         )
-        if isinstance(task, Translating):
-            self.info = self.info._replace(translates=True, languages=(*task.language_pair(),))
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, task={self.task!r})"

@@ -1,7 +1,7 @@
 """The tokenizers that come with pretrained models, read from their tokenizer.json."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,6 +72,9 @@ class PieceCounts:
 
     size: Size
     positions: Size
+
+    def tokenizer(self, read: Callable[[str], bytes]) -> "WordPieces":
+        return WordPieces(read(TOKENIZER_FILE), self.size, self.positions)
 
     def require_room_for(self, max_length: int, unit: str) -> None:
         if max_length > (most := self.positions - 2):

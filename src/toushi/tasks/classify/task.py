@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from torch import Tensor
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import chunks
-from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, PieceCounts, WordPieces
+from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
@@ -137,7 +137,7 @@ class Classification(Task[Texts]):
         super().restore(read)
         self.expected_labels = self.labels
         if self.imported:
-            self.tokenizer = WordPieces(read(TOKENIZER_FILE), **asdict(self.imported))
+            self.tokenizer = self.imported.tokenizer(read)
         else:
             self.tokenizer = Grams(self.grams or [])
 
@@ -160,7 +160,8 @@ class Classification(Task[Texts]):
         if not texts:
             raise InputError(f"{data.name} has none of the training data's labels. Add texts.")
         lengths, targets = np.array([*map(len, texts)]), torch.tensor(labels)
-        part, noun = "Training" if training else "Validation", self._token
+        part = "Training" if training else "Validation"
+        noun = "piece" if self.imported else "word"
         say(f"{part}: {counted(len(texts), 'text')} of {lengths.mean():.1f} {noun}s.")
         if cut:
             say(f"{counted(cut, 'text')} cut to {self.max_length:,} {noun}s; see --max-length.")
@@ -273,10 +274,6 @@ class Classification(Task[Texts]):
         name = "export_example_imported" if self.imported else "export_example"
         longest = self.imported.positions if self.imported else self.max_length
         return Graph(model, inputs, "logits", example_program(__package__, name), longest)
-
-    @property
-    def _token(self) -> str:
-        return "piece" if self.imported else "word"
 
     def _read(self, text: str) -> Reading:
         return read(self.tokenizer, text, self.max_length)

@@ -269,8 +269,14 @@ class Forecasting(Task[Series]):
     def _expect(
         self, columns: list[str], time: str | None, form: str | None, keys: list[str]
     ) -> None:
-        self.layout = replace(self.layout, columns=columns, time_column=time or "none", series=keys)
-        self.layout = replace(self.layout, familiar_format=form, is_familiar=True)
+        self.layout = replace(
+            self.layout,
+            columns=columns,
+            time_column=time or "none",
+            series=keys,
+            familiar_format=form,
+            is_familiar=True,
+        )
 
     def _checked(self, weights: Tensor) -> Tensor:
         fits = weights.shape == (self.spec.context + 1, self.spec.horizon)

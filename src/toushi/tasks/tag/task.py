@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
-from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, PieceCounts, WordPieces
+from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
@@ -124,7 +124,7 @@ class Tag(Task[Sentences]):
         super().restore(read)
         self.expected_tags = set(self.tags)
         if self.imported:
-            self.tokenizer = WordPieces(read(TOKENIZER_FILE), **asdict(self.imported))
+            self.tokenizer = self.imported.tokenizer(read)
         else:
             self.tokenizer = WordFeatures(self.clues or [])
 
