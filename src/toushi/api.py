@@ -48,6 +48,7 @@ from toushi.tasks.protocols import (
     tasks_with,
     warn_if_beaten,
 )
+from toushi.tasks.reading import encoding_keyword, read_data
 from toushi.tasks.released import adapted
 from toushi.training import launch
 from toushi.training.hardware import choose_device, forked_rng
@@ -147,7 +148,9 @@ class Run:
         predict = partial(self._answers, options=chosen, keep_going=False)
         source, target = user_path(file), user_path(output)
         language = self.info.languages[1] if self.info.languages else ""
-        return translate_document(source, target, predict, language, files_read(chosen))
+        return translate_document(
+            source, target, predict, language, files_read(chosen), chosen.encoding
+        )
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:
         """For each text, the encoder's vector for each of its words: (words, width)."""
@@ -190,16 +193,22 @@ class Run:
 
     @torch.inference_mode()
     def plot(
-        self, inputs: Paths, output: PathLike | None = None, *, lang: str | None = None
+        self,
+        inputs: Paths,
+        output: PathLike | None = None,
+        *,
+        lang: str | None = None,
+        encoding: str | None = None,
     ) -> Page:
         """History, forecast and band for each series. `output` ends with .html or .svg."""
         if not isinstance(self._task, Plottable):
             raise InputError(
                 f"A '{self.task}' run draws no chart; a {tasks_with(Plottable)} run does."
             )
-        return plotted(
-            partial(self._task.timelines, self.model.eval()), _paths(inputs), output, lang
-        )
+        chosen = settings_for(self.task, "predict", {"encoding": encoding})
+        keyword = encoding_keyword(self._task, self._task.timelines, chosen.encoding)
+        draw = partial(self._task.timelines, self.model.eval(), **keyword)
+        return plotted(draw, _paths(inputs), output, lang)
 
     def introduction(self, lang: str = "en") -> Introduction:
         """Its validation scores with a sentence on them, and an input to try."""
@@ -292,7 +301,8 @@ class Run:
         chosen = settings_for(self.task, "evaluate", options)
         if not (paths := [path for item in data for path in _paths(item)]):
             raise InputError("Name the file or files to evaluate on.")
-        return self._task.read(paths, chosen.columns or self._config.settings.columns), chosen
+        columns = chosen.columns or self._config.settings.columns
+        return read_data(self._task, paths, columns, chosen.encoding), chosen
 
     @torch.inference_mode()
     def _outcomes(self, data: Sequence[Paths], options: dict[str, Any]) -> Outcomes:

@@ -10,6 +10,23 @@ class InputError(Exception):
     """A file or a setting is wrong. The message gives the place, the cause and the remedy."""
 
 
+class EncodingError(InputError):
+    """Some bytes are not text in the encoding that they were read in."""
+
+    def __init__(self, place: str, encoding: str | None) -> None:
+        super().__init__(place, encoding)
+        self.place = place
+        self.encoding = encoding
+
+    def __str__(self) -> str:
+        return (
+            f"{self.place}: this is not {self.encoding or 'UTF-8'} text. Name the file's encoding "
+            "with --encoding: usually gbk or gb18030 (simplified Chinese), big5 (traditional "
+            'Chinese), cp1252 (Western European), or utf-16 (Excel\'s "Unicode Text"). Or save it '
+            'as UTF-8, which in Excel is "CSV UTF-8", and leave out --encoding.'
+        )
+
+
 class TrainingError(RuntimeError):
     """Training could not go on. The run folder keeps its last good state."""
 

@@ -25,7 +25,7 @@ def chat(folder: Folder, **options: Any) -> int:
     if not run.info.converses:
         raise InputError(f"A '{run.task}' run holds no conversation. Use `toushi predict`.")
     settings_for(run.task, "predict", options := {"max_new_tokens": MAX_NEW_TOKENS} | options)
-    for line in filter(None, map(str.strip, _lines())):
+    for line in filter(None, map(str.strip, _lines(options.get("encoding")))):
         if line == "/new":
             messages = []
             continue
@@ -47,10 +47,10 @@ def chat(folder: Folder, **options: Any) -> int:
     return status
 
 
-def _lines() -> Iterator[str]:
+def _lines(encoding: str | None) -> Iterator[str]:
     if not sys.stdin.isatty():
         stream = cast(BufferedReader, sys.stdin.buffer)
-        yield from chain.from_iterable(arriving_lines(stream, "standard input"))
+        yield from chain.from_iterable(arriving_lines(stream, "standard input", encoding))
         return
     with suppress(ImportError):  # Windows has none
         import readline  # noqa: F401 (it gives `input` line editing and a history)

@@ -40,6 +40,7 @@ def trace(
     input: Annotated[str | None, "One input for the run, as for predict."] = None,
     *,
     lang: Language = None,
+    **options: Any,
 ) -> None:
     """Print a tiny model's forward pass number by number, or every named value of a run.
 
@@ -54,7 +55,7 @@ def trace(
     from toushi.inspection.inspector import recorded
 
     run, rows = toushi.load(folder, device="cpu"), {}
-    explanation = run.explain(*decode_arguments([input]))
+    explanation = run.explain(*decode_arguments([input]), **options)
     for name, value in recorded(run.model, explanation).items():
         x = value.float()
         numbers = {"mean": x.mean(), "std": x.std(correction=0), "min": x.min(), "max": x.max()}

@@ -11,7 +11,7 @@ from toushi.cli.parsing import Subcommand
 from toushi.cli.predict import predict
 from toushi.cli.process import prepare_process
 from toushi.config.options import Option
-from toushi.config.settings import BUDGET, DEVICE
+from toushi.config.settings import BUDGET, DEVICE, ENCODING
 from toushi.console import say, show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
 from toushi.tasks import options_for
@@ -30,10 +30,12 @@ COMMANDS = {
     "predict": Subcommand(predict, DEVICE, "predict"),
     "chat": Subcommand(chat, [*DEVICE, *options_for("chat", "predict")]),
     "evaluate": Subcommand(commands.evaluate, DEVICE, "evaluate"),
-    "translate": Subcommand(commands.translate, [*DEVICE, *_translators("beam", "keep", *AIDS)]),
+    "translate": Subcommand(
+        commands.translate, [*DEVICE, ENCODING, *_translators("beam", "keep", *AIDS)]
+    ),
     "compare": Subcommand(commands.compare, DEVICE, "evaluate"),
     "inspect": Subcommand(inspection.inspect, DEVICE, "predict"),
-    "trace": Subcommand(inspection.trace),
+    "trace": Subcommand(inspection.trace, [ENCODING]),
     "lab": Subcommand(inspection.lab),
     "doctor": Subcommand(inspection.doctor),
     "import": Subcommand(commands.import_model, DEVICE[:1]),

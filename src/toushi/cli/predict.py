@@ -41,11 +41,11 @@ def predict(
         raise InputError("Give inputs as arguments or with --input, but not both.")
     input, output = input and user_path(input), output and user_path(output)
     run, on_screen = load(folder, options), sys.stdout.isatty() and not output
+    encoding = settings_for(run.task, "predict", options).encoding  # refuses another task's flags
     if output and output.suffix.lower() in CHART_ENDINGS and run.info.plots and not json:
-        settings_for(run.task, "predict", options)  # refuses another task's flags
         require_separate(output, [input] if input else [])
-        lines = chain.from_iterable(_batches(inputs, input, on_screen))
-        run.plot([line.strip() for line in lines if line.strip()], output)
+        lines = chain.from_iterable(_batches(inputs, input, on_screen, encoding))
+        run.plot([line.strip() for line in lines if line.strip()], output, encoding=encoding)
         return say(f"Wrote {output}. Open it in a browser.")
     if output:
         format = "JSON Lines" if json else run.info.output_format
@@ -57,7 +57,7 @@ def predict(
             require_separate(output, (f for line in lines for f in run.info.files_named(line)))
         return lines
 
-    batches = map(checked, _batches(inputs, input, on_screen))
+    batches = map(checked, _batches(inputs, input, on_screen, encoding))
     if run.info.streams and on_screen and not json:
         printing.write_streams(run.stream(line, **options) for line in chain.from_iterable(batches))
     else:
@@ -65,15 +65,18 @@ def predict(
         printing.write_predictions(predictions, output, json)
 
 
-def _batches(arguments: Sequence[str], file: Path | None, on_screen: bool) -> Iterator[list[str]]:
+def _batches(
+    arguments: Sequence[str], file: Path | None, on_screen: bool, encoding: str | None
+) -> Iterator[list[str]]:
     from toushi.api import INPUTS_AT_ONCE
 
     if arguments:
         yield from chunks(decode_arguments(arguments), INPUTS_AT_ONCE)
     elif file:  # on a screen, the results show the progress
-        yield from chunks(read_lines(file, quiet=on_screen), INPUTS_AT_ONCE)
+        yield from chunks(read_lines(file, encoding, quiet=on_screen), INPUTS_AT_ONCE)
     else:
         if sys.stdin.isatty():
             say("Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
-        for lines in arriving_lines(cast(BufferedReader, sys.stdin.buffer), "standard input"):
+        stream = cast(BufferedReader, sys.stdin.buffer)
+        for lines in arriving_lines(stream, "standard input", encoding):
             yield from chunks(lines, INPUTS_AT_ONCE)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
@@ -43,6 +43,7 @@ class Option:
     fixed: bool = False  # weights fit only one value of it, so --init cannot change it
     saves_memory: bool = False  # when it is lowered
     is_path: bool = False  # of something that is read, and so must not be written over
+    check: Callable[[Any], None] | None = None  # raises InputError for a value that is wrong
 
     @property
     def is_switch(self) -> bool:
@@ -57,6 +58,8 @@ class Option:
             if self.kind not in KINDS:
                 raise unknown(flag(self.name), str(value), get_args(self.kind)) from None
             raise self._must_be(KINDS[self.kind], value) from None
+        if self.check:
+            self.check(value)
         if self.kind not in (int, float):
             return value
         low, high = self.range or (math.ulp(0), math.inf)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+from toushi.config.encodings import require_text_encoding
 from toushi.config.model import ModelOptions
 from toushi.config.options import Option, Settings, flag, options_of
 from toushi.config.recipe import Recipe
@@ -26,6 +27,14 @@ DEVICE = _general(
 )
 _IMAGE_SIZE = "The side of the square that pictures are scaled to; by default their own, up to 64."
 _BEAM = Option("beam", int, "Candidates kept (default 4); 1 is greedy search.", range=(1, 1024))
+ENCODING = Option(
+    "encoding",
+    str,
+    "The encoding of the data or document, if not UTF-8: gbk, gb18030, big5, cp1252, utf-16.",
+    group="files",
+    general=True,
+    check=require_text_encoding,
+)
 
 SHARED = [
     *BUDGET,
@@ -38,6 +47,7 @@ SHARED = [
         general=True,
     ),
     Option("freeze", bool, "With --init, train only the head, on features computed once.", False),
+    ENCODING,
     Option("columns", str, "Columns to use, by number from 1 or by name, as in 2,1 or zh,en."),
     Option("group", str, "A column whose rows of one value are held out together, as a document."),
     Option("vocab_size", int, "The most pieces to learn.", range=(8, 250_000), fixed=True),
@@ -58,6 +68,8 @@ SHARED = [
         Option("save_every", int, "Write a further checkpoint every so many steps."),
         Option("lang", Literal["en", "zh"], "For report.html; by default, the locale's."),
     ),
+    replace(ENCODING, command="predict"),
+    replace(ENCODING, command="evaluate"),
     replace(_BEAM, command="predict"),
     Option("n_best", int, "Scored outputs for each input.", range=(1, 1024), command="predict"),
     replace(_BEAM, command="evaluate"),

@@ -69,9 +69,11 @@ def table_entries(table: Table) -> list[Entry]:
     return entries
 
 
-def text_roles(path: Path, columns: str | None, grouped: bool = False) -> list[Role]:
+def text_roles(
+    path: Path, columns: str | None, grouped: bool = False, encoding: str | None = None
+) -> list[Role]:
     """Whether a table holds captions or questions: by --columns, its header, or its width."""
-    top = list(islice(read_rows(path), ROWS_TO_JUDGE_BY))
+    top = list(islice(read_rows(path, encoding), ROWS_TO_JUDGE_BY))
     names = [{cell.casefold() for cell in row.cells} for row in top[:10]]
     if columns:
         asks = len(columns.replace("，", ",").split(",")) > 2

@@ -24,7 +24,7 @@ def format_of(path: Path) -> str | None:
     return next((name for name, ends in FORMATS.items() if path.suffix.lower() in ends), None)
 
 
-def open_document(path: Path) -> Document:
+def open_document(path: Path, encoding: str | None = None) -> Document:
     require_file(path)
     if (name := format_of(path)) is None:
         known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
@@ -33,5 +33,5 @@ def open_document(path: Path) -> Document:
         raise InputError(
             f"{path} is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB. Split it."
         )
-    read: Callable[[Path], Document] = import_module(f"{__name__}.{name}").read
-    return read(path)
+    read: Callable[[Path, str | None], Document] = import_module(f"{__name__}.{name}").read
+    return read(path, encoding)

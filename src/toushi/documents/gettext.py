@@ -22,8 +22,8 @@ _ACCELERATOR = regex.compile(
 
 
 class Catalogue(Document):
-    def __init__(self, path: Path) -> None:
-        self.path, self.catalogue = path, read_catalogue(path)
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self.catalogue = path, read_catalogue(path, encoding)
         entries = [entry for entry in self.catalogue if entry.msgid and not entry.obsolete]
         self.empty = [x for x in entries if not (x.msgstr or any(x.msgstr_plural.values()))]
         self.language = self.catalogue.metadata.get("Language", "")
@@ -69,8 +69,8 @@ class Catalogue(Document):
         return 1 if single else 2
 
 
-def read(path: Path) -> Catalogue:
-    return Catalogue(path)
+def read(path: Path, encoding: str | None = None) -> Catalogue:
+    return Catalogue(path, encoding)
 
 
 def _accelerated(translations: dict[str, str], source: str) -> str:

@@ -93,8 +93,8 @@ class _Tokenizer(HTMLParser):
     handle_pi = unknown_decl = handle_decl  # type: ignore[assignment]
 
 
-def read(path: Path) -> Spliced:
-    return spliced(path, passages)
+def read(path: Path, encoding: str | None = None) -> Spliced:
+    return spliced(path, passages, encoding)
 
 
 def passages(source: str) -> Iterator[Passage]:

@@ -32,8 +32,8 @@ _RULES = {
 }
 
 
-def read(path: Path) -> Spliced:
-    return spliced(path, _passages)
+def read(path: Path, encoding: str | None = None) -> Spliced:
+    return spliced(path, _passages, encoding)
 
 
 @cache

@@ -42,8 +42,10 @@ class Spliced(Document):
         return "".join([*parts, self.source[done:]]).encode(errors="replace")
 
 
-def spliced(path: Path, passages_of: Callable[[str], Iterable[Passage]]) -> Spliced:
-    source = "".join(read_lines(path, keep_ends=True))
+def spliced(
+    path: Path, passages_of: Callable[[str], Iterable[Passage]], encoding: str | None
+) -> Spliced:
+    source = "".join(read_lines(path, encoding, keep_ends=True))
     with open_bytes(path, quiet=True) as file:
         mark = "\ufeff" if file.read(3) == "\ufeff".encode() else ""
     return Spliced(source, passages_of(source), mark)

@@ -23,8 +23,8 @@ _MARKUP = regex.compile(r"(</?[A-Za-z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\})")
 _NEW_SPEAKER = regex.compile(r"(?:<[^<>]*>|\{[^{}]*\})*\s*[-–—]|<v[ .]")
 
 
-def read(path: Path) -> Spliced:
-    return spliced(path, partial(_passages, path))
+def read(path: Path, encoding: str | None = None) -> Spliced:
+    return spliced(path, partial(_passages, path), encoding)
 
 
 def _passages(path: Path, source: str) -> Iterator[Passage]:

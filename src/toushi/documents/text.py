@@ -17,8 +17,8 @@ _WORDS_OF_A_LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
 _ENDS_SOMETHING = regex.compile(r"(?r)[\p{Sentence_Terminal}:：]\p{P}{0,2}")
 
 
-def read(path: Path) -> Spliced:
-    return spliced(path, _passages)
+def read(path: Path, encoding: str | None = None) -> Spliced:
+    return spliced(path, _passages, encoding)
 
 
 def _passages(source: str) -> Iterator[Passage]:

@@ -23,8 +23,9 @@ def translate_document(
     predict: Callable[[list[str]], Iterable[Prediction]],
     language: str,
     other_inputs: Iterable[Path],
+    encoding: str | None = None,
 ) -> dict[str, Any]:
-    document, format = open_document(path), str(format_of(path))
+    document, format = open_document(path, encoding), str(format_of(path))
     bases = {base_language(code.partition("@")[0]) for code in (document.language, language)}
     if len(bases - {"", "und", "ll"}) > 1:  # a template says LL
         raise InputError(f"{path} is for '{document.language}', and this run writes '{language}'.")

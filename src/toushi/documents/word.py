@@ -57,7 +57,8 @@ class Word(Document):
         return packed.getvalue()
 
 
-def read(path: Path) -> Word:
+def read(path: Path, encoding: str | None = None) -> Word:
+    """The XML inside a Word file states its own encoding."""
     return Word(path)
 
 

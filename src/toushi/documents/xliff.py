@@ -7,8 +7,7 @@ from pathlib import Path
 from lxml import etree
 
 from toushi.data.readers import xliff
-from toushi.data.readers.text import open_bytes
-from toushi.data.readers.xml import Element, name_of, parse_xml, require_root, xml_bytes
+from toushi.data.readers.xml import Element, name_of, open_xml, parse_xml, require_root, xml_bytes
 from toushi.documents.base import Document, Segment
 from toushi.documents.inline import Inline, Markup
 
@@ -18,8 +17,8 @@ _PAIRS |= {"ept": "close", "ex": "close", "ec": "close", "em": "close"}
 
 
 class Xliff(Document):
-    def __init__(self, path: Path) -> None:
-        with open_bytes(path) as file:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        with open_xml(path, encoding) as file:
             self.root = parse_xml(file, path)
         require_root(self.root, "xliff", path)
         found = self.root.iter(*(f"{{*}}{name}" for name in xliff.SEGMENTS))
@@ -49,8 +48,8 @@ class Xliff(Document):
         return xml_bytes(self.root)
 
 
-def read(path: Path) -> Xliff:
-    return Xliff(path)
+def read(path: Path, encoding: str | None = None) -> Xliff:
+    return Xliff(path, encoding)
 
 
 def _source_of(unit: Element) -> Element:

@@ -74,9 +74,11 @@ class Task(ABC, Generic[Data]):
     @abstractmethod
     def evaluate(self, model: Any, data: Data, options: Settings) -> Scores: ...
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Any:
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> Any:
         """Tables of text and label. Another reader raises InputError for anything wrong."""
-        return read_labelled(paths, columns, self.group_column)
+        return read_labelled(paths, columns, self.group_column, encoding)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         """An encoder and a recipe that suit the data and the budget. The user's settings win."""

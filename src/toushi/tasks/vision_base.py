@@ -38,8 +38,12 @@ class VisionTask(Task[ImageExamples]):
         self.restore(read)
         self.column_names = None
 
-    def table(self, path: Path, roles: Sequence[Role], columns: str | None) -> Table:
-        table = Table(path, roles, columns, self.column_names or (), self.group_column)
+    def table(
+        self, path: Path, roles: Sequence[Role], columns: str | None, encoding: str | None = None
+    ) -> Table:
+        table = Table(
+            path, roles, columns, self.column_names or (), self.group_column, encoding=encoding
+        )
         if self.column_names is None:
             self.column_names = table.names
         return table

@@ -13,6 +13,7 @@ from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Continuable, sample, split
+from toushi.tasks.reading import read_data
 from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
 from toushi.validation import Count, Size
@@ -47,8 +48,12 @@ def read_splits(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) ->
     if valid and task.settings.group:
         raise InputError("--group says how to hold data out, so it does not go with --valid.")
     columns, task.group_column = task.settings.columns, task.settings.group
-    train, task.group_column = task.read(data, columns), None
-    train, held_out = (train, task.read(valid, columns)) if valid else split(task, train)
+    train = read_data(task, data, columns, task.settings.encoding)
+    task.group_column = None
+    if valid:
+        held_out = read_data(task, valid, columns, task.settings.encoding)
+    else:
+        train, held_out = split(task, train)
     if valid and isinstance(task, Continuable):
         held_out = task.continued(train, held_out)
     may_overlap = bool(valid) or train is held_out

@@ -94,7 +94,12 @@ def test_xliff_of_both_versions_in_a_folder(read):
             "declares the entity",
         ),
         ("a.tmx", "<html/>", "<tmx> is expected"),
-        ("a.po", 'msgid "a"\nmsgstr "é"'.encode("latin-1"), "Correct the charset"),
+        ("a.po", 'msgid "a"\nmsgstr "é"'.encode("latin-1"), "line 2: .*--encoding"),
+        (
+            "a.po",
+            b'msgid ""\nmsgstr "Content-Type: a; charset=UTF-8"\n#\xe9',
+            "Correct the charset",
+        ),
         ("all/a.txt", "a\tb", "a folder with no .tmx"),
     ],
 )

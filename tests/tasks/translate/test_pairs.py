@@ -106,7 +106,7 @@ def test_a_few_bad_rows_are_skipped_and_reported(read, capsys):
     ("files", "columns", "message"),
     [
         ({"a.en": "a\nb\nc\n", "a.fr": "x\ny\n"}, None, r"a\.en has 3 lines but .*a\.fr has 2"),
-        ({"a.tsv": "a\tb\n你好\thi\n".encode("gbk")}, None, r"a\.tsv, line 2: .*UTF-8.*iconv"),
+        ({"a.tsv": "a\tb\n你好\thi\n".encode("gbk")}, None, r"a\.tsv, line 2: .*UTF-8.*--encoding"),
         ({"a.tsv": "a\tb\n".encode("utf-16-le")}, None, "line 1: this is not UTF-8"),
         ({"a.tsv": "a\tb\rc\td\re\tf\r"}, None, "CR alone"),
         ({"a.tsv": "a\tb\n" * 5 + "c\n" * 5}, None, "5 of 10 rows, which is too many"),

@@ -34,25 +34,25 @@ def is_separated(path: Path) -> bool:
     return suffix(path) == ".csv" or is_workbook(path)
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     """The rows that are not blank, with the spaces around each cell removed."""
     if suffix(path) == ".jsonl":
-        rows = _json_rows(path)
+        rows = _json_rows(path, encoding)
     elif is_separated(path):
-        rows = separated_rows(path, find_separator(path))
+        rows = separated_rows(path, find_separator(path, encoding), encoding)
     else:
-        rows = _tabbed_rows(path)
+        rows = _tabbed_rows(path, encoding)
     for line, cells in rows:
         cells = [cell.strip() for cell in cells]
         if any(cells):
             yield Row(line, cells)
 
 
-def find_separator(path: Path) -> str:
+def find_separator(path: Path, encoding: str | None = None) -> str:
     """The separator that gives the most rows the same number of columns, two or more."""
     if is_workbook(path):
         return ","
-    lines = list(islice(read_row_lines(path), ROWS_TO_JUDGE_BY))
+    lines = list(islice(read_row_lines(path, encoding), ROWS_TO_JUDGE_BY))
     if lines and lines[0].lower().startswith("sep=") and len(lines[0]) == 5:  # Excel's hint
         return lines[0][-1]
 
@@ -69,11 +69,11 @@ def find_separator(path: Path) -> str:
     return best if agreeing_rows(best) else ","
 
 
-def separated_rows(path: Path, separator: str) -> Iterator[Row]:
+def separated_rows(path: Path, separator: str, encoding: str | None = None) -> Iterator[Row]:
     if is_workbook(path):
         yield from map(Row, count(1), workbook_rows(path))
         return
-    lines = read_row_lines(path, keep_ends=True)
+    lines = read_row_lines(path, encoding, keep_ends=True)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
     try:
@@ -103,16 +103,16 @@ def unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
-def _tabbed_rows(path: Path) -> Iterator[Row]:
+def _tabbed_rows(path: Path, encoding: str | None) -> Iterator[Row]:
     """A quote is text like any other, unless the file shows that a spreadsheet put it there."""
-    top = [line for line in islice(read_row_lines(path), ROWS_TO_JUDGE_BY) if line]
+    top = [line for line in islice(read_row_lines(path, encoding), ROWS_TO_JUDGE_BY) if line]
     tabs = Counter(line.count("\t") for line in top if "\t" in line and line.count('"') % 2 == 0)
     usual_tabs = max(tabs, key=tabs.__getitem__, default=1)
     first = [text for _, text in _whole_rows(top, usual_tabs)]
     quoting = any("\n" in text for text in first) or (
         len(first) > 2 and quotes_all_text(cell for text in first for cell in text.split("\t"))
     )
-    for number, text in _whole_rows(read_row_lines(path), usual_tabs):
+    for number, text in _whole_rows(read_row_lines(path, encoding), usual_tabs):
         quoting = quoting or "\n" in text
         yield Row(number, [*map(unquoted, text.split("\t"))] if quoting else text.split("\t"))
 
@@ -138,9 +138,9 @@ def _whole_rows(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, st
         yield number, text
 
 
-def _json_rows(path: Path) -> Iterator[Row]:
+def _json_rows(path: Path, encoding: str | None) -> Iterator[Row]:
     keys: list[str] = []
-    for number, line in enumerate(read_row_lines(path), 1):
+    for number, line in enumerate(read_row_lines(path, encoding), 1):
         if not line.strip():
             continue
         try:

@@ -52,10 +52,13 @@ class Table:
         columns: str | None,
         familiar: Sequence[str] = (),
         group: str | None = None,  # a column that each row then has as one more, last cell
+        *,
+        encoding: str | None = None,
     ) -> None:
+        self.encoding = encoding
         self.path, self.roles, self.group = path, roles, group
         self.chosen = parse_columns(columns, len(roles))
-        self.header = Header(path, read_rows(path), "one example on each line")
+        self.header = Header(path, read_rows(path, encoding), "one example on each line")
         self._find_header(familiar)
         body = self.header.body or self.header.top
         self.width = len(self.header.names) or commonest(len(r.cells) for r in body if r.cells[1:])
@@ -76,7 +79,7 @@ class Table:
     def rows(self, skips: Skips, longest: int = MAX_CELL_LENGTH) -> Iterator[Row]:
         """The needed cells of each complete row. The other rows are noted in `skips`."""
         needed = max(self.indices) + 1
-        for line, cells in self.header.below(read_rows(self.path)):
+        for line, cells in self.header.below(read_rows(self.path, self.encoding)):
             if len(cells) < needed:
                 skips.add(line, "with too few columns")
             elif not self.chosen and any(cells[self.width :]):
@@ -225,12 +228,16 @@ def are_languages(names: Sequence[str]) -> bool:
 
 
 def read_labelled(
-    paths: Sequence[Path], columns: str | None, group: str | None = None
+    paths: Sequence[Path],
+    columns: str | None,
+    group: str | None = None,
+    encoding: str | None = None,
 ) -> Stream[tuple[str, str]]:
     """Tables of texts with a label each."""
     rows, groups = [], dict[str, str]()
     for path in paths:
-        table, skips = Table(path, [TEXT, LABEL], columns, group=group), Skips(str(path))
+        table = Table(path, [TEXT, LABEL], columns, group=group, encoding=encoding)
+        skips = Skips(str(path))
         found = [cells for _, cells in table.rows(skips)]
         skips.report(len(found), "Each row needs a text and its label; --columns picks them.")
         rows += [(text, label) for text, label, *_ in found]

@@ -1,5 +1,6 @@
-"""Read UTF-8 text a line at a time, plain or gzipped."""
+"""Read text a line at a time, plain or gzipped, in UTF-8 or the encoding that the user names."""
 
+import codecs
 import gzip
 import io
 import re
@@ -7,14 +8,19 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from toushi.errors import InputError
+from toushi.errors import EncodingError, InputError
 from toushi.progress import progress
 
 MAX_LINE_BYTES = 2**24
 MAX_ROW_BYTES = 2**20  # a line that is one example, and not running text
+
+# No text has a NUL. So one stands in for bytes that cannot be decoded, and shows their line.
+_AS_NUL = "toushi.as_nul"
+codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 
 # How files begin that are not text in any encoding.
 _EXPORT, _UNPACK = "Save or export it as CSV or plain text, in UTF-8.", "Unpack it first."
@@ -76,48 +82,101 @@ def open_bytes(path: Path, *, quiet: bool = False) -> Iterator[io.BufferedIOBase
         raise InputError(f"{path} cannot be read: {cause}. Check it, or get a new copy.") from None
 
 
-def read_row_lines(path: Path, *, keep_ends: bool = False) -> Iterator[str]:
-    return read_lines(path, keep_ends=keep_ends, limit=MAX_ROW_BYTES)
+@contextmanager
+def open_text(
+    path: Path, encoding: str | None, *, errors: str = "strict", quiet: bool = False
+) -> Iterator[io.TextIOWrapper]:
+    """Only LF ends a line: `str.splitlines` would also break at U+2028 or a form feed."""
+    with open_bytes(path, quiet=quiet) as stream:
+        _check_byte_order_mark(stream.peek(4), str(path), encoding)  # type: ignore[attr-defined]
+        with io.TextIOWrapper(stream, encoding or "utf-8", errors, newline="\n") as text:  # type: ignore[type-var]
+            yield text
+
+
+def read_row_lines(
+    path: Path, encoding: str | None = None, *, keep_ends: bool = False
+) -> Iterator[str]:
+    return read_lines(path, encoding, keep_ends=keep_ends, limit=MAX_ROW_BYTES)
 
 
 def read_lines(
-    path: Path, *, keep_ends: bool = False, limit: int = MAX_LINE_BYTES, quiet: bool = False
+    path: Path,
+    encoding: str | None = None,
+    *,
+    keep_ends: bool = False,
+    limit: int = MAX_LINE_BYTES,
+    quiet: bool = False,
 ) -> Iterator[str]:
-    with open_bytes(path, quiet=quiet) as stream:
-        lines = iter(partial(stream.readline, limit + 1), b"")
-        yield from _decoded(enumerate(lines, 1), str(path), keep_ends, limit)
+    """A line is measured in bytes of UTF-8, so that `limit` is the same in every encoding."""
+    with open_text(path, encoding, errors=_AS_NUL, quiet=quiet) as text:
+        lines = iter(partial(text.readline, limit + 1), "")
+        yield from _check_lines(enumerate(lines, 1), str(path), encoding, keep_ends, limit)
 
 
-def arriving_lines(stream: io.BufferedIOBase, name: str) -> Iterator[list[str]]:
+def arriving_lines(
+    stream: io.BufferedIOBase, name: str, encoding: str | None = None
+) -> Iterator[list[str]]:
     """As many lines as have come, so that a program which waits for an answer gets one."""
-    unfinished, count = b"", 0
-    while (block := stream.read1(2**20)) or unfinished:
-        lines = io.BytesIO(unfinished + block).readlines()
-        more_to_come = block and not block.endswith(b"\n") and len(lines[-1]) <= MAX_LINE_BYTES
-        unfinished = lines.pop() if more_to_come else b""
-        yield list(_decoded(enumerate(lines, count + 1), name, False, MAX_LINE_BYTES))
+    unfinished, count = "", 0
+    for text in chain(_arriving_text(stream, name, encoding), [""]):
+        lines = io.StringIO(unfinished + text, newline="\n").readlines()
+        more_to_come = text and not text.endswith("\n") and len(lines[-1]) <= MAX_LINE_BYTES
+        unfinished = lines.pop() if more_to_come else ""
+        if lines:
+            yield [*_check_lines(enumerate(lines, count + 1), name, encoding)]
         count += len(lines)
 
 
-def _decoded(
-    lines: Iterable[tuple[int, bytes]], name: str, keep_ends: bool, limit: int
+def _arriving_text(stream: io.BufferedIOBase, name: str, encoding: str | None) -> Iterator[str]:
+    """No part is empty. A character that is cut in two waits for its second half."""
+    blocks = iter(partial(stream.read1, 2**20), b"")
+    start = b""
+    while len(start) < 4 and b"\n" not in start and (block := next(blocks, b"")):
+        start += block
+    _check_byte_order_mark(start, name, encoding)
+    if start:
+        yield from codecs.iterdecode(chain([start], blocks), encoding or "utf-8", _AS_NUL)
+
+
+def _check_lines(
+    lines: Iterable[tuple[int, str]],
+    name: str,
+    encoding: str | None,
+    keep_ends: bool = False,
+    limit: int = MAX_LINE_BYTES,
 ) -> Iterator[str]:
-    """Only LF or CRLF ends a line: `str.splitlines` would also break at U+2028 or a form feed."""
-    for number, raw in lines:
-        if len(raw) > limit:
+    surely_short = limit // 4  # a character takes up to four bytes
+    for number, line in lines:
+        if "\0" in line:
+            raise EncodingError(f"{name}, line {number}", encoding)
+        if len(line) > surely_short and len(line.encode()) > limit:
             raise InputError(
                 f"{name}, line {number}: longer than the limit of {limit // 2**20} MiB. "
                 "Remove it, or break it into lines."
             )
-        try:
-            line = raw.decode("utf-8-sig")  # by line: joined files have a mark at each joint
-        except UnicodeDecodeError:
-            raise _not_utf8(name, number) from None
-        if "\0" in line:
-            raise _not_utf8(name, number)
+        line = line.removeprefix("\ufeff")  # by line: joined files have a mark at each joint
         if not keep_ends and number == 1 and "\n" not in line and line.count("\r") > 1:
             raise InputError(f"{name}: its lines end with CR alone. Save it with LF or CRLF.")
         yield line if keep_ends else line.removesuffix("\n").removesuffix("\r")
+
+
+def _check_byte_order_mark(start: bytes, name: str, encoding: str | None) -> None:
+    """Refuse a mark that contradicts the encoding, and UTF-16 or UTF-32 that lacks its mark."""
+    codec = codecs.lookup(encoding or "utf-8").name
+    if start.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
+        raise InputError(
+            f"{name} starts with the byte-order mark of UTF-8, so it is not {encoding} text. "
+            "Leave out --encoding, and save the command's other files as UTF-8 too."
+        )
+    marks = {
+        "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+        "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    }
+    if start and codec in marks and not start.startswith(marks[codec]):
+        raise InputError(
+            f"{name}, line 1: this is not {encoding} text, which starts with a byte-order mark. "
+            f"Check --encoding. A file with no mark needs {codec}-le or {codec}-be."
+        )
 
 
 def decode_arguments(arguments: Sequence[str]) -> Iterator[str]:
@@ -133,10 +192,3 @@ def _refuse_binary(path: Path, start: bytes) -> None:
     for magic, kind in _BINARY_FILES.items():
         if re.match(magic, start, re.DOTALL):
             raise InputError(f"{path} is {kind}")
-
-
-def _not_utf8(name: str, number: int) -> InputError:
-    return InputError(
-        f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8, or convert it "
-        "from the encoding that it has, as in: iconv -f GB18030 -t UTF-8 OLD > NEW"
-    )

@@ -1,5 +1,7 @@
 """Parse XML that nobody has vouched for: nothing is fetched, and no entity is expanded."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,16 +9,35 @@ from typing import IO, Any
 
 from lxml import etree
 
-from toushi.data.readers.text import open_bytes
-from toushi.errors import InputError
+from toushi.data.readers.text import open_bytes, read_lines
+from toushi.errors import EncodingError, InputError
 
 Element = Any
 _SAFELY = {"resolve_entities": False, "no_network": True, "load_dtd": False}
+# A file states its encoding by a byte-order mark, by "<" in UTF-16, or in its declaration.
+_STATES_ITS_ENCODING = re.compile(
+    rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|<\0|\0<|<\?xml\s[^<>]*\bencoding\s*="
+)
 
 
 def name_of(element: Element) -> str:
     """Without its namespace; empty for a comment."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+@contextmanager
+def open_xml(path: Path, encoding: str | None) -> Iterator[IO[bytes] | Any]:
+    """Open a file for the parser. `encoding` holds only if the file states none of its own."""
+    with open_bytes(path) as stream:
+        if _STATES_ITS_ENCODING.match(stream.peek(512)):  # type: ignore[attr-defined]
+            yield stream
+            return
+        try:
+            yield codecs.EncodedFile(stream, "utf-8", encoding or "utf-8")  # type: ignore[arg-type]
+        except UnicodeError:
+            for _ in read_lines(path, encoding, keep_ends=True):  # names the line
+                pass
+            raise EncodingError(str(path), encoding) from None
 
 
 def parse_xml(stream: IO[bytes] | Any, name: object) -> Element:
@@ -32,9 +53,11 @@ def xml_bytes(root: Element) -> bytes:
     return etree.tostring(tree, encoding="UTF-8", xml_declaration=True, standalone=standalone)
 
 
-def stream_xml(path: Path, root_name: str, *names: str) -> Iterator[Element]:
+def stream_xml(
+    path: Path, root_name: str, *names: str, encoding: str | None = None
+) -> Iterator[Element]:
     """The elements of these names, whole. Each is emptied afterwards, so size is no limit."""
-    with open_bytes(path) as stream, _naming_the_place(path):
+    with open_xml(path, encoding) as stream, _naming_the_place(path):
         tags = [f"{{*}}{name}" for name in names]
         events = etree.iterparse(stream, tag=tags, remove_comments=True, **_SAFELY)
         for number, (_, element) in enumerate(events):

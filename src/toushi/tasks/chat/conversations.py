@@ -42,12 +42,17 @@ class Unusable(ValueError):
     """Its text completes "a conversation ..."."""
 
 
-def read_conversations(paths: Sequence[Path], columns: str | None) -> Stream[Conversation]:
+def read_conversations(
+    paths: Sequence[Path], columns: str | None, encoding: str | None = None
+) -> Stream[Conversation]:
     found: list[Conversation] = []
     for path in paths:
         skips, before = Skips(str(path), "conversation"), len(found)
         is_json = suffix(path) in (".jsonl", ".ndjson", ".json") and not columns
-        for line, record in _json_records(path) if is_json else _rows(path, columns, skips):
+        records = (
+            _json_records(path, encoding) if is_json else _rows(path, columns, skips, encoding)
+        )
+        for line, record in records:
             try:
                 found.append(Conversation(line, _answered(_messages_of(record))))
             except Unusable as fault:
@@ -114,18 +119,21 @@ def _text(content: object) -> str:
     return text
 
 
-def _rows(path: Path, columns: str | None, skips: Skips) -> Iterator[tuple[int, object]]:
+def _rows(
+    path: Path, columns: str | None, skips: Skips, encoding: str | None
+) -> Iterator[tuple[int, object]]:
     prompts, inputs = role(" ".join(_PROMPTS)), role(" ".join(_INPUTS))
-    top = ({*map(str.casefold, row.cells)} for row in islice(read_rows(path), ROWS_ABOVE_A_HEADER))
+    first_rows = islice(read_rows(path, encoding), ROWS_ABOVE_A_HEADER)
+    top = ({*map(str.casefold, row.cells)} for row in first_rows)
     extra = next((min(names & inputs) for names in top if names & prompts and names & inputs), None)
     roles = [prompts if extra else prompts | inputs, role(" ".join(_ANSWERS))]
-    table = Table(path, roles, columns, group=None if columns else extra)
+    table = Table(path, roles, columns, group=None if columns else extra, encoding=encoding)
     for line, cells in table.rows(skips):
         yield line, dict(zip(("prompt", "answer", "input"), cells, strict=False))
 
 
-def _json_records(path: Path) -> Iterator[tuple[int, object]]:
-    lines = read_lines(path, limit=MAX_LIST_CHARACTERS)
+def _json_records(path: Path, encoding: str | None) -> Iterator[tuple[int, object]]:
+    lines = read_lines(path, encoding, limit=MAX_LIST_CHARACTERS)
     start = next(filter(str.strip, lines), "").lstrip()
     if suffix(path) == ".json" and start.startswith("["):
         text, size = [start], len(start)
@@ -135,7 +143,7 @@ def _json_records(path: Path) -> Iterator[tuple[int, object]]:
                 raise InputError(f"{path} is too large for a JSON list. Save it as JSON Lines.")
         yield from enumerate(_parsed("\n".join(text), path, 1), 1)
         return
-    for number, line in enumerate(read_row_lines(path), 1):
+    for number, line in enumerate(read_row_lines(path, encoding), 1):
         if line.strip():
             yield number, _parsed(line, path, number)
 

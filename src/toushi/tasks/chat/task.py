@@ -53,8 +53,10 @@ class Chat(DecoderTask[Conversations]):
     template: Saved[ChatTemplate] = ChatTemplate("")  # an `lm` has neither
     ends: Saved[Sequence[Count]] = ()
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Conversations:
-        return read_conversations(paths, columns)
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> Conversations:
+        return read_conversations(paths, columns, encoding)
 
     def fit(self, train: Conversations, budget: Budget) -> None:
         some, plain = train.sample(CONVERSATIONS_SAMPLED), ChatTemplate(PLAIN)

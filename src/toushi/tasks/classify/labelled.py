@@ -31,27 +31,34 @@ Texts = Stream[Labelled]
 
 
 def read_texts(
-    paths: Sequence[Path], columns: str | None, group: str | None, known: Collection[str]
+    paths: Sequence[Path],
+    columns: str | None,
+    group: str | None,
+    known: Collection[str],
+    encoding: str | None = None,
 ) -> Texts:
     """Each label gets its spelling among the `known` ones, or else its commonest."""
     rows: list[Labelled] = []
     for path in paths:
         if path.is_dir() and (columns or group):
             raise InputError(f"{path} is a folder, so it has no columns for --columns or --group.")
-        rows += _folder(path) if path.is_dir() else _table(path, columns, group, known)
+        if path.is_dir():
+            rows += _folder(path, encoding)
+        else:
+            rows += _table(path, columns, group, known, encoding)
     name = ", ".join(map(str, paths))
     spelling = _spellings(name, Counter(row.label for row in rows), known)
     rows = [row._replace(label=spelling[row.label]) for row in rows]
     return Stream(name, rows, len(rows), "text", lambda row: row.group or row.text, 0.1)
 
 
-def _folder(folder: Path) -> list[Labelled]:
+def _folder(folder: Path, encoding: str | None) -> list[Labelled]:
     def is_text(path: Path) -> bool:
         return suffix(path) in _TEXT_SUFFIXES or suffix(path)[1:].isdecimal()
 
     rows, empty = [], []
     for path, label in files_by_class(folder, is_text, "text", "1.txt"):
-        if text := "\n".join(read_lines(path, quiet=True)).strip():
+        if text := "\n".join(read_lines(path, encoding, quiet=True)).strip():
             rows.append(Labelled(text, label))
         else:
             empty.append(path)
@@ -63,9 +70,10 @@ def _folder(folder: Path) -> list[Labelled]:
 
 
 def _table(
-    path: Path, columns: str | None, group: str | None, known: Collection[str]
+    path: Path, columns: str | None, group: str | None, known: Collection[str], encoding: str | None
 ) -> list[Labelled]:
-    table, skips = Table(path, [_TEXT, _LABEL], columns, group=group), Skips(str(path))
+    table = Table(path, [_TEXT, _LABEL], columns, group=group, encoding=encoding)
+    skips = Skips(str(path))
     rows = list(table.rows(skips, longest=MAX_ROW_BYTES))
     skips.report(len(rows), "Each row needs a text and its label; --columns picks them.")
     keys = {*map(_key, known)}

@@ -64,9 +64,11 @@ class Classification(Task[Texts]):
     has_pooler: Saved[bool] = False
     expected_labels: Sequence[str] = ()  # their spelling holds for the files that are read later
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Texts:
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> Texts:
         known = self.expected_labels or self.labels
-        texts = read_texts(paths, columns, self.group_column, known)
+        texts = read_texts(paths, columns, self.group_column, known, encoding)
         found = Counter(row.label for row in texts)
         if not self.expected_labels:
             self.expected_labels = [*found]

@@ -52,8 +52,8 @@ class _Numbering:
         return cells.drop_duplicates(), cells.factorize()[0][np.concatenate(self.codes)]
 
 
-def read_series(path: Path, layout: Layout) -> Series:
-    sheet = Sheet(path)
+def read_series(path: Path, layout: Layout, encoding: str | None = None) -> Series:
+    sheet = Sheet(path, encoding)
     parts = sheet.parts()
     top = next(parts)
     keys, when = _keys_and_times(sheet, top, layout)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from toushi.data.readers.header import Header, commonest
 from toushi.data.readers.rows import find_separator, separated_rows
-from toushi.data.readers.text import open_bytes, read_row_lines
+from toushi.data.readers.text import open_text, read_row_lines
 from toushi.data.readers.workbooks import is_workbook, workbook_rows
 from toushi.errors import InputError
 
@@ -28,9 +28,12 @@ _GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could be either kind
 
 
 class Sheet:
-    def __init__(self, path: Path) -> None:
-        self.path, self.separator = path, find_separator(path)
-        rows = (row for row in separated_rows(path, self.separator) if "".join(row.cells).strip())
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path = path
+        self.encoding = encoding
+        self.separator = find_separator(path, encoding)
+        all_rows = separated_rows(path, self.separator, encoding)
+        rows = (row for row in all_rows if "".join(row.cells).strip())
         found = Header(path, rows, "one row for each point in time")
         top = found.top
         self.width = commonest(sorted((len(row.cells) for row in top), reverse=True))
@@ -72,13 +75,12 @@ class Sheet:
                     na_filter=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
-                    encoding="utf-8-sig",
                     chunksize=max(_CELLS_AT_ONCE // self.width, 1),
                 ) as reader,
             ):
                 yield from map(self._tidied, reader)
         except ValueError as error:
-            for _ in read_row_lines(self.path):  # names the line, if the encoding is at fault
+            for _ in read_row_lines(self.path, self.encoding):  # names a line that is not text
                 pass
             raise InputError(f"{self.path} is not a valid CSV: {str(error).strip()}") from None
 
@@ -97,15 +99,16 @@ class Sheet:
         return "," if commas > points else "."
 
     @contextmanager
-    def _from_first_row(self) -> Iterator[io.BufferedIOBase]:
+    def _from_first_row(self) -> Iterator[io.TextIOBase]:
         """pandas would skip rows, and a quoted title may be one row of several lines."""
         if is_workbook(self.path):
             csv.writer(text := io.StringIO()).writerows(
                 workbook_rows(self.path)[self.first_line - 1 :]
             )
-            yield io.BytesIO(text.getvalue().encode())
+            text.seek(0)
+            yield text
             return
-        with open_bytes(self.path) as stream:
+        with open_text(self.path, self.encoding) as stream:
             for _ in range(self.first_line - 1):
                 stream.readline()
             yield stream

@@ -73,13 +73,15 @@ class Forecasting(Task[Series]):
         times = settings.time_column, settings.time_format
         self.layout = Layout(None, *times, settings.decimal, series)
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Series:
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> Series:
         if len(paths) > (2 if self.frequency else 1):
             raise InputError(
                 "Forecasting takes one CSV, or to evaluate, a history and what follows it. Join "
                 "the files first."
             )
-        *history, data = (self._read_file(path, columns) for path in paths)
+        *history, data = (self._read_file(path, columns, encoding) for path in paths)
         if history and not (data := data.after(history[0])).borrowed.any():
             raise InputError(f"No series of {data.name} starts where {paths[0]} ends.")
         return data
@@ -157,10 +159,15 @@ class Forecasting(Task[Series]):
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         paths = (user_path(text.strip()) if text.strip() else None for text in inputs)
-        return [self._prediction(model, path) if path else Prediction([], "") for path in paths]
+        return [
+            self._prediction(model, path, options.encoding) if path else Prediction([], "")
+            for path in paths
+        ]
 
-    def timelines(self, model: Model, text: str, most: int) -> tuple[list[Timeline], list[str]]:
-        spec, (windows, notices) = self.spec, self._ahead(user_path(text.strip()))
+    def timelines(
+        self, model: Model, text: str, most: int, *, encoding: str | None = None
+    ) -> tuple[list[Timeline], list[str]]:
+        spec, (windows, notices) = self.spec, self._ahead(user_path(text.strip()), encoding)
         forecast, count = _forecast(model, windows), len(windows) * spec.targets
         notices = [f"{x}." for x in notices + forecast_notices(windows)] + capped(
             count, most, "series"
@@ -172,7 +179,8 @@ class Forecasting(Task[Series]):
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         """The input is a path; and after tabs the series and the target, if not the first."""
         spec, (path, *asked) = self.spec, text.strip().split("\t")
-        (windows, notices), targets = self._ahead(user_path(path)), spec.columns[: spec.targets]
+        windows, notices = self._ahead(user_path(path), options.encoding)
+        targets = spec.columns[: spec.targets]
         keys = [",".join(key) for key in windows.series.keys]
         row = keys.index(asked.pop(0)) if asked and asked[0] in keys else 0
         if asked and asked[0] not in keys and len(keys) > 1 == spec.targets:
@@ -252,9 +260,9 @@ class Forecasting(Task[Series]):
     def _rows_shown(self) -> int:
         return min(max(self.spec.context, 2 * self.spec.horizon), 5 * self.spec.horizon + 50)
 
-    def _read_file(self, path: Path, columns: str | None) -> Series:
+    def _read_file(self, path: Path, columns: str | None, encoding: str | None) -> Series:
         layout = replace(self.layout, columns=self.layout.columns or _names(columns))
-        series = read_series(path, layout)
+        series = read_series(path, layout, encoding)
         frequency = series.grid.describe()
         if self.frequency is None:  # the first file read is the training data; later ones follow it
             self.sizes, self.frequency = choose_sizes(series, self.settings), frequency
@@ -291,10 +299,10 @@ class Forecasting(Task[Series]):
             )
         return windows
 
-    def _ahead(self, path: Path) -> tuple[Windows, list[str]]:
+    def _ahead(self, path: Path, encoding: str | None) -> tuple[Windows, list[str]]:
         """The windows that follow a file's history, and the notices."""
         with muted() as said:
-            spec, given = self.spec, self._read_file(path, None)
+            spec, given = self.spec, self._read_file(path, None, encoding)
         history = given.without_empty_ends()
         notices = [line.replace(str(path), path.name).removesuffix(".") for line in said]
         if len(history) < (needed := 1 if spec.series_columns else spec.context):
@@ -306,8 +314,8 @@ class Forecasting(Task[Series]):
             notices.append(f"not forecast, since they have no values: {shorten(', '.join(empty))}")
         return Windows.ahead(history, spec), notices
 
-    def _prediction(self, model: Model, path: Path) -> Prediction:
-        windows, notices = self._ahead(path)
+    def _prediction(self, model: Model, path: Path, encoding: str | None) -> Prediction:
+        windows, notices = self._ahead(path, encoding)
         rows = forecast_rows(_forecast(model, windows), windows)
         details: dict[str, Any] = {"time_column": windows.series.time_column}
         if keys := windows.series.key_columns:

@@ -48,13 +48,15 @@ class ImageClassification(VisionTask):
     classes: Saved[list[str]]
     flips: Saved[bool]
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> ImageExamples:
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> ImageExamples:
         entries = []
         for path in paths:
             if path.is_dir():
                 entries += class_folders(path)
             else:
-                entries += table_entries(self.table(path, [PATH, LABEL], columns))
+                entries += table_entries(self.table(path, [PATH, LABEL], columns, encoding))
         return self.decoded(paths, entries)
 
     def fit(self, train: ImageExamples, budget: Budget) -> None:

@@ -63,11 +63,13 @@ class ImageText(VisionTask):
     max_length: Saved[Size]  # of a question, and of an answer
     longest_answer: Saved[Count]
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> ImageExamples:
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> ImageExamples:
         entries = []
         for path in paths:
-            roles = text_roles(path, columns, bool(self.group_column))
-            table = self.table(path, roles, columns)
+            roles = text_roles(path, columns, bool(self.group_column), encoding)
+            table = self.table(path, roles, columns, encoding)
             if self.asks not in (None, len(roles) == 3):
                 expected = "path, question, answer" if self.asks else "path, text"
                 raise InputError(f"{path} must have the run's columns: {expected}. See --columns.")

@@ -17,10 +17,11 @@ class Corpus:
 
     paths: Sequence[Path]
     stretches: Sequence[range]
+    encoding: str | None = None
 
     @classmethod
-    def open(cls, paths: Sequence[Path]) -> "Corpus":
-        return cls(paths, [range(sum(map(len, _pieces(paths))))])
+    def open(cls, paths: Sequence[Path], encoding: str | None = None) -> "Corpus":
+        return cls(paths, [range(sum(map(len, _pieces(paths, encoding))))], encoding)
 
     @property
     def name(self) -> str:
@@ -31,7 +32,7 @@ class Corpus:
 
     def __iter__(self) -> Iterator[str]:
         place = 0
-        for piece in _pieces(self.paths):
+        for piece in _pieces(self.paths, self.encoding):
             for stretch in self.stretches:
                 if part := piece[max(stretch.start - place, 0) : max(stretch.stop - place, 0)]:
                     yield part
@@ -46,11 +47,11 @@ class Corpus:
         return replace(self, stretches=rest), replace(self, stretches=[first[start : start + size]])
 
 
-def _pieces(paths: Sequence[Path]) -> Iterator[str]:
+def _pieces(paths: Sequence[Path], encoding: str | None) -> Iterator[str]:
     """Whole lines, so that no token is cut in two. A very long one is cut before a space."""
     lines, size = [], 0
     for path in paths:
-        for line in read_lines(path, keep_ends=True):
+        for line in read_lines(path, encoding, keep_ends=True):
             for part in [line] if len(line) < _PIECE_CHARACTERS else _PART_OF_A_LINE.findall(line):
                 lines.append(part)
                 size += len(part)

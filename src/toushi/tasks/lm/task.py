@@ -52,8 +52,10 @@ class LanguageModelling(DecoderTask[Corpus]):
     lower_is_better = True
     starts_from = ("chat",)
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Corpus:
-        if not (corpus := Corpus.open(paths)):
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> Corpus:
+        if not (corpus := Corpus.open(paths, encoding)):
             raise InputError(
                 f"{corpus.name} is empty. Training needs {MIN_CHARACTERS} characters or more, "
                 "and scoring needs one."

@@ -35,9 +35,9 @@ class Sentence(NamedTuple):
     tags: list[str]
 
 
-def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
+def read_sentences(path: Path, columns: str | None, encoding: str | None = None) -> list[Sentence]:
     """A broken row is an error, not a skip: dropping a word would change its sentence."""
-    header = Header(path, _rows(path), "a word and its tag on each line")
+    header = Header(path, _rows(path, encoding), "a word and its tag on each line")
     width = commonest(len(row.cells) for row in header.top)
     chosen = [column.casefold() for column in parse_columns(columns, 2)]
     header.find(lambda row, _: len(row.cells) == width and _is_header(row, chosen), rows=3)
@@ -53,7 +53,7 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     dividers = [index for index in dividers if index not in (word_at, tag_at)]
 
     sentences, numbers = [Sentence([], [])], dict.fromkeys(dividers, "")
-    for line, cells in header.below(_rows(path)):
+    for line, cells in header.below(_rows(path, encoding)):
         if not cells or cells[0] == "-DOCSTART-":
             if not dividers:
                 sentences.append(Sentence([], []))
@@ -78,17 +78,19 @@ def read_sentences(path: Path, columns: str | None) -> list[Sentence]:
     return sentences
 
 
-def _rows(path: Path) -> Iterator[Row]:
+def _rows(path: Path, encoding: str | None) -> Iterator[Row]:
     """Every line but the comments. A blank one has no cells."""
     if is_separated(path):
-        for line, cells in separated_rows(path, find_separator(path)):
+        for line, cells in separated_rows(path, find_separator(path, encoding), encoding):
             yield Row(line, [cell.strip() for cell in cells] if any(cells) else [])
         return
-    top = [line for line in islice(read_row_lines(path), ROWS_TO_JUDGE_BY) if line.strip()]
+    top = [
+        line for line in islice(read_row_lines(path, encoding), ROWS_TO_JUDGE_BY) if line.strip()
+    ]
     width = commonest((len(_cells(line)) for line in top if line[0] != "#"), default=2)
     tabbed = any("\t" in line.strip() for line in top)
     quoting = quotes_all_text(cell for line in top if line[0] != "#" for cell in _cells(line))
-    for number, text in enumerate(read_row_lines(path), 1):
+    for number, text in enumerate(read_row_lines(path, encoding), 1):
         cells = [*map(unquoted, _cells(text))] if quoting else _cells(text)
         # "#" and "#rain" can be words, so a comment is known by not looking like the other rows.
         unlike = len(cells) != width or (tabbed and "\t" not in text) or " = " in text
@@ -165,9 +167,9 @@ def _find_columns(
     return [int(column) - 1 if column.isdecimal() else names.index(column) for column in chosen]
 
 
-def column_with(path: Path, tags: Collection[str]) -> int | None:
+def column_with(path: Path, tags: Collection[str], encoding: str | None) -> int | None:
     """The number of the column that holds these tags, if one does."""
-    rows = [row.cells for row in islice(_rows(path), 10 * ROWS_TO_JUDGE_BY)]
+    rows = [row.cells for row in islice(_rows(path, encoding), 10 * ROWS_TO_JUDGE_BY)]
     for index in reversed(range(max(map(len, rows)))):
         column = [cells[index] for cells in rows if index < len(cells)]
         if set(column) != {"O"} and known_share(column, tags) > 0.5:

@@ -72,14 +72,18 @@ class Tag(Task[Sentences]):
     imported: Saved[PieceCounts | None] = None
     expected_tags: set[str] | None = None
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Sentences:
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> Sentences:
         name = ", ".join(map(str, paths))
-        written = sentences = [found for path in paths for found in read_sentences(path, columns)]
+        written = sentences = [
+            found for path in paths for found in read_sentences(path, columns, encoding)
+        ]
         found = [tag for sentence in written for tag in sentence.tags]
         if self.expected_tags is None:  # the first data read is the training data
             self.expected_tags = set(found)
         elif self.expected_tags and (share := known_share(found, self.expected_tags)) < 0.5:
-            self._refuse_strange_tags(paths[0], found, share)
+            self._refuse_strange_tags(paths[0], found, share, encoding)
         if marks_spans(tag for sentence in written for tag in sentence.tags):
             sentences = [Sentence(words, with_explicit_starts(tags)) for words, tags in written]
         if changed := sum(a != b for a, b in zip(written, sentences, strict=True)):
@@ -271,11 +275,13 @@ class Tag(Task[Sentences]):
         tagged = zip(words, self._tag(model, [words])[0], strict=True)
         return [shorten(" ".join(f"{word}/{tag}" for word, tag in tagged))]
 
-    def _refuse_strange_tags(self, path: Path, found: list[str], share: float) -> None:
+    def _refuse_strange_tags(
+        self, path: Path, found: list[str], share: float, encoding: str | None
+    ) -> None:
         known = self.expected_tags or set()
         strange = shorten(" ".join(dict.fromkeys(tag for tag in found if tag not in known)), 40)
         cause = f"{path}: its tags ({strange}) are unknown to the run"
-        if column := column_with(path, known):
+        if column := column_with(path, known, encoding):
             raise InputError(f"{cause}. The known ones are in column {column}: see --columns.")
         if share == 0:
             raise InputError(f"{cause}, which has {shorten(' '.join(sorted(known)), 40)}.")

@@ -11,7 +11,7 @@ import regex
 
 from toushi.config.options import flag
 from toushi.console import say
-from toushi.errors import InputError
+from toushi.errors import EncodingError, InputError
 from toushi.paths import user_path
 from toushi.tasks.translate.copies import Texts
 from toushi.tasks.translate.glossary import Glossary, read_terms, report_conflicts
@@ -69,7 +69,13 @@ class Aids:
         found = [(path.resolve(), path.stat()) for path in paths if path.exists()]
         version = [(path, status.st_mtime_ns, status.st_size) for path, status in found]
         if len(found) < len(paths) or self._opened.get(kind, (None,))[0] != version:
-            self._opened[kind] = version, read(paths)
+            try:
+                self._opened[kind] = version, read(paths)
+            except EncodingError as error:
+                raise InputError(
+                    f"{error.place}: this is not UTF-8 text, as a {kind} must be. Save it as "
+                    'UTF-8, which in Excel is "CSV UTF-8", or as an Excel workbook (.xlsx).'
+                ) from None
         return self._opened[kind][1]
 
 

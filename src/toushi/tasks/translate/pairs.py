@@ -25,12 +25,14 @@ class Pair(NamedTuple):
 class AlignedFiles:
     """Line n of one file translates line n of the other."""
 
-    def __init__(self, source: Path, target: Path) -> None:
+    def __init__(self, source: Path, target: Path, encoding: str | None) -> None:
+        self.encoding = encoding
         self.paths = source, target
         self.path = f"{source} and {target}"
         self.names: list[str] = []
         # Blank lines at the end of a file shift nothing, so they may differ.
-        (total_a, text_a), (total_b, text_b) = _count_lines(source), _count_lines(target)
+        total_a, text_a = _count_lines(source, encoding)
+        total_b, text_b = _count_lines(target, encoding)
         if total_a != total_b and text_a != text_b:
             raise InputError(
                 f"{source} has {counted(total_a, 'line')} but {target} has {total_b:,}. Aligned "
@@ -38,7 +40,8 @@ class AlignedFiles:
             )
 
     def rows(self, skips: Skips, longest: int) -> Iterator[Row]:
-        for line, sides in enumerate(zip(*map(read_row_lines, self.paths), strict=False), 1):
+        files = (read_row_lines(path, self.encoding) for path in self.paths)
+        for line, sides in enumerate(zip(*files, strict=False), 1):
             row = Row(line, [side.strip() for side in sides])
             if row.filled and is_usable(row, skips, longest):
                 yield row
@@ -54,23 +57,28 @@ class PairFiles:
         familiar: Sequence[str] = (),
         longest: int = MAX_CELL_LENGTH,
         group: str | None = None,
+        encoding: str | None = None,
     ) -> None:
         self.longest, self.name = longest, ", ".join(map(str, paths))
         own, others = [*filter(is_bitext, paths)], [path for path in paths if not is_bitext(path)]
         if group and own and group.casefold() != "file":
             raise InputError(f"{own[0]} has no columns. --group file holds out whole files.")
-        bitexts = open_bitexts(own, columns, familiar) if own else []
+        bitexts = open_bitexts(own, columns, familiar, encoding) if own else []
         self.languages = bitexts[0].names if own else []
         self.files: list[Table | AlignedFiles | Bitext] = [*bitexts]
-        if len(others) == len(paths) == 2 and not all(map(_is_table, paths)):
-            self.files, self.name = [aligned := AlignedFiles(*paths)], aligned.path
+        if len(others) == len(paths) == 2 and not all(_is_table(x, encoding) for x in paths):
+            aligned = AlignedFiles(paths[0], paths[1], encoding)
+            self.files, self.name = [aligned], aligned.path
             if group:
                 raise InputError("--group names a column, and two aligned files have none.")
             if columns is not None:
                 say("--columns does not apply to two aligned files: the first is the source.")
         else:
             familiar = familiar or self.languages
-            self.files += [Table(x, [SOURCE, TARGET], columns, familiar, group) for x in others]
+            self.files += [
+                Table(x, [SOURCE, TARGET], columns, familiar, group, encoding=encoding)
+                for x in others
+            ]
         self.column_names, self.grouped = self.files[0].names, bool(group)
         counts = [self._checked(file) for file in self.files]
         self.count = sum(counts)
@@ -95,18 +103,18 @@ def max_characters(max_length: int) -> int:
     return max(MAX_PIECE_LENGTH * max_length, MAX_CELL_LENGTH)
 
 
-def _is_table(path: Path) -> bool:
+def _is_table(path: Path, encoding: str | None) -> bool:
     """By its name, or because it has a tab in every line, as word lists saved as .txt do."""
     if suffix(path) in TABLE_SUFFIXES:
         return True
-    lines = [line for line in islice(read_row_lines(path), 50) if line.strip()]
+    lines = [line for line in islice(read_row_lines(path, encoding), 50) if line.strip()]
     return bool(lines) and all("\t" in line.strip() for line in lines)
 
 
-def _count_lines(path: Path) -> tuple[int, int]:
+def _count_lines(path: Path, encoding: str | None) -> tuple[int, int]:
     """The number of lines, and the number of the last one with text."""
     total = last_with_text = 0
-    for total, line in enumerate(read_row_lines(path), 1):
+    for total, line in enumerate(read_row_lines(path, encoding), 1):
         if line.strip():
             last_with_text = total
     return total, last_with_text

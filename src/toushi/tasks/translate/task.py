@@ -93,11 +93,13 @@ class Translate(Task[Pairs]):
         super().__init__(settings)
         self.max_length = settings.max_length or 256
 
-    def read(self, paths: Sequence[Path], columns: str | None) -> Pairs:
+    def read(
+        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+    ) -> Pairs:
         if self.languages and columns == self.settings.columns and self.column_names is not None:
             columns = None  # they chose languages, by which other files need not be laid out
         familiar, longest = self.column_names or (), max_characters(self.max_length)
-        files = PairFiles(paths, columns, familiar, longest, self.group_column)
+        files = PairFiles(paths, columns, familiar, longest, self.group_column, encoding)
         if self.column_names is None:
             self.column_names, self.languages = files.column_names, files.languages or None
         return Stream(files.name, files, files.count, self.unit, lambda x: x.group or x.source)

@@ -26,14 +26,15 @@ def is_bitext(path: Path) -> bool:
 class Bitext:
     """One file, once the two languages are chosen."""
 
-    def __init__(self, path: Path, names: Sequence[str]) -> None:
+    def __init__(self, path: Path, names: Sequence[str], encoding: str | None) -> None:
+        self.encoding = encoding
         self.path, self.names, self.left_out = path, [*names], Counter[str]()
 
     def rows(self, skips: Skips, longest: int) -> Iterator[Row]:
         """Many units may rightly be left out, so they are counted apart from `skips`."""
         self.left_out.clear()
         chosen: dict[tuple[str, ...], list[str]] = {}
-        for line, texts, reviewed in _units(self.path):
+        for line, texts, reviewed in _units(self.path, self.encoding):
             if (codes := tuple(texts)) not in chosen:
                 chosen[codes] = _codes_for(self.names, codes)
             cells = [texts[code].strip() for code in chosen[codes]]
@@ -48,14 +49,16 @@ class Bitext:
 
 
 def open_bitexts(
-    paths: Sequence[Path], columns: str | None, familiar: Sequence[str]
+    paths: Sequence[Path], columns: str | None, familiar: Sequence[str], encoding: str | None = None
 ) -> list[Bitext]:
     """`familiar` are the languages of the training data, if they are known."""
     files = [file for path in paths for file in _files_in(path)]
     names = [language_code(name) for name in parse_columns(columns, 2)] or [*familiar]
     if len(names) != 2 or not columns or any(map(str.isdecimal, names)):
-        names = _chosen(", ".join(map(str, paths)), _languages(files), names, bool(columns))
-    return [Bitext(file, names) for file in files]
+        names = _chosen(
+            ", ".join(map(str, paths)), _languages(files, encoding), names, bool(columns)
+        )
+    return [Bitext(file, names, encoding) for file in files]
 
 
 def report(files: Sequence[Bitext], name: str, kept: int) -> None:
@@ -64,7 +67,7 @@ def report(files: Sequence[Bitext], name: str, kept: int) -> None:
     causes = ", ".join(f"{count:,} {cause}" for cause, count in left_out.items())
     languages = " to ".join(files[0].names)
     if not kept:
-        found = ", ".join(_languages([file.path for file in files])) or "none"
+        found = ", ".join(_languages([file.path for file in files], files[0].encoding)) or "none"
         raise InputError(
             f"{name} has no reviewed translations from {languages} ({causes or 'it is empty'}). "
             f"Its languages: {found}."
@@ -84,14 +87,14 @@ def _files_in(path: Path) -> list[Path]:
     return [file for file in found if file not in sources]  # an MO file repeats its PO
 
 
-def _units(path: Path) -> Iterator[Unit]:
-    return READERS[suffix(path)](path)
+def _units(path: Path, encoding: str | None) -> Iterator[Unit]:
+    return READERS[suffix(path)](path, encoding)
 
 
-def _languages(files: Sequence[Path]) -> list[str]:
+def _languages(files: Sequence[Path], encoding: str | None) -> list[str]:
     """In the order of their first appearance. Units without any translation name none."""
     found: dict[str, str] = {}
-    for unit in (unit for file in files for unit in _units(file)):
+    for unit in (unit for file in files for unit in _units(file, encoding)):
         found |= {code: "" for code, text in unit.texts.items() if text}
     return [code for code in found if code != UNKNOWN or len(found) < 3]
 

@@ -7,9 +7,9 @@ from toushi.data.readers.gettext import plural_sources, read_catalogue
 from toushi.tasks.translate.bitexts.unit import Unit, language_code
 
 
-def units(path: Path) -> Iterator[Unit]:
+def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
     """An MO file has no lines, so its entries are counted in their place."""
-    catalogue = read_catalogue(path)
+    catalogue = read_catalogue(path, encoding)
     source = language_code(catalogue.metadata.get("X-Source-Language", "en"))
     in_folder = path.parent.parent.name if path.parent.name == "LC_MESSAGES" else ""
     target = language_code(catalogue.metadata.get("Language") or in_folder)

@@ -9,9 +9,9 @@ from toushi.tasks.translate.bitexts.unit import Unit, language_code
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def units(path: Path) -> Iterator[Unit]:
+def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
     usual_source = ""
-    for element in stream_xml(path, "tmx", "header", "tu"):
+    for element in stream_xml(path, "tmx", "header", "tu", encoding=encoding):
         if name_of(element) == "header":
             usual_source = element.get("srclang", "")
             continue

@@ -8,8 +8,8 @@ from toushi.data.readers.xml import Element, name_of, stream_xml
 from toushi.tasks.translate.bitexts.unit import Unit, language_code
 
 
-def units(path: Path) -> Iterator[Unit]:
-    for segment in stream_xml(path, "xliff", *xliff.SEGMENTS, "unit"):
+def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+    for segment in stream_xml(path, "xliff", *xliff.SEGMENTS, "unit", encoding=encoding):
         if name_of(segment) == "unit" or not xliff.is_translatable(segment):
             continue
         source, target = map(language_code, xliff.languages_of(segment))
