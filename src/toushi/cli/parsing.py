@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import field, make_dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, get_args
+from types import GenericAlias
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 import tyro
 from tyro.conf import (
@@ -20,7 +21,8 @@ from tyro.conf import (
     arg,
 )
 
-from toushi.config.options import Command, Option
+from toushi.config.options import Command, Option, flag
+from toushi.errors import InputError
 from toushi.tasks import known_options, options_for, task_names
 
 METAVARS: dict[Any, str] = {int: "N", float: "X", str: "TEXT", bool: "True|False", Path: "PATH"}
@@ -35,7 +37,8 @@ class Subcommand(NamedTuple):
 
     def __call__(self, name: str, words: list[str]) -> int:
         groups: dict[str, dict[str, Any]] = defaultdict(dict)
-        for option in self._options(words):
+        options = {option.name: option for option in self._options(words)}
+        for option in options.values():
             groups[option.group][option.name] = option.name, _flag_type(option), _unset(option)
         fields: list[Any] = [*_parameters(self.run)]
         for title, members in groups.items():
@@ -45,7 +48,15 @@ class Subcommand(NamedTuple):
         about: Any = {"prog": f"toushi {name}", "description": inspect.getdoc(self.run)}
         values = dict(vars(tyro.cli(whole, args=words, config=(OmitArgPrefixes,), **about)))
         typed = [item for title in groups for item in vars(values.pop(title)).items()]
-        return self.run(**values, **{k: v for k, v in typed if v not in (None, [])}) or 0
+        for key, parameter in inspect.signature(self.run).parameters.items():
+            if _takes_several_values(parameter):
+                values[key] = list(chain.from_iterable(values[key]))
+        for key, value in typed:
+            if value not in (None, []):
+                values[key] = (
+                    _only_value(options[key], value) if options[key].kind is str else value
+                )
+        return self.run(**values) or 0
 
     def _options(self, words: list[str]) -> list[Option]:
         if (command := self.options_of_task) is None:
@@ -62,6 +73,13 @@ def _parameters(run: Callable[..., Any]) -> Iterator[tuple[str, Any, Any]]:
             continue
         kind, help = get_args(given.annotation)
         marks: list[Any] = [FlagCreatePairsOff, arg(help=help, help_behavior_hint="")]
+        if _takes_several_values(given):
+            # Each use of the flag adds a list, and `Subcommand` joins them.
+            (item,) = get_args(kind)
+            marks += [UseAppendAction, arg(metavar=f"{_metavar(item)} [{_metavar(item)} ...]")]
+            lists = GenericAlias(list, GenericAlias(list, item))
+            yield name, Annotated[lists, *marks], field(default_factory=list)
+            continue
         if given.kind is not given.KEYWORD_ONLY:
             marks += [Positional, arg(metavar=name.upper())]
         elif type(None) in get_args(kind):
@@ -72,18 +90,35 @@ def _parameters(run: Callable[..., Any]) -> Iterator[tuple[str, Any, Any]]:
         yield name, Annotated[kind, *marks], default
 
 
+def _takes_several_values(parameter: inspect.Parameter) -> bool:
+    if parameter.kind is not parameter.KEYWORD_ONLY:
+        return False
+    return get_origin(get_args(parameter.annotation)[0]) in (Sequence, list)
+
+
+def _only_value(option: Option, values: list[str]) -> str:
+    """Refuse a second value: whoever types `--targets a --targets b` expects both to count."""
+    if len(set(values)) > 1:
+        raise InputError(
+            f"{flag(option.name)} was given {len(values)} times. Give it once.\n"
+            f"  {flag(option.name)}: {option.help}"
+        )
+    return values[0]
+
+
 def _flag_type(option: Option) -> Any:
-    if option.kind == list[str]:
-        mark = arg(help=option.help, metavar="TEXT", help_behavior_hint="(repeatable)")
-        return Annotated[list[str], mark, UseAppendAction]
     default = {True: "on", False: "off"}[option.default] if option.is_switch else option.default
     hint = "" if default is None else f"(default: {default})"
+    if option.kind in (str, list[str]):
+        hint = hint if option.kind is str else "(repeatable)"
+        mark = arg(help=option.help, metavar="TEXT", help_behavior_hint=hint)
+        return Annotated[list[str], mark, UseAppendAction]
     mark = DisallowNone if option.is_switch else arg(metavar=_metavar(option.kind))
     return Annotated[option.kind | None, arg(help=option.help, help_behavior_hint=hint), mark]
 
 
 def _unset(option: Option) -> Any:
-    return field(default_factory=list) if option.kind == list[str] else None
+    return field(default_factory=list) if option.kind in (str, list[str]) else None
 
 
 def _metavar(kind: Any) -> str:
