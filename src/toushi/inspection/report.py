@@ -35,6 +35,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         name=folder.path.resolve().name,
         config=config,
         step=log[-1]["step"] if log else 0,
+        kept_step=find_kept_step(log),
         summary=summary,
         scores=score_table(summary, find_task(config.task), words.lang),
         findings=findings,
@@ -43,3 +44,14 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         settings={name: value for name, value in settings.items() if value is not None},
     )
     folder.write(REPORT, page.html.encode())
+
+
+def find_kept_step(log: Sequence[Mapping[str, Any]]) -> int | None:
+    """Return the step with the best validation score, or else loss. The later step wins a tie."""
+    ranks = {}
+    for row in log:
+        if row.get("valid_score") is not None:
+            ranks[row["step"]] = -row["valid_score"]
+        elif "valid_score" not in row and row.get("valid_loss") is not None:
+            ranks[row["step"]] = row["valid_loss"]
+    return min(reversed(ranks), key=ranks.__getitem__, default=None)

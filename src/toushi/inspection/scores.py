@@ -1,10 +1,14 @@
 """A run's scores beside its baselines', as a table and as a sentence."""
 
+import math
 from typing import Any, NamedTuple
 
 from toushi.inspection.pages import Words
 from toushi.runs.format import Summary
 from toushi.tasks.base import Task
+
+SHARES = ("accuracy", "exact_match")  # the metrics that are a share of right answers
+Z_AT_95_PERCENT = 1.96
 
 
 class ScoreTable(NamedTuple):
@@ -27,7 +31,25 @@ def score_table(summary: Summary, task: type[Task[Any]], lang: str) -> ScoreTabl
         ((n, x[metric]) for n, x in rows), key=lambda x: sign * x[1], default=("", ours)
     )
     lead = sign * (ours - theirs)
-    outcome = "alone" if not rows else "won" if lead > 0 else "lost" if lead < 0 else "tied"
+    is_testable = metric in SHARES and summary.count > 0 and 0 < ours + theirs < 2
+    if not rows:
+        outcome = "alone"
+    elif lead == 0:
+        outcome = "tied"
+    elif is_testable and is_within_chance(ours, theirs, summary.count):
+        outcome = "within_chance"
+    elif lead < 0:
+        outcome = "lost"
+    else:
+        outcome = "won" if is_testable else "ahead"
     verdict = words[outcome].format(where=where, name=name, metric=metric, ours=ours, theirs=theirs)
     direction = words["lower" if task.lower_is_better else "higher"]
-    return ScoreTable([(words["model"], summary.metrics), *rows], verdict + direction, lead < 0)
+    rows.insert(0, (words["model"], summary.metrics))
+    return ScoreTable(rows, verdict + direction, outcome == "lost")
+
+
+def is_within_chance(first: float, second: float, count: int) -> bool:
+    """Compare two shares of `count` examples by a z-test with Yates's continuity correction."""
+    pooled = (first + second) / 2
+    standard_error = math.sqrt(2 * pooled * (1 - pooled) / count)
+    return abs(first - second) - 1 / count < Z_AT_95_PERCENT * standard_error
