@@ -1,4 +1,4 @@
-"""Open the zip archive that a Word or Excel file is."""
+"""Open the zip archive that a Word, Excel or OpenDocument file is."""
 
 import zipfile
 import zlib

@@ -1,4 +1,4 @@
-"""Cut a TSV, CSV, JSON Lines or Excel file into rows of cells."""
+"""Cut a TSV, CSV, JSON Lines or workbook file into rows of cells."""
 
 import csv
 import json
@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toushi.data.readers.text import read_row_lines, suffix
-from toushi.data.readers.workbooks import is_workbook, workbook_rows
+from toushi.data.readers.workbooks import WORKBOOK_SUFFIXES, is_workbook, workbook_rows
 from toushi.errors import InputError
 
-TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl", ".xlsx")
+TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl", *WORKBOOK_SUFFIXES)
 ROWS_TO_JUDGE_BY = 200
 _LINES_IN_A_ROW = 100  # at most, where a TSV's quoted cells have line breaks
 _QUOTED = re.compile(r'"(?:[^"\t]|"")*+"')

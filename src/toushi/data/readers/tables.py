@@ -9,6 +9,7 @@ from toushi.data.languages import base_language
 from toushi.data.readers.header import Header, commonest, parse_columns
 from toushi.data.readers.rows import Row, read_rows
 from toushi.data.readers.skips import Skips
+from toushi.data.readers.workbooks import is_workbook
 from toushi.data.sampling import Stream
 from toushi.errors import InputError, unknown
 
@@ -111,6 +112,11 @@ class Table:
 
     def _find_columns(self, body: list[Row], familiar: Sequence[str]) -> list[int]:
         names, count = self.header.names, len(self.roles)
+        if self.width < count and is_workbook(self.path):
+            raise InputError(
+                f"{self.path}, row {body[0].line}: found {counted(self.width, 'column')} where "
+                f"{count} are needed. If the table is on another sheet, move that to the front."
+            )
         if self.width < count:
             raise InputError(
                 f"{self.path}, line {body[0].line}: found {counted(self.width, 'column')} where "

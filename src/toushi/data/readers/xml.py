@@ -57,20 +57,28 @@ def stream_xml(
     path: Path, root_name: str, *names: str, encoding: str | None = None
 ) -> Iterator[Element]:
     """The elements of these names, whole. Each is emptied afterwards, so size is no limit."""
-    with open_xml(path, encoding) as stream, _naming_the_place(path):
-        tags = [f"{{*}}{name}" for name in names]
+    with open_xml(path, encoding) as stream:
+        yield from stream_elements(stream, path, root_name, *names)
+
+
+def stream_elements(
+    stream: IO[bytes], name: object, root_name: str, *names: str
+) -> Iterator[Element]:
+    """Do the same for a file that is already open. `name` is for messages."""
+    with _naming_the_place(name):
+        tags = [f"{{*}}{tag}" for tag in names]
         events = etree.iterparse(stream, tag=tags, remove_comments=True, **_SAFELY)
         for number, (_, element) in enumerate(events):
             if number == 0:
-                require_root(element.getroottree().getroot(), root_name, path)
-                _refuse_declarations(element, path)
+                require_root(element.getroottree().getroot(), root_name, name)
+                _refuse_declarations(element, name)
             for entity in element.iter(etree.Entity):
-                _refuse_entities(entity, path)
+                _refuse_entities(entity, name)
             yield element
             element.clear()
             while (earlier := element.getprevious()) is not None and name_of(earlier) in names:
                 element.getparent().remove(earlier)
-        require_root(events.root, root_name, path)
+        require_root(events.root, root_name, name)
 
 
 def require_root(root: Element, expected: str, name: object) -> None:
