@@ -122,7 +122,7 @@ def test_a_few_bad_rows_are_skipped_and_reported(read, capsys):
         ({"a.csv": "Wo,Alt,Neu\nmenu,Open,打开\nbar,Save,保存\n"}, None, "like a header"),
         ({"a.csv": "Context,Alt,Neu\nmenu,Open,Auf\n"}, None, "like a header"),
         ({"a.mo": b"\xde\x12\x04\x95\0\0"}, None, "gettext catalogue"),
-        ({"a.tsv": gzip.compress(b"a\tb\n", mtime=0)}, None, "compressed with gzip"),
+        ({"a.tsv": gzip.compress(b"a\tb\n", mtime=0)}, None, "End its name with .gz"),
         ({"a.tsv": "a\tb\n"}, "1,3", "no column 3"),
         ({"a.tsv": "front\tback\na\tb\n"}, "front,bak", "Did you mean 'back'"),
         ({"a.csv": 'a,b\n"c,d\ne,f\n'}, None, "line 2: not valid CSV"),

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,8 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import filetype
 
 from toushi.errors import EncodingError, InputError
 from toushi.progress import progress
@@ -21,23 +22,6 @@ MAX_ROW_BYTES = 2**20  # a line that is one example, and not running text
 # No text has a NUL. So one stands in for bytes that cannot be decoded, and shows their line.
 _AS_NUL = "toushi.as_nul"
 codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
-
-# How files begin that are not text in any encoding.
-_EXPORT, _UNPACK = "Save or export it as CSV or plain text, in UTF-8.", "Unpack it first."
-_BINARY_FILES = {
-    rb"PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/|word/|mimetype)": (
-        f"a spreadsheet or a document (.xlsx, .ods or .docx), not text. {_EXPORT}"
-    ),
-    rb"PK\x03\x04": f"a zip archive, not text. {_UNPACK}",
-    rb"\xd0\xcf\x11\xe0": f"an old Excel or Word file, not text. {_EXPORT}",
-    rb"\xde\x12\x04\x95|\x95\x04\x12\xde": f"a compiled gettext catalogue (.mo). {_EXPORT}",
-    rb"\x1f\x8b": "compressed with gzip. End its name with .gz.",
-    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": f"a compressed archive. {_UNPACK}",
-    rb".{257}ustar *\0": f"a tar archive. {_UNPACK}",
-    rb"%PDF-\d": f"a PDF, not text. {_EXPORT}",
-    rb"PAR1\x15|SQLite format 3\0": f"a Parquet or SQLite file, not text. {_EXPORT}",
-    rb"\x89PNG|\xff\xd8\xff": "a picture, not text. Name a text file.",
-}
 
 
 def suffix(path: Path) -> str:
@@ -75,7 +59,7 @@ def open_bytes(path: Path, *, quiet: bool = False) -> Iterator[io.BufferedIOBase
             else io.BufferedReader(_WatchedFile(path, report), 2**16) as file,
         ):
             stream = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
-            _refuse_binary(path, stream.peek(512))
+            _refuse_binary(path, stream.peek(8192)[:8192])
             yield stream
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
@@ -189,6 +173,10 @@ def decode_arguments(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def _refuse_binary(path: Path, start: bytes) -> None:
-    for magic, kind in _BINARY_FILES.items():
-        if re.match(magic, start, re.DOTALL):
-            raise InputError(f"{path} is {kind}")
+    """Only a file with a NUL is asked about: "BMW" starts as a bitmap does, and is text."""
+    if b"\0" not in start or (kind := filetype.guess(start)) is None:
+        return
+    advice = "Unpack it, or save it as CSV or plain text."
+    if kind.extension in ("gz", "xlsx", "xls", "ods") and not path.name.lower().endswith(".gz"):
+        advice = f"End its name with .{kind.extension}."
+    raise InputError(f"{path} is a .{kind.extension} file ({kind.mime}), not text. {advice}")
