@@ -40,7 +40,7 @@ COMMANDS = {
     "doctor": Subcommand(inspection.doctor),
     "import": Subcommand(commands.import_model, DEVICE[:1]),
     "export": Subcommand(commands.export),
-    "serve": Subcommand(commands.serve, [*DEVICE, *_translators("keep", *AIDS)]),
+    "serve": Subcommand(commands.serve, [*DEVICE, ENCODING, *_translators("keep", *AIDS)]),
     "datasets": Subcommand(commands.datasets),
 }
 
