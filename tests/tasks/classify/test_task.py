@@ -84,14 +84,14 @@ def test_sentence_pairs_are_refused(pairs_file, tmp_path):
 
 def test_the_report_shows_wrong_labels_as_text(tmp_path, open_page):
     rows = [row for row in reviews(400, 0) if "not" not in row[0]]
-    planted = [("<b> it was good", "long")], [("the dull plot", "liked")]
+    planted = [("it was good", "long")], [("<b> the dull plot", "liked")]
     train, valid = (write_pairs(tmp_path / f"{n}.tsv", rows[n::2] + planted[n]) for n in (0, 1))
     toushi.train("classify", train, valid=valid, out=tmp_path / "run", steps=60, **TINY)
     page = open_page(tmp_path / "run/report.html")
     tables = ("train_suspects", "valid_suspects", "confusions")
     assert [page.locator(f"#{name} td").all_inner_texts()[:3] for name in tables] == [
-        ["<b> it was good", "long", "liked"],
-        ["the dull plot", "liked", "disliked"],
+        [f"0.tsv:{len(rows[::2]) + 1}", "long", "liked"],
+        ["<b> the dull plot", "liked", "disliked"],
         ["liked", "disliked", "1"],
     ]
     assert page.locator("#classes tr").count() == 4

@@ -25,6 +25,7 @@ class Labelled(NamedTuple):
     text: str
     label: str
     group: str = ""
+    place: str = ""  # by which the report names a training text, since a run may not hold it
 
 
 Texts = Stream[Labelled]
@@ -59,7 +60,7 @@ def _folder(folder: Path, encoding: str | None) -> list[Labelled]:
     rows, empty = [], []
     for path, label in files_by_class(folder, is_text, "text", "1.txt"):
         if text := "\n".join(read_lines(path, encoding, quiet=True)).strip():
-            rows.append(Labelled(text, label))
+            rows.append(Labelled(text, label, place=path.relative_to(folder).as_posix()))
         else:
             empty.append(path)
     if not rows:
@@ -86,7 +87,7 @@ def _table(
     if not table.header.row and _is_header(rows, keys):
         say(f"{path}: line {rows[0].line} is a header, since no other row has its label.")
         del rows[0]
-    return [Labelled(*cells) for _, cells in rows]
+    return [Labelled(*cells)._replace(place=f"{path.name}:{line}") for line, cells in rows]
 
 
 def _likeness_to_labels(rows: list[Row], column: int, known: set[str]) -> float:

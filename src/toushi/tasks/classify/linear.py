@@ -20,11 +20,11 @@ SURE = -0.2  # of its scores: -1 is a clear no, and 1 a clear yes
 Pair = tuple[str, str]
 
 
-def affordable(rows: Iterable[Labelled]) -> list[Pair]:
+def affordable(rows: Iterable[Labelled]) -> list[Labelled]:
     """A sample that it can learn in seconds."""
-    pairs = [(row.text[:LONGEST_TEXT], row.label) for row in sample(rows, MAX_TEXTS)]
-    characters = sum(len(text) for text, _ in pairs)
-    return sample(pairs, len(pairs) * MAX_CHARACTERS // characters)
+    some = [row._replace(text=row.text[:LONGEST_TEXT]) for row in sample(rows, MAX_TEXTS)]
+    characters = sum(len(row.text) for row in some)
+    return sample(some, len(some) * MAX_CHARACTERS // characters)
 
 
 def predict(train: Sequence[Pair], texts: Iterable[str]) -> list[str]:
@@ -34,8 +34,8 @@ def predict(train: Sequence[Pair], texts: Iterable[str]) -> list[str]:
     return names[scores.argmax(1)].tolist()
 
 
-def doubted(train: Sequence[Pair]) -> list[tuple[str, str, str]]:
-    """Text, label and likelier label, the most glaring first.
+def doubted(train: Sequence[Pair]) -> list[tuple[int, str]]:
+    """The index of each doubtful text with its likelier label, the most glaring first.
 
     Each is judged by a model that has not seen it: one that has may know a wrong label by heart.
     """
@@ -47,7 +47,7 @@ def doubted(train: Sequence[Pair]) -> list[tuple[str, str, str]]:
         for row, own, best in zip(rows, scores, scores.argmax(1), strict=True):
             if own[best] > SURE and names[best] != labels[row] and labels[row] in names:
                 found.append((own[best] - own[names == labels[row]][0], int(row), str(names[best])))
-    return [(*train[row], better) for _, row, better in sorted(found, reverse=True)]
+    return [(row, better) for _, row, better in sorted(found, reverse=True)]
 
 
 def _vectorized(train: Sequence[Pair]) -> tuple[Any, Any, np.ndarray]:

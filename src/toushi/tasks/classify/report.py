@@ -21,7 +21,9 @@ def report_tables(train: Texts, valid: Texts, answers: list[str], confidence: Te
     wrong = [
         (x.text, x.label, answer, p) for p, x, answer in judged if x.label != answer and p > SURE
     ]
-    doubted = linear.doubted(linear.affordable(train))
+    some = linear.affordable(train)
+    doubts = linear.doubted([(row.text, row.label) for row in some])
+    doubted = [(some[index].place, some[index].label, better) for index, better in doubts]
     return Exhibits(
         [
             _listing(
@@ -29,7 +31,7 @@ def report_tables(train: Texts, valid: Texts, answers: list[str], confidence: Te
             ),
             _listing("confusions", "label answer count", scores.confusions(truth, answers)),
             _listing("valid_suspects", "text label answer probability", wrong[:SUSPECTS]),
-            _listing("train_suspects", "text label answer", doubted[:SUSPECTS]),
+            _listing("train_suspects", "place label answer", doubted[:SUSPECTS]),
         ]
     )
 

@@ -154,7 +154,7 @@ class Classification(Task[Texts]):
     def examples(self, data: Texts, *, training: bool) -> Examples:
         numbers = {label: number for number, label in enumerate(self.labels)}
         texts, labels, cut = [], [], 0
-        for text, label, _ in data:
+        for text, label, *_ in data:
             if label in numbers and len((reading := self._read(text)).ids):
                 texts.append(reading.ids)
                 labels.append(numbers[label])
@@ -248,7 +248,7 @@ class Classification(Task[Texts]):
         return self.evaluate(model, valid, self.settings).metrics["accuracy"]
 
     def baseline_notes(self, train: Texts) -> list[linear.Pair]:
-        return linear.affordable(train)
+        return [(row.text, row.label) for row in linear.affordable(train)]
 
     def baselines(self, notes: Any, data: Texts, options: Settings) -> dict[str, Metrics]:
         if notes is None:
