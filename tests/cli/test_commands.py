@@ -133,6 +133,7 @@ def test_the_demo_translates_held_out_sentences(cli, tmp_path):
     assert "我爱吃苹果。  ->  I love to eat apples." in result.out
     assert "I bought 137 books. She will drink tea in Beijing tomorrow. Do you" in result.out
     assert int(re.search(r"(\d+) of 200", result.out)[1]) >= 190
+    assert "Resuming after step 400" in cli("resume", tmp_path / "demo", "--steps", 402).err
 
 
 def test_importing_changes_no_process_wide_setting():

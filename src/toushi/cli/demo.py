@@ -3,13 +3,13 @@
 import random
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import toushi
 from toushi.console import say, show
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import writing_to
+from toushi.paths import user_path
 
 FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")
 PARAGRAPH = "我买了137本书。她明天会在北京喝茶。你喜欢在家看书吗？"  # no pair has that number
@@ -26,18 +26,22 @@ def demo(
 
     Example: toushi demo
     """
+    from toushi.runs.folder import RunFolder
+
     names = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
-    out = out or next(name for name in names if not name.exists())
+    out = user_path(out) if out else next(name for name in names if not name.exists())
+    RunFolder(out).check_free(overwrite=False)
     pairs = sentence_pairs()
     random.Random(0).shuffle(pairs)
     pairs.sort(key=lambda pair: pair[0] not in FIRST_SENTENCES)
     test, rest = pairs[:HELD_OUT], pairs[HELD_OUT:]
     say(f"Training on {len(rest):,} synthetic Chinese-English pairs, made by a small grammar.\n")
-    with TemporaryDirectory() as scratch:
-        data = Path(scratch, "synthetic.tsv")
-        with writing_to(data):
-            data.write_text("".join(f"{zh}\t{en}\n" for zh, en in rest), encoding="utf-8")
+    data = _write_beside(out, "".join(f"{zh}\t{en}\n" for zh, en in rest).encode())
+    try:
         run = toushi.train("translate", data, out=out, **SETTINGS, **options)
+    finally:
+        if not RunFolder(out).is_run():
+            data.unlink()
 
     outputs = run.predict([chinese for chinese, _ in test])
     right = sum(output == english for output, (_, english) in zip(outputs, test, strict=True))
@@ -53,7 +57,7 @@ A paragraph is split into sentences, and its numbers are copied:
   {PARAGRAPH}
   {run.predict([PARAGRAPH])[0]}
 
-This model knows only the grammar's few dozen words. What to try next:
+This model knows only the few dozen words of {data}. What to try next:
 
   toushi predict {out} "她明天会在北京喝茶。"
   toushi datasets tatoeba
@@ -61,3 +65,15 @@ This model knows only the grammar's few dozen words. What to try next:
 
 After `make demo`, the command is .venv/bin/toushi."""
     )
+
+
+def _write_beside(run: Path, content: bytes) -> Path:
+    """Write the data to a new file beside the run: `resume` and `evaluate` read it again."""
+    run = run if run.name else run.resolve()
+    endings = ("data.tsv" if number == 1 else f"data-{number}.tsv" for number in count(1))
+    paths = (run.parent / f"{run.name}-{ending}" for ending in endings)
+    path = next(path for path in paths if not path.exists())
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return path
