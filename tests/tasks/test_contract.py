@@ -64,10 +64,14 @@ def test_it_resumes_exactly(trained, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "extra", [LLAMA | {"precision": "bf16"}, {"preset": "paper", "positions": "learned"}]
 )
-def test_it_trains_with_other_settings(trained, tmp_path, extra):
+def test_it_learns_with_other_settings(trained, tmp_path, extra):
     run, case = trained
-    toushi.train(run.task, case.train, out=tmp_path, steps=2, **TINY | case.settings | extra)
-    assert log_of(tmp_path)[-1]["valid_loss"] > 0
+    settings = TINY | case.settings | extra | {"warmup_steps": 1, "dropout": 0.0, "average": 0.0}
+    losses = {}
+    for rate in (0.0, 0.001):
+        toushi.train(run.task, case.train, out=tmp_path / str(rate), steps=4, lr=rate, **settings)
+        losses[rate] = log_of(tmp_path / str(rate))[-1]["valid_loss"]
+    assert losses[0.001] < losses[0.0]
 
 
 def test_an_empty_file_is_refused(trained, tmp_path):
