@@ -51,6 +51,7 @@ from toushi.tasks.protocols import (
 from toushi.tasks.reading import encoding_keyword, read_data
 from toushi.tasks.released import adapted
 from toushi.training import launch
+from toushi.training.baselines import score_baselines
 from toushi.training.hardware import choose_device, forked_rng
 
 Paths = PathLike | Sequence[PathLike]
@@ -125,7 +126,10 @@ class Run:
         examples, chosen = self._test_data(data, options)
         with torch.inference_mode():
             scores = self._task.evaluate(self.model.eval(), examples, chosen)
-        baselines = self._folder.baselines(self._task, examples, chosen, device_of(self.model))
+        device = device_of(self.model)
+        baselines = score_baselines(
+            self._folder, self._config, self._task, examples, chosen, device
+        )
         warn_if_beaten(self._task, scores.metrics, baselines)
         return {
             "task": self.task,

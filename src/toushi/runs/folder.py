@@ -15,8 +15,7 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
-from toushi.config.options import Settings
-from toushi.console import muted, say
+from toushi.console import say
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
@@ -34,7 +33,7 @@ from toushi.runs.weights import StoredWeights, require_room, write_weights
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
 from toushi.tasks import find_task, is_built_in, settings_for
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import Example, HasBaselines, Metrics
+from toushi.tasks.protocols import Example
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
@@ -167,23 +166,9 @@ class RunFolder:
         folder = RunFolder(Path(origin.path))
         return folder.open()[2] if folder.as_origin().checksum == origin.checksum else None
 
-    def baselines(
-        self, task: Task[Any], data: Any, options: Settings, device: torch.device
-    ) -> dict[str, Metrics]:
-        if not isinstance(task, HasBaselines):
-            return {}
-        scores = self._optional(
-            BASELINE_NOTES, lambda content: task.baselines(parse_json(content), data, options)
-        )
-        scores = task.baselines(None, data, options) if scores is None else scores
-        if not (task.shows_starting_model and task.settings.init):
-            return scores
-        if (model := self.initial_model()) is None:
-            say(f"The starting model is not scored: {task.settings.init} has changed or gone.")
-            return scores
-        with muted(), torch.inference_mode():
-            start = task.evaluate(model.to(device), data, options).metrics
-        return {"starting_model": start} | scores
+    def use_baseline_notes(self, use: Callable[[Any], Parsed]) -> Parsed | None:
+        """Return `use(notes)`, or None if the run keeps no notes or they are damaged."""
+        return self._optional(BASELINE_NOTES, lambda content: use(parse_json(content)))
 
     def probe_batch(self) -> Batch | None:
         def in_order(content: bytes) -> Batch:

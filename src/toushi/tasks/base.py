@@ -38,6 +38,7 @@ class Task(ABC, Generic[Data]):
     starts_from: ClassVar[Sequence[str]] = ()  # other tasks whose runs --init takes
     starts_fitted: ClassVar[bool] = False  # whether `fit` alone makes a useful model
     shows_starting_model: ClassVar[bool] = False  # whether that run's model is a baseline
+    keeps_baseline_notes: ClassVar[bool] = False  # in the run; only if they hold no text
     first_format: ClassVar[int] = 0  # an older run of this name is of a user's own task
     scored_in_training: ClassVar[int] = 300  # validation examples, when it ends
     upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"

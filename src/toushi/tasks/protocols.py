@@ -55,10 +55,10 @@ class Continuable(Protocol):
 @runtime_checkable
 class HasBaselines(Protocol):
     def baseline_notes(self, train: Any) -> Any:
-        """What the baselines need to keep of the training data: capped, and fit for JSON."""
+        """What the baselines need of the training data: capped, and fit for JSON."""
 
     def baselines(self, notes: Any, data: Any, options: Settings) -> dict[str, Metrics]:
-        """The metrics of simple methods, by name. `notes` is None once they are gone."""
+        """The metrics of simple methods, by name. `notes` is None if the data is gone."""
 
 
 @runtime_checkable

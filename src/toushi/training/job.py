@@ -60,6 +60,13 @@ def read_splits(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) ->
     return Splits(train, sample(task, held_out, MAX_VALIDATION_EXAMPLES), may_overlap)
 
 
+def read_training_part(task: Task[Any], data: Sequence[Path], has_valid_files: bool) -> Any:
+    """Return the same training data as `read_splits` does, without reading validation files."""
+    if has_valid_files:
+        return read_data(task, data, task.settings.columns, task.settings.encoding)
+    return read_splits(task, data, []).train
+
+
 def encode(task: Task[Any], splits: Splits) -> Encoded:
     train = task.examples(splits.train, training=True)
     return Encoded(train, task.examples(splits.valid, training=False))

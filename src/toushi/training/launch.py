@@ -19,8 +19,9 @@ from toushi.runs.format import Config
 from toushi.tasks.base import Task
 from toushi.training import checkpoints, planning
 from toushi.training.distributed import World, distributed_world
-from toushi.training.evidence import evidence_files, fingerprint
+from toushi.training.evidence import evidence_files
 from toushi.training.finetuning import InitialRun, frozen_features, unmerged, with_lora
+from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.hardware import Hardware, forked_rng, using_threads
 from toushi.training.job import Encoded, Job, Splits, TrainingState, encode, read_splits
 from toushi.training.loop import Loop
@@ -98,12 +99,11 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
             say(f"{folder.path} is already finished, after {counted(state.step, 'step')}.")
             say(f"To extend it: toushi resume {folder.path} --steps {2 * state.step}")
             return
-        for name, before in config.fingerprints.items():
-            if not Path(name).exists() or fingerprint(Path(name)) != before:
-                raise InputError(
-                    f"{name} has changed or gone since the run began. Put the original back to "
-                    "resume, or train a new run on the new data."
-                )
+        if changed := find_changed_file(config, config.fingerprints):
+            raise InputError(
+                f"{changed} has changed or gone since the run began. Put the original back to "
+                "resume, or train a new run on the new data."
+            )
         splits = read_splits(task, [*map(Path, config.data)], [*map(Path, config.valid)])
         examples = encode(task, splits)
 

@@ -20,6 +20,7 @@ from toushi.tasks.protocols import (
     sample,
     warn_if_beaten,
 )
+from toushi.training.baselines import score_baselines
 from toushi.training.job import Job, Limits, Splits
 from toushi.training.planning import seconds_allowed
 
@@ -44,8 +45,16 @@ class Reporter:
         """
         job, began = self.job, time.monotonic()
         self.summary = job.folder.summary() or Summary()
-        given = self.task, self.scored, self.options, job.hardware.device
-        self.summary.baselines, self.summary.metrics = job.folder.baselines(*given), {}
+        self.summary.metrics = {}
+        self.summary.baselines = score_baselines(
+            job.folder,
+            job.config,
+            self.task,
+            self.scored,
+            self.options,
+            job.hardware.device,
+            self.train,
+        )
         seconds = time.monotonic() - began
         self.save(over=False)
         return seconds

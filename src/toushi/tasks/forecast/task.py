@@ -58,6 +58,7 @@ class Forecasting(Task[Series]):
     thread_safe = True
     lower_is_better = True
     starts_fitted = True
+    keeps_baseline_notes = True  # the weights of a regression
     scored_in_training = 2000
     upload = ".csv"
     output_format = "CSV"

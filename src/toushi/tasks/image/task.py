@@ -44,6 +44,7 @@ class ImageClassification(VisionTask):
     name = "image"
     unit = "image"
     thread_safe = True
+    keeps_baseline_notes = True  # the mean thumbnail of each class
 
     classes: Saved[list[str]]
     flips: Saved[bool]

@@ -51,6 +51,7 @@ class LanguageModelling(DecoderTask[Corpus]):
     unit = "character"
     lower_is_better = True
     starts_from = ("chat",)
+    keeps_baseline_notes = True  # a count for each piece
 
     def read(
         self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None

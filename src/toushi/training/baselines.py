@@ -1,0 +1,61 @@
+"""Score the simple methods that a model should beat."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from toushi.config.options import Settings
+from toushi.console import muted, say
+from toushi.errors import InputError
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import Config
+from toushi.tasks.base import Task
+from toushi.tasks.protocols import HasBaselines, Metrics
+from toushi.training.fingerprints import find_changed_file
+from toushi.training.job import read_training_part
+
+
+def score_baselines(
+    folder: RunFolder,
+    config: Config,
+    task: Task[Any],
+    data: Any,
+    options: Settings,
+    device: torch.device,
+    train: Any = None,  # the training data, if the caller has read it already
+) -> dict[str, Metrics]:
+    """Return each baseline's metrics on `data`, by its name."""
+    if not isinstance(task, HasBaselines):
+        return {}
+    scores = folder.use_baseline_notes(lambda notes: task.baselines(notes, data, options))
+    if scores is None:
+        train = _read_training_data_again(config, task) if train is None else train
+        # A task gets its notes in one form, whether or not they come from a file.
+        notes = None if train is None else json.loads(json.dumps(task.baseline_notes(train)))
+        scores = task.baselines(notes, data, options)
+    if not (task.shows_starting_model and task.settings.init):
+        return scores
+    if (model := folder.initial_model()) is None:
+        say(f"The starting model is not scored: {task.settings.init} has changed or gone.")
+        return scores
+    with muted(), torch.inference_mode():
+        start = task.evaluate(model.to(device), data, options).metrics
+    return {"starting_model": start} | scores
+
+
+def _read_training_data_again(config: Config, task: Task[Any]) -> Any:
+    """Return None, and say why, if the data is no longer what the run was trained on."""
+    if not config.data:  # an imported model
+        return None
+    if changed := find_changed_file(config, config.data):
+        cause = f"{changed} has changed or gone."
+    else:
+        try:
+            with muted():  # training has said what there is to say about these files
+                return read_training_part(task, [*map(Path, config.data)], bool(config.valid))
+        except InputError as error:
+            cause = str(error)
+    say(f"The baselines that need the training data are not scored: {cause}")
+    return None
