@@ -17,7 +17,6 @@ from samples import TINY, grammar_pairs, write_pairs
 import toushi
 from toushi.cli.main import main
 from toushi.cli.process import keep_freed_memory
-from toushi.tasks import BUILT_IN, DEFINED
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -32,13 +31,6 @@ Result = namedtuple("Result", "code out err")
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-@pytest.fixture(autouse=True)
-def built_in_tasks_come_back():
-    yield
-    for name in BUILT_IN:
-        DEFINED.pop(name, None)
 
 
 @pytest.fixture

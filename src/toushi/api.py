@@ -49,7 +49,7 @@ from toushi.tasks.protocols import (
     warn_if_beaten,
 )
 from toushi.tasks.reading import encoding_keyword, read_data
-from toushi.tasks.released import adapted
+from toushi.tasks.registry import TaskClass
 from toushi.training import launch
 from toushi.training.baselines import score_baselines
 from toushi.training.hardware import choose_device, forked_rng
@@ -86,23 +86,16 @@ class Run:
     path: Path
     model: nn.Module
 
-    def __init__(self, path: PathLike, device: str | None = None) -> None:
+    def __init__(
+        self, path: PathLike, device: str | None = None, task: "TaskClass | None" = None
+    ) -> None:
         self.path = user_path(path)
-        self._folder = RunFolder(self.path)
+        self._folder = RunFolder(self.path, task and _require_task_class(task))
         with forked_rng():  # building a model draws initial weights
             self._config, self._task, model = self._folder.open()
-        self.model, task = model.to(choose_device(device)), self._task
-        self.info = RunInfo(
-            task.unit,
-            task.upload,
-            bool(task.asks),
-            task.output_format,
-            streams=isinstance(task, Streamable),
-            translates=isinstance(task, Translating),
-            languages=(*task.language_pair(),) if isinstance(task, Translating) else (),
-            converses=isinstance(task, Conversing),
-            plots=isinstance(task, Plottable),
-        )
+        self.model = model.to(choose_device(device))
+        self.task_class = type(self._task)
+        self.info = _describe(self._task)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, task={self.task!r})"
@@ -146,7 +139,7 @@ class Run:
         if not self.info.translates:
             able = tasks_with(Translating)
             raise InputError(f"A '{self.task}' run cannot translate a document; a {able} run can.")
-        chosen = settings_for(self.task, "predict", options)
+        chosen = settings_for(self.task_class, "predict", options)
         if chosen.raw or chosen.n_best:
             raise InputError("--raw and --n-best do not apply to a document. Leave them out.")
         predict = partial(self._answers, options=chosen, keep_going=False)
@@ -178,7 +171,7 @@ class Run:
         """A page that shows one prediction from inside. A notebook displays it."""
         text = os.fspath(input)
         if output is not None:
-            read = files_read(settings_for(self.task, "predict", options))
+            read = files_read(settings_for(self.task_class, "predict", options))
             check_output(user_path(output), "HTML", [*self.info.files_named(text), *read])
         removal = None
         if heads := heads_named(self.model, [without] if isinstance(without, str) else without):
@@ -209,14 +202,14 @@ class Run:
             raise InputError(
                 f"A '{self.task}' run draws no chart; a {tasks_with(Plottable)} run does."
             )
-        chosen = settings_for(self.task, "predict", {"encoding": encoding})
+        chosen = settings_for(self.task_class, "predict", {"encoding": encoding})
         keyword = encoding_keyword(self._task, self._task.timelines, chosen.encoding)
         draw = partial(self._task.timelines, self.model.eval(), **keyword)
         return plotted(draw, _paths(inputs), output, lang)
 
     def introduction(self, lang: str = "en") -> Introduction:
         """Its validation scores with a sentence on them, and an input to try."""
-        return introduction(self._folder, self.task, lang)
+        return introduction(self._folder, lang)
 
     def diagnose(self) -> Diagnosis:
         """The object that `toushi doctor RUN --json` prints."""
@@ -253,7 +246,7 @@ class Run:
             raise InputError(f"The task '{self.task}' cannot be inspected: it has no `explain`.")
         if not (text := os.fspath(input)).strip() and self._task.reads_a_source:
             raise InputError("The input is blank. Give one as for `toushi predict`.")
-        chosen = settings_for(self.task, "predict", options)
+        chosen = settings_for(self.task_class, "predict", options)
         explanation = self._task.explain(self.model.eval(), text, chosen)
         for notice in explanation.notices:
             say(notice)
@@ -264,7 +257,7 @@ class Run:
         """One prediction's text, in parts as they come."""
         if not isinstance(self._task, Streamable):
             raise InputError(f"The task '{self.task}' gives its outputs whole. Use `predict`.")
-        chosen = settings_for(self.task, "predict", options)
+        chosen = settings_for(self.task_class, "predict", options)
         yield from self._task.stream(self.model.eval(), text, chosen)
 
     def chat(self, messages: Messages, **options: Any) -> str:
@@ -277,14 +270,14 @@ class Run:
             raise InputError(
                 f"A '{self.task}' run holds no conversation; a {tasks_with(Conversing)} run does."
             )
-        chosen = settings_for(self.task, "predict", options)
+        chosen = settings_for(self.task_class, "predict", options)
         return self._task.reply(self.model.eval(), messages, chosen, forget)
 
     def predictions(
         self, batches: Iterable[list[str]], *, keep_going: bool = False, **options: Any
     ) -> Iterator[Prediction]:
         """With their details, a batch at a time, so that any number takes the same memory."""
-        chosen = settings_for(self.task, "predict", options)
+        chosen = settings_for(self.task_class, "predict", options)
         done, noticed = 0, Counter[str]()
         for batch in batches:
             predictions = self._answers(batch, chosen, keep_going and bool(self._task.upload))
@@ -302,7 +295,7 @@ class Run:
                 say(f"And {counted(count - NOTICES_OF_A_KIND, 'more input')}: {kind}.")
 
     def _test_data(self, data: Sequence[Paths], options: dict[str, Any]) -> tuple[Any, Settings]:
-        chosen = settings_for(self.task, "evaluate", options)
+        chosen = settings_for(self.task_class, "evaluate", options)
         if not (paths := [path for item in data for path in _paths(item)]):
             raise InputError("Name the file or files to evaluate on.")
         columns = chosen.columns or self._config.settings.columns
@@ -340,29 +333,34 @@ def train(
 ) -> Run:
     """Train a model on `data` and save it in `out`. The keywords are the command's flags."""
     started = time.monotonic() if started is None else started
-    kind = find_task(task) if isinstance(task, str) else adapted(task, Task)
-    accepted = {option.name for option in options_for(kind.name, "train")}
+    kind = find_task(task) if isinstance(task, str) else _require_task_class(task)
+    accepted = {option.name for option in options_for(kind, "train")}
     file = user_path(config) if config else None
-    values = combine(preset, file, settings, known_options(kind.name, "train"), accepted)
-    chosen, folder = settings_for(kind.name, "train", values), RunFolder(user_path(out))
+    values = combine(preset, file, settings, known_options(kind, "train"), accepted)
+    chosen, folder = settings_for(kind, "train", values), RunFolder(user_path(out), kind)
     paths = [path for item in data for path in _paths(item)]
     launch.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, _report, started)
-    return Run(out, chosen.device)
+    return Run(out, chosen.device, kind)
 
 
-def resume(path: PathLike, **settings: Any) -> Run:
+def resume(path: PathLike, *, task: "TaskClass | None" = None, **settings: Any) -> Run:
     """Go on from a run's last checkpoint.
 
     `minutes`, `epochs` or `steps` sets a new total. `device` and `threads` hold for this time.
+    `task` is as for `load`.
     """
     changes = Settings([*BUDGET, *DEVICE], settings)
-    launch.resume(RunFolder(user_path(path)), changes, _report, time.monotonic())
-    return Run(path, changes.device)
+    folder = RunFolder(user_path(path), task and _require_task_class(task))
+    launch.resume(folder, changes, _report, time.monotonic())
+    return Run(path, changes.device, task)
 
 
-def load(path: PathLike, *, device: str | None = None) -> Run:
-    """Open a run folder. The model goes to `device`, or else to a GPU if there is one."""
-    return Run(path, device)
+def load(path: PathLike, *, device: str | None = None, task: "TaskClass | None" = None) -> Run:
+    """Open a run folder. The model goes to `device`, or else to a GPU if there is one.
+
+    `task` is the class of your own that made the run. It is trusted.
+    """
+    return Run(path, device, task)
 
 
 def compare(
@@ -403,6 +401,26 @@ def diagnose(
     the last three leave out is found from the model.
     """
     return examine_model(model, kind, vocab_size, Told(masks, pad_id, layout)).as_json()
+
+
+def _require_task_class(task: Any) -> TaskClass:
+    if not (isinstance(task, type) and issubclass(task, Task) and hasattr(task, "name")):
+        raise InputError(f"{task!r} is not a subclass of toushi.Task with a `name`.")
+    return task
+
+
+def _describe(task: Task[Any]) -> RunInfo:
+    return RunInfo(
+        task.unit,
+        task.upload,
+        bool(task.asks),
+        task.output_format,
+        streams=isinstance(task, Streamable),
+        translates=isinstance(task, Translating),
+        languages=(*task.language_pair(),) if isinstance(task, Translating) else (),
+        converses=isinstance(task, Conversing),
+        plots=isinstance(task, Plottable),
+    )
 
 
 def _report(folder: RunFolder, config: Config, over: bool) -> None:

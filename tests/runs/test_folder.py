@@ -70,7 +70,7 @@ def test_a_damaged_or_outside_file_is_named(released, cli, tmp_path, name, damag
     ("change", "message"),
     [
         ({"format_version": 99}, "config.json has format version 99"),
-        ({"task": "os"}, "Unknown task"),
+        ({"task": "os"}, "own task 'os'"),
         ({"task": "classify", "format_version": 2}, "a program's own task 'classify'"),
     ],
 )

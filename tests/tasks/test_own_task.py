@@ -1,6 +1,5 @@
-"""A user's task: installed under an entry point, or written against the first release."""
+"""A user's task: given as a class, or installed under an entry point."""
 
-import dataclasses
 import json
 import runpy
 import sys
@@ -8,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from samples import grammar_pairs, write_pairs
+from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
-from toushi.tasks import DEFINED
+from toushi.tasks.registry import DEFINED
 from toushi.tasks.saved import from_files, to_files
-from toushi.training.optimizers import Muon
+from toushi.tasks.translate.task import Translate
 
 ROOT = Path(__file__).parents[2]
 PLUGIN = f"""
@@ -29,6 +27,13 @@ class Pets(runpy.run_path({str(ROOT / "examples/sentence_classifier.py")!r})["Cl
         found = super().predict(model, inputs, options)
         shout = options.stated.get("shout")
         return [toushi.Prediction(p.output, p.text.upper() if shout else p.text) for p in found]
+
+from toushi.tasks.translate.task import Translate
+class Loud(Translate):
+    flags = (*Translate.flags, toushi.Option("mark", str, "To add.", "!", command="predict"))
+    def predict(self, model, inputs, options):
+        mark = options.stated.get("mark", "!")
+        return [toushi.Prediction(mark, mark) for _ in inputs]
 """
 
 
@@ -44,12 +49,12 @@ def installed(tmp_path, monkeypatch):
     (tmp_path / "pets.py").write_text(PLUGIN)
     (info := tmp_path / "pets-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: pets\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[toushi.tasks]\npets = pets:Pets\n")
+    (info / "entry_points.txt").write_text("[toushi.tasks]\npets = pets:Pets\nloud = pets:Loud\n")
     monkeypatch.syspath_prepend(tmp_path)
 
     def forget():
         sys.modules.pop("pets", None)
-        DEFINED.pop("pets", None)
+        DEFINED[:] = [task for task in DEFINED if task.__module__ != "pets"]
 
     yield forget
     forget()
@@ -70,44 +75,43 @@ def test_an_installed_task_has_its_own_flags_on_the_command_line(cli, data, inst
     assert "cannot be inspected" in cli("inspect", "run", "猫", "--output", "a.html").err
 
 
-def test_a_released_task_keeps_its_defaults_its_flags_and_its_optimizers(data, monkeypatch):
-    released = runpy.run_path(str(ROOT / "tests/released/sentence_classifier.py"))["Classify"]
-
-    class Older(released):
-        name = "older"
-        accepts = released.accepts | {"context", "beam"}
-
-        def build_model(self, architecture):
-            model = super().build_model(architecture)
-            model.stem = torch.nn.Sequential(torch.nn.Conv2d(3, 5, 1), torch.nn.Conv2d(5, 7, 1))
-            return model
-
-        def evaluate(self, model, data, options):
-            assert dataclasses.replace(self.settings, lr=0.5).given()["lr"] == 0.5
-            return super().evaluate(model, data, dataclasses.replace(options, beam=1))
-
-        def baselines(self, notes, data, options):  # and no `baseline_notes`
-            accuracy = self.settings.context / 100 + (options.beam or 0)
-            return super().baselines(notes, data, options) | {"fixed": {"accuracy": accuracy}}
-
-    shapes, step = set(), Muon.step
-    monkeypatch.setattr(
-        Muon,
-        "step",
-        lambda m: shapes.update(g["params"][0].shape for g in m.param_groups) or step(m),
+def test_the_commands_find_an_installed_subclass_of_a_built_in_task(cli, pairs_file, installed):
+    run = pairs_file.with_name("run")
+    assert (
+        cli("train", "loud", pairs_file, "--steps", 1, "--preset", "tiny", "--out", run).code == 0
     )
-    run = toushi.train(Older, data, out="run", steps=2, context=25)
-    assert run.evaluate(data, beam=2)["baselines"] == {"fixed": {"accuracy": 2.25}}
-    assert ((7, 5, 1, 1) in shapes, (5, 3, 1, 1) in shapes) == (True, False)
-    assert toushi.train(Older, data, out="tuned", init="run", steps=1, context=25).predict(["猫"])
+    installed()
+    assert cli("predict", run, "猫", "--mark", "?", "--beam", 2).out == "?\n"
 
 
-def test_a_users_task_keeps_a_name_that_toushi_has_too(data):
+def test_a_run_is_never_opened_by_another_class_than_made_it(pairs_file, tmp_path, cli):
+    class Parrot(Translate):
+        def predict(self, model, inputs, options):
+            return [toushi.Prediction(answers[text], answers[text]) for text in inputs]
+
+    answers, out = dict(grammar_pairs()), tmp_path / "run"
+    run = toushi.train(Parrot, pairs_file, out=out, steps=1, **TINY)
+    assert json.loads((out / "summary.json").read_bytes())["metrics"]["chrf"] == 100
+    assert (
+        run.predict("我有一只猫。") == toushi.load(out).predict("我有一只猫。") == ["I have a cat."]
+    )
+
+    DEFINED.remove(Parrot)  # as in another program
+    for command in (["predict", out, "猫"], ["resume", out, "--steps", 2], ["doctor", out]):
+        result = cli(*command)
+        assert (result.code, "Parrot" in result.err) == (2, True)
+    assert toushi.load(out, task=Parrot).predict("我有一只猫。") == ["I have a cat."]
+    assert toushi.resume(out, task=Parrot, steps=2).predict("我有一只猫。") == ["I have a cat."]
+
+
+def test_a_users_task_does_not_take_the_place_of_a_built_in_one(data, monkeypatch):
     class Mine(runpy.run_path(str(ROOT / "examples/sentence_classifier.py"))["Classify"]):
-        name = "chat"
+        name = "classify"
 
-    toushi.train("chat", data, out="run", steps=1, pieces=500)
-    assert toushi.load("run").predict(["猫"])[0] in ("pet", "other")
+    toushi.train(Mine, data, out="mine", steps=1, pieces=500)
+    assert toushi.load("mine").task_class is Mine
+    assert toushi.train("classify", data, out="stock", steps=1).task_class is not Mine
+    DEFINED.remove(Mine)
 
 
 def test_saved_values_come_back_as_they_were():

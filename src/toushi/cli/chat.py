@@ -24,7 +24,7 @@ def chat(folder: Folder, **options: Any) -> int:
     run, messages, status = load(folder, options), list[dict[str, str]](), 0
     if not run.info.converses:
         raise InputError(f"A '{run.task}' run holds no conversation. Use `toushi predict`.")
-    settings_for(run.task, "predict", options := {"max_new_tokens": MAX_NEW_TOKENS} | options)
+    settings_for(run.task_class, "predict", options := {"max_new_tokens": MAX_NEW_TOKENS} | options)
     for line in filter(None, map(str.strip, _lines(options.get("encoding")))):
         if line == "/new":
             messages = []

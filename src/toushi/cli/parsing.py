@@ -24,6 +24,7 @@ from tyro.conf import (
 from toushi.config.options import Command, Option, flag
 from toushi.errors import InputError
 from toushi.tasks import known_options, options_for, task_names
+from toushi.tasks.registry import TaskClass, find_recorded_task, is_built_in
 
 METAVARS: dict[Any, str] = {int: "N", float: "X", str: "TEXT", bool: "True|False", Path: "PATH"}
 
@@ -125,13 +126,19 @@ def _metavar(kind: Any) -> str:
     return METAVARS.get(kind) or "|".join(get_args(kind))
 
 
-def _task_named(words: list[str], command: Command) -> str | None:
-    """By its name, or as its run folder's. A word after a flag comes last: it may be its value."""
-    known = task_names()
+def _task_named(words: list[str], command: Command) -> "str | TaskClass | None":
+    """Return the task that `train` names, or that made the run which another command names."""
+    # A word after a flag comes last: it may be that flag's value.
     for _, word in sorted(pairwise(["", *words]), key=lambda pair: pair[0].startswith("-")):
-        with suppress(OSError, ValueError, LookupError, TypeError):  # loading will say why
-            if command != "train":
-                word = json.loads(Path(word, "config.json").read_bytes())["task"]
-            if word in known:
+        if command == "train":
+            if word in task_names():
                 return word
+            continue
+        # Whatever is wrong with a run, loading it will say so.
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            config = json.loads(Path(word, "config.json").read_bytes())
+            if (maker := config.get("task_class")) and not is_built_in(maker):
+                return find_recorded_task(config["task"], maker)
+            if config["task"] in task_names():
+                return config["task"]
     return None

@@ -41,7 +41,9 @@ def predict(
         raise InputError("Give inputs as arguments or with --input, but not both.")
     input, output = input and user_path(input), output and user_path(output)
     run, on_screen = load(folder, options), sys.stdout.isatty() and not output
-    encoding = settings_for(run.task, "predict", options).encoding  # refuses another task's flags
+    encoding = settings_for(
+        run.task_class, "predict", options
+    ).encoding  # refuses another task's flags
     if output and output.suffix.lower() in CHART_ENDINGS and run.info.plots and not json:
         require_separate(output, [input] if input else [])
         lines = chain.from_iterable(_batches(inputs, input, on_screen, encoding))
@@ -49,7 +51,7 @@ def predict(
         return say(f"Wrote {output}. Open it in a browser.")
     if output:
         format = "JSON Lines" if json else run.info.output_format
-        aids = files_read(settings_for(run.task, "predict", options))
+        aids = files_read(settings_for(run.task_class, "predict", options))
         check_output(output, format, aids if inputs else [input or STANDARD_INPUT, *aids])
 
     def checked(lines: list[str]) -> list[str]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from toushi.inspection.scores import ScoreTable, score_table
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Summary
-from toushi.tasks import find_task
 from toushi.tasks.protocols import Example
 
 
@@ -14,6 +13,6 @@ class Introduction(NamedTuple):
     example: Example
 
 
-def introduction(folder: RunFolder, task: str, lang: str) -> Introduction:
-    scores = score_table(folder.summary() or Summary(), find_task(task), lang)
+def introduction(folder: RunFolder, lang: str) -> Introduction:
+    scores = score_table(folder.summary() or Summary(), folder.task_class(), lang)
     return Introduction(scores, folder.example() or Example())

@@ -10,7 +10,6 @@ from toushi.inspection.scores import score_table
 from toushi.inspection.timelines import timeline_chart
 from toushi.runs.folder import REPORT, RunFolder
 from toushi.runs.format import Config, Summary
-from toushi.tasks import find_task
 
 
 def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()) -> None:
@@ -37,7 +36,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         step=log[-1]["step"] if log else 0,
         kept_step=find_kept_step(log),
         summary=summary,
-        scores=score_table(summary, find_task(config.task), words.lang),
+        scores=score_table(summary, folder.task_class(), words.lang),
         findings=findings,
         worst=[timeline_chart(line, words) for line in summary.exhibits.timelines],
         charts=[found for found in charts if found.drawable()],

@@ -20,6 +20,7 @@ from toushi.runs.weights import require_room
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Importable, Pretrained
+from toushi.tasks.registry import class_name
 from toushi.validation import convert, require
 
 # By `model_type`.
@@ -56,7 +57,17 @@ def import_run(name: str, folder: RunFolder) -> Config:
     for file in sorted(file for file in files.unreached if file.endswith("_config.json")):
         say(f"The Hub cannot be reached, and its cache has no {file}, so the defaults are used.")
     recipe = Recipe(expected_epochs=0, most_epochs=0, optimizer="adamw", lr=0)
-    config = Config(task.name, task.settings, architecture, recipe, [], [], {}, init=name)
+    config = Config(
+        task.name,
+        task.settings,
+        architecture,
+        recipe,
+        [],
+        [],
+        {},
+        init=name,
+        task_class=class_name(type(task)),
+    )
     folder.check_free(overwrite=False)  # again: the download may have taken minutes
     folder.create(config, task, model, {SUMMARY: Summary().to_bytes()})
     count = sum(parameter.numel() for parameter in model.parameters())
@@ -72,7 +83,4 @@ def import_run(name: str, folder: RunFolder) -> Config:
 
 def _task_for(pretrained: Pretrained) -> Task[Any]:
     tasks = (find_task(name)(settings_for(name, "train", {})) for name in BUILT_IN)
-    for task in tasks:
-        if isinstance(task, Importable) and task.adopt(pretrained):
-            return task
-    raise InputError("A task of your own has the name of the task that this model needs.")
+    return next(task for task in tasks if isinstance(task, Importable) and task.adopt(pretrained))

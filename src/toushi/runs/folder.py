@@ -29,11 +29,13 @@ from toushi.runs.format import (
     load_weights,
     weights_of,
 )
+from toushi.runs.migrations import find_unrecorded_task
 from toushi.runs.weights import StoredWeights, require_room, write_weights
 from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
-from toushi.tasks import find_task, is_built_in, settings_for
+from toushi.tasks import settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Example
+from toushi.tasks.registry import TaskClass, class_name, find_recorded_task, is_built_in
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
@@ -55,8 +57,10 @@ Parsed = TypeVar("Parsed")
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, trusted_task: "TaskClass | None" = None) -> None:
+        """`trusted_task` opens the run, whichever class the run has recorded."""
         self.path = path
+        self._trusted_task = trusted_task
         self._last_read = CONFIG
         self._noticed: set[str] = set()
 
@@ -73,7 +77,8 @@ class RunFolder:
         """All that toushi has written here, or yet may. The lock is left out: it must stay put."""
         names = [CONFIG, WEIGHTS, METRICS, SUMMARY, REPORT, BASELINE_NOTES, PROBE, EXAMPLE]
         try:
-            names += self._open_task()[1].files()
+            # Not the trusted task: that may be the one which is about to replace this run.
+            names += RunFolder(self.path)._open_task()[1].files()
         except InputError:  # it is damaged, or its task is not defined in this program
             names += [TASK_FILE, *guess]
         return [*(self.path / name for name in names), *self.checkpoints()]
@@ -154,13 +159,17 @@ class RunFolder:
             load_weights(model, weights)
         return config, task, model.eval()
 
+    def task_class(self) -> TaskClass:
+        with self._naming_damage():
+            return self._read_config()[1]
+
     def as_origin(self) -> Origin:
         with self._naming_damage(), self.inside(WEIGHTS).open("rb") as file:
             return Origin(str(self.path.resolve()), hashlib.file_digest(file, "sha256").hexdigest())
 
     def initial_model(self) -> nn.Module | None:
         """That of the run which --init named. None if there was none, or it has changed or gone."""
-        origin = self._read_config().origin
+        origin = self._read_config()[0].origin
         if origin is None or not Path(origin.path, WEIGHTS).is_file():
             return None
         folder = RunFolder(Path(origin.path))
@@ -225,12 +234,12 @@ class RunFolder:
                 f"{self.path} is not a run: {cause}. Give the --out folder of `toushi train`."
             )
         with self._naming_damage():
-            config = self._read_config()
-            task = find_task(config.task)(config.settings)
+            config, task_class = self._read_config()
+            task = task_class(config.settings)
             task.restore(self.read)
         return config, task
 
-    def _read_config(self) -> Config:
+    def _read_config(self) -> "tuple[Config, TaskClass]":
         values = parse(self.read(CONFIG), dict[str, Any])
         if "format_version" not in values:
             raise InputError(f"{self.path} is not a run: its {CONFIG} is another program's.")
@@ -240,18 +249,19 @@ class RunFolder:
                 f"version {FORMAT_VERSION}. Install a newer toushi."
             )
         config = convert(values, Config)
-        if version < find_task(config.task).first_format:
-            raise InputError(
-                f"{self.path} is a run of a program's own task '{config.task}', and not of "
-                "toushi's. Define or import that class before loading it."
-            )
+        if self._trusted_task:
+            task = self._trusted_task
+        elif config.task_class:
+            task = find_recorded_task(config.task, config.task_class)
+        else:
+            task = find_unrecorded_task(config.task, version)
         try:
-            settings = settings_for(config.task, "train", convert(config.settings, dict[str, Any]))
+            settings = settings_for(task, "train", convert(config.settings, dict[str, Any]))
         except InputError as error:  # a setting is out of its range
             raise DamagedFile(error) from None
-        # A user's task may build its model without these sizes.
-        require(not is_built_in(config.task) or config.architecture.is_buildable(), "sizes clash")
-        return replace(config, settings=settings)
+        if is_built_in(class_name(task)):  # a user's task may build its model without these sizes
+            require(config.architecture.is_buildable(), "sizes clash")
+        return replace(config, settings=settings, task_class=class_name(task)), task
 
     def _optional(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
         """A file that the model does not need must never keep anyone from the model."""

@@ -96,7 +96,9 @@ def build_app(
     page = home_page(run, Words("serve", lang).lang, [*codes])
 
     form = Form(media_type="multipart/form-data") if task.upload else Body()
-    body_type: Any = Annotated[with_options(Uploads if task.upload else Texts, run.task), form]
+    body_type: Any = Annotated[
+        with_options(Uploads if task.upload else Texts, run.task_class), form
+    ]
 
     async def in_the_worker(work: Callable[[], Result], unwanted: Callable[[], bool]) -> Result:
         def guarded() -> Result:

@@ -24,7 +24,7 @@ def home_page(run: Run, lang: str, languages: list[str]) -> Page:
         task=run.info,
         scores=scores,
         example=example,
-        options=offered(options_for(run.task, "predict")),
+        options=offered(options_for(run.task_class, "predict")),
         caps=CAPS,
         data=data,
     )

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from toushi.config.options import Option
 from toushi.errors import InputError
 from toushi.tasks import known_options
+from toushi.tasks.registry import TaskClass
 
 
 class Limits(NamedTuple):
@@ -75,7 +76,7 @@ def offered(options: Iterable[Option]) -> list[Option]:
     return [option for option in options if option.kind not in (str, list[str])]
 
 
-def with_options(body: type[_Options], task: str) -> Any:
+def with_options(body: type[_Options], task: TaskClass) -> Any:
     """With the flags of `predict`."""
     fields: dict[str, Any] = {
         option.name: (option.kind | None, Field(None, le=CAPS.get(option.name)))

@@ -13,8 +13,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.readers.tables import read_labelled
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Prediction, Scores
-from toushi.tasks import DEFINED, SHIPPED
-from toushi.tasks.released import adapted
+from toushi.tasks.registry import DEFINED
 from toushi.tasks.saved import from_files, to_files
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 
@@ -39,7 +38,6 @@ class Task(ABC, Generic[Data]):
     starts_fitted: ClassVar[bool] = False  # whether `fit` alone makes a useful model
     shows_starting_model: ClassVar[bool] = False  # whether that run's model is a baseline
     keeps_baseline_notes: ClassVar[bool] = False  # in the run; only if they hold no text
-    first_format: ClassVar[int] = 0  # an older run of this name is of a user's own task
     scored_in_training: ClassVar[int] = 300  # validation examples, when it ends
     upload: ClassVar[str | None] = None  # if an input is a path: ".csv", or "image/*"
     output_format: ClassVar[str] = "text"  # of `Prediction.text`; or "CSV"
@@ -47,9 +45,8 @@ class Task(ABC, Generic[Data]):
     group_column: str | None = None  # --group, while the data that will be split is read
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            known = SHIPPED if cls.__module__.startswith("toushi.") else DEFINED
-            known[cls.name] = adapted(cls, Task)
+        if hasattr(cls, "name"):
+            DEFINED.append(cls)
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -45,7 +45,7 @@ class InitialRun:
                 f"--init {self.folder.path} is a '{self.config.task}' run, so it cannot start "
                 f"'{task.name}'. Choose a run of the same task."
             )
-        fixed = [option.name for option in options_for(task.name, "train") if option.fixed]
+        fixed = [option.name for option in options_for(type(task), "train") if option.fixed]
         theirs = {name: getattr(self.config.settings, name) for name in fixed}
         theirs |= asdict(self.config.architecture)
         for name, value in task.settings.stated.items():

@@ -17,6 +17,7 @@ from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
+from toushi.tasks.registry import class_name
 from toushi.training import checkpoints, planning
 from toushi.training.distributed import World, distributed_world
 from toushi.training.evidence import evidence_files
@@ -55,7 +56,17 @@ def start(
             planning.require_memory(architecture, recipe, examples.train, hardware, settings)
         names, held = ([str(path.resolve()) for path in paths] for paths in (data, valid))
         sums = {str(path.resolve()): fingerprint(path) for path in [*data, *valid]}
-        config = Config(task.name, settings, architecture, recipe, names, held, sums, settings.init)
+        config = Config(
+            task=task.name,
+            task_class=class_name(type(task)),
+            settings=settings,
+            architecture=architecture,
+            recipe=recipe,
+            data=names,
+            valid=held,
+            fingerprints=sums,
+            init=settings.init,
+        )
         model, old_rows = planning.new_model(task, config), {}
         if initial:
             config = replace(config, origin=initial.folder.as_origin())

@@ -50,6 +50,7 @@ class Loop:
     ) -> None:
         self.folder, self.world, self.device = job.folder, job.world, job.hardware.device
         self.config, self.settings, self.recipe = job.config, job.config.settings, job.config.recipe
+        self.task_class = type(job.task)
         self.trainer, self.state, self.limits = trainer, state, limits
         self.order, self.valid, self.reporter = order, valid, reporter
         self.valid_rows = group_by_length(valid.lengths, *order.limits)
@@ -123,7 +124,7 @@ class Loop:
             if self.world.world_size > 1:  # the others already wait for this step's gradients
                 raise TrainingError("Out of memory. Halve the batch, and double --accumulate.")
             if self.state.parts >= max(self.order.max_rows, *map(len, self.valid_rows)):
-                options = options_for(self.config.task, "train")
+                options = options_for(self.task_class, "train")
                 flags = [flag(option.name) for option in options if option.saves_memory]
                 raise TrainingError(
                     f"Out of memory, even with one example at a time. Train again with a smaller "

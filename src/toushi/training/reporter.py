@@ -36,7 +36,7 @@ class Reporter:
         self.job, self.task, self.publish = job, job.task, publish
         self.train, self.valid = splits.train, splits.valid
         self.scored = sample(job.task, self.valid, job.task.scored_in_training)
-        self.options = settings_for(job.task.name, "evaluate", {})
+        self.options = settings_for(type(job.task), "evaluate", {})
 
     def begin(self) -> float:
         """Baselines are scored first, so that the budget's end waits only for the model's.

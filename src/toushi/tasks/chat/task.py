@@ -24,6 +24,7 @@ from toushi.models.text_writer import next_token_loss
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
 from toushi.tasks.base import Loss, Prediction, Scores, Settings
+from toushi.tasks.chat import FLAGS
 from toushi.tasks.chat.conversations import Conversation, Unusable, as_messages, read_conversations
 from toushi.tasks.chat.encoding import ChatEncoder
 from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
@@ -45,9 +46,9 @@ LIKE_LENGTHS = 64  # prompts further apart than this do not share a batch
 class Chat(DecoderTask[Conversations]):
     name = "chat"
     unit = "conversation"
+    flags = FLAGS
     starts_from = ("lm",)
     shows_starting_model = True
-    first_format = 2
     scored_in_training = 32
 
     template: Saved[ChatTemplate] = ChatTemplate("")  # an `lm` has neither

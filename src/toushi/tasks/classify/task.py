@@ -17,7 +17,7 @@ from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
-from toushi.tasks.classify import learning, linear, scores
+from toushi.tasks.classify import FLAGS, learning, linear, scores
 from toushi.tasks.classify.grams import GRAMS_PER_WORD, PADDING, Grams
 from toushi.tasks.classify.labelled import Texts, read_texts
 from toushi.tasks.classify.model import GramClassifier, PieceClassifier
@@ -50,9 +50,9 @@ MAX_STRETCHES = 48  # each costs the inspector a pass
 class Classification(Task[Texts]):
     name = "classify"
     unit = "text"
+    flags = FLAGS
     thread_safe = True
     starts_from = ("tag",)
-    first_format = 3
     scored_in_training = 2000
 
     tokenizer: Tokenizer

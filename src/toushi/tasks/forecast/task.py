@@ -22,7 +22,7 @@ from toushi.paths import user_path
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.exhibits import Exhibits
 from toushi.tasks.explanation import Explanation, Timeline, capped
-from toushi.tasks.forecast import learning
+from toushi.tasks.forecast import FLAGS, learning
 from toushi.tasks.forecast.answers import (
     as_csv,
     forecast_notices,
@@ -55,6 +55,7 @@ WORST_SERIES = 6
 class Forecasting(Task[Series]):
     name = "forecast"
     unit = "window"
+    flags = FLAGS
     thread_safe = True
     lower_is_better = True
     starts_fitted = True

@@ -18,6 +18,7 @@ from toushi.errors import InputError
 from toushi.models.outputs import device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
 from toushi.tasks.explanation import Explanation, steps_of
+from toushi.tasks.image import FLAGS
 from toushi.tasks.image.model import VisionTransformer as Model
 from toushi.tasks.protocols import Graph, Metrics, Pretrained, PretrainedVision, example_program
 from toushi.tasks.saved import Saved
@@ -43,6 +44,7 @@ THUMBNAIL_SIDE = 16
 class ImageClassification(VisionTask):
     name = "image"
     unit = "image"
+    flags = FLAGS
     thread_safe = True
     keeps_baseline_notes = True  # the mean thumbnail of each class
 

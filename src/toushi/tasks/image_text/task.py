@@ -26,6 +26,7 @@ from toushi.models.outputs import device_of
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
 from toushi.tasks.explanation import Explanation, steps_of
+from toushi.tasks.image_text import FLAGS
 from toushi.tasks.image_text.model import VisionLanguageModel as Model
 from toushi.tasks.protocols import Metrics
 from toushi.tasks.saved import Saved
@@ -54,6 +55,7 @@ class CommonestTexts:
 class ImageText(VisionTask):
     name = "image-text"
     unit = "example"
+    flags = FLAGS
     thread_safe = True
 
     tokenizer: Saved[Tokenizer]

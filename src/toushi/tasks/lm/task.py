@@ -26,6 +26,7 @@ from toushi.tasks import settings_for
 from toushi.tasks.base import Loss, Prediction, Scores, Settings
 from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
 from toushi.tasks.explanation import Explanation
+from toushi.tasks.lm import FLAGS
 from toushi.tasks.lm.corpus import Corpus
 from toushi.tasks.protocols import (
     DecoderText,
@@ -49,6 +50,7 @@ COMPARED_STRETCHES = 100
 class LanguageModelling(DecoderTask[Corpus]):
     name = "lm"
     unit = "character"
+    flags = FLAGS
     lower_is_better = True
     starts_from = ("chat",)
     keeps_baseline_notes = True  # a count for each piece

@@ -29,6 +29,7 @@ from toushi.tasks.protocols import (
 )
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
+from toushi.tasks.tag import FLAGS
 from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
 from toushi.tasks.tag.model import PieceTagger, Tagger
 from toushi.tasks.tag.spans import (
@@ -62,6 +63,7 @@ class CommonestTags:
 class Tag(Task[Sentences]):
     name = "tag"
     unit = "word"
+    flags = FLAGS
     thread_safe = True
     starts_from = ("classify",)
 

@@ -27,6 +27,7 @@ from toushi.tasks.explanation import Explanation
 from toushi.tasks.protocols import Example, Metrics, PretrainedTranslator, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
+from toushi.tasks.translate import FLAGS
 from toushi.tasks.translate.aids import Aids
 from toushi.tasks.translate.augmentation import Augmenter
 from toushi.tasks.translate.bitexts.unit import UNKNOWN
@@ -69,6 +70,7 @@ PRETRAINED_LENGTH_RATIO = 3.0
 class Translate(Task[Pairs]):
     name = "translate"
     unit = "pair"
+    flags = FLAGS
     thread_safe = True
 
     tokenizer: Tokenizer
