@@ -111,6 +111,7 @@ def serve(
     port: Annotated[int, "0 takes any free port."] = 8000,
     lang: Language = None,
     languages: Annotated[str | None, "A translator's source and target, as in zh,en."] = None,
+    allow_origin: Annotated[Sequence[str], "A site whose pages may call the server."] = (),
     **options: Any,
 ) -> None:
     """Answer over HTTP, with a page on which to try the run and see its attention.
@@ -119,7 +120,7 @@ def serve(
     """
     from toushi.server.app import serve
 
-    serve(load(folder, options), host, port, lang, languages, **options)
+    serve(load(folder, options), host, port, lang, languages, allow_origin, **options)
 
 
 def export(

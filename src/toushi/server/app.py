@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -30,6 +30,7 @@ with needing_extra("serve"):
     from fastapi.responses import HTMLResponse, JSONResponse
 
     from toushi.server import libretranslate, openai
+    from toushi.server.access import LOOPBACK_NAMES, format_host, list_host_names, restrict_access
     from toushi.server.batching import Batcher
     from toushi.server.home import home_page
     from toushi.server.requests import (
@@ -78,7 +79,12 @@ def worded(request: Request, message: str) -> str:
 
 
 def build_app(
-    run: Run, lang: str | None = None, languages: str | None = None, **always: Any
+    run: Run,
+    lang: str | None = None,
+    languages: str | None = None,
+    hosts: Sequence[str] = LOOPBACK_NAMES,
+    allow_origin: Sequence[str] = (),
+    **always: Any,
 ) -> FastAPI:
     """`always` are options of `predict` that every request gets, such as a glossary."""
     if languages and not run.info.translates:
@@ -91,6 +97,7 @@ def build_app(
     task, worker = run.info, ThreadPoolExecutor(1)
     app = FastAPI(title=f"toushi {run.task}", version=version("toushi"))
     app.add_middleware(Gate)
+    restrict_access(app, hosts, allow_origin)
     closing = threading.Event()
     app.state.worker, app.state.closing = worker, closing
     page = home_page(run, Words("serve", lang).lang, [*codes])
@@ -204,9 +211,23 @@ def build_app(
 
 
 def serve(
-    run: Run, host: str, port: int, lang: str | None, languages: str | None = None, **always: Any
+    run: Run,
+    host: str,
+    port: int,
+    lang: str | None,
+    languages: str | None = None,
+    allow_origin: Sequence[str] = (),
+    **always: Any,
 ) -> None:
-    app = build_app(run, lang, languages, **always)
+    with _open_listener(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        hosts = list_host_names(host, address)
+        app = build_app(run, lang, languages, hosts, allow_origin, **always)
+        say(f"Serving {run.path} at http://{format_host(host)}:{port} (Ctrl-C stops it).")
+        _run_app(app, listener)
+
+
+def _open_listener(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -214,9 +235,10 @@ def serve(
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}:{port}: {error}. Try another --port.") from None
-    address = f"[{host}]" if ":" in host else host
-    say(f"Serving {run.path} at http://{address}:{listener.getsockname()[1]} (Ctrl-C stops it).")
+    return listener
 
+
+def _run_app(app: FastAPI, listener: socket.socket) -> None:
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
             app.state.closing.set()

@@ -1,0 +1,83 @@
+"""Keep the pages of other sites, which a user's browser runs, away from the server."""
+
+import ipaddress
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from fastapi import FastAPI
+from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from toushi.console import shorten
+from toushi.errors import InputError
+from toushi.server.requests import refusal
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]+)?|null|\*")
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+
+
+def restrict_access(app: FastAPI, hosts: Sequence[str], origins: Iterable[str]) -> None:
+    """Refuse a `Host` that is not in `hosts`, and a foreign `Origin` that is not in `origins`."""
+    allowed = {normalize_origin(origin) for origin in origins}
+    # The middleware that is added last sees a request first.
+    if allowed:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=allowed,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["Retry-After"],
+        )
+    app.add_middleware(OriginCheck, allowed=allowed)
+    # A site can point its own name at 127.0.0.1, and its pages then have the server's origin.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+
+
+def list_host_names(host: str, address: str) -> list[str]:
+    """Return the names that a server answers to, if `host` has bound it to the IP `address`."""
+    if not ipaddress.ip_address(address).is_loopback:
+        return ["*"]  # other machines may know this one by any name
+    return [*LOOPBACK_NAMES, format_host(host), format_host(address)]
+
+
+def format_host(host: str) -> str:
+    """Return the host as a URL has it: an IPv6 address stands in brackets."""
+    return f"[{host}]" if ":" in host else host
+
+
+def normalize_origin(typed: str) -> str:
+    """Return the origin as a browser sends it."""
+    origin = typed.lower().removesuffix("/")
+    if not _ORIGIN.fullmatch(origin):
+        raise InputError(
+            f"--allow-origin {shorten(typed)} is not an origin. Give a scheme, a host and any "
+            "port, with no path, as in https://example.org or http://localhost:3000."
+        )
+    scheme = origin.partition(":")[0]
+    return origin.removesuffix(_DEFAULT_PORTS.get(scheme, ""))
+
+
+class OriginCheck:
+    """Refuses other origins. CORS alone hides the answer, but still lets the request run."""
+
+    def __init__(self, app: ASGIApp, allowed: Collection[str]) -> None:
+        self.app = app
+        self.allowed = allowed
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or "*" in self.allowed:
+            return await self.app(scope, receive, send)
+        headers = Headers(scope=scope)
+        origin = headers.get("origin")
+        own = f"{scope['scheme']}://{headers.get('host', '')}"
+        if origin is None or origin == own or origin in self.allowed:
+            return await self.app(scope, receive, send)
+        cause = (
+            f"The origin {shorten(origin)} is not allowed. "
+            "If you trust it, start the server with --allow-origin and that origin."
+        )
+        await refusal(scope["path"], cause, 403)(scope, receive, send)
