@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from toushi.cli.process import has_glibc
+
 # The kernel marks a range that has asked for huge pages with "hg".
 PROGRAM = """
 import ctypes, re
@@ -18,8 +20,18 @@ print(*(flags for start, end, flags in ranges if int(start, 16) <= middle < int(
 
 
 @pytest.mark.skipif(
-    platform.libc_ver()[0] != "glibc" or not Path("/sys/kernel/mm/transparent_hugepage").exists(),
+    not has_glibc() or not Path("/sys/kernel/mm/transparent_hugepage").exists(),
     reason="needs Linux with huge pages",
 )
 def test_the_commands_heap_asks_for_huge_pages():
     assert "hg" in subprocess.check_output([sys.executable, "-c", PROGRAM], text=True).split()
+
+
+@pytest.mark.parametrize("system", ["win32", "darwin"])
+def test_the_command_starts_where_pythons_own_file_cannot_be_opened(cli, monkeypatch, system):
+    def refuse():
+        raise OSError(22, "Invalid argument", sys.executable)
+
+    monkeypatch.setattr(platform, "libc_ver", refuse)
+    monkeypatch.setattr(sys, "platform", system)
+    assert cli("--version").code == 0

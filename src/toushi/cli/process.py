@@ -29,9 +29,14 @@ def prepare_process() -> None:
         signal.signal(number, signal.default_int_handler)  # tidy up, as after Ctrl-C
 
 
+def has_glibc() -> bool:
+    # Elsewhere libc_ver opens sys.executable, which fails with the Microsoft Store's Python.
+    return sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
+
+
 def keep_freed_memory() -> None:
     """glibc gives large blocks back to the system when freed, and each step then faults them in."""
-    if platform.libc_ver()[0] == "glibc":
+    if has_glibc():
         trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # from malloc.h
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 2**30)
@@ -45,7 +50,7 @@ def use_huge_pages() -> None:
     Most Linux systems give huge ones only where asked. So grow the heap once, which takes no
     memory until it is used, and ask for all of it.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if has_glibc():
         libc, top_pad, huge_pages = ctypes.CDLL(None), -2, 14  # from malloc.h and mman.h
         libc.sbrk.restype = libc.malloc.restype = ctypes.c_void_p
         start = libc.sbrk(0)
