@@ -204,6 +204,25 @@ def test_no_network_and_no_extra_are_told_apart(cli, tmp_path, monkeypatch):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("error", "cause"), [("GatedRepoError", "gated"), ("RepositoryNotFoundError", "private")]
+)
+def test_a_model_that_needs_an_account_says_to_log_in(cli, tmp_path, monkeypatch, error, cause):
+    import httpx
+    import huggingface_hub
+
+    def refuse(name, file):
+        response = httpx.Response(401, request=httpx.Request("HEAD", f"https://hub.example/{name}"))
+        raise getattr(huggingface_hub.errors, error)("401 Client Error.", response=response)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    result = cli("import", "some/model", "--out", tmp_path / "run")
+    assert result.code == 2
+    assert cause in result.err
+    assert "log in" in result.err
+    assert "network" not in result.err
+
+
 def test_a_cached_model_imports_offline_without_its_optional_files(tmp_path, monkeypatch):
     import huggingface_hub
 

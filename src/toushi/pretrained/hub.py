@@ -43,6 +43,16 @@ class ModelFiles:
             from huggingface_hub import errors, hf_hub_download
         try:
             return Path(hf_hub_download(self.name, file))
+        except errors.GatedRepoError:
+            raise InputError(
+                f"{self.name} is a gated model. Accept its terms on its Hugging Face page, then "
+                "log in with `hf auth login`, or set HF_TOKEN to an access token."
+            ) from None
+        except errors.RepositoryNotFoundError:  # the Hub does not say which of the two it is
+            raise InputError(
+                f"{self.name} is no folder here, and the Hub shows no model of that name. Check "
+                "the name. If the model is private, log in with `hf auth login`, or set HF_TOKEN."
+            ) from None
         except Exception as error:  # its HTTP client's errors have no common class with its own
             if isinstance(error, errors.LocalEntryNotFoundError):
                 self.unreached.add(file)
