@@ -6,6 +6,7 @@ import openai
 import pytest
 
 ASKED = {"model": "any", "messages": [{"role": "user", "content": "tell me the sky?"}]}
+TOOL = {"type": "function", "function": {"name": "get_time"}}
 
 
 @pytest.fixture
@@ -19,6 +20,9 @@ def client(run_of, serve):
     ("extra", "text", "reason"),
     [
         ({}, "It is blue.", "stop"),
+        ({"tools": [TOOL]}, "It is blue.", "stop"),
+        ({"tools": [TOOL], "tool_choice": "auto"}, "It is blue.", "stop"),
+        ({"tools": [TOOL], "tool_choice": "none"}, "It is blue.", "stop"),
         ({"stop": ["x", "s b"], "max_tokens": 99_999}, "It i", "stop"),
         ({"max_completion_tokens": 1}, None, "length"),
     ],
@@ -59,6 +63,8 @@ def test_streams_that_are_left_free_their_turns(client):
         ({"messages": [{"role": "user", "content": "sky " * 99}], "stream": True}, "context holds"),
         ({"messages": [{"role": "tool", "content": "7"}]}, "role 'tool'"),
         ({"n": 2}, "body.n"),
+        ({"tools": [TOOL], "tool_choice": "required"}, "body.tool_choice"),
+        ({"tools": [TOOL], "tool_choice": TOOL}, "body.tool_choice"),
         ({"temperature": -1}, "temperature"),
     ],
 )

@@ -46,7 +46,7 @@ class Query(BaseModel):
     # To ignore these would be to give a wrong answer.
     n: Literal[1] | None = 1
     logprobs: Literal[False] | None = False
-    tools: Annotated[list[Any], Field(max_length=0)] | None = None
+    tool_choice: Literal["auto", "none"] | None = None  # these allow an answer without `tools`
     response_format: dict[str, Literal["text"]] | None = None
 
     def options(self) -> dict[str, Any]:
