@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from toushi.console import say
+from toushi.data.tokenizers.bpe import MODEL_FILE
+from toushi.data.tokenizers.marian import TARGET_FILE
 from toushi.errors import InputError, needing_extra, unknown
 from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, FeedForward, MultiHeadAttention
@@ -20,6 +22,7 @@ with needing_extra("ctranslate2"):
 
 QUANTIZATIONS = ("float32", "int8")
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh", "silu": "SWISH"}
+_PATH_FIELDS = ("input", "model_prefix", "seed_sentencepieces_file", "normalization_rule_tsv")
 
 
 def export_ctranslate2(
@@ -83,15 +86,35 @@ def export_ctranslate2(
     spec.optimize(quantization=quantization)
     with whole_folder(out) as draft:
         spec.save(str(draft))
-        for name, content in task.files().items():
-            if name.startswith("tokenizer"):
-                (draft / name).write_bytes(content)
+        for name, content in _collect_tokenizer_files(task).items():
+            (draft / name).write_bytes(content)
         for name, content in vocabularies.files.items():
             (draft / name).parent.mkdir(exist_ok=True)
             (draft / name).write_bytes(content)
         (draft / "example.py").write_text(vocabularies.example, encoding="utf-8")
     if vocabularies.notice:
         say(vocabularies.notice)
+
+
+def _collect_tokenizer_files(task: Task[Any]) -> dict[str, bytes]:
+    files = {name: data for name, data in task.files().items() if name.startswith("tokenizer")}
+    if TARGET_FILE in files:  # imported; toushi trains its own tokenizers without files
+        for name in (MODEL_FILE, TARGET_FILE):
+            files[name] = _remove_training_paths(files[name])
+    return files
+
+
+def _remove_training_paths(content: bytes) -> bytes:
+    """Return a sentencepiece model without the paths that its trainer recorded in it."""
+    with needing_extra("ctranslate2"):
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    model = ModelProto.FromString(content)
+    for spec in (model.trainer_spec, model.normalizer_spec, model.denormalizer_spec):
+        for field, _ in spec.ListFields():
+            if field.name in _PATH_FIELDS:
+                spec.ClearField(field.name)
+    return model.SerializeToString()
 
 
 def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:

@@ -19,6 +19,7 @@ from toushi.training.hardware import forked_rng, manual_seed
 with needing_extra("onnx"):
     import onnxruntime
     import onnxscript  # noqa: F401 (torch's exporter needs it)
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
 TOLERANCE = 1e-4  # of the largest output
 
@@ -54,18 +55,20 @@ def _write(graph: Graph, axes: dict[int, Any], path: Path) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            torch.onnx.export(
+            program = torch.onnx.export(
                 graph.module.eval(),
                 tuple(inputs.values()),
-                path,
                 input_names=list(inputs),
                 output_names=[graph.output],
                 dynamic_shapes=[axes] * len(inputs),
-                external_data=False,
                 verbose=False,
             )
     finally:
         log.setLevel(level)
+    assert program is not None
+    # torch gives each node a stack trace, which names files on this machine.
+    ClearMetadataAndDocStringPass()(program.model)
+    program.save(path, external_data=False)
 
 
 def _largest_gap(graph: Graph, path: Path) -> float:
