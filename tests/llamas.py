@@ -18,9 +18,11 @@ def saved_llama(folder, byte_level=True, template=None, **options):
         pieces = tokenizers.Tokenizer.from_str(pieces.to_str())
     else:
         letters = sorted({*"".join(texts).replace(" ", "▁")})
-        names = [*SPECIAL, *(f"<0x{byte:02X}>" for byte in range(256)), *letters, "▁h", "▁ha"]
+        names = [*SPECIAL, *(f"<0x{byte:02X}>" for byte in range(256)), *letters]
+        # As in Llama 2, runs of spaces have low ids, and are merged last.
+        names += ["▁▁", "▁▁▁▁", "▁h", "▁ha"]
         vocabulary = {name: number for number, name in enumerate(names)}
-        merges = [("▁", "h"), ("▁h", "a")]
+        merges = [("▁", "h"), ("▁h", "a"), ("▁", "▁"), ("▁▁", "▁▁")]
         pieces = tokenizers.Tokenizer(models.BPE(vocabulary, merges, byte_fallback=True))
         pieces.normalizer = normalizers.Sequence(
             [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]

@@ -2,8 +2,10 @@
 
 import gguf
 import pytest
+import sentencepiece
 import torch
 from llamas import TEMPLATE, saved_llama
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 import toushi
 
@@ -31,6 +33,29 @@ def test_it_holds_the_weights_as_llama_cpp_lays_them_out(tmp_path, quantization,
     assert fields["tokenizer.ggml.tokens"] == tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
     assert fields["tokenizer.ggml.eos_token_id"] == tokenizer.eos_token_id
     assert fields["llama.attention.head_count_kv"] == 2
+
+
+def load_in_sentencepiece(fields):
+    """Its byte-pair encoding merges by score, as llama.cpp does."""
+    model = ModelProto()
+    model.trainer_spec.model_type = model.trainer_spec.BPE
+    model.trainer_spec.byte_fallback = True
+    model.normalizer_spec.add_dummy_prefix = fields["tokenizer.ggml.add_space_prefix"]
+    model.normalizer_spec.remove_extra_whitespaces = False
+    columns = (fields[f"tokenizer.ggml.{name}"] for name in ("tokens", "scores", "token_type"))
+    for piece, score, kind in zip(*columns, strict=True):
+        kind = gguf.TokenType.UNKNOWN if piece == "<unk>" else kind
+        model.pieces.add(piece=piece, score=score, type=int(kind))
+    return sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString())
+
+
+def test_the_scores_cut_indented_text_as_the_tokenizer_does(tmp_path):
+    _, tokenizer = saved_llama(tmp_path / "theirs", byte_level=False)
+    toushi.import_model(tmp_path / "theirs", out=tmp_path / "run").export(tmp_path / "out", "gguf")
+    exported = load_in_sentencepiece(read(tmp_path / "out")[0])
+    for indent in range(10):
+        text = f"I\n{' ' * indent}have a cat"
+        assert exported.encode(text) == tokenizer.encode(text, add_special_tokens=False)
 
 
 def test_a_model_of_ones_own_gets_its_embeddings_scale(run_of, cli, tmp_path):

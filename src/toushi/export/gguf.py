@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from torch import Tensor
 
 from toushi.config.options import flag
@@ -111,7 +110,8 @@ def _add_text(writer: GGUFWriter, text: DecoderText) -> None:
     tokenizer, pieces = text.tokenizer, text.tokenizer.pieces
     kinds = [TokenType.BYTE if re.fullmatch("<0x..>", x) else TokenType.NORMAL for x in pieces]
     if isinstance(tokenizer, Tokenizer):
-        _add_merges_by_score(writer, len(pieces), adds_space=False)
+        # sentencepiece numbers the pieces that it learns in the order in which they are merged.
+        _add_merges_by_score(writer, range(len(pieces)), adds_space=False)
         special, start = {*range(tokenizer.first_writable)}, []
         writer.add_unk_token_id(UNKNOWN)
         writer.add_bos_token_id(START)
@@ -133,8 +133,11 @@ def _add_text(writer: GGUFWriter, text: DecoderText) -> None:
 def _add_pretrained(writer: GGUFWriter, tokenizer: BytePieces) -> set[int]:
     """Returns the ids of its special tokens."""
     given = json.loads(tokenizer.content)
+    if given["model"].get("type", "BPE") != "BPE":
+        raise InputError(f"GGUF export needs a BPE tokenizer, not {given['model']['type']}.")
+    merges = [x.split(" ") if isinstance(x, str) else x for x in given["model"]["merges"]]
     if not tokenizer.is_byte_level:
-        _add_merges_by_score(writer, len(tokenizer), adds_space=True)
+        _add_merges_by_score(writer, _rank_pieces(tokenizer.pieces, merges), adds_space=True)
     else:
         first = given["pre_tokenizer"]
         steps = first.get("pretokenizers", [first])
@@ -143,13 +146,23 @@ def _add_pretrained(writer: GGUFWriter, tokenizer: BytePieces) -> set[int]:
             raise InputError(f"toushi knows no name in llama.cpp for the pre-tokenizer {names}.")
         writer.add_tokenizer_model("gpt2")
         writer.add_tokenizer_pre(_SPLITTERS[names])
-        merges = given["model"]["merges"]
-        writer.add_token_merges([x if isinstance(x, str) else " ".join(x) for x in merges])
+        writer.add_token_merges([" ".join(merge) for merge in merges])
     return {token["id"] for token in given["added_tokens"]}
 
 
-def _add_merges_by_score(writer: GGUFWriter, count: int, adds_space: bool) -> None:
-    """sentencepiece numbers its pieces in the order in which they are merged."""
+def _rank_pieces(pieces: list[str], merges: list[list[str]]) -> list[int]:
+    """Return the place of the first merge that makes each piece.
+
+    Ids do not give this order: Llama 2's runs of spaces have low ids, and are merged last.
+    """
+    ranks: dict[str, int] = {}
+    for rank, merge in enumerate(merges):
+        ranks.setdefault("".join(merge), rank)
+    return [ranks.get(piece, len(merges)) for piece in pieces]
+
+
+def _add_merges_by_score(writer: GGUFWriter, ranks: Iterable[int], adds_space: bool) -> None:
+    """llama.cpp always merges the two neighbours that make the piece with the highest score."""
     writer.add_tokenizer_model("llama")
-    writer.add_token_scores((-np.arange(count, dtype=float)).tolist())
+    writer.add_token_scores([-float(rank) for rank in ranks])
     writer.add_add_space_prefix(adds_space)
