@@ -1,6 +1,12 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from libretranslatepy import LibreTranslateAPI
 from samples import write_pairs
+
+from toushi.documents import html
+from toushi.documents.splicing import Spliced
 
 CAT, APPLES = "我有一只猫。", "我爱吃苹果。"
 PAIR = {"source": "zh-Hans", "target": "en"}
@@ -46,3 +52,64 @@ def test_errors_have_its_shape(translator, serve, languages, query, message):
     response = serve(translator, languages=languages).post("/translate", json=query)
     assert response.status_code == 400
     assert message in response.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("languages", "codes", "also_accepted"),
+    [
+        ("zh-cn,en-us", ["zh-Hans", "en"], ["ZH", "en_GB"]),
+        ("zh_TW,pt-br", ["zh-Hant", "pt-BR"], ["zt", "pb"]),
+        ("zh-Hans-HK,pt-PT", ["zh-Hans", "pt"], ["zh-CN", "pt-BR"]),
+        ("en-US,en-GB", ["en-US", "en-GB"], ["en", "en"]),
+    ],
+)
+def test_languages_have_its_codes(translator, serve, languages, codes, also_accepted):
+    client = serve(translator, languages=languages)
+    listed = [(x["code"], x["targets"]) for x in client.get("/languages").json()]
+    assert listed == [(codes[0], codes[1:]), (codes[1], [])]
+    for source, target in (codes, languages.split(","), also_accepted):
+        answer = client.post("/translate", json={"q": CAT, "source": source, "target": target})
+        assert answer.json() == {"translatedText": "I have a cat."}
+
+
+def test_detect_and_the_settings_have_its_shapes(translator, serve):
+    client = serve(translator, languages="zh-CN,en-US")
+    (own,) = client.post("/detect", data={"q": CAT, "api_key": ""}).json()
+    (foreign,) = client.post("/detect", json={"q": "Where is the station?"}).json()
+    assert own["language"] == "zh-Hans"
+    assert 0 <= foreign["confidence"] <= 20 < own["confidence"] <= 100
+    assert "q parameter" in client.post("/detect").json()["error"]
+    settings = client.get("/frontend/settings").json()
+    assert settings["language"]["source"] == {"code": "zh-Hans", "name": "Chinese"}
+    assert (settings["charLimit"], settings["keyRequired"]) == (640_000, False)
+
+
+def test_parameters_may_stand_in_the_query(translator, serve):
+    client = serve(translator, languages="zh,en")
+    for sent in ({"params": PAIR | {"q": CAT}}, {"params": PAIR, "data": {"q": CAT}}):
+        assert client.post("/translate", **sent).json() == {"translatedText": "I have a cat."}
+    assert client.post("/detect", params={"q": CAT}).json()[0]["language"] == "zh"
+    assert "fields" in client.post("/translate", content=b"q=a&" * 2000).json()["error"]
+
+
+@pytest.mark.parametrize(("owner", "step"), [(html, "passages"), (Spliced, "translated")])
+def test_health_answers_while_html_is_read_or_written(translator, serve, monkeypatch, owner, step):
+    started, release = threading.Event(), threading.Event()
+    original = getattr(owner, step)
+
+    def wait_then_work(*arguments):
+        started.set()
+        release.wait(60)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, step, wait_then_work)
+    client = serve(translator, languages="zh,en")
+    query = PAIR | {"q": f"<p>{CAT}</p>", "format": "html"}
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(client.post, "/translate", json=query)
+        try:
+            assert started.wait(30)
+            assert client.get("/health", timeout=20).is_success
+        finally:
+            release.set()
+    assert answer.result().json() == {"translatedText": "<p>I have a cat.</p>"}

@@ -1,6 +1,7 @@
 """Let the texts of requests that arrive together share a batch, short requests first."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +15,7 @@ Predict = Callable[[list[str], dict[str, Any], Callable[[], bool]], Awaitable[li
 
 @dataclass(eq=False)
 class _Job:
-    texts: list[str]  # those that are still to do
+    texts: deque[str]  # those that are still to do
     options: dict[str, Any]
     unwanted: Callable[[], bool]
     answer: asyncio.Future[list[Prediction]]
@@ -32,7 +33,7 @@ class Batcher:
     ) -> list[Prediction]:
         if not texts:
             return []
-        job = _Job([*texts], options, unwanted, asyncio.get_running_loop().create_future())
+        job = _Job(deque(texts), options, unwanted, asyncio.get_running_loop().create_future())
         self.waiting.append(job)
         if self.working is None or self.working.done():
             self.working = asyncio.create_task(self._work())
@@ -63,11 +64,11 @@ class Batcher:
         """The request at the front always gets on, so none waits for ever."""
         first, *others = self.waiting
         alike = [job for job in others if job.options == first.options]
-        batch, room = [(first, first.texts.pop(0))], CHARACTERS_AT_ONCE
+        batch, room = [(first, first.texts.popleft())], CHARACTERS_AT_ONCE
         for job in sorted([first, *alike], key=lambda job: sum(map(len, job.texts))):
             while job.texts and len(job.texts[0]) <= room:
                 room -= len(job.texts[0])
-                batch.append((job, job.texts.pop(0)))
+                batch.append((job, job.texts.popleft()))
         return batch
 
     def _finish(self, job: _Job, error: Exception | None = None) -> None:

@@ -1,7 +1,8 @@
 """LibreTranslate's API, which translators' editors and browser add-ons already call."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request
@@ -16,57 +17,98 @@ from toushi.server.requests import LIMITS
 
 Predict = Callable[[Request, list[str], dict[str, Any]], Awaitable[list[Prediction]]]
 MAX_TEXTS = 1000  # an add-on sends a page's phrases together
+MAX_FIELDS = MAX_TEXTS + 10
 MAX_CHARACTERS = LIMITS.inputs * LIMITS.characters
+CHARACTERS_TO_DETECT = 300
 _NAMES = {"ar": "Arabic", "de": "German", "en": "English", "es": "Spanish", "fr": "French"}
 _NAMES |= {"it": "Italian", "ja": "Japanese", "ko": "Korean", "pt": "Portuguese"}
 _NAMES |= {"ru": "Russian", "zh": "Chinese"}
+_NAMES |= {"zh-Hant": "Chinese (traditional)", "pt-BR": "Portuguese (Brazil)"}
+_OLDER_CODES = {"zt": "zh", "pb": "pt"}  # LibreTranslate accepts these for zh-Hant and pt-BR
 
 
-class Query(BaseModel):
+class TextQuery(BaseModel):
     """Other fields, such as `api_key`, are ignored."""
 
     q: Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(max_length=MAX_TEXTS)]
+
+    def list_texts(self) -> list[str]:
+        return [self.q] if isinstance(self.q, str) else self.q
+
+
+class Query(TextQuery):
     source: str
     target: str
     format: Literal["text", "html", "", None] = "text"
     alternatives: int | None = Field(0, ge=0, lt=LIMITS.beam)
 
 
+AnyQuery = TypeVar("AnyQuery", bound=TextQuery)
+
+
 def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
     router = APIRouter(tags=["LibreTranslate"])
 
-    def pair() -> Sequence[str]:
+    def require_pair() -> Sequence[str]:
         if not languages:
             raise InputError(
                 "This run does not know its languages. Serve it with --languages zh,en."
             )
-        return languages
+        codes = [_to_libretranslate_code(code) for code in languages]
+        return codes if codes[0] != codes[1] else languages  # en-US to en-GB needs its regions
 
     @router.get("/languages")
     async def list_languages() -> list[dict[str, Any]]:
-        source, target = pair()
+        source, target = require_pair()
         return [
-            {"code": code, "name": _NAMES.get(base_language(code), code), "targets": targets}
-            for code, targets in ((source, [target]), (target, []))
+            _describe_language(source) | {"targets": [target]},
+            _describe_language(target) | {"targets": []},
         ]
+
+    @router.get("/frontend/settings")
+    async def show_settings() -> dict[str, Any]:
+        source, target = require_pair()
+        return {
+            "apiKeys": False,
+            "charLimit": MAX_CHARACTERS,
+            "filesTranslation": False,
+            "frontendTimeout": 500,  # the milliseconds that a page waits after a key press
+            "keyRequired": False,
+            "language": {
+                "source": _describe_language(source),
+                "target": _describe_language(target),
+            },
+            "suggestions": False,
+            "supportedFilesFormat": [],
+        }
+
+    @router.post("/detect")
+    async def detect(request: Request) -> list[dict[str, Any]]:
+        """The answer is always the run's source, with its confidence on the start of `q`."""
+        query = await _read_query(request, TextQuery)
+        source, _ = require_pair()
+        sample = " ".join(query.list_texts()).strip()[:CHARACTERS_TO_DETECT]
+        found = await predict(request, [sample] if sample else [], {})
+        return [_detected(found, source)]
 
     @router.post("/translate")
     async def translate(request: Request) -> dict[str, Any]:
-        """JSON or a form: `q` (a text or a list), `source`, `target`, `format`, `alternatives`."""
-        query, (source, target) = await _query_of(request), pair()
-        asked = base_language(query.source), base_language(query.target)
-        if asked[0] not in ("auto", base_language(source)) or asked[1] != base_language(target):
+        """It takes `q` (a text or a list), `source`, `target`, `format` and `alternatives`."""
+        query = await _read_query(request, Query)
+        source, target = require_pair()
+        is_source = base_language(query.source) == "auto" or _is_same_language(query.source, source)
+        if not (is_source and _is_same_language(query.target, target)):
             raise InputError(
                 f"{query.source[:20]} to {query.target[:20]} is not supported, "
                 f"only {source} to {target}."
             )
-        texts = [query.q] if isinstance(query.q, str) else query.q
+        texts = query.list_texts()
         if sum(map(len, texts)) > MAX_CHARACTERS:
             raise InputError(
                 f"Invalid request: it exceeds the limit of {MAX_CHARACTERS:,} characters."
             )
-        if query.format == "html":
-            pages = [Spliced(text, html.passages(text)) for text in texts]
+        if query.format == "html":  # in a thread, or every other request would wait
+            pages = await asyncio.to_thread(_parse_pages, texts)
             groups = [[segment.text for segment in page.segments] for page in pages]
         else:  # by line, so that a long text takes turns with other requests
             groups = [text.splitlines(keepends=True) for text in texts]
@@ -82,9 +124,7 @@ def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
         outputs = [[prediction.output for prediction in some] for some in found]
         answer: dict[str, list[Any]] = {"translatedText": [*map("".join, outputs)]}
         if query.format == "html":
-            answer["translatedText"] = [
-                x.translated(y).decode() for x, y in zip(pages, outputs, strict=True)
-            ]
+            answer["translatedText"] = await asyncio.to_thread(_render_pages, pages, outputs)
         if query.source == "auto":
             answer["detectedLanguage"] = [_detected(some, source) for some in found]
         if query.alternatives:
@@ -94,20 +134,55 @@ def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
     return router
 
 
-async def _query_of(request: Request) -> Query:
+async def _read_query(request: Request, kind: type[AnyQuery]) -> AnyQuery:
+    """Read a JSON body, or else a form and the URL's query, which wins as in LibreTranslate."""
     try:
         if "json" in request.headers.get("content-type", ""):
-            return Query.model_validate_json(await request.body())
-        if "multipart" in request.headers.get("content-type", ""):
-            async with request.form(max_files=0, max_fields=MAX_TEXTS + 10) as form:
-                fields: dict[str, Any] = {name: form.getlist(name) for name in form}
-        else:  # curl -d sends UTF-8 unescaped, which Starlette would take for Latin-1
-            fields = parse_qs((await request.body()).decode(errors="replace"))
-        return Query.model_validate({k: v if v[1:] else v[0] for k, v in fields.items()})
+            return kind.model_validate_json(await request.body())
+        fields = await _read_form(request)
+        fields |= {name: request.query_params.getlist(name) for name in request.query_params}
+        return kind.model_validate({k: v if v[1:] else v[0] for k, v in fields.items()})
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{name} parameter: " for name in first["loc"][:1])
         raise InputError(f"Invalid request: {place}{first['msg']}.") from None
+
+
+async def _read_form(request: Request) -> dict[str, list[Any]]:
+    if "multipart" in request.headers.get("content-type", ""):
+        async with request.form(max_files=0, max_fields=MAX_FIELDS) as form:
+            return {name: form.getlist(name) for name in form}
+    # curl -d sends UTF-8 unescaped, which Starlette would take for Latin-1.
+    body = (await request.body()).decode(errors="replace")
+    try:
+        return await asyncio.to_thread(parse_qs, body, max_num_fields=MAX_FIELDS)
+    except ValueError:
+        raise InputError(f"Invalid request: it has over {MAX_FIELDS:,} fields.") from None
+
+
+def _parse_pages(texts: list[str]) -> list[Spliced]:
+    return [Spliced(text, html.passages(text)) for text in texts]
+
+
+def _render_pages(pages: list[Spliced], outputs: list[list[str]]) -> list[str]:
+    return [page.translated(texts).decode() for page, texts in zip(pages, outputs, strict=True)]
+
+
+def _to_libretranslate_code(code: str) -> str:
+    """Return the code without its region, unless LibreTranslate tells that variant apart."""
+    language, *subtags = code.casefold().replace("_", "-").split("-")
+    if language == "zh" and subtags:  # a script comes before a region, and decides
+        return "zh-Hant" if subtags[0] in ("hant", "tw", "hk", "mo") else "zh-Hans"
+    return "pt-BR" if language == "pt" and "br" in subtags else language
+
+
+def _is_same_language(first: str, second: str) -> bool:
+    bases = {_OLDER_CODES.get(base, base) for base in map(base_language, (first, second))}
+    return len(bases) == 1
+
+
+def _describe_language(code: str) -> dict[str, Any]:
+    return {"code": code, "name": _NAMES.get(code) or _NAMES.get(base_language(code), code)}
 
 
 def _detected(found: list[Prediction], source: str) -> dict[str, Any]:

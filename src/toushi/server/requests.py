@@ -29,6 +29,7 @@ class Limits(NamedTuple):
 
 LIMITS = Limits()
 CAPS = {"beam": LIMITS.beam, "n_best": LIMITS.beam, "max_new_tokens": LIMITS.new_tokens}
+LIBRETRANSLATE_ROUTES = ("/translate", "/detect", "/languages", "/frontend/settings")
 Text = Annotated[str, Field(max_length=LIMITS.characters)]
 
 
@@ -93,7 +94,7 @@ def refusal(
     if route.startswith("/v1/"):
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return JSONResponse({"error": {"message": cause, "type": kind}}, status, headers)
-    key = "error" if route in ("/translate", "/languages") else "detail"
+    key = "error" if route in LIBRETRANSLATE_ROUTES else "detail"
     return JSONResponse({key: cause}, status, headers)
 
 
