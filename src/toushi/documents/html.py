@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import regex
 
+from toushi.documents.charsets import read_page
 from toushi.documents.inline import Inline, Markup
-from toushi.documents.splicing import Passage, Spliced, rendered, spliced
+from toushi.documents.splicing import Passage, Spliced, rendered
 from toushi.documents.wrapping import in_place_of_a_break
 
 CODE = {"code", "kbd", "samp", "tt", "var"}
@@ -26,7 +27,6 @@ _INLINE = CODE | {
     "sup", "svg", "time", "u", "wbr",
 }  # fmt: skip
 _MAY_STAY_OPEN = {"dd", "dt", "li", "option", "p", "td", "th", "tr"}
-_OTHER_CHARSET = regex.compile(r"<meta[^<>]*charset\s*=\s*+[\"']?+(?!utf-?8)", regex.I)
 _SPACES = regex.compile(r"[ \t\r\n\f]+")
 
 
@@ -94,17 +94,17 @@ class _Tokenizer(HTMLParser):
 
 
 def read(path: Path, encoding: str | None = None) -> Spliced:
-    return spliced(path, passages, encoding)
+    source, mark = read_page(path, encoding)
+    return Spliced(source, passages(source), mark)
 
 
 def passages(source: str) -> Iterator[Passage]:
-    in_ascii = _OTHER_CHARSET.search(source)  # which reads the same in whatever the page names
     tokens = pairwise([*_Tokenizer(source).tokens, _Token(len(source), "block")])
     stretches = [(token, source[token.start : following.start]) for token, following in tokens]
     for is_block, group in groupby(stretches, lambda stretch: stretch[0].kind == "block"):
         if not is_block:
             for run in _phrases([*group]):
-                yield _passage(run, "ascii" if in_ascii else "utf-8")
+                yield _passage(run)
 
 
 def _phrases(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]]:
@@ -122,7 +122,7 @@ def _phrases(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]
     yield from filter(None, parts)
 
 
-def _passage(run: list[tuple[_Token, str]], encoding: str) -> Passage:
+def _passage(run: list[tuple[_Token, str]]) -> Passage:
     start, whole = run[0][0].start, "".join(raw for _, raw in run)
     items: list[str | Markup] = []
     for number, (token, raw) in enumerate(run):
@@ -133,9 +133,7 @@ def _passage(run: list[tuple[_Token, str]], encoding: str) -> Passage:
         raw = raw.rstrip() if number == len(run) - 1 else raw
         items.append(html.unescape(_SPACES.sub(_one_space, raw)))
     first, last = start + len(whole) - len(whole.lstrip()), start + len(whole.rstrip())
-    return Passage(
-        first, last, Inline(items), partial(rendered, escape=partial(_escaped, encoding))
-    )
+    return Passage(first, last, Inline(items), partial(rendered, escape=_escaped))
 
 
 def _one_space(found: regex.Match[str]) -> str:
@@ -146,5 +144,5 @@ def _one_space(found: regex.Match[str]) -> str:
     return in_place_of_a_break(before, after) if "\n" in found[0] else " "
 
 
-def _escaped(encoding: str, text: str) -> str:
-    return html.escape(text, quote=False).encode(encoding, "xmlcharrefreplace").decode()
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)
