@@ -6,6 +6,13 @@ from pathlib import Path
 
 from toushi.console import counted, say, shorten
 from toushi.data.languages import base_language
+from toushi.data.readers.column_contents import (
+    column_cells,
+    column_script,
+    holds_keys,
+    holds_notes,
+)
+from toushi.data.readers.column_names import bare_name, column_language, is_same_language
 from toushi.data.readers.header import Header, commonest, parse_columns
 from toushi.data.readers.rows import Row, read_rows
 from toushi.data.readers.skips import Skips
@@ -20,22 +27,18 @@ def role(names: str) -> Role:
     return frozenset(names.split())
 
 
-SOURCE = role("source src input original 原文 源语言 源文 源文本")
-TARGET = role("target tgt trg output translation translated reference 译文 目标语言 翻译 目标文本")
+SOURCE = role("source src input original 原文 源语言 源文 源文本 源术语")
+TARGET = role(
+    "target tgt trg output translation translated reference "
+    "译文 目标语言 翻译 目标文本 目标术语 译名"
+)
 LABEL = role("label class category target 标签 类别")
 TEXT = role("text sentence review input 文本 句子")
-_LANGUAGES = role(
-    "ar cs de en es fr hi it ja ko nl pl pt ru sv th tr uk vi zh cn "
-    "cmn deu eng fra jpn kor rus spa zho "
-    "arabic chinese english french german italian japanese korean portuguese russian spanish "
-    "中文 汉语 英文 英语 日文 日语 德语 法语 韩语 俄语"
-)
-_OTHER_NAMES = role("id key identifier index no text sentence label 序号 编号")
+_KEY_NAMES = role("id key identifier")
+_OTHER_NAMES = _KEY_NAMES | role("index no text sentence label 序号 编号")
 _HEADER_WORDS = (_OTHER_NAMES - {"no"}).union(
     SOURCE, TARGET, role("name string context comment note notes language term front back 备注")
 )
-# menu.open, BTN_SAVE, fileOpen, s12, 7: one word of ASCII that no one would say.
-_KEY = re.compile(r"(?=[!-~]+$).*(\d|[A-Za-z][._:/#]+[A-Za-z]|[a-z][A-Z]|[a-z]-[a-z]|[A-Z]{4}).*")
 MAX_CELL_LENGTH = 10_000  # characters
 
 
@@ -45,6 +48,8 @@ class Table:
     `columns` is the user's choice, such as "2,1" or "zh,en". Without one, `familiar` names (those
     of the training table) are looked for in the header, then the roles' own names.
     """
+
+    other_columns = "; --columns picks others"
 
     def __init__(
         self,
@@ -70,7 +75,7 @@ class Table:
             title = "" if found == self.header.top[0] else ", under a title"
             say(f"{path}: line {found.line} is a header{title}; using {using}.")
         elif found or (self.width > len(roles) and not self.chosen):
-            say(f"{path}: using columns {using}; --columns picks others.")
+            say(f"{path}: using columns {using}{self.other_columns}.")
 
     @property
     def names(self) -> list[str]:
@@ -92,15 +97,13 @@ class Table:
     def _find_header(self, familiar: Sequence[str]) -> None:
         asked = {column.casefold() for column in self.chosen if not column.isdecimal()}
         by_group = {(self.group or "").casefold()} - {"", *map(str, range(1000))}
-        known = _LANGUAGES.union(_OTHER_NAMES, familiar, *self.roles)
+        known = _OTHER_NAMES.union(familiar, *self.roles)
 
         def is_header(row: Row, above: list[Row]) -> object:
             names = {cell.casefold() for cell in row.cells}
-            plain = {name if name in known else base_language(_bare(name)) for name in names}
+            meanings = {_meaning_of(name, known) for name in names} - {""}
             titled = all(title.filled != row.filled for title in above)
-            return (
-                row.line == 0 or (asked | by_group) & names or (len(plain & known) >= 2 and titled)
-            )
+            return row.line == 0 or (asked | by_group) & names or (len(meanings) >= 2 and titled)
 
         self.header.find(is_header)
         if asked and not self.header.row:
@@ -127,28 +130,30 @@ class Table:
             return [self._index_of(column) for column in self.chosen]
         if familiar and set(familiar) <= set(names):
             return [names.index(name) for name in familiar]
-        bases, known = [*map(base_language, names)], {*map(base_language, familiar)}  # en for en-US
-        if len(known & _LANGUAGES) == count and all(bases.count(x) == 1 for x in known):
-            return [bases.index(base_language(name)) for name in familiar]
+        if len(familiar) == count and (same := _find_languages(names, familiar)):
+            return same
         by_role = [
-            [i for i, name in enumerate(names) if {name, _bare(name)} & role] for role in self.roles
+            [i for i, name in enumerate(names) if {name, bare_name(name)} & role]
+            for role in self.roles
         ]
+        languages = [i for i, name in enumerate(names) if column_language(name)]
+        holds_pairs = self.roles[0] is SOURCE
+        # Beside two languages, "source" and "reference" say where a row comes from.
+        if holds_pairs and len(languages) == count and "reference" in names:
+            return languages
         if all(len(found) == 1 for found in by_role):
             return [found[0] for found in by_role]
         unnamed = [i for i in range(self.width) if not any(i in found for found in by_role)]
         if [len(found) for found in by_role if len(found) != 1] == [0] and len(unnamed) == 1:
             return [(found or unnamed)[0] for found in by_role]
-        languages = [i for i, name in enumerate(names) if base_language(_bare(name)) in _LANGUAGES]
-        if len(languages) == count and self.roles[0] >= SOURCE:
+        if holds_pairs and len(languages) == count:
             return languages
-        texts = [i for i in range(self.width) if not _holds_keys(body, i)]
-        texts = [i for i in texts if names[i : i + 1] not in (["id"], ["key"], ["identifier"])]
         if len(others := [i for i in range(self.width) if i not in self.grouping]) == count:
             return others
-        if self.width > count and (doubt := self._doubt(body, texts)):
+        if self.width > count and (doubt := self._doubt(body)):
             first = (by_role[0] or [1])[0]
             hint = [(first + n) % self.width for n in range(count)]
-            if self.roles[0] is SOURCE and len(texts) >= count:
+            if holds_pairs and len(texts := self._text_columns(body)) >= count:
                 hint = texts[:count]
             example = ",".join(str(index + 1) for index in hint)
             raise InputError(
@@ -157,19 +162,36 @@ class Table:
             )
         return others[:count]
 
-    def _doubt(self, body: list[Row], texts: list[int]) -> str | None:
+    def _text_columns(self, body: list[Row]) -> list[int]:
+        """Return the columns that hold neither keys nor notes."""
+        keys = [i for i, name in enumerate(self.header.names) if name in _KEY_NAMES]
+        return [
+            index
+            for index in range(self.width)
+            if not (
+                index in keys or holds_keys(body, index) or holds_notes(column_cells(body, index))
+            )
+        ]
+
+    def _doubt(self, body: list[Row]) -> str | None:
         """Why the first columns of a wider table may not be the right ones."""
         if self.header.names:
             return ", ".join(self.header.names)
         if all(row.cells[0].isdecimal() for row in body if len(row.cells) > len(self.roles)):
             return "numbers in the first"
-        if self.roles[0] is not SOURCE:  # a path looks like a key, and so may a label
+        if not self.roles[0] >= SOURCE:  # a path looks like a key, and so may a label
             return None
-        if keyed := [index + 1 for index in (0, 1) if index not in texts]:
-            return f"column {keyed[0]} looks like keys or numbers"
+        for index in (0, 1):
+            if holds_keys(body, index):
+                return f"column {index + 1} looks like keys or numbers"
+            if holds_notes(column_cells(body, index)):
+                return f"column {index + 1} looks like categories or notes"
         full = [row for row in body if len(row.cells) == self.width]
         if _looks_like_a_header(full):
             return f"line {full[0].line} looks like a header: {shorten(', '.join(full[0].cells))}"
+        first, second, *later = (column_script(column_cells(body, i)) for i in range(self.width))
+        if first == second and set(later) - {first, ""}:
+            return "the first two in one script, and a later one in another"
         return None
 
     def _index_of(self, column: str, flag: str = "--columns") -> int:
@@ -195,13 +217,22 @@ def is_usable(row: Row, skips: Skips, longest: int) -> bool:
     return False
 
 
-def _holds_keys(rows: list[Row], index: int) -> bool:
-    """Numbers, identifiers, or the next column's words again, as `open` stands beside `Open`."""
-    cells = [[*row.cells[index : index + 2], ""] for row in rows if len(row.cells) > index]
-    keys = sum(
-        bool(_KEY.fullmatch(a[:100])) or (a != b and a.lower() == b.lower()) for a, b, *_ in cells
-    )
-    return keys > 0.6 * len(cells)
+def _meaning_of(name: str, known: Role) -> str:
+    """Return the language or the known name that a header's cell stands for, or ''."""
+    spellings = (name, bare_name(name), base_language(bare_name(name)))
+    return column_language(name) or next((x for x in spellings if x in known), "")
+
+
+def _find_languages(names: Sequence[str], familiar: Sequence[str]) -> list[int]:
+    """Return the one column in each language that `familiar` names, or none if there is doubt."""
+    languages = [*map(column_language, names)]
+    found: list[int] = []
+    for wanted in filter(None, map(column_language, familiar)):
+        exact = [i for i, code in enumerate(languages) if code == wanted]
+        related = [i for i, code in enumerate(languages) if code and is_same_language(code, wanted)]
+        if len(exact or related) == 1:
+            found += exact or related
+    return found if len(set(found)) == len(familiar) else []
 
 
 def _looks_like_a_header(rows: list[Row]) -> bool:
@@ -222,14 +253,10 @@ def _is_latin(text: str) -> bool:
     return all(character < "\u0370" for character in text if character.isalpha())
 
 
-def _bare(name: str) -> str:
-    """'source' for source_text and "source sentence"."""
-    return re.sub(r"[ _-](text|sentence|string|segment)s?$", "", name)
-
-
 def are_languages(names: Sequence[str]) -> bool:
     return bool(names) and all(
-        base_language(n) in _LANGUAGES and len(base_language(n)) < 4 and n.isascii() for n in names
+        column_language(base_language(n)) and len(base_language(n)) < 4 and n.isascii()
+        for n in names
     )
 
 

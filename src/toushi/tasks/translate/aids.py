@@ -1,24 +1,21 @@
 """What --raw, --keep, --glossary and --memory ask for. A file is read again only if it changes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import regex
 
 from toushi.config.options import flag
-from toushi.console import say
 from toushi.errors import EncodingError, InputError
 from toushi.paths import user_path
-from toushi.tasks.translate.copies import Texts
-from toushi.tasks.translate.glossary import Glossary, read_terms, report_conflicts
+from toushi.tasks.translate.aid_files import read_memory, read_terms
+from toushi.tasks.translate.direction import Direction
+from toushi.tasks.translate.glossary import Glossary, report_conflicts
 from toushi.tasks.translate.memory import Memory
-from toushi.tasks.translate.pairs import Pair
 from toushi.tasks.translate.pipeline.cutting import Cutter
-from toushi.tasks.translate.pipeline.spans import SpanFinder
 
 Opened = TypeVar("Opened")
 
@@ -27,8 +24,9 @@ Opened = TypeVar("Opened")
 class Aids:
     cutter: Cutter | None  # these two: the run's own
     memory: Memory | None
-    column_names: Sequence[str]  # of the training data
-    read_pairs: Callable[[list[Path], str | None], Iterable[Pair]]  # given paths and --columns
+    direction: Direction
+    columns: str | None  # that --columns picked in the training tables
+    longest: int  # characters of a memory's text
     _opened: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
     def chosen(
@@ -45,22 +43,19 @@ class Aids:
         except regex.error as error:
             raise InputError(f"--keep {error.pattern} is no regular expression: {error}.") from None
         if name := asked.get("glossary", ""):
-            glossary = self._once("glossary", [name], partial(self._glossary, cutter.finder, name))
+            glossary = self._once("glossary", [name], self._glossary)
         if names := asked.get("memory"):
-            read = partial(self._memory, cutter.finder, ", ".join(names), asked.get("columns"))
+            read = partial(self._memory, asked.get("columns") or self.columns)
             memory = self._once("memory", names, read)
         return cutter, memory, glossary
 
-    def _glossary(self, finder: SpanFinder, name: str, paths: list[Path]) -> Glossary:
-        glossary = Glossary(_our_way_round(read_terms(paths[0], self.column_names), finder, name))
+    def _glossary(self, paths: list[Path]) -> Glossary:
+        glossary = Glossary(read_terms(paths[0], self.direction))
         report_conflicts(glossary, paths[0])
         return glossary
 
-    def _memory(
-        self, finder: SpanFinder, name: str, columns: str | None, paths: list[Path]
-    ) -> Memory:
-        pairs = (pair[:2] for pair in self.read_pairs(paths, columns))
-        return Memory(_our_way_round(pairs, finder, name))
+    def _memory(self, columns: str | None, paths: list[Path]) -> Memory:
+        return Memory(read_memory(paths, self.direction, columns, self.longest))
 
     def _once(
         self, kind: str, names: Sequence[str], read: Callable[[list[Path]], Opened]
@@ -77,13 +72,3 @@ class Aids:
                     'UTF-8, which in Excel is "CSV UTF-8", or as an Excel workbook (.xlsx).'
                 ) from None
         return self._opened[kind][1]
-
-
-def _our_way_round(pairs: Iterable[Texts], finder: SpanFinder, name: str) -> Iterable[Texts]:
-    """In the other direction nothing would ever match, and nobody would know why."""
-    first = [*islice(rest := iter(pairs), 200)]
-    sides = (" ".join(pair[side] for pair in first) for side in (0, 1))
-    if [finder.is_foreign(text, []) for text in sides] != [True, False]:
-        return chain(first, rest)
-    say(f"{name}: its second language is this run's source, so it is read the other way round.")
-    return ((target, source) for source, target in chain(first, rest))

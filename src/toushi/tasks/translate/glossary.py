@@ -7,13 +7,10 @@ from pathlib import Path
 import regex
 
 from toushi.console import say
-from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import SOURCE, TARGET, Table, role
 from toushi.tasks.translate.lexicon import UNSPACED
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.spans import Span, Terms
 
-_TERM = SOURCE | role("term terms 术语 词条")
 _IN_A_WORD = rf"[[\w\p{{M}}]--[{UNSPACED}]]"
 _INSIDE_A_WORD = regex.compile(rf"(?<={_IN_A_WORD})(?={_IN_A_WORD})", regex.V1)
 
@@ -56,14 +53,6 @@ def unused_terms(terms: Sequence[Span], output: str) -> list[Span]:
 def among(chosen: Sequence[Span], glossary: Terms, text: str) -> list[Span]:
     places = {(term.start, term.original) for term in chosen}
     return [term for term in glossary(text) if (term.start, term.original) in places]
-
-
-def read_terms(path: Path, familiar: Iterable[str]) -> list[tuple[str, str]]:
-    """`familiar` are the run's languages, by which a header may name the columns."""
-    table, skips = Table(path, [_TERM, TARGET], None, [*familiar]), Skips(str(path))
-    entries = [(term, " ".join(other.splitlines())) for _, (term, other) in table.rows(skips)]
-    skips.report(len(entries), "Each row needs a term and its translation.")
-    return entries
 
 
 def report_conflicts(glossary: Glossary, path: Path) -> None:

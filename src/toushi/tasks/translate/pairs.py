@@ -66,7 +66,7 @@ class PairFiles:
         bitexts = open_bitexts(own, columns, familiar, encoding) if own else []
         self.languages = bitexts[0].names if own else []
         self.files: list[Table | AlignedFiles | Bitext] = [*bitexts]
-        if len(others) == len(paths) == 2 and not all(_is_table(x, encoding) for x in paths):
+        if are_aligned(paths, encoding):
             aligned = AlignedFiles(paths[0], paths[1], encoding)
             self.files, self.name = [aligned], aligned.path
             if group:
@@ -101,6 +101,13 @@ class PairFiles:
 def max_characters(max_length: int) -> int:
     """A longer text is sure to have more than `max_length` tokens."""
     return max(MAX_PIECE_LENGTH * max_length, MAX_CELL_LENGTH)
+
+
+def are_aligned(paths: Sequence[Path], encoding: str | None = None) -> bool:
+    """Tell whether the paths are two files whose lines translate each other."""
+    if len(paths) != 2 or any(map(is_bitext, paths)):
+        return False
+    return not all(_is_table(path, encoding) for path in paths)
 
 
 def _is_table(path: Path, encoding: str | None) -> bool:

@@ -32,6 +32,7 @@ from toushi.tasks.translate.aids import Aids
 from toushi.tasks.translate.augmentation import Augmenter
 from toushi.tasks.translate.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.confidence import USUAL_WEIGHTS, Weights, fitted_weights
+from toushi.tasks.translate.direction import Direction, find_direction
 from toushi.tasks.translate.encoding import encode_pairs, normalised
 from toushi.tasks.translate.explaining import explained
 from toushi.tasks.translate.exporting import for_export
@@ -313,10 +314,16 @@ class Translate(Task[Pairs]):
 
     @cached_property
     def _aids(self) -> Aids:
-        def read(paths: list[Path], columns: str | None) -> Pairs:
-            return self.read(paths, columns or self.settings.columns)
+        columns = None if self.languages else self.settings.columns
+        longest = max_characters(self.max_length)
+        return Aids(self.cutter, self.memory, self._direction, columns, longest)
 
-        return Aids(self.cutter, self.memory, self.column_names or (), read)
+    @cached_property
+    def _direction(self) -> Direction:
+        # A fine-tuned run also counts its first data, which may have been in other languages.
+        counts = None if self.settings.init else self.familiarity
+        names, languages = self.column_names or (), self.languages or ()
+        return find_direction(names, languages, self._conventions, self.tokenizer.pieces, counts)
 
     def _translator(
         self, model: Model, search: Search, options: Settings | None = None

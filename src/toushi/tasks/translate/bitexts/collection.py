@@ -7,7 +7,7 @@ from pathlib import Path
 from toushi.console import counted, say
 from toushi.data.readers.folders import visible_files
 from toushi.data.readers.header import parse_columns
-from toushi.data.readers.rows import Row
+from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import is_usable
 from toushi.data.readers.text import suffix
@@ -73,6 +73,21 @@ def report(files: Sequence[Bitext], name: str, kept: int) -> None:
             f"Its languages: {found}."
         )
     say(f"{name}: {counted(kept, 'pair')}, {languages}{f'; left out {causes}' if causes else ''}.")
+
+
+def sample_languages(path: Path) -> dict[str, list[str]]:
+    """Return each language of a UTF-8 file or folder, with its first texts.
+
+    Texts of one unit have the same place in their lists, if the file has two languages.
+    """
+    samples: dict[str, list[str]] = {}
+    for unit in (unit for file in _files_in(path) for unit in _units(file, None)):
+        texts = {code: text for code, text in unit.texts.items() if text}
+        for code, text in texts.items():
+            sample = samples.setdefault(code, [])
+            if len(texts) > 1 and len(sample) < ROWS_TO_JUDGE_BY:
+                sample.append(text[:200])
+    return {code: samples[code] for code in samples if code != UNKNOWN or len(samples) < 3}
 
 
 def _files_in(path: Path) -> list[Path]:

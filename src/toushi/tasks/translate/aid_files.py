@@ -1,0 +1,163 @@
+"""Read a glossary or a memory. Its columns follow the run's languages, since no flag picks them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from toushi.console import shorten
+from toushi.data.readers.column_contents import column_cells, has_words, holds_notes
+from toushi.data.readers.column_names import bare_name, column_language, names_notes
+from toushi.data.readers.header import parse_columns
+from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
+from toushi.data.readers.sides import Column
+from toushi.data.readers.skips import Skips
+from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
+from toushi.errors import InputError
+from toushi.tasks.translate.bitexts.collection import is_bitext, sample_languages
+from toushi.tasks.translate.copies import Texts
+from toushi.tasks.translate.direction import (
+    SOURCE_NAMES,
+    TARGET_NAMES,
+    Direction,
+    describe_columns,
+    find_column_pairs,
+    find_order,
+    named_language,
+)
+from toushi.tasks.translate.pairs import PairFiles, are_aligned
+
+
+def read_terms(path: Path, direction: Direction) -> list[Texts]:
+    """Return each term of a glossary with its translation."""
+    pairs = AidTable(path, direction).pairs(MAX_CELL_LENGTH, "a term and its translation")
+    return [(term, " ".join(translation.splitlines())) for term, translation in pairs]
+
+
+def read_memory(
+    paths: Sequence[Path], direction: Direction, columns: str | None, longest: int
+) -> Iterator[Texts]:
+    """Yield the pairs of files that `train` takes. `columns` are those of the run's own data."""
+    if are_aligned(paths):
+        yield from _read_aligned_files(paths, direction, longest)
+        return
+    for path in paths:
+        if is_bitext(path):
+            files = PairFiles([path], _choose_languages(path, direction, columns), longest=longest)
+            yield from (pair[:2] for pair in files)
+        else:
+            table = MemoryTable(path, direction, columns)
+            yield from table.pairs(longest, "a source and a target")
+
+
+class AidTable(Table):
+    """A table whose two columns are chosen by their names and scripts, or not at all."""
+
+    other_columns = ""
+
+    def __init__(self, path: Path, direction: Direction, columns: str | None = None) -> None:
+        self.direction = direction
+        self.usual = [name.casefold() for name in parse_columns(columns, 2)]
+        familiar = [side.column for side in direction if side.column]
+        familiar += [name for name in self.usual if not name.isdecimal()]
+        super().__init__(path, [SOURCE_NAMES, TARGET_NAMES], None, familiar)
+
+    def pairs(self, longest: int, each_row: str) -> Iterator[Texts]:
+        skips, count = Skips(str(self.path)), 0
+        for _, (source, target) in self.rows(skips, longest):
+            count += 1
+            yield source, target
+        skips.report(count, f"Each row needs {each_row}.")
+
+    def _find_columns(self, body: list[Row], familiar: Sequence[str]) -> list[int]:
+        columns = {index: self._column(body, index) for index in range(self.width)}
+        if self.width > 2:
+            columns = _drop_other_columns(columns)
+        usual = self._usual_columns()
+        if len(columns) == 2 and not usual:
+            indices = [*columns]
+            order = find_order(str(self.path), *columns.values(), self.direction)
+            return [indices[place] for place in order]
+        if len(columns) >= 2:
+            pairs = find_column_pairs(str(self.path), columns, self.direction, usual)
+            if chosen := pairs[0] if len(pairs) == 1 else self._break_tie(pairs, body):
+                return [*chosen]
+        first_row = shorten(", ".join((self.header.row or body[0]).cells), 200)
+        raise InputError(
+            f"{self.path} has {self.width} columns ({first_row}), and it is not clear which two "
+            'to use. Name those two "source" and "target" in the first row, or delete the others.'
+        )
+
+    def _break_tie(self, pairs: list[tuple[int, int]], body: list[Row]) -> tuple[int, int] | None:
+        """A glossary often has a definition between its terms, so their places tell nothing."""
+        return None
+
+    def _column(self, body: list[Row], index: int) -> Column:
+        name = "".join(self.header.names[index : index + 1])
+        own_codes = {side.language for side in self.direction}  # toushi may not know their names
+        language = name if name in own_codes else column_language(name)
+        return Column(name, language, column_cells(body, index))
+
+    def _usual_columns(self) -> list[int]:
+        """Return the columns that --columns picked in the run's data, if this table has them."""
+        places = {str(index + 1): index for index in range(self.width)}
+        places |= {name: index for index, name in enumerate(self.header.names)}
+        return [places[name] for name in self.usual] if {*self.usual} <= {*places} else []
+
+
+class MemoryTable(AidTable):
+    def _break_tie(self, pairs: list[tuple[int, int]], body: list[Row]) -> tuple[int, int] | None:
+        """Take the first two columns wherever `train` would, as beside Tatoeba's credits."""
+        return pairs[0] if max(pairs[0]) == 1 and not self._doubt(body) else None
+
+
+def _drop_other_columns(columns: dict[int, Column]) -> dict[int, Column]:
+    """Return the columns that may hold a source or a target."""
+    languages = {index: column for index, column in columns.items() if column.language}
+    names = {bare_name(column.name) for column in columns.values()}
+    # Beside two languages, a "source" that has no "target" says where a row comes from.
+    if len(languages) >= 2 and not (names & SOURCE_NAMES and names & TARGET_NAMES):
+        return languages
+    return {index: column for index, column in columns.items() if _may_be_a_side(column)}
+
+
+def _may_be_a_side(column: Column) -> bool:
+    if column.language or bare_name(column.name) in SOURCE_NAMES | TARGET_NAMES:
+        return True
+    return has_words(column.cells) and not (names_notes(column.name) or holds_notes(column.cells))
+
+
+def _read_aligned_files(
+    paths: Sequence[Path], direction: Direction, longest: int
+) -> Iterator[Texts]:
+    files = PairFiles(paths, longest=longest)
+    top = [Row(pair.line, [pair.source, pair.target]) for pair in islice(files, ROWS_TO_JUDGE_BY)]
+    first, second = (Column("", "", column_cells(top, index)) for index in (0, 1))
+    is_reversed = find_order(files.name, first, second, direction) == (1, 0)
+    for source, target, *_ in files:
+        yield (target, source) if is_reversed else (source, target)
+
+
+def _choose_languages(path: Path, direction: Direction, columns: str | None) -> str | None:
+    """Return the languages to read from a file such as TMX, as --columns would name them."""
+    samples = sample_languages(path)
+    codes = [*samples]
+    if len(codes) < 2:
+        return None  # reading it will say that it has no translations
+    # A catalogue from English into English has only failed to name its source language.
+    is_named = not any(code.endswith("-x-target") for code in codes)
+    found = [Column("", named_language(x) if is_named else "", samples[x]) for x in codes]
+    if len(found) == 2:
+        pairs = [find_order(str(path), found[0], found[1], direction)]
+    else:
+        asked = [name.casefold().replace("_", "-") for name in parse_columns(columns, 2)]
+        usual = [*map(codes.index, asked)] if {*asked} <= {*codes} else []
+        pairs = find_column_pairs(str(path), dict(enumerate(found)), direction, usual)
+    if len(pairs) > 1:
+        raise InputError(
+            f"{path} has {describe_columns(found)}, and it is not clear which two this run "
+            "translates between. Give a file with only those two: export them from your "
+            "translation tool."
+        )
+    chosen = zip((codes[index] for index in pairs[0]), direction, strict=True)
+    # The run's plain "en" takes a folder's en-US and its en-GB.
+    return ",".join(x.language if code.startswith(f"{x.language}-") else code for code, x in chosen)

@@ -1,0 +1,147 @@
+"""Which languages a run translates between, and which two columns of a file have them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from toushi.console import say, shorten
+from toushi.data.readers.column_contents import HAN, KANA, LATIN, column_script, letter_script
+from toushi.data.readers.column_names import bare_name, column_language, written_language
+from toushi.data.readers.sides import Column, Side, rate_column
+from toushi.data.readers.tables import SOURCE, TARGET, role
+from toushi.errors import InputError
+from toushi.tasks.translate.bitexts.unit import UNKNOWN
+from toushi.tasks.translate.familiarity import Familiarity
+from toushi.tasks.translate.pipeline.conventions import Conventions
+
+SOURCE_NAMES = SOURCE | role("term terms 术语 词条")
+TARGET_NAMES = TARGET - {"reference"}  # in a glossary, that says where a term comes from
+_BOTH_NAMES = SOURCE_NAMES | TARGET_NAMES
+_NAMED_AS_A_SIDE, _AS_IN_TRAINING = 2, 3  # on the scale of `rate_column`
+_MIN_SCRIPT_SHARE = 0.05
+_SCRIPT_NAMES = {HAN: "Chinese", KANA: "Japanese"}
+
+
+class Direction(NamedTuple):
+    source: Side
+    target: Side
+
+
+def find_direction(
+    column_names: Sequence[str],
+    languages: Sequence[str],
+    conventions: Conventions,
+    pieces: Sequence[str],
+    familiarity: Familiarity | None,
+) -> Direction:
+    """Collect what a run knows. `familiarity` must count no other pairs than the run's own."""
+    names = [*column_names] if len(column_names) == 2 else ["", ""]
+    codes = [*map(named_language, languages)] or [*map(column_language, names)]
+    if familiarity:
+        source_scripts = _count_scripts(pieces, familiarity.source_counts)
+        target_scripts = _count_scripts(pieces, familiarity.target_counts)
+    else:
+        source_scripts = frozenset(conventions.scripts)
+        source_scripts |= {KANA} if HAN in source_scripts else set()
+        target_scripts = frozenset({HAN, KANA} if conventions.cjk_target else ())
+    if any(code.endswith("-x-target") for code in languages):
+        codes = ["", ""]
+    return Direction(
+        Side(names[0], codes[0], source_scripts), Side(names[1], codes[1], target_scripts)
+    )
+
+
+def named_language(code: str) -> str:
+    """Return the code that a file such as TMX gives, or '' if it names no language."""
+    return "" if code == UNKNOWN else code
+
+
+def find_column_pairs(
+    place: str, columns: dict[int, Column], direction: Direction, usual: Sequence[int] = ()
+) -> list[tuple[int, int]]:
+    """Return the likeliest source and target columns: one pair, or several that are as likely.
+
+    `usual` is the pair that the training data had. A file with no fitting pair is refused.
+    """
+    sides = zip(direction, (SOURCE_NAMES, TARGET_NAMES), [*usual] or [-1, -1], strict=True)
+    sources, targets = (_rate_columns(columns, *side) for side in sides)
+    ratings = {(a, b): sources[a] + targets[b] for a, b in product(sources, targets) if a != b}
+    if not ratings:
+        raise InputError(
+            f"{place} is for another language pair. It has {describe_columns(columns.values())}, "
+            f"and this run translates {_describe_direction(direction)}. Give a file in the "
+            "run's two languages."
+        )
+    best = max(ratings.values())
+    distinct: dict[frozenset[str | int], tuple[int, int]] = {}
+    for pair in sorted(pair for pair, rating in ratings.items() if rating == best):
+        # Either of en-US and en-GB will do, and a pair that fits both ways keeps the file's order.
+        identity = frozenset(written_language(columns[i].language) or i for i in pair)
+        distinct.setdefault(identity, pair)
+    return [*distinct.values()]
+
+
+def find_order(place: str, first: Column, second: Column, direction: Direction) -> tuple[int, int]:
+    """Return (0, 1), or (1, 0) if the second of a file's two languages is the run's source."""
+    # A name that is kept as it is, such as Windows, says nothing about a language.
+    rows = zip(first.cells, second.cells, strict=False)
+    rows_that_differ = [(a, b) for a, b in rows if not _is_name_kept(a, b)]
+    columns = {
+        index: column._replace(cells=[row[index] for row in rows_that_differ])
+        for index, column in enumerate((first, second))
+    }
+    order = find_column_pairs(place, columns, direction)[0]
+    if order == (1, 0):
+        say(
+            f"{place}: its second language is this run's source, so it is read the other way round."
+        )
+    return order
+
+
+def describe_columns(columns: Iterable[Column]) -> str:
+    """List the columns for a message, each by its language or else by its script."""
+    names = (x.language or _describe_scripts([column_script(x.cells)]) for x in columns)
+    return shorten(" and ".join(names), 200)
+
+
+def _rate_columns(
+    columns: dict[int, Column], side: Side, names: frozenset[str], usual: int
+) -> dict[int, int]:
+    ratings = {}
+    for index, column in columns.items():
+        if (rating := rate_column(column, side, names)) is None:
+            continue
+        if bare_name(column.name) in _BOTH_NAMES:  # the file may be for the other direction
+            rating = max(rating, _NAMED_AS_A_SIDE)
+        ratings[index] = max(rating, _AS_IN_TRAINING) if index == usual else rating
+    # Three are enough to find the best pair, and to see whether another is as good.
+    best = sorted(ratings, key=ratings.__getitem__, reverse=True)[:3]
+    return {index: ratings[index] for index in best}
+
+
+def _is_name_kept(first: str, second: str) -> bool:
+    shorter, longer = sorted((first.casefold(), second.casefold()), key=len)
+    return bool(shorter) and shorter in longer and longer.isascii()
+
+
+def _count_scripts(pieces: Sequence[str], counts: Sequence[int]) -> frozenset[str]:
+    """Return the scripts of a side's text, without Latin if that is only borrowed."""
+    sizes = Counter[str]()  # in bytes, so that a Chinese character counts as three letters
+    for piece, count in zip(pieces, counts, strict=True):
+        if count and not piece.startswith("<"):  # <0xE4> and </s> are not words
+            for character in piece:
+                sizes[letter_script(character)] += count * len(character.encode())
+    del sizes[""]
+    scripts = {name for name, size in sizes.items() if size >= _MIN_SCRIPT_SHARE * sizes.total()}
+    return frozenset(scripts - {LATIN} if sizes[LATIN] < sizes.total() / 2 else scripts)
+
+
+def _describe_direction(direction: Direction) -> str:
+    source, target = (side.language or _describe_scripts(side.scripts) for side in direction)
+    return f"{source} into {target}"
+
+
+def _describe_scripts(scripts: Iterable[str]) -> str:
+    names = sorted(_SCRIPT_NAMES.get(script, script.title()) for script in scripts if script)
+    return f"text in {' or '.join(names)} script" if names else "text"
