@@ -19,7 +19,7 @@ def read_data(
 
 def encoding_keyword(
     task: Task[Any], method: Callable[..., Any], encoding: str | None
-) -> dict[str, str]:
+) -> dict[str, Any]:
     """Return the keyword to call `method` with, or nothing if the user named no encoding."""
     if encoding is None:
         return {}

@@ -21,7 +21,7 @@ MAX_ROW_BYTES = 2**20  # a line that is one example, and not running text
 
 # No text has a NUL. So one stands in for bytes that cannot be decoded, and shows their line.
 _AS_NUL = "toushi.as_nul"
-codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))
 
 
 def suffix(path: Path) -> str:
@@ -69,7 +69,7 @@ def open_bytes(path: Path, *, quiet: bool = False) -> Iterator[io.BufferedIOBase
 @contextmanager
 def open_text(
     path: Path, encoding: str | None, *, errors: str = "strict", quiet: bool = False
-) -> Iterator[io.TextIOWrapper]:
+) -> Iterator[io.TextIOBase]:
     """Only LF ends a line: `str.splitlines` would also break at U+2028 or a form feed."""
     with open_bytes(path, quiet=quiet) as stream:
         _check_byte_order_mark(stream.peek(4), str(path), encoding)  # type: ignore[attr-defined]

@@ -33,7 +33,7 @@ def open_xml(path: Path, encoding: str | None) -> Iterator[IO[bytes] | Any]:
             yield stream
             return
         try:
-            yield codecs.EncodedFile(stream, "utf-8", encoding or "utf-8")  # type: ignore[arg-type]
+            yield codecs.EncodedFile(stream, "utf-8", encoding or "utf-8")
         except UnicodeError:
             for _ in read_lines(path, encoding, keep_ends=True):  # names the line
                 pass
