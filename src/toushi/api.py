@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import tee
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from toushi.config.options import Settings
 from toushi.config.presets import combine
 from toushi.config.settings import BUDGET, DEVICE
 from toushi.console import counted, muted, say
+from toushi.data.readers.input_tables import InputTable
 from toushi.data.sampling import chunks
 from toushi.doctor.conventions import Told
 from toushi.doctor.model import examine_model
@@ -34,11 +36,13 @@ from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
 from toushi.runs.outputs import check_output, files_read
+from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output, write_answered_table
 from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.protocols import (
     Conversing,
+    HasSourceSide,
     Inspectable,
     Plottable,
     Streamable,
@@ -113,6 +117,38 @@ class Run:
         batches = chunks((os.fspath(item) for item in several), INPUTS_AT_ONCE)
         found = self.predictions(batches, **options)
         return [prediction.details.get("n_best", prediction.output) for prediction in found]
+
+    def predict_table(
+        self, file: PathLike, output: PathLike, *, columns: str | int | None = None, **options: Any
+    ) -> None:
+        """Write a table's rows to a .csv, .tsv or .xlsx file, each with its answer beside it.
+
+        `columns` picks the column of the inputs, by name or by number from 1.
+        """
+        chosen = settings_for(self.task_class, "predict", options)
+        target = user_path(output)
+        if not is_table_output(target):
+            raise InputError(f"{target}: end a table's name with {', '.join(TABLE_ENDINGS)}.")
+        check_output(target, "a table", [user_path(file), *files_read(chosen)], TABLE_ENDINGS)
+        table = self.open_table(file, columns=columns, encoding=chosen.encoding)
+        rows, rows_to_answer = tee(table.rows())  # the second is one batch ahead at most
+        batches = chunks(map(table.input_of, rows_to_answer), INPUTS_AT_ONCE)
+        answered = zip(rows, self.predictions(batches, **options), strict=True)
+        write_answered_table(target, table.names, answered)
+
+    def open_table(
+        self, file: PathLike, *, columns: str | int | None = None, encoding: str | None = None
+    ) -> InputTable:
+        """Find the column of a table that has this run's inputs."""
+        if self.info.upload:
+            raise InputError(
+                f"The inputs of a '{self.task}' run are paths, and not a table's column. Give "
+                "--input a file with one on each line, and no --columns."
+            )
+        usual = (self._config.settings.columns or "").replace("，", ",").partition(",")[0].strip()
+        source = self._task.source_side() if isinstance(self._task, HasSourceSide) else None
+        column = None if columns is None else str(columns)
+        return InputTable(user_path(file), column, usual=usual, source=source, encoding=encoding)
 
     def evaluate(self, *data: Paths, **options: Any) -> dict[str, Any]:
         """The object that `toushi evaluate --json` prints."""

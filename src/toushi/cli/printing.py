@@ -2,11 +2,13 @@
 
 import json
 import sys
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rich.cells import cell_len, set_cell_size
 
@@ -18,22 +20,19 @@ if TYPE_CHECKING:
     from toushi.models.outputs import Prediction
 
 
-def write_predictions(found: Iterable["Prediction"], path: Path | None, as_json: bool) -> None:
-    """Inputs that were refused are an error, but only once the others' results are safe."""
-    from toushi.runs.outputs import output_file
+def write_predictions(
+    found: Iterable["Prediction"], path: Path | None, format: str, *, one_line: bool = False
+) -> None:
+    """Inputs that were refused are an error, but only once the others' results are safe.
 
+    `format` is "JSON Lines", or that of the predictions' own text: "text" or "CSV".
+    """
     counts = Counter[bool]()  # by whether the input was refused
-    with output_file(path) if path else nullcontext() as file:
-        on_screen = (file or sys.stdout).isatty()
+    with _answer_writer(path, format) as write_answer:
         for prediction in found:
             counts[prediction.refused] += 1
-            line = _as_json(prediction) if as_json else prediction.text
-            line = printable(line) if on_screen else line
-            if file is None:
-                show(line)
-            else:
-                file.write(f"{line}\n".encode(errors="backslashreplace"))
-                file.flush()
+            answer = _as_json(prediction) if format == "JSON Lines" else prediction.text
+            write_answer(" ".join(answer.splitlines()) if one_line else answer)
         if counts[True] and not counts[False]:
             raise InputError("No input could be read.")
     if counts[True]:
@@ -41,6 +40,31 @@ def write_predictions(found: Iterable["Prediction"], path: Path | None, as_json:
             f"{counts[True]:,} of {counts.total():,} inputs could not be read, and have a blank "
             "output. The others' results are written."
         )
+
+
+@contextmanager
+def _answer_writer(path: Path | None, format: str) -> Iterator[Callable[[str], None]]:
+    """Give a function that writes one answer: as a line, or as a row of a table."""
+    from toushi.runs.outputs import output_file
+    from toushi.runs.table_outputs import is_table_output, table_writer
+
+    if path is None:
+        on_screen = sys.stdout.isatty()
+        yield lambda answer: show(printable(answer) if on_screen else answer)
+    elif format == "text" and is_table_output(path):
+        with table_writer(path) as write_row:
+            yield lambda answer: write_row([answer])
+    else:
+        with output_file(path) as file:
+            if format == "CSV" and is_table_output(path):
+                file.write(BOM_UTF8)  # without it, Excel misreads all but ASCII
+            yield partial(_write_line, file)
+
+
+def _write_line(file: BinaryIO, line: str) -> None:
+    line = printable(line) if file.isatty() else line
+    file.write(f"{line}\n".encode(errors="backslashreplace"))
+    file.flush()
 
 
 def _as_json(prediction: "Prediction") -> str:

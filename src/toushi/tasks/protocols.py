@@ -14,6 +14,7 @@ from toushi.config.options import Settings
 from toushi.console import muted, say
 from toushi.data.batching import Batch
 from toushi.data.chat_template import ChatTemplate
+from toushi.data.readers.sides import Side
 from toushi.data.sampling import Stream, as_stream
 from toushi.data.tokenizers.bpe import Tokenizer
 from toushi.data.tokenizers.marian import MarianPieces
@@ -98,6 +99,12 @@ class Translating(Protocol):
 
     def language_pair(self) -> list[str]:
         """The codes of source and target; empty if the data did not name them."""
+
+
+@runtime_checkable
+class HasSourceSide(Protocol):
+    def source_side(self) -> Side:
+        """Return what tells the column of its inputs from a table's other languages."""
 
 
 @runtime_checkable

@@ -36,16 +36,21 @@ def is_separated(path: Path) -> bool:
 
 def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     """The rows that are not blank, with the spaces around each cell removed."""
-    if suffix(path) == ".jsonl":
-        rows = _json_rows(path, encoding)
-    elif is_separated(path):
-        rows = separated_rows(path, find_separator(path, encoding), encoding)
-    else:
-        rows = _tabbed_rows(path, encoding)
-    for line, cells in rows:
+    for line, cells in cut_rows(path, encoding):
         cells = [cell.strip() for cell in cells]
         if any(cells):
             yield Row(line, cells)
+
+
+def cut_rows(
+    path: Path, encoding: str | None = None, *, keep_blank_objects: bool = False
+) -> Iterator[Row]:
+    """Yield every row as the file has it. A JSON object with no values is its line, or blank."""
+    if suffix(path) == ".jsonl":
+        return _json_rows(path, encoding, keep_blank_objects)
+    if is_separated(path):
+        return separated_rows(path, find_separator(path, encoding), encoding)
+    return _tabbed_rows(path, encoding)
 
 
 def find_separator(path: Path, encoding: str | None = None) -> str:
@@ -138,7 +143,7 @@ def _whole_rows(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, st
         yield number, text
 
 
-def _json_rows(path: Path, encoding: str | None) -> Iterator[Row]:
+def _json_rows(path: Path, encoding: str | None, keep_blank_objects: bool) -> Iterator[Row]:
     keys: list[str] = []
     for number, line in enumerate(read_row_lines(path, encoding), 1):
         if not line.strip():
@@ -163,4 +168,4 @@ def _json_rows(path: Path, encoding: str | None) -> Iterator[Row]:
         values = record if isinstance(record, list) else [record]
         cells = ["" if value is None else str(value) for value in values]
         # An object with none of the keys is a faulty row to report, not a blank one.
-        yield Row(number, cells if any(cells) else [line])
+        yield Row(number, cells if any(cells) or keep_blank_objects else [line])

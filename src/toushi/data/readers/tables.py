@@ -187,7 +187,7 @@ class Table:
             if holds_notes(column_cells(body, index)):
                 return f"column {index + 1} looks like categories or notes"
         full = [row for row in body if len(row.cells) == self.width]
-        if _looks_like_a_header(full):
+        if looks_like_a_header(full):
             return f"line {full[0].line} looks like a header: {shorten(', '.join(full[0].cells))}"
         first, second, *later = (column_script(column_cells(body, i)) for i in range(self.width))
         if first == second and set(later) - {first, ""}:
@@ -235,7 +235,7 @@ def _find_languages(names: Sequence[str], familiar: Sequence[str]) -> list[int]:
     return found if len(set(found)) == len(familiar) else []
 
 
-def _looks_like_a_header(rows: list[Row]) -> bool:
+def looks_like_a_header(rows: list[Row]) -> bool:
     """Short names with no full stop, of which one is well known or not in its column's script."""
     first, *others = (row.cells for row in rows)
     if any(name.count(" ") > 2 or name.endswith(tuple(".!?。！？")) for name in first):

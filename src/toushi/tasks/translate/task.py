@@ -14,6 +14,7 @@ from msgspec import Meta
 from toushi.console import counted, say, shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.nearest import nearest_texts
+from toushi.data.readers.sides import Side
 from toushi.data.readers.tables import are_languages
 from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, fitting_size
@@ -269,6 +270,9 @@ class Translate(Task[Pairs]):
 
     def identities(self, data: Pairs) -> Iterable[str]:
         return (pair.source for pair in data)
+
+    def source_side(self) -> Side:
+        return self._direction.source
 
     def language_pair(self) -> list[str]:
         names = self.languages or self.column_names or []
