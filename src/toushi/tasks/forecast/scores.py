@@ -39,18 +39,19 @@ def errors(forecast: Forecast, windows: Windows) -> dict[str, float]:
 
 
 def worst_windows(forecast: Forecast, windows: Windows, most: int) -> list[tuple[int, int, float]]:
-    """Of the series' columns with the highest MASE, each one's worst window, and that MASE."""
+    """Return the worst window of each of the worst series: its number, column and own MASE."""
     sums = error_sums(forecast, windows)["mase"]
     by_series = np.zeros((len(windows.series.keys), *sums.shape[1:]))
     np.add.at(by_series, windows.owners, sums)
-    mase, found = by_series[..., 0] / by_series[..., 1].clip(min=1), []
-    for owner, column in zip(
-        *np.unravel_index((-mase).argsort(None)[:most], mase.shape), strict=True
-    ):
-        if mase[owner, column]:
-            row = (sums[:, column, 0] * (windows.owners == owner)).argmax()
-            found.append((int(row), int(column), float(mase[owner, column])))
-    return found
+    series_mase = by_series[..., 0] / by_series[..., 1].clip(min=1)
+    window_mase = sums[..., 0] / sums[..., 1].clip(min=1)
+    worst_series = np.unravel_index((-series_mase).argsort(None)[:most], series_mase.shape)
+    found = []
+    for owner, column in zip(*worst_series, strict=True):
+        if series_mase[owner, column]:
+            row = (window_mase[:, column] * (windows.owners == owner)).argmax()
+            found.append((int(row), int(column), float(window_mase[row, column])))
+    return sorted(found, key=lambda window: -window[2])
 
 
 def error_outcomes(forecast: Forecast, windows: Windows) -> Outcomes:
