@@ -168,3 +168,10 @@ def test_the_export_scales_each_series_itself(run, tmp_path):
     given["phases"] = table["month"].dt.month.to_numpy(np.int64)[None, None] % 12
     (theirs,) = onnxruntime.InferenceSession(tmp_path / "onnx/model.onnx").run(None, given)
     np.testing.assert_allclose(theirs[0, :, 0], forecast(run, table, tmp_path).iloc[:, 2:], 1e-4)
+
+
+@pytest.mark.parametrize("name", ["=A1", "+1+1", "-1+1", "@SUM(A1)", '=A1&",x"', "\t=A1"])
+def test_a_series_name_is_no_formula_in_a_saved_forecast(run, cli, tmp_path, name):
+    data = save(shops(2, seed=1).replace("s1", name), tmp_path / "a.csv")
+    cli("predict", run.path, data, "--output", tmp_path / "b.csv")
+    assert {*pd.read_csv(tmp_path / "b.csv")["shop"]} == {"s0", f"'{name.strip()}"}
