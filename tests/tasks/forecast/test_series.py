@@ -7,15 +7,6 @@ from toushi.tasks.forecast.reading import Layout, read_series
 from toushi.tasks.forecast.seasons import find_period
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read_file(text, **layout):
-        (tmp_path / "a.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_series(tmp_path / "a.csv", Layout(**layout))
-
-    return read_file
-
-
 def timed(times):
     return "time,x\n" + "".join(f"{time},{value}\n" for value, time in enumerate(times))
 
@@ -99,7 +90,8 @@ def test_gaps_duplicates_empty_cells_and_text_are_reported(read, capsys):
     [
         (timed(["03/04/2021", "04/04/2021", "05/04/2021"]), "--time-format '%m/%d/%Y' or"),
         (timed(["2021-03-04", "2021-03-05", "03/06/2021"]), "line 4: '03/06/2021' is not a time"),
-        (timed(["2021-03-04", "2021-03-05", "2021-03-06", "2201-03-07"]), "not evenly spaced"),
+        (timed(["2021-03-04", "2021-03-05", "2021-03-06", "2201-03-07"]), "line 5: 2201-03-07"),
+        (timed([1, 2, 3, 4.5, 5.5, 6.5, 7, 8]), "line 5: the times are not evenly spaced"),
         (timed(["2021-03-04", "2021-03-04", "2021-03-05", "2021-03-05"]), "repeat a time"),
         ("t;x\n1;1,234\n2;5,678\n", "--decimal"),
         ("t,x\n1,2\n2,3\n3,1,5\n4,4\n", "line 4: more than 2 cells"),

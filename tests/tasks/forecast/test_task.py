@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from samples import TINY, readings
 from sklearn.linear_model import Ridge
 
@@ -165,3 +166,23 @@ def test_what_was_never_negative_stays_so(tmp_path):
     run = toushi.train("forecast", data, out=tmp_path / "run", **settings)
     lowest = pd.DataFrame(run.predict([data])[0]).min()
     assert lowest["load_q0.1"] == 0 > lowest["heat_q0.1"]
+
+
+def test_a_code_for_a_missing_value_is_forecast_as_an_empty_cell(run, cli, tmp_path):
+    table = readings(100)
+    table.loc[95, "heat"] = np.nan
+    empty = cli("predict", run.path, save(table, tmp_path / "a.csv"))
+    coded = cli("predict", run.path, save(table.fillna(-9999999), tmp_path / "b.csv"))
+    assert coded.out == empty.out
+    assert "line 97: -9999999 in heat" in coded.err
+
+
+def test_the_worst_window_is_titled_with_its_own_mase(run, tmp_path):
+    table = readings(200)
+    table.loc[150:155, "load"] += 900
+    data = run._task.read([save(table, tmp_path / "a.csv")], None)
+    with torch.no_grad():
+        line = run._task.exhibits(run.model, data, data).timelines[0]
+    before = table["load"][table["time"] < line.times[len(line.past)]]
+    mase = np.abs(np.subtract(line.future[0], line.truth)).mean() / before.diff(24).abs().mean()
+    assert line.name == f"load (MASE {mase:.2f})"

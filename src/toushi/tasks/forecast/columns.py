@@ -8,8 +8,14 @@ import pandas as pd
 
 from toushi.console import say
 from toushi.errors import InputError, unknown
+from toushi.tasks.forecast.numeric_dates import SHORT_DOTTED, may_have_lost_zeros
 from toushi.tasks.forecast.sheets import Sheet, to_numbers
-from toushi.tasks.forecast.times import looks_like_time
+from toushi.tasks.forecast.time_columns import (
+    find_calendar_columns,
+    find_time_columns,
+    find_units_of,
+    resembles_times,
+)
 
 _KEY_NAME = re.compile(
     r"(.*[ _-])?(series|id|item|store|shop|sku|product|code|key|name|station|sensor|ticker|symbol)"
@@ -30,40 +36,48 @@ def column_named(name: str, names: list[str], where: Path | str) -> str:
 
 
 def time_columns(sheet: Sheet, top: pd.DataFrame, chosen: str | None) -> list[str]:
-    """None, one, or a date and a time of day."""
+    """Return no column, one, or those that hold a time together, such as a year and a month."""
     if chosen == "none" or (chosen is None and sheet.width == 1):
         return []
-    clocks = [n for n in top if top[n].head(20).str.fullmatch(r"\d\d?:\d\d(:\d\d)?").all()]
-    if chosen:
-        found = [column_named(chosen, sheet.names, sheet.path)]
-    else:
-        found = [n for n in top if n not in clocks and looks_like_time(n, top[n])]
-        found.sort(key=lambda name: top[name].iloc[0].isdecimal())  # dates before a row index
-    if not found or ":" in top[found[0]].iloc[0]:
-        return found[:1]
-    return found[:1] + clocks[:1]
+    if chosen is None:
+        return find_time_columns(top, None)
+    if chosen.casefold() not in map(str.casefold, sheet.names):
+        parts = [*find_calendar_columns(top).values()]
+        if parts and chosen.casefold() in (mark.join(parts).casefold() for mark in "-,"):
+            return find_time_columns(top, parts[0])
+    return find_time_columns(top, column_named(chosen, sheet.names, sheet.path))
 
 
-def times_of_one_series(
-    sheet: Sheet, top: pd.DataFrame, keys: list[str], chosen: str | None
-) -> list[str]:
+def name_time_column(top: pd.DataFrame, names: list[str]) -> str | None:
+    """Return the heading of a forecast's times, such as `date` or `year-month`."""
+    parts = [*find_calendar_columns(top[names]).values()]
+    return "-".join(parts or names[:1]) or None
+
+
+def largest_series(top: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """In a long table, times that are plain numbers run one way only within each series."""
+    if not keys:
+        return top
     numbers = top.groupby(keys, sort=False).ngroup()
-    return time_columns(sheet, top[numbers == numbers.mode()[0]].drop(columns=keys), chosen)
+    return top[numbers == numbers.mode()[0]].drop(columns=keys)
 
 
 def key_columns(sheet: Sheet, top: pd.DataFrame, chosen_time: str | None) -> list[str]:
     """Those that name the series: with them, no time is given twice. None, for a wide table."""
     times = time_columns(sheet, top, chosen_time)
+    if times and may_have_lost_zeros(top[times[0]]):  # 2024.1 is both January and October
+        top = top[~top[times[0]].str.fullmatch(SHORT_DOTTED)]
     if times and not top.duplicated(times).any():
         return []
     # A name of a series is text, or a number under a heading such as `id`; and it repeats.
     names = [n for n in top if n not in times and (_KEY_NAME.fullmatch(n) or _is_text(top[n]))]
+    if [*find_units_of(top[times]).values()] == ["year"]:  # a part of the year names no series
+        names = [n for n in names if not resembles_times(n, top[n])]
     names = sorted(
         (n for n in names if 1 < top[n].nunique() < len(top)), key=lambda n: top[n].nunique()
     )
     for keys in [[name] for name in names] + [names[:count] for count in range(2, len(names) + 1)]:
-        if not (own := times or times_of_one_series(sheet, top, keys, chosen_time)):
+        if not (own := times or time_columns(sheet, largest_series(top, keys), chosen_time)):
             continue
         before, after = (top.duplicated(own + more).mean() for more in ([], keys))
         # A few repeated times are mistakes, which any column of remarks would seem to explain.

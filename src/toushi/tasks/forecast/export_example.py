@@ -1,7 +1,8 @@
 """In this folder: echo HISTORY.csv | python example.py
 
 The CSV must hold one series: regular, at least a context long, oldest first, with no empty cells.
-Values are in its own units.
+Values are in its own units. Dates are written as in 2024-12-31, in the one column that task.json
+names as `time_column`.
 """
 
 import json

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,10 +21,14 @@ MAX_COLUMNS = 2000
 _LARGEST_VALUE = 1e150  # its square is still a number
 _CELLS_AT_ONCE = 500_000
 _NO_VALUE = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
-_DECORATION = "[\\s\u00a0\u202f'$€£¥￥%]"  # around or inside a number, and no part of its value
+_DECORATION = "[\\s\u00a0\u202f'$€£¥￥元%]"  # around or inside a number, and no part of its value
 # The full-width forms that a Chinese keyboard types, and the true minus sign. NFKC would go too
 # far, and turn 10² into 102.
 _TO_ASCII = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("−"): ord("-")}
+_POWERS = {"千": 3, "万": 4, "十万": 5, "百万": 6, "千万": 7, "亿": 8, "十亿": 9, "百亿": 10}
+_POWERS |= {"千亿": 11, "万亿": 12, "萬": 4, "百萬": 6, "千萬": 7, "億": 8}
+_POWERS |= {"thousand": 3, "million": 6, "mn": 6, "billion": 9, "bn": 9, "trillion": 12}
+_SCALE_WORD = re.compile(rf"(?<=\d)({'|'.join(_POWERS)})$", re.IGNORECASE)
 _GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could be either kind of mark
 
 
@@ -87,6 +92,7 @@ class Sheet:
     def decimal_mark(self, cells: pd.DataFrame) -> str:
         """Whichever mark some number uses in a way that a thousands mark never is used."""
         text = _plain(pd.Series(cells.head(2000).to_numpy().ravel(), dtype=str))
+        text = text.str.replace(r"e\d+$", "", regex=True)
         unclear = text.str.fullmatch(_GROUPED)
         commas = text[~unclear].str.fullmatch(r"[-+]?[\d.]*,\d+|[-+]?\d{1,3}(\.\d{3}){2,}").sum()
         points = text[~unclear].str.fullmatch(r"[-+]?[\d,]*\.\d+|[-+]?\d{1,3}(,\d{3}){2,}").sum()
@@ -139,7 +145,9 @@ def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
 
 
 def _plain(text: pd.Series) -> pd.Series:
-    return text.str.translate(_TO_ASCII).str.replace(_DECORATION, "", regex=True)
+    """Return the numbers without decoration, and with 1.5万 as 1.5e4."""
+    text = text.str.translate(_TO_ASCII).str.replace(_DECORATION, "", regex=True)
+    return text.str.replace(_SCALE_WORD, lambda x: f"e{_POWERS[x[1].casefold()]}", regex=True)
 
 
 def _with_point(text: pd.Series, decimal: str) -> pd.Series:

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,31 +10,49 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from toushi.console import say
 from toushi.errors import InputError
+from toushi.tasks.forecast.numeric_dates import (
+    Locate,
+    are_numeric_dates,
+    are_serial_dates,
+    read_serial_dates,
+    respell_numeric_dates,
+)
+from toushi.tasks.forecast.spellings import CELLS_TO_JUDGE_BY, respell_times
 
 DAY = 86_400_000  # in milliseconds, as every duration here is
-_TIME_NAME = re.compile(
-    r"t|ts|ds|epoch|step|index|period|year|month|week|day|hour|sec(ond)?s?|年份?|月份"
-    r"|.*(time|date|时间|日期).*",
-    re.IGNORECASE,
-)
+_HOUR = DAY // 24
 _ZONE = r"(?<=:\d\d)(\.\d+)?\s*(Z|UTC|[-+]\d\d:?\d\d)$"
 _MONTH_NAMES = ("%b-%y", "%b %Y", "%b-%Y", "%B %Y", "%d-%b-%y")
 _YEAR_FIRST = ("%Y/%m", "%Y.%m", "%m/%Y", "%m.%Y")
 _SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%m/%d/%y %H:%M", "%d/%m/%y %H:%M")
 
 
-def looks_like_time(name: str, cells: pd.Series) -> bool:
-    """Dates do under any name. Numbers must have a name such as `time`, and run one way."""
-    cells = cells[cells != ""].head(100)
-    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
-    if numbers.notna().mean() > 0.5:
-        changes = numbers.diff().dropna()
-        steps = np.sign(changes[changes != 0])
-        counts = name == "column1" and (changes == 1).all()  # a saved row index
-        return bool((_TIME_NAME.fullmatch(name) or counts) and abs(steps.mean()) > 0.9)
-    text = _respelled(cells)[0]
+def read_numbers(cells: pd.Series) -> pd.Series:
+    return pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
+
+
+def are_dates(cells: pd.Series) -> bool:
+    """Return whether most of the cells are dates in one format."""
+    text = _split_zones(respell_times(cells))[0]
     return any(_parse(text, form).notna().mean() > 0.5 for form in _possible_formats(text))
+
+
+@dataclass(frozen=True)
+class Times:
+    """A column's times, indexed by line: dates, or plain numbers if there is no `form`."""
+
+    values: pd.Series
+    form: str | None = None
+    zones: pd.Series | None = None
+
+    @property
+    def ticks(self) -> np.ndarray:
+        """The numbers, or the dates in milliseconds."""
+        if self.form is None:
+            return self.values.to_numpy(float)
+        return self.values.to_numpy("datetime64[ms]").astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -68,7 +87,7 @@ class Grid:
 
     def describe(self) -> str:
         if self.unit == "milliseconds":
-            units = {"days": DAY, "hours": DAY / 24, "minutes": 60_000, "seconds": 1000}
+            units = {"days": DAY, "hours": _HOUR, "minutes": 60_000, "seconds": 1000}
             name = next((name for name, size in units.items() if self.step % size == 0), "seconds")
             count = self.step / units[name]
         else:
@@ -76,22 +95,55 @@ class Grid:
         return f"every {name[:-1]}" if count == 1 else f"every {count:g} {name}"
 
 
-def place_on_grid(
-    cells: pd.Series, where: str, form: str | None, familiar: str | None
-) -> tuple[Grid, np.ndarray]:
-    """The grid that the times lie on, and each one's row in it. `cells` is indexed by line."""
-    numbers = pd.to_numeric(cells.head(100).str.replace(",", "."), errors="coerce")
-    compact = cells.head(100).str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?").all()
-    if form is None and numbers.notna().mean() > 0.5 and not compact:
-        numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
-        _require_all(np.isfinite(numbers), cells, where, "a number like the others")
-        return _regular(numbers.to_numpy(float), where, unit="numbers")
+def read_times(
+    cells: pd.Series, locate: Locate, form: str | None, familiar: str | None, *, keep_numbers: bool
+) -> Times:
+    """Read a named column that is indexed by line. `familiar` is the training data's format."""
+    cells = cells.str.strip()
+    if form is not None:  # it may describe the cells as they are written
+        text, zones = _split_zones(cells)
+        if (dates := _parse(text, form)).notna().mean() > 0.5:
+            _require_all(dates.notna(), cells, locate, f"a time in the format {form}")
+            return Times(dates, form, zones)
+    has_numeric_dates = not keep_numbers and are_numeric_dates(cells)
+    text = respell_times(respell_numeric_dates(cells) if has_numeric_dates else cells)
+    are_numbers = read_numbers(text.head(CELLS_TO_JUDGE_BY)).notna().mean() > 0.5
+    if form is None and are_numbers and not has_numeric_dates:
+        numbers = read_numbers(text)
+        _require_all(np.isfinite(numbers), cells, locate, "a number like the others")
+        if keep_numbers or not are_serial_dates(numbers, str(cells.name), familiar is not None):
+            return Times(numbers)
+        return _read_serial_times(numbers, cells, locate)
 
-    text, zones = _respelled(cells)
-    form = form or _one_format(text, where, familiar)
-    times = _parse(text, form)
-    _require_all(times.notna(), cells, where, f"a time in the column's format ({form})")
-    clock = times.to_numpy("datetime64[ms]")
+    text, zones = _split_zones(text)
+    form = form or _one_format(text, locate, familiar)
+    dates = _parse(text, form)
+    _require_all(dates.notna(), cells, locate, f"a time in the column's format ({form})")
+    if re.search("fy|财年", cells.iloc[0], re.IGNORECASE):
+        say(f"{locate(cells.index[0])}: fiscal years are dated as if they began in January.")
+    return Times(dates, form, zones)
+
+
+def _read_serial_times(numbers: pd.Series, cells: pd.Series, locate: Locate) -> Times:
+    dates = read_serial_dates(numbers)
+    _require_all(dates.notna(), cells, locate, "one of Excel's serial dates, as the others are")
+    say(
+        f"{locate(cells.index[0])}: {cells.iloc[0]} in {cells.name} is read as Excel's number for "
+        f"{dates.iloc[0]:%Y-%m-%d}. If these are not dates, name the column 'step'."
+    )
+    return Times(dates, "ISO8601")
+
+
+def place_on_grid(times: Times, locate: Locate) -> tuple[Grid, np.ndarray]:
+    """Return the grid that the times lie on, and each one's row in it."""
+    dates, form, zones = times.values, times.form, times.zones
+
+    def locate_time(place: int) -> str:
+        return locate(dates.index[place])
+
+    if form is None:
+        return _regular(times.ticks, locate_time, unit="numbers")
+    clock = dates.to_numpy("datetime64[ms]")
     ticks, zone = clock.astype(np.int64), ""
     gap = np.median(np.diff(np.unique(ticks))) if ticks.min() < ticks.max() else 0
     if zones is not None:
@@ -99,44 +151,53 @@ def place_on_grid(
         if gap < DAY:  # hours follow the sun through a change of summer time; days follow the clock
             offsets = zones.map({name: _offset(name) for name in zones.unique()})
             ticks = ticks - offsets.to_numpy(np.int64) + _offset(zone)
-    if gap >= 28 * DAY and (times.dt.is_month_end.all() or times.dt.day.nunique() <= 4):
-        day = 31 if times.dt.is_month_end.all() else int(times.dt.day.mode()[0])
+    if gap >= 28 * DAY and (dates.dt.is_month_end.all() or dates.dt.day.nunique() <= 4):
+        day = 31 if dates.dt.is_month_end.all() else int(dates.dt.day.mode()[0])
         months = clock.astype("datetime64[M]").astype(np.int64)
-        return _regular(months, where, unit="months", day=day, form=form)
-    if gap == DAY and len(times) > 10 and times.dt.day_of_week.max() < 5:
+        return _regular(months, locate_time, unit="months", day=day, form=form)
+    if gap == DAY and len(dates) > 10 and dates.dt.day_of_week.max() < 5:
         days = np.busday_count("1970-01-01", clock.astype("datetime64[D]"))
-        return _regular(days, where, unit="weekdays", form=form)
-    return _regular(ticks, where, unit="milliseconds", zone=zone, form=form)
+        return _regular(days, locate_time, unit="weekdays", form=form)
+    return _regular(ticks, locate_time, unit="milliseconds", zone=zone, form=form)
 
 
-def _regular(ticks: np.ndarray, where: str, **known: Any) -> tuple[Grid, np.ndarray]:
-    gaps = np.diff(np.unique(ticks))
+def _regular(
+    ticks: np.ndarray, locate_time: Callable[[int], str], **known: Any
+) -> tuple[Grid, np.ndarray]:
+    distinct = np.unique(ticks)
+    gaps = np.diff(distinct)
+    is_clock = known["unit"] == "milliseconds"
     step = 1.0
     if len(gaps):
         typical = np.quantile(gaps, 0.4, method="lower")
         step = float(f"{np.median(gaps[gaps < 1.5 * typical]):.10g}")
-    places = (ticks - ticks.min()) / step
+        whole_days = round(step / DAY) * DAY
+        if is_clock and abs(step - whole_days) <= _HOUR and whole_days in gaps:
+            step = float(whole_days)  # summer time makes one day an hour longer or shorter
+    first = ticks.min().item()
+    places = (ticks - first) / step
     rows = places.round()
-    if (abs(places - rows) > 0.25).mean() > 0.1 or rows.max() > 20 * len(ticks):
+    is_off_grid = abs(places - rows) > 0.25
+    if is_off_grid.mean() > 0.1 or rows.max() > 20 * len(ticks):
+        is_after_gap = ticks == distinct[gaps.argmax() + 1]
+        suspects = is_after_gap if rows.max() > 20 * len(ticks) else is_off_grid
         raise InputError(
-            f"{where}: the times are not evenly spaced. Look for a mistyped one, or resample the "
-            "file. --time-column none takes the rows as evenly spaced."
+            f"{locate_time(int(suspects.argmax()))}: the times are not evenly spaced. Look for a "
+            "mistyped one, or resample the file. --time-column none takes the rows as evenly "
+            "spaced."
         )
-    return Grid(first=ticks.min().item(), step=step, **known), rows.astype(np.int64)
+    if is_clock and not is_off_grid[ticks.argmax()]:
+        # The hour may have moved with summer time, and a forecast goes on from the last row.
+        first = ticks.max().item() - int(rows.max()) * int(step)
+    return Grid(first=first, step=step, **known), rows.astype(np.int64)
 
 
-def _respelled(cells: pd.Series) -> tuple[pd.Series, pd.Series | None]:
-    """Chinese dates and quarters in ISO spelling, and any zones apart from their times."""
-    first, zones = cells.iloc[0] if len(cells) else "", None
-    if "年" in first:
-        cells = cells.str.translate(str.maketrans("年月时点分", "--:::"))
-        cells = cells.str.replace(r"[日号]\s*", " ", regex=True).str.strip(" -:秒")
-    for quarter in (1, 2, 3, 4) if re.fullmatch(r"\d{4}[- ]?[Qq]\d", first) else ():
-        cells = cells.str.replace(f"[- ]?[Qq]{quarter}", f"-{3 * quarter - 2:02}", regex=True)
-    if re.search(_ZONE, first):
-        zones = cells.str.extract(_ZONE)[1].fillna("Z").replace(["Z", "UTC"], "+00:00")
-        cells = cells.str.replace(_ZONE, r"\1", regex=True)
-    return cells.str.strip(), zones
+def _split_zones(cells: pd.Series) -> tuple[pd.Series, pd.Series | None]:
+    """Return the times without their zones, and the zones if there are any."""
+    if cells.empty or not re.search(_ZONE, cells.iloc[0]):
+        return cells, None
+    zones = cells.str.extract(_ZONE)[1].fillna("Z").replace(["Z", "UTC"], "+00:00")
+    return cells.str.replace(_ZONE, r"\1", regex=True).str.strip(), zones
 
 
 def _offset(zone: str) -> int:
@@ -151,7 +212,13 @@ def _parse(text: pd.Series, form: str) -> pd.Series:
 
 
 def _possible_formats(text: pd.Series) -> list[str]:
-    if text.empty or not re.search(r"\d", first := text.iloc[0]):
+    """The formats are those of the first cell that has any, since a row may say "total"."""
+    options = (_formats_of_first(text.iloc[start:]) for start in range(min(len(text), 3)))
+    return next(filter(None, options), [])
+
+
+def _formats_of_first(text: pd.Series) -> list[str]:
+    if not re.search(r"\d", first := text.iloc[0]):
         return []
     if re.fullmatch(r"\d{6}", first):
         return ["%Y%m"]
@@ -167,7 +234,7 @@ def _possible_formats(text: pd.Series) -> list[str]:
     return [form for form in dict.fromkeys(forms) if _parse(text.head(100), form).notna().any()]
 
 
-def _one_format(text: pd.Series, where: str, familiar: str | None) -> str:
+def _one_format(text: pd.Series, locate: Locate, familiar: str | None) -> str:
     forms = _possible_formats(text)
     if len(forms) <= 1:
         return forms[0] if forms else "ISO8601"
@@ -179,16 +246,16 @@ def _one_format(text: pd.Series, where: str, familiar: str | None) -> str:
     for rival in rivals:
         if not readings[rival].equals(readings[best]):
             raise InputError(
-                f"{where}, line {text.index[0]}: {text.iloc[0]} could have the day or the month "
+                f"{locate(text.index[0])}: {text.iloc[0]} could have the day or the month "
                 f"first. Say which: --time-format '{best}' or --time-format '{rival}'."
             )
     return best
 
 
-def _require_all(good: pd.Series, cells: pd.Series, where: str, expected: str) -> None:
+def _require_all(good: pd.Series, cells: pd.Series, locate: Locate, expected: str) -> None:
     if not good.all():
         line = good.idxmin()
         raise InputError(
-            f"{where}, line {line}: '{cells[line][:40]}' is not {expected}. Mend or remove the "
+            f"{locate(line)}: '{cells[line][:40]}' is not {expected}. Fix or remove the "
             "row, or give --time-format."
         )
