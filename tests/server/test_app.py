@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from samples import grammar_pairs, readings
+from samples import grammar_pairs, readings, write_pairs
 
 from toushi.server.requests import LIMITS
 
@@ -142,3 +142,29 @@ def test_the_cache_can_be_turned_off(run_of, serve):
     run, options = run_of("lm")[0], {"cache": False, "max_new_tokens": 9}
     answer = serve(run).post("/predict", json={"inputs": ["我"], **options})
     assert answer.json()["outputs"] == run.predict(["我"], **options)
+
+
+@pytest.mark.parametrize("kind", ["glossary", "memory"])
+def test_the_servers_own_files_are_not_the_clients_concern(
+    translator, serve, tmp_path, capsys, kind
+):
+    file = write_pairs(tmp_path / "private.tsv", [("苹果", "Fuji")])
+    client = serve(translator, **{kind: str(file) if kind == "glossary" else [str(file)]})
+
+    def ask(route="/predict", **options):
+        text = "我爱吃苹果。" if route == "/inspect" else "苹果"  # the model must see the first
+        return client.post(route, json={"inputs": [text], **options})
+
+    file.rename(tmp_path / "moved.tsv")
+    assert "Fuji" in ask().json()["outputs"][0]
+    assert "--beam" in ask(beam=0).json()["detail"]
+    assert file.name not in ask("/inspect").raise_for_status().text
+
+    file.write_bytes(b"\xff\xff not text")
+    for answer in (ask(), ask("/inspect")):
+        assert answer.status_code == 503
+        assert file.name not in answer.text
+    assert str(file) in capsys.readouterr().err
+
+    write_pairs(file, [("苹果", "Gala")])
+    assert "Gala" in ask().json()["outputs"][0]

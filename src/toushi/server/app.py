@@ -5,7 +5,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -74,6 +74,21 @@ def watching(request: Request) -> Iterator[Callable[[], bool]]:
         leaving.cancel()
 
 
+class UnreadableFile(Exception):
+    """The server's own glossary or memory cannot be read. The cause is not for the client."""
+
+
+def call_with_own_files(work: Callable[[], Result], run: Run, always: dict[str, Any]) -> Result:
+    """Call `work`, so that any `InputError` is about the request and not the server's files."""
+    with suppress(InputError):
+        return work()
+    try:
+        run.predict(["0"], **always)
+    except InputError as error:
+        raise UnreadableFile(str(error)) from None
+    return work()  # once more, since the first try may have met a file that was half saved
+
+
 def worded(request: Request, message: str) -> str:
     return in_language(message, request.query_params.get("lang", "en"))
 
@@ -110,7 +125,7 @@ def build_app(
     async def in_the_worker(work: Callable[[], Result], unwanted: Callable[[], bool]) -> Result:
         def guarded() -> Result:
             with muted(), abandoned_when(lambda: unwanted() or closing.is_set(), run.model):
-                return work()
+                return call_with_own_files(work, run, always) if always else work()
 
         return await asyncio.wrap_future(worker.submit(guarded))
 
@@ -193,6 +208,12 @@ def build_app(
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> JSONResponse:
         return refusal(request.url.path, worded(request, str(error)), 400)
+
+    @app.exception_handler(UnreadableFile)
+    async def unreadable_file(request: Request, error: UnreadableFile) -> JSONResponse:
+        say(f"toushi: {error}")
+        cause = "The server cannot read its glossary or its memory. Its terminal shows why."
+        return refusal(request.url.path, cause, 503)
 
     @app.exception_handler(Abandoned)
     async def abandoned(request: Request, error: Abandoned) -> JSONResponse:

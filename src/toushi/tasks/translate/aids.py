@@ -63,7 +63,11 @@ class Aids:
         paths = [user_path(name) for name in names]
         found = [(path.resolve(), path.stat()) for path in paths if path.exists()]
         version = [(path, status.st_mtime_ns, status.st_size) for path, status in found]
-        if len(found) < len(paths) or self._opened.get(kind, (None,))[0] != version:
+        known, opened = self._opened.get(kind, ([], None))
+        is_gone = len(found) < len(paths)
+        if is_gone and [path for path, *_ in known] == [path.resolve() for path in paths]:
+            return opened  # a file that is moved while it is in use does not stop the work
+        if is_gone or known != version:
             try:
                 self._opened[kind] = version, read(paths)
             except EncodingError as error:
