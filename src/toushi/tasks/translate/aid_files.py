@@ -75,7 +75,8 @@ class AidTable(Table):
         usual = self._usual_columns()
         if len(columns) == 2 and not usual:
             indices = [*columns]
-            order = find_order(str(self.path), *columns.values(), self.direction)
+            first, second = columns.values()
+            order = find_order(str(self.path), first, second, self.direction)
             return [indices[place] for place in order]
         if len(columns) >= 2:
             pairs = find_column_pairs(str(self.path), columns, self.direction, usual)
