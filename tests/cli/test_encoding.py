@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 from samples import TINY
+from starlette.testclient import TestClient
 
 import toushi
 from toushi import InputError
 from toushi.config.options import Option
+from toushi.server.app import build_app
 from toushi.tasks import find_task
 
 RELEASED = Path(__file__).parents[1] / "released/format-3"
@@ -90,6 +92,28 @@ def test_predict_and_translate(cli, tmp_path, encoding):
     output_of(cli("translate", run, clean, "--output", tmp_path / "b.txt"))
     output_of(cli("translate", run, saved, "--output", tmp_path / "c.txt", *flag))
     assert (tmp_path / "c.txt").read_bytes() == (tmp_path / "b.txt").read_bytes()
+
+
+def test_predict_from_a_table(cli, tmp_path):
+    (clean := tmp_path / "a.csv").write_text('序号,文本\n1,"很好，\n喜欢"\n2,不好\n', "utf-8")
+    command = "predict", RELEASED / "classify", "--columns", "文本", "--input"
+    output_of(cli(*command, clean, "--output", tmp_path / "b.csv"))
+    gbk = save_as(clean, "gbk")
+    output_of(cli(*command, gbk, "--encoding", "gbk", "--output", tmp_path / "c.csv"))
+    assert (tmp_path / "c.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
+    assert "不好" in (tmp_path / "c.csv").read_text("utf-8")
+
+
+def test_a_forecasters_uploads(data):
+    run, clean = toushi.load(RELEASED / "forecast"), data / "readings.csv"
+
+    def answer(path, **options):
+        with TestClient(build_app(run, **options), base_url="http://127.0.0.1") as client:
+            response = client.post("/predict", files={"files": path.read_bytes()})
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    assert answer(save_as(clean, "utf-16"), encoding="utf-16") == answer(clean)
 
 
 def test_chat_through_a_pipe(cli):

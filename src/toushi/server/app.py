@@ -108,7 +108,7 @@ def build_app(
     if languages and (len(codes) != 2 or not all(codes)):
         raise InputError(f"--languages {languages}: give the source and the target, as in zh,en.")
     if always:  # the files are read now, so that a fault in them stops the start
-        run.predict(["0"], **always)
+        run.predict([] if run.info.upload else ["0"], **always)
     task, worker = run.info, ThreadPoolExecutor(1)
     app = FastAPI(title=f"toushi {run.task}", version=version("toushi"))
     app.add_middleware(Gate)
