@@ -42,6 +42,25 @@ def test_the_loss_counts_the_answers_and_their_ends_alone(chat, tmp_path):
     assert loss.total.item() == pytest.approx(each[marks[1:]].sum().item(), rel=1e-4)
 
 
+def test_an_answer_of_weight_0_is_read_but_not_learned(chat, tmp_path):
+    task, turns = chat._task, [x._asdict() for x in TWO_TURNS]
+    turns[-3]["weight"] = 0
+    data = task.read([write_conversations(tmp_path / "a.jsonl", [turns])], None)
+    given, _, labels = task.examples(data, training=False).batch(np.array([0]), None)
+    assert "Blue." in task.tokenizer.decode(given[0].tolist())
+    assert answers_in(task, [(labels.tolist(), [True] * len(labels))]) == ["White.</s>"]
+
+
+def test_a_conversation_that_is_too_long_is_encoded_once(chat, tmp_path, monkeypatch, capsys):
+    task, exchange = chat._task, [x._asdict() for x in TWO_TURNS[-2:]]
+    data = task.read([write_conversations(tmp_path / "a.jsonl", [exchange, 200 * exchange])], None)
+    sizes, render = [], ChatTemplate.render
+    monkeypatch.setattr(ChatTemplate, "render", lambda t, x: sizes.append(len(x)) or render(t, x))
+    assert len(task.examples(data, training=False).lengths) == 1
+    assert "longer than the context" in capsys.readouterr().err
+    assert sum(sizes) < 2 * 400
+
+
 def test_a_template_that_rewrites_the_past_gets_a_sequence_for_each_answer(chat):
     source = "{{ messages | selectattr('role', '==', 'user') | list | length }}"
     source += "{% for x in messages %}{{ x.content }}\n{% endfor %}"

@@ -1,6 +1,6 @@
 """Conversations as token ids. The model reads all of them, and learns to write only the answers."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,14 +33,18 @@ class ChatEncoder:
         parts = self.tokenizer.encode(text.split(self.tokenizer.pieces[END]))
         return [piece for ids in parts for piece in (*ids, END)][:-1]
 
-    def marked(self, messages: Sequence[Message]) -> list[Marked]:
+    def marked(
+        self, messages: Sequence[Message], context_only: Container[int] = ()
+    ) -> list[Marked]:
         """Each answer follows the very ids that it would be asked with.
 
         Where those begin with the last answer's, as with most templates, one sequence serves both.
+        The answers at the places `context_only` are read, but not learned.
         """
         found: list[Marked] = []
         for place, message in enumerate(messages):
-            if message.role == "assistant" and place and messages[place - 1].role != "assistant":
+            is_learned = message.role == "assistant" and place not in context_only
+            if is_learned and place and messages[place - 1].role != "assistant":
                 prompt = self.ids(messages[:place])
                 answer = self._answer(prompt, messages[: place + 1])
                 goes_on = found and prompt[: len(found[-1][0])] == found[-1][0]
@@ -51,12 +55,14 @@ class ChatEncoder:
 
     def examples(self, data: Stream[Conversation], limit: int, training: bool) -> Examples:
         ids, marks, skips, kept = Sequences(), Sequences(), Skips(data.name, data.noun), 0
-        for line, messages in data:
+        for line, messages, context_only in data:
             try:
-                sequences = self.marked(messages)
+                # Marking encodes the whole past for each answer, so first see that it can fit.
+                is_long = len(messages) > 4 and len(self.ids(messages[:-1])) >= limit
+                sequences = [] if is_long else self.marked(messages, context_only)
             except InputError as error:
                 raise InputError(f"{data.name}, line {line}: {error}") from None
-            if max(len(tokens) for tokens, _ in sequences) > limit:
+            if is_long or max(len(tokens) for tokens, _ in sequences) > limit:
                 skips.add(line, f"longer than the context of {limit:,} tokens")
                 continue
             ids.extend([tokens for tokens, _ in sequences])
