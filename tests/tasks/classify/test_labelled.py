@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from samples import reviews, write_pairs
 
@@ -69,3 +71,37 @@ def test_words_in_any_script():
         "t",
         "👨‍👩‍👧",
     ]
+
+
+def write_labels(path, labels):
+    records = ({"text": f"text {n}", "label": label} for n, label in enumerate(labels))
+    path.write_text("\n".join(map(json.dumps, records)), "utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["billing,delivery", "delivery,billing"],
+        ["账单、配送", "配送，账单"],
+        ["billing", "delivery", "Billing; delivery"],
+        [["billing"], ["billing", "delivery"]],
+        ["other", '["billing", "delivery"]'],
+        [[0, 1], [1, 0]],
+    ],
+)
+def test_a_text_takes_one_label(tmp_path, labels):
+    with pytest.raises(InputError, match="a text takes one label"):
+        read(write_labels(tmp_path / "a.jsonl", labels))
+
+
+@pytest.mark.parametrize(
+    ("labels", "known"),
+    [
+        (["Food, drink", "Food", "[bug]", "[0, 10)"], []),
+        (["1", "1,5", "5", "en/zh", "zh/en"], []),
+        (["a,b", "b,a"], ["a,b", "b,a"]),
+    ],
+)
+def test_a_label_may_hold_commas_and_brackets(tmp_path, labels, known):
+    assert [label for _, label in read(write_labels(tmp_path / "a.jsonl", labels), known)] == labels

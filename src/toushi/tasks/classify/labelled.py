@@ -1,5 +1,6 @@
 """Read texts with a label each, from tables or from a folder for each class."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -19,6 +20,10 @@ _TEXT = TEXT | role("content comment message utterance tweet document query 评�
 _LABEL = LABEL | role("labels intent sentiment topic rating polarity 分类 情感 意图 类型")
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".eml")
 _ROWS_TO_TELL_BY = 20
+_ITEM = r"""(?:"[^"]*"|'[^']*'|\d+(?:\.\d+)?)"""
+_LIST = re.compile(rf"\[(?:{_ITEM}(?:,{_ITEM})*)?\]")  # as JSON or Python writes it
+_SEPARATOR = re.compile("[,;|、]")
+_DECIMAL_COMMA = re.compile(r"\d+,\d+")
 
 
 class Labelled(NamedTuple):
@@ -48,7 +53,9 @@ def read_texts(
         else:
             rows += _table(path, columns, group, known, encoding)
     name = ", ".join(map(str, paths))
-    spelling = _spellings(name, Counter(row.label for row in rows), known)
+    counts = Counter(row.label for row in rows)
+    _require_single_labels(name, counts, known)
+    spelling = _spellings(name, counts, known)
     rows = [row._replace(label=spelling[row.label]) for row in rows]
     return Stream(name, rows, len(rows), "text", lambda row: row.group or row.text, 0.1)
 
@@ -107,6 +114,22 @@ def _is_header(rows: list[Row], known: set[str]) -> bool:
 
 def _key(label: str) -> str:
     return "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+
+
+def _require_single_labels(name: str, labels: Collection[str], known: Collection[str]) -> None:
+    """A comma alone shows nothing: "Food, drink" may well be the name of one class."""
+    keys = {_key(label) for label in (*labels, *known)}
+    first_orders: dict[frozenset[str], list[str]] = {}
+    for label in (label for label in labels if label not in known):
+        key = _key(label)
+        parts = [part for part in _SEPARATOR.split(key) if part]
+        is_reordered = first_orders.setdefault(frozenset(parts), parts) != parts
+        joins_labels = len(parts) > 1 and keys >= {*parts} and not _DECIMAL_COMMA.fullmatch(key)
+        if _LIST.fullmatch(key) or is_reordered or joins_labels:
+            raise InputError(
+                f"{name}: {shorten(label)!r} is a list of labels, but a text takes one label. "
+                "Keep one for each text, or give each combination one name, such as a+b."
+            )
 
 
 def _spellings(name: str, counts: Counter[str], known: Collection[str]) -> dict[str, str]:
