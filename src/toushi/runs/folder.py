@@ -31,7 +31,13 @@ from toushi.runs.format import (
 )
 from toushi.runs.migrations import find_unrecorded_task
 from toushi.runs.weights import StoredWeights, require_room, write_weights
-from toushi.runs.writer import DRAFTS, removed_on_failure, require_empty, whole_file, whole_folder
+from toushi.runs.writer import (
+    remove_abandoned_drafts,
+    removed_on_failure,
+    require_empty,
+    whole_file,
+    whole_folder,
+)
 from toushi.tasks import settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.protocols import Example
@@ -125,8 +131,7 @@ class RunFolder:
                         f"Another process is training {self.path}. Stop it, or wait."
                     ) from None
             try:
-                for draft in (self.path / CHECKPOINTS).glob(DRAFTS):  # of a process that was killed
-                    draft.unlink()
+                remove_abandoned_drafts(self.path / CHECKPOINTS)
                 yield
             finally:
                 if not (self.path / CONFIG).exists():  # no run came of it

@@ -1,6 +1,7 @@
 """The one way to write: into a draft, which takes the place of what was there once it is whole."""
 
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -10,17 +11,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import filelock
+
 from toushi.errors import InputError, writing_to
 
-DRAFTS = ".toushi-*.partial"
+DRAFTS = ".toushi-*.partial"  # and the lock beside each
+_DRAFT_OR_LOCK = re.compile(r"(\.toushi-[0-9a-f]{16})(?:\.lock)?\.partial")
 _SECONDS_BETWEEN_TRIES = (0.01, 0.05, 0.2, 0.5, 1, 1, 2)
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """Whatever happens meanwhile, `path` is either the old file or the whole new one."""
-    draft = _draft_in(path.parent)
-    try:
+    with _new_draft(path.parent) as draft:
         with draft.open("xb") as file:
             if path.is_file():  # before any content, which may be private
                 draft.chmod(stat.S_IMODE(path.stat().st_mode))
@@ -28,9 +31,6 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         _replace(draft, path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 @contextmanager
@@ -39,10 +39,11 @@ def whole_folder(path: Path, replaces: Iterable[Path] = ()) -> Iterator[Path]:
 
     The folder itself stays: it may be a mount point, or a shell's current folder.
     """
-    old, draft = set(replaces), _draft_in(path)
+    old = set(replaces)
     with writing_to(path), removed_on_failure(path):
-        draft.mkdir(parents=True)
-        try:
+        path.mkdir(parents=True, exist_ok=True)
+        with _new_draft(path) as draft:
+            draft.mkdir()
             yield draft
             files = (file for file in sorted(draft.rglob("*")) if file.is_file())
             places = {file: path / file.relative_to(draft) for file in files}
@@ -54,8 +55,6 @@ def whole_folder(path: Path, replaces: Iterable[Path] = ()) -> Iterator[Path]:
             for file, place in places.items():
                 place.parent.mkdir(parents=True, exist_ok=True)
                 _replace(file, place)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
@@ -80,8 +79,57 @@ def require_empty(path: Path, ignored: Iterable[Path] = ()) -> None:
     raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
 
 
-def _draft_in(folder: Path) -> Path:
-    return folder / DRAFTS.replace("*", secrets.token_hex(8))
+def remove_abandoned_drafts(folder: Path) -> None:
+    """A writer holds a lock for its draft, and the system frees that lock when the writer dies."""
+    matches = (_DRAFT_OR_LOCK.fullmatch(path.name) for path in folder.glob(DRAFTS))
+    for draft in {folder / f"{match[1]}.partial" for match in matches if match}:
+        lock = _lock_for(draft)
+        with suppress(OSError, NotImplementedError):  # its writer is alive, or nothing can tell
+            lock.acquire()
+            _remove_draft(draft, lock)
+
+
+@contextmanager
+def _new_draft(folder: Path) -> Iterator[Path]:
+    """Yield a free name for a file or a folder. Whatever has that name afterwards is removed."""
+    remove_abandoned_drafts(folder)
+    while True:
+        draft = folder / DRAFTS.replace("*", secrets.token_hex(8))
+        lock = _lock_for(draft)
+        if _claim_new_lock(lock):
+            break
+    try:
+        yield draft
+    finally:
+        _remove_draft(draft, lock)
+
+
+def _lock_for(draft: Path) -> filelock.BaseFileLock:
+    """It is a file of its own, since Windows cannot rename a file that is locked."""
+    return filelock.FileLock(draft.with_suffix(".lock.partial"), blocking=False)
+
+
+def _claim_new_lock(lock: filelock.BaseFileLock) -> bool:
+    """Return False if another writer came between, and took the lock for an abandoned one."""
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        return False
+    except (OSError, NotImplementedError):  # a file system without locks can still be written to
+        return True
+    if not (is_in_place := Path(lock.lock_file).exists()):
+        lock.release()
+    return is_in_place
+
+
+def _remove_draft(draft: Path, lock: filelock.BaseFileLock) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    for file in (draft, Path(lock.lock_file)):  # while locked, so that no one locks a doomed file
+        with suppress(OSError):
+            file.unlink()
+    lock.release()
+    with suppress(OSError):  # Windows removes a file only once it is closed
+        Path(lock.lock_file).unlink()
 
 
 def _replace(draft: Path, path: Path) -> None:
