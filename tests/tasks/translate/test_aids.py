@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from samples import TINY, write_pairs
 
 import toushi
-from toushi.tasks.translate.glossary import Glossary
+from toushi.tasks.translate.glossary import Glossary, unused_terms
 from toushi.tasks.translate.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.spans import SpanFinder
@@ -104,3 +104,16 @@ def test_a_model_learns_to_work_from_the_nearest_match(tmp_path, capsys):
     right = [sum(map(str.__eq__, run.predict(sources, memory=x), targets)) for x in (memory, None)]
     assert right[0] >= 34 > 2 * right[1]
     assert "⟨match⟩" in run.explain(sources[0], memory=memory).labels["encoder"]
+
+
+@pytest.mark.parametrize(
+    ("output", "missed"),
+    [
+        ("A cat and a cat 哈哈，哈哈", []),
+        ("A cat, a Cat and cats 哈哈哈哈", ["猫", "猫"]),
+        ("cat cat 哈哈哈", ["笑", "笑"]),
+    ],
+)
+def test_a_term_must_be_used_as_often_as_the_source_has_it(output, missed):
+    terms = Glossary([("猫", "cat"), ("笑", "哈哈")])("猫笑猫笑")
+    assert [term.original for term in unused_terms(terms, output)] == missed

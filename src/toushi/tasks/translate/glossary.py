@@ -1,7 +1,7 @@
 """The user's terms, each of which reaches the output as a slot does."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import regex
@@ -29,30 +29,38 @@ class Glossary:
     def __call__(self, text: str) -> list[Span]:
         """Every occurrence, the longest first. Some may overlap."""
         folded, found = _folded(text), []
-        inside = {place.start() for place in _INSIDE_A_WORD.finditer(text)}
-        for start in (place for place in range(len(text)) if place not in inside):
-            for end in (start + length for length in self.lengths.get(folded[start], ())):
-                translation = self.translations.get(folded[start:end])
-                if translation and end <= len(text) and end not in inside:
-                    found.append(Span(start, end, "term", translation, text[start:end]))
+        for start, end in _possible_places(folded, self.lengths):
+            if translation := self.translations.get(folded[start:end]):
+                found.append(Span(start, end, "term", translation, text[start:end]))
         return sorted(found, key=lambda span: (span.start - span.end, span.start))
 
 
 def unused_terms(terms: Sequence[Span], output: str) -> list[Span]:
     """Those whose translation `output` has too seldom as whole words."""
-    inside = {place.start() for place in _INSIDE_A_WORD.finditer(output)}
+    missing = Counter(term.text for term in terms)
+    lengths = defaultdict(set)
+    for translation in missing:
+        lengths[translation[0]].add(len(translation))
+    last_ends: dict[str, int] = {}  # two uses of one translation cannot overlap
+    for start, end in _possible_places(output, lengths):
+        if (words := output[start:end]) in missing and start >= last_ends.get(words, 0):
+            missing[words] -= 1
+            last_ends[words] = end
+    return [term for term in terms if missing[term.text] > 0]
 
-    def uses(translation: str) -> int:
-        found = regex.finditer(regex.escape(translation), output)
-        return sum(inside.isdisjoint(place.span()) for place in found)
 
-    needed = Counter(term.text for term in terms)
-    return [term for term in terms if uses(term.text) < needed[term.text]]
-
-
-def among(chosen: Sequence[Span], glossary: Terms, text: str) -> list[Span]:
+def restrict_glossary(glossary: Terms, chosen: Sequence[Span]) -> Terms:
     places = {(term.start, term.original) for term in chosen}
-    return [term for term in glossary(text) if (term.start, term.original) in places]
+    return lambda text: [term for term in glossary(text) if (term.start, term.original) in places]
+
+
+def _possible_places(text: str, lengths: Mapping[str, set[int]]) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of whole words that have one of their first letter's `lengths`."""
+    inside = {place.start() for place in _INSIDE_A_WORD.finditer(text)}
+    for start in (place for place in range(len(text)) if place not in inside):
+        for end in (start + length for length in lengths.get(text[start], ())):
+            if end <= len(text) and end not in inside:
+                yield start, end
 
 
 def report_conflicts(glossary: Glossary, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
@@ -26,14 +25,14 @@ from toushi.tasks.translate import confidence
 from toushi.tasks.translate.confidence import Weights
 from toushi.tasks.translate.copies import with_match
 from toushi.tasks.translate.familiarity import Familiarity
-from toushi.tasks.translate.glossary import among, unused_terms
+from toushi.tasks.translate.glossary import restrict_glossary, unused_terms
 from toushi.tasks.translate.memory import Memory
 from toushi.tasks.translate.pairs import max_characters
 from toushi.tasks.translate.pipeline.arguments import orders_of
 from toushi.tasks.translate.pipeline.cutting import Cutter, Parts, Segment
 from toushi.tasks.translate.pipeline.joining import joined, lost_spans
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
-from toushi.tasks.translate.pipeline.spans import Terms
+from toushi.tasks.translate.pipeline.spans import Span, Terms
 
 TOKENS_SEARCHED_AT_ONCE = 16384  # source tokens times the beam; half that for a large vocabulary
 FEWEST_TOKENS_PER_WORKER = 8192
@@ -87,7 +86,7 @@ class Translator:
             for number, parts in enumerate(whole):
                 terms = [span for span in parts.spans if span.kind == "term"]
                 if missed := terms and unused_terms(terms, self.output(lines[number])):
-                    only = partial(among, missed, self.glossary)
+                    only = restrict_glossary(self.glossary, missed)
                     again[number] = parts if is_last_try else self._parts(texts[number], only)
                 if terms and not parts.segments:
                     again[number] = parts
@@ -177,13 +176,15 @@ class Translator:
         if self.memory and (known := self.memory.exact(text)):
             return Parts([text.replace(text.strip(), known, 1)], [], False)
         parts = (self.cutter.with_glossary(terms) if terms else self.cutter)(text)
+        replaced: set[Span] = set()
         for place, item in enumerate(parts.items if self.memory else ()):
             # A sentence of a longer line. A placeholder's number could depend on the others.
             if not isinstance(item, Segment) or item.ending is not None or item.tail:
                 continue
             if self.memory and (known := self.memory.exact(item.text)) and not orders_of(known):
                 parts.items[place] = known
-                parts.spans = [span for span in parts.spans if span not in item.spans]
+                replaced.update(item.spans)
+        parts.spans = [span for span in parts.spans if span not in replaced]
         return parts
 
     def _given(self, segment: Segment) -> str:

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import regex
 from hypothesis import given
@@ -75,3 +77,24 @@ def test_the_users_patterns_come_first():
 @given(st.text("abAB我 ,.:'-。", max_size=12))
 def test_the_shortcut_for_plain_text_hides_nothing(text):
     assert not (spans._PLAIN.fullmatch(text) and regex.search(spans._SPAN, text))
+
+
+def test_a_path_is_searched_only_to_a_fixed_depth():
+    deepest = "a/" * spans.DEEPEST_PATH + "b.txt"
+    assert kept(ENGLISH, deepest) == [deepest]
+    assert kept(ENGLISH, "a/" * 100 + "b.txt") == [deepest]
+
+
+def test_terms_are_not_compared_with_each_other():
+    class CountedSpan(spans.Span):
+        def __getattribute__(self, name):
+            reads.append(name)
+            return super().__getattribute__(name)
+
+    reads, text = [], "猫有25只。" * 500
+    finder = copy.copy(CHINESE)
+    finder.glossary = lambda _: [
+        CountedSpan(6 * n, 6 * n + 1, "term", "cat", "猫") for n in range(500)
+    ]
+    assert kept(finder, text) == ["cat", "25"] * 500
+    assert len(reads) < 50 * 500

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 
 import regex
@@ -45,15 +46,17 @@ def joined(parts: Parts, outputs: Sequence[str], conventions: Conventions) -> st
 def lost_spans(spans: Sequence[Span], output: str) -> list[str]:
     """A model without slots has to copy by itself. It may well write 3 as a word."""
     numbers = Counter(regex.findall(r"\d+", digits_of(output)))
-
-    def copies(span: Span) -> int:
-        if span.kind not in NUMBERS:
-            return output.count(span.text)
-        whole = regex.findall(rf"(?<!\d){regex.escape(span.text)}(?!\d)", output)
-        return max(len(whole), numbers[digits_of(span.text)])
-
     needed = Counter(span.text for span in spans)
-    lost = (x.text for x in spans if x.kind != "digit" and copies(x) < needed[x.text])
+
+    @cache
+    def is_lost(text: str, is_number: bool) -> bool:
+        if not is_number:
+            return output.count(text) < needed[text]
+        if numbers[digits_of(text)] >= needed[text]:
+            return False
+        return len(regex.findall(rf"(?<!\d){regex.escape(text)}(?!\d)", output)) < needed[text]
+
+    lost = (x.text for x in spans if x.kind != "digit" and is_lost(x.text, x.kind in NUMBERS))
     return [*dict.fromkeys(lost)]
 
 

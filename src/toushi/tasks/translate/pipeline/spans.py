@@ -16,6 +16,7 @@ from .numbers import SCALED_IN_CJK, SCALED_IN_ENGLISH, SWAP_SEPARATORS, in_digit
 RESERVED = r"\ufdd0-\ufdef"  # Unicode keeps these for a program's own use: here, the slots
 NUMBERS = ("digit", "number", "decimal", "time", "scaled")
 MANY = 6  # spans in one text
+DEEPEST_PATH = 32  # folders; without a bound, each word of a/a/a/... would search to the end
 PLACEHOLDER = (
     rf"%%|%[A-Z_]{{2,}}%|{PRINTF}|(?<![0-9])%[0-9]+|\$[A-Za-z_][A-Za-z0-9_]*|"
     r"\{%.{1,200}?%\}|\{\w+, *(?:plural|select\w*),(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*+\}|"
@@ -47,7 +48,7 @@ _KINDS = {
     "identifier": rf"`[^`']{{1,200}}`|&#?{_W}{{2,10}};|#[0-9]+{_END}|{_START}(?:"
     rf"[A-Z]:(?:\\[\w ()-]{{1,40}}(?=\\))+\\{_W}+(?:[.-]{_W}+)*|"
     rf"(?<![/<>%)])(?:~|\.\.?|[A-Z]:)?(?:[/\\]\.?{_W}+(?:[.+-]{_W}+)*)+/?|"
-    rf"{_W}[\w.-]{{0,60}}(?:/{_W}+(?:[.-]{_W}+)*)+(?<=\.[a-z]{{1,5}})|"
+    rf"{_W}[\w.-]{{0,60}}(?:/{_W}+(?:[.-]{_W}+)*){{1,{DEEPEST_PATH}}}(?<=\.[a-z]{{1,5}})|"
     rf"(?<!\.)(?:\*?\.[a-z]|@[A-Za-z]){_W}*(?:\.{_W}+)*|[A-Z](?:\+\+|#)|"
     r"[0-9]+(?:\.[0-9]+)*\.x|[0-9]+[A-Z]+|(?<=['\"“‘`])[a-z]+(?:-[a-z0-9]+)+(?=['\"”’])|"
     rf"(?=[A-Za-z0-9.]{{0,60}}?(?:{_LOOKS_LIKE_CODE}))"
@@ -67,6 +68,7 @@ _SPAN = regex.compile(
     f"{_NOTHING_STARTS_HERE}(?:{'|'.join(f'(?P<{k}>{p})' for k, p in _KINDS.items())})", regex.V1
 )
 _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
+_CLOSING_TAG = regex.compile(r"</([A-Za-z][A-Za-z0-9_:.-]*>)")
 _COMMA = regex.compile("[,;，；、]? ?")
 _SMALL = regex.compile("[0-9]|1[0-2]")  # few enough for a model to learn each: months, hours
 _NEXT_WORD = regex.compile(rf"\s?([{CJK}]|\p{{L}}*)")
@@ -139,7 +141,8 @@ class SpanFinder:
         for pattern in self.keep:
             spans = _added(spans, text, partial(_matches, pattern, text))
         if not _PLAIN.fullmatch(text):
-            spans = _added(spans, text, partial(self._built_in, text))
+            closed = {f"<{name}" for name in _CLOSING_TAG.findall(text)}
+            spans = _added(spans, text, partial(self._built_in, text, closed))
         if self.glossary:
             spans = _with_terms(spans, self.glossary(text))
         shadow = text.translate(self.shadows)
@@ -147,12 +150,14 @@ class SpanFinder:
             spans = _added(spans, text, partial(_matches, _FOREIGN_RUN, shadow))
         return spans
 
-    def _built_in(self, text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    def _built_in(
+        self, text: str, closed: set[str], start: int, end: int
+    ) -> Iterator[tuple[int, int, str]]:
         for first, last, kind in _matches(_SPAN, text, start, end):
             found = text[first:last]
             if kind == "number" and (len(found) == 1 or "." in found or "," in found):
                 kind = "digit" if len(found) == 1 else "decimal"
-            elif kind == "bracketed" and f"</{found[1:]}" in text:
+            elif kind == "bracketed" and found in closed:
                 kind = "tag"
             elif kind == "capitals" and self.shadows[ord(found[0])] == "f":
                 continue
@@ -192,11 +197,16 @@ class _Shadows(dict[int, str]):
 
 def _with_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
     """A term may swallow a span, as "IPv6 address" does, but "file" is no term inside --file."""
+    inside_a_span = {place for span in spans for place in range(span.start + 1, span.end)}
+    in_a_term: set[int] = set()
+    chosen = []
     for term in terms:
-        met = [span for span in spans if span.start < term.end and term.start < span.end]
-        if all(x.kind != "term" and term.start <= x.start and x.end <= term.end for x in met):
-            spans = [*(span for span in spans if span not in met), term]
-    return sorted(spans, key=lambda span: span.start)
+        places = range(term.start, term.end)
+        if inside_a_span.isdisjoint((term.start, term.end)) and in_a_term.isdisjoint(places):
+            in_a_term.update(places)
+            chosen.append(term)
+    chosen += [span for span in spans if span.start not in in_a_term]
+    return sorted(chosen, key=lambda span: span.start)
 
 
 def _is_amount(text: str) -> bool:
