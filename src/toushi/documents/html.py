@@ -1,6 +1,7 @@
 """HTML. The parser only tells where things are, so that all else stays as it was written."""
 
 import html
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from html.parser import HTMLParser
@@ -44,8 +45,17 @@ class _Tokenizer(HTMLParser):
         self.line_starts = [0, *(found.end() for found in regex.finditer("\n", source))]
         self.tokens: list[_Token] = []
         self.skipped: list[str] = []
+        self.skipped_counts: Counter[str] = Counter()
         self.feed(source)
-        self.close()
+        # What is left is a tag or a comment that never ends, or the last words. `close()` would
+        # search it again from each "<", where a browser takes it all for that tag.
+        if self.rawdata:
+            self.note("block" if ">" in self.rawdata else "text")
+
+    def unskip(self, depth: int) -> None:
+        """Close the skipped elements until `depth` of them are left open."""
+        self.skipped_counts.subtract(self.skipped[depth:])
+        del self.skipped[depth:]
 
     def note(self, kind: str, name: str = "") -> None:
         line, column = self.getpos()
@@ -64,19 +74,21 @@ class _Tokenizer(HTMLParser):
         )
         skips = tag not in _VOID and (tag in _VERBATIM or unwanted)
         if self.skipped[-1:] == [tag] and tag in _MAY_STAY_OPEN:
-            self.skipped.pop()
+            self.unskip(len(self.skipped) - 1)
         if self.skipped[:1] == ["p"] and tag not in _INLINE:
-            self.skipped.clear()
+            self.unskip(0)
         self.note("alone" if skips or tag in _VOID else "open", tag)
         if tag not in _VOID and (skips or self.skipped):
             self.skipped.append(tag)
+            self.skipped_counts[tag] += 1
 
     def handle_endtag(self, tag: str) -> None:
-        if tag not in {*self.skipped, *_INLINE} and _MAY_STAY_OPEN & {*self.skipped[:1]}:
-            self.skipped.clear()  # its parent ends
+        count = self.skipped_counts[tag]
+        if not count and tag not in _INLINE and _MAY_STAY_OPEN & {*self.skipped[:1]}:
+            self.unskip(0)  # its parent ends
         self.note("close", tag)
-        while tag in self.skipped and self.skipped.pop() != tag:
-            pass
+        while count and self.skipped_counts[tag] == count:
+            self.unskip(len(self.skipped) - 1)
 
     def handle_startendtag(self, tag: str, attrs: object) -> None:
         self.note("alone", tag)
@@ -89,6 +101,12 @@ class _Tokenizer(HTMLParser):
 
     def handle_decl(self, decl: str) -> None:
         self.note("block")
+
+    def parse_html_declaration(self, i: int) -> int:
+        """As in a browser, <![endif]--> and the like end at the next ">"."""
+        if self.rawdata.startswith("<![", i) and not self.rawdata.startswith("<![CDATA[", i):
+            return self.parse_bogus_comment(i)
+        return super().parse_html_declaration(i)
 
     handle_pi = unknown_decl = handle_decl  # type: ignore[assignment]
 

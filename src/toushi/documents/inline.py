@@ -1,12 +1,13 @@
 """A paragraph's words and markup as one text, in which the markup is plain numbered tags."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import regex
 
 _TAG = regex.compile(r"(</?g\d+>|<x\d+/>)")
-_SPACE_INSIDE = regex.compile(r"((?:<g\d+>)+)( +)|( +)((?:</g\d+>)+)")
+_SPACE_INSIDE = regex.compile(r"(?<!<g\d+>)((?:<g\d+>)++)( +)|(?<! )( ++)((?:</g\d+>)+)")
 _CONTROL = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -76,15 +77,18 @@ def _without_lookalikes(item: str | Markup) -> list[str | Markup]:
 def _partners(items: list[str | Markup]) -> dict[int, int]:
     """Of each opening and closing that nest well. Any other stands alone."""
     opened: list[tuple[Any, int]] = []
+    depths: dict[Any, list[int]] = defaultdict(list)  # where each name is in `opened`
     partners: dict[int, int] = {}
     for place, item in enumerate(items):
         if isinstance(item, str):
             continue
-        names = [name for name, _ in opened]
         if item.kind == "open":
+            depths[item.name].append(len(opened))
             opened.append((item.name, place))
-        elif item.kind == "close" and item.name in names:
-            depth = len(names) - 1 - names[::-1].index(item.name)
+        elif item.kind == "close" and depths.get(item.name):
+            depth = depths[item.name][-1]
             partners |= {place: opened[depth][1], opened[depth][1]: place}
+            for name, _ in opened[depth:]:
+                depths[name].pop()
             del opened[depth:]
     return partners

@@ -1,6 +1,7 @@
 """Markdown: CommonMark, with GitHub's tables. Code, addresses and front matter stay."""
 
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,16 @@ from toushi.documents.splicing import LINE, Items, Passage, Spliced, rendered, s
 from toushi.documents.wrapping import in_place_of_a_break
 
 _FRONT_MATTER = regex.compile(r"(---|\+\+\+)\r?\n(?:[\w\"#].*\n)(?:.*\n)*?\1\r?\n")
-# No part of CommonMark, but common.
+# No part of CommonMark, but common. Each stops at the next opening, and so searches text only once.
 _EXTENSION = regex.compile(
-    r"\[\^[^\]\s]+\]:?|\A\[[ xX]\] |\[![A-Z]+\]\n? *|\{#[\w-]+\}|"  # footnote, task, alert, anchor
-    r"\$\$[^$]+\$\$|\$(?! )[^$\n]+(?<! )\$(?!\d)|\\\[(?=[^\]]*[=^_])[^\]]+\\\]|"  # formulas
-    r"(?:(?:\A|\n) *(?:(?::::|!!!|\?\?\?).*|\{%.*%\}(?= *(?:\n|\Z))))+\n? *|\{%.*?%\}"  # directives
+    r"\[\^[^\[\]\s]+\]:?|\A\[[ xX]\] |\[![A-Z]+\]\n? *|\{#[\w-]+\}|"  # note, task, alert, anchor
+    r"\$\$[^$]+\$\$|\$(?! )[^$\n]+(?<! )\$(?!\d)|"  # formulas
+    r"\\\[(?=(?:(?!\\\[)[^\]=^_])*+[=^_])(?:(?!\\[\[\]])[^\]])++\\\]|"
+    r"(?:(?:\A|\n) *(?:(?::::|!!!|\?\?\?).*|\{%.*%\}(?= *(?:\n|\Z))))+\n? *|"  # directives
+    r"\{%(?:(?!\{%|%\}).)*+%\}"
 )
 _STARTS_A_BLOCK = regex.compile(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[-+](?= )|[#>=~]))")
+_CLOSING_TAG = regex.compile(r"</(\w+)>")
 _SPECIAL = "\\`*_[]<~"
 _RULES = {
     "backticks": rules_inline.backtick,
@@ -80,9 +84,9 @@ def _passages(source: str) -> Iterator[Passage]:
         in_cell = token.type in ("th_open", "td_open")
 
 
-def _places(content: str, source: str, start: int, end: int, in_cell: bool) -> list[int]:
+def _places(content: str, source: str, start: int, end: int, in_cell: bool) -> Sequence[int]:
     """Where each character of `content` is in the file, and its end. It lacks "> " and such."""
-    places: list[int] = []
+    places = array("i")
     for line in content.split("\n"):
         words = line.lstrip()
         written = words.replace("|", "\\|") if in_cell else words
@@ -91,17 +95,18 @@ def _places(content: str, source: str, start: int, end: int, in_cell: bool) -> l
         first = (source.find if in_cell else source.rfind)(written, start, line_end)
         if first < 0:
             return []
-        places += [first] * (len(line) - len(words))
-        kept = [n for n in range(len(written)) if not (in_cell and written[n : n + 1] == "|")]
-        places += [first + n for n in (*kept, len(written))]
+        places.extend([first] * (len(line) - len(words)))
+        kept = (n for n in range(len(written) + 1) if not (in_cell and written[n : n + 1] == "|"))
+        places.extend(first + n for n in kept)
         start = line_end
     return places
 
 
-def _items(block: Token, source: str, places: list[int]) -> Iterator[str | Markup]:
+def _items(block: Token, source: str, places: Sequence[int]) -> Iterator[str | Markup]:
     content, done = block.content, 0
     verbatim: tuple[str, int] | None = None  # the token that will end it, and where it began
     opened = 0
+    last_closings = {found[1]: found.start() for found in _CLOSING_TAG.finditer(content)}
     for token in block.children or ():
         start, simple = done, token.type in ("text", "html_inline")
         size = len(token.content if simple else "[" if token.type == "link_open" else token.markup)
@@ -115,7 +120,10 @@ def _items(block: Token, source: str, places: list[int]) -> Iterator[str | Marku
         elif token.type == "link_open" and token.markup == "autolink":
             verbatim = "link_close", start
         elif (
-            tag and not tag[1] and tag[2].lower() in html.CODE and f"</{tag[2]}>" in content[done:]
+            tag
+            and not tag[1]
+            and tag[2].lower() in html.CODE
+            and last_closings.get(tag[2], -1) >= done
         ):
             verbatim = f"</{tag[2].lower()}>", start
         elif token.type == "text" or (token.info == "escape" and token.content == token.markup):

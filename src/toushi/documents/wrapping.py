@@ -42,4 +42,6 @@ def wrapped(items: Items, breaks: Sequence[str], escape: Callable[[str], str] = 
             if pieces[place][2] and offsets[place] + pieces[place][1] / 2 >= ideal:
                 texts[place - 1], last = texts[place - 1].rstrip(" ") + line_break, place
                 break
+        else:
+            break  # the later breaks have no place either
     return "".join(texts)

@@ -90,7 +90,7 @@ def _empty_target(unit: Element) -> Element:
 
 def _fill(target: Element, items: Sequence[str | Markup]) -> None:
     for item in items:
-        if isinstance(item, str) and len(target):
+        if isinstance(item, str) and next(iter(target), None) is not None:  # len() counts them all
             target[-1].tail = (target[-1].tail or "") + item
         elif isinstance(item, str):
             target.text = (target.text or "") + item
