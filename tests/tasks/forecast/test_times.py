@@ -54,6 +54,7 @@ SPELLINGS = {
         lambda d: f"{d:%b-%y}",
         lambda d: f"{d:%Y%m}",
         lambda d: f"{d:%Y.%m}",
+        lambda d: f"{d.month}.{d.year}",
         lambda d: f"{d.year}.{d.month}",
         lambda d: f"{d.year}.{d.month}".rstrip("0"),  # October, as a spreadsheet saves it
         lambda d: f"{d:%Y.%m}".rstrip("0"),
@@ -114,6 +115,8 @@ def test_counted_steps_are_numbers(read, spelling):
         ("年度,季度", "QS", lambda d: f"{d.year},第{CHINESE[d.quarter]}季度"),
         ("year,period", "QS", lambda d: f"{d.year},Q{d.quarter}"),
         ("year,week", "W-MON", lambda d: f"{d:%G,%V}"),
+        ("季度", "QS", lambda d: f"{d.year}{d.quarter}"),
+        ("Quarter", "QS", lambda d: f"{d.year}-0{d.quarter}"),
         ("年,月,日", "D", lambda d: f"{d.year},{d.month},{d.day}"),
         ("year,month,day,hour", "h", lambda d: f"{d.year},{d.month},{d.day},{d.hour}"),
         ("year,month,day,time", "h", lambda d: f"{d:%Y,%m,%d,%H:%M}"),
@@ -122,7 +125,7 @@ def test_counted_steps_are_numbers(read, spelling):
         ("index,date", "D", lambda d: f"{-d.day_of_year},{d:%Y%m%d}"),
     ],
 )
-def test_a_time_in_several_columns(read, header, frequency, spell):
+def test_a_time_whose_units_are_in_the_header(read, header, frequency, spell):
     *dates, following = pd.date_range(end="2024-10-07", periods=31, freq=frequency)
     label = str(following) if frequency == "h" else f"{following:%Y-%m-%d}"
     columns = ["x"] if header.startswith("index") else None
@@ -186,6 +189,11 @@ def test_a_run_that_learned_from_plain_numbers_keeps_them(read):
         ),
         ("a", [f"2024年1-{m}月" for m in range(2, 9)], "'2024年1-8月' cannot be read"),
         ("a", [f"12月{day}日" for day in range(1, 9)], "with the year"),
+        ("a", [f"12/{day}" for day in range(1, 9)], "with the year"),
+        ("a", ["Jan24", "Feb24", "Apr24"], "looks like times"),
+        ("日期", ["1.30", "1.31", "2.1", "2.2"], "2.2 in 日期 looks like a date without its whole"),
+        ("日期", [200130, 200131, 200201, 200202], "--time-format '%y%m%d'"),
+        ("month", [2311, 2312, 2401, 2402], "--time-format '%y%m'"),
         ("a", ["Jan", "Feb", "Mar", "Apr"], "with the year"),
         ("a", ["janvier 2024", "février 2024", "avril 2024"], "looks like times"),
         ("a", [f"20{y}/{y + 1}" for y in range(15, 24)], "looks like times"),

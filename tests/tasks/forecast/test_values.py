@@ -59,3 +59,13 @@ def test_another_far_value_is_named_and_kept(read, capsys):
     values = [*TEMPERATURES, 123456]
     assert read(make_table(values)).values[:, 0].tolist() == values
     assert "line 42: 123456 in x is far from the other values" in capsys.readouterr().err
+
+
+def test_a_history_of_nothing_but_codes_is_empty(read):
+    assert np.isnan(read(make_table([-9999] * 5)).values).all()
+
+
+def test_an_exchange_rate_is_not_a_month_and_a_year(read):
+    rates = [6.2011, 6.2034, 6.1987, 6.2025, 6.2041, 6.1993]
+    table = "rate,x\n" + "".join(f"{rate},{row % 2}\n" for row, rate in enumerate(rates))
+    assert read(table).values[:, 0].tolist() == pytest.approx(rates)

@@ -12,10 +12,21 @@ Locate = Callable[[int], str]  # names a line in a message, with its file and it
 
 SHORT_DOTTED = r"\d{4}\.[1-5]"  # it may have lost a zero at its end
 _YEAR = r"(?:19|20)\d\d"
+_MONTH = r"(?:0[1-9]|1[0-2])"
+_DAY = r"(?:0[1-9]|[12]\d|3[01])"
 _ONE_TO_53 = r"(?:0[1-9]|[1-4]\d|5[0-3])"
-_COMPACT_DATE = rf"{_YEAR}(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d(?:[0-5]\d){{0,2}})?)?"
+_COMPACT_DATE = rf"{_YEAR}{_MONTH}(?:[0-3]\d(?:[0-2]\d(?:[0-5]\d){{0,2}})?)?"
 _COMPACT_WEEK = _YEAR + _ONE_TO_53
 _DOTTED = rf"{_YEAR}\.(?:[1-9]|{_ONE_TO_53})"
+_MONTH_DOT_YEAR = rf"([1-9]|{_MONTH})\.({_YEAR})"
+_NUMBERED_QUARTER = rf"^({_YEAR})[-/.]?0?([1-4])$"
+_QUARTER_NAME = re.compile(r"quarter|qtr|季", re.I)
+# These numbers jump where a month or a year ends, but they do not show the whole year.
+_SHORT_DATES = {
+    rf"(\d\d{_MONTH}){_DAY}": "give --time-format '%y%m%d'",
+    rf"(\d\d){_MONTH}": "give --time-format '%y%m'",
+    rf"([1-9]|{_MONTH})\.(?:[1-9]|{_DAY})": "name the column 'step' if they are not dates",
+}
 _DATE_NAME = re.compile(r"ds|.*(date|day|week|month|quarter|period|[日周月期]|季度).*", re.I)
 _VAGUE_NAME = re.compile(r".*(time|时间).*", re.I)
 _SERIAL_RANGE = (10_000, 73_050)  # from 1927 to 2099
@@ -25,19 +36,42 @@ _SERIAL_ORIGIN = "1899-12-30"
 
 def are_numeric_dates(cells: pd.Series) -> bool:
     """Return whether the digits alone show a year and a part of it, in nearly every cell."""
-    patterns = (_COMPACT_DATE, _COMPACT_WEEK)
-    return _are_dotted(cells) or any(_nearly_all_match(cells, pattern) for pattern in patterns)
+    if _are_dotted(cells) or _are_month_first(cells) or _nearly_all_match(cells, _COMPACT_DATE):
+        return True
+    if not _nearly_all_match(cells, _COMPACT_WEEK):
+        return False
+    # 200131 before 200201 is the end of January 2020, since a year does not end in week 31.
+    return cells.str[:4].nunique() == 1 or cells.str[4:].max() >= "50"
 
 
 def respell_numeric_dates(cells: pd.Series) -> pd.Series:
-    """Return the cells in a spelling that shows their unit, such as 2024M12 or 2024W52."""
+    """Return a named column with each date's unit, as in 2024M12. Other cells stay as they are."""
+    if _QUARTER_NAME.search(str(cells.name)) and _nearly_all_match(cells, _NUMBERED_QUARTER):
+        return cells.str.replace(_NUMBERED_QUARTER, r"\1Q\2", regex=True)
+    if not are_numeric_dates(cells):
+        return cells
     if _are_dotted(cells):
         return cells.str.replace(".", _dotted_unit(cells))
+    if _are_month_first(cells):
+        return cells.str.replace(_MONTH_DOT_YEAR, r"\2-\1", regex=True)
     if _nearly_all_match(cells, _COMPACT_DATE):
         hours = cells.str.replace(r"^(\d{8})(\d\d)$", r"\g<1>\g<2>00", regex=True)
         times = hours.str.replace(r"^(\d{8})(\d+)$", r"\1T\2", regex=True)
+        times = times.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
         return times.str.replace(r"^(\d{4})(\d\d)$", r"\1-\2", regex=True)
     return cells.str[:4] + "W" + cells.str[4:]
+
+
+def refuse_short_dates(cells: pd.Series, locate: Locate) -> None:
+    """Refuse dates such as 2412 and 12.31, which would make gaps if read as plain numbers."""
+    if not _DATE_NAME.fullmatch(str(cells.name)):
+        return
+    for pattern, advice in _SHORT_DATES.items():
+        if cells.str.fullmatch(pattern).all() and cells.str.extract(pattern)[0].nunique() > 1:
+            raise InputError(
+                f"{locate(cells.index[0])}: {cells.iloc[0]} in {cells.name} looks like a date "
+                f"without its whole year. Write the dates as in 2024-12-31, or {advice}."
+            )
 
 
 def may_have_lost_zeros(cells: pd.Series) -> bool:
@@ -99,6 +133,14 @@ def _nearly_all_match(cells: pd.Series, pattern: str) -> bool:
     """A mistyped cell must be reported, and must not change how the others are read."""
     misfits = int((~cells.head(2000).str.fullmatch(pattern)).sum())
     return len(cells) > 0 and misfits <= min(len(cells), 2000) // 20
+
+
+def _are_month_first(cells: pd.Series) -> bool:
+    """Tell 6.2024, 7.2024 from an exchange rate such as 6.2024, 6.2031 by its changing month."""
+    return (
+        _nearly_all_match(cells, _MONTH_DOT_YEAR)
+        and cells.str.extract(f"^{_MONTH_DOT_YEAR}$")[0].nunique() > 1
+    )
 
 
 def _are_dotted(cells: pd.Series) -> bool:

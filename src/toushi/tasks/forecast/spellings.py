@@ -46,8 +46,9 @@ _WEEKDAY = re.compile(r"\(?(?:星期|周)[一二三四五六日天]\)?")
 _CHINESE_DATE = re.compile(r"(\d{4}|\d\d) ?年 ?(\d\d?) ?月 ?(\d\d?) ?[日号]?")
 _CHINESE_CLOCK = re.compile(r"(\d\d?)[时点](?:(\d\d?)分?(?:(\d\d?)秒?)?)?$")
 _HALF_DAY = re.compile(r" ?([上下])午 ?(\d\d?)")
+_ENGLISH_TIME_WORD = rf"{_MONTH_NAME}|quarter|week|spring|summer|autumn|fall|winter"
 _TIME_WORD = (
-    rf"[年月日号季周週旬]|\b(?:{_MONTH_NAME}|quarter|week|spring|summer|autumn|fall|winter)\b"
+    rf"[年月日号季周週旬]|(?<![a-z])(?:{_ENGLISH_TIME_WORD})(?![a-z])"
     r"|(?<![a-z])(?:[qhw]|fy|wk) ?\d|\dq|\d:\d\d"
 )
 
@@ -80,7 +81,7 @@ def resembles_time(cell: str) -> bool:
         return bool(has_number) and len(other_letters) <= 4
     # A year beside numbers, or beside one word, such as a month in another language.
     year = r"(19|20)\d\d"
-    forms = rf"{year}[-/.–~ ][-\d/.–~ ]+|[-\d/. ]+[-/. ]{year}|[\d. ]*[^\W\d_]{{3,}}\.? {year}"
+    forms = rf"{year}[-/.–~_ ][-\d/.–~_ ]+|[-\d/. ]+[-/. ]{year}|[\d. ]*[^\W\d_]{{3,}}\.? {year}"
     return bool(re.fullmatch(forms, text))
 
 

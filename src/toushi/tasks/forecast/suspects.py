@@ -82,7 +82,7 @@ def mask_missing_codes(values: pd.DataFrame, owners: np.ndarray, locate: Locate)
     low, high, count = (others.transform(name) for name in ("min", "max", "count"))
     size = np.maximum(low.abs(), high.abs())
     is_below = (values < low - (high - low)) & ((values < -2 * size) | (low >= 0))
-    is_below |= (values <= -999) & (low >= 0)
+    is_below |= (values <= -999) & ~(low < 0)  # even if the series has nothing else
     is_above = ((values > 5 * size) & (count >= 10)) | (values > 100 * size)
     is_code &= is_below | (is_above & (size > 0))
     if total := int(is_code.to_numpy().sum()):

@@ -40,6 +40,7 @@ _TIME_NAME = re.compile(
     re.IGNORECASE,
 )
 _ROW_INDEX_NAMES = ("column1", "index")
+_DAY_AND_MONTH = r"[0-3]?\d[-/][0-3]?\d"
 _CLOCK = r"\d\d?:\d\d(:\d\d)?"
 
 
@@ -129,7 +130,9 @@ def resembles_times(name: str, cells: pd.Series) -> bool:
     if cells.nunique() < 2:
         return False
     is_named = bool(_TIME_NAME.fullmatch(name)) and cells.str.contains(r"\d").mean() > 0.8
-    return is_named or cells.map(resembles_time).mean() > 0.8
+    # Unlike scores and sizes, days such as 12/31 seldom repeat.
+    are_days = cells.str.fullmatch(_DAY_AND_MONTH).all() and cells.nunique() > 0.9 * len(cells)
+    return is_named or are_days or cells.map(resembles_time).mean() > 0.8
 
 
 def is_row_index(names: list[str], top: pd.DataFrame) -> bool:

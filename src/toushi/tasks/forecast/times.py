@@ -14,9 +14,9 @@ from toushi.console import say
 from toushi.errors import InputError
 from toushi.tasks.forecast.numeric_dates import (
     Locate,
-    are_numeric_dates,
     are_serial_dates,
     read_serial_dates,
+    refuse_short_dates,
     respell_numeric_dates,
 )
 from toushi.tasks.forecast.spellings import CELLS_TO_JUDGE_BY, respell_times
@@ -105,15 +105,16 @@ def read_times(
         if (dates := _parse(text, form)).notna().mean() > 0.5:
             _require_all(dates.notna(), cells, locate, f"a time in the format {form}")
             return Times(dates, form, zones)
-    has_numeric_dates = not keep_numbers and are_numeric_dates(cells)
-    text = respell_times(respell_numeric_dates(cells) if has_numeric_dates else cells)
-    are_numbers = read_numbers(text.head(CELLS_TO_JUDGE_BY)).notna().mean() > 0.5
-    if form is None and are_numbers and not has_numeric_dates:
+    text = respell_times(cells if keep_numbers else respell_numeric_dates(cells))
+    if form is None and read_numbers(text.head(CELLS_TO_JUDGE_BY)).notna().mean() > 0.5:
         numbers = read_numbers(text)
         _require_all(np.isfinite(numbers), cells, locate, "a number like the others")
-        if keep_numbers or not are_serial_dates(numbers, str(cells.name), familiar is not None):
+        if keep_numbers:
             return Times(numbers)
-        return _read_serial_times(numbers, cells, locate)
+        if are_serial_dates(numbers, str(cells.name), familiar is not None):
+            return _read_serial_times(numbers, cells, locate)
+        refuse_short_dates(cells, locate)
+        return Times(numbers)
 
     text, zones = _split_zones(text)
     form = form or _one_format(text, locate, familiar)
