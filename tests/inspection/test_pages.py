@@ -76,6 +76,25 @@ def test_stepping_masks_and_saving_work_on_a_phone(translator, tmp_path, open_pa
     assert "·cat" in figure.getroot().itertext()
 
 
+@pytest.mark.parametrize(("task", "text"), [("classify", "good film " * 30), ("image", None)])
+def test_a_saved_figure_is_plain_svg_1_1(task, text, run_of, tmp_path, open_page):
+    """Inkscape paints "transparent" black, and finds a picture only by `xlink:href`."""
+    run, case = run_of(task)
+    run.inspect(text or case.inputs[0], tmp_path / "page.html")
+    page = open_page(tmp_path / "page.html")
+    pictures = []
+    for button in page.locator(".save").all():
+        with page.expect_download() as download:
+            button.click()
+        figure = ElementTree.parse(download.value.path())
+        for shape in figure.iter():
+            assert re.fullmatch(r"none|currentColor|#\w+|rgb\(.+\)", shape.get("fill", "none"))
+        pictures += figure.iterfind(".//{*}image")
+    assert len(pictures) >= 2  # one that the script drew, and the position table
+    for picture in pictures:
+        assert picture.get("{http://www.w3.org/1999/xlink}href", "").startswith("data:image/png")
+
+
 def test_any_token_shows_as_text(run_of, tmp_path, open_page):
     words = ["猫", "한", "<s>", "</script>", "<img/src=x/onerror=alert(1)>", "<!--", "$&"]
     page = run_of("tag")[0].inspect(" ".join(words), tmp_path / "page.html")

@@ -40,7 +40,7 @@ function heatMap(matrix, queries, keys, choose) {
   const canvas = element("canvas"), largest = paint(canvas, matrix);
   const box = { x: left, y: top, width, height };
   const cells = queries.length * keys.length > 2500
-    ? element("image", { ...box, href: canvas.toDataURL(), preserveAspectRatio: "none", style: "image-rendering: pixelated" })
+    ? element("image", { ...box, "xlink:href": canvas.toDataURL(), preserveAspectRatio: "none", style: "image-rendering: pixelated" })
     : matrix.flatMap((row, y) => [...row].map((weight, x) => element("rect", {
       x: left + x * across, y: top + y * down, width: across, height: down,
       fill: `rgb(${colour(weight / largest)})`, "shape-rendering": "crispEdges",
@@ -61,7 +61,7 @@ function heatMap(matrix, queries, keys, choose) {
     const index = (share, count) => Math.min(Math.max(Math.floor(share * count), 0), count - 1);
     choose(index((event.clientY - at.top) / at.height, queries.length), index((event.clientX - at.left) / at.width, keys.length));
   };
-  const surface = element("rect", { ...box, id: "cells", fill: "transparent", stroke: "#b6bec8", onclick });
+  const surface = element("rect", { ...box, id: "cells", fill: "none", "pointer-events": "all", stroke: "#b6bec8", onclick });
   const svg = canvasOf(Math.max(left + width + top * 0.6, 480), top + height + 30, cells, rows, columns, scale, surface, mark);
   return [svg, (query, key) => {
     mark.setAttribute("x", left + key * across);
@@ -87,7 +87,7 @@ function revealStrongest(place) {
 // The picture, and beside it a pale copy that is coloured where it is looked at.
 function pictureOverlay({ pixels, grid, reach }, weights) {
   const size = 236, left = size + 8, side = (size * reach) / grid, largest = Math.max(...weights) || 1;
-  const picture = { href: pixels, width: size, height: size };
+  const picture = { "xlink:href": pixels, width: size, height: size };
   const tint = (share) => ({ fill: `rgb(${colour(1)})`, "fill-opacity": 0.85 * share, "shape-rendering": "crispEdges" });
   const patches = [...weights].map((weight, n) => element("rect", {
     x: (n % grid) * side, y: Math.floor(n / grid) * side, width: side, height: side, ...tint(weight / largest),

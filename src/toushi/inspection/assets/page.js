@@ -11,6 +11,7 @@ function element(tag, attributes = {}, ...children) {
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) made[name] = value;
+    else if (name === "xlink:href") made.setAttributeNS("http://www.w3.org/1999/xlink", name, value); // Inkscape needs the prefix
     else made.setAttribute(name, value);
   }
   made.append(...children.flat());
