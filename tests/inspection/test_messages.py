@@ -33,7 +33,7 @@ def test_each_entry_finds_its_own_chinese(plural):
 
 
 def test_chinese_pages_have_no_english_prose(translator, pairs_file, tmp_path, open_page):
-    translator.inspect("我有一只猫。我爱吃苹果。", tmp_path / "page.html", lang="zh")
+    translator.inspect("This is not Chinese.", tmp_path / "page.html", lang="zh")
     toushi.train(
         "translate", pairs_file, out=tmp_path / "run", steps=25, lr=1e-9, lang="zh", preset="tiny"
     )

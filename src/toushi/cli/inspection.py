@@ -56,11 +56,15 @@ def trace(
 
     run, rows = toushi.load(folder, device="cpu"), {}
     explanation = run.explain(*decode_arguments([input]), **options)
+    if not explanation.inputs:
+        raise InputError("The model never sees this input: it is copied, or in the memory.")
     for name, value in recorded(run.model, explanation).items():
         x = value.float()
         numbers = {"mean": x.mean(), "std": x.std(correction=0), "min": x.min(), "max": x.max()}
         rows[name] = {"shape": tuple(x.shape), **{key: n.item() for key, n in numbers.items()}}
     lines = [f"{stack}: {' '.join(labels)}" for stack, labels in explanation.labels.items()]
+    if len(explanation.passes) > 1:
+        say(f"The model runs several times for this input. This is the first: {explanation.title}")
     lines += ["", *printing.table("name", rows), "", f"output: {explanation.output}"]
     show(printable("\n".join(lines)))
 

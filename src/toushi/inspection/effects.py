@@ -1,6 +1,6 @@
 """What each head and each layer is worth to one prediction, found by running without it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -14,15 +14,20 @@ from toushi.tasks.explanation import Explanation
 MAX_MULTIPLICATIONS = 3e12  # about a minute on a laptop
 
 
-def head_effects(model: nn.Module, explanation: Explanation) -> dict[str, Any] | None:
+def can_try_each_head(model: nn.Module, passes: Sequence[Explanation]) -> bool:
+    """Say whether `head_effects` is quick enough for all of these passes."""
+    positions = sum(one.length for one in passes)
+    weights = sum(parameter.numel() for parameter in model.parameters())
+    return len(heads_of(model)) * positions * weights <= MAX_MULTIPLICATIONS
+
+
+def head_effects(model: nn.Module, explanation: Explanation) -> dict[str, Any]:
     """`whole` is the model's own figures, and `without` has them for each head taken out.
 
     With steps, they are the log-probability of each choice. Without, there is one: how far the
-    output moves, as a share of its own spread. None, if it would take too long.
+    output moves, as a share of its own spread.
     """
-    heads, length = heads_of(model), max(map(len, explanation.labels.values()))
-    if len(heads) * length * sum(p.numel() for p in model.parameters()) > MAX_MULTIPLICATIONS:
-        return None
+    heads = heads_of(model)
     whole = model(*explanation.inputs)
 
     def figures(output: Tensor) -> list[float]:

@@ -1,4 +1,4 @@
-"""The inspector's page, from one recorded pass of the real model."""
+"""The inspector's page, from recorded passes of the real model."""
 
 import base64
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from toushi.hooks import record
 from toushi.inspection.charts import Chart, HeatMap
-from toushi.inspection.effects import head_effects, logit_lens, outputs_by_layer
+from toushi.inspection.effects import can_try_each_head, head_effects, logit_lens, outputs_by_layer
 from toushi.inspection.heads import kind_of
 from toushi.inspection.pages import Page, Words, picture_url
 from toushi.nn import PositionalEncoding
@@ -29,6 +29,15 @@ class Removal(NamedTuple):
     before: str  # the output with them
 
 
+class PassView(NamedTuple):
+    """What the page shows of one pass."""
+
+    title: str
+    data: dict[str, Any]  # for the page's script
+    forecasts: Chart | None
+    streams: list[Chart]
+
+
 def recorded(model: nn.Module, explanation: Explanation) -> Seen:
     with torch.no_grad(), record(model) as seen:
         model(*explanation.inputs)
@@ -43,19 +52,15 @@ def inspector_page(
     lang: str | None,
     removal: Removal | None = None,
 ) -> Page:
-    words, seen = Words("inspector", lang), recorded(model, explanation)
-    overlay, timeline, labels = explanation.overlay, explanation.timeline, explanation.labels
+    words = Words("inspector", lang)
+    passes = explanation.passes or ([explanation] if explanation.inputs else [])
+    tries_heads = can_try_each_head(model, passes)
+    views = [_view_pass(model, one, words, tries_heads) for one in passes]
     data = {
         "words": words,
-        "labels": labels,
-        "rows": _row_names(explanation),
-        "attentions": _attentions(seen, list(labels), words),
-        "steps": [step._asdict() for step in explanation.steps],
         "removed": removal.heads if removal else [],
-        "effects": head_effects(model, explanation),
-        "lens": logit_lens(model, explanation) if explanation.steps else [],
-        "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},
-        "timeline": timeline and timeline._asdict(),
+        "sampled": explanation.sampler is not None,
+        "passes": [view.data for view in views],
     }
     return Page.render(
         "inspector.html",
@@ -63,11 +68,28 @@ def inspector_page(
         text=text,
         removal=removal,
         explanation=explanation,
+        views=views,
         data=data,
-        forecasts=timeline and _forecast_chart(model, explanation, words),
-        positions=_position_charts(model, max(map(len, labels.values())), words),
-        streams=[_stream_chart(seen, stack, words) for stack in labels],
+        positions=_position_charts(model, explanation.length, words),
     )
+
+
+def _view_pass(model: nn.Module, one: Explanation, words: Words, tries_heads: bool) -> PassView:
+    seen = recorded(model, one)
+    overlay = one.overlay
+    data = {
+        "labels": one.labels,
+        "rows": _row_names(one),
+        "attentions": _attentions(seen, list(one.labels), words),
+        "steps": [step._asdict() for step in one.steps],
+        "effects": head_effects(model, one) if tries_heads else None,
+        "lens": logit_lens(model, one) if one.steps else [],
+        "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},
+        "timeline": one.timeline and one.timeline._asdict(),
+    }
+    forecasts = _forecast_chart(model, one, words) if one.timeline else None
+    streams = [_stream_chart(seen, stack, words) for stack in one.labels]
+    return PassView(one.title, data, forecasts, streams)
 
 
 def _row_names(explanation: Explanation) -> dict[str, list[str]]:

@@ -6,14 +6,16 @@ from dataclasses import asdict, dataclass, replace
 
 import torch
 
+from toushi.console import shorten
 from toushi.data.batching import Examples
 from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
+from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import window_length
 from toushi.models.outputs import device_of
 from toushi.nn import LanguageModel
 from toushi.tasks.base import Architecture, Data, Recipe, Task
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes
 from toushi.tasks.protocols import PretrainedDecoder
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
@@ -86,26 +88,55 @@ class DecoderTask(Task[Data]):
         )
 
     def explanation(
-        self, model: LanguageModel, whole: list[int], written: list[int], output: str
+        self,
+        model: LanguageModel,
+        prompt: list[int],
+        written: list[int],
+        output: str,
+        sampler: Sampler,
     ) -> Explanation:
-        """The pass that wrote as much of `written` as one context holds, after the prompt."""
-        limit = min(self.context, MAX_POSITIONS)
-        prompt = whole[-window_length(len(whole), self.context) :]
-        if len(prompt) > limit:
-            prompt = prompt[-limit // 2 :]
-        shown = written[: limit - len(prompt) + 1]
-        inputs = torch.tensor([prompt + shown[:-1]], device=device_of(model))
-        first = len(prompt) - 1
-        logits = model(inputs)[0, first : first + len(shown)]
-        return Explanation(
-            (inputs,),
-            output,
-            {"decoder": self.tokenizer.labels(prompt + shown[:-1])},
-            steps_of(logits, shown, self._label, first),
-            capped(len(whole), len(prompt), "prompt tokens")
-            + capped(len(written), len(shown), "output tokens"),
-            name_of=self._label,
+        """Explain how `written` followed the prompt, with a pass for each time the window moved."""
+        passes = take_passes(self._explain_windows(model, prompt, written))
+        first = passes[0]
+        prompt_shown = first.steps[0].position + 1 if first.steps else first.length
+        steps_shown = sum(len(one.steps) for one in passes)
+        return replace(
+            first,
+            output=output,
+            notices=capped(len(prompt), prompt_shown, "prompt tokens")
+            + capped(len(written), steps_shown, "output tokens"),
+            sampler=sampler if sampler.temperature and sampler.top_k != 1 else None,
+            passes=passes,
         )
+
+    def _explain_windows(
+        self, model: LanguageModel, prompt: list[int], written: list[int]
+    ) -> Iterator[Explanation]:
+        limit = min(self.context, MAX_POSITIONS)
+        done = 0
+        while True:
+            before = prompt + written[:done]
+            before = before[-window_length(len(before), self.context) :]
+            if len(before) > limit:
+                before = before[-limit // 2 :]
+            shown = written[done : done + limit - len(before) + 1]
+            ids = before + shown[:-1]
+            inputs = torch.tensor([ids], device=device_of(model))
+            first = len(before) - 1
+            logits = model(inputs)[0, first : first + len(shown)]
+            output = "".join(self.spelled(shown))
+            yield Explanation(
+                (inputs,),
+                output,
+                {"decoder": self.tokenizer.labels(ids)},
+                steps_of(logits, shown, self._label, first),
+                name_of=self._label,
+                title=f"{done + 1}–{done + len(shown)}: {shorten(output, 60)}",
+            )
+            done += len(shown)
+            # With a longer context, the model wrote the rest from more than a pass can show.
+            if done == len(written) or self.context > limit:
+                return
 
     def spelled(self, tokens: Iterable[int], space: bool = False) -> Iterator[str]:
         """With `space`, the first token's space has been written already."""

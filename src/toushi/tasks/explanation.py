@@ -1,13 +1,17 @@
 """What a task tells the inspector about one prediction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
-MAX_POSITIONS = 512
+from toushi.decoding.sampling import Sampler
+
+MAX_POSITIONS = 512  # in one pass
+MAX_POSITIONS_ON_A_PAGE = 2048
+MAX_PASSES = 50
 ALTERNATIVES = 5
 
 
@@ -19,6 +23,16 @@ class Step(NamedTuple):
     alternatives: list[tuple[str, float]]  # the likeliest, with their probabilities
     number: int  # of `chosen`, among the logits
     about: str = ""  # the word that a tag is for
+    probability: float | None = None  # of `chosen`, which may not be among the likeliest
+
+
+class Transfer(NamedTuple):
+    """Text that reached the output by another way than the model's own words."""
+
+    origin: Literal["copied", "glossary", "memory", "match"]
+    source: str
+    target: str
+    seen_as: str = ""  # the token that stands for it in the model's input
 
 
 class Overlay(NamedTuple):
@@ -44,6 +58,11 @@ class Timeline(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
+    """One prediction. If the model ran several times for it, `inputs` and `steps` are the first's.
+
+    If the model never ran, `inputs` and `labels` are empty.
+    """
+
     inputs: tuple[Tensor, ...]  # `model(*inputs)` is the pass to record; a batch of one
     output: str
     labels: dict[str, list[str]]  # for each stack's path, in order, a name for each position
@@ -54,18 +73,46 @@ class Explanation:
     name_of: Callable[[int], str] = str  # a choice, given its number
     evidence: Sequence[tuple[str, float]] = ()  # each word, and what it adds to the log-odds
     temperature: float = 1.0  # divides the model's logits, to calibrate them
+    confidence: float | None = None
+    sampler: Sampler | None = None  # if the tokens were drawn at random
+    transfers: Sequence[Transfer] = ()
+    passes: Sequence["Explanation"] = ()  # one for each sentence or window that the model read
+    title: str = ""  # names one of those passes
+
+    @property
+    def length(self) -> int:
+        """The number of positions in the longest stack."""
+        return max(map(len, self.labels.values()), default=0)
+
+
+def take_passes(passes: Iterable[Explanation]) -> list[Explanation]:
+    """Return the first passes, as many as one page holds."""
+    taken: list[Explanation] = []
+    positions = 0
+    for one in passes:
+        positions += one.length
+        if len(taken) == MAX_PASSES or (taken and positions > MAX_POSITIONS_ON_A_PAGE):
+            break
+        taken.append(one)
+    return taken
 
 
 def steps_of(
     logits: Tensor, chosen: Sequence[int], name_of: Callable[[int], str], first: int = 0
 ) -> list[Step]:
     """`logits` is (steps, choices), and its first row comes from position `first`."""
-    probabilities, numbers = logits.softmax(-1).topk(min(ALTERNATIVES, logits.size(-1)))
-    rows = zip(chosen, numbers.tolist(), probabilities.tolist(), strict=True)
-    return [
-        Step(position, name_of(number), [*zip(map(name_of, likeliest), top, strict=True)], number)
-        for position, (number, likeliest, top) in enumerate(rows, first)
-    ]
+    steps = []
+    for position, (number, row) in enumerate(zip(chosen, logits.softmax(-1), strict=True), first):
+        top, likeliest = row.topk(min(ALTERNATIVES, len(row)))
+        alternatives = [*zip(map(name_of, likeliest.tolist()), top.tolist(), strict=True)]
+        probability = row[number].item()
+        steps.append(Step(position, name_of(number), alternatives, number, probability=probability))
+    return steps
+
+
+def as_sentences(notices: Iterable[str]) -> list[str]:
+    """Give a prediction's notices the full stop that an explanation's have."""
+    return [f"{notice}." for notice in notices]
 
 
 def capped(count: int, limit: int, noun: str) -> list[str]:

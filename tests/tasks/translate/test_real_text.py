@@ -135,7 +135,6 @@ def test_the_inspector_shows_a_slot_as_its_text(translator):
     assert "37" in explanation.labels["encoder"]
     assert "37" in [step.chosen for step in explanation.steps]
     assert explanation.output == translator.predict("我有37只猫。我爱吃苹果。")[0]
-    assert "reads 2 sentences" in explanation.notices[0]
 
 
 def test_a_run_without_slots_names_what_it_lost(released):

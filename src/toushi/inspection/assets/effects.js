@@ -15,17 +15,17 @@ function probability(logs, step) {
 
 // The fall in probability. For an output that has none, how far it moves.
 function effectOf(name, step = -1) {
-  const { whole, without } = data.effects;
+  const { whole, without } = pass.effects;
   return steps.length ? probability(whole, step) - probability(without[name], step) : without[name][0];
 }
 
 function strongestHead(attention) {
   const all = range(attention.layers.length).flatMap((layer) => range(attention.heads).map((head) => [layer, head]));
-  return data.effects ? all[argmax(all.map((place) => effectOf(headName(attention, ...place))))] : all[0];
+  return pass.effects ? all[argmax(all.map((place) => effectOf(headName(attention, ...place))))] : all[0];
 }
 
 function showEffects(step) {
-  const largest = Math.max(...Object.keys(data.effects.without).map((name) => effectOf(name, step)), 0.01);
+  const largest = Math.max(...Object.keys(pass.effects.without).map((name) => effectOf(name, step)), 0.01);
   const cell = (kind, layer, head) => {
     const name = headName(attentions[kind], layer, head), effect = effectOf(name, step);
     const onclick = () => {
@@ -36,7 +36,7 @@ function showEffects(step) {
     const signed = steps.length ? `${effect < -0.0005 ? "+" : ""}${number(-100 * effect, 1)}` : percent(effect);
     return element("td", {}, element("button", { class: "shaded", style: shade(Math.max(effect, 0) / largest), title: name, onclick }, data.removed.includes(name) ? "×" : signed));
   };
-  if (steps.length) fill("effects-whole", say("effects_whole", { probability: percent(probability(data.effects.whole, step)) }));
+  if (steps.length) fill("effects-whole", say("effects_whole", { probability: percent(probability(pass.effects.whole, step)) }));
   fill("effects", attentions.map(({ title, kind, heads, layers }, n) => element("div", {},
     element("h3", {}, title, " ", element("code", {}, kind)),
     element("div", { class: "scroll" }, element("table", {},
@@ -49,5 +49,5 @@ function showLens() {
   const cell = ([name, top, final]) => element("td", {},
     element("div", { class: "shaded", style: shade(final) }, clip(name, 16), element("small", {}, percent(top))));
   fill("lens", element("tr", {}, element("th", {}, words.output), steps.map((step) => element("th", {}, clip(stepName(step), 30)))),
-    data.lens.map((row, n) => element("tr", {}, element("th", {}, n ? say("after_layer", { n }) : words.no_layers), row.map(cell))));
+    pass.lens.map((row, n) => element("tr", {}, element("th", {}, n ? say("after_layer", { n }) : words.no_layers), row.map(cell))));
 }

@@ -1,9 +1,7 @@
 // The inspector's controls. `data` is what the model recorded.
 
-const { words, steps, overlay, timeline } = data;
-const attentions = data.attentions.map((recorded) => new Attention(recorded, data.rows, data.labels));
-const lastStack = attentions.at(-1).queryStack;
-const chosen = { kind: 0, layer: 0, head: 0, query: 0, key: 0, step: 0 };
+const { words } = data;
+let pass, steps, attentions, lastStack, chosen; // of the pass that is shown
 const number = (value, digits = 3) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
 const headTitle = (layer, head) => say("head_of", { layer: layer + 1, head: head + 1 });
 const toggle = (pressed, onclick, ...children) => element("button", { "aria-pressed": pressed, onclick }, ...children);
@@ -12,6 +10,7 @@ let moveMark;
 
 // `heads` says whose weights these are.
 function lookedAt(attention, weights, query, heads) {
+  const { overlay, timeline } = pass;
   const title = `${attention.title} · ${heads} · ${query + 1} ${attention.queries[query]}`;
   if (timeline) return [savable(timelinePlot(timeline, weights, query, words), title)];
   if (overlay?.stack !== attention.keyStack) return [tokenRibbon(attention.keys, weights)];
@@ -25,6 +24,11 @@ function lookedAt(attention, weights, query, heads) {
 
 function stepName({ about, chosen }) {
   return about ? `${about} → ${chosen}` : chosen;
+}
+
+// A rare token's probability must not read as zero.
+function probabilityText(share) {
+  return share < 0.0005 ? "<0.1%" : percent(share);
 }
 
 function showKind(kind) {
@@ -50,7 +54,7 @@ function showKind(kind) {
     const until = performance.now() + 40;
     while (waiting.length && performance.now() < until) waiting.shift()();
     find("overview").ariaBusy = waiting.length > 0;
-    if (waiting.length && chosen.kind === kind) setTimeout(paintSome);
+    if (waiting.length && attentions[chosen.kind] === attention) setTimeout(paintSome);
   })();
   const numbered = (labels) => options(labels.map((label, n) => `${n + 1}  ${label}`));
   fill("query", numbered(attention.queries));
@@ -120,13 +124,15 @@ function arithmetic(attention, { weights, largest, total }) {
 
 function showStep(step) {
   chosen.step = Math.min(Math.max(step, 0), steps.length - 1);
-  const { position, alternatives, chosen: token } = steps[chosen.step];
+  const { position, alternatives, probability, chosen: token } = steps[chosen.step];
+  const isListed = probability === null || alternatives.some(([name]) => name === token);
+  const listed = isListed ? alternatives : [...alternatives, [token, probability]];
   find("tokens").querySelectorAll("button").forEach((button, n) => (button.ariaPressed = n === chosen.step));
-  fill("alternatives", alternatives.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
-    element("th", {}, clip(name, 30)), element("td", {}, percent(chance)),
+  fill("alternatives", listed.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
+    element("th", {}, clip(name, 30)), element("td", {}, probabilityText(chance)),
     element("td", {}, element("div", { class: "bar", style: `width: ${100 * chance}%` })))));
   const layer = +find("step-layer").value, heads = find("step-layer").selectedOptions[0].text;
-  fill("step-looked", choosers.flatMap((attention) => [
+  fill("step-looked", choosers().flatMap((attention) => [
     element("h3", {}, attention.title),
     ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), position), position, heads),
   ]));
@@ -134,20 +140,40 @@ function showStep(step) {
   if (attentions[chosen.kind].queryStack === lastStack) showRow(position);
 }
 
-const choosers = attentions.filter(({ queryStack }) => queryStack === lastStack).reverse();
-find("query").onchange = find("key").onchange = () => showCell(+find("query").value, +find("key").value);
-showKind(attentions.length - 1);
-if (steps.length) {
-  fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), stepName(step))));
-  fill("step-layer", options([words.all_layers, ...choosers[0].layers.map((_, n) => say("layer_n", { n: n + 1 }))]));
-  find("step-layer").onchange = () => showStep(chosen.step);
-  find("previous").onclick = () => showStep(chosen.step - 1);
-  find("next").onclick = () => showStep(chosen.step + 1);
-  showStep(0);
-  showLens();
+// The attentions of the stack that makes the choices.
+function choosers() {
+  return attentions.filter(({ queryStack }) => queryStack === lastStack).reverse();
 }
-if (data.effects) showEffects(-1);
-if (data.effects && steps.length) {
-  fill("effects-of", options([words.whole_output, ...steps.map((step, n) => `${n + 1}  ${stepName(step)}`)]));
-  find("effects-of").onchange = (event) => showEffects(event.target.value - 1);
+
+function showPass(index) {
+  pass = data.passes[index];
+  steps = pass.steps;
+  attentions = pass.attentions.map((recorded) => new Attention(recorded, pass.rows, pass.labels));
+  lastStack = attentions.at(-1).queryStack;
+  chosen = { kind: 0, layer: 0, head: 0, query: 0, key: 0, step: 0 };
+  passButtons.forEach((button, n) => (button.ariaPressed = n === index));
+  fill("pass", document.querySelectorAll("template")[index].content.cloneNode(true));
+
+  find("query").onchange = find("key").onchange = () => showCell(+find("query").value, +find("key").value);
+  showKind(attentions.length - 1);
+  if (steps.length) {
+    const chance = (step) => (data.sampled ? element("small", {}, probabilityText(step.probability)) : []);
+    fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), stepName(step), chance(step))));
+    fill("step-layer", options([words.all_layers, ...choosers()[0].layers.map((_, n) => say("layer_n", { n: n + 1 }))]));
+    find("step-layer").onchange = () => showStep(chosen.step);
+    find("previous").onclick = () => showStep(chosen.step - 1);
+    find("next").onclick = () => showStep(chosen.step + 1);
+    showStep(0);
+    showLens();
+  }
+  if (pass.effects) showEffects(-1);
+  if (pass.effects && steps.length) {
+    fill("effects-of", options([words.whole_output, ...steps.map((step, n) => `${n + 1}  ${stepName(step)}`)]));
+    find("effects-of").onchange = (event) => showEffects(event.target.value - 1);
+  }
+  offerToSaveFigures();
 }
+
+const passButtons = document.querySelectorAll("#passes button");
+passButtons.forEach((button, index) => (button.onclick = () => showPass(index)));
+if (data.passes.length) showPass(0);

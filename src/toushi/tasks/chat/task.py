@@ -28,7 +28,7 @@ from toushi.tasks.chat import FLAGS
 from toushi.tasks.chat.conversations import Conversation, Unusable, as_messages, read_conversations
 from toushi.tasks.chat.encoding import ChatEncoder
 from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
-from toushi.tasks.explanation import Explanation
+from toushi.tasks.explanation import Explanation, as_sentences
 from toushi.tasks.protocols import DecoderText, Example, Metrics, PretrainedChat
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
@@ -40,6 +40,7 @@ Model = LanguageModel
 DEFAULT_CONTEXT = 512
 CONVERSATIONS_SAMPLED = 20_000  # for the tokenizer, and for the baseline
 TOKENS_AT_ONCE = 8192  # that the caches of a batch may grow to
+DEFAULT_SAMPLER = Sampler(temperature=0)
 LIKE_LENGTHS = 64  # prompts further apart than this do not share a batch
 
 
@@ -118,7 +119,10 @@ class Chat(DecoderTask[Conversations]):
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         reply = self.reply(model, [{"role": "user", "content": text}], options)
         output = "".join(reply.parts)
-        return self.explanation(model, reply.prompt, reply.written, output)
+        sampler = options.override(DEFAULT_SAMPLER)
+        found = self.explanation(model, reply.prompt, reply.written, output, sampler)
+        notices = as_sentences(self._prediction(reply.written).notices)
+        return replace(found, notices=[*notices, *found.notices])
 
     def evaluate(self, model: Model, data: Conversations, options: Settings) -> Scores:
         asked, found = self._last_answers(model, data)
@@ -234,7 +238,7 @@ class Chat(DecoderTask[Conversations]):
     ) -> Iterator[tuple[int, int]]:
         special = [token for token in range(self.tokenizer.first_writable) if token != END]
         forbidden = torch.tensor(special, dtype=torch.long, device=device_of(model))
-        sampler = options.override(Sampler(temperature=0))
+        sampler = options.override(DEFAULT_SAMPLER)
         scorer = WindowScorer(model, self.context, options.cache)
         if all(limits := [self._limit(prompt, options) for prompt in prompts]):
             yield from sampler.together(scorer, prompts, limits, self.ends, forbidden)

@@ -24,7 +24,7 @@ from toushi.tasks.classify.model import GramClassifier, PieceClassifier
 from toushi.tasks.classify.reading import Reading, Tokenizer, padded, read, without_each_word
 from toushi.tasks.classify.report import report_tables
 from toushi.tasks.exhibits import Exhibits
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, steps_of
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, as_sentences, capped, steps_of
 from toushi.tasks.protocols import (
     Example,
     Graph,
@@ -205,21 +205,23 @@ class Classification(Task[Texts]):
         return [self._prediction(*pair, least) for pair in zip(readings, found, strict=True)]
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
+        (answer,) = self.predict(model, [text], options)
         reading = read(self.tokenizer, text, min(self.max_length, MAX_POSITIONS - 2))
         gaps = without_each_word(self.tokenizer, reading, MAX_STRETCHES)
         logits = self._logits(model, [reading.ids, *(ids for _, ids in gaps)]) / self.temperature
         best, name_of = int(logits[0].argmax()), self.labels.__getitem__
         odds = logits[:, best] - logits.index_fill(1, torch.tensor(best), -torch.inf).logsumexp(1)
-        answer = self._prediction(reading, logits[0].softmax(-1), options.min_confidence or 0)
+        cut = capped(len(self._read(text).words), len(reading.words), "input tokens")
         return Explanation(
             (padded([reading.ids]).to(device_of(model)),),
             answer.text,
             {"encoder": reading.words},
             steps_of(logits[:1], [best], name_of),
-            [f"{notice}." for notice in answer.notices],
+            as_sentences(answer.notices) + cut,
             name_of=name_of,
             evidence=[(word, (odds[0] - odds[n]).item()) for n, (word, _) in enumerate(gaps, 1)],
             temperature=self.temperature,
+            confidence=answer.details["confidence"],
         )
 
     def evaluate(self, model: Model, data: Texts, options: Settings) -> Scores:

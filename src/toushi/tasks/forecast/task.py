@@ -195,7 +195,8 @@ class Forecasting(Task[Series]):
         inputs = tuple(x.to(device_of(model)) for x in part.inputs)
         patch_ends = line.times[(spec.context - 1) % spec.patch : spec.context : spec.patch]
         output = f"{line.name}: " + shorten(", ".join(f"{x:.5g}" for x in line.future[0]), 120)
-        notices = [f"{notice}." for notice in notices] + capped(len(keys), 1, "series")
+        notices = [f"{notice}." for notice in notices + forecast_notices(windows)]
+        notices += capped(len(keys), 1, "series")
         notices += capped(len(targets), 1, "target columns")
         return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, line)
 

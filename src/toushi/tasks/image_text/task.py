@@ -25,7 +25,7 @@ from toushi.errors import InputError
 from toushi.models.outputs import device_of
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
-from toushi.tasks.explanation import Explanation, steps_of
+from toushi.tasks.explanation import Explanation, as_sentences, steps_of
 from toushi.tasks.image_text import FLAGS
 from toushi.tasks.image_text.model import VisionLanguageModel as Model
 from toushi.tasks.protocols import Metrics
@@ -171,7 +171,8 @@ class ImageText(VisionTask):
         first = len(labels["decoder"]) - len(written)
         name_of, output = self.targets.label, self.targets.decode(written)
         steps = steps_of(logits, written, name_of, first)
-        return Explanation((pixels, ids), output, labels, steps, overlay=overlay, name_of=name_of)
+        notices = as_sentences(self.predict(model, [text], options)[0].notices)
+        return Explanation((pixels, ids), output, labels, steps, notices, overlay, name_of=name_of)
 
     def evaluate(self, model: Model, data: ImageExamples, options: Settings) -> Scores:
         """With the pictures shuffled, only a model that ignores them keeps its score."""

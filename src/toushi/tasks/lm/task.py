@@ -130,7 +130,8 @@ class LanguageModelling(DecoderTask[Corpus]):
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         prompt, space = self._prompt(text)
         written = list(self._written(model, prompt, space, options))
-        return self.explanation(model, prompt, written, "".join(self.spelled(written, space)))
+        output = "".join(self.spelled(written, space))
+        return self.explanation(model, prompt, written, output, options.override(Sampler()))
 
     def evaluate(self, model: Model, data: Corpus, options: Settings) -> Scores:
         """Windows overlap by half, and each scores only the tokens that no earlier one did."""

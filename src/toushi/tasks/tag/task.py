@@ -18,7 +18,7 @@ from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes
 from toushi.tasks.protocols import (
     Example,
     Graph,
@@ -204,17 +204,37 @@ class Tag(Task[Sentences]):
         return self._vectors(model, [text.split() for text in inputs])
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        words = text.split()[: min(self.max_length, MAX_POSITIONS)]
-        ids, firsts = self.tokenizer.read(words)
-        inputs, steps = torch.from_numpy(ids).long()[None].to(device_of(model)), []
+        words = text.split()
+        tags = self._tag(model, [words])[0] if self.tags else []
+        windows = [*_windows(len(words), self.max_length)]
+        passes = take_passes(self._explain_window(model, words, tags, *x) for x in windows)
+        shown = sum(
+            min(kept.stop, seen.start + MAX_POSITIONS) - kept.start
+            for seen, kept in windows[: len(passes)]
+            if kept.start < seen.start + MAX_POSITIONS
+        )
+        notices = capped(len(words), shown, "words")
+        return replace(passes[0], output=" ".join(tags), notices=notices, passes=passes)
+
+    def _explain_window(
+        self, model: Model, words: list[str], tags: list[str], seen: slice, kept: slice
+    ) -> Explanation:
+        """The model reads the words in `seen`, and its tags count for those in `kept`."""
+        read = words[seen][:MAX_POSITIONS]
+        ids, firsts = self.tokenizer.read(read)
+        inputs = torch.from_numpy(ids).long()[None].to(device_of(model))
+        answered = slice(kept.start - seen.start, kept.stop - seen.start)
         name_of = self.tags.__getitem__
-        if tags := self._tag(model, [words])[0] if self.tags else []:
-            found = steps_of(model(inputs)[0, firsts], [*map(self.tags.index, tags)], name_of)
-            places = zip(found, firsts.tolist(), words, strict=True)
-            steps = [step._replace(position=n, about=word) for step, n, word in places]
-        labels = {"encoder": self.tokenizer.labels(words)}
-        notices = capped(len(text.split()), len(words), "words")
-        return Explanation((inputs,), " ".join(tags), labels, steps, notices, name_of=name_of)
+        steps = []
+        if tags:
+            chosen = [self.tags.index(tag) for tag in tags[seen][: len(read)]]
+            found = steps_of(model(inputs)[0, firsts], chosen, name_of)
+            places = zip(found, firsts.tolist(), read, strict=True)
+            steps = [step._replace(position=n, about=word) for step, n, word in places][answered]
+        labels = {"encoder": self.tokenizer.labels(read)}
+        title = f"{kept.start + 1}–{kept.stop}: {shorten(' '.join(words[kept]), 60)}"
+        output = " ".join(tags[kept])
+        return Explanation((inputs,), output, labels, steps, name_of=name_of, title=title)
 
     def graph(self, model: Model) -> Graph:
         require_head(self.tags, self.name)

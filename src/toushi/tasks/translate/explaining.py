@@ -1,53 +1,120 @@
 """One translation, as the inspector shows it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from toushi.console import printable, shorten
 from toushi.data.sequences import pad
-from toushi.errors import InputError
-from toushi.models.outputs import device_of
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of
-from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS
-from toushi.tasks.translate.translator import Translator
+from toushi.models.outputs import Prediction, device_of
+from toushi.tasks.explanation import (
+    MAX_POSITIONS,
+    Explanation,
+    Transfer,
+    as_sentences,
+    capped,
+    steps_of,
+    take_passes,
+)
+from toushi.tasks.translate.pipeline.joining import joined
+from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS, hint_for
+from toushi.tasks.translate.translator import Line, Translator
+
+HINT_LABELS = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "match"}).items()}
 
 
-def explained(translator: Translator, text: str) -> Explanation:
-    """The model reads one segment at a time, so one is shown: the first."""
-    model, vocabulary, (line,) = translator.model, translator.vocabulary, translator.lines([text])
-    if not line.searched:
-        raise InputError(
-            "The model never sees this input: it is copied, or in the memory. Try --raw."
-        )
-    segment, best = line.parts.segments[0], line.searched[0].found[0]
-    names = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "match"}).items()}
-    names |= {slot: f"⟨slot {number}⟩" for number, slot in enumerate(SLOTS, 1)}
+def explain_translation(translator: Translator, text: str, prediction: Prediction) -> Explanation:
+    """The model reads one segment at a time, so each segment has a pass of its own."""
+    (line,) = translator.lines([text])
+    count = len(line.searched)
+    passes = take_passes(_explain_segment(translator, line, number) for number in range(count))
+    notices = as_sentences(prediction.notices) + capped(count, len(passes), "sentences or parts")
+    notices += [notice for one in passes for notice in one.notices]
+    return replace(
+        passes[0] if passes else Explanation((), "", {}),
+        output=translator.output(line),
+        notices=[*dict.fromkeys(notices)],
+        confidence=prediction.details.get("confidence"),
+        transfers=[*dict.fromkeys(_find_transfers(translator, text, line))],
+        passes=passes,
+    )
+
+
+def _explain_segment(translator: Translator, line: Line, number: int) -> Explanation:
+    model = translator.model
+    vocabulary = translator.vocabulary
+    segment = line.parts.segments[number]
+    best = line.searched[number].found[0]
+    names = HINT_LABELS | {slot: f"⟨slot {n}⟩" for n, slot in enumerate(SLOTS, 1)}
     texts = (printable(shorten(span.text, 40)) for span in segment.spans)
     names |= dict(zip(SLOTS, texts, strict=False))
 
-    def named(labels: Sequence[str]) -> list[str]:
+    def rename(labels: Sequence[str]) -> list[str]:
         return [names.get(label, label) for label in labels]
 
-    def name_of(number: int) -> str:
-        return named([vocabulary.label(number)])[0]
+    def name_of(token: int) -> str:
+        return rename([vocabulary.label(token)])[0]
 
     limit = min(translator.max_length, MAX_POSITIONS)
-    (whole,) = vocabulary.tokenizer.encode([line.given[0][:10_000]])
+    (whole,) = vocabulary.tokenizer.encode([line.given[number][:10_000]])
     end = vocabulary.tokenizer.end
-    ids, written = [*whole[: limit - 1], end], [*best.tokens, end] if best.ended else best.tokens
+    ids = [*whole[: limit - 1], end]
+    written = [*best.tokens, end] if best.ended else best.tokens
     given = [vocabulary.tokenizer.start, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
-    count = len(line.searched)
-    others = [f"The model reads {count:,} sentences or parts one by one. This is the first."]
+    output = vocabulary.decode(best.tokens)
+    if translator.cutter:
+        alone = replace(line.parts, items=[segment])
+        output = joined(alone, [output], translator.cutter.conventions)
     return Explanation(
         inputs,
-        translator.output(line),
+        output,
         {
-            "encoder": named(vocabulary.tokenizer.labels(ids)),
-            "decoder": named(vocabulary.labels(given)),
+            "encoder": rename(vocabulary.tokenizer.labels(ids)),
+            "decoder": rename(vocabulary.labels(given)),
         },
         steps_of(model(*inputs)[0], written[:limit], name_of),
-        (others if count > 1 else [])
-        + capped(len(whole) + 1, limit, "input tokens")
+        capped(len(whole) + 1, limit, "input tokens")
         + capped(len(written), limit, "output tokens"),
         name_of=name_of,
+        title=f"{shorten(segment.text or segment.source, 60)} → {shorten(output, 60)}",
     )
+
+
+def _find_transfers(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:
+    """Yield what came from the memory or the glossary, and what was copied."""
+    cutter = translator.cutter
+    if cutter is None:
+        return
+    remembered = [*_find_in_memory(translator, text, line)]
+    yield from remembered
+
+    in_segments = {span for segment in line.parts.segments for span in segment.spans}
+    for span in line.parts.spans:
+        if span in in_segments and not cutter.conventions.has_slots:
+            continue  # such a model reads the span, and writes it by itself
+        seen_as = HINT_LABELS[hint_for(span)] if span in in_segments else ""
+        if span.kind == "term":
+            yield Transfer("glossary", span.original, span.text, seen_as)
+        else:
+            yield Transfer("copied", span.original, span.text, seen_as)
+
+    targets = {transfer.target.strip() for transfer in remembered}
+    for item in line.parts.items:
+        if isinstance(item, str) and item.strip() not in targets and any(map(str.isalnum, item)):
+            yield Transfer("copied", item.strip(), item.strip())
+
+
+def _find_in_memory(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:
+    memory = translator.memory
+    if not memory or not translator.cutter:
+        return
+    if target := memory.exact(text):
+        yield Transfer("memory", text.strip(), target)
+        return
+    searched = {segment.text for segment in line.parts.segments}
+    for segment in translator.cutter(text).segments:
+        if segment.text not in searched and (target := memory.exact(segment.text)):
+            yield Transfer("memory", segment.text, target)
+    for segment, given in zip(line.parts.segments, line.given, strict=True):
+        if MATCH in given and (match := memory.useful(segment.text)):
+            yield Transfer("match", match.source, match.target, HINT_LABELS[MATCH])

@@ -35,7 +35,7 @@ from toushi.tasks.translate.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.confidence import USUAL_WEIGHTS, Weights, fitted_weights
 from toushi.tasks.translate.direction import Direction, find_direction
 from toushi.tasks.translate.encoding import encode_pairs, normalised
-from toushi.tasks.translate.explaining import explained
+from toushi.tasks.translate.explaining import explain_translation
 from toushi.tasks.translate.exporting import for_export
 from toushi.tasks.translate.familiarity import Familiarity
 from toushi.tasks.translate.learning import doubled, is_mostly_copied, planned, translation_loss
@@ -249,7 +249,9 @@ class Translate(Task[Pairs]):
         return translator.predictions(inputs, self.confidence_weights or USUAL_WEIGHTS)
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        return explained(self._translator(model, Search.from_options(options), options), text)
+        translator = self._translator(model, Search.from_options(options), options)
+        (prediction,) = self.predict(model, [text], options)
+        return explain_translation(translator, text, prediction)
 
     def evaluate(self, model: Model, data: Pairs, options: Settings) -> Scores:
         pairs = list(data)
