@@ -4,6 +4,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+import torch
 from PIL import Image, ImageStat
 from samples import TINY, log_of
 
@@ -93,6 +94,26 @@ def test_a_saved_figure_is_plain_svg_1_1(task, text, run_of, tmp_path, open_page
     assert len(pictures) >= 2  # one that the script drew, and the position table
     for picture in pictures:
         assert picture.get("{http://www.w3.org/1999/xlink}href", "").startswith("data:image/png")
+
+
+@pytest.mark.parametrize("task", ["classify", "image"])
+def test_a_decision_shows_the_rows_of_attention_that_it_used(task, run_of, tmp_path, open_page):
+    """A row counts by how much the logits depend on its position's last vector."""
+    run, case = run_of(task)
+    explanation = run.explain(case.inputs[1])
+    vectors = []
+    with run.model.encoder.register_forward_hook(lambda _, __, x: vectors.append(x)):
+        logit = run.model(*explanation.inputs)[0, 0]
+    shares = torch.autograd.grad(logit, vectors)[0][0].norm(dim=-1)
+    seen = recorded(run.model, explanation)
+    weights = torch.cat([x[0] for name, x in seen.items() if name.endswith("attention.weights")])
+    wanted = (shares / shares.sum()) @ weights.mean(0)
+    if task == "image":
+        wanted = torch.stack([wanted[1:].sum(), wanted[0]])
+    run.inspect(case.inputs[1], tmp_path / "page.html")
+    ribbon = open_page(tmp_path / "page.html").locator("#step-looked .tokens span").all()
+    found = [float(token.get_attribute("title")) for token in ribbon]
+    assert found == pytest.approx(wanted.tolist(), abs=2e-4)
 
 
 def test_any_token_shows_as_text(run_of, tmp_path, open_page):

@@ -125,6 +125,7 @@ def test_a_bert_with_a_head_for_whole_texts_classifies_at_once(imported, tmp_pat
     ours = next(run.predictions([["May ab", "b " * 500]])).details["probabilities"]
     assert [ours[label] for label in "XYZ"] == pytest.approx(logits[0].softmax(-1).tolist(), 1e-4)
     assert [word for word, _ in run.explain("may ab").evidence] == ["may", "ab"]
+    assert not run.explain("may ab").averages_positions  # its pooler reads [CLS] alone
     data = write_tagged(tmp_path / "tagged.txt", tagged_sentences(30, seed=0))
     tagger = toushi.train("tag", data, init=run.path, out=tmp_path / "tagger", steps=1, lr=0.0)
     close(tagger.model.encode(ids[:1]), theirs.bert(ids[:1]).last_hidden_state)

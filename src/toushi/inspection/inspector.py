@@ -82,6 +82,7 @@ def _view_pass(model: nn.Module, one: Explanation, words: Words, tries_heads: bo
         "rows": _row_names(one),
         "attentions": _attentions(seen, list(one.labels), words),
         "steps": [step._asdict() for step in one.steps],
+        "averagesPositions": one.averages_positions,
         "effects": head_effects(model, one) if tries_heads else None,
         "lens": logit_lens(model, one) if one.steps else [],
         "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},

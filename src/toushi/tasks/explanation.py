@@ -73,6 +73,7 @@ class Explanation:
     name_of: Callable[[int], str] = str  # a choice, given its number
     evidence: Sequence[tuple[str, float]] = ()  # each word, and what it adds to the log-odds
     temperature: float = 1.0  # divides the model's logits, to calibrate them
+    averages_positions: bool = False  # the choice reads the mean of all the positions' vectors
     confidence: float | None = None
     sampler: Sampler | None = None  # if the tokens were drawn at random
     transfers: Sequence[Transfer] = ()

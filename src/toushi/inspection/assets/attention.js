@@ -46,11 +46,13 @@ class Attention {
     return this.queries.map((_, query) => this.row(layer, head, query).weights);
   }
 
-  meanRow(layers, query) {
-    const mean = new Float64Array(this.keys.length), count = layers.length * this.heads;
+  meanRow(layers, queries) {
+    const mean = new Float64Array(this.keys.length), count = layers.length * this.heads * queries.length;
     for (const layer of layers) {
       for (const head of range(this.heads)) {
-        this.row(layer, head, query).weights.forEach((weight, key) => (mean[key] += weight / count));
+        for (const query of queries) {
+          this.row(layer, head, query).weights.forEach((weight, key) => (mean[key] += weight / count));
+        }
       }
     }
     return mean;

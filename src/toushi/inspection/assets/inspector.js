@@ -127,6 +127,7 @@ function showStep(step) {
   const { position, alternatives, probability, chosen: token } = steps[chosen.step];
   const isListed = probability === null || alternatives.some(([name]) => name === token);
   const listed = isListed ? alternatives : [...alternatives, [token, probability]];
+  const queries = (attention) => (pass.averagesPositions ? range(attention.queries.length) : [position]);
   find("tokens").querySelectorAll("button").forEach((button, n) => (button.ariaPressed = n === chosen.step));
   fill("alternatives", listed.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
     element("th", {}, clip(name, 30)), element("td", {}, probabilityText(chance)),
@@ -134,7 +135,7 @@ function showStep(step) {
   const layer = +find("step-layer").value, heads = find("step-layer").selectedOptions[0].text;
   fill("step-looked", choosers().flatMap((attention) => [
     element("h3", {}, attention.title),
-    ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), position), position, heads),
+    ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), queries(attention)), position, heads),
   ]));
   revealStrongest(find("step-looked"));
   if (attentions[chosen.kind].queryStack === lastStack) showRow(position);

@@ -221,6 +221,7 @@ class Classification(Task[Texts]):
             name_of=name_of,
             evidence=[(word, (odds[0] - odds[n]).item()) for n, (word, _) in enumerate(gaps, 1)],
             temperature=self.temperature,
+            averages_positions=not (self.imported and self.has_pooler),
             confidence=answer.details["confidence"],
         )
 
