@@ -49,6 +49,15 @@ def test_the_lens_is_the_model_without_its_later_layers(trained):
         assert [step.alternatives[0] for step in explanation.steps] == last
 
 
+@pytest.mark.parametrize("without", ["cross", "decoder"])
+def test_the_page_opens_on_the_head_that_matters_most(without, translator, tmp_path, open_page):
+    translator.inspect("我有一只猫。", tmp_path / "page.html", without=[without])
+    page = open_page(tmp_path / "page.html")
+    cells = page.locator("#effects button", has_not_text="×").all()
+    changes = {x.get_attribute("title"): float(x.inner_text().replace("−", "-")) for x in cells}
+    assert changes[page.inner_text("#map-title code")] == min(changes.values()) < 0
+
+
 def test_a_page_that_would_take_too_long_says_so(translator, tmp_path, open_page, monkeypatch):
     monkeypatch.setattr(effects, "MAX_MULTIPLICATIONS", 1)
     translator.inspect("我有一只猫。", tmp_path / "page.html", lang="en")
@@ -64,6 +73,7 @@ def test_the_output_is_shown_before_and_after(translator, tmp_path, open_page, c
         (after,) = translator.predict(["我有一只猫。"])
     page = open_page(tmp_path / "page.html")
     assert page.inner_text("#before") == "I have a cat." != after == page.inner_text("#output")
+    page.click("#effects [title='cross.1.1']")
     assert page.is_visible("#removed")
     assert after in result.err
     refused = cli(*command, "--without", "cross.9.1")

@@ -155,6 +155,7 @@ def test_the_locale_picks_the_language(translator, monkeypatch):
 def test_a_row_and_a_step_have_the_name_of_the_token_written(translator, tmp_path, open_page):
     translator.inspect("我有一只猫。", tmp_path / "page.html")
     page, explanation = open_page(tmp_path / "page.html"), translator.explain("我有一只猫。")
+    page.locator("#kinds button").last.click()
     rows = [text.split()[1] for text in page.locator("#query option").all_inner_texts()]
     assert rows == page.locator("#tokens button").all_inner_texts()
     page.locator("#tokens button").get_by_text("·cat").click()

@@ -24,6 +24,12 @@ function strongestHead(attention) {
   return pass.effects ? all[argmax(all.map((place) => effectOf(headName(attention, ...place))))] : all[0];
 }
 
+// The kind of attention that has the head which matters most.
+function strongestKind() {
+  if (!pass.effects) return attentions.length - 1;
+  return argmax(attentions.map((attention) => effectOf(headName(attention, ...strongestHead(attention)))));
+}
+
 function showEffects(step) {
   const largest = Math.max(...Object.keys(pass.effects.without).map((name) => effectOf(name, step)), 0.01);
   const cell = (kind, layer, head) => {

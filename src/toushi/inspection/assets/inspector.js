@@ -156,7 +156,7 @@ function showPass(index) {
   fill("pass", document.querySelectorAll("template")[index].content.cloneNode(true));
 
   find("query").onchange = find("key").onchange = () => showCell(+find("query").value, +find("key").value);
-  showKind(attentions.length - 1);
+  showKind(strongestKind());
   if (steps.length) {
     const chance = (step) => (data.sampled ? element("small", {}, probabilityText(step.probability)) : []);
     fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), stepName(step), chance(step))));
