@@ -10,17 +10,37 @@ from toushi.inspection.messages import in_language
 
 SOURCE = Path(toushi.__file__).parent
 CATALOGUE = tomllib.loads((SOURCE / "inspection/assets/messages.zh.toml").read_text("utf-8"))
+# The code puts these words into a message as values.
+INSERTED = (
+    r"(?:input|output|prompt) tokens|target columns|sentences or parts|words|series"
+    r"|higher|lower|above|below|over|line|column|not a known image format"
+)
 
 
-def test_no_entry_has_been_left_behind_by_its_english():
+@pytest.fixture(scope="module")
+def source_strings():
     trees = (ast.parse(path.read_text("utf-8")) for path in SOURCE.rglob("*.py"))
     nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    written = "\n".join(node.value for node in nodes if isinstance(node.value, str))
+    return "\n".join(node.value for node in nodes if isinstance(node.value, str))
+
+
+def missing_phrases(english, source_strings):
+    parts = re.split(rf"\{{\}}|\(s\)|\b({INSERTED})\b", english)
+    phrases = [part.strip(" .,:;()'") for part in parts if part]
+    assert any(phrases)
+    return [phrase for phrase in phrases if phrase not in source_strings]
+
+
+def test_no_entry_has_been_left_behind_by_its_english(source_strings):
+    missing = {english: missing_phrases(english, source_strings) for english in CATALOGUE}
+    assert {english: phrases for english, phrases in missing.items() if phrases} == {}
+
+
+def test_a_change_to_any_word_of_an_entry_is_noticed(source_strings):
     for english in CATALOGUE:
-        # The code may choose a word or two itself.
-        phrases = re.split(r"\{\}|\(s\)|[()]|higher|lower", english)
-        missing = [x for x in phrases if " ".join(x.split()[2:-2]) not in written]
-        assert missing == []
+        for word in re.finditer(r"[A-Za-z]{2,}", english):
+            changed = english[: word.start()] + "qzx" + english[word.end() :]
+            assert missing_phrases(changed, source_strings)
 
 
 @pytest.mark.parametrize("plural", ["", "s"])
