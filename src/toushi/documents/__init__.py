@@ -4,11 +4,11 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from toushi.data.readers.text import require_file
+from toushi.data.readers.text import open_bytes, require_file
 from toushi.documents.base import Document
+from toushi.documents.limits import check_marks, check_size
 from toushi.errors import InputError
 
-MAX_DOCUMENT_BYTES = 64 * 2**20
 FORMATS = {
     "text": (".txt", ".text"),
     "markdown": (".md", ".markdown"),
@@ -29,9 +29,9 @@ def open_document(path: Path, encoding: str | None = None) -> Document:
     if (name := format_of(path)) is None:
         known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
         raise InputError(f"{path}: toushi does not know this format. It translates {known}.")
-    if path.stat().st_size > MAX_DOCUMENT_BYTES:
-        raise InputError(
-            f"{path} is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB. Split it."
-        )
+    if name != "word":  # which checks its text once it is unpacked
+        check_size(path, path.stat().st_size, name)
+        with open_bytes(path, quiet=True) as file:
+            check_marks(path, file.read(), name)
     read: Callable[[Path, str | None], Document] = import_module(f"{__name__}.{name}").read
     return read(path, encoding)

@@ -12,8 +12,10 @@ from markdown_it.token import Token
 
 from toushi.documents import html
 from toushi.documents.inline import Inline, Markup
+from toushi.documents.limits import MAX_MARKDOWN_TOKENS
 from toushi.documents.splicing import LINE, Items, Passage, Spliced, rendered, spliced
 from toushi.documents.wrapping import in_place_of_a_break
+from toushi.errors import InputError
 
 _FRONT_MATTER = regex.compile(r"(---|\+\+\+)\r?\n(?:[\w\"#].*\n)(?:.*\n)*?\1\r?\n")
 # No part of CommonMark, but common. Each stops at the next opening, and so searches text only once.
@@ -37,7 +39,7 @@ _RULES = {
 
 
 def read(path: Path, encoding: str | None = None) -> Spliced:
-    return spliced(path, _passages, encoding)
+    return spliced(path, partial(_passages, path), encoding)
 
 
 @cache
@@ -51,10 +53,22 @@ def _parser() -> MarkdownIt:
         return matched
 
     parser = MarkdownIt().enable(["table", "strikethrough"]).disable("text_join")
+    # A table asks the rules for "blockquote" before each of its rows.
+    parser.block.ruler.before("table", "limit", _check_token_count, {"alt": ["blockquote"]})
     parser.inline.ruler.before("text", "extension", partial(noting_the_end, _extension))
     for name, rule in _RULES.items():
         parser.inline.ruler.at(name, partial(noting_the_end, rule))
     return parser
+
+
+def _check_token_count(state: Any, line: int, end: int, silent: bool) -> bool:
+    """Raise at the limit. As a rule of the parser, it never matches."""
+    if len(state.tokens) > MAX_MARKDOWN_TOKENS:
+        raise InputError(
+            f"{state.env['path']} is over the limit of about {MAX_MARKDOWN_TOKENS // 4:,} blocks "
+            "and table cells. Split it."
+        )
+    return False
 
 
 def _extension(state: Any, silent: bool) -> bool:
@@ -65,10 +79,10 @@ def _extension(state: Any, silent: bool) -> bool:
     return bool(found)
 
 
-def _passages(source: str) -> Iterator[Passage]:
+def _passages(path: Path, source: str) -> Iterator[Passage]:
     skipped = found.end() if (found := _FRONT_MATTER.match(source)) else 0
     starts = [line.start() for line in LINE.finditer(source, skipped)] + [len(source)]
-    references: dict[str, Any] = {}
+    references: dict[str, Any] = {"path": path}
     done, in_cell = 0, False
     for token in _parser().parse(source[skipped:], references):
         if token.map and token.type in ("inline", "html_block") and token.content.strip():

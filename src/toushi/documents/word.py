@@ -15,6 +15,7 @@ from toushi.data.readers.archives import open_archive
 from toushi.data.readers.xml import Element, name_of, parse_xml, xml_bytes
 from toushi.documents.base import Document, Segment
 from toushi.documents.inline import Inline, Markup
+from toushi.documents.limits import check_marks, check_size
 from toushi.errors import InputError
 
 _PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes)\d*\.xml")
@@ -26,11 +27,13 @@ _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 class Word(Document):
     def __init__(self, path: Path) -> None:
         with open_archive(path, "Word document (.docx)") as archive:
+            parts = [entry for entry in archive.infolist() if _PARTS.fullmatch(entry.filename)]
+            check_size(path, sum(entry.file_size for entry in parts), "word")
             self.files = {entry: archive.read(entry) for entry in archive.infolist()}
+        check_marks(path, b"".join(self.files[entry] for entry in parts), "word")
         self.roots = {
-            entry.filename: parse_xml(io.BytesIO(content), f"{path} ({entry.filename})")
-            for entry, content in self.files.items()
-            if _PARTS.fullmatch(entry.filename)
+            entry.filename: parse_xml(io.BytesIO(self.files[entry]), f"{path} ({entry.filename})")
+            for entry in parts
         }
         if not self.roots:
             raise InputError(f"{path} is no Word document: it has no word/document.xml.")
