@@ -6,7 +6,7 @@ from pathlib import Path
 from common import parser
 
 import toushi
-from toushi.console import muted
+from toushi.messages import muted
 
 SIZES = {"d_model": 128, "n_heads": 4, "d_ff": 384, "decoder_layers": 2, "dropout": 0.0}
 SIZES |= {"max_length": 64, "vocab_size": 400, "batch_tokens": 1024, "steps": 500}

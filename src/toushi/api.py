@@ -17,7 +17,6 @@ from toushi.comparison import compared
 from toushi.config.options import Settings
 from toushi.config.presets import combine
 from toushi.config.settings import BUDGET, DEVICE
-from toushi.console import counted, muted, say
 from toushi.data.readers.input_tables import InputTable
 from toushi.data.sampling import chunks
 from toushi.doctor.conventions import Told
@@ -30,6 +29,7 @@ from toushi.inspection.introduction import Introduction, introduction
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
 from toushi.inspection.timelines import plotted
+from toushi.messages import counted, muted, say
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of, notice_kind
 from toushi.paths import PathLike, expanded, user_path
 from toushi.pretrained.importing import import_run

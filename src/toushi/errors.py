@@ -4,9 +4,23 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
+
+from toushi.messages.message import Message, as_message
 
 
-class InputError(Exception):
+class _Failure(Exception):
+    """Takes a code, a template and its values, as `Message` does, or one finished message."""
+
+    def __init__(self, code: Any = "", template: str | None = None, /, **values: Any) -> None:
+        super().__init__(as_message(code, template, values))
+
+    @property
+    def message(self) -> str:
+        return self.args[0]
+
+
+class InputError(_Failure):
     """A file or a setting is wrong. The message gives the place, the cause and the remedy."""
 
 
@@ -14,20 +28,24 @@ class EncodingError(InputError):
     """Some bytes are not text in the encoding that they were read in."""
 
     def __init__(self, place: str, encoding: str | None) -> None:
-        super().__init__(place, encoding)
+        message = Message(
+            "wrong-encoding",
+            "{place}: this is not {encoding} text. Name the file's encoding with --encoding: "
+            "usually gbk or gb18030 (simplified Chinese), big5 (traditional Chinese), cp1252 "
+            '(Western European), or utf-16 (Excel\'s "Unicode Text"). Or save it as UTF-8, which '
+            'in Excel is "CSV UTF-8", and leave out --encoding.',
+            place=place,
+            encoding=encoding or "UTF-8",
+        )
+        super().__init__(message)
         self.place = place
         self.encoding = encoding
 
-    def __str__(self) -> str:
-        return (
-            f"{self.place}: this is not {self.encoding or 'UTF-8'} text. Name the file's encoding "
-            "with --encoding: usually gbk or gb18030 (simplified Chinese), big5 (traditional "
-            'Chinese), cp1252 (Western European), or utf-16 (Excel\'s "Unicode Text"). Or save it '
-            'as UTF-8, which in Excel is "CSV UTF-8", and leave out --encoding.'
-        )
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.place, self.encoding)
 
 
-class TrainingError(RuntimeError):
+class TrainingError(_Failure, RuntimeError):
     """Training could not go on. The run folder keeps its last good state."""
 
 
@@ -39,31 +57,52 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a misspelt name, with the nearest right one."""
+    """Return the error for a misspelt name, with the nearest right one."""
     choices = sorted(known)
-    nearest = get_close_matches(name, choices, n=1)
-    advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
-    return InputError(f"Unknown {kind} '{name}'. {advice}")
+    if nearest := get_close_matches(name, choices, n=1):
+        return InputError(
+            "misspelt-name",
+            "Unknown {kind} '{name}'. Did you mean '{nearest}'?",
+            kind=kind,
+            name=name,
+            nearest=nearest[0],
+        )
+    return InputError(
+        "unknown-name",
+        "Unknown {kind} '{name}'. Choose from: {choices}.",
+        kind=kind,
+        name=name,
+        choices=", ".join(choices),
+    )
 
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
-    """Around the imports of packages that a plain install leaves out."""
+    """Turn a failed import of an optional package into an error that names its extra."""
     try:
         yield
     except ImportError as error:
         raise InputError(
-            f"This needs {error.name or 'a package'}, from the extra '{extra}'. "
-            f'Install it: {sys.executable} -m pip install "toushi[{extra}]"'
+            "missing-extra",
+            "This needs {package}, from the extra '{extra}'. "
+            'Install it: {python} -m pip install "toushi[{extra}]"',
+            package=error.name or Message("a-package", "a package"),
+            extra=extra,
+            python=sys.executable,
         ) from None
 
 
 @contextmanager
 def writing_to(place: object) -> Iterator[None]:
-    """The system's own error names a draft, or nothing at all."""
+    """Name `place` in an error of writing. The system's own names a draft, or nothing at all."""
     try:
         yield
     except BrokenPipeError:  # as after `| head`: the reader has all that it wants
         raise
     except OSError as error:
-        raise InputError(f"{place} cannot be written: {error.strerror or error}.") from None
+        raise InputError(
+            "cannot-write",
+            "{place} cannot be written: {cause}.",
+            place=place,
+            cause=error.strerror or error,
+        ) from None

@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from toushi.console import is_muted, printable, say
+from toushi.console import printable
+from toushi.messages import is_muted, say
 
 SECONDS_OF_SILENCE = 2.0
 SECONDS_BETWEEN_LINES = 30
@@ -47,7 +48,7 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
             return
         bar(share, text)
         if not _on_a_terminal():
-            say(f"{text}: {share:.0%}")
+            say("progress", "{work}: {share:.0%}", work=text, share=share)
             due = now + SECONDS_BETWEEN_LINES
 
     with progress_bar() as bar:

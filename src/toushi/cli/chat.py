@@ -8,9 +8,10 @@ from itertools import chain
 from typing import Any, cast
 
 from toushi.cli.commands import Folder, load
-from toushi.console import printable, say, show
+from toushi.console import printable, show
 from toushi.data.readers.text import arriving_lines, decode_arguments
 from toushi.errors import InputError
+from toushi.messages import say
 from toushi.tasks import settings_for
 
 MAX_NEW_TOKENS = 1000  # Ctrl-C is at hand

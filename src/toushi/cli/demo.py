@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import toushi
-from toushi.console import say, show
+from toushi.console import show
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import writing_to
+from toushi.messages import say
 from toushi.paths import user_path
 
 FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")

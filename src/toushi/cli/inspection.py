@@ -11,9 +11,10 @@ from toushi.cli import printing
 from toushi.cli.commands import AsJson, Folder, Language, load
 from toushi.config.options import Settings
 from toushi.config.settings import SHARED
-from toushi.console import printable, say, show
+from toushi.console import printable, show
 from toushi.data.readers.text import decode_arguments
 from toushi.errors import InputError
+from toushi.messages import say
 from toushi.paths import user_path
 
 

@@ -12,8 +12,9 @@ from toushi.cli.predict import predict
 from toushi.cli.process import prepare_process
 from toushi.config.options import Option
 from toushi.config.settings import BUDGET, DEVICE, ENCODING
-from toushi.console import say, show
+from toushi.console import show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
+from toushi.messages import say
 from toushi.tasks import options_for
 
 AIDS = ("glossary", "memory")

@@ -9,10 +9,10 @@ from typing import Annotated, Any, cast
 
 from toushi.cli import printing
 from toushi.cli.commands import AsJson, Folder, load
-from toushi.console import say
 from toushi.data.readers.text import arriving_lines, decode_arguments, read_lines, suffix
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
+from toushi.messages import say
 from toushi.paths import user_path
 from toushi.tasks import settings_for
 

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rich.cells import cell_len, set_cell_size
 
-from toushi.console import counted, printable, shorten, show
+from toushi.console import printable, shorten, show
 from toushi.errors import InputError
+from toushi.messages import counted
 
 if TYPE_CHECKING:
     from toushi.inspection.charts import Chart

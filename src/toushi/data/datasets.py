@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from toushi.console import say
 from toushi.errors import InputError, unknown
+from toushi.messages import say
 
 HOST = "https://raw.githubusercontent.com"
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.readers.folders import files_by_class
 from toushi.data.readers.images import decode_all
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, read_rows
@@ -19,6 +19,7 @@ from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import Role, Table, role
 from toushi.data.sampling import Stream
 from toushi.errors import InputError
+from toushi.messages import counted, say
 
 PATH = role("path image file filename file_name filepath image_path img picture 路径 图片 文件名")
 TEXT = role("text caption description 文本 描述")

@@ -7,7 +7,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
-from toushi.console import counted, say
+from toushi.messages import counted, say
 
 Item = TypeVar("Item")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from torch import nn
 
-from toushi.console import say
 from toushi.doctor.script import Script
 from toushi.errors import InputError, unknown
+from toushi.messages import say
 
 # For an argument that the file has no value for. The first that its name fits is taken.
 SMALL_SIZES = {

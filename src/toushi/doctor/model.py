@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from toushi.console import counted, shorten
+from toushi.console import shorten
 from toushi.doctor import dependence
 from toushi.doctor.conventions import MASKS_EXAMPLE, Finder, Told
 from toushi.doctor.dependence import BATCH_SIZES, Change
@@ -19,6 +19,7 @@ from toushi.doctor.learning import MemorisationTest, activation_sizes, first_non
 from toushi.doctor.scale import divided_by_width
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.errors import InputError, unknown
+from toushi.messages import counted
 from toushi.training.hardware import forked_rng
 
 KINDS = ("causal", "encoder", "seq2seq")

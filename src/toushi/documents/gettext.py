@@ -6,9 +6,9 @@ from typing import Any
 
 import regex
 
-from toushi.console import say
 from toushi.data.readers.gettext import plural_sources, read_catalogue
 from toushi.documents.base import Document, Segment
+from toushi.messages import say
 
 _ONE_FORM = ("zh", "ja", "ko", "vi", "th", "id")
 _DIRECTIVE = regex.compile(

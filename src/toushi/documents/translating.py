@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.languages import base_language
 from toushi.data.sampling import chunks
 from toushi.documents import FORMATS, format_of, open_document
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.outputs import Prediction, notice_summaries
 from toushi.progress import progress
 from toushi.runs.outputs import check_output, output_file

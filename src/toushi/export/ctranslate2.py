@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from toushi.console import say
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.marian import TARGET_FILE
 from toushi.errors import InputError, needing_extra, unknown
+from toushi.messages import say
 from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, FeedForward, MultiHeadAttention
 from toushi.runs.writer import require_empty, whole_folder

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from toushi.console import say
 from toushi.errors import InputError, needing_extra
+from toushi.messages import say
 from toushi.nn.positions import RotaryPositions
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.base import Task

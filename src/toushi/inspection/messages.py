@@ -5,9 +5,13 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
+from toushi import messages
+
 
 def in_language(message: str, lang: str) -> str:
     """A message that `assets/messages.zh.toml` lacks stays as it is."""
+    if (translated := messages.in_language(message, lang)) != message:
+        return translated
     for pattern, chinese in _catalogue() if lang == "zh" else ():
         if found := pattern.fullmatch(message):
             return chinese.format(*found.groups())

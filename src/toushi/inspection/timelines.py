@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from toushi.console import printable, say, shorten
+from toushi.console import printable, shorten
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.inspection.charts import Chart
 from toushi.inspection.pages import TEMPLATES, Page, Words
+from toushi.messages import say
 from toushi.paths import PathLike, user_path
 from toushi.runs.outputs import check_output, output_file
 from toushi.tasks.explanation import Timeline

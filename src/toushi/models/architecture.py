@@ -6,8 +6,8 @@ from typing import Any
 
 from toushi.config.model import ModelOptions
 from toushi.config.options import Settings
-from toushi.console import counted
 from toushi.errors import InputError
+from toushi.messages import counted
 from toushi.nn import EncoderLayer, Stack, Variant
 
 MODERN: dict[str, Any] = {"norm": "pre", "positions": "rotary"}

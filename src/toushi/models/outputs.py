@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from toushi.console import counted
 from toushi.errors import InputError
+from toushi.messages import counted
 
 
 class Loss(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from toushi.console import say
+from toushi.messages import say
 from toushi.models.architecture import Architecture
 from toushi.pretrained.family import Family, Rule, activation
 from toushi.validation import Share, Size

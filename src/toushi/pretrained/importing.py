@@ -5,8 +5,8 @@ from typing import Any
 from torch import nn
 
 from toushi.config.recipe import Recipe
-from toushi.console import say
 from toushi.errors import InputError
+from toushi.messages import say
 from toushi.pretrained.bert import Bert
 from toushi.pretrained.family import Family
 from toushi.pretrained.gpt2 import Gpt2

@@ -7,8 +7,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from toushi.console import say, shorten
+from toushi.console import shorten
 from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
+from toushi.messages import say
 from toushi.models.architecture import Architecture
 from toushi.nn.positions import position_angles
 from toushi.pretrained.family import Family, Rule, activation

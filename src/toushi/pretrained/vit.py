@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from toushi.console import say
+from toushi.messages import say
 from toushi.models.image_embedding import ImageSpec
 from toushi.pretrained.encoder import ENCODER, ENCODER_RULES, LAYER, EncoderFamily
 from toushi.pretrained.family import Rule

@@ -15,11 +15,11 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
-from toushi.console import say
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, writing_to
+from toushi.messages import say
 from toushi.runs.format import (
     FORMAT_VERSION,
     Config,

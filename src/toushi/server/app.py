@@ -16,10 +16,10 @@ from typing import Annotated, Any, TypeVar
 from torch import nn
 
 from toushi.api import Run
-from toushi.console import muted, say
 from toushi.errors import InputError, needing_extra, writing_to
 from toushi.inspection.messages import in_language
 from toushi.inspection.pages import Words
+from toushi.messages import muted, say
 from toushi.models.outputs import Prediction
 
 with needing_extra("serve"):

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from torch import Tensor, nn
 
 from toushi.config.options import Settings
-from toushi.console import muted, say
 from toushi.data.batching import Batch
 from toushi.data.chat_template import ChatTemplate
 from toushi.data.readers.sides import Side
@@ -20,6 +19,7 @@ from toushi.data.tokenizers.bpe import Tokenizer
 from toushi.data.tokenizers.marian import MarianPieces
 from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
 from toushi.errors import InputError
+from toushi.messages import muted, say
 from toushi.models.image_embedding import ImageSpec
 from toushi.models.outputs import Loss, Outcome, Outcomes, Reply
 from toushi.tasks import BUILT_IN, find_task

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from toushi.config.options import Settings
-from toushi.console import muted, say
 from toushi.errors import InputError
+from toushi.messages import muted, say
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task

@@ -10,8 +10,8 @@ from typing import Any
 
 import safetensors.torch
 
-from toushi.console import say
 from toushi.errors import InputError, writing_to
+from toushi.messages import say
 from toushi.runs.folder import CHECKPOINTS, CONFIG, DAMAGE, METRICS, RunFolder, cause_of
 from toushi.runs.writer import whole_file
 from toushi.training.job import Job, TrainingState

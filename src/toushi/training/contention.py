@@ -4,7 +4,7 @@ import time
 
 import psutil
 
-from toushi.console import say
+from toushi.messages import say
 
 WINDOW_SECONDS = 10
 LEAST_SHARE = 0.7  # of its threads' time; alone, a run gets about 0.9

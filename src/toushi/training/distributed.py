@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed
 
-from toushi.console import muted
 from toushi.errors import InputError, TrainingError
+from toushi.messages import muted
 
 Result = TypeVar("Result")
 

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from toushi.config.options import Settings, flag
 from toushi.config.recipe import Recipe
-from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sequences import ScratchArray
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
 from toushi.paths import user_path
 from toushi.runs.folder import RunFolder

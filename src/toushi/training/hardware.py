@@ -10,9 +10,10 @@ import psutil
 import torch
 
 from toushi.config.options import Settings
-from toushi.console import say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch
 from toushi.errors import InputError
+from toushi.messages import say
 from toushi.training.distributed import World
 
 CPU = torch.device("cpu")

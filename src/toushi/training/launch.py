@@ -10,9 +10,9 @@ import torch
 
 from toushi.config.options import Settings
 from toushi.config.settings import BUDGET, check_combination
-from toushi.console import counted, say
 from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
+from toushi.messages import counted, say
 from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config

@@ -12,9 +12,10 @@ import torch
 from torch import Tensor
 
 from toushi.config.options import flag
-from toushi.console import hangups, say
+from toushi.console import hangups
 from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
 from toushi.errors import TrainingError, is_out_of_memory
+from toushi.messages import say
 from toushi.models.outputs import Loss
 from toushi.progress import progress_bar
 from toushi.tasks import options_for

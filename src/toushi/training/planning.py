@@ -10,9 +10,9 @@ from torch import nn
 
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
-from toushi.console import counted, say
 from toushi.data.batching import BatchOrder, Examples
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
 from toushi.nn.initialisation import init_pre_norm
 from toushi.runs.format import Config

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from toushi.console import counted, duration, say
+from toushi.messages import counted, duration, say
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks import settings_for

@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.errors import InputError
+from toushi.messages import counted, say
 
 _PART_NAME = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)[ _-]?(set|data|images)?", re.I)
 

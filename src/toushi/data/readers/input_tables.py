@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.readers.column_contents import column_cells, has_words, holds_keys, holds_notes
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
 from toushi.data.readers.header import Header, commonest
@@ -12,6 +12,7 @@ from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import LABEL, SOURCE, TEXT, looks_like_a_header, role
 from toushi.data.readers.text import suffix
 from toushi.errors import InputError, unknown
+from toushi.messages import counted, say
 
 _TEXT_NAMES = TEXT | role(
     "texts sentences reviews content comment comments message utterance tweet document feedback "

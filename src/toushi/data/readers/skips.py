@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from toushi.console import counted, say
 from toushi.errors import InputError
+from toushi.messages import counted, say
 
 
 class Skips:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.languages import base_language
 from toushi.data.readers.column_contents import (
     column_cells,
@@ -19,6 +19,7 @@ from toushi.data.readers.skips import Skips
 from toushi.data.readers.workbooks import is_workbook
 from toushi.data.sampling import Stream
 from toushi.errors import InputError, unknown
+from toushi.messages import counted, say
 
 Role = frozenset[str]  # the header names by which one needed column is known
 

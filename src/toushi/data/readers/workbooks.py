@@ -11,7 +11,7 @@ from zipfile import is_zipfile
 from olefile import OleFileIO, isOleFile
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from toushi.console import say, shorten
+from toushi.console import shorten
 from toushi.data.readers.archives import MAX_UNPACKED_BYTES, open_archive
 from toushi.data.readers.extents import (
     Extent,
@@ -21,6 +21,7 @@ from toushi.data.readers.extents import (
 )
 from toushi.data.readers.text import require_file
 from toushi.errors import InputError
+from toushi.messages import say
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 MAX_CELLS = 20_000_000  # from A1 to the last one that is filled

@@ -10,7 +10,8 @@ from typing import Self
 
 import sentencepiece
 
-from toushi.console import printable, say
+from toushi.console import printable
+from toushi.messages import say
 from toushi.validation import DamagedFile, require
 
 MODEL_FILE = "tokenizer.model"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples
 from toushi.data.chat_template import ChatTemplate, Message
 from toushi.data.readers.skips import Skips
@@ -15,6 +14,7 @@ from toushi.data.sequences import Sequences
 from toushi.data.tokenizers.bpe import END, Tokenizer
 from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.tasks.chat.conversations import Conversation
 
 Marked = tuple[list[int], list[bool]]  # ids, and for each whether it is part of an answer

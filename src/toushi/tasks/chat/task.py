@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from sacrebleu.metrics import CHRF
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.chat_template import PLAIN, ChatTemplate, Message
 from toushi.data.nearest import nearest_texts
@@ -19,6 +19,7 @@ from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.outputs import Outcome, Outcomes, Reply, device_of, notice_summaries
 from toushi.models.text_writer import next_token_loss
 from toushi.nn import LanguageModel

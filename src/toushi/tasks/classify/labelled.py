@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.readers.folders import files_by_class
 from toushi.data.readers.rows import Row
 from toushi.data.readers.skips import Skips
@@ -15,6 +15,7 @@ from toushi.data.readers.tables import LABEL, TEXT, Table, role
 from toushi.data.readers.text import MAX_ROW_BYTES, read_lines, suffix
 from toushi.data.sampling import Stream
 from toushi.errors import InputError
+from toushi.messages import counted, say
 
 _TEXT = TEXT | role("content comment message utterance tweet document query 评论 内容 正文 评价")
 _LABEL = LABEL | role("labels intent sentiment topic rating polarity 分类 情感 意图 类型")

@@ -10,11 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import chunks
 from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.classify import FLAGS, learning, linear, scores

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from toushi.console import counted, shorten
+from toushi.console import shorten
+from toushi.messages import counted
 from toushi.tasks.explanation import Timeline
 from toushi.tasks.forecast.scores import Forecast
 from toushi.tasks.forecast.windows import Part, Windows

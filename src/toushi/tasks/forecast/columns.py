@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toushi.console import say
 from toushi.errors import InputError, unknown
+from toushi.messages import say
 from toushi.tasks.forecast.numeric_dates import SHORT_DOTTED, may_have_lost_zeros
 from toushi.tasks.forecast.sheets import Sheet, to_numbers
 from toushi.tasks.forecast.time_columns import (

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toushi.console import counted, muted, say, shorten
+from toushi.console import shorten
 from toushi.errors import InputError
+from toushi.messages import counted, muted, say
 from toushi.tasks.forecast.columns import (
     column_named,
     key_columns,

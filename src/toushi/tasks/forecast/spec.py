@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Meta
 
 from toushi.config.options import Settings
-from toushi.console import counted, say
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.tasks.forecast.columns import column_named
 from toushi.tasks.forecast.model import Calibration, Shape
 from toushi.tasks.forecast.seasons import Cycles, find_cycles, find_period

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from toushi.console import counted, say
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.tasks.forecast.numeric_dates import Locate
 from toushi.tasks.forecast.times import DAY
 

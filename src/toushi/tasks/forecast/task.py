@@ -14,9 +14,10 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from toushi.console import counted, muted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
+from toushi.messages import counted, muted, say
 from toushi.models.outputs import Outcomes, device_of
 from toushi.paths import user_path
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from toushi.console import say
 from toushi.errors import InputError
+from toushi.messages import say
 from toushi.tasks.forecast.numeric_dates import (
     Locate,
     are_serial_dates,

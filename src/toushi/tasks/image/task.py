@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import PATH, ImageExamples, class_folders, table_entries
 from toushi.data.readers.tables import LABEL
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.outputs import device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
 from toushi.tasks.explanation import Explanation, steps_of

@@ -12,7 +12,7 @@ import torch
 from sacrebleu import corpus_chrf
 from torch import Tensor
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import ImageExample, ImageExamples, table_entries, text_roles
 from toushi.data.readers.tables import MAX_CELL_LENGTH
@@ -22,6 +22,7 @@ from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.outputs import device_of
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import Sequences
@@ -20,6 +20,7 @@ from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
+from toushi.messages import counted, say
 from toushi.models.outputs import Outcome, Outcomes, device_of
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for

@@ -6,7 +6,7 @@ from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.readers.header import Header, commonest, parse_columns
 from toushi.data.readers.rows import (
     ROWS_TO_JUDGE_BY,
@@ -19,6 +19,7 @@ from toushi.data.readers.rows import (
 )
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.errors import InputError, unknown
+from toushi.messages import counted, say
 
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _WORD_NAMES = {"word", "words", "token", "tokens", "form", "text", "词", "单词"}

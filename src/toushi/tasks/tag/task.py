@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
 from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss, require_head
 from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from toushi.console import say, shorten
+from toushi.console import shorten
 from toushi.data.readers.column_contents import HAN, KANA, LATIN, column_script, letter_script
 from toushi.data.readers.column_names import bare_name, column_language, written_language
 from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
+from toushi.messages import say
 from toushi.tasks.translate.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.familiarity import Familiarity
 from toushi.tasks.translate.pipeline.conventions import Conventions

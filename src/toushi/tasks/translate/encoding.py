@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from toushi.console import counted, say
 from toushi.data.batching import Batch, Examples
 from toushi.data.readers.skips import Skips
 from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences
+from toushi.messages import counted, say
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.translate.alignment import find_shift
 from toushi.tasks.translate.augmentation import Augmenter

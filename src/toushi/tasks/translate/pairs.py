@@ -5,13 +5,13 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from toushi.console import counted, say
 from toushi.data.readers.rows import TABLE_SUFFIXES, Row
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, is_usable
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.tasks.translate.bitexts.collection import Bitext, is_bitext, open_bitexts, report
 
 

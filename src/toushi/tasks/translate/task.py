@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from toushi.console import counted, say, shorten
+from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.nearest import nearest_texts
 from toushi.data.readers.sides import Side
@@ -20,6 +20,7 @@ from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, fitting_size
 from toushi.data.tokenizers.marian import MarianPieces
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.models.outputs import Outcomes, notice_summaries
 from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary
 from toushi.nn import Transformer

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from toushi.console import counted, say
 from toushi.data.readers.folders import visible_files
 from toushi.data.readers.header import parse_columns
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
@@ -12,6 +11,7 @@ from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import is_usable
 from toushi.data.readers.text import suffix
 from toushi.errors import InputError
+from toushi.messages import counted, say
 from toushi.tasks.translate.bitexts import gettext, tmx, xliff
 from toushi.tasks.translate.bitexts.unit import UNKNOWN, Unit, language_code
 

@@ -1,0 +1,16 @@
+"""All that toushi tells a person, besides its results.
+
+message.py    a message is a code and its values
+catalogue.py  the gettext catalogue, which has the Chinese for each code
+logger.py     progress and notices go through `logging`
+amounts.py    counts and durations, as parts of a message
+"""
+
+from toushi.messages.amounts import counted, duration
+from toushi.messages.logger import is_muted, muted, say, say_error, warn
+from toushi.messages.message import Message, code_of, edit_values, in_language
+
+__all__ = [
+    "Message", "code_of", "counted", "duration", "edit_values", "in_language", "is_muted",
+    "muted", "say", "say_error", "warn",
+]  # fmt: skip
