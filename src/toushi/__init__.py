@@ -16,26 +16,52 @@ if TYPE_CHECKING:
     from toushi.models.outputs import Loss, Prediction, Scores
     from toushi.tasks.base import Task
     from toushi.tasks.saved import Saved
+    from toushi.tasks.traits import Traits
     from toushi.training.schedules import WarmupScheduler
+
+__version__ = "0.2.0"
 
 __all__ = [
     "Architecture", "Examples", "InputError", "Loss", "Option", "Prediction", "Recipe", "Run",
-    "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "WarmupScheduler", "compare",
+    "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "Traits", "WarmupScheduler", "compare",
     "diagnose", "import_model", "intervene", "load", "nn", "record", "resume", "train",
 ]  # fmt: skip
 
-# Each name loads on first use, from the first of these that has it, so that help needs no torch.
-_HOMES = ("errors", "hooks", "tasks.base", "tasks.saved", "training.schedules", "api")
+# The module of each public name. It loads on first use, so that help needs no torch.
+_MODULES = {
+    "Architecture": "models.architecture",
+    "Examples": "data.batching",
+    "InputError": "errors",
+    "Loss": "models.outputs",
+    "Option": "config.options",
+    "Prediction": "models.outputs",
+    "Recipe": "config.recipe",
+    "Run": "api",
+    "Saved": "tasks.saved",
+    "Scores": "models.outputs",
+    "Task": "tasks.base",
+    "Tokenizer": "data.tokenizers.bpe",
+    "TrainingError": "errors",
+    "Traits": "tasks.traits",
+    "WarmupScheduler": "training.schedules",
+    "compare": "api",
+    "diagnose": "api",
+    "import_model": "api",
+    "intervene": "hooks",
+    "load": "api",
+    "record": "hooks",
+    "resume": "api",
+    "train": "api",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name == "nn":
         return import_module("toushi.nn")
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"toushi.{home}"), name):
-            return getattr(module, name)
-    raise AttributeError(f"module 'toushi' has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'toushi' has no attribute {name!r}")
+    return getattr(import_module(f"toushi.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

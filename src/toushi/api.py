@@ -38,24 +38,21 @@ from toushi.runs.format import Config
 from toushi.runs.outputs import check_output, files_read
 from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output, write_answered_table
 from toushi.tasks import find_task, known_options, options_for, settings_for
-from toushi.tasks.base import Task
-from toushi.tasks.explanation import Explanation
-from toushi.tasks.protocols import (
+from toushi.tasks.abilities import (
     Conversing,
-    HasSourceSide,
     Inspectable,
     Plottable,
     Streamable,
     Translating,
     WordEncoder,
-    outcomes,
     tasks_with,
-    warn_if_beaten,
 )
+from toushi.tasks.base import Task
+from toushi.tasks.explanation import Explanation
 from toushi.tasks.reading import encoding_keyword, read_data
 from toushi.tasks.registry import TaskClass
 from toushi.training import launch
-from toushi.training.baselines import score_baselines
+from toushi.training.baselines import score_baselines, warn_if_beaten
 from toushi.training.hardware import choose_device, forked_rng
 
 Paths = PathLike | Sequence[PathLike]
@@ -146,7 +143,7 @@ class Run:
                 "--input a file with one on each line, and no --columns."
             )
         usual = (self._config.settings.columns or "").replace("，", ",").partition(",")[0].strip()
-        source = self._task.source_side() if isinstance(self._task, HasSourceSide) else None
+        source = self._task.source_side()
         column = None if columns is None else str(columns)
         return InputTable(user_path(file), column, usual=usual, source=source, encoding=encoding)
 
@@ -280,7 +277,7 @@ class Run:
         """One prediction, with the `inputs` that `model` took and a name for each position."""
         if not isinstance(self._task, Inspectable):
             raise InputError(f"The task '{self.task}' cannot be inspected: it has no `explain`.")
-        if not (text := os.fspath(input)).strip() and self._task.reads_a_source:
+        if not (text := os.fspath(input)).strip() and self._task.traits.reads_a_source:
             raise InputError("The input is blank. Give one as for `toushi predict`.")
         chosen = settings_for(self.task_class, "predict", options)
         explanation = self._task.explain(self.model.eval(), text, chosen)
@@ -316,7 +313,9 @@ class Run:
         chosen = settings_for(self.task_class, "predict", options)
         done, noticed = 0, Counter[str]()
         for batch in batches:
-            predictions = self._answers(batch, chosen, keep_going and bool(self._task.upload))
+            predictions = self._answers(
+                batch, chosen, keep_going and bool(self._task.traits.upload)
+            )
             for number, prediction in enumerate(predictions, done + 1):
                 if prediction.refused:
                     say(f"Input {number}: {prediction.details['error']}")
@@ -335,11 +334,11 @@ class Run:
         if not (paths := [path for item in data for path in _paths(item)]):
             raise InputError("Name the file or files to evaluate on.")
         columns = chosen.columns or self._config.settings.columns
-        return read_data(self._task, paths, columns, chosen.encoding), chosen
+        return read_data(self._task, paths, columns, chosen.encoding, training=False), chosen
 
     @torch.inference_mode()
     def _outcomes(self, data: Sequence[Paths], options: dict[str, Any]) -> Outcomes:
-        return outcomes(self._task, self.model.eval(), *self._test_data(data, options))
+        return self._task.outcomes(self.model.eval(), *self._test_data(data, options))
 
     @torch.inference_mode()
     def _answers(self, batch: list[str], options: Settings, keep_going: bool) -> list[Prediction]:
@@ -448,9 +447,9 @@ def _require_task_class(task: Any) -> TaskClass:
 def _describe(task: Task[Any]) -> RunInfo:
     return RunInfo(
         task.unit,
-        task.upload,
-        bool(task.asks),
-        task.output_format,
+        task.traits.upload,
+        task.takes_a_question(),
+        task.traits.output_format,
         streams=isinstance(task, Streamable),
         translates=isinstance(task, Translating),
         languages=(*task.language_pair(),) if isinstance(task, Translating) else (),

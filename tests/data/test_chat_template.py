@@ -2,9 +2,9 @@ import pytest
 from transformers.utils.chat_template_utils import render_jinja_template
 
 import toushi
-from toushi.data.chat_template import PLAIN, ChatTemplate, Message
+from toushi.data.chat_template import PLAIN, ChatTemplate, Turn
 
-MESSAGES = [Message("user", "<b>猫</b> {{ 1 }}"), Message("assistant", "a"), Message("user", "b")]
+MESSAGES = [Turn("user", "<b>猫</b> {{ 1 }}"), Turn("assistant", "a"), Turn("user", "b")]
 ELABORATE = """{{ bos_token }}
 {% for message in messages %}
     {% if loop.index > 2 %}{% break %}{% endif %}

@@ -71,7 +71,10 @@ def test_it_learns_with_other_settings(trained, tmp_path, extra):
     for rate in (0.0, 0.001):
         toushi.train(run.task, case.train, out=tmp_path / str(rate), steps=4, lr=rate, **settings)
         losses[rate] = log_of(tmp_path / str(rate))[-1]["valid_loss"]
-    assert losses[0.001] < losses[0.0]
+    if run.task_class.traits.starts_fitted:  # it is good already, so four steps may not help
+        assert 0 < abs(losses[0.001] / losses[0.0] - 1) < 0.1
+    else:
+        assert losses[0.001] < losses[0.0]
 
 
 def test_an_empty_file_is_refused(trained, tmp_path):

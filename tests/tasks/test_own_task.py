@@ -123,3 +123,35 @@ def test_saved_values_come_back_as_they_were():
     before.names, before.mean = {1: "猫"}, np.float32(0.5)
     from_files(after, to_files(before).__getitem__)
     assert vars(after) == {"names": {1: "猫"}, "mean": 0.5}
+
+
+def example_task():
+    return runpy.run_path(str(ROOT / "examples/sentence_classifier.py"))["Classify"]
+
+
+def test_a_split_of_its_own_is_used_without_a_sample(data):
+    class FirstSeven(example_task()):
+        def split(self, rows):
+            return list(rows)[7:], list(rows)[:7]
+
+    toushi.train(FirstSeven, data, out="run", steps=1, pieces=400)
+    assert json.loads(Path("run/summary.json").read_text("utf-8"))["count"] == 7
+
+
+def test_half_an_ability_is_an_error(data):
+    class OnlyNotes(example_task()):
+        def baseline_notes(self, train):
+            return len(train)
+
+    class NoRows(example_task()):
+        def split(self, rows):
+            return rows, object()
+
+    for task, missing in ((OnlyNotes, "`baselines`"), (NoRows, "`sample`")):
+        with pytest.raises(toushi.InputError, match=missing):
+            toushi.train(task, data, out="run", steps=1, pieces=400)
+    assert not Path("run").exists()
+
+
+def test_every_public_name_loads():
+    assert [name for name in toushi.__all__ if not hasattr(toushi, name)] == []

@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 
+from toushi import __version__
 from toushi.cli import commands, inspection
 from toushi.cli.chat import chat
 from toushi.cli.demo import demo
@@ -79,7 +79,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     if name in ("-h", "--help"):
         show(overview())
     elif name == "--version":
-        show(f"toushi {version('toushi')}")
+        show(f"toushi {__version__}")
     elif name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
     else:

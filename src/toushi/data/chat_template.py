@@ -22,7 +22,7 @@ PLAIN = (
 )
 
 
-class Message(NamedTuple):
+class Turn(NamedTuple):
     role: str  # system, user or assistant
     content: str
 
@@ -33,7 +33,7 @@ class ChatTemplate:
     bos_token: str = ""
     eos_token: str = ""
 
-    def render(self, messages: Sequence[Message]) -> str:
+    def render(self, messages: Sequence[Turn]) -> str:
         """After anything but an answer, it ends with the opening of one."""
         try:
             return _compiled(self.source).render(

@@ -13,8 +13,8 @@ from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
 from toushi.runs.folder import CHECKPOINTS, RunFolder
 from toushi.runs.format import Config, Summary
+from toushi.tasks.abilities import Generative
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import Generative
 from toushi.training.hardware import forked_rng
 from toushi.training.planning import new_model
 
@@ -64,7 +64,7 @@ def _probe(
     steps, first, last = log[-1]["step"], log[0]["loss"], log[-1]["loss"]
     if steps < MIN_STEPS or first is None or last is None:
         return
-    if last > 0.7 * first and not (config.init or task.starts_fitted):
+    if last > 0.7 * first and not (config.init or task.traits.starts_fitted):
         untrained = mean_loss(new_model(task, config).eval(), batch)
         if loss > 0.95 * untrained:
             change = "higher" if config.recipe.lr < 1e-3 else "lower"
@@ -75,7 +75,7 @@ def _probe(
                 f"Train again without --lr, or with a {change} one. If that does not help, check "
                 "that the answers in the data belong to their inputs.",
             )
-    if task.reads_a_source:
+    if task.traits.reads_a_source:
         strangers = batch[0].roll(1, dims=0)
         differing = (strangers != batch[0]).flatten(1).any(1).sum()
         shuffled = mean_loss(model, (strangers, *batch[1:]))

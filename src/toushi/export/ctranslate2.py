@@ -14,8 +14,9 @@ from toushi.messages import say
 from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, FeedForward, MultiHeadAttention
 from toushi.runs.writer import require_empty, whole_folder
+from toushi.tasks.abilities import tasks_with
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import CTranslate2Exportable, tasks_with
+from toushi.tasks.interchange import CTranslate2Exportable
 
 with needing_extra("ctranslate2"):
     from ctranslate2 import specs

@@ -15,8 +15,9 @@ from toushi.errors import InputError, needing_extra, unknown
 from toushi.models.architecture import Architecture
 from toushi.nn import LanguageModel
 from toushi.runs.writer import require_empty, whole_folder
+from toushi.tasks.abilities import tasks_with
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import DecoderText, GgufExportable, tasks_with
+from toushi.tasks.interchange import DecoderText, GgufExportable
 
 with needing_extra("gguf"):
     from gguf import GGMLQuantizationType, GGUFWriter, LlamaFileType, TokenType, quantize

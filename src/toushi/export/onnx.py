@@ -12,8 +12,9 @@ from toushi.errors import InputError, needing_extra
 from toushi.messages import say
 from toushi.nn.positions import RotaryPositions
 from toushi.runs.writer import require_empty, whole_folder
+from toushi.tasks.abilities import tasks_with
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import Graph, OnnxExportable, tasks_with
+from toushi.tasks.interchange import Graph, OnnxExportable
 from toushi.training.hardware import forked_rng, manual_seed
 
 with needing_extra("onnx"):

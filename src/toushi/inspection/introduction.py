@@ -5,7 +5,7 @@ from typing import NamedTuple
 from toushi.inspection.scores import ScoreTable, score_table
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Summary
-from toushi.tasks.protocols import Example
+from toushi.tasks.exhibits import Example
 
 
 class Introduction(NamedTuple):

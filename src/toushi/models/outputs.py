@@ -14,6 +14,8 @@ from torch.nn import functional as F
 from toushi.errors import InputError
 from toushi.messages import counted
 
+Metrics = dict[str, float]
+
 
 class Loss(NamedTuple):
     """The loop adds up totals and counts, and divides once: batch sizes cannot bias the mean."""

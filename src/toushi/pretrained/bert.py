@@ -11,7 +11,7 @@ from toushi.models.architecture import Architecture
 from toushi.pretrained.encoder import ENCODER, ENCODER_RULES, LAYER, EncoderFamily
 from toushi.pretrained.family import Rule
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles, is_a
-from toushi.tasks.protocols import Pretrained, PretrainedClassifier, PretrainedEncoder
+from toushi.tasks.interchange import Pretrained, PretrainedClassifier, PretrainedEncoder
 from toushi.validation import Size
 
 WHOLE_TEXT = "ForSequenceClassification"

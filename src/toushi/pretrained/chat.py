@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from toushi.data.chat_template import ChatTemplate, Message
+from toushi.data.chat_template import ChatTemplate, Turn
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
-from toushi.tasks.protocols import PretrainedChat, PretrainedDecoder
+from toushi.tasks.interchange import PretrainedChat, PretrainedDecoder
 from toushi.validation import convert, require
 
 
@@ -22,7 +22,7 @@ def with_template(
     marks = files.json("special_tokens_map.json") | options
     bos, eos = (_text_of(marks.get(name)) for name in ("bos_token", "eos_token"))
     template, pieces = ChatTemplate(convert(source, str), bos, eos), decoder.tokenizer.pieces
-    template.render([Message("user", "Hello")])  # a fault shows now, and not at the first use
+    template.render([Turn("user", "Hello")])  # a fault shows now, and not at the first use
     ends = [*dict.fromkeys([pieces.index(eos), *ends] if eos in pieces else ends)]
     require(ends and max(ends) < len(pieces), "it names no token that ends an answer")
     return PretrainedChat(decoder, template, ends)

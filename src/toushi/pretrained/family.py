@@ -12,7 +12,7 @@ from torch import Tensor
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture
 from toushi.pretrained.hub import ModelFiles
-from toushi.tasks.protocols import Pretrained
+from toushi.tasks.interchange import Pretrained
 from toushi.validation import require
 
 ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "silu": "silu", "swish": "silu"}

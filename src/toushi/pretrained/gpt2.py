@@ -13,7 +13,7 @@ from toushi.errors import InputError
 from toushi.models.architecture import Architecture
 from toushi.pretrained.family import Family, Rule, activation
 from toushi.pretrained.hub import ModelFiles, is_a
-from toushi.tasks.protocols import Pretrained, PretrainedDecoder
+from toushi.tasks.interchange import Pretrained, PretrainedDecoder
 from toushi.validation import Share, Size
 
 _H, _DECODER = r"h\.(\d+)\.", r"decoder.layers.\1."

@@ -19,7 +19,7 @@ from toushi.runs.format import Config, Summary, load_weights
 from toushi.runs.weights import require_room
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import Importable, Pretrained
+from toushi.tasks.interchange import Importable, Pretrained
 from toushi.tasks.registry import class_name
 from toushi.validation import convert, require
 
@@ -76,7 +76,10 @@ def import_run(name: str, folder: RunFolder) -> Config:
         say(f"Try: toushi predict {folder.path} INPUT")
     else:
         say("It needs fine-tuning before it can predict:")
-        for heir in [task.name, *(x for x in BUILT_IN if task.name in find_task(x).starts_from)]:
+        for heir in [
+            task.name,
+            *(x for x in BUILT_IN if task.name in find_task(x).traits.starts_from),
+        ]:
             say(f"  toushi train {heir} DATA --init {folder.path} --out RUN")
     return config
 

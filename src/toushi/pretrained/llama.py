@@ -13,7 +13,7 @@ from toushi.models.architecture import Architecture
 from toushi.pretrained.chat import with_template
 from toushi.pretrained.family import Family, Rule, activation
 from toushi.pretrained.hub import ModelFiles, is_a
-from toushi.tasks.protocols import Pretrained, PretrainedDecoder
+from toushi.tasks.interchange import Pretrained, PretrainedDecoder
 from toushi.validation import Count, Positive, Size, convert
 
 _LAYER, _DECODER = r"layers\.(\d+)\.", r"decoder.layers.\1."

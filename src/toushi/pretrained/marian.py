@@ -14,7 +14,7 @@ from toushi.models.architecture import Architecture
 from toushi.nn.positions import position_angles
 from toushi.pretrained.family import Family, Rule, activation
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
-from toushi.tasks.protocols import Pretrained, PretrainedTranslator
+from toushi.tasks.interchange import Pretrained, PretrainedTranslator
 from toushi.validation import Count, Share, Size, convert, require
 
 _LAYER, _OURS = r"(encoder|decoder)\.layers\.(\d+)\.", r"\1.layers.\2."

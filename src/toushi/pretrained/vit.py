@@ -10,7 +10,7 @@ from toushi.models.image_embedding import ImageSpec
 from toushi.pretrained.encoder import ENCODER, ENCODER_RULES, LAYER, EncoderFamily
 from toushi.pretrained.family import Rule
 from toushi.pretrained.hub import ModelFiles
-from toushi.tasks.protocols import Pretrained, PretrainedVision
+from toushi.tasks.interchange import Pretrained, PretrainedVision
 from toushi.validation import Size, convert
 
 _BILINEAR = 2  # Pillow's number for it

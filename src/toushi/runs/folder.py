@@ -40,7 +40,7 @@ from toushi.runs.writer import (
 )
 from toushi.tasks import settings_for
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import Example
+from toushi.tasks.exhibits import Example
 from toushi.tasks.registry import TaskClass, class_name, find_recorded_task, is_built_in
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import FrameType
@@ -15,6 +14,7 @@ from typing import Annotated, Any, TypeVar
 
 from torch import nn
 
+from toushi import __version__
 from toushi.api import Run
 from toushi.errors import InputError, needing_extra, writing_to
 from toushi.inspection.messages import in_language
@@ -110,7 +110,7 @@ def build_app(
     if always:  # the files are read now, so that a fault in them stops the start
         run.predict([] if run.info.upload else ["0"], **always)
     task, worker = run.info, ThreadPoolExecutor(1)
-    app = FastAPI(title=f"toushi {run.task}", version=version("toushi"))
+    app = FastAPI(title=f"toushi {run.task}", version=__version__)
     app.add_middleware(Gate)
     restrict_access(app, hosts, allow_origin)
     closing = threading.Event()

@@ -6,19 +6,22 @@ from dataclasses import asdict, dataclass, replace
 
 import torch
 
+from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Examples
 from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import window_length
+from toushi.models.architecture import Architecture
 from toushi.models.outputs import device_of
 from toushi.nn import LanguageModel
-from toushi.tasks.base import Architecture, Data, Recipe, Task
+from toushi.tasks.base import Data, Task
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes
-from toushi.tasks.protocols import PretrainedDecoder
+from toushi.tasks.interchange import PretrainedDecoder
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
+from toushi.tasks.traits import Traits
 from toushi.validation import Count, Size
 
 LADDER = [
@@ -41,7 +44,7 @@ class Imported:
 
 class DecoderTask(Task[Data]):
     thread_safe = True
-    reads_a_source = False
+    traits = Traits(reads_a_source=False)
 
     tokenizer: Tokenizer | BytePieces
     context: Saved[Size]  # in tokens

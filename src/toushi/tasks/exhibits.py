@@ -5,6 +5,15 @@ from dataclasses import dataclass, field
 from toushi.tasks.explanation import Timeline
 
 
+@dataclass(frozen=True)
+class Example:
+    """An input for a newcomer to try."""
+
+    text: str = ""  # the input, or the question about the file
+    file_name: str = ""
+    content: bytes = b""
+
+
 @dataclass
 class Listing:
     """A table. Its title and its header are keys of the report's words, or else shown as given."""

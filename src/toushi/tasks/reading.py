@@ -1,4 +1,4 @@
-"""Hand --encoding to a task, whose methods need not know of it."""
+"""Call a task's `read` with those of the keywords that it declares."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -11,10 +11,23 @@ from toushi.tasks.base import Task
 
 
 def read_data(
-    task: Task[Any], paths: Sequence[Path], columns: str | None, encoding: str | None
+    task: Task[Any],
+    paths: Sequence[Path],
+    columns: str | None,
+    encoding: str | None,
+    *,
+    training: bool,
+    group: str | None = None,
 ) -> Any:
     """Read training, validation or test data with the task's own reader."""
-    return task.read(paths, columns, **encoding_keyword(task, task.read, encoding))
+    keywords = encoding_keyword(task, task.read, encoding)
+    if _takes(task.read, "training"):
+        keywords["training"] = training
+    if group is not None:
+        if not _takes(task.read, "group"):
+            raise _missing_keyword(task, task.read, "group")
+        keywords["group"] = group
+    return task.read(paths, columns, **keywords)
 
 
 def encoding_keyword(
@@ -23,12 +36,24 @@ def encoding_keyword(
     """Return the keyword to call `method` with, or nothing if the user named no encoding."""
     if encoding is None:
         return {}
-    parameters = inspect.signature(method).parameters.values()
-    if any(x.name == "encoding" or x.kind is x.VAR_KEYWORD for x in parameters):
+    if _takes(method, "encoding"):
         return {"encoding": encoding}
     if any(isinstance(own, Option) and own.name == "encoding" for own in task.flags):
         return {}  # the task declares this option itself, and finds it in its settings
-    raise InputError(
-        f"--encoding does not apply to the task '{task.name}', because its `{method.__name__}` "
-        "has no keyword `encoding`. Add that keyword, or save the files as UTF-8."
+    raise _missing_keyword(task, method, "encoding")
+
+
+def _takes(method: Callable[..., Any], keyword: str) -> bool:
+    parameters = inspect.signature(method).parameters.values()
+    return any(x.name == keyword or x.kind is x.VAR_KEYWORD for x in parameters)
+
+
+def _missing_keyword(task: Task[Any], method: Callable[..., Any], keyword: str) -> InputError:
+    return InputError(
+        "missing-keyword",
+        "--{keyword} does not apply to the task '{task}', because its `{method}` has no keyword "
+        "`{keyword}`. Add that keyword, or leave the flag out.",
+        keyword=keyword,
+        task=task.name,
+        method=method.__name__,
     )

@@ -11,18 +11,21 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from toushi.config.recipe import Recipe
 from toushi.data.batching import Examples
 from toushi.data.image_dataset import Entry, ImageExample, ImageExamples, augmented, decode
 from toushi.data.readers.images import read_image, typical_size
 from toushi.data.readers.tables import Role, Table
 from toushi.errors import InputError
+from toushi.models.architecture import Architecture
 from toushi.models.image_embedding import ImageSpec
 from toushi.paths import user_path
-from toushi.tasks.base import Architecture, Recipe, Task
+from toushi.tasks.base import Task
+from toushi.tasks.exhibits import Example
 from toushi.tasks.explanation import Overlay
-from toushi.tasks.protocols import Example
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, ScalingRule, size_to_fit
+from toushi.tasks.traits import Traits
 
 # A patch says less than a word, and shifting makes a picture new each time it is seen.
 SCALING = ScalingRule(weights_per_sqrt_token=450, max_epochs=150)
@@ -30,7 +33,7 @@ OVERLAY_SIDE = 384
 
 
 class VisionTask(Task[ImageExamples]):
-    upload = "image/*"
+    traits = Traits(upload="image/*")
     framing: Saved[ImageSpec]
     column_names: Saved[list[str] | None] = None  # of the first data read: the training data
 
@@ -39,11 +42,14 @@ class VisionTask(Task[ImageExamples]):
         self.column_names = None
 
     def table(
-        self, path: Path, roles: Sequence[Role], columns: str | None, encoding: str | None = None
+        self,
+        path: Path,
+        roles: Sequence[Role],
+        columns: str | None,
+        encoding: str | None,
+        group: str | None,
     ) -> Table:
-        table = Table(
-            path, roles, columns, self.column_names or (), self.group_column, encoding=encoding
-        )
+        table = Table(path, roles, columns, self.column_names or (), group, encoding=encoding)
         if self.column_names is None:
             self.column_names = table.names
         return table
@@ -60,9 +66,11 @@ class VisionTask(Task[ImageExamples]):
     def inference_batch_size(self) -> int:
         return max(2**19 // self.framing.size**2, 1)
 
-    def decoded(self, paths: Sequence[Path], entries: Sequence[Entry]) -> ImageExamples:
+    def decoded(
+        self, paths: Sequence[Path], entries: Sequence[Entry], group: str | None
+    ) -> ImageExamples:
         """The first data that the task reads decides how pictures are scaled."""
-        if self.group_column and not any(entry.group for entry in entries):
+        if group and not any(entry.group for entry in entries):
             raise InputError("--group names a column, so it needs a table with values in it.")
         name, self.column_names = ", ".join(map(str, paths)), self.column_names or []
         if hasattr(self, "framing"):

@@ -8,13 +8,13 @@ import torch
 
 from toushi.config.options import Settings
 from toushi.errors import InputError
-from toushi.messages import muted, say
+from toushi.messages import muted, say, warn
+from toushi.models.outputs import Metrics
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
-from toushi.tasks.base import Task
-from toushi.tasks.protocols import HasBaselines, Metrics
+from toushi.tasks.base import Task, overrides
 from toushi.training.fingerprints import find_changed_file
-from toushi.training.job import read_training_part
+from toushi.training.job import read_training_data
 
 
 def score_baselines(
@@ -27,7 +27,7 @@ def score_baselines(
     train: Any = None,  # the training data, if the caller has read it already
 ) -> dict[str, Metrics]:
     """Return each baseline's metrics on `data`, by its name."""
-    if not isinstance(task, HasBaselines):
+    if not overrides(task, "baselines"):
         return {}
     scores = folder.use_baseline_notes(lambda notes: task.baselines(notes, data, options))
     if scores is None:
@@ -35,7 +35,7 @@ def score_baselines(
         # A task gets its notes in one form, whether or not they come from a file.
         notes = None if train is None else json.loads(json.dumps(task.baseline_notes(train)))
         scores = task.baselines(notes, data, options)
-    if not (task.shows_starting_model and task.settings.init):
+    if not (task.traits.shows_starting_model and task.settings.init):
         return scores
     if (model := folder.initial_model()) is None:
         say(f"The starting model is not scored: {task.settings.init} has changed or gone.")
@@ -43,6 +43,21 @@ def score_baselines(
     with muted(), torch.inference_mode():
         start = task.evaluate(model.to(device), data, options).metrics
     return {"starting_model": start} | scores
+
+
+def warn_if_beaten(task: Task[Any], metrics: Metrics, baselines: dict[str, Metrics]) -> None:
+    metric, ours = next(iter(metrics.items()))
+    for name, scores in baselines.items():
+        theirs = scores[metric]
+        if theirs < ours if task.lower_is_better else theirs > ours:
+            warn(
+                "baseline-wins",
+                "The baseline {name} beats the model: {metric} {theirs:.4g} against {ours:.4g}.",
+                name=name,
+                metric=metric,
+                theirs=theirs,
+                ours=ours,
+            )
 
 
 def _read_training_data_again(config: Config, task: Task[Any]) -> Any:
@@ -54,7 +69,7 @@ def _read_training_data_again(config: Config, task: Task[Any]) -> Any:
     else:
         try:
             with muted():  # training has said what there is to say about these files
-                return read_training_part(task, [*map(Path, config.data)], bool(config.valid))
+                return read_training_data(task, [*map(Path, config.data)], bool(config.valid))[0]
         except InputError as error:
             cause = str(error)
     say(f"The baselines that need the training data are not scored: {cause}")

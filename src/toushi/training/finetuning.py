@@ -19,8 +19,8 @@ from toushi.paths import user_path
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, weights_of
 from toushi.tasks import options_for
+from toushi.tasks.abilities import Freezable
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import FineTunable, Freezable
 from toushi.tasks.sizing import Budget
 from toushi.training import lora
 from toushi.training.job import Job
@@ -40,7 +40,7 @@ class InitialRun:
         self.task, self.folder = task, RunFolder(user_path(task.settings.init or ""))
         self.config, _, model = self.folder.open()
         self.weights = weights_of(model)
-        if self.config.task not in (task.name, *task.starts_from):
+        if self.config.task not in (task.name, *task.traits.starts_from):
             raise InputError(
                 f"--init {self.folder.path} is a '{self.config.task}' run, so it cannot start "
                 f"'{task.name}'. Choose a run of the same task."
@@ -51,10 +51,10 @@ class InitialRun:
         for name, value in task.settings.stated.items():
             if name not in _FREE and theirs.get(name, value) != value:
                 raise InputError(f"--init keeps the model as it is. Leave out {flag(name)}.")
-        (task.inherit if isinstance(task, FineTunable) else task.restore)(self.folder.read)
+        task.inherit(self.folder.read)
 
     def fit(self, train: Any, budget: Budget) -> None:
-        self.new_head = isinstance(self.task, FineTunable) and self.task.refit(train)
+        self.new_head = self.task.refit(train)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         """A rate small enough to keep what the weights know, with the optimizer that made them."""

@@ -12,7 +12,6 @@ from toushi.errors import InputError
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
-from toushi.tasks.protocols import Continuable, sample, split
 from toushi.tasks.reading import read_data
 from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
@@ -42,29 +41,33 @@ class Encoded(NamedTuple):
     valid: Examples
 
 
-def read_splits(task: Task[Any], data: Sequence[Path], valid: Sequence[Path]) -> Splits:
+def read_training_data(
+    task: Task[Any], data: Sequence[Path], has_valid_files: bool
+) -> tuple[Any, Any]:
+    """Return the training part, and the part that is held out if there are no --valid files."""
+    settings = task.settings
     if not data:
-        raise InputError("Name the file or files to train on.")
-    if valid and task.settings.group:
-        raise InputError("--group says how to hold data out, so it does not go with --valid.")
-    columns, task.group_column = task.settings.columns, task.settings.group
-    train = read_data(task, data, columns, task.settings.encoding)
-    task.group_column = None
+        raise InputError("no-training-files", "Name the file or files to train on.")
+    if has_valid_files and settings.group:
+        raise InputError(
+            "group-with-valid", "--group says how to hold data out, so it does not go with --valid."
+        )
+    train = read_data(
+        task, data, settings.columns, settings.encoding, training=True, group=settings.group
+    )
+    return (train, None) if has_valid_files else task.split(train)
+
+
+def add_validation_data(
+    task: Task[Any], train: Any, held_out: Any, valid: Sequence[Path]
+) -> Splits:
+    """Read the --valid files, if there are any. The task must be fitted first."""
     if valid:
-        held_out = read_data(task, valid, columns, task.settings.encoding)
-    else:
-        train, held_out = split(task, train)
-    if valid and isinstance(task, Continuable):
-        held_out = task.continued(train, held_out)
+        settings = task.settings
+        given = read_data(task, valid, settings.columns, settings.encoding, training=False)
+        held_out = task.continued(train, given)
     may_overlap = bool(valid) or train is held_out
-    return Splits(train, sample(task, held_out, MAX_VALIDATION_EXAMPLES), may_overlap)
-
-
-def read_training_part(task: Task[Any], data: Sequence[Path], has_valid_files: bool) -> Any:
-    """Return the same training data as `read_splits` does, without reading validation files."""
-    if has_valid_files:
-        return read_data(task, data, task.settings.columns, task.settings.encoding)
-    return read_splits(task, data, []).train
+    return Splits(train, task.sample(held_out, MAX_VALIDATION_EXAMPLES), may_overlap)
 
 
 def encode(task: Task[Any], splits: Splits) -> Encoded:

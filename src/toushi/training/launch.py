@@ -16,6 +16,7 @@ from toushi.messages import counted, say
 from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
+from toushi.tasks.abilities import require_whole_abilities
 from toushi.tasks.base import Task
 from toushi.tasks.registry import class_name
 from toushi.training import checkpoints, planning
@@ -24,7 +25,15 @@ from toushi.training.evidence import evidence_files
 from toushi.training.finetuning import InitialRun, frozen_features, unmerged, with_lora
 from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.hardware import Hardware, forked_rng, using_threads
-from toushi.training.job import Encoded, Job, Splits, TrainingState, encode, read_splits
+from toushi.training.job import (
+    Encoded,
+    Job,
+    Splits,
+    TrainingState,
+    add_validation_data,
+    encode,
+    read_training_data,
+)
 from toushi.training.loop import Loop
 from toushi.training.reporter import Publisher, Reporter
 from toushi.training.trainer import Trainer
@@ -45,13 +54,15 @@ def start(
         base = [user_path(settings.init) / WEIGHTS] if settings.lora else []
         world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid, *base]))
         size, initial = world.world_size, InitialRun(task) if settings.init else None
-        splits = read_splits(task, data, valid)
+        train, held_out = read_training_data(task, data, bool(valid))
         budget = world.broadcast(lambda: planning.budget_for(settings, hardware, size))
-        (initial or task).fit(splits.train, budget)
+        (initial or task).fit(train, budget)
+        splits = add_validation_data(task, train, held_out, valid)
         examples = encode(task, splits)
         architecture, recipe = (initial or task).plan(examples.train, budget)
         hardware = hardware.for_width(architecture.d_model, settings)
         recipe = planning.complete(recipe, architecture, settings, examples.train, size)
+        require_whole_abilities(task, recipe)
         if not settings.freeze:
             planning.require_memory(architecture, recipe, examples.train, hardware, settings)
         names, held = ([str(path.resolve()) for path in paths] for paths in (data, valid))
@@ -115,7 +126,8 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
                 f"{changed} has changed or gone since the run began. Put the original back to "
                 "resume, or train a new run on the new data."
             )
-        splits = read_splits(task, [*map(Path, config.data)], [*map(Path, config.valid)])
+        train, held_out = read_training_data(task, [*map(Path, config.data)], bool(config.valid))
+        splits = add_validation_data(task, train, held_out, [*map(Path, config.valid)])
         examples = encode(task, splits)
 
         def renew() -> None:  # it all follows from the data, so damage to it costs nothing

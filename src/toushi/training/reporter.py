@@ -12,15 +12,8 @@ from toushi.messages import counted, duration, say
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks import settings_for
-from toushi.tasks.protocols import (
-    Calibratable,
-    HasExhibits,
-    HasValidationScore,
-    Previewable,
-    sample,
-    warn_if_beaten,
-)
-from toushi.training.baselines import score_baselines
+from toushi.tasks.base import overrides
+from toushi.training.baselines import score_baselines, warn_if_beaten
 from toushi.training.job import Job, Limits, Splits
 from toushi.training.planning import seconds_allowed
 
@@ -35,7 +28,7 @@ class Reporter:
     def __init__(self, job: Job, splits: Splits, publish: Publisher) -> None:
         self.job, self.task, self.publish = job, job.task, publish
         self.train, self.valid = splits.train, splits.valid
-        self.scored = sample(job.task, self.valid, job.task.scored_in_training)
+        self.scored = job.task.sample(self.valid, job.task.traits.scored_in_training)
         self.options = settings_for(type(job.task), "evaluate", {})
 
     def begin(self) -> float:
@@ -72,8 +65,6 @@ class Reporter:
 
     @torch.no_grad()
     def score(self, model: nn.Module) -> float | None:
-        if not isinstance(self.task, HasValidationScore):
-            return None
         return self.task.validation_score(model, self.valid)
 
     def validated(self, model: nn.Module, step: int) -> None:
@@ -86,13 +77,12 @@ class Reporter:
         job = self.job
         best = job.folder.open()[2].to(job.hardware.device)
         with torch.inference_mode():
-            if isinstance(self.task, Calibratable):
+            if overrides(self.task, "calibrate"):
                 self.task.calibrate(best, self.valid)
                 for name, content in self.task.files().items():
                     job.folder.write(name, content)
             scores = self.task.evaluate(best, self.scored, self.options)
-            if isinstance(self.task, HasExhibits):
-                self.summary.exhibits = self.task.exhibits(best, self.train, self.valid)
+            self.summary.exhibits = self.task.exhibits(best, self.train, self.valid)
         self._preview(best, best_step)
         del best  # the doctor loads its own
         self.summary.metrics, self.summary.count = scores.metrics, scores.count
@@ -106,7 +96,7 @@ class Reporter:
 
     @torch.no_grad()
     def _preview(self, model: nn.Module, step: int) -> list[str]:
-        lines = self.task.preview(model, self.valid) if isinstance(self.task, Previewable) else []
+        lines = self.task.preview(model, self.valid)
         earlier = [entry for entry in self.summary.samples if entry[0] < step]
         self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
         return lines

@@ -18,7 +18,7 @@ from toushi.kernels.dropout import own_dropout_seed
 from toushi.kernels.threads import ALONE, workers
 from toushi.models.outputs import Loss, label_loss
 from toushi.runs.format import load_weights, weights_of
-from toushi.tasks.protocols import HasConsistencyLoss
+from toushi.tasks.abilities import HasConsistencyLoss
 from toushi.training.job import Job
 from toushi.training.optimizers import Muon, build_optimizers, layers_of
 

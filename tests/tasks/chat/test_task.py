@@ -8,11 +8,11 @@ from samples import conversations, write_conversations
 from torch.nn import functional as F
 
 import toushi
-from toushi.data.chat_template import ChatTemplate, Message
+from toushi.data.chat_template import ChatTemplate, Turn
 from toushi.tasks.chat.encoding import ChatEncoder
 
-TWO_TURNS = [Message("system", "Be brief."), Message("user", "sky?"), Message("assistant", "Blue.")]
-TWO_TURNS += [Message("user", "snow?"), Message("assistant", "White.")]
+TWO_TURNS = [Turn("system", "Be brief."), Turn("user", "sky?"), Turn("assistant", "Blue.")]
+TWO_TURNS += [Turn("user", "snow?"), Turn("assistant", "White.")]
 
 
 @pytest.fixture

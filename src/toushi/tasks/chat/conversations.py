@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from toushi.console import say, shorten
-from toushi.data.chat_template import Message
+from toushi.console import shorten
+from toushi.data.chat_template import Turn
 from toushi.data.readers.header import ROWS_ABOVE_A_HEADER
 from toushi.data.readers.rows import read_rows
 from toushi.data.readers.skips import Skips
@@ -15,6 +15,7 @@ from toushi.data.readers.tables import Table, role
 from toushi.data.readers.text import read_lines, read_row_lines, suffix
 from toushi.data.sampling import Stream
 from toushi.errors import InputError
+from toushi.messages import say
 
 _PROMPTS = ("instruction", "prompt", "question", "query", "user", "指令", "问题", "提问")
 _INPUTS = ("input", "context", "输入")  # goes below the prompt
@@ -30,7 +31,7 @@ Fields = dict[str, Any]  # of a JSON object, by their names in lower case
 
 class Conversation(NamedTuple):
     line: int  # in a JSON list, its number
-    messages: list[Message]  # the last is an answer
+    messages: list[Turn]  # the last is an answer
     context_only: tuple[int, ...] = ()  # the places of the answers that have weight 0
 
     @property
@@ -70,14 +71,14 @@ def read_conversations(
     return Stream(", ".join(map(str, paths)), found, len(found), "conversation", _opening)
 
 
-def as_messages(given: object) -> list[Message]:
+def as_messages(given: object) -> list[Turn]:
     """From objects with a `role` and a `content`, or a `from` and a `value`."""
     messages = []
     for fields in _as_turns(given):
         speaker = str(fields.get("role", fields.get("from"))).strip().casefold()
         if speaker not in _ROLES:
             raise Unusable(f"with the role '{shorten(speaker, 20)}'")
-        messages.append(Message(_ROLES[speaker], _text(fields.get("content", fields.get("value")))))
+        messages.append(Turn(_ROLES[speaker], _text(fields.get("content", fields.get("value")))))
     return messages
 
 

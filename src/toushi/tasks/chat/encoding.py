@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from toushi.data.batching import Batch, Examples
-from toushi.data.chat_template import ChatTemplate, Message
+from toushi.data.chat_template import ChatTemplate, Turn
 from toushi.data.readers.skips import Skips
 from toushi.data.sampling import Stream
 from toushi.data.sequences import Sequences
@@ -26,16 +26,14 @@ class ChatEncoder:
     template: ChatTemplate
     ends: Sequence[int]  # each of these ends an answer
 
-    def ids(self, messages: Sequence[Message]) -> list[int]:
+    def ids(self, messages: Sequence[Turn]) -> list[int]:
         text = self.template.render(messages)
         if isinstance(self.tokenizer, BytePieces):
             return self.tokenizer.encode([text])[0]
         parts = self.tokenizer.encode(text.split(self.tokenizer.pieces[END]))
         return [piece for ids in parts for piece in (*ids, END)][:-1]
 
-    def marked(
-        self, messages: Sequence[Message], context_only: Container[int] = ()
-    ) -> list[Marked]:
+    def marked(self, messages: Sequence[Turn], context_only: Container[int] = ()) -> list[Marked]:
         """Each answer follows the very ids that it would be asked with.
 
         Where those begin with the last answer's, as with most templates, one sequence serves both.
@@ -82,7 +80,7 @@ class ChatEncoder:
 
         return Examples(ids.lengths, batch)
 
-    def _answer(self, prompt: list[int], messages: Sequence[Message]) -> list[int]:
+    def _answer(self, prompt: list[int], messages: Sequence[Turn]) -> list[int]:
         whole = self.ids(messages)
         follows = whole[: len(prompt)] == prompt
         answer = whole[len(prompt) :] if follows else self.tokenizer.encode([messages[-1][1]])[0]

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from sacrebleu.metrics import CHRF
 
+from toushi.config.options import Settings
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.chat_template import PLAIN, ChatTemplate, Message
+from toushi.data.chat_template import PLAIN, ChatTemplate, Turn
 from toushi.data.nearest import nearest_texts
 from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import END, Tokenizer, fitting_size
@@ -20,19 +21,30 @@ from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.models.outputs import Outcome, Outcomes, Reply, device_of, notice_summaries
+from toushi.models.outputs import (
+    Loss,
+    Metrics,
+    Outcome,
+    Outcomes,
+    Prediction,
+    Reply,
+    Scores,
+    device_of,
+    notice_summaries,
+)
 from toushi.models.text_writer import next_token_loss
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
-from toushi.tasks.base import Loss, Prediction, Scores, Settings
 from toushi.tasks.chat import FLAGS
 from toushi.tasks.chat.conversations import Conversation, Unusable, as_messages, read_conversations
 from toushi.tasks.chat.encoding import ChatEncoder
 from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
+from toushi.tasks.exhibits import Example
 from toushi.tasks.explanation import Explanation, as_sentences
-from toushi.tasks.protocols import DecoderText, Example, Metrics, PretrainedChat
+from toushi.tasks.interchange import DecoderText, PretrainedChat
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
+from toushi.tasks.traits import Traits
 from toushi.validation import Count, convert, require
 
 Conversations = Stream[Conversation]
@@ -49,15 +61,21 @@ class Chat(DecoderTask[Conversations]):
     name = "chat"
     unit = "conversation"
     flags = FLAGS
-    starts_from = ("lm",)
-    shows_starting_model = True
-    scored_in_training = 32
+    traits = Traits(
+        reads_a_source=False, starts_from=("lm",), shows_starting_model=True, scored_in_training=32
+    )
 
     template: Saved[ChatTemplate] = ChatTemplate("")  # an `lm` has neither
     ends: Saved[Sequence[Count]] = ()
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> Conversations:
         return read_conversations(paths, columns, encoding)
 
@@ -91,7 +109,7 @@ class Chat(DecoderTask[Conversations]):
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         asked = [text for text in inputs if text.strip()]
-        prompts = [self._prompt([Message("user", text)], options) for text in asked]
+        prompts = [self._prompt([Turn("user", text)], options) for text in asked]
         found = dict(zip(asked, self._predictions(model, prompts, options), strict=True))
         return [found.get(text, Prediction("", "")) for text in inputs]
 
@@ -175,11 +193,9 @@ class Chat(DecoderTask[Conversations]):
             raise InputError("This model has no end-of-text token, so its answers could not end.")
         self.template, self.ends = ChatTemplate(PLAIN, "", self.tokenizer.pieces[end]), [end]
 
-    def _prompt(
-        self, messages: list[Message], options: Settings, forget: bool = False
-    ) -> list[int]:
+    def _prompt(self, messages: list[Turn], options: Settings, forget: bool = False) -> list[int]:
         if options.system and messages[0].role != "system":
-            messages = [Message("system", options.system), *messages]
+            messages = [Turn("system", options.system), *messages]
         ids, first, count = self._encoder.ids(messages), messages[0].role == "system", len(messages)
         while forget and len(ids) > 0.75 * self.context and len(messages) > first + 2:
             messages = messages[:first] + messages[first + 2 :]

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.data.batching import Examples
-from toushi.tasks.base import Architecture, Recipe, Settings
+from toushi.models.architecture import Architecture
 from toushi.tasks.classify.grams import PADDING, UNKNOWN
 from toushi.tasks.sizing import ENCODERS, Budget, ScalingRule, size_to_fit
 

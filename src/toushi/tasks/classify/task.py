@@ -10,32 +10,38 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import chunks
 from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss
-from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import (
+    Loss,
+    Metrics,
+    Outcome,
+    Outcomes,
+    Prediction,
+    Scores,
+    device_of,
+    label_loss,
+)
+from toushi.tasks.base import Task
 from toushi.tasks.classify import FLAGS, learning, linear, scores
 from toushi.tasks.classify.grams import GRAMS_PER_WORD, PADDING, Grams
 from toushi.tasks.classify.labelled import Texts, read_texts
 from toushi.tasks.classify.model import GramClassifier, PieceClassifier
 from toushi.tasks.classify.reading import Reading, Tokenizer, padded, read, without_each_word
 from toushi.tasks.classify.report import report_tables
-from toushi.tasks.exhibits import Exhibits
+from toushi.tasks.exhibits import Example, Exhibits
 from toushi.tasks.explanation import MAX_POSITIONS, Explanation, as_sentences, capped, steps_of
-from toushi.tasks.protocols import (
-    Example,
-    Graph,
-    Metrics,
-    Pretrained,
-    PretrainedClassifier,
-    example_program,
-)
+from toushi.tasks.interchange import Graph, Pretrained, PretrainedClassifier, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
+from toushi.tasks.traits import Traits
 from toushi.validation import Positive, Size, convert, require
 
 Model = GramClassifier | PieceClassifier
@@ -53,8 +59,7 @@ class Classification(Task[Texts]):
     unit = "text"
     flags = FLAGS
     thread_safe = True
-    starts_from = ("tag",)
-    scored_in_training = 2000
+    traits = Traits(starts_from=("tag",), scored_in_training=2000)
 
     tokenizer: Tokenizer
     max_length: Saved[Size]
@@ -66,10 +71,16 @@ class Classification(Task[Texts]):
     expected_labels: Sequence[str] = ()  # their spelling holds for the files that are read later
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> Texts:
         known = self.expected_labels or self.labels
-        texts = read_texts(paths, columns, self.group_column, known, encoding)
+        texts = read_texts(paths, columns, group, known, encoding)
         found = Counter(row.label for row in texts)
         if not self.expected_labels:
             self.expected_labels = [*found]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from toushi.tasks.forecast.model import Forecaster, variation
 from toushi.tasks.forecast.spec import ForecastSpec
-from toushi.tasks.protocols import Graph, example_program
+from toushi.tasks.interchange import Graph, example_program
 
 
 class UnscaledForecaster(nn.Module):

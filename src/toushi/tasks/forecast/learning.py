@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch, Examples
-from toushi.models.outputs import device_of
-from toushi.tasks.base import Architecture, Loss, Recipe, Settings
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import Loss, device_of
 from toushi.tasks.forecast.model import Calibration, Forecaster
 from toushi.tasks.forecast.windows import Windows
 from toushi.tasks.sizing import Budget

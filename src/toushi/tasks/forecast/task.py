@@ -14,14 +14,17 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.errors import InputError
 from toushi.messages import counted, muted, say
-from toushi.models.outputs import Outcomes, device_of
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, device_of
 from toushi.paths import user_path
-from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
-from toushi.tasks.exhibits import Exhibits
+from toushi.tasks.base import Task
+from toushi.tasks.exhibits import Example, Exhibits
 from toushi.tasks.explanation import Explanation, Timeline, capped
 from toushi.tasks.forecast import FLAGS, learning
 from toushi.tasks.forecast.answers import (
@@ -40,9 +43,10 @@ from toushi.tasks.forecast.scores import Forecast, error_outcomes, errors, worst
 from toushi.tasks.forecast.series import Series
 from toushi.tasks.forecast.spec import ForecastSpec, choose_sizes, held_out, least_history
 from toushi.tasks.forecast.windows import Part, Windows
-from toushi.tasks.protocols import Example, Graph, Metrics
+from toushi.tasks.interchange import Graph
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.sizing import Budget
+from toushi.tasks.traits import Traits
 from toushi.validation import convert, parse, require
 
 Model = Forecaster
@@ -59,11 +63,13 @@ class Forecasting(Task[Series]):
     flags = FLAGS
     thread_safe = True
     lower_is_better = True
-    starts_fitted = True
-    keeps_baseline_notes = True  # the weights of a regression
-    scored_in_training = 2000
-    upload = ".csv"
-    output_format = "CSV"
+    traits = Traits(
+        starts_fitted=True,
+        keeps_baseline_notes=True,  # the weights of a regression
+        scored_in_training=2000,
+        upload=".csv",
+        output_format="CSV",
+    )
 
     spec: ForecastSpec
     sizes: tuple[int, int, int]  # context, horizon, period
@@ -77,7 +83,13 @@ class Forecasting(Task[Series]):
         self.layout = Layout(None, *times, settings.decimal, series)
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> Series:
         if len(paths) > (2 if self.frequency else 1):
             raise InputError(

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import PATH, ImageExamples, class_folders, table_entries
@@ -16,14 +18,23 @@ from toushi.data.readers.tables import LABEL
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.models.outputs import device_of, label_loss, require_head
-from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import (
+    Loss,
+    Metrics,
+    Prediction,
+    Scores,
+    device_of,
+    label_loss,
+    require_head,
+)
 from toushi.tasks.explanation import Explanation, steps_of
 from toushi.tasks.image import FLAGS
 from toushi.tasks.image.model import VisionTransformer as Model
-from toushi.tasks.protocols import Graph, Metrics, Pretrained, PretrainedVision, example_program
+from toushi.tasks.interchange import Graph, Pretrained, PretrainedVision, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
+from toushi.tasks.traits import Traits
 from toushi.tasks.vision_base import VisionTask, batch_of, stacked
 from toushi.validation import convert, require
 
@@ -47,21 +58,30 @@ class ImageClassification(VisionTask):
     unit = "image"
     flags = FLAGS
     thread_safe = True
-    keeps_baseline_notes = True  # the mean thumbnail of each class
+    traits = Traits(
+        upload="image/*",
+        keeps_baseline_notes=True,  # the mean thumbnail of each class
+    )
 
     classes: Saved[list[str]]
     flips: Saved[bool]
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> ImageExamples:
         entries = []
         for path in paths:
             if path.is_dir():
                 entries += class_folders(path)
             else:
-                entries += table_entries(self.table(path, [PATH, LABEL], columns, encoding))
-        return self.decoded(paths, entries)
+                entries += table_entries(self.table(path, [PATH, LABEL], columns, encoding, group))
+        return self.decoded(paths, entries, group)
 
     def fit(self, train: ImageExamples, budget: Budget) -> None:
         self.classes = sorted({picture.text for picture in train})

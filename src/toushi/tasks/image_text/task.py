@@ -12,6 +12,8 @@ import torch
 from sacrebleu import corpus_chrf
 from torch import Tensor
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.image_dataset import ImageExample, ImageExamples, table_entries, text_roles
@@ -23,13 +25,12 @@ from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.models.outputs import device_of
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import Loss, Metrics, Prediction, Scores, device_of
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
-from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings
 from toushi.tasks.explanation import Explanation, as_sentences, steps_of
 from toushi.tasks.image_text import FLAGS
 from toushi.tasks.image_text.model import VisionLanguageModel as Model
-from toushi.tasks.protocols import Metrics
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.vision_base import VisionTask, batch_of, stacked
@@ -67,18 +68,27 @@ class ImageText(VisionTask):
     longest_answer: Saved[Count]
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> ImageExamples:
         entries = []
         for path in paths:
-            roles = text_roles(path, columns, bool(self.group_column), encoding)
-            table = self.table(path, roles, columns, encoding)
+            roles = text_roles(path, columns, bool(group), encoding)
+            table = self.table(path, roles, columns, encoding, group)
             if self.asks not in (None, len(roles) == 3):
                 expected = "path, question, answer" if self.asks else "path, text"
                 raise InputError(f"{path} must have the run's columns: {expected}. See --columns.")
             self.asks = len(roles) == 3
             entries += table_entries(table)
-        return self.decoded(paths, entries)
+        return self.decoded(paths, entries, group)
+
+    def takes_a_question(self) -> bool:
+        return bool(self.asks)
 
     def fit(self, train: ImageExamples, budget: Budget) -> None:
         texts = [text for p in train.sample(100_000) for text in (p.question, p.text) if text]

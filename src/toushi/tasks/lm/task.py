@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from toushi.config.options import Settings
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import chunks, sample
@@ -21,23 +22,17 @@ from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
 from toushi.messages import counted, say
-from toushi.models.outputs import Outcome, Outcomes, device_of
+from toushi.models.outputs import Loss, Metrics, Outcome, Outcomes, Prediction, Scores, device_of
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
-from toushi.tasks.base import Loss, Prediction, Scores, Settings
 from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
+from toushi.tasks.exhibits import Example
 from toushi.tasks.explanation import Explanation
+from toushi.tasks.interchange import DecoderText, PretrainedDecoder, Vocabularies, example_program
 from toushi.tasks.lm import FLAGS
 from toushi.tasks.lm.corpus import Corpus
-from toushi.tasks.protocols import (
-    DecoderText,
-    Example,
-    Metrics,
-    PretrainedDecoder,
-    Vocabularies,
-    example_program,
-)
 from toushi.tasks.sizing import Budget
+from toushi.tasks.traits import Traits
 from toushi.validation import Count, convert, require
 
 Model = LanguageModel
@@ -53,11 +48,20 @@ class LanguageModelling(DecoderTask[Corpus]):
     unit = "character"
     flags = FLAGS
     lower_is_better = True
-    starts_from = ("chat",)
-    keeps_baseline_notes = True  # a count for each piece
+    traits = Traits(
+        reads_a_source=False,
+        starts_from=("chat",),
+        keeps_baseline_notes=True,  # a count for each piece
+    )
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> Corpus:
         if not (corpus := Corpus.open(paths, encoding)):
             raise InputError(

@@ -11,23 +11,30 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples, group_by_length
 from toushi.data.sampling import Stream
 from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.models.outputs import Outcome, Outcomes, device_of, label_loss, require_head
-from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes
-from toushi.tasks.protocols import (
-    Example,
-    Graph,
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import (
+    Loss,
     Metrics,
-    Pretrained,
-    PretrainedEncoder,
-    example_program,
+    Outcome,
+    Outcomes,
+    Prediction,
+    Scores,
+    device_of,
+    label_loss,
+    require_head,
 )
+from toushi.tasks.base import Task
+from toushi.tasks.exhibits import Example
+from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes
+from toushi.tasks.interchange import Graph, Pretrained, PretrainedEncoder, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.tag import FLAGS
@@ -41,6 +48,7 @@ from toushi.tasks.tag.spans import (
     with_explicit_starts,
 )
 from toushi.tasks.tag.word_features import PADDING, UNKNOWN, WordFeatures
+from toushi.tasks.traits import Traits
 from toushi.validation import Size, convert
 
 Sentences = Stream[Sentence]
@@ -66,7 +74,7 @@ class Tag(Task[Sentences]):
     unit = "word"
     flags = FLAGS
     thread_safe = True
-    starts_from = ("classify",)
+    traits = Traits(starts_from=("classify",))
 
     tokenizer: WordFeatures | WordPieces
     max_length: Saved[Size]  # in words
@@ -76,7 +84,13 @@ class Tag(Task[Sentences]):
     expected_tags: set[str] | None = None
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> Sentences:
         name = ", ".join(map(str, paths))
         written = sentences = [

@@ -14,7 +14,7 @@ _PIPELINE = (
     ),
 )
 
-FLAGS = (
+FLAGS: tuple[Option | str, ...] = (
     *("columns", "vocab_size", "max_length", "encoder_layers", "decoder_layers", "tie_embeddings"),
     *("label_smoothing", "consistency", "beam", "n_best", "group"),
     Option(

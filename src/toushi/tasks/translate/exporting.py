@@ -5,7 +5,7 @@ from dataclasses import asdict
 from importlib.resources import files
 
 from toushi.models.text_writer import TargetVocabulary
-from toushi.tasks.protocols import Vocabularies, example_program
+from toushi.tasks.interchange import Vocabularies, example_program
 from toushi.tasks.translate.pipeline.conventions import Conventions
 
 NOTICE = (

@@ -6,12 +6,15 @@ from dataclasses import replace
 
 import torch
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import sample
 from toushi.data.tokenizers.bpe import Tokenizer
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import Loss
 from toushi.models.text_writer import next_token_loss
 from toushi.nn import Transformer
-from toushi.tasks.base import Architecture, Loss, Recipe, Settings
 from toushi.tasks.sizing import Budget, size_to_fit
 
 # Deep encoders and shallow decoders: the decoder runs once for every token that it writes.

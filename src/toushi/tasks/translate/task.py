@@ -11,6 +11,8 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.nearest import nearest_texts
@@ -21,12 +23,14 @@ from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, fitting_size
 from toushi.data.tokenizers.marian import MarianPieces
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.models.outputs import Outcomes, notice_summaries
+from toushi.models.architecture import Architecture
+from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, notice_summaries
 from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary
 from toushi.nn import Transformer
-from toushi.tasks.base import Architecture, Loss, Prediction, Recipe, Scores, Settings, Task
+from toushi.tasks.base import Task
+from toushi.tasks.exhibits import Example
 from toushi.tasks.explanation import Explanation
-from toushi.tasks.protocols import Example, Metrics, PretrainedTranslator, Vocabularies
+from toushi.tasks.interchange import PretrainedTranslator, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.translate import FLAGS
@@ -99,12 +103,18 @@ class Translate(Task[Pairs]):
         self.max_length = settings.max_length or 256
 
     def read(
-        self, paths: Sequence[Path], columns: str | None, *, encoding: str | None = None
+        self,
+        paths: Sequence[Path],
+        columns: str | None,
+        *,
+        training: bool = True,
+        encoding: str | None = None,
+        group: str | None = None,
     ) -> Pairs:
         if self.languages and columns == self.settings.columns and self.column_names is not None:
             columns = None  # they chose languages, by which other files need not be laid out
         familiar, longest = self.column_names or (), max_characters(self.max_length)
-        files = PairFiles(paths, columns, familiar, longest, self.group_column, encoding)
+        files = PairFiles(paths, columns, familiar, longest, group, encoding)
         if self.column_names is None:
             self.column_names, self.languages = files.column_names, files.languages or None
         return Stream(files.name, files, files.count, self.unit, lambda x: x.group or x.source)
@@ -124,10 +134,6 @@ class Translate(Task[Pairs]):
         self.targets = TargetVocabulary(self.tokenizer, pieces).extended(targets)
         self._study(some)
         self._remember(train)
-        say(
-            f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
-            f"{len(self.targets):,}."
-        )
 
     def adopt(self, pretrained: object) -> bool:
         if not isinstance(pretrained, PretrainedTranslator):
@@ -203,6 +209,11 @@ class Translate(Task[Pairs]):
             self.memory = Memory(parse(read(MEMORY_FILE), dict[str, str]).items())
 
     def examples(self, data: Pairs, *, training: bool) -> Examples:
+        if training:
+            say(
+                f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
+                f"{len(self.targets):,}."
+            )
         cutter = self.cutter if self.conventions else None  # format 1 resumes as it began
         if training and cutter and (len(data) >= FEWEST_TO_ALTER or self.learns_slots_late):
             some = [normalised(pair, cutter) for pair in data.sample(PAIRS_FOR_THE_LEXICON)]

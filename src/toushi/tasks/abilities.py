@@ -1,0 +1,100 @@
+"""What a command refuses to work without. A task that has the method has the ability."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+from torch import Tensor
+
+from toushi.config.options import Settings
+from toushi.config.recipe import Recipe
+from toushi.data.batching import Batch
+from toushi.errors import InputError
+from toushi.messages import Message
+from toushi.models.outputs import Loss, Reply
+from toushi.tasks.base import Task, overrides
+from toushi.tasks.explanation import Explanation, Timeline
+from toushi.tasks.registry import BUILT_IN, find_task
+
+
+@runtime_checkable
+class Translating(Protocol):
+    """Its outputs are translations, each with a `confidence`, and keep their inputs' tags."""
+
+    def language_pair(self) -> list[str]:
+        """Return the codes of source and target, or nothing if the data did not name them."""
+
+
+@runtime_checkable
+class Inspectable(Protocol):
+    def explain(self, model: Any, text: str, options: Settings) -> Explanation:
+        """Return one prediction, with a name for each position."""
+
+
+@runtime_checkable
+class Plottable(Protocol):
+    def timelines(self, model: Any, text: str, most: int) -> tuple[list[Timeline], list[str]]:
+        """Return one input's prediction as lines to draw, and its notices."""
+
+
+@runtime_checkable
+class Streamable(Protocol):
+    def stream(self, model: Any, text: str, options: Settings) -> Iterator[str]:
+        """Yield one prediction's text in parts, as they come."""
+
+
+@runtime_checkable
+class Conversing(Protocol):
+    def reply(self, model: Any, messages: object, options: Settings, forget: bool) -> Reply:
+        """Answer a conversation. With `forget`, the oldest exchanges make room for the answer."""
+
+
+@runtime_checkable
+class WordEncoder(Protocol):
+    def encode(self, model: Any, inputs: Sequence[str]) -> list[Tensor]:
+        """Return the encoder's vector for each word of each input."""
+
+
+@runtime_checkable
+class Freezable(Protocol):
+    def features(self, model: Any, batch: Batch) -> tuple[Tensor, Tensor]:
+        """For --freeze: return what `model.output` gets, (answers, width), and the answers."""
+
+
+@runtime_checkable
+class HasConsistencyLoss(Protocol):
+    def consistency_loss(self, model: Any, batch: Batch, smoothing: float, weight: float) -> Loss:
+        """For R-Drop: return `loss` over two draws of dropout, with the two pulled together."""
+
+
+@runtime_checkable
+class Generative(Protocol):
+    def generations(self, model: Any, batch: Batch) -> list[tuple[str, str]]:
+        """For the doctor: return what the model writes for each row, beside the right text."""
+
+
+def require_whole_abilities(task: Task[Any], recipe: Recipe) -> None:
+    """Refuse a task that has one half of an ability, which training would ignore or fail on."""
+    if overrides(task, "baseline_notes") and not overrides(task, "baselines"):
+        raise _missing_half(task, "`baseline_notes`", "baselines")
+    if task.settings.freeze and not isinstance(task, Freezable):
+        raise _missing_half(task, "--freeze", "features")
+    if recipe.consistency and not isinstance(task, HasConsistencyLoss):
+        raise _missing_half(task, "`Recipe.consistency`", "consistency_loss")
+
+
+def tasks_with(ability: type) -> str:
+    """Name the built-in tasks that have an ability, as in "'translate' and 'lm'"."""
+    *others, last = (f"'{name}'" for name in BUILT_IN if issubclass(find_task(name), ability))
+    if not others:
+        return last
+    return Message("and", "{others} and {last}", others=", ".join(others), last=last)
+
+
+def _missing_half(task: Task[Any], half: str, method: str) -> InputError:
+    return InputError(
+        "half-an-ability",
+        "The task '{task}' uses {half}, so it needs a method `{method}` too.",
+        task=task.name,
+        half=half,
+        method=method,
+    )
