@@ -4,12 +4,11 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 from samples import readings
 
+import toushi
 from toushi.cli.main import COMMANDS
 
 
@@ -159,8 +158,7 @@ def test_each_commands_help_has_an_example(cli, name):
 
 
 def test_the_version_is_the_packages(cli):
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    assert cli("--version").out == f"toushi {project['version']}\n"
+    assert cli("--version").out == f"toushi {toushi.__version__}\n"
 
 
 @pytest.mark.parametrize(

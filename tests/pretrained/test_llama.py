@@ -26,7 +26,8 @@ def test_it_has_the_same_logits_and_the_same_greedy_text(tmp_path, options):
     (ours,) = run.predict(["I have 一只猫"], temperature=0, max_new_tokens=12)
     steps = run.explain("I have 一只猫", temperature=0, max_new_tokens=12).steps
     assert [step.number for step in steps] == written[ids.size(1) :].tolist()
-    assert ours
+    new_text = tokenizer.decode(written[ids.size(1) :])
+    assert ours.strip() == new_text.replace("\ufffd", "").strip()  # toushi drops broken UTF-8
 
 
 def test_pieces_with_marks_and_bytes_are_spelt_out(tmp_path):

@@ -123,7 +123,7 @@ def test_ctrl_c_ends_the_server_cleanly_in_the_middle_of_a_request(run_of):
         assert (server.stderr.read(), server.wait(60)) == ("", 130)
 
 
-def test_a_series_gets_the_notices_of_predict_and_a_huge_value_is_refused(run_of, serve):
+def test_a_series_gets_the_notices_of_predict_and_a_huge_value_is_named(run_of, serve):
     client, table = serve(run_of("forecast")[0]), readings(60, 2)
 
     def ask(route, table):
@@ -135,7 +135,7 @@ def test_a_series_gets_the_notices_of_predict_and_a_huge_value_is_refused(run_of
     ]
     assert "upload 1: 2 rows missing" in ask("/inspect", gaps).text
     table.iloc[50, 1] = 1e30
-    assert "1e+30" in ask("/predict", table).json()["detail"]
+    assert "1e+30" in ask("/predict", table).json()["details"][0]["notices"][0]
 
 
 def test_the_cache_can_be_turned_off(run_of, serve):

@@ -1,11 +1,10 @@
-import json
-
 import polib
 import pytest
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 from toushi.tasks.translate.pairs import PairFiles
+from toushi.training.job import read_training_data
 
 
 def tmx(*units, header='srclang="en-US"'):
@@ -125,9 +124,8 @@ def test_a_group_is_held_out_whole(tmp_path, cli):
     ]
     data = write_pairs(tmp_path / "a.tsv", [("page\tfrom", "to"), *rows])
     run = toushi.train("translate", data, out=tmp_path / "run", group="page", steps=1, **TINY)
-    trained = {
-        source for source, _ in json.loads((run.path / "checkpoint/baseline.json").read_bytes())
-    }
+    train, _ = read_training_data(run._task, [data], has_valid_files=False)
+    trained = {pair.source for pair in train}
     documents = [
         {zh in trained for zh, _ in grammar_pairs()[n : n + 10]} for n in range(0, 100, 10)
     ]
