@@ -14,7 +14,7 @@ import sacrebleu
 import yaml
 from common import evaluate, parser, python, read_pairs, toushi
 
-from toushi.data.tokenizers.bpe import Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import Tokenizer, choose_vocab_size
 
 HERE = Path(__file__).parent
 
@@ -26,7 +26,9 @@ def eole_bleu(chosen, scratch):
     for name, lines in {"source": sources, "target": targets, "test": tests}.items():
         (scratch / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
     pieces = scratch / "pieces.model"
-    pieces.write_bytes(Tokenizer.learn(sources + targets, fitting_size(sources + targets)).model)
+    pieces.write_bytes(
+        Tokenizer.learn(sources + targets, choose_vocab_size(sources + targets)).model
+    )
 
     config = yaml.safe_load(chosen.config.read_text()) | {
         "data": {"pairs": {"path_src": f"{scratch}/source", "path_tgt": f"{scratch}/target"}},

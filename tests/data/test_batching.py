@@ -31,7 +31,7 @@ def test_stored_sequences_come_back_padded(sequences):
     stored = Sequences()
     stored.extend(sequences[:1])
     stored.extend(sequences[1:])
-    assert stored.padded(np.arange(len(sequences))[::-1]).equal(pad(sequences[::-1]))
+    assert stored.pad_rows(np.arange(len(sequences))[::-1]).equal(pad(sequences[::-1]))
 
 
 def test_held_out_examples_share_no_key_with_the_rest():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import toushi
 from toushi.tasks import settings_for
-from toushi.tasks.sizing import Budget, batch_for, dropout_for, size_to_fit
+from toushi.tasks.sizing import Budget, choose_batch_tokens, choose_dropout, size_to_fit
 
 # 12 × width² weights a layer: 49,152, then 786,432, then 12,582,912.
 LADDER = [toushi.Architecture(width, 2, 4 * width, 1) for width in (64, 256, 1024)]
@@ -44,7 +44,7 @@ def test_a_token_costs_six_operations_a_weight_and_minutes_end_at_sixty_passes()
 
 @pytest.mark.parametrize(("epochs", "rate"), [(0.1, 0), (3, 0), (6, 0.07), (24, 0.21), (999, 0.3)])
 def test_dropout_grows_with_each_doubling_of_the_passes(epochs, rate):
-    assert dropout_for(epochs) == rate
+    assert choose_dropout(epochs) == rate
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_dropout_grows_with_each_doubling_of_the_passes(epochs, rate):
     [(1024**2, 10**6, 1024), (1024**2, 4096, 256), (100, 10**6, 128), (1e12, 1e12, 32768)],
 )
 def test_a_batch_is_the_root_of_the_tokens_read(read, data, batch):
-    assert batch_for(read, data) == batch
+    assert choose_batch_tokens(read, data) == batch
 
 
 def test_the_rate_falls_with_the_root_of_the_width_and_long_runs_average():

@@ -28,7 +28,7 @@ class Sequences:
 
     @cached_property
     def ids(self) -> np.ndarray:
-        return self._ids.mapped()
+        return self._ids.as_array()
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -38,7 +38,7 @@ class Sequences:
     def starts(self) -> np.ndarray:
         return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
 
-    def padded(self, rows: np.ndarray, filler: int = PAD) -> Tensor:
+    def pad_rows(self, rows: np.ndarray, filler: int = PAD) -> Tensor:
         """(rows, longest), filled up on the right."""
         lengths = self.lengths[rows, None]
         steps = np.arange(lengths.max())
@@ -52,7 +52,7 @@ def pad(sequences: Sequence[Sequence[int]], filler: int = PAD) -> Tensor:
 
 
 class ScratchArray:
-    """Call `extend` until all is in, and then `mapped`."""
+    """Call `extend` until all is in, and then `as_array`."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = dtype
@@ -67,6 +67,6 @@ class ScratchArray:
             while rest:
                 rest = rest[self._file.write(rest) :]
 
-    def mapped(self) -> np.ndarray:
+    def as_array(self) -> np.ndarray:
         """All the values, in one dimension."""
         return np.asarray(np.memmap(self._file, self.dtype, "r"))

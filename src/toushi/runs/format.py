@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from toushi.config.recipe import Recipe
 from toushi.data.batching import Shift
 from toushi.models.architecture import Architecture
-from toushi.tasks.exhibits import Exhibits
+from toushi.tasks.exhibits import ReportSections
 from toushi.validation import Count, DamagedFile, require
 
 # Older ones only lack things: 1, a translator's pipeline; 1 and 2, a forecaster's ridge regression.
@@ -65,7 +65,7 @@ class Summary:
     shift: dict[str, int] | None = None  # where the data's two sides slip apart
     overlap: dict[str, int] | None = None  # validation inputs that training has too
     count: int = 0  # of the examples that were scored; 0 if the run does not say
-    exhibits: Exhibits = field(default_factory=Exhibits)
+    exhibits: ReportSections = field(default_factory=ReportSections)
 
     def __post_init__(self) -> None:
         require(not self.shift or {*self.shift} == {*Shift._fields}, "its shift is partial")

@@ -15,7 +15,7 @@ from toushi.data.readers.tables import read_labelled
 from toushi.data.sampling import Stream
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores
-from toushi.tasks.exhibits import Example, Exhibits
+from toushi.tasks.exhibits import Example, ReportSections
 from toushi.tasks.registry import DEFINED
 from toushi.tasks.rows import evaluate_each_row, require_rows
 from toushi.tasks.saved import from_files, to_files
@@ -149,9 +149,9 @@ class Task(ABC, Generic[Data]):
         """Return a few lines that show what the model can do so far."""
         return []
 
-    def exhibits(self, model: Any, train: Data, valid: Data) -> Exhibits:
+    def exhibits(self, model: Any, train: Data, valid: Data) -> ReportSections:
         """Return tables and charts for the report, when training ends."""
-        return Exhibits()
+        return ReportSections()
 
     # Predicting
 

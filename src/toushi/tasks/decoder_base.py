@@ -17,7 +17,13 @@ from toushi.models.architecture import Architecture
 from toushi.models.outputs import device_of
 from toushi.nn import LanguageModel
 from toushi.tasks.base import Data, Task
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes
+from toushi.tasks.explanation import (
+    MAX_POSITIONS,
+    Explanation,
+    make_steps,
+    note_hidden,
+    take_passes,
+)
 from toushi.tasks.interchange import PretrainedDecoder
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget, size_to_fit
@@ -106,8 +112,8 @@ class DecoderTask(Task[Data]):
         return replace(
             first,
             output=output,
-            notices=capped(len(prompt), prompt_shown, "prompt tokens")
-            + capped(len(written), steps_shown, "output tokens"),
+            notices=note_hidden(len(prompt), prompt_shown, "prompt tokens")
+            + note_hidden(len(written), steps_shown, "output tokens"),
             sampler=sampler if sampler.temperature and sampler.top_k != 1 else None,
             passes=passes,
         )
@@ -132,7 +138,7 @@ class DecoderTask(Task[Data]):
                 (inputs,),
                 output,
                 {"decoder": self.tokenizer.labels(ids)},
-                steps_of(logits, shown, self._label, first),
+                make_steps(logits, shown, self._label, first),
                 name_of=self._label,
                 title=f"{done + 1}–{done + len(shown)}: {shorten(output, 60)}",
             )

@@ -24,6 +24,6 @@ class Listing:
 
 
 @dataclass
-class Exhibits:
+class ReportSections:
     listings: list[Listing] = field(default_factory=list)
     timelines: list[Timeline] = field(default_factory=list)

@@ -98,7 +98,7 @@ def take_passes(passes: Iterable[Explanation]) -> list[Explanation]:
     return taken
 
 
-def steps_of(
+def make_steps(
     logits: Tensor, chosen: Sequence[int], name_of: Callable[[int], str], first: int = 0
 ) -> list[Step]:
     """`logits` is (steps, choices), and its first row comes from position `first`."""
@@ -116,6 +116,6 @@ def as_sentences(notices: Iterable[str]) -> list[str]:
     return [f"{notice}." for notice in notices]
 
 
-def capped(count: int, limit: int, noun: str) -> list[str]:
+def note_hidden(count: int, limit: int, noun: str) -> list[str]:
     """The notice for an input that was cut, if it was."""
     return [f"Only {limit:,} of the {count:,} {noun} are shown."] if count > limit else []

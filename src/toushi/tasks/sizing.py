@@ -31,7 +31,7 @@ class Budget:
     epochs: int | None = None
     steps: int | None = None
 
-    def passes(self, tokens: int, flops_per_token: float, tokens_per_step: float) -> float:
+    def count_epochs(self, tokens: int, flops_per_token: float, tokens_per_step: float) -> float:
         """How many times a model of this cost would get through `tokens` of data."""
         if self.flops is not None:
             return self.flops / flops_per_token / tokens
@@ -62,12 +62,14 @@ def size_to_fit(
     asked = settings.batch_tokens or (settings.batch_size or 0) * tokens / len(train)
     accumulate, batch = settings.accumulate or 1, None
     if budget.steps:  # the batch decides how much is read, so it is chosen first
-        batch = batch_for(budget.steps * min(min(2048, tokens / 16) * accumulate, tokens), tokens)
+        batch = choose_batch_tokens(
+            budget.steps * min(min(2048, tokens / 16) * accumulate, tokens), tokens
+        )
     tokens_per_step = (asked or batch or 0) * accumulate
 
     def passes(architecture: Architecture) -> float:
         # Forward, a weight costs a multiplication and an addition; backward, twice that.
-        reach = budget.passes(tokens, 6 * weights_of(architecture), tokens_per_step)
+        reach = budget.count_epochs(tokens, 6 * weights_of(architecture), tokens_per_step)
         return min(reach, scaling.max_epochs) if budget.flops else reach
 
     def fits(architecture: Architecture) -> bool:
@@ -77,11 +79,11 @@ def size_to_fit(
 
     architecture = [ladder[0], *filter(fits, ladder)][-1].adjusted(settings)
     epochs = passes(architecture)
-    architecture = settings.override(replace(architecture, dropout=dropout_for(epochs)))
+    architecture = settings.override(replace(architecture, dropout=choose_dropout(epochs)))
     recipe = Recipe(
         expected_epochs=epochs,
         most_epochs=scaling.max_epochs,
-        batch_tokens=batch or batch_for(epochs * tokens, tokens),
+        batch_tokens=batch or choose_batch_tokens(epochs * tokens, tokens),
         lr=0.01 * math.sqrt(128 / max(architecture.d_model, 128)),
     )
     if epochs > EPOCHS_THAT_MAY_OVERFIT:
@@ -91,12 +93,12 @@ def size_to_fit(
     return architecture, recipe
 
 
-def dropout_for(epochs: float) -> float:
+def choose_dropout(epochs: float) -> float:
     """Data seen once or twice cannot be memorised. Each doubling after that needs more noise."""
     return round(min(max(0.07 * math.log2(max(epochs, 1) / 3), 0.0), 0.3), 2)
 
 
-def batch_for(tokens_read: float, tokens_in_data: int) -> int:
+def choose_batch_tokens(tokens_read: float, tokens_in_data: int) -> int:
     """Longer runs gain from larger batches, but an epoch should have 16 of them or more."""
     size = min(math.sqrt(tokens_read), tokens_in_data / 16, 32768)
     return max(128, round(size / 128) * 128)

@@ -76,7 +76,7 @@ class InitialRun:
             rate, head_rate = LORA_RATE * recipe.lr, recipe.head_rate / LORA_RATE
             recipe = replace(recipe, lr=rate, head_rate=head_rate, weight_decay=0.0)
         cost = (4 if settings.lora else 6) * architecture.layer_weights()
-        reach = budget.passes(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
+        reach = budget.count_epochs(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
         return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
 
     def copy_weights(self, model: nn.Module) -> dict[str, int]:
@@ -157,7 +157,7 @@ def frozen_features(job: Job, model: nn.Module, examples: Examples) -> Examples:
             store.extend(vectors.float().cpu().numpy())
             answers.append(targets.cpu())
     targets = torch.cat(answers)
-    features = store.mapped().reshape(len(targets), -1)
+    features = store.as_array().reshape(len(targets), -1)
 
     def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
         return torch.from_numpy(features[rows]), targets[rows]

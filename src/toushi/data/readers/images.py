@@ -76,7 +76,7 @@ def decode_all(
         for number, pixels in enumerate(pool.map(decode, chunks(range(len(paths)), 32))):
             store.extend(pixels)
             report(32 * number / len(paths))
-    return store.mapped().reshape(len(paths), size, size, 3), faults
+    return store.as_array().reshape(len(paths), size, size, 3), faults
 
 
 @contextmanager

@@ -25,7 +25,7 @@ _LONGEST_LEARNED_LINE = 1000
 HAN = re.compile(r"[\u3400-\u9fff]")
 
 
-def fitting_size(texts: Sequence[str], share: float = 1.0, richness: float = 3) -> int:
+def choose_vocab_size(texts: Sequence[str], share: float = 1.0, richness: float = 3) -> int:
     """A vocabulary size for data of which `texts` are this share.
 
     Each piece needs examples to be learned from, so the number of merges grows with the data.
@@ -35,7 +35,7 @@ def fitting_size(texts: Sequence[str], share: float = 1.0, richness: float = 3) 
     return min(SMALLEST_WITH_BYTES + len(set(text)) * 5 // 4 + round(merges), 32_000)
 
 
-def labels_for(pieces: Sequence[bytes]) -> list[str]:
+def label_pieces(pieces: Sequence[bytes]) -> list[str]:
     """Names to show for consecutive pieces. A character spelt in bytes gives 鱻…, …鱻… and …鱻."""
     text = b"".join(pieces).decode(errors="surrogateescape")
     owners = [n for n, c in enumerate(text) for _ in c.encode(errors="surrogateescape")]
@@ -50,7 +50,7 @@ def labels_for(pieces: Sequence[bytes]) -> list[str]:
     return labels
 
 
-def processor_of(model: bytes) -> sentencepiece.SentencePieceProcessor:
+def load_processor(model: bytes) -> sentencepiece.SentencePieceProcessor:
     require(model, "it is empty")
     try:
         return sentencepiece.SentencePieceProcessor(model_proto=model)
@@ -67,7 +67,7 @@ class Tokenizer:
 
     def __init__(self, model: bytes) -> None:
         self.model = model
-        self._processor = processor_of(model)
+        self._processor = load_processor(model)
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
         self.piece_bytes = [self._bytes_of(index) for index in range(len(self.pieces))]
         self._adds_space = self.piece_bytes[self._processor.encode("\0")[0]] == b" "
@@ -164,7 +164,7 @@ class Tokenizer:
         return [index for index in map(self._processor.piece_to_id, pieces) if index != UNKNOWN]
 
     def labels(self, ids: Iterable[int]) -> list[str]:
-        return labels_for([self.piece_bytes[i] or self.pieces[i].encode() for i in ids])
+        return label_pieces([self.piece_bytes[i] or self.pieces[i].encode() for i in ids])
 
     def _encode_with_marks(self, text: str) -> list[int]:
         """sentencepiece reads its own mark as a space, so a literal one is spelt in bytes."""

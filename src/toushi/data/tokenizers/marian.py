@@ -7,7 +7,7 @@ from typing import Self
 
 from sentencepiece import SentencePieceProcessor
 
-from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, processor_of
+from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, load_processor
 from toushi.validation import parse, require
 
 TARGET_FILE, PIECES_FILE = "tokenizer.target.model", "tokenizer.pieces.json"
@@ -19,7 +19,7 @@ class MarianPieces(Tokenizer):
 
     def __init__(self, source: bytes, target: bytes, pieces: list[str]) -> None:
         self.model, self.target_model, self.pieces = source, target, pieces
-        self._source, self._target = processor_of(source), processor_of(target)
+        self._source, self._target = load_processor(source), load_processor(target)
         self._ids = {piece: index for index, piece in enumerate(pieces)}
         require({"<pad>", "<unk>", "</s>"} <= self._ids.keys(), "a special piece is missing")
         self.pad, self.unknown, self.end = self.ids_of(["<pad>", "<unk>", "</s>"])
@@ -29,7 +29,7 @@ class MarianPieces(Tokenizer):
             self.piece_bytes[special] = b""
 
     @classmethod
-    def restored(cls, read: Callable[[str], bytes]) -> Self:
+    def restore(cls, read: Callable[[str], bytes]) -> Self:
         return cls(read(MODEL_FILE), read(TARGET_FILE), parse(read(PIECES_FILE), list[str]))
 
     def files(self) -> dict[str, bytes]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toushi.data.tokenizers.bpe import labels_for
+from toushi.data.tokenizers.bpe import label_pieces
 from toushi.errors import InputError, needing_extra
 from toushi.validation import DamagedFile, Size, require
 
@@ -63,7 +63,7 @@ class BytePieces(_Pretrained):
         return b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")
 
     def labels(self, ids: Iterable[int]) -> list[str]:
-        return labels_for([self.piece_bytes[index] for index in ids])
+        return label_pieces([self.piece_bytes[index] for index in ids])
 
 
 @dataclass

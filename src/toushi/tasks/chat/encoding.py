@@ -74,8 +74,8 @@ class ChatEncoder:
         )
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-            tokens = ids.padded(rows)  # the causal mask hides padding that comes last
-            answers = torch.from_numpy(np.flatnonzero(marks.padded(rows)[:, 1:].numpy()))
+            tokens = ids.pad_rows(rows)  # the causal mask hides padding that comes last
+            answers = torch.from_numpy(np.flatnonzero(marks.pad_rows(rows)[:, 1:].numpy()))
             return tokens[:, :-1], answers, tokens[:, 1:].flatten()[answers]
 
         return Examples(ids.lengths, batch)

@@ -15,7 +15,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.chat_template import PLAIN, ChatTemplate, Turn
 from toushi.data.nearest import nearest_texts
 from toushi.data.sampling import Stream, chunks
-from toushi.data.tokenizers.bpe import END, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, Tokenizer, choose_vocab_size
 from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
@@ -82,7 +82,7 @@ class Chat(DecoderTask[Conversations]):
     def fit(self, train: Conversations, budget: Budget) -> None:
         some, plain = train.sample(CONVERSATIONS_SAMPLED), ChatTemplate(PLAIN)
         texts = [plain.render(conversation.messages) for conversation in some]
-        size = self.settings.vocab_size or fitting_size(texts, len(some) / len(train))
+        size = self.settings.vocab_size or choose_vocab_size(texts, len(some) / len(train))
         self.tokenizer = Tokenizer.learn(texts, size, sentences=False)
         self.context = self.settings.max_length or DEFAULT_CONTEXT
         self._use_plain_template()

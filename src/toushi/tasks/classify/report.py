@@ -8,13 +8,15 @@ from torch import Tensor
 from toushi.console import printable, shorten
 from toushi.tasks.classify import linear, scores
 from toushi.tasks.classify.labelled import Texts
-from toushi.tasks.exhibits import Exhibits, Listing
+from toushi.tasks.exhibits import Listing, ReportSections
 
 SUSPECTS = 30
 SURE = 0.7
 
 
-def report_tables(train: Texts, valid: Texts, answers: list[str], confidence: Tensor) -> Exhibits:
+def report_tables(
+    train: Texts, valid: Texts, answers: list[str], confidence: Tensor
+) -> ReportSections:
     truth = [row.label for row in valid]
     classes = sorted(scores.by_class(truth, answers).items(), key=lambda item: item[1]["f1"])
     judged = sorted(zip(confidence.tolist(), valid, answers, strict=True), reverse=True)
@@ -24,7 +26,7 @@ def report_tables(train: Texts, valid: Texts, answers: list[str], confidence: Te
     some = linear.affordable(train)
     doubts = linear.doubted([(row.text, row.label) for row in some])
     doubted = [(some[index].place, some[index].label, better) for index, better in doubts]
-    return Exhibits(
+    return ReportSections(
         [
             _listing(
                 "classes", "label precision recall f1 count", ((x, *s.values()) for x, s in classes)

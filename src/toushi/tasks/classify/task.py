@@ -36,8 +36,14 @@ from toushi.tasks.classify.labelled import Texts, read_texts
 from toushi.tasks.classify.model import GramClassifier, PieceClassifier
 from toushi.tasks.classify.reading import Reading, Tokenizer, padded, read, without_each_word
 from toushi.tasks.classify.report import report_tables
-from toushi.tasks.exhibits import Example, Exhibits
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, as_sentences, capped, steps_of
+from toushi.tasks.exhibits import Example, ReportSections
+from toushi.tasks.explanation import (
+    MAX_POSITIONS,
+    Explanation,
+    as_sentences,
+    make_steps,
+    note_hidden,
+)
 from toushi.tasks.interchange import Graph, Pretrained, PretrainedClassifier, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
@@ -223,12 +229,12 @@ class Classification(Task[Texts]):
         logits = self._logits(model, [reading.ids, *(ids for _, ids in gaps)]) / self.temperature
         best, name_of = int(logits[0].argmax()), self.labels.__getitem__
         odds = logits[:, best] - logits.index_fill(1, torch.tensor(best), -torch.inf).logsumexp(1)
-        cut = capped(len(self._read(text).words), len(reading.words), "input tokens")
+        cut = note_hidden(len(self._read(text).words), len(reading.words), "input tokens")
         return Explanation(
             (padded([reading.ids]).to(device_of(model)),),
             answer.text,
             {"encoder": reading.words},
-            steps_of(logits[:1], [best], name_of),
+            make_steps(logits[:1], [best], name_of),
             as_sentences(answer.notices) + cut,
             name_of=name_of,
             evidence=[(word, (odds[0] - odds[n]).item()) for n, (word, _) in enumerate(gaps, 1)],
@@ -247,7 +253,7 @@ class Classification(Task[Texts]):
         }
         return Scores(data.count, scores.metrics(truth, answers), details)
 
-    def exhibits(self, model: Model, train: Texts, valid: Texts) -> Exhibits:
+    def exhibits(self, model: Model, train: Texts, valid: Texts) -> ReportSections:
         return report_tables(train, valid, *self._answers(model, valid))
 
     def outcomes(self, model: Model, data: Texts, options: Settings) -> Outcomes:

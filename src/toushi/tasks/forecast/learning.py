@@ -56,7 +56,7 @@ def plan(train: Examples, budget: Budget, settings: Settings) -> tuple[Architect
     architecture = shape.adjusted(settings)
     size = min(max(len(train) // 16, 8), 256)
     most_epochs = min(max(1500 * size / len(train), 5), 100)
-    reach = budget.passes(
+    reach = budget.count_epochs(
         train.tokens, 40 * architecture.layer_weights(), size * train.tokens / len(train)
     )
     recipe = Recipe(

@@ -24,8 +24,8 @@ from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, device_of
 from toushi.paths import user_path
 from toushi.tasks.base import Task
-from toushi.tasks.exhibits import Example, Exhibits
-from toushi.tasks.explanation import Explanation, Timeline, capped
+from toushi.tasks.exhibits import Example, ReportSections
+from toushi.tasks.explanation import Explanation, Timeline, note_hidden
 from toushi.tasks.forecast import FLAGS, learning
 from toushi.tasks.forecast.answers import (
     as_csv,
@@ -184,7 +184,7 @@ class Forecasting(Task[Series]):
     ) -> tuple[list[Timeline], list[str]]:
         spec, (windows, notices) = self.spec, self._ahead(user_path(text.strip()), encoding)
         forecast, count = _forecast(model, windows), len(windows) * spec.targets
-        notices = [f"{x}." for x in notices + forecast_notices(windows)] + capped(
+        notices = [f"{x}." for x in notices + forecast_notices(windows)] + note_hidden(
             count, most, "series"
         )
         places = (divmod(number, spec.targets) for number in range(min(count, most)))
@@ -209,20 +209,20 @@ class Forecasting(Task[Series]):
         patch_ends = line.times[(spec.context - 1) % spec.patch : spec.context : spec.patch]
         output = f"{line.name}: " + shorten(", ".join(f"{x:.5g}" for x in line.future[0]), 120)
         notices = [f"{notice}." for notice in notices + forecast_notices(windows)]
-        notices += capped(len(keys), 1, "series")
-        notices += capped(len(targets), 1, "target columns")
+        notices += note_hidden(len(keys), 1, "series")
+        notices += note_hidden(len(targets), 1, "target columns")
         return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, line)
 
     def evaluate(self, model: Model, data: Series, options: Settings) -> Scores:
         windows = self._windows(data)
         return Scores(len(windows), errors(_forecast(model, windows), windows))
 
-    def exhibits(self, model: Model, train: Series, valid: Series) -> Exhibits:
+    def exhibits(self, model: Model, train: Series, valid: Series) -> ReportSections:
         forecast, lines = _forecast(model, windows := self._windows(valid)), []
         for row, column, mase in worst_windows(forecast, windows, WORST_SERIES):
             line = timeline(forecast, windows, row, column, self._rows_shown)
             lines.append(line._replace(name=f"{line.name} (MASE {mase:.2f})"))
-        return Exhibits(timelines=lines)
+        return ReportSections(timelines=lines)
 
     def outcomes(self, model: Model, data: Series, options: Settings) -> Outcomes:
         windows = self._windows(data)

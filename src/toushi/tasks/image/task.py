@@ -28,7 +28,7 @@ from toushi.models.outputs import (
     label_loss,
     require_head,
 )
-from toushi.tasks.explanation import Explanation, steps_of
+from toushi.tasks.explanation import Explanation, make_steps
 from toushi.tasks.image import FLAGS
 from toushi.tasks.image.model import VisionTransformer as Model
 from toushi.tasks.interchange import Graph, Pretrained, PretrainedVision, example_program
@@ -157,7 +157,7 @@ class ImageClassification(VisionTask):
         pixels = self.opened([text]).to(device_of(model))
         logits, (overlay, patches) = model(pixels), self.overlay(text, "encoder", first=1)
         name_of, labels = self.classes.__getitem__, {"encoder": ["<class>", *patches]}
-        steps = steps_of(logits, [int(logits.argmax())], name_of) if self.classes else []
+        steps = make_steps(logits, [int(logits.argmax())], name_of) if self.classes else []
         name = steps[0].chosen if steps else ""
         return Explanation((pixels,), name, labels, steps, overlay=overlay, name_of=name_of)
 

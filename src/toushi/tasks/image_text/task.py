@@ -20,7 +20,7 @@ from toushi.data.image_dataset import ImageExample, ImageExamples, table_entries
 from toushi.data.readers.tables import MAX_CELL_LENGTH
 from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
-from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, choose_vocab_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis
 from toushi.errors import InputError
@@ -28,7 +28,7 @@ from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Prediction, Scores, device_of
 from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
-from toushi.tasks.explanation import Explanation, as_sentences, steps_of
+from toushi.tasks.explanation import Explanation, as_sentences, make_steps
 from toushi.tasks.image_text import FLAGS
 from toushi.tasks.image_text.model import VisionLanguageModel as Model
 from toushi.tasks.saved import Saved
@@ -92,7 +92,9 @@ class ImageText(VisionTask):
 
     def fit(self, train: ImageExamples, budget: Budget) -> None:
         texts = [text for p in train.sample(100_000) for text in (p.question, p.text) if text]
-        self.tokenizer = Tokenizer.learn(texts, self.settings.vocab_size or fitting_size(texts))
+        self.tokenizer = Tokenizer.learn(
+            texts, self.settings.vocab_size or choose_vocab_size(texts)
+        )
         self.targets = TargetVocabulary(self.tokenizer)
         self.refit(train)
         self.fusion = self.settings.fusion or "cross"
@@ -131,7 +133,7 @@ class ImageText(VisionTask):
             say(f"{data.name}: cut {counted(cut, 'text')} to {limit} tokens; see --max-length.")
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-            ids = self.targets.from_pieces(texts.padded(rows))
+            ids = self.targets.from_pieces(texts.pad_rows(rows))
             expected = ids[:, 1:].flatten()
             in_answer = torch.arange(1, ids.size(1)) >= prompt_lengths[rows, None]
             real = (in_answer.flatten() & (expected != PAD)).nonzero()[:, 0]
@@ -181,7 +183,7 @@ class ImageText(VisionTask):
         logits = model(pixels, ids)[0, -len(written) :]
         first = len(labels["decoder"]) - len(written)
         name_of, output = self.targets.label, self.targets.decode(written)
-        steps = steps_of(logits, written, name_of, first)
+        steps = make_steps(logits, written, name_of, first)
         notices = as_sentences(self.predict(model, [text], options)[0].notices)
         return Explanation((pixels, ids), output, labels, steps, notices, overlay, name_of=name_of)
 

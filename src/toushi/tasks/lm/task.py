@@ -15,7 +15,7 @@ from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import Sequences
-from toushi.data.tokenizers.bpe import END, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import END, Tokenizer, choose_vocab_size
 from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
@@ -88,7 +88,7 @@ class LanguageModelling(DecoderTask[Corpus]):
     def fit(self, train: Corpus, budget: Budget) -> None:
         texts = sample(train, PIECES_FOR_THE_TOKENIZER)
         share = sum(map(len, texts)) / len(train)
-        size = self.settings.vocab_size or fitting_size(texts, share, richness=0.25)
+        size = self.settings.vocab_size or choose_vocab_size(texts, share, richness=0.25)
         self.tokenizer = Tokenizer.learn(texts, size, sentences=False)
         tokens = int(sum(map(len, self.tokenizer.encode(texts))) / share)
         # A short text must still give several different windows.

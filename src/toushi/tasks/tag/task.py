@@ -33,7 +33,13 @@ from toushi.models.outputs import (
 )
 from toushi.tasks.base import Task
 from toushi.tasks.exhibits import Example
-from toushi.tasks.explanation import MAX_POSITIONS, Explanation, capped, steps_of, take_passes
+from toushi.tasks.explanation import (
+    MAX_POSITIONS,
+    Explanation,
+    make_steps,
+    note_hidden,
+    take_passes,
+)
 from toushi.tasks.interchange import Graph, Pretrained, PretrainedEncoder, example_program
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
@@ -228,7 +234,7 @@ class Tag(Task[Sentences]):
             for seen, kept in windows[: len(passes)]
             if kept.start < seen.start + MAX_POSITIONS
         )
-        notices = capped(len(words), shown, "words")
+        notices = note_hidden(len(words), shown, "words")
         return replace(passes[0], output=" ".join(tags), notices=notices, passes=passes)
 
     def _explain_window(
@@ -243,7 +249,7 @@ class Tag(Task[Sentences]):
         steps = []
         if tags:
             chosen = [self.tags.index(tag) for tag in tags[seen][: len(read)]]
-            found = steps_of(model(inputs)[0, firsts], chosen, name_of)
+            found = make_steps(model(inputs)[0, firsts], chosen, name_of)
             places = zip(found, firsts.tolist(), read, strict=True)
             steps = [step._replace(position=n, about=word) for step, n, word in places][answered]
         labels = {"encoder": self.tokenizer.labels(read)}

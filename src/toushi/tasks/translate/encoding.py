@@ -77,7 +77,7 @@ def encode_pairs(
     )
 
     def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-        source, target = (side.padded(rows, tokenizer.pad) for side in (sources, targets))
+        source, target = (side.pad_rows(rows, tokenizer.pad) for side in (sources, targets))
         return source, *vocabulary.teacher_forcing(target)
 
     shift = find_shift(sources, targets, np.asarray(lines)) if training else None

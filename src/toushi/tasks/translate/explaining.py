@@ -11,8 +11,8 @@ from toushi.tasks.explanation import (
     Explanation,
     Transfer,
     as_sentences,
-    capped,
-    steps_of,
+    make_steps,
+    note_hidden,
     take_passes,
 )
 from toushi.tasks.translate.pipeline.joining import joined
@@ -27,7 +27,9 @@ def explain_translation(translator: Translator, text: str, prediction: Predictio
     (line,) = translator.lines([text])
     count = len(line.searched)
     passes = take_passes(_explain_segment(translator, line, number) for number in range(count))
-    notices = as_sentences(prediction.notices) + capped(count, len(passes), "sentences or parts")
+    notices = as_sentences(prediction.notices) + note_hidden(
+        count, len(passes), "sentences or parts"
+    )
     notices += [notice for one in passes for notice in one.notices]
     return replace(
         passes[0] if passes else Explanation((), "", {}),
@@ -72,9 +74,9 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
             "encoder": rename(vocabulary.tokenizer.labels(ids)),
             "decoder": rename(vocabulary.labels(given)),
         },
-        steps_of(model(*inputs)[0], written[:limit], name_of),
-        capped(len(whole) + 1, limit, "input tokens")
-        + capped(len(written), limit, "output tokens"),
+        make_steps(model(*inputs)[0], written[:limit], name_of),
+        note_hidden(len(whole) + 1, limit, "input tokens")
+        + note_hidden(len(written), limit, "output tokens"),
         name_of=name_of,
         title=f"{shorten(segment.text or segment.source, 60)} → {shorten(output, 60)}",
     )

@@ -19,7 +19,7 @@ from toushi.data.nearest import nearest_texts
 from toushi.data.readers.sides import Side
 from toushi.data.readers.tables import are_languages
 from toushi.data.sampling import Stream, chunks
-from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, fitting_size
+from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, choose_vocab_size
 from toushi.data.tokenizers.marian import MarianPieces
 from toushi.errors import InputError
 from toushi.messages import counted, say
@@ -122,7 +122,9 @@ class Translate(Task[Pairs]):
     def fit(self, train: Pairs, budget: Budget) -> None:
         some = train.sample(PAIRS_FOR_THE_TOKENIZER)
         sources, targets = sides_of(some)
-        size = self.settings.vocab_size or fitting_size(sources + targets, some.count / train.count)
+        size = self.settings.vocab_size or choose_vocab_size(
+            sources + targets, some.count / train.count
+        )
         symbols = SYMBOLS if size >= SMALLEST_WITH_SLOTS else ""
         self.tokenizer = Tokenizer.learn(sources + targets, size, symbols=symbols)
         tying = self.settings.tie_embeddings
@@ -199,7 +201,7 @@ class Translate(Task[Pairs]):
     def restore(self, read: Callable[[str], bytes]) -> None:
         super().restore(read)
         self.tokenizer = (
-            MarianPieces.restored(read) if self.is_imported else Tokenizer(read(MODEL_FILE))
+            MarianPieces.restore(read) if self.is_imported else Tokenizer(read(MODEL_FILE))
         )
         self.targets = TargetVocabulary(self.tokenizer, self.target_pieces)
         if usual := self.familiarity:
