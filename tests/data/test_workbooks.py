@@ -10,7 +10,7 @@ from toushi import InputError
 from toushi.data.readers.rows import read_rows
 from toushi.tasks.forecast.sheets import Sheet
 from toushi.tasks.tag.conll import read_sentences
-from toushi.tasks.translate.pairs import PairFiles
+from toushi.tasks.translate.reading.pairs import PairFiles
 
 
 def workbook(path, rows):

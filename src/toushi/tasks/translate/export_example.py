@@ -11,8 +11,8 @@ from pathlib import Path
 import ctranslate2
 import sentencepiece
 from pipeline.conventions import Conventions
-from pipeline.cutting import Cutter
 from pipeline.joining import joined, lost_spans
+from pipeline.segmenter import Segmenter
 from pipeline.slots import SLOTS
 from pipeline.spans import SpanFinder
 
@@ -22,7 +22,7 @@ sp = sentencepiece.SentencePieceProcessor(model_file="tokenizer.model")
 pieces = sp.id_to_piece(list(range(len(sp))))
 if (listed := Path("tokenizer.pieces.json")).exists():  # a pretrained model's, of both languages
     pieces = json.loads(listed.read_bytes())
-cut = Cutter(
+cut = Segmenter(
     SpanFinder(conventions, pieces), lambda text: len(sp.encode(text)), settings["max_length"]
 )
 translator = ctranslate2.Translator(".")

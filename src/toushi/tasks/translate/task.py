@@ -34,30 +34,35 @@ from toushi.tasks.interchange import PretrainedTranslator, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.translate import FLAGS
-from toushi.tasks.translate.aids import Aids
-from toushi.tasks.translate.augmentation import Augmenter
-from toushi.tasks.translate.bitexts.unit import UNKNOWN
-from toushi.tasks.translate.confidence import USUAL_WEIGHTS, Weights, fitted_weights
-from toushi.tasks.translate.direction import Direction, find_direction
-from toushi.tasks.translate.encoding import encode_pairs, normalised
-from toushi.tasks.translate.explaining import explain_translation
 from toushi.tasks.translate.exporting import for_export
-from toushi.tasks.translate.familiarity import Familiarity
-from toushi.tasks.translate.learning import doubled, is_mostly_copied, planned, translation_loss
-from toushi.tasks.translate.memory import Memory
-from toushi.tasks.translate.pairs import Pair, PairFiles, max_characters
+from toushi.tasks.translate.fitting.augmentation import Augmenter
+from toushi.tasks.translate.fitting.conventions import guess, of_pretrained
+from toushi.tasks.translate.fitting.encoding import encode_pairs, normalised
+from toushi.tasks.translate.fitting.preprocessor import cutter_for, sides_of, study
+from toushi.tasks.translate.fitting.recipe import (
+    doubled,
+    is_mostly_copied,
+    planned,
+    translation_loss,
+)
+from toushi.tasks.translate.fitting.statistics import CorpusStatistics
+from toushi.tasks.translate.inference.confidence import USUAL_WEIGHTS, Weights, fitted_weights
+from toushi.tasks.translate.inference.explaining import explain_translation
+from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.inference.options import Aids
+from toushi.tasks.translate.inference.translator import Translator
 from toushi.tasks.translate.pipeline.conventions import Conventions
-from toushi.tasks.translate.pipeline.cutting import Cutter
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.pipeline.slots import SLOTS, SYMBOLS
+from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
+from toushi.tasks.translate.reading.direction import Direction, find_direction
+from toushi.tasks.translate.reading.pairs import Pair, PairFiles, max_characters
 from toushi.tasks.translate.scores import (
     chrf,
     sentence_chrfs,
     translation_outcomes,
     translation_scores,
 )
-from toushi.tasks.translate.study import cutter_for, sides_of, study
-from toushi.tasks.translate.survey import guess, of_pretrained
-from toushi.tasks.translate.translator import Translator
 from toushi.validation import Count, Size, convert, parse, require
 
 Pairs = Stream[Pair]
@@ -88,7 +93,7 @@ class Translate(Task[Pairs]):
     target_pieces: Saved[list[Count]]
     # A run of format 1 has none of these.
     conventions: Saved[Conventions | None] = None
-    familiarity: Saved[Familiarity | None] = None
+    familiarity: Saved[CorpusStatistics | None] = None
     confidence_weights: Saved[Weights | None] = None  # once training has ended
     languages: Saved[Annotated[list[str], Meta(max_length=2)] | None] = None  # of TMX, PO or XLIFF
     learns_slots_late: Saved[bool] = False  # it was fine-tuned from a run that had none
@@ -325,7 +330,7 @@ class Translate(Task[Pairs]):
         return for_export(self.targets, self._conventions, self.max_length)
 
     @cached_property
-    def cutter(self) -> Cutter | None:
+    def cutter(self) -> Segmenter | None:
         return cutter_for(self._conventions, self.tokenizer, self.max_length)
 
     @property

@@ -9,9 +9,9 @@ import regex
 
 from .arguments import orders_of, with_positions
 from .conventions import Conventions
-from .cutting import Gap, Part, Parts, Segment
 from .normalise import IS_CJK
 from .numbers import digits_of
+from .segmenter import Gap, Part, Parts, Segment
 from .slots import filled
 from .spans import NUMBERS, Span
 

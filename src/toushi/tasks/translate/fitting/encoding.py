@@ -11,18 +11,18 @@ from toushi.data.sampling import Stream, chunks
 from toushi.data.sequences import Sequences
 from toushi.messages import counted, say
 from toushi.models.text_writer import TargetVocabulary
-from toushi.tasks.translate.alignment import find_shift
-from toushi.tasks.translate.augmentation import Augmenter
-from toushi.tasks.translate.copies import Texts, slotted, with_match
-from toushi.tasks.translate.memory import Memory
-from toushi.tasks.translate.pairs import Pair
-from toushi.tasks.translate.pipeline.cutting import Cutter
+from toushi.tasks.translate.fitting.augmentation import Augmenter
+from toushi.tasks.translate.fitting.copies import Texts, slotted, with_match
+from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.normalise import normalise, unwrapped
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
+from toushi.tasks.translate.reading.pairs import Pair
+from toushi.tasks.translate.reading.row_shift import find_shift
 
 PAIRS_AT_ONCE = 10_000
 
 
-def normalised(pair: Pair, cutter: Cutter | None) -> Texts:
+def normalised(pair: Pair, cutter: Segmenter | None) -> Texts:
     """A segment has no line break, so neither has what the model learns from."""
     return (cutter.whole(pair.source), unwrapped(normalise(pair.target))) if cutter else pair[:2]
 
@@ -30,7 +30,7 @@ def normalised(pair: Pair, cutter: Cutter | None) -> Texts:
 def encode_pairs(
     data: Stream[Pair],
     vocabulary: TargetVocabulary,
-    cutter: Cutter | None,  # None: the pairs are taken as they are
+    cutter: Segmenter | None,  # None: the pairs are taken as they are
     max_length: int,
     training: bool,
     augmenter: Augmenter | None = None,

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from toushi.tasks.translate.lexicon import UNSPACED
+from toushi.tasks.translate.fitting.lexicon import UNSPACED
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 
 USEFUL_SIMILARITY = 0.5  # a match that is less alike would only mislead the model

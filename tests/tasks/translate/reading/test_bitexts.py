@@ -3,7 +3,7 @@ import pytest
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
-from toushi.tasks.translate.pairs import PairFiles
+from toushi.tasks.translate.reading.pairs import PairFiles
 from toushi.training.job import read_training_data
 
 

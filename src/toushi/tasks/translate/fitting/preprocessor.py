@@ -8,23 +8,23 @@ import numpy as np
 from toushi.data.sampling import Stream
 from toushi.data.tokenizers.bpe import Tokenizer
 from toushi.models.text_writer import TargetVocabulary
-from toushi.tasks.translate.copies import slotted
-from toushi.tasks.translate.encoding import normalised
-from toushi.tasks.translate.familiarity import Familiarity
-from toushi.tasks.translate.pairs import Pair
+from toushi.tasks.translate.fitting.conventions import survey
+from toushi.tasks.translate.fitting.copies import slotted
+from toushi.tasks.translate.fitting.encoding import normalised
+from toushi.tasks.translate.fitting.statistics import CorpusStatistics
 from toushi.tasks.translate.pipeline.conventions import Conventions
-from toushi.tasks.translate.pipeline.cutting import Cutter
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
-from toushi.tasks.translate.survey import survey
+from toushi.tasks.translate.reading.pairs import Pair
 
 PAIRS_FOR_THE_SURVEY = 20_000
 
 
 class Findings(NamedTuple):
     conventions: Conventions
-    familiarity: Familiarity
+    familiarity: CorpusStatistics
     vocabulary: TargetVocabulary  # with the pieces that slots bring
     length_ratio: float
 
@@ -34,7 +34,7 @@ def study(
     vocabulary: TargetVocabulary,
     max_length: int,
     conventions: Conventions | None,  # these two: of the run that is fine-tuned
-    familiarity: Familiarity | None,
+    familiarity: CorpusStatistics | None,
 ) -> Findings:
     some, tokenizer = train.sample(PAIRS_FOR_THE_SURVEY), vocabulary.tokenizer
     conventions = survey(*sides_of(some), tokenizer.pieces, conventions)
@@ -46,18 +46,20 @@ def study(
     vocabulary = vocabulary.extended([*targets, *(SLOTS if conventions.has_slots else "")])
     source_ids, target_ids = tokenizer.encode(sources), tokenizer.encode_targets(targets)
     ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
-    familiarity = Familiarity.learn(sources, source_ids, target_ids, len(tokenizer), familiarity)
+    familiarity = CorpusStatistics.learn(
+        sources, source_ids, target_ids, len(tokenizer), familiarity
+    )
     return Findings(
         conventions, familiarity, vocabulary, max(2.0, float(np.quantile(ratios, 0.99)))
     )
 
 
-def cutter_for(conventions: Conventions, tokenizer: Tokenizer, max_length: int) -> Cutter | None:
+def cutter_for(conventions: Conventions, tokenizer: Tokenizer, max_length: int) -> Segmenter | None:
     """None if the sources are no prose, and go to the model as they are."""
     if not conventions.prose:
         return None
     finder = SpanFinder(conventions, tokenizer.pieces)
-    return Cutter(finder, lambda text: len(tokenizer.encode([text])[0]), max_length)
+    return Segmenter(finder, lambda text: len(tokenizer.encode([text])[0]), max_length)
 
 
 def sides_of(pairs: Iterable[Pair]) -> tuple[list[str], list[str]]:

@@ -16,7 +16,7 @@ Moderate = Annotated[float, Meta(ge=1e-3, le=1e6)]
 
 
 @dataclass(frozen=True)
-class Familiarity:
+class CorpusStatistics:
     source_counts: Counts  # of each piece
     target_counts: Counts
     surprise: Moderate  # of a source, in nats a character

@@ -7,7 +7,7 @@ from pathlib import Path
 import regex
 
 from toushi.messages import say
-from toushi.tasks.translate.lexicon import UNSPACED
+from toushi.tasks.translate.fitting.lexicon import UNSPACED
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.spans import Span, Terms
 

@@ -8,8 +8,8 @@ from rapidfuzz.distance import Levenshtein
 from samples import TINY, write_pairs
 
 import toushi
-from toushi.tasks.translate.glossary import Glossary, unused_terms
-from toushi.tasks.translate.memory import Memory
+from toushi.tasks.translate.inference.glossary import Glossary, unused_terms
+from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 

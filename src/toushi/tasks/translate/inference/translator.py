@@ -21,18 +21,18 @@ from toushi.kernels.threads import workers
 from toushi.models.outputs import Prediction, device_of
 from toushi.models.text_writer import Search, TargetVocabulary, ranked_prediction
 from toushi.nn import Transformer, padding_mask
-from toushi.tasks.translate import confidence
-from toushi.tasks.translate.confidence import Weights
-from toushi.tasks.translate.copies import with_match
-from toushi.tasks.translate.familiarity import Familiarity
-from toushi.tasks.translate.glossary import restrict_glossary, unused_terms
-from toushi.tasks.translate.memory import Memory
-from toushi.tasks.translate.pairs import max_characters
+from toushi.tasks.translate.fitting.copies import with_match
+from toushi.tasks.translate.fitting.statistics import CorpusStatistics
+from toushi.tasks.translate.inference import confidence
+from toushi.tasks.translate.inference.confidence import Weights
+from toushi.tasks.translate.inference.glossary import restrict_glossary, unused_terms
+from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.arguments import orders_of
-from toushi.tasks.translate.pipeline.cutting import Cutter, Parts, Segment
 from toushi.tasks.translate.pipeline.joining import joined, lost_spans
+from toushi.tasks.translate.pipeline.segmenter import Parts, Segment, Segmenter
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
 from toushi.tasks.translate.pipeline.spans import Span, Terms
+from toushi.tasks.translate.reading.pairs import max_characters
 
 TOKENS_SEARCHED_AT_ONCE = 16384  # source tokens times the beam; half that for a large vocabulary
 FEWEST_TOKENS_PER_WORKER = 8192
@@ -63,9 +63,9 @@ class Translator:
     vocabulary: TargetVocabulary
     max_length: int
     length_ratio: float  # the most target tokens per source token
-    familiarity: Familiarity | None
+    familiarity: CorpusStatistics | None
     search: Search
-    cutter: Cutter | None  # None: each line goes to the model as it is
+    cutter: Segmenter | None  # None: each line goes to the model as it is
     memory: Memory | None = None
     reads_matches: bool = False
     glossary: Terms | None = None

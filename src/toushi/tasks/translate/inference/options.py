@@ -11,18 +11,18 @@ import regex
 from toushi.config.options import flag
 from toushi.errors import EncodingError, InputError
 from toushi.paths import user_path
-from toushi.tasks.translate.aid_files import read_memory, read_terms
-from toushi.tasks.translate.direction import Direction
-from toushi.tasks.translate.glossary import Glossary, report_conflicts
-from toushi.tasks.translate.memory import Memory
-from toushi.tasks.translate.pipeline.cutting import Cutter
+from toushi.tasks.translate.inference.glossary import Glossary, report_conflicts
+from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
+from toushi.tasks.translate.reading.aid_files import read_memory, read_terms
+from toushi.tasks.translate.reading.direction import Direction
 
 Opened = TypeVar("Opened")
 
 
 @dataclass
 class Aids:
-    cutter: Cutter | None  # these two: the run's own
+    cutter: Segmenter | None  # these two: the run's own
     memory: Memory | None
     direction: Direction
     columns: str | None  # that --columns picked in the training tables
@@ -31,7 +31,7 @@ class Aids:
 
     def chosen(
         self, asked: Mapping[str, Any]
-    ) -> tuple[Cutter | None, Memory | None, Glossary | None]:
+    ) -> tuple[Segmenter | None, Memory | None, Glossary | None]:
         cutter, memory, glossary = self.cutter, self.memory, None
         if asked.get("raw") or cutter is None:
             for name in filter(asked.get, ("keep", "glossary", "memory")):

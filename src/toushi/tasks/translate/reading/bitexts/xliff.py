@@ -5,7 +5,7 @@ from pathlib import Path
 
 from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, name_of, stream_xml
-from toushi.tasks.translate.bitexts.unit import Unit, language_code
+from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 
 
 def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:

@@ -13,9 +13,9 @@ from toushi.data.readers.sides import Column
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
 from toushi.errors import InputError
-from toushi.tasks.translate.bitexts.collection import is_bitext, sample_languages
-from toushi.tasks.translate.copies import Texts
-from toushi.tasks.translate.direction import (
+from toushi.tasks.translate.fitting.copies import Texts
+from toushi.tasks.translate.reading.bitexts.collection import is_bitext, sample_languages
+from toushi.tasks.translate.reading.direction import (
     SOURCE_NAMES,
     TARGET_NAMES,
     Direction,
@@ -24,7 +24,7 @@ from toushi.tasks.translate.direction import (
     find_order,
     named_language,
 )
-from toushi.tasks.translate.pairs import PairFiles, are_aligned
+from toushi.tasks.translate.reading.pairs import PairFiles, are_aligned
 
 
 def read_terms(path: Path, direction: Direction) -> list[Texts]:

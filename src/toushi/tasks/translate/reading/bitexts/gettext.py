@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toushi.data.readers.gettext import plural_sources, read_catalogue
-from toushi.tasks.translate.bitexts.unit import Unit, language_code
+from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 
 
 def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:

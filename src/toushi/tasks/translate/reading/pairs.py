@@ -12,7 +12,12 @@ from toushi.data.readers.text import read_row_lines, suffix
 from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.tasks.translate.bitexts.collection import Bitext, is_bitext, open_bitexts, report
+from toushi.tasks.translate.reading.bitexts.collection import (
+    Bitext,
+    is_bitext,
+    open_bitexts,
+    report,
+)
 
 
 class Pair(NamedTuple):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toushi import InputError
-from toushi.tasks.translate.pairs import PairFiles
+from toushi.tasks.translate.reading.pairs import PairFiles
 
 CLEAN = [("猫", "a cat"), ("狗", "a dog, barking")]
 

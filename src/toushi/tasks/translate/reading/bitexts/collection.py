@@ -12,8 +12,8 @@ from toushi.data.readers.tables import is_usable
 from toushi.data.readers.text import suffix
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.tasks.translate.bitexts import gettext, tmx, xliff
-from toushi.tasks.translate.bitexts.unit import UNKNOWN, Unit, language_code
+from toushi.tasks.translate.reading.bitexts import gettext, tmx, xliff
+from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, Unit, language_code
 
 READERS = {".tmx": tmx.units, ".xlf": xliff.units, ".xliff": xliff.units}
 READERS |= dict.fromkeys((".po", ".pot", ".mo"), gettext.units)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import regex
 
-from toushi.tasks.translate.copies import Texts, links_of, slotted, with_slots
-from toushi.tasks.translate.lexicon import Lexicon
+from toushi.tasks.translate.fitting.copies import Texts, links_of, slotted, with_slots
+from toushi.tasks.translate.fitting.lexicon import Lexicon
 from toushi.tasks.translate.pipeline.normalise import CJK
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder

@@ -12,9 +12,9 @@ from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
 from toushi.messages import say
-from toushi.tasks.translate.bitexts.unit import UNKNOWN
-from toushi.tasks.translate.familiarity import Familiarity
+from toushi.tasks.translate.fitting.statistics import CorpusStatistics
 from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
 
 SOURCE_NAMES = SOURCE | role("term terms 术语 词条")
 TARGET_NAMES = TARGET - {"reference"}  # in a glossary, that says where a term comes from
@@ -34,7 +34,7 @@ def find_direction(
     languages: Sequence[str],
     conventions: Conventions,
     pieces: Sequence[str],
-    familiarity: Familiarity | None,
+    familiarity: CorpusStatistics | None,
 ) -> Direction:
     """Collect what a run knows. `familiarity` must count no other pairs than the run's own."""
     names = [*column_names] if len(column_names) == 2 else ["", ""]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toushi.data.readers.xml import Element, name_of, stream_xml
-from toushi.tasks.translate.bitexts.unit import Unit, language_code
+from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
-from toushi.tasks.translate.copies import places_of
+from toushi.tasks.translate.fitting.copies import places_of
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import LETTER, script_of
 from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS

@@ -15,9 +15,9 @@ from toushi.tasks.explanation import (
     note_hidden,
     take_passes,
 )
+from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.joining import joined
 from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS, hint_for
-from toushi.tasks.translate.translator import Line, Translator
 
 HINT_LABELS = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "match"}).items()}
 

@@ -6,8 +6,8 @@ from samples import TINY, grammar_pairs, write_pairs
 import toushi
 from toushi import InputError
 from toushi.data.readers.sides import Side
-from toushi.tasks.translate.aid_files import read_memory, read_terms
-from toushi.tasks.translate.direction import Direction
+from toushi.tasks.translate.reading.aid_files import read_memory, read_terms
+from toushi.tasks.translate.reading.direction import Direction
 
 LATIN, HAN = frozenset({"LATIN"}), frozenset({"CJK"})
 UNNAMED = Direction(Side(scripts=LATIN), Side(scripts=HAN))  # its data had no header

@@ -58,7 +58,7 @@ class Parts:
         return [item for item in self.items if isinstance(item, Segment)]
 
 
-class Cutter:
+class Segmenter:
     def __init__(
         self,
         finder: SpanFinder,
@@ -93,15 +93,15 @@ class Cutter:
             segment.source = f"{code} {segment.source}"
         return parts
 
-    def with_glossary(self, terms: Terms) -> "Cutter":
+    def with_glossary(self, terms: Terms) -> "Segmenter":
         finder = copy.copy(self.finder)
         finder.glossary = terms
-        return Cutter(finder, self.count_tokens, self.max_tokens)
+        return Segmenter(finder, self.count_tokens, self.max_tokens)
 
-    def keeping(self, patterns: Sequence[str]) -> "Cutter":
+    def keeping(self, patterns: Sequence[str]) -> "Segmenter":
         finder = copy.copy(self.finder)
         finder.keep = [regex.compile(pattern) for pattern in patterns]
-        return Cutter(finder, self.count_tokens, self.max_tokens)
+        return Segmenter(finder, self.count_tokens, self.max_tokens)
 
     def whole(self, text: str) -> str:
         """A training source: normalised alike, but in one piece."""

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 import regex
 
-from toushi.tasks.translate.copies import Link, Place
+from toushi.tasks.translate.fitting.copies import Link, Place
 from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPEN, TERM, TIME, YEAR
 
 MIN_DICE = 0.5

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toushi.tasks.translate.pipeline.conventions import Conventions
-from toushi.tasks.translate.pipeline.cutting import Cutter
 from toushi.tasks.translate.pipeline.joining import joined
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.pipeline.slots import HINT, SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 
@@ -18,7 +18,7 @@ CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫"
 
 
 def cut(text, conventions, max_tokens=256):
-    return Cutter(SpanFinder(conventions, ["▁file", "▁not"]), len, max_tokens)(text)
+    return Segmenter(SpanFinder(conventions, ["▁file", "▁not"]), len, max_tokens)(text)
 
 
 def shown(parts):

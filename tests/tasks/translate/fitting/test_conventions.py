@@ -1,10 +1,10 @@
 import random
 
-from toushi.tasks.translate.copies import links_of, with_slots
-from toushi.tasks.translate.lexicon import Lexicon
+from toushi.tasks.translate.fitting.conventions import survey
+from toushi.tasks.translate.fitting.copies import links_of, with_slots
+from toushi.tasks.translate.fitting.lexicon import Lexicon
 from toushi.tasks.translate.pipeline.slots import NAME, NUMBER, SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
-from toushi.tasks.translate.survey import survey
 
 ONE, TWO = SLOTS[:2]
 WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine"]

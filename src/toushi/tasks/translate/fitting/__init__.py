@@ -1,0 +1,1 @@
+"""Learning from the training pairs: the preprocessor, the examples and the training recipe."""

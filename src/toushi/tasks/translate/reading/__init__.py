@@ -1,0 +1,1 @@
+"""Reading pairs, glossaries and translation memories from the user's files."""
