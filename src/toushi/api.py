@@ -19,16 +19,16 @@ from toushi.config.presets import combine
 from toushi.config.settings import BUDGET, DEVICE
 from toushi.data.readers.input_tables import InputTable
 from toushi.data.sampling import chunks
-from toushi.doctor.conventions import Told
+from toushi.doctor.conventions import CallOptions
 from toushi.doctor.model import examine_model
 from toushi.doctor.run import examine_run
 from toushi.errors import InputError, unknown
-from toushi.inspection.heads import heads_named, without_heads
+from toushi.inspection.heads import find_heads, without_heads
 from toushi.inspection.inspector import Removal, inspector_page
-from toushi.inspection.introduction import Introduction, introduction
+from toushi.inspection.introduction import Introduction, introduce_run
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.inspection.timelines import plotted
+from toushi.inspection.timelines import plot_timelines
 from toushi.messages import counted, muted, say
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of, notice_kind
 from toushi.paths import PathLike, expanded, user_path
@@ -207,7 +207,7 @@ class Run:
             read = files_read(settings_for(self.task_class, "predict", options))
             check_output(user_path(output), "HTML", [*self.info.files_named(text), *read])
         removal = None
-        if heads := heads_named(self.model, [without] if isinstance(without, str) else without):
+        if heads := find_heads(self.model, [without] if isinstance(without, str) else without):
             with muted():
                 removal = Removal(
                     [head.name for head in heads], self.explain(text, **options).output
@@ -238,11 +238,11 @@ class Run:
         chosen = settings_for(self.task_class, "predict", {"encoding": encoding})
         keyword = encoding_keyword(self._task, self._task.timelines, chosen.encoding)
         draw = partial(self._task.timelines, self.model.eval(), **keyword)
-        return plotted(draw, _paths(inputs), output, lang)
+        return plot_timelines(draw, _paths(inputs), output, lang)
 
     def introduction(self, lang: str = "en") -> Introduction:
         """Its validation scores with a sentence on them, and an input to try."""
-        return introduction(self._folder, lang)
+        return introduce_run(self._folder, lang)
 
     def diagnose(self) -> Diagnosis:
         """The object that `toushi doctor RUN --json` prints."""
@@ -435,7 +435,7 @@ def diagnose(
     `kind` is "causal" or "encoder" for `model(ids)`, and "seq2seq" for `model(src, tgt)`. What
     the last three leave out is found from the model.
     """
-    return examine_model(model, kind, vocab_size, Told(masks, pad_id, layout)).as_json()
+    return examine_model(model, kind, vocab_size, CallOptions(masks, pad_id, layout)).as_json()
 
 
 def _require_task_class(task: Any) -> TaskClass:

@@ -9,7 +9,7 @@ from PIL import Image, ImageStat
 from samples import TINY, log_of
 
 import toushi
-from toushi.inspection.inspector import recorded
+from toushi.inspection.inspector import record_pass
 
 
 def shown(page, selector):
@@ -20,7 +20,7 @@ def test_the_numbers_shown_are_the_recorded_ones(trained, tmp_path, open_page, c
     run, case = trained
     assert cli("inspect", run.path, case.inputs[1], "--output", tmp_path / "page.html").code == 0
     page = open_page(tmp_path / "page.html")
-    seen = recorded(run.model, run.explain(case.inputs[1]))
+    seen = record_pass(run.model, run.explain(case.inputs[1]))
     kinds = [name for name in seen if ".layers.0." in name and name.endswith(".weights")]
     assert page.locator("#kinds button").count() == len(kinds)
     for number, name in enumerate(kinds):
@@ -105,7 +105,7 @@ def test_a_decision_shows_the_rows_of_attention_that_it_used(task, run_of, tmp_p
     with run.model.encoder.register_forward_hook(lambda _, __, x: vectors.append(x)):
         logit = run.model(*explanation.inputs)[0, 0]
     shares = torch.autograd.grad(logit, vectors)[0][0].norm(dim=-1)
-    seen = recorded(run.model, explanation)
+    seen = record_pass(run.model, explanation)
     weights = torch.cat([x[0] for name, x in seen.items() if name.endswith("attention.weights")])
     wanted = (shares / shares.sum()) @ weights.mean(0)
     if task == "image":
@@ -176,7 +176,7 @@ def test_a_picture_is_coloured_where_it_is_looked_at(run_of, tmp_path, open_page
     run.inspect(case.inputs[0], tmp_path / "page.html")
     page = open_page(tmp_path / "page.html")
     page.locator("#overview button").first.click()
-    seen = recorded(run.model, run.explain(case.inputs[0]))
+    seen = record_pass(run.model, run.explain(case.inputs[0]))
     weights = seen["encoder.layers.0.self_attention.weights"][0, 0, 0, 1:]
     tints = page.locator("#looked svg svg [fill-opacity]").all()
     opacities = [float(patch.get_attribute("fill-opacity")) for patch in tints]

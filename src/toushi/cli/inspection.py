@@ -53,13 +53,13 @@ def trace(
         return show("\n".join(Trace(lang).lines))
     if input is None:
         raise InputError(f'Give an input too: toushi trace {folder} "INPUT"')
-    from toushi.inspection.inspector import recorded
+    from toushi.inspection.inspector import record_pass
 
     run, rows = toushi.load(folder, device="cpu"), {}
     explanation = run.explain(*decode_arguments([input]), **options)
     if not explanation.inputs:
         raise InputError("The model never sees this input: it is copied, or in the memory.")
-    for name, value in recorded(run.model, explanation).items():
+    for name, value in record_pass(run.model, explanation).items():
         x = value.float()
         numbers = {"mean": x.mean(), "std": x.std(correction=0), "min": x.min(), "max": x.max()}
         rows[name] = {"shape": tuple(x.shape), **{key: n.item() for key, n in numbers.items()}}
@@ -126,7 +126,7 @@ def doctor(
 
     Example: toushi doctor my_model.py:GPT --kind causal --vocab-size 50
     """
-    from toushi.doctor.conventions import Told
+    from toushi.doctor.conventions import CallOptions
     from toushi.doctor.loading import build_module
     from toushi.doctor.model import examine_model
     from toushi.doctor.script import Script
@@ -146,7 +146,7 @@ def doctor(
             module = build_module(script, name, vocab_size)
             size = sum(p.numel() for p in module.parameters() if not hasattr(p, "materialize"))
             with using_threads(1 if size < 1e6 else None):
-                told = Told(masks, pad_id, layout)
+                told = CallOptions(masks, pad_id, layout)
                 diagnosis = examine_model(module, kind, vocab_size, told, script.names).as_json()
     entry = "{code}\n  {evidence}\n  Fix: {fix}"
     findings = [entry.format_map(finding) for finding in diagnosis["findings"]]

@@ -155,7 +155,7 @@ def one_line_json(value: Any) -> str:
 
 def text_plot(chart: "Chart") -> str:
     """A row of bars for each line, all on one scale, between its first and last values."""
-    lines = chart.drawable()
+    lines = chart.finite_lines()
     values = [y for points in lines.values() for _, y in points]
     low, span = min(values), max(values) - min(values) or 1
     rows = {}

@@ -20,7 +20,7 @@ LAYOUTS = ("batch-first", "sequence-first")
 MASKS_EXAMPLE = '--masks "make_src_mask(src), make_tgt_mask(tgt)"'
 
 
-class Told(NamedTuple):
+class CallOptions(NamedTuple):
     """What the user has said. The rest is to be found out."""
 
     masks: str | Callable[..., Any] | None = None
@@ -38,7 +38,7 @@ class Troubles(NamedTuple):
 
 
 class Finder:
-    def __init__(self, subject: Subject, names: Mapping[str, Any], told: Told) -> None:
+    def __init__(self, subject: Subject, names: Mapping[str, Any], told: CallOptions) -> None:
         """`names` are those of the model's file."""
         if told.layout not in (None, *LAYOUTS):
             raise unknown("--layout", str(told.layout), LAYOUTS)

@@ -12,7 +12,7 @@ from torch import nn
 
 from toushi.console import shorten
 from toushi.doctor import dependence
-from toushi.doctor.conventions import MASKS_EXAMPLE, Finder, Told
+from toushi.doctor.conventions import MASKS_EXAMPLE, CallOptions, Finder
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.learning import MemorisationTest, activation_sizes, first_non_finite
@@ -60,7 +60,7 @@ def examine_model(
     module: nn.Module,
     kind: str,
     vocab_size: int,
-    told: Told,
+    told: CallOptions,
     names: Mapping[str, Any] | None = None,
 ) -> Diagnosis:
     """The module is trained for a moment, and then gets its weights and its mode back.
@@ -130,7 +130,7 @@ class _Examination:
         for code, evidence in lacking.items():
             self.report(code, evidence)
 
-    def note_convention(self, told: Told) -> None:
+    def note_convention(self, told: CallOptions) -> None:
         convention, found = self.subject.convention, []
         if convention.sequence_first and not told.layout:
             found.append("ids of shape (length, batch), since (batch, length) does not work")

@@ -31,7 +31,7 @@ class Chart:
     band: Sequence[tuple[float, float, float]] = ()  # x, low and high of an area to shade
     breaks: bool = False  # whether a line stops at a gap
 
-    def drawable(self) -> dict[str, list[tuple[float, float]]]:
+    def finite_lines(self) -> dict[str, list[tuple[float, float]]]:
         """The finite points of each line that has any, on the y axis's scale."""
         scale = math.log10 if self.log else float
         lowest = 0 if self.log else -math.inf
@@ -42,7 +42,7 @@ class Chart:
         return {name: points for name, points in lines.items() if points}
 
     def svg(self) -> Markup:
-        lines = self.drawable()
+        lines = self.finite_lines()
         xs, ys = zip(*[p for points in lines.values() for p in points] or [(0, 0)], strict=True)
         ys += tuple(y for _, *edges in self.band for y in edges)
         x_axis = _Axis(min(xs), max(*xs, len(self.x_names) - 1), _LEFT, _RIGHT)

@@ -29,7 +29,7 @@ def heads_of(model: nn.Module) -> list[Head]:
     return found
 
 
-def heads_named(model: nn.Module, names: Iterable[str]) -> list[Head]:
+def find_heads(model: nn.Module, names: Iterable[str]) -> list[Head]:
     """`cross.2` names a whole layer's heads, and `cross` those of every layer."""
     heads, found = heads_of(model), []
     for name in names:

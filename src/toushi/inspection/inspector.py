@@ -38,7 +38,7 @@ class PassView(NamedTuple):
     streams: list[Chart]
 
 
-def recorded(model: nn.Module, explanation: Explanation) -> Seen:
+def record_pass(model: nn.Module, explanation: Explanation) -> Seen:
     with torch.no_grad(), record(model) as seen:
         model(*explanation.inputs)
     return {name: value.cpu() for name, value in seen.items()}
@@ -75,7 +75,7 @@ def inspector_page(
 
 
 def _view_pass(model: nn.Module, one: Explanation, words: Words, tries_heads: bool) -> PassView:
-    seen = recorded(model, one)
+    seen = record_pass(model, one)
     overlay = one.overlay
     data = {
         "labels": one.labels,

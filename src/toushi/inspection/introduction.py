@@ -13,6 +13,6 @@ class Introduction(NamedTuple):
     example: Example
 
 
-def introduction(folder: RunFolder, lang: str) -> Introduction:
+def introduce_run(folder: RunFolder, lang: str) -> Introduction:
     scores = score_table(folder.summary() or Summary(), folder.task_class(), lang)
     return Introduction(scores, folder.example() or Example())

@@ -39,7 +39,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         scores=score_table(summary, folder.task_class(), words.lang),
         findings=findings,
         worst=[timeline_chart(line, words) for line in summary.exhibits.timelines],
-        charts=[found for found in charts if found.drawable()],
+        charts=[found for found in charts if found.finite_lines()],
         settings={name: value for name, value in settings.items() if value is not None},
     )
     folder.write(REPORT, page.html.encode())

@@ -36,7 +36,7 @@ def timeline_chart(line: Timeline, words: Words) -> Chart:
     return Chart(title, "", "", lines, False, line.times, band if bands else (), breaks=True)
 
 
-def plotted(
+def plot_timelines(
     timelines: Drawer, paths: Sequence[Path], output: PathLike | None, lang: str | None
 ) -> Page:
     if not paths:
