@@ -9,7 +9,7 @@ from torch.nn import functional as F
 import toushi
 from toushi import nn
 from toushi.inspection.charts import Chart, HeatMap
-from toushi.inspection.pages import Words
+from toushi.inspection.words import Words
 from toushi.labs.experiments import run_lab
 from toushi.training.optimizers import orthogonalise
 

@@ -13,6 +13,7 @@ import pytest
 from samples import TINY
 
 import toushi
+from toushi.inspection.words import read_english
 from toushi.messages import Message, counted, edit_values, in_language, muted, warn
 
 SOURCE = Path(toushi.__file__).parent
@@ -42,6 +43,15 @@ def fields_of(template):
     return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
 
 
+def page_words():
+    sections = read_english().items()
+    return {(f"{name}.{key}", text) for name, texts in sections for key, text in texts.items()}
+
+
+def catalogue():
+    return polib.pofile(str(SOURCE / "messages/zh.po"), check_for_duplicates=True)
+
+
 def test_each_message_has_a_literal_template_and_just_its_values():
     faults = []
     for place, call in message_calls():
@@ -58,10 +68,15 @@ def test_a_code_has_one_template():
 
 def test_the_catalogue_has_nothing_stale():
     messages = {(code, x) for code, some in templates_by_code().items() for x in some}
-    entries = polib.pofile(str(SOURCE / "messages/zh.po"), check_for_duplicates=True)
+    entries = catalogue()
     translated = {(entry.msgctxt, entry.msgid) for entry in entries if entry.msgctxt != "count"}
-    assert translated - messages == set()
+    assert translated - messages - page_words() == set()
     assert [x.msgctxt for x in entries if not fields_of(x.msgstr) <= fields_of(x.msgid)] == []
+
+
+def test_the_catalogue_has_every_word_of_the_pages():
+    translated = {(entry.msgctxt, entry.msgid) for entry in catalogue() if entry.msgstr}
+    assert page_words() - translated == set()
 
 
 def test_a_message_is_english_and_keeps_its_data():

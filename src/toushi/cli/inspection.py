@@ -82,7 +82,7 @@ def lab(
 
     Example: toushi lab masking --output masking.html
     """
-    from toushi.inspection.pages import Words
+    from toushi.inspection.words import Words
     from toushi.labs.experiments import LABS, run_lab
     from toushi.runs.outputs import check_output
     from toushi.training.hardware import using_threads

@@ -12,7 +12,8 @@ from toushi.hooks import record
 from toushi.inspection.charts import Chart, HeatMap
 from toushi.inspection.effects import can_try_each_head, head_effects, logit_lens, outputs_by_layer
 from toushi.inspection.heads import kind_of
-from toushi.inspection.pages import Page, Words, picture_url
+from toushi.inspection.pages import Page, picture_url
+from toushi.inspection.words import Words
 from toushi.nn import PositionalEncoding
 from toushi.nn.positions import RotaryPositions
 from toushi.tasks.explanation import Explanation

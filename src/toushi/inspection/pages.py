@@ -3,20 +3,14 @@
 import base64
 import html
 import io
-import locale
 import os
-import tomllib
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import jinja2
 import numpy as np
 from PIL import Image
 
-from toushi.errors import unknown
-from toushi.inspection.messages import in_language
 from toushi.paths import user_path
 from toushi.runs.outputs import check_output, output_file
 
@@ -41,7 +35,8 @@ class Page:
         return cls(TEMPLATES.get_template(template).render(values))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        check_output(path := user_path(path), "HTML")
+        path = user_path(path)
+        check_output(path, "HTML")
         with output_file(path) as file:
             file.write(self.html.encode(errors="backslashreplace"))
 
@@ -51,34 +46,7 @@ class Page:
 
 
 def picture_url(pixels: np.ndarray) -> str:
-    """(height, width, 3) bytes as an address that holds the picture itself."""
-    Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+    """Return a data URL that holds a picture of (height, width, 3) bytes."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "png")
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
-
-
-LANGUAGES = ("en", "zh")
-
-
-class Words(dict[str, str]):
-    """One section of `assets/words.toml`, and the common one, in one language."""
-
-    def __init__(self, section: str, lang: str | None) -> None:
-        self.lang = lang or _from_locale()
-        if self.lang not in LANGUAGES:
-            raise unknown("--lang", self.lang, LANGUAGES)
-        entries = _sections()["common"] | _sections()[section]
-        super().__init__({key: texts[self.lang] for key, texts in entries.items()})
-
-    def message(self, english: str) -> str:
-        return in_language(english, self.lang)
-
-
-@cache
-def _sections() -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / "assets/words.toml").read_text("utf-8"))
-
-
-def _from_locale() -> str:
-    names = [os.environ.get(variable) for variable in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")]
-    name = next(filter(None, names), None) or locale.setlocale(locale.LC_CTYPE)
-    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"  # the second, on Windows

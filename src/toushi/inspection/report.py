@@ -5,9 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from toushi.inspection.charts import Chart
-from toushi.inspection.pages import Page, Words
+from toushi.inspection.pages import Page
 from toushi.inspection.scores import score_table
 from toushi.inspection.timelines import timeline_chart
+from toushi.inspection.words import Words
 from toushi.runs.folder import REPORT, RunFolder
 from toushi.runs.format import Config, Summary
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from toushi.inspection.pages import Words
+from toushi.inspection.words import Words
 from toushi.runs.format import Summary
 from toushi.tasks.base import Task
 

@@ -7,7 +7,8 @@ from toushi.console import printable, shorten
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.inspection.charts import Chart
-from toushi.inspection.pages import TEMPLATES, Page, Words
+from toushi.inspection.pages import TEMPLATES, Page
+from toushi.inspection.words import Words
 from toushi.messages import say
 from toushi.paths import PathLike, user_path
 from toushi.runs.outputs import check_output, output_file

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import set_cell_size
 
-from toushi.inspection.pages import Words
+from toushi.inspection.words import Words
 
 Matrix = list[list[float]]
 

@@ -11,7 +11,8 @@ from torch import Tensor
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import unknown
 from toushi.inspection.charts import Chart, HeatMap
-from toushi.inspection.pages import Page, Words
+from toushi.inspection.pages import Page
+from toushi.inspection.words import Words
 from toushi.labs.induction import induction
 from toushi.labs.modern import modern
 from toushi.labs.toy_task import TOKENS, PreviousToken, Results, end_of, fit

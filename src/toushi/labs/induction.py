@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from toushi.hooks import record
 from toushi.inspection.charts import Chart, HeatMap
 from toushi.inspection.heads import Head, heads_of, without_heads
-from toushi.inspection.pages import Words
+from toushi.inspection.words import Words
 from toushi.labs.toy_task import Results, fit
 from toushi.nn import LanguageModel, Variant
 

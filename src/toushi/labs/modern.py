@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from toushi.inspection.charts import Chart
-from toushi.inspection.pages import Words
+from toushi.inspection.words import Words
 from toushi.labs.toy_task import Results, fit
 from toushi.nn import KeyValueCache, LanguageModel, Variant
 from toushi.training.hardware import manual_seed

@@ -18,7 +18,7 @@ from toushi import __version__
 from toushi.api import Run
 from toushi.errors import InputError, needing_extra, writing_to
 from toushi.inspection.messages import in_language
-from toushi.inspection.pages import Words
+from toushi.inspection.words import Words
 from toushi.messages import muted, say
 from toushi.models.outputs import Prediction
 

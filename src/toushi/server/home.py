@@ -3,7 +3,8 @@
 import base64
 
 from toushi.api import Run
-from toushi.inspection.pages import Page, Words
+from toushi.inspection.pages import Page
+from toushi.inspection.words import Words
 from toushi.server.requests import CAPS, LIMITS, offered
 from toushi.tasks import options_for
 
