@@ -113,7 +113,7 @@ class Run:
         several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         batches = chunks((os.fspath(item) for item in several), INPUTS_AT_ONCE)
         found = self.predictions(batches, **options)
-        return [prediction.details.get("n_best", prediction.output) for prediction in found]
+        return [one.output if one.n_best is None else one.n_best for one in found]
 
     def predict_table(
         self, file: PathLike, output: PathLike, *, columns: str | int | None = None, **options: Any
@@ -318,7 +318,7 @@ class Run:
             )
             for number, prediction in enumerate(predictions, done + 1):
                 if prediction.refused:
-                    say(f"Input {number}: {prediction.details['error']}")
+                    say(f"Input {number}: {prediction.error}")
                 for notice in prediction.notices:
                     noticed[kind := notice_kind(notice)] += 1
                     if noticed[kind] <= NOTICES_OF_A_KIND:
@@ -350,7 +350,7 @@ class Run:
                 raise
             self._task.predict(self.model, [], options)  # raises if no input is to blame
             if len(batch) == 1:
-                return [Prediction(None, "", {"error": str(error)}, refused=True)]
+                return [Prediction(None, "", refused=True, error=error.message)]
         halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
         return [one for half in halves for one in self._answers(half, options, keep_going)]
 

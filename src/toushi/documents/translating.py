@@ -54,14 +54,14 @@ def translate_document(
             "place": place,
             "source": text,
             "output": one.output,
-            "confidence": one.details["confidence"],
+            "confidence": one.confidence,
         }
         for (text, place), one in zip(document.segments, found, strict=True)
     ]
     doubtful = sorted((x for x in reviewed if x["confidence"] < 1), key=lambda x: x["confidence"])
     summary = {
         "segments": len(found),
-        "from_memory": sum(bool((one.details.get("match") or {}).get("exact")) for one in found),
+        "from_memory": sum(bool(one.match and one.match["exact"]) for one in found),
         "already_translated": document.finished,
         "left_untranslated": [*document.refused],
         "least_confident": doubtful[:LEAST_CONFIDENT],

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import torch
@@ -24,13 +24,57 @@ class Loss(NamedTuple):
     terms: int
 
 
+class Candidate(TypedDict):
+    """One of the outputs that a search has found."""
+
+    output: str
+    score: float
+
+
+class LikelyClass(TypedDict):
+    output: str
+    probability: float
+
+
+class MemoryMatch(TypedDict):
+    """The pair of a translation memory whose source is nearest to the input."""
+
+    source: str
+    target: str
+    similarity: float
+    exact: bool
+
+
 @dataclass(frozen=True)
 class Prediction:
+    """What a run gives for one input.
+
+    The fields from `score` on are keywords, and are None where they do not apply. Each one that
+    has a value is also in `details`, under its own name.
+    """
+
     output: Any  # what Python and `--json` get
     text: str  # what a terminal gets
-    details: dict[str, Any] = field(default_factory=dict)  # further keys for `--json`
+    details: dict[str, Any] = field(default_factory=dict)  # the further keys of `--json`
     notices: Sequence[str] = ()  # such as "the input was cut"
-    refused: bool = False  # the input could not be read, and `details["error"]` says why
+    refused: bool = False  # the input could not be read, and `error` says why
+    _: KW_ONLY
+    score: float | None = None  # what the search ranked this output by
+    confidence: float | None = None  # from 0 to 1
+    probabilities: dict[str, float] | None = None  # of each label, the likeliest first
+    top: list[LikelyClass] | None = None  # a picture's likeliest classes
+    match: MemoryMatch | None = None  # with --memory
+    n_best: list[Candidate] | None = None  # with --n-best, the best first
+    error: str | None = None  # why the input was refused
+
+    def __post_init__(self) -> None:
+        details = dict(self.details)
+        for name in (declared.name for declared in fields(self) if declared.kw_only):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, details.get(name))
+            else:
+                details[name] = getattr(self, name)
+        object.__setattr__(self, "details", details)
 
 
 @dataclass(frozen=True)

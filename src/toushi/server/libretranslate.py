@@ -187,10 +187,10 @@ def _describe_language(code: str) -> dict[str, Any]:
 
 def _detected(found: list[Prediction], source: str) -> dict[str, Any]:
     """The run knows one language, so all it can tell is how well it coped."""
-    sure = min((prediction.details["confidence"] for prediction in found), default=0)
+    sure = min((prediction.confidence or 0 for prediction in found), default=0)
     return {"language": source, "confidence": round(100 * sure)}
 
 
 def _alternatives(found: list[Prediction], format: str | None) -> list[str]:
     whole = len(found) == 1 and format != "html"
-    return [entry["output"] for entry in found[0].details["n_best"][1:]] if whole else []
+    return [entry["output"] for entry in (found[0].n_best or [])[1:]] if whole else []

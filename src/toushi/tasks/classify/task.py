@@ -240,7 +240,7 @@ class Classification(Task[Texts]):
             evidence=[(word, (odds[0] - odds[n]).item()) for n, (word, _) in enumerate(gaps, 1)],
             temperature=self.temperature,
             averages_positions=not (self.imported and self.has_pooler),
-            confidence=answer.details["confidence"],
+            confidence=answer.confidence,
         )
 
     def evaluate(self, model: Model, data: Texts, options: Settings) -> Scores:
@@ -319,8 +319,8 @@ class Classification(Task[Texts]):
 
     def _prediction(self, reading: Reading, probabilities: Tensor, least: float) -> Prediction:
         if not reading.words:
-            details = {"confidence": 0.0, "probabilities": {}}
-            return Prediction("", "", details, ["the text is empty, and gets no label"])
+            notices = ["the text is empty, and gets no label"]
+            return Prediction("", "", notices=notices, confidence=0.0, probabilities={})
         ranked = sorted(zip(self.labels, probabilities.tolist(), strict=True), key=lambda x: -x[1])
         (label, confidence), notices = ranked[0], []
         if reading.is_cut:
@@ -328,5 +328,7 @@ class Classification(Task[Texts]):
         if reading.is_foreign:
             notices.append("none of its words is in the training data")
         answer = label if confidence >= least else UNSURE
-        details = {"confidence": confidence, "probabilities": dict(ranked)}
-        return Prediction(answer, " ".join(answer.splitlines()), details, notices)
+        text = " ".join(answer.splitlines())
+        return Prediction(
+            answer, text, notices=notices, confidence=confidence, probabilities=dict(ranked)
+        )

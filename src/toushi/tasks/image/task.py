@@ -20,6 +20,7 @@ from toushi.errors import InputError
 from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import (
+    LikelyClass,
     Loss,
     Metrics,
     Prediction,
@@ -151,7 +152,7 @@ class ImageClassification(VisionTask):
         names = [name for name in inputs if name.strip()]
         batches = map(self.opened, chunks(names, self.inference_batch_size))
         found = (self._prediction(row) for rows in _probabilities(model, batches) for row in rows)
-        return [next(found) if name.strip() else Prediction("", "", {"top": []}) for name in inputs]
+        return [next(found) if name.strip() else Prediction("", "", top=[]) for name in inputs]
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         pixels = self.opened([text]).to(device_of(model))
@@ -207,9 +208,9 @@ class ImageClassification(VisionTask):
     def _prediction(self, probabilities: Tensor) -> Prediction:
         best, numbers = probabilities.topk(min(TOP_CLASSES, len(probabilities)))
         ranked = zip(numbers.tolist(), best.tolist(), strict=True)
-        top = [{"output": self.classes[number], "probability": p} for number, p in ranked]
+        top = [LikelyClass(output=self.classes[number], probability=p) for number, p in ranked]
         name = self.classes[numbers[0]]
-        return Prediction(name, " ".join(name.splitlines()), {"top": top})
+        return Prediction(name, " ".join(name.splitlines()), top=top)
 
     def _numbers(self, data: ImageExamples) -> Tensor:
         """Classes match by name. One that training never saw is -1."""

@@ -35,7 +35,7 @@ def explain_translation(translator: Translator, text: str, prediction: Predictio
         passes[0] if passes else Explanation((), "", {}),
         output=translator.output(line),
         notices=[*dict.fromkeys(notices)],
-        confidence=prediction.details.get("confidence"),
+        confidence=prediction.confidence,
         transfers=[*dict.fromkeys(_find_transfers(translator, text, line))],
         passes=passes,
     )
