@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from toushi.comparison import compared
 from toushi.config.options import Settings
-from toushi.config.presets import combine
+from toushi.config.presets import merge_settings
 from toushi.config.settings import BUDGET, DEVICE
 from toushi.data.readers.input_tables import InputTable
 from toushi.data.sampling import chunks
@@ -371,7 +371,7 @@ def train(
     kind = find_task(task) if isinstance(task, str) else _require_task_class(task)
     accepted = {option.name for option in options_for(kind, "train")}
     file = user_path(config) if config else None
-    values = combine(preset, file, settings, known_options(kind, "train"), accepted)
+    values = merge_settings(preset, file, settings, known_options(kind, "train"), accepted)
     chosen, folder = settings_for(kind, "train", values), RunFolder(user_path(out), kind)
     paths = [path for item in data for path in _paths(item)]
     launch.start(kind(chosen), paths, _paths(valid or []), folder, overwrite, _report, started)

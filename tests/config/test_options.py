@@ -52,7 +52,9 @@ def test_a_wrong_value_is_told_in_plain_words(values, message):
 
 def test_python_callers_may_give_paths_lists_and_numpys_numbers():
     values = {"init": Path("a"), "columns": [2, 1], "steps": np.int64(3), "lr": np.float32(0.5)}
-    given = settings_for("translate", "train", values | {"seasons": True, "clip": None}).given()
+    given = settings_for(
+        "translate", "train", values | {"seasons": True, "clip": None}
+    ).given_values()
     assert given == {"init": "a", "columns": "2,1", "steps": 3, "lr": 0.5}
     assert (type(given["steps"]), type(given["lr"])) == (int, float)
 

@@ -8,7 +8,7 @@ from samples import TINY, interrupt_at, log_of
 
 import toushi
 from toushi.data.batching import BatchOrder, split_rows
-from toushi.kernels.threads import workers
+from toushi.kernels.threads import start_workers
 from toushi.training import contention
 from toushi.training.hardware import using_threads
 from toushi.training.trainer import Objective
@@ -27,14 +27,14 @@ def threads_seen(monkeypatch):
 @pytest.mark.parametrize(("threads", "most", "count"), [(1, 9, 1), (2, 0, 1), (6, 9, 3), (8, 9, 4)])
 def test_workers_share_the_threads_equally_and_give_them_back(threads, most, count):
     with using_threads(threads):
-        with workers(most) as pool:
+        with start_workers(most) as pool:
             each = pool.map(lambda _: torch.get_num_threads(), range(9))
         assert (pool.count, each) == (count, [threads // count] * 9)
         assert torch.get_num_threads() == threads
 
 
 def test_workers_keep_the_order_the_modes_and_the_errors():
-    with using_threads(2), workers(2) as pool:
+    with using_threads(2), start_workers(2) as pool:
         with torch.no_grad():
             found = pool.map(lambda n: (n, torch.is_grad_enabled()), range(50))
         assert found == [(n, False) for n in range(50)]

@@ -49,7 +49,7 @@ class Option:
     def is_switch(self) -> bool:
         return self.kind is bool and self.default is not None
 
-    def checked(self, value: Any) -> Any:
+    def check_value(self, value: Any) -> Any:
         """`value` as a plain Python value of this option's kind."""
         given = value
         try:
@@ -113,22 +113,22 @@ class Settings:
             if (name := spelling.replace("-", "_")) not in self.declared:
                 raise unknown("setting", name, self.declared)
             if value is not None:
-                self.stated[name] = self.declared[name].checked(value)
+                self.stated[name] = self.declared[name].check_value(value)
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("declared", ()):
             raise AttributeError(f"there is no option {name!r}")
         return self.stated.get(name, self.declared[name].default)
 
-    def given(self) -> dict[str, Any]:
+    def given_values(self) -> dict[str, Any]:
         """What was stated, but for the switches that are at their defaults."""
         switches = {name: o.default for name, o in self.declared.items() if o.is_switch}
         return {name: v for name, v in self.stated.items() if v is not switches.get(name)}
 
-    def replaced(self, **values: Any) -> "Settings":
+    def with_values(self, **values: Any) -> "Settings":
         return Settings(self.declared.values(), self.stated | values)
 
     def override(self, chosen: Chosen) -> Chosen:
         """A copy of the dataclass `chosen`, with the user's value wherever there is one."""
-        mine = {name: value for name, value in self.given().items() if hasattr(chosen, name)}
+        mine = {name: value for name, value in self.given_values().items() if hasattr(chosen, name)}
         return dataclasses.replace(chosen, **mine)  # type: ignore[type-var]

@@ -35,7 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def combine(
+def merge_settings(
     preset: str | None,
     config: Path | None,
     flags: Mapping[str, Any],

@@ -81,7 +81,7 @@ ONE_OF = [("minutes", "epochs", "steps"), ("batch_tokens", "batch_size")]
 def check_combination(settings: Settings) -> None:
     """For the settings of `train`, each of which is right by itself."""
     for rivals in ONE_OF:
-        if len(given := [flag(name) for name in rivals if name in settings.given()]) > 1:
+        if len(given := [flag(name) for name in rivals if name in settings.given_values()]) > 1:
             raise InputError(f"Give only one of {' and '.join(given)}.")
     if settings.freeze and not settings.init:
         raise InputError("--freeze keeps the layers of another run. Name that with --init.")

@@ -32,7 +32,7 @@ class Sampler:
             return int(scores.argmax())
         return int(torch.multinomial(self.probabilities(scores), 1, generator=generator))
 
-    def tokens(
+    def continue_prompt(
         self, scorer: Scorer, prompt: Tensor, first_choices: Tensor, choices: Tensor
     ) -> Iterator[int]:
         """Continue a (1, length) prompt without end. The choices are boolean, (vocabulary,)."""
@@ -43,7 +43,7 @@ class Sampler:
             yield (token := self.draw(scores, generator))
             new, forbidden = prompt.new_tensor([[token]]), later_forbidden
 
-    def together(
+    def continue_prompts(
         self,
         scorer: Scorer,
         prompts: Sequence[Sequence[int]],

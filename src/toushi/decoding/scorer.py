@@ -36,7 +36,7 @@ class SharedSource(nn.Module):
         return self.attention(x.reshape(len(key), -1, x.size(-1)), key, **context).view_as(x)
 
 
-def sharing_sources(decoder: Decoder) -> Decoder:
+def share_sources(decoder: Decoder) -> Decoder:
     """A view of `decoder`, with the same weights and `SharedSource` around its cross-attention."""
 
     def with_parts(module: Any, **parts: nn.Module) -> Any:
@@ -60,7 +60,7 @@ class DecoderScorer:
         self, model: Any, memory: Tensor | None = None, memory_mask: Tensor | None = None
     ) -> None:
         self.model = model
-        self.decoder = model.decoder if memory is None else sharing_sources(model.decoder)
+        self.decoder = model.decoder if memory is None else share_sources(model.decoder)
         self.memory, self.memory_mask = memory, memory_mask
         self.cache = KeyValueCache()
 

@@ -5,13 +5,18 @@ batch mates. Finished inputs leave the batch.
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
-from toushi.decoding.scorer import Scorer
+from toushi.config.options import Settings
+from toushi.data.tokenizers.bpe import Tokenizer
+from toushi.decoding.scorer import NeverEmpty, Scorer
+from toushi.errors import InputError
+
+DEFAULT_BEAM = 4
 
 
 class Hypothesis(NamedTuple):
@@ -21,6 +26,53 @@ class Hypothesis(NamedTuple):
     score: float
     ended: bool  # False if the length limit cut it off
     log_probs: Sequence[float] = ()  # of each token, and of the end
+
+
+class Vocabulary(Protocol):
+    """What a search must know of the tokens that it chooses from."""
+
+    tokenizer: Tokenizer
+    never_written: list[int]
+    blank: Tensor  # (vocabulary,), True for each token that shows nothing
+
+
+class Search(NamedTuple):
+    """The user's choice of search. A beam of 1 is greedy search."""
+
+    beam: int
+    n_best: int | None = None
+
+    @classmethod
+    def from_options(cls, options: Settings) -> "Search":
+        n_best = options.stated.get("n_best")  # `evaluate` has no such option
+        beam = options.beam or max(DEFAULT_BEAM, n_best or 0)
+        if (n_best or 0) > beam:
+            raise InputError(
+                "beam-under-n-best",
+                "--n-best {n_best} needs a --beam at least as large.",
+                n_best=n_best,
+            )
+        return cls(beam, n_best)
+
+    def find_hypotheses(
+        self,
+        scorer: Scorer,
+        vocabulary: Vocabulary,
+        limits: Tensor,  # (inputs,): the most tokens of each output
+        prompts: Tensor | None = None,  # (inputs, length), each ending with the start token
+        constrain: Callable[[Scorer], Scorer] | None = None,
+    ) -> list[list[Hypothesis]]:
+        """Return the outputs of each input, best first. None of them is blank."""
+        end = vocabulary.tokenizer.end
+        forbidden = torch.tensor(vocabulary.never_written, device=limits.device)
+        scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), end)
+        if constrain is not None:
+            scorer = constrain(scorer)
+        if prompts is None:
+            prompts = torch.full_like(limits, vocabulary.tokenizer.start)[:, None]
+        if self.beam == 1:
+            return [[best] for best in greedy_search(scorer, prompts, limits, end)]
+        return beam_search(scorer, prompts, limits, end, self.beam, self.n_best or 1)
 
 
 def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> list[Hypothesis]:

@@ -28,7 +28,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         chart("grad_norm", "grad_norm", log_scale=True),
     ]
     summary = folder.summary() or Summary()
-    settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given()
+    settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given_values()
     page = Page.render(
         "report.html",
         words=words,

@@ -12,6 +12,6 @@ def compute_dtype(x: Tensor) -> torch.dtype:
     return x.dtype
 
 
-def narrowed(x: Tensor) -> Tensor:
+def to_autocast_dtype(x: Tensor) -> Tensor:
     """Under mixed precision on a CPU, convert `x` once, in place of once for every layer."""
     return x.to(compute_dtype(x)) if x.is_cpu else x

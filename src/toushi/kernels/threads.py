@@ -44,7 +44,7 @@ ALONE = Workers()
 
 
 @contextmanager
-def workers(most: int) -> Iterator[Workers]:
+def start_workers(most: int) -> Iterator[Workers]:
     """Up to `most` workers, among which torch's threads are shared equally."""
     threads = torch.get_num_threads()
     count = max(n for n in range(1, min(max(most, 1), MAX_WORKERS) + 1) if threads % n == 0)

@@ -1,27 +1,23 @@
-"""What tasks share whose decoder writes text: its vocabulary, its loss and its search."""
+"""What tasks share whose decoder writes text: its vocabulary, its loss and its predictions."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from toushi.config.options import Settings
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import (
     MODEL_FILE,
     SPECIAL_COUNT,
     Tokenizer,
 )
-from toushi.decoding.scorer import NeverEmpty, Scorer
-from toushi.decoding.search import Hypothesis, beam_search, greedy_search
-from toushi.errors import InputError
+from toushi.decoding.search import Hypothesis
 from toushi.kernels.loss import output_loss
+from toushi.messages import Message
 from toushi.models.outputs import Loss, Prediction
 from toushi.validation import require
-
-DEFAULT_BEAM = 4
 
 
 class TargetVocabulary:
@@ -45,7 +41,7 @@ class TargetVocabulary:
     def __len__(self) -> int:
         return len(self.pieces)
 
-    def extended(self, texts: Sequence[str]) -> "TargetVocabulary":
+    def with_pieces_of(self, texts: Sequence[str]) -> "TargetVocabulary":
         """With every piece of `texts`. Those that it had keep their numbers."""
         pieces = {piece for ids in self.tokenizer.encode_targets(texts) for piece in ids}
         return TargetVocabulary(self.tokenizer, [*self.pieces, *sorted(pieces)])
@@ -89,45 +85,23 @@ def next_token_loss(
     return Loss(output_loss(at_real_tokens, output, labels, smoothing, consistency), len(labels))
 
 
-class Search(NamedTuple):
-    beam: int
-    n_best: int | None = None
-
-    @classmethod
-    def from_options(cls, options: Settings) -> "Search":
-        n_best = options.stated.get("n_best")  # `evaluate` has no such option
-        beam = options.beam or max(DEFAULT_BEAM, n_best or 0)
-        if (n_best or 0) > beam:
-            raise InputError(f"--n-best {n_best} needs a --beam at least as large.")
-        return cls(beam, n_best)
-
-    def write(
-        self,
-        scorer: Scorer,
-        vocabulary: TargetVocabulary,
-        limits: Tensor,
-        prompts: Tensor | None = None,  # (inputs, length), each ending with the start token
-        constrain: Callable[[Scorer], Scorer] | None = None,
-    ) -> list[list[Hypothesis]]:
-        forbidden = torch.tensor(vocabulary.never_written, device=limits.device)
-        first, end = vocabulary.tokenizer.start, vocabulary.tokenizer.end
-        scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), end)
-        scorer = constrain(scorer) if constrain else scorer
-        start = torch.full_like(limits, first)[:, None] if prompts is None else prompts
-        if self.beam == 1:
-            return [[best] for best in greedy_search(scorer, start, limits, end)]
-        return beam_search(scorer, start, limits, end, self.beam, self.n_best or 1)
-
-    def prediction(
-        self, found: Sequence[Hypothesis], vocabulary: TargetVocabulary, notices: Sequence[str] = ()
-    ) -> Prediction:
-        """The best of `found`. A blank input has found nothing, and gives a blank output."""
-        if found and not found[0].ended:
-            limit = len(found[0].tokens)
-            notices = [*notices, f"the output was cut off at its length limit of {limit} tokens"]
-        candidates = found if self.n_best else found[:1]
-        outputs = [(vocabulary.decode(one.tokens), one.score) for one in candidates]
-        return ranked_prediction(outputs, self.n_best, notices, {})
+def build_prediction(
+    found: Sequence[Hypothesis],
+    vocabulary: TargetVocabulary,
+    n_best: int | None,
+    notices: Sequence[str] = (),
+) -> Prediction:
+    """Return the best of `found`. A blank input has found nothing, and gives a blank output."""
+    if found and not found[0].ended:
+        cut_off = Message(
+            "output-reached-length-limit",
+            "the output was cut off at its length limit of {limit} tokens",
+            limit=len(found[0].tokens),
+        )
+        notices = [*notices, cut_off]
+    candidates = found if n_best else found[:1]
+    outputs = [(vocabulary.decode(one.tokens), one.score) for one in candidates]
+    return ranked_prediction(outputs, n_best, notices, {})
 
 
 def ranked_prediction(

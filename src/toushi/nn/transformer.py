@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from torch import Tensor, nn
 
-from toushi.kernels.precision import narrowed
+from toushi.kernels.precision import to_autocast_dtype
 from toushi.nn.cache import KeyValueCache
 from toushi.nn.embedding import TokenEmbedding
 from toushi.nn.layers import DecoderLayer, EncoderLayer
@@ -34,7 +34,7 @@ class Stack(Observable):
 
     def forward(self, x: Tensor, /, *context: Any, **named_context: Any) -> Tensor:
         """(batch, length, width) -> the same. Every layer gets the same masks, memory and cache."""
-        x = self.observe("input", narrowed(x))
+        x = self.observe("input", to_autocast_dtype(x))
         for layer in self.layers:
             x = layer(x, *context, **named_context)
         return self.observe("output", self.norm(x))

@@ -39,7 +39,7 @@ class Config:
     task_class: str = ""  # the module and the name of the class that made the run
 
     def to_bytes(self) -> bytes:
-        values = asdict(replace(self, settings=self.settings.given()))
+        values = asdict(replace(self, settings=self.settings.given_values()))
         return json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2).encode()
 
 

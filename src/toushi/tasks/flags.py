@@ -30,7 +30,7 @@ def settings_for(task: "str | TaskClass", command: Command, values: Mapping[str,
     if command == "train":
         check_combination(settings)
     accepted = {option.name for option in options_for(task, command)}
-    if foreign := sorted(settings.given().keys() - accepted):
+    if foreign := sorted(settings.given_values().keys() - accepted):
         name = task if isinstance(task, str) else task.name
         raise InputError(f"{flag(foreign[0])} does not apply to the task '{name}'. Leave it out.")
     return settings

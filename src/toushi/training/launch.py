@@ -105,9 +105,9 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
     if extending := any(budget.values()):
         # The rate is about to rise again, and validation will be worse for a while: no early stop.
         recipe = replace(config.recipe, patience=config.settings.patience or 0)
-        config = replace(config, settings=config.settings.replaced(**budget), recipe=recipe)
+        config = replace(config, settings=config.settings.with_values(**budget), recipe=recipe)
         check_combination(config.settings)
-    this_time = config.settings.replaced(**changes.given())
+    this_time = config.settings.with_values(**changes.given_values())
     with _resources(this_time) as (world, hardware), ExitStack() as lock:
         world.broadcast(lambda: lock.enter_context(folder.locked()))
         hardware = hardware.for_width(config.architecture.d_model, this_time)

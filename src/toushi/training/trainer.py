@@ -15,7 +15,7 @@ from toushi.data.batching import Batch
 from toushi.data.sampling import chunks
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.kernels.dropout import own_dropout_seed
-from toushi.kernels.threads import ALONE, workers
+from toushi.kernels.threads import ALONE, start_workers
 from toushi.models.outputs import Loss, label_loss
 from toushi.runs.format import load_weights, weights_of
 from toushi.tasks.abilities import HasConsistencyLoss
@@ -81,7 +81,7 @@ class Trainer:
     def on_workers(self, most: int) -> Iterator[None]:
         """Meanwhile, each batch of a step goes to one of several threads."""
         muons = [optimizer for optimizer in self.optimizers if isinstance(optimizer, Muon)]
-        with workers(most) as self.workers:
+        with start_workers(most) as self.workers:
             for muon in muons:
                 muon.workers = self.workers
             yield

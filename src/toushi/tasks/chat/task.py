@@ -258,7 +258,7 @@ class Chat(DecoderTask[Conversations]):
         sampler = options.override(DEFAULT_SAMPLER)
         scorer = WindowScorer(model, self.context, options.cache)
         if all(limits := [self._limit(prompt, options) for prompt in prompts]):
-            yield from sampler.together(scorer, prompts, limits, self.ends, forbidden)
+            yield from sampler.continue_prompts(scorer, prompts, limits, self.ends, forbidden)
 
     def _text(self, tokens: Iterable[int]) -> Iterator[str]:
         # Such a tokenizer puts a space before the first word too.

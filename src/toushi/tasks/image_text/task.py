@@ -22,12 +22,12 @@ from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
 from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, choose_vocab_size
 from toushi.decoding.scorer import DecoderScorer
-from toushi.decoding.search import Hypothesis
+from toushi.decoding.search import Hypothesis, Search
 from toushi.errors import InputError
 from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Prediction, Scores, device_of
-from toushi.models.text_writer import Search, TargetVocabulary, next_token_loss
+from toushi.models.text_writer import TargetVocabulary, build_prediction, next_token_loss
 from toushi.tasks.explanation import Explanation, as_sentences, make_steps
 from toushi.tasks.image_text import FLAGS
 from toushi.tasks.image_text.model import VisionLanguageModel as Model
@@ -111,7 +111,7 @@ class ImageText(VisionTask):
 
     def refit(self, train: ImageExamples) -> bool:
         answers, questions = list({p.text for p in train}), list({p.question for p in train})
-        self.targets = self.targets.extended(answers + questions)
+        self.targets = self.targets.with_pieces_of(answers + questions)
         self.target_pieces = self.targets.pieces
         self.longest_answer = max(map(len, self.tokenizer.encode(answers))) + 1
         return False
@@ -167,7 +167,10 @@ class ImageText(VisionTask):
             return self.opened(asked[row][0] for row in rows)
 
         found = iter(self._write(model, pixels, [question for _, question in asked], search))
-        return [next(found) if t.strip() else search.prediction([], self.targets) for t in inputs]
+        return [
+            next(found) if t.strip() else build_prediction([], self.targets, search.n_best)
+            for t in inputs
+        ]
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         (path, question), device = self._parts(text), device_of(model)
@@ -253,7 +256,9 @@ class ImageText(VisionTask):
     ) -> list[list[Hypothesis]]:
         scorer = DecoderScorer(model, model.encode_image(pixels))
         limit = min(self.longest_answer * 3 // 2 + 2, self.max_length)
-        return search.write(scorer, self.targets, torch.full_like(prompts[:, 0], limit), prompts)
+        return search.find_hypotheses(
+            scorer, self.targets, torch.full_like(prompts[:, 0], limit), prompts
+        )
 
     def _write(
         self,
@@ -271,7 +276,7 @@ class ImageText(VisionTask):
                 start = self.targets.from_pieces(torch.tensor([prompts[row] for row in rows]))
                 outputs = self._search(model, pixels(rows).to(device), start.to(device), search)
                 for row, hypotheses in zip(rows, outputs, strict=True):
-                    found[row] = search.prediction(hypotheses, self.targets, notices)
+                    found[row] = build_prediction(hypotheses, self.targets, search.n_best, notices)
         return [found[row] for row in range(len(prompts))]
 
 

@@ -235,7 +235,7 @@ class LanguageModelling(DecoderTask[Corpus]):
             first_choices = torch.tensor([piece.startswith(b" ") for piece in spelling])
         scorer = WindowScorer(model, self.context, options.cache)
         start = torch.tensor([prompt], device=device_of(model))
-        return options.override(Sampler()).tokens(scorer, start, first_choices, choices)
+        return options.override(Sampler()).continue_prompt(scorer, start, first_choices, choices)
 
     def _encode(self, data: Corpus) -> np.ndarray:
         """A line break comes first, so that the first character too is predicted from something."""

@@ -21,11 +21,12 @@ from toushi.data.readers.tables import are_languages
 from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, choose_vocab_size
 from toushi.data.tokenizers.marian import MarianPieces
+from toushi.decoding.search import DEFAULT_BEAM, Search
 from toushi.errors import InputError
 from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, notice_summaries
-from toushi.models.text_writer import DEFAULT_BEAM, Search, TargetVocabulary
+from toushi.models.text_writer import TargetVocabulary
 from toushi.nn import Transformer
 from toushi.tasks.base import Task
 from toushi.tasks.exhibits import Example
@@ -138,7 +139,7 @@ class Translate(Task[Pairs]):
         )
         every_piece = self._ties_all or some.count < train.count
         pieces = range(len(self.tokenizer)) if every_piece else ()
-        self.targets = TargetVocabulary(self.tokenizer, pieces).extended(targets)
+        self.targets = TargetVocabulary(self.tokenizer, pieces).with_pieces_of(targets)
         self._study(some)
         self._remember(train)
 
@@ -163,7 +164,7 @@ class Translate(Task[Pairs]):
         pieces = [*self.targets.pieces, *(range(len(self.tokenizer)) if shared else ())]
         self.targets = TargetVocabulary(self.tokenizer, pieces)
         for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
-            self.targets = self.targets.extended(sides_of(pairs)[1])
+            self.targets = self.targets.with_pieces_of(sides_of(pairs)[1])
         self._study(train)
         self._remember(train)
         return False
@@ -353,7 +354,7 @@ class Translate(Task[Pairs]):
     def _translator(
         self, model: Model, search: Search, options: Settings | None = None
     ) -> Translator:
-        cutter, memory, glossary = self._aids.chosen(options.given() if options else {})
+        cutter, memory, glossary = self._aids.chosen(options.given_values() if options else {})
         parts = self.max_length, self.length_ratio, self.familiarity, search, cutter
         return Translator(model, self.targets, *parts, memory, self.reads_matches, glossary)
 

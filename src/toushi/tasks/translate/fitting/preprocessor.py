@@ -43,7 +43,7 @@ def study(
     given = (slotted(pair, cutter.finder) if cutter else pair for pair in pairs)
     sources, targets = zip(*given, strict=True)
     # Beside a slot, a target may be cut into other pieces: "5th" leaves a "th".
-    vocabulary = vocabulary.extended([*targets, *(SLOTS if conventions.has_slots else "")])
+    vocabulary = vocabulary.with_pieces_of([*targets, *(SLOTS if conventions.has_slots else "")])
     source_ids, target_ids = tokenizer.encode(sources), tokenizer.encode_targets(targets)
     ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
     familiarity = CorpusStatistics.learn(

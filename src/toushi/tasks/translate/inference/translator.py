@@ -14,12 +14,12 @@ from toushi.data.batching import group_by_length
 from toushi.data.sequences import pad
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.scorer import DecoderScorer, Scorer
-from toushi.decoding.search import Hypothesis
+from toushi.decoding.search import Hypothesis, Search
 from toushi.hooks import is_watched
 from toushi.kernels.linear import fast_products
-from toushi.kernels.threads import workers
+from toushi.kernels.threads import start_workers
 from toushi.models.outputs import Prediction, device_of
-from toushi.models.text_writer import Search, TargetVocabulary, ranked_prediction
+from toushi.models.text_writer import TargetVocabulary, ranked_prediction
 from toushi.nn import Transformer, padding_mask
 from toushi.tasks.translate.fitting.copies import with_match
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
@@ -165,7 +165,7 @@ class Translator:
         with fast_products():
             memory = model.encoder(source, mask)
         scorer = DecoderScorer(model, memory, mask)
-        found = self.search.write(scorer, vocabulary, limits, constrain=constrain)
+        found = self.search.find_hypotheses(scorer, vocabulary, limits, constrain=constrain)
         return [some or [Hypothesis([], -50.0, True)] for some in found]  # none if scores are NaN
 
     def _parts(self, text: str, terms: Terms | None = None) -> Parts:
@@ -227,7 +227,7 @@ class Translator:
         most = int(lengths.sum()) * self.search.beam // FEWEST_TOKENS_PER_WORKER
         # Whoever listens to the model should hear one batch at a time.
         alone = is_watched(self.model) or device_of(self.model).type != "cpu"
-        with workers(1 if alone else most) as pool:
+        with start_workers(1 if alone else most) as pool:
             batches = group_by_length(lengths, room // self.search.beam // pool.count)
             filler = self.vocabulary.tokenizer.pad
             padded = [pad([sources[row] for row in rows], filler) for rows in batches]
