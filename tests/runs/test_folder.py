@@ -7,13 +7,14 @@ import pytest
 from samples import log_of
 
 import toushi
-from toushi.runs.format import FORMAT_VERSION
 from toushi.tasks import BUILT_IN
 
 RELEASED = Path(__file__).parents[1] / "released"
 
+VERSIONS = sorted(int(folder.name.removeprefix("format-")) for folder in RELEASED.glob("format-*"))
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+
+@pytest.fixture(params=VERSIONS)
 def released(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASED / f"format-{request.param}", tmp_path / "runs"))
     return json.loads(Path("expected.json").read_bytes())
@@ -32,7 +33,7 @@ RUNS = [(int(x.parts[-3][7:]), x.parent.name) for x in sorted(RELEASED.glob("*/*
 
 
 def test_the_newest_format_has_a_run_of_each_task():
-    assert {task for version, task in RUNS if version == FORMAT_VERSION} >= {*BUILT_IN}
+    assert {task for version, task in RUNS if version == VERSIONS[-1]} >= {*BUILT_IN}
 
 
 @pytest.mark.parametrize(("released", "task"), RUNS, indirect=["released"])

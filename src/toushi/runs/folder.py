@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,11 +30,12 @@ from toushi.runs.format import (
     load_weights,
     weights_of,
 )
-from toushi.runs.migrations import find_unrecorded_task
+from toushi.runs.migrations import find_unrecorded_task, migrate_task_files
 from toushi.runs.weights import StoredWeights, require_room, write_weights
 from toushi.runs.writer import (
     remove_abandoned_drafts,
     removed_on_failure,
+    replace_file,
     require_empty,
     whole_file,
     whole_folder,
@@ -87,7 +89,8 @@ class RunFolder:
             names += RunFolder(self.path)._open_task()[1].files()
         except InputError:  # it is damaged, or its task is not defined in this program
             names += [TASK_FILE, *guess]
-        return [*(self.path / name for name in names), *self.checkpoints()]
+        staged = self.inside(_staging_folder(FORMAT_VERSION)).glob("*")
+        return [*(self.path / name for name in names), *staged, *self.checkpoints()]
 
     def owns(self, file: Path) -> bool:
         if not self.is_run():
@@ -241,8 +244,56 @@ class RunFolder:
         with self._naming_damage():
             config, task_class = self._read_config()
             task = task_class(config.settings)
-            task.restore(self.read)
+            task.restore(self.task_file_reader())
         return config, task
+
+    def task_file_reader(self) -> Callable[[str], bytes]:
+        """Return a function that reads the task's files, in today's format."""
+        with self._naming_damage():
+            version = self._format_version()
+            saved = partial(self._read_task_file, version)
+            migrated = migrate_task_files(self._read_config()[1], version, saved)
+
+        def read(name: str) -> bytes:
+            self._last_read = name
+            return migrated[name] if name in migrated else saved(name)
+
+        return read
+
+    def upgrade(self) -> None:
+        """Save an older run in today's format. The caller holds the lock.
+
+        The new files wait in a folder that counts only once config.json has the new version. So
+        that one replacement upgrades the whole run, wherever the process may be killed.
+        """
+        version = self._format_version()
+        self._move_staged_files(version)
+        if version == FORMAT_VERSION:
+            return
+        config, task_class = self._read_config()
+        for name, content in migrate_task_files(task_class, version, self.read).items():
+            staged = f"{_staging_folder(FORMAT_VERSION)}/{name}"
+            self.inside(staged).parent.mkdir(exist_ok=True)
+            with whole_file(self.inside(staged), permissions_of=self.inside(name)) as file:
+                file.write(content)
+        self.write(CONFIG, config.to_bytes())
+        self._move_staged_files(FORMAT_VERSION)
+
+    def _move_staged_files(self, version: int) -> None:
+        staging = self.inside(_staging_folder(version))
+        remove_abandoned_drafts(staging)
+        for file in sorted(staging.glob("*")):
+            replace_file(file, self.inside(file.name))
+        with suppress(FileNotFoundError):
+            staging.rmdir()
+
+    def _read_task_file(self, version: int, name: str) -> bytes:
+        with suppress(FileNotFoundError):  # it is there only if an upgrade was cut short
+            return self.read(f"{_staging_folder(version)}/{name}")
+        return self.read(name)
+
+    def _format_version(self) -> int:
+        return convert(parse(self.read(CONFIG), dict[str, Any]).get("format_version"), Count)
 
     def _read_config(self) -> "tuple[Config, TaskClass]":
         values = parse(self.read(CONFIG), dict[str, Any])
@@ -290,6 +341,10 @@ class RunFolder:
                 f"{self.path / self._last_read} is missing or damaged ({cause_of(error)}). "
                 "Copy the run again, or train a new one."
             ) from None
+
+
+def _staging_folder(version: int) -> str:
+    return f".format-{version}"
 
 
 def cause_of(error: Exception) -> str:

@@ -13,8 +13,7 @@ from toushi.models.architecture import Architecture
 from toushi.tasks.exhibits import ReportSections
 from toushi.validation import Count, DamagedFile, require
 
-# Older ones only lack things: 1, a translator's pipeline; 1 and 2, a forecaster's ridge regression.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4  # migrations.py reads the older ones
 
 
 @dataclass(frozen=True)

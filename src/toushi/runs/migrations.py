@@ -1,5 +1,8 @@
 """All that toushi knows about the run formats of earlier releases."""
 
+from collections.abc import Callable
+
+from toushi.runs.format import FORMAT_VERSION
 from toushi.tasks.registry import BUILT_IN, TaskClass, find_own_task, find_task, missing_class
 
 # In an earlier format, a run of one of these names is a run of a user's own task.
@@ -13,3 +16,10 @@ def find_unrecorded_task(name: str, version: int) -> TaskClass:
     if (task := find_own_task(name)) is None:
         raise missing_class(f"a program's own task '{name}'")
     return task
+
+
+def migrate_task_files(
+    task: TaskClass, version: int, read: Callable[[str], bytes]
+) -> dict[str, bytes]:
+    """Return those of the task's files that differ in today's format."""
+    return task.migrate(version, read) if version < FORMAT_VERSION else {}

@@ -21,16 +21,17 @@ _SECONDS_BETWEEN_TRIES = (0.01, 0.05, 0.2, 0.5, 1, 1, 2)
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
+def whole_file(path: Path, permissions_of: Path | None = None) -> Iterator[BinaryIO]:
     """Whatever happens meanwhile, `path` is either the old file or the whole new one."""
+    old = permissions_of or path
     with _new_draft(path.parent) as draft:
         with draft.open("xb") as file:
-            if path.is_file():  # before any content, which may be private
-                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            if old.is_file():  # before any content, which may be private
+                draft.chmod(stat.S_IMODE(old.stat().st_mode))
             yield file
             file.flush()
             os.fsync(file.fileno())
-        _replace(draft, path)
+        replace_file(draft, path)
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def whole_folder(path: Path, replaces: Iterable[Path] = ()) -> Iterator[Path]:
                 file.unlink(missing_ok=True)
             for file, place in places.items():
                 place.parent.mkdir(parents=True, exist_ok=True)
-                _replace(file, place)
+                replace_file(file, place)
 
 
 @contextmanager
@@ -132,7 +133,7 @@ def _remove_draft(draft: Path, lock: filelock.BaseFileLock) -> None:
         Path(lock.lock_file).unlink()
 
 
-def _replace(draft: Path, path: Path) -> None:
+def replace_file(draft: Path, path: Path) -> None:
     """Windows will not replace a file that is open, and a reader keeps it so only for a moment."""
     for seconds in _SECONDS_BETWEEN_TRIES:
         with suppress(PermissionError):

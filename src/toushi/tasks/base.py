@@ -181,6 +181,14 @@ class Task(ABC, Generic[Data]):
         """Set those attributes from the run's files. `read` gives them in today's format."""
         from_files(self, read)
 
+    @classmethod
+    def migrate(cls, version: int, read: Callable[[str], bytes]) -> dict[str, bytes]:
+        """Return the files that differ in today's format, for a run of an older `version`.
+
+        `read` gives the run's files as they were saved. `restore` then sees the new ones.
+        """
+        return {}
+
 
 def overrides(task: Task[Any], method: str) -> bool:
     """Return whether the task has a version of its own of one of `Task`'s methods."""

@@ -136,6 +136,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
                     folder.write(name, content)
 
         with writing_to(folder.path):
+            world.broadcast(folder.upgrade)
             world.broadcast(renew)
         _train(job, trainer, state, splits, examples, publish, resuming=True, extending=extending)
 
