@@ -7,11 +7,11 @@ import regex
 from rich.cells import cell_len
 
 from toushi.documents.splicing import Items
+from toushi.unicode_scripts import CJK
 
-_CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff60"
-_BOTH_CJK = regex.compile(f"[{_CJK}]{{2}}")
+_BOTH_CJK = regex.compile(f"[{CJK}]{{2}}")
 # At a space, or between characters, but not before a closing mark or after an opening one.
-_MAY_BREAK = regex.compile(rf"(?<=\S )(?=\S)|(?<=[{_CJK}])(?<!\p{{Ps}})(?=[{_CJK}])(?!\p{{P}})")
+_MAY_BREAK = regex.compile(rf"(?<=\S )(?=\S)|(?<=[{CJK}])(?<!\p{{Ps}})(?=[{CJK}])(?!\p{{P}})")
 
 
 def in_place_of_a_break(before: str, after: str) -> str:

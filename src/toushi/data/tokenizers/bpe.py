@@ -12,6 +12,7 @@ import sentencepiece
 
 from toushi.console import printable
 from toushi.messages import say
+from toushi.unicode_scripts import COMMON_HAN
 from toushi.validation import DamagedFile, require
 
 MODEL_FILE = "tokenizer.model"
@@ -22,7 +23,7 @@ MAX_PIECE_LENGTH = 16  # characters; sentencepiece's own limit
 _SPACE_MARK = "▁"  # how sentencepiece writes a space
 _SPACES = str.maketrans(" \n\t", "·↵⇥")
 _LONGEST_LEARNED_LINE = 1000
-HAN = re.compile(r"[\u3400-\u9fff]")
+_HAN = re.compile(f"[{COMMON_HAN}]")
 
 
 def choose_vocab_size(texts: Sequence[str], share: float = 1.0, richness: float = 3) -> int:
@@ -31,7 +32,7 @@ def choose_vocab_size(texts: Sequence[str], share: float = 1.0, richness: float 
     Each piece needs examples to be learned from, so the number of merges grows with the data.
     """
     text = "".join(texts)
-    merges = richness * math.sqrt(len(HAN.sub("", text)) / share)
+    merges = richness * math.sqrt(len(_HAN.sub("", text)) / share)
     return min(SMALLEST_WITH_BYTES + len(set(text)) * 5 // 4 + round(merges), 32_000)
 
 
@@ -90,7 +91,7 @@ class Tokenizer:
         rare = [character for character, _ in characters.most_common()[affordable:]]
         # A Chinese character means something alone. With no spaces to stop them, merges would
         # swallow whole phrases, and each would have to be learned anew.
-        never_merged = sorted(filter(HAN.match, characters.keys() - set(rare)))
+        never_merged = sorted(filter(_HAN.match, characters.keys() - set(rare)))
         never_merged += [*symbols] if sentences else [*symbols, "\n"]
         if rare and not with_bytes:
             say(

@@ -9,11 +9,12 @@ from itertools import islice
 import numpy as np
 import regex
 
+from toushi.unicode_scripts import UNSPACED
+
 PADDING, UNKNOWN = 0, 1
 GRAMS_PER_WORD = 16
-# These scripts put no spaces between words, so each character counts as one.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_WORD = regex.compile(rf"[\w--{_UNSPACED}]+|(?=\S)\X", regex.V1)
+# In a script without spaces, each character counts as a word.
+_WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|(?=\S)\X", regex.V1)
 
 
 def words_of(text: str, limit: int) -> list[str]:

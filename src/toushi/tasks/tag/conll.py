@@ -6,6 +6,8 @@ from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import regex
+
 from toushi.console import shorten
 from toushi.data.readers.header import Header, commonest, parse_columns
 from toushi.data.readers.rows import (
@@ -20,6 +22,7 @@ from toushi.data.readers.rows import (
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.errors import InputError, unknown
 from toushi.messages import counted, say
+from toushi.unicode_scripts import COMMON_HAN, KANA
 
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _WORD_NAMES = {"word", "words", "token", "tokens", "form", "text", "词", "单词"}
@@ -27,7 +30,7 @@ _TAG_NAMES = {"tag", "tags", "label", "labels", "pos", "upos", "ner", "标签", 
 _SENTENCE_NAME = re.compile(
     r"sent(ence)?s?([\W_]*(id|idx|no|num|number|index))?\W*|句子?(编号|号|id)?"
 )
-_A_TEXT = re.compile(r" |[\u3400-\u9fff]{5}|[\u3040-\u30ff\u3400-\u9fff]{8}")
+_A_TEXT = regex.compile(f" |[{COMMON_HAN}]{{5}}|[{KANA}{COMMON_HAN}]{{8}}")
 _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 

@@ -21,10 +21,19 @@ def for_export(
 ) -> Vocabularies:
     pieces = targets.tokenizer.pieces
     written = [pieces[index] for index in targets.pieces]
-    modules = files(f"{__package__}.pipeline").iterdir()
-    needed = {f"pipeline/{m.name}": m.read_bytes() for m in modules if m.name.endswith(".py")}
+    needed = _copy_pipeline()
     settings = {"conventions": asdict(conventions), "max_length": max_length}
     needed["pipeline.json"] = json.dumps(settings, ensure_ascii=False).encode()
     example = example_program(__package__)
     start, end = pieces[targets.tokenizer.start], pieces[targets.tokenizer.end]
     return Vocabularies(pieces, written, targets.never_written, end, example, needed, NOTICE, start)
+
+
+def _copy_pipeline() -> dict[str, bytes]:
+    """Return the pipeline's source files, changed so that they run without toushi."""
+    copies = {"unicode_scripts.py": (files("toushi") / "unicode_scripts.py").read_bytes()}
+    for module in files(f"{__package__}.pipeline").iterdir():
+        if module.name.endswith(".py"):
+            source = module.read_bytes().replace(b"toushi.unicode_scripts", b"unicode_scripts")
+            copies[f"pipeline/{module.name}"] = source
+    return copies

@@ -1,24 +1,24 @@
 """BLEU and chrF, as sacrebleu computes them."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import regex
 from sacrebleu.metrics import BLEU, CHRF
 
-from toushi.data.tokenizers.bpe import HAN
 from toushi.models.outputs import Outcome, Outcomes, Scores
+from toushi.unicode_scripts import COMMON_HAN, SCORED_BY_CHARACTER
 
-# Kana, Thai, Lao, Tibetan, Myanmar and Khmer: written without spaces, and not Chinese.
-_OTHER_UNSPACED = re.compile(r"[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")
+_HAN = regex.compile(f"[{COMMON_HAN}]")
+_SCORED_BY_CHARACTER = regex.compile(f"[{SCORED_BY_CHARACTER}]")
 
 
 def bleu_tokenizer_for(references: Sequence[str]) -> str:
     """Split at spaces, a Chinese sentence is one word, and any slip in it would score 0."""
     text = "".join(references[:2000])
-    if len(_OTHER_UNSPACED.findall(text)) > 0.1 * len(text):
+    if len(_SCORED_BY_CHARACTER.findall(text)) > 0.1 * len(text):
         return "char"
-    return "zh" if len(HAN.findall(text)) > 0.1 * len(text) else "13a"
+    return "zh" if len(_HAN.findall(text)) > 0.1 * len(text) else "13a"
 
 
 def chrf(outputs: Sequence[str], references: Sequence[str]) -> float:

@@ -7,9 +7,9 @@ import regex
 
 from toushi.tasks.translate.fitting.copies import Texts, links_of, slotted, with_slots
 from toushi.tasks.translate.fitting.lexicon import Lexicon
-from toushi.tasks.translate.pipeline.normalise import CJK
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
+from toushi.unicode_scripts import CJK
 
 VARIED_SHARE = 0.12
 JOINED_SHARE = 0.04

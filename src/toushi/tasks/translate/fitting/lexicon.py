@@ -10,12 +10,12 @@ import regex
 
 from toushi.tasks.translate.fitting.copies import Link, Place
 from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPEN, TERM, TIME, YEAR
+from toushi.unicode_scripts import UNSPACED
 
 MIN_DICE = 0.5
 MIN_COUNT = 3
 MAX_MEETINGS = 3_000_000  # of a source word and a target word
 FUNCTION_WORD_SHARE = 0.015  # of the sentences
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc"
 _WORD = regex.compile(rf"([{UNSPACED}]+)|([[\p{{L}}\p{{M}}]--[{UNSPACED}]]{{2,}})", regex.V1)
 
 

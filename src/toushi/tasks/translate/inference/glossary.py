@@ -7,9 +7,9 @@ from pathlib import Path
 import regex
 
 from toushi.messages import say
-from toushi.tasks.translate.fitting.lexicon import UNSPACED
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.spans import Span, Terms
+from toushi.unicode_scripts import UNSPACED
 
 _IN_A_WORD = rf"[[\w\p{{M}}]--[{UNSPACED}]]"
 _INSIDE_A_WORD = regex.compile(rf"(?<={_IN_A_WORD})(?={_IN_A_WORD})", regex.V1)

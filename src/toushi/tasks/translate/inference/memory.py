@@ -9,8 +9,8 @@ import numpy as np
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from toushi.tasks.translate.fitting.lexicon import UNSPACED
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
+from toushi.unicode_scripts import UNSPACED
 
 USEFUL_SIMILARITY = 0.5  # a match that is less alike would only mislead the model
 _CANDIDATES = 30

@@ -6,7 +6,8 @@ from functools import cache
 
 import regex
 
-CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff60"
+from toushi.unicode_scripts import CJK
+
 IS_CJK = regex.compile(f"[{CJK}]")
 LETTER = regex.compile(r"\p{L}")
 

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from .normalise import CJK, IS_CJK
+from toushi.unicode_scripts import CJK
+
+from .normalise import IS_CJK
 from .spans import NUMBERS, PLACEHOLDER, RESERVED, Span
 
 SLOTS = "".join(map(chr, range(0xFDD0, 0xFDDC)))

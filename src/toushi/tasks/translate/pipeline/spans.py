@@ -8,9 +8,11 @@ from functools import partial
 
 import regex
 
+from toushi.unicode_scripts import CJK
+
 from .arguments import PRINTF
 from .conventions import Conventions
-from .normalise import CJK, Casing, from_cjk, script_of
+from .normalise import Casing, from_cjk, script_of
 from .numbers import SCALED_IN_CJK, SCALED_IN_ENGLISH, SWAP_SEPARATORS, in_digits
 
 RESERVED = r"\ufdd0-\ufdef"  # Unicode keeps these for a program's own use: here, the slots
