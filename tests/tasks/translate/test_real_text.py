@@ -15,7 +15,7 @@ from samples import TINY, grammar_pairs, write_pairs
 import toushi
 from toushi.tasks.translate.inference.confidence import (
     expected_chrf,
-    fitted_weights,
+    fit_weights,
     repeats_itself,
 )
 from toushi.tasks.translate.pipeline.slots import SLOTS
@@ -78,8 +78,10 @@ def test_keep_may_be_given_again_and_again(cli, translator):
 
 def test_evaluate_takes_the_same_way(translator, tmp_path):
     pairs = grammar_pairs()[:20]
-    doubled = [(a + b, f"{x} {y}") for (a, x), (b, y) in zip(pairs[::2], pairs[1::2], strict=True)]
-    data = write_pairs(tmp_path / "test.tsv", doubled)
+    repeat_for_rdrop = [
+        (a + b, f"{x} {y}") for (a, x), (b, y) in zip(pairs[::2], pairs[1::2], strict=True)
+    ]
+    data = write_pairs(tmp_path / "test.tsv", repeat_for_rdrop)
     chrf, raw = (translator.evaluate(data, raw=raw)["metrics"]["chrf"] for raw in (False, True))
     assert chrf > 95 > raw
 
@@ -107,7 +109,7 @@ def test_confidence_is_the_expected_chrf(translator, untrained):
 def test_calibration_finds_the_weights_that_made_the_scores():
     rows = np.random.default_rng(0).normal(size=(3000, 8))
     weights = (0.5, -1.0, 0.3, 0.0, 0.8, -0.2, 0.1, 1.0)
-    assert fitted_weights(rows, expected_chrf(rows, weights)) == pytest.approx(weights, abs=0.02)
+    assert fit_weights(rows, expected_chrf(rows, weights)) == pytest.approx(weights, abs=0.02)
 
 
 @pytest.mark.parametrize(

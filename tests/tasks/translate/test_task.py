@@ -7,7 +7,7 @@ from samples import TINY, grammar_pairs, log_of, write_pairs
 
 import toushi
 from toushi.data.nearest import nearest_texts
-from toushi.tasks.translate.scores import translation_scores
+from toushi.tasks.translate.scores import score_translations
 
 
 @pytest.mark.slow
@@ -37,7 +37,7 @@ def test_scores_are_sacrebleus(translator, tmp_path):
 
 
 def test_bleu_follows_the_targets_script():
-    scores = translation_scores(["我今天想喝热水"], ["我今天想喝热茶"])
+    scores = score_translations(["我今天想喝热水"], ["我今天想喝热茶"])
     assert scores.metrics["bleu"] > 70
     assert "tok:zh" in scores.details["signatures"]["bleu"]
 
@@ -120,5 +120,5 @@ def test_one_evaluation_does_not_change_how_the_next_file_is_read(translator, tm
 def test_steps_size_the_model_for_the_batch_that_is_used(tmp_path):
     data = write_pairs(tmp_path / "a.tsv", grammar_pairs())
     run = toushi.train("translate", data, out=tmp_path / "run", steps=20, **TINY)
-    planned = json.loads((run.path / "config.json").read_text())["recipe"]["expected_epochs"]
-    assert planned == pytest.approx(log_of(run.path)[-1]["epoch"], rel=0.15)
+    plan_training = json.loads((run.path / "config.json").read_text())["recipe"]["expected_epochs"]
+    assert plan_training == pytest.approx(log_of(run.path)[-1]["epoch"], rel=0.15)

@@ -11,7 +11,7 @@ from pathlib import Path
 import ctranslate2
 import sentencepiece
 from pipeline.conventions import Conventions
-from pipeline.joining import joined, lost_spans
+from pipeline.joining import find_lost_spans, join_parts
 from pipeline.segmenter import Segmenter
 from pipeline.slots import SLOTS
 from pipeline.spans import SpanFinder
@@ -47,8 +47,8 @@ def translate(text: str) -> str:
     if not conventions.prose:
         return translate_segment(text)
     parts = cut(text)
-    output = joined(parts, [translate_segment(s.source) for s in parts.segments], conventions)
-    if not conventions.has_slots and (lost := lost_spans(parts.spans, output)):
+    output = join_parts(parts, [translate_segment(s.source) for s in parts.segments], conventions)
+    if not conventions.has_slots and (lost := find_lost_spans(parts.spans, output)):
         print("Lost in translation:", *lost, file=sys.stderr)
     return output
 

@@ -16,7 +16,7 @@ NOTICE = (
 )
 
 
-def for_export(
+def describe_export(
     targets: TargetVocabulary, conventions: Conventions, max_length: int
 ) -> Vocabularies:
     pieces = targets.tokenizer.pieces

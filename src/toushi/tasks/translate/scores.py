@@ -13,7 +13,7 @@ _HAN = regex.compile(f"[{COMMON_HAN}]")
 _SCORED_BY_CHARACTER = regex.compile(f"[{SCORED_BY_CHARACTER}]")
 
 
-def bleu_tokenizer_for(references: Sequence[str]) -> str:
+def choose_bleu_tokenizer(references: Sequence[str]) -> str:
     """Split at spaces, a Chinese sentence is one word, and any slip in it would score 0."""
     text = "".join(references[:2000])
     if len(_SCORED_BY_CHARACTER.findall(text)) > 0.1 * len(text):
@@ -31,10 +31,10 @@ def sentence_chrfs(pairs: Iterable[tuple[str, str]]) -> list[float]:
     return [metric.sentence_score(output, [reference]).score for output, reference in pairs]
 
 
-def translation_scores(
+def score_translations(
     outputs: Sequence[str], references: Sequence[str], tokenizer: str | None = None
 ) -> Scores:
-    bleu = BLEU(tokenize=tokenizer or bleu_tokenizer_for(references), force=True)
+    bleu = BLEU(tokenize=tokenizer or choose_bleu_tokenizer(references), force=True)
     metrics, signatures = {}, {}
     for name, metric in (("bleu", bleu), ("chrf", CHRF())):
         metrics[name] = metric.corpus_score(outputs, [references]).score
@@ -42,11 +42,11 @@ def translation_scores(
     return Scores(len(references), metrics, {"signatures": signatures})
 
 
-def translation_outcomes(
+def score_each_translation(
     sources: Sequence[str], outputs: Sequence[str], references: Sequence[str], tokenizer: str | None
 ) -> Outcomes:
     """For BLEU. Sentences are told apart by chrF, which suits a single one better."""
-    bleu = BLEU(tokenize=tokenizer or bleu_tokenizer_for(references), effective_order=True)
+    bleu = BLEU(tokenize=tokenizer or choose_bleu_tokenizer(references), effective_order=True)
     chrfs, examples = sentence_chrfs(zip(outputs, references, strict=True)), {}
     for number, row in enumerate(zip(sources, references, outputs, chrfs, strict=True)):
         one = bleu.sentence_score(row[2], [row[1]])

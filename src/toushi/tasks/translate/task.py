@@ -35,19 +35,22 @@ from toushi.tasks.interchange import PretrainedTranslator, Vocabularies
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.translate import FLAGS
-from toushi.tasks.translate.exporting import for_export
+from toushi.tasks.translate.exporting import describe_export
 from toushi.tasks.translate.fitting.augmentation import Augmenter
-from toushi.tasks.translate.fitting.conventions import guess, of_pretrained
-from toushi.tasks.translate.fitting.encoding import encode_pairs, normalised
+from toushi.tasks.translate.fitting.conventions import (
+    infer_conventions,
+    infer_pretrained_conventions,
+)
+from toushi.tasks.translate.fitting.encoding import encode_pairs, normalise_pair
 from toushi.tasks.translate.fitting.preprocessor import cutter_for, sides_of, study
 from toushi.tasks.translate.fitting.recipe import (
-    doubled,
     is_mostly_copied,
-    planned,
+    plan_training,
+    repeat_for_rdrop,
     translation_loss,
 )
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
-from toushi.tasks.translate.inference.confidence import USUAL_WEIGHTS, Weights, fitted_weights
+from toushi.tasks.translate.inference.confidence import USUAL_WEIGHTS, Weights, fit_weights
 from toushi.tasks.translate.inference.explaining import explain_translation
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.inference.options import Aids
@@ -60,9 +63,9 @@ from toushi.tasks.translate.reading.direction import Direction, find_direction
 from toushi.tasks.translate.reading.pairs import Pair, PairFiles, max_characters
 from toushi.tasks.translate.scores import (
     chrf,
+    score_each_translation,
+    score_translations,
     sentence_chrfs,
-    translation_outcomes,
-    translation_scores,
 )
 from toushi.validation import Count, Size, convert, parse, require
 
@@ -72,7 +75,7 @@ Model = Transformer
 PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_BASELINE = 50_000
 PAIRS_FOR_THE_LEXICON = 15_000
-FEWEST_TO_ALTER = 300  # a smaller corpus needs every pair as it is
+MIN_PAIRS_TO_AUGMENT = 300  # a smaller corpus needs every pair as it is
 PAIRS_FOR_CALIBRATION = 600
 PAIRS_FOR_THE_MEMORY = 500_000
 MEMORY_FILE = "memory.json"
@@ -94,7 +97,7 @@ class Translate(Task[Pairs]):
     target_pieces: Saved[list[Count]]
     # A run of format 1 has none of these.
     conventions: Saved[Conventions | None] = None
-    familiarity: Saved[CorpusStatistics | None] = None
+    statistics: Saved[CorpusStatistics | None] = None
     confidence_weights: Saved[Weights | None] = None  # once training has ended
     languages: Saved[Annotated[list[str], Meta(max_length=2)] | None] = None  # of TMX, PO or XLIFF
     learns_slots_late: Saved[bool] = False  # it was fine-tuned from a run that had none
@@ -149,7 +152,10 @@ class Translate(Task[Pairs]):
         tokenizer, self.max_length, languages = pretrained
         self.tokenizer, self.column_names, self.is_imported = tokenizer, languages or None, True
         self.targets = TargetVocabulary(tokenizer, range(len(tokenizer)))
-        self.conventions, self.length_ratio = of_pretrained(tokenizer), PRETRAINED_LENGTH_RATIO
+        self.conventions, self.length_ratio = (
+            infer_pretrained_conventions(tokenizer),
+            PRETRAINED_LENGTH_RATIO,
+        )
         return True
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
@@ -170,17 +176,17 @@ class Translate(Task[Pairs]):
         return False
 
     def _study(self, train: Pairs) -> None:
-        found = study(train, self.targets, self.max_length, self.conventions, self.familiarity)
-        self.conventions, self.familiarity, self.targets, ratio = found
+        found = study(train, self.targets, self.max_length, self.conventions, self.statistics)
+        self.conventions, self.statistics, self.targets, ratio = found
         self.length_ratio = max(ratio, vars(self).get("length_ratio", 0))  # or what it inherited
         self.confidence_weights = None
         if self.is_imported:  # it knows far more than these pairs
-            self.familiarity = None
+            self.statistics = None
 
     def _remember(self, train: Pairs) -> None:
         if not (self.settings.memory_matches or self.reads_matches):
             return
-        if not (self.cutter and self.cutter.conventions.has_slots):
+        if not (self.segmenter and self.segmenter.conventions.has_slots):
             raise InputError("--memory-matches needs sources with words, and room for slots.")
         earlier = self.memory.targets.items() if self.memory else ()
         pairs = (pair[:2] for pair in train.sample(PAIRS_FOR_THE_MEMORY))
@@ -193,11 +199,11 @@ class Translate(Task[Pairs]):
     def calibrate(self, model: Model, valid: Pairs) -> None:
         translator = self._translator(model, Search(DEFAULT_BEAM))
         pairs = list(valid.sample(PAIRS_FOR_CALIBRATION))
-        lines = zip(translator.lines([pair.source for pair in pairs]), pairs, strict=True)
+        lines = zip(translator.translate_lines([pair.source for pair in pairs]), pairs, strict=True)
         if asked := [(line, pair.target) for line, pair in lines if line.searched]:
             chrfs = sentence_chrfs((translator.output(line), target) for line, target in asked)
             rows = translator.features([line for line, _ in asked])
-            self.confidence_weights = fitted_weights(rows, np.array(chrfs) / 100)
+            self.confidence_weights = fit_weights(rows, np.array(chrfs) / 100)
 
     def files(self) -> dict[str, bytes]:
         self.target_pieces = self.targets.pieces
@@ -210,7 +216,7 @@ class Translate(Task[Pairs]):
             MarianPieces.restore(read) if self.is_imported else Tokenizer(read(MODEL_FILE))
         )
         self.targets = TargetVocabulary(self.tokenizer, self.target_pieces)
-        if usual := self.familiarity:
+        if usual := self.statistics:
             fits = len(usual.source_counts) == len(usual.target_counts) == len(self.tokenizer)
             require(fits, "it counts other pieces than the tokenizer has")
         if self.reads_matches:
@@ -222,17 +228,17 @@ class Translate(Task[Pairs]):
                 f"Vocabulary: {len(self.tokenizer):,} pieces, of which the decoder can write "
                 f"{len(self.targets):,}."
             )
-        cutter = self.cutter if self.conventions else None  # format 1 resumes as it began
-        if training and cutter and (len(data) >= FEWEST_TO_ALTER or self.learns_slots_late):
-            some = [normalised(pair, cutter) for pair in data.sample(PAIRS_FOR_THE_LEXICON)]
-            self._augmenter = Augmenter(some, cutter.finder, self.learns_slots_late)
+        segmenter = self.segmenter if self.conventions else None  # format 1 resumes as it began
+        if training and segmenter and (len(data) >= MIN_PAIRS_TO_AUGMENT or self.learns_slots_late):
+            some = [normalise_pair(pair, segmenter) for pair in data.sample(PAIRS_FOR_THE_LEXICON)]
+            self._augmenter = Augmenter(some, segmenter.finder, self.learns_slots_late)
         # Without slots in validation, the best weights might be those from before it knew any.
         augmenter = self._augmenter if training or self.learns_slots_late else None
-        parts = self.targets, cutter, self.max_length
+        parts = self.targets, segmenter, self.max_length
         return encode_pairs(data, *parts, training, augmenter, self.memory)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        architecture, recipe = planned(train, budget, self.settings, len(self.targets))
+        architecture, recipe = plan_training(train, budget, self.settings, len(self.targets))
         architecture = (
             replace(architecture, tie_embeddings="all") if self._ties_all else architecture
         )
@@ -262,7 +268,7 @@ class Translate(Task[Pairs]):
         return translation_loss(model, batch, smoothing)
 
     def consistency_loss(self, model: Model, batch: Batch, smoothing: float, weight: float) -> Loss:
-        return translation_loss(model, doubled(batch), smoothing, weight)
+        return translation_loss(model, repeat_for_rdrop(batch), smoothing, weight)
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         translator = self._translator(model, Search.from_options(options), options)
@@ -279,12 +285,12 @@ class Translate(Task[Pairs]):
         for summary in notice_summaries([f"line {pair.line}" for pair in pairs], found, self.unit):
             say(summary)
         outputs = [prediction.output for prediction in found]
-        return translation_scores(outputs, [p.target for p in pairs], options.bleu_tokenizer)
+        return score_translations(outputs, [p.target for p in pairs], options.bleu_tokenizer)
 
     def outcomes(self, model: Model, data: Pairs, options: Settings) -> Outcomes:
         sources, references, *_ = zip(*data, strict=True)
         outputs = [prediction.output for prediction in self.predict(model, sources, options)]
-        return translation_outcomes(sources, outputs, references, options.bleu_tokenizer)
+        return score_each_translation(sources, outputs, references, options.bleu_tokenizer)
 
     def validation_score(self, model: Model, valid: Pairs) -> float:
         pairs = list(valid.sample(400))
@@ -311,7 +317,7 @@ class Translate(Task[Pairs]):
         require(notes, "it holds no pairs")
         nearest = nearest_texts([pair.source for pair in pairs], [source for source, _ in notes])
         outputs, references = [notes[i][1] for i in nearest], [pair.target for pair in pairs]
-        scores = translation_scores(outputs, references, options.bleu_tokenizer)
+        scores = score_translations(outputs, references, options.bleu_tokenizer)
         return {"nearest_source": scores.metrics}
 
     def example(self, valid: Pairs) -> Example:
@@ -328,36 +334,39 @@ class Translate(Task[Pairs]):
         return [(decode(best.tokens), decode(labels)) for (best,), labels in both]
 
     def vocabularies(self) -> Vocabularies:
-        return for_export(self.targets, self._conventions, self.max_length)
+        return describe_export(self.targets, self._conventions, self.max_length)
 
     @cached_property
-    def cutter(self) -> Segmenter | None:
+    def segmenter(self) -> Segmenter | None:
         return cutter_for(self._conventions, self.tokenizer, self.max_length)
 
     @property
     def _conventions(self) -> Conventions:
-        return self.conventions or guess(self.tokenizer.pieces, self.targets.pieces)
+        return self.conventions or infer_conventions(self.tokenizer.pieces, self.targets.pieces)
 
     @cached_property
     def _aids(self) -> Aids:
         columns = None if self.languages else self.settings.columns
         longest = max_characters(self.max_length)
-        return Aids(self.cutter, self.memory, self._direction, columns, longest)
+        return Aids(self.segmenter, self.memory, self._direction, columns, longest)
 
     @cached_property
     def _direction(self) -> Direction:
         # A fine-tuned run also counts its first data, which may have been in other languages.
-        counts = None if self.settings.init else self.familiarity
+        counts = None if self.settings.init else self.statistics
         names, languages = self.column_names or (), self.languages or ()
         return find_direction(names, languages, self._conventions, self.tokenizer.pieces, counts)
 
     def _translator(
         self, model: Model, search: Search, options: Settings | None = None
     ) -> Translator:
-        cutter, memory, glossary = self._aids.chosen(options.given_values() if options else {})
-        parts = self.max_length, self.length_ratio, self.familiarity, search, cutter
+        segmenter, memory, glossary = self._aids.chosen(options.given_values() if options else {})
+        parts = self.max_length, self.length_ratio, self.statistics, search, segmenter
         return Translator(model, self.targets, *parts, memory, self.reads_matches, glossary)
 
     def _quickly(self, model: Model, pairs: Sequence[Pair]) -> list[str]:
         translator = self._translator(model, Search(1))
-        return [translator.output(line) for line in translator.lines([p.source for p in pairs])]
+        return [
+            translator.output(line)
+            for line in translator.translate_lines([p.source for p in pairs])
+        ]

@@ -1,7 +1,7 @@
 import random
 
-from toushi.tasks.translate.fitting.conventions import survey
-from toushi.tasks.translate.fitting.copies import links_of, with_slots
+from toushi.tasks.translate.fitting.conventions import learn_conventions
+from toushi.tasks.translate.fitting.copies import find_links, insert_slots
 from toushi.tasks.translate.fitting.lexicon import Lexicon
 from toushi.tasks.translate.pipeline.slots import NAME, NUMBER, SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
@@ -11,11 +11,11 @@ WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 
 def finder_for(pairs):
-    return SpanFinder(survey(*zip(*pairs, strict=True), [*SLOTS]), [])
+    return SpanFinder(learn_conventions(*zip(*pairs, strict=True), [*SLOTS]), [])
 
 
 def kept(finder, text):
-    return [span.text for span in finder.kept(text)]
+    return [span.text for span in finder.find_kept(text)]
 
 
 def test_small_numbers_follow_the_data_and_others_are_copied():
@@ -47,8 +47,8 @@ def test_what_a_corpus_shows_of_its_languages():
 
 def test_a_target_gets_the_slots_of_the_spans_that_it_copies():
     source, target = "Give %s to %s 1 or 10000 times", "给%2$s%1$s 10,000次或21次"
-    spans = finder_for([("a", "b")]).kept(source)
-    assert with_slots(source, target, links_of(spans, target)) == (
+    spans = finder_for([("a", "b")]).find_kept(source)
+    assert insert_slots(source, target, find_links(spans, target)) == (
         f"Give {NAME}{ONE} to {NAME}{TWO} 1 or {NUMBER}{SLOTS[2]} times",
         f"给{TWO}{ONE} {SLOTS[2]}次或21次",
     )
@@ -62,7 +62,7 @@ def test_the_lexicon_hides_a_word_together_with_its_translation():
     hidden = {
         (source[slice(*here)], target[slice(*there)])
         for source, target in pairs * 5
-        for here, there, hint in lexicon.links(source, target, generator)
+        for here, there, hint in lexicon.draw_links(source, target, generator)
         if hint == NAME
     }
     assert hidden >= set(names.items())

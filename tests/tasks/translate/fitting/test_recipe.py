@@ -10,7 +10,7 @@ from samples import TINY, grammar_pairs, write_pairs
 import toushi
 from toushi.tasks import settings_for
 from toushi.tasks.sizing import Budget
-from toushi.tasks.translate.fitting.recipe import doubled, planned, translation_loss
+from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
 
 # At width 64 and 2 + 2 layers, a token meets 196,608 weights in the layers and 6,400 in the output.
 FLOPS_PER_PASS = 6 * 203_008 * 400_000
@@ -19,7 +19,7 @@ SHAPE = {"d_model": 64, "encoder_layers": 2, "decoder_layers": 2, "d_ff": 192}
 
 def plan(budget, **settings):
     data = toushi.Examples(np.full((20_000, 2), 20), None)
-    return planned(data, budget, settings_for("translate", "train", SHAPE | settings), 100)
+    return plan_training(data, budget, settings_for("translate", "train", SHAPE | settings), 100)
 
 
 @pytest.mark.parametrize("settings", [{}, {"batch_tokens": 1000, "lr": 0.01}])
@@ -55,7 +55,7 @@ def test_without_dropout_the_two_runs_agree_and_consistency_adds_nothing():
     batch = *torch.randint(1, 9, (2, 3, 4)), real, torch.randint(9, (6,))
     once, twice = (
         translation_loss(model, batch, 0.1),
-        translation_loss(model, doubled(batch), 0.1, 5),
+        translation_loss(model, repeat_for_rdrop(batch), 0.1, 5),
     )
     gradients = (
         torch.autograd.grad(x.total / x.terms, [*model.parameters()]) for x in (once, twice)

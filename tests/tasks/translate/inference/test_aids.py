@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from samples import TINY, write_pairs
 
 import toushi
-from toushi.tasks.translate.inference.glossary import Glossary, unused_terms
+from toushi.tasks.translate.inference.glossary import Glossary, find_unused_terms
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.spans import SpanFinder
@@ -33,7 +33,7 @@ TERMS |= {"IPv6 address": "地址", "猫": "cat"}
 def test_the_longest_whole_term_wins_whatever_its_case(text, expected):
     finder = SpanFinder(Conventions(["LATIN"], True), [])
     finder.glossary = Glossary(TERMS.items())
-    assert [span.text for span in finder.kept(text)] == expected
+    assert [span.text for span in finder.find_kept(text)] == expected
 
 
 def test_a_glossary_needs_no_training_and_is_read_again_when_it_changes(
@@ -55,8 +55,10 @@ def test_the_nearest_source_is_that_of_least_edit_distance():
     for words in sources[:50]:
         query = [*words[:2], 777, *words[3:]]
         best = max(Levenshtein.normalized_similarity(query, other) for other in sources)
-        assert memory.nearest(" ".join(map(str, query))).similarity == pytest.approx(best, abs=1e-4)
-    assert memory.nearest("nothing alike") is None
+        assert memory.find_nearest(" ".join(map(str, query))).similarity == pytest.approx(
+            best, abs=1e-4
+        )
+    assert memory.find_nearest("nothing alike") is None
 
 
 def test_an_exact_match_is_returned_as_it_is_and_marked(cli, translator, tmp_path):
@@ -116,4 +118,4 @@ def test_a_model_learns_to_work_from_the_nearest_match(tmp_path, capsys):
 )
 def test_a_term_must_be_used_as_often_as_the_source_has_it(output, missed):
     terms = Glossary([("猫", "cat"), ("笑", "哈哈")])("猫笑猫笑")
-    assert [term.original for term in unused_terms(terms, output)] == missed
+    assert [term.original for term in find_unused_terms(terms, output)] == missed

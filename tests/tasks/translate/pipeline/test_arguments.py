@@ -3,17 +3,17 @@ import sys
 
 import pytest
 
-from toushi.tasks.translate.pipeline.arguments import with_positions
+from toushi.tasks.translate.pipeline.arguments import number_placeholders
 
 
 def test_python_reads_the_positions_of_braces():
-    first, second = with_positions(["{}", "{:.1f}"])
+    first, second = number_placeholders(["{}", "{:.1f}"])
     assert f"{second} {first}".format("a", 2) == "2.0 a"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="calls glibc")
 def test_c_reads_the_positions_of_printf():
-    swapped = " ".join(reversed(with_positions(["%d%%", "%.*s", "%5s"])))
+    swapped = " ".join(reversed(number_placeholders(["%d%%", "%.*s", "%5s"])))
     text = ctypes.create_string_buffer(50)
     ctypes.CDLL(None).snprintf(text, 50, swapped.encode(), 7, 2, b"abc", b"x")
     assert text.value == b"    x ab 7%"
@@ -21,4 +21,4 @@ def test_c_reads_the_positions_of_printf():
 
 @pytest.mark.parametrize("texts", [["%Y", "%d"], ["%2$s", "%1$s"], ["%(a)s", "{b}", "//x/a%20f"]])
 def test_what_does_not_go_by_order_is_left_alone(texts):
-    assert with_positions(texts) == texts
+    assert number_placeholders(texts) == texts

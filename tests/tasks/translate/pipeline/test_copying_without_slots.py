@@ -1,7 +1,7 @@
 import pytest
 
 from toushi.tasks.translate.pipeline.conventions import Conventions
-from toushi.tasks.translate.pipeline.joining import lost_spans
+from toushi.tasks.translate.pipeline.joining import find_lost_spans
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 
 
@@ -15,5 +15,5 @@ from toushi.tasks.translate.pipeline.spans import SpanFinder
     ],
 )
 def test_a_span_counts_only_whole_and_as_often_as_the_source_has_it(source, output, lost):
-    spans = SpanFinder(Conventions(["LATIN"], False), [*"%"]).kept(source)
-    assert lost_spans(spans, output) == lost
+    spans = SpanFinder(Conventions(["LATIN"], False), [*"%"]).find_kept(source)
+    assert find_lost_spans(spans, output) == lost

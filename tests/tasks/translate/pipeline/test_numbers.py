@@ -1,6 +1,6 @@
 import pytest
 
-from toushi.tasks.translate.pipeline.numbers import in_digits
+from toushi.tasks.translate.pipeline.numbers import write_in_digits
 
 
 @pytest.mark.parametrize(
@@ -20,8 +20,8 @@ from toushi.tasks.translate.pipeline.numbers import in_digits
     ],
 )
 def test_units_are_multiplied_out(text, value):
-    assert in_digits(text, "") == str(value)
+    assert write_in_digits(text, "") == str(value)
 
 
 def test_the_separators_are_the_targets():
-    assert [in_digits("1.23456万", mark) for mark in ",."] == ["12,345.6", "12.345,6"]
+    assert [write_in_digits("1.23456万", mark) for mark in ",."] == ["12,345.6", "12.345,6"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toushi.tasks.translate.pipeline.conventions import Conventions
-from toushi.tasks.translate.pipeline.joining import joined
+from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.pipeline.slots import HINT, SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
@@ -28,7 +28,9 @@ def shown(parts):
 
 def translated(text, conventions, model):
     parts, table = cut(text, conventions), str.maketrans(CIRCLED, SLOTS)
-    return joined(parts, [model[source].translate(table) for source in shown(parts)], conventions)
+    return join_parts(
+        parts, [model[source].translate(table) for source in shown(parts)], conventions
+    )
 
 
 ZH_EN = {
@@ -124,6 +126,6 @@ def test_a_model_that_copies_loses_nothing_and_gets_nothing_too_long(items, max_
     text, conventions = "".join(a + b for a, b in items), Conventions(["LATIN"], False, True, True)
     parts = cut(text, conventions, max_tokens)
     assert all(len(segment.source) <= max_tokens + len(segment.spans) for segment in parts.segments)
-    output = joined(parts, [HINT.sub("", s.source) for s in parts.segments], conventions)
+    output = join_parts(parts, [HINT.sub("", s.source) for s in parts.segments], conventions)
     assert "".join(output.split()) == "".join(text.split())
     assert output.count("\n") == text.count("\n")

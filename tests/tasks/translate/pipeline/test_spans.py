@@ -14,7 +14,7 @@ CHINESE = SpanFinder(Conventions(["CJK"], cjk_target=False, thousands=","), [])
 
 
 def kept(finder, text):
-    return [span.text for span in finder.kept(text)]
+    return [span.text for span in finder.find_kept(text)]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_the_shortcut_for_plain_text_hides_nothing(text):
 
 
 def test_a_path_is_searched_only_to_a_fixed_depth():
-    deepest = "a/" * spans.DEEPEST_PATH + "b.txt"
+    deepest = "a/" * spans.MAX_PATH_DEPTH + "b.txt"
     assert kept(ENGLISH, deepest) == [deepest]
     assert kept(ENGLISH, "a/" * 100 + "b.txt") == [deepest]
 

@@ -7,9 +7,11 @@ from toushi.tasks.translate.reading.pairs import PairFiles
 from toushi.training.job import read_training_data
 
 
-def tmx(*units, header='srclang="en-US"'):
+def tmx(*read_units, header='srclang="en-US"'):
     variant = '<tuv xml:lang="{}"><seg>{}</seg></tuv>'.format
-    body = "".join(f"<tu>{''.join(variant(*x) for x in unit.items())}</tu>\n" for unit in units)
+    body = "".join(
+        f"<tu>{''.join(variant(*x) for x in unit.items())}</tu>\n" for unit in read_units
+    )
     return f'<!DOCTYPE tmx SYSTEM "tmx14.dtd"><tmx><header {header}/><body>\n{body}</body></tmx>'
 
 

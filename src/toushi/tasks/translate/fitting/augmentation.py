@@ -5,7 +5,12 @@ from collections.abc import Sequence
 
 import regex
 
-from toushi.tasks.translate.fitting.copies import Texts, links_of, slotted, with_slots
+from toushi.tasks.translate.fitting.copies import (
+    TextPair,
+    find_links,
+    insert_slots,
+    slot_copied_spans,
+)
 from toushi.tasks.translate.fitting.lexicon import Lexicon
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
@@ -20,47 +25,50 @@ _ENDS_IN_CJK = regex.compile(f"(?r)[{CJK}]")
 
 
 class Augmenter:
-    def __init__(self, some: Sequence[Texts], finder: SpanFinder, catching_up: bool) -> None:
+    def __init__(self, some: Sequence[TextPair], finder: SpanFinder, catching_up: bool) -> None:
         """A model that was trained without slots is `catching_up`, and gets more of them."""
         self.finder, self.generator = finder, random.Random(0)
         self.varied_share = 3 * VARIED_SHARE if catching_up else VARIED_SHARE
         self.lexicon = Lexicon(*zip(*some, strict=True))
 
-    def __call__(self, pairs: Sequence[Texts]) -> dict[int, Texts]:
+    def __call__(self, pairs: Sequence[TextPair]) -> dict[int, TextPair]:
         """What shall take the place of some of `pairs`, by index, as the model gets it."""
         altered = {}
         for index, pair in enumerate(pairs):
             if (chance := self.generator.random()) < self.varied_share:
-                altered[index] = self._varied(pair)
+                altered[index] = self._vary_slots(pair)
             elif chance > 1 - JOINED_SHARE and (
-                both := _run_on(pair, self.generator.choice(pairs))
+                both := _join_sentences(pair, self.generator.choice(pairs))
             ):
-                altered[index] = slotted(both, self.finder)
+                altered[index] = slot_copied_spans(both, self.finder)
             elif chance < self.varied_share + CAPITALISED_SHARE and self._lacks_a_capital(pair[0]):
-                altered[index] = slotted(_capitalised(pair), self.finder)
+                altered[index] = slot_copied_spans(_capitalise(pair), self.finder)
         return altered
 
     def _lacks_a_capital(self, source: str) -> bool:
         return self.finder.conventions.case == "mixed" and bool(_LOWER_CASE_WORD.match(source))
 
-    def _varied(self, pair: Texts) -> Texts:
+    def _vary_slots(self, pair: TextPair) -> TextPair:
         """A pair that has spans to keep goes without slots, for --raw. Any other is given some."""
         source, target = pair
-        if links_of(self.finder.kept(source), target) or not self.finder.conventions.has_slots:
+        if (
+            find_links(self.finder.find_kept(source), target)
+            or not self.finder.conventions.has_slots
+        ):
             return pair
-        links = self.lexicon.links(source, target, self.generator)
+        links = self.lexicon.draw_links(source, target, self.generator)
         # Few sentences have many slots, and yet the last ones must be learned too.
         first = self.generator.randint(0, len(SLOTS) - len(links))
-        return with_slots(source, target, links, first if self.generator.random() < 0.3 else 0)
+        return insert_slots(source, target, links, first if self.generator.random() < 0.3 else 0)
 
 
-def _capitalised(pair: Texts) -> Texts:
+def _capitalise(pair: TextPair) -> TextPair:
     source, target = (x[0].upper() + x[1:] if _LOWER_CASE_WORD.match(x) else x for x in pair)
     # A word that both start with is a name, such as a command's.
     return pair if pair[0].split()[0] in pair[1] else (source, target)
 
 
-def _run_on(first: Texts, second: Texts) -> Texts | None:
+def _join_sentences(first: TextPair, second: TextPair) -> TextPair | None:
     """One long sentence of two, so that the model reads a long source to its end.
 
     Texts that are no sentences are left alone: two in a row may mean something else than each.

@@ -10,11 +10,11 @@ import numpy as np
 import regex
 
 from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
-from toushi.tasks.translate.fitting.copies import places_of
+from toushi.tasks.translate.fitting.copies import find_places
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import LETTER, script_of
 from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS
-from toushi.tasks.translate.pipeline.sentences import sentences, word_before_full_stop
+from toushi.tasks.translate.pipeline.sentences import split_sentences, word_before_full_stop
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
 
@@ -34,11 +34,11 @@ _FIRST_WORD = regex.compile(r"^\p{Lu}\p{Ll}*", regex.M)
 _FINAL_MARK = regex.compile(r"(?r)( ?\p{Sentence_Terminal})\p{P}{0,2}")
 
 
-def survey(
+def learn_conventions(
     sources: Texts, targets: Texts, pieces: Texts, earlier: Conventions | None = None
 ) -> Conventions:
     """The texts are normalised. A model that is fine-tuned still knows its `earlier` data."""
-    new = _survey(sources, targets, pieces)
+    new = _learn_from_pairs(sources, targets, pieces)
     new = replace(new, language_codes=earlier.language_codes) if earlier else new
     if earlier is None or earlier.scripts[:1] != new.scripts[:1]:
         return new
@@ -53,13 +53,13 @@ def survey(
     )
 
 
-def _survey(sources: Texts, targets: Texts, pieces: Texts) -> Conventions:
-    scripts = _scripts(sources)
-    cjk_target = bool(_CJK_SCRIPTS & {*_scripts(targets, share=0.3)})
+def _learn_from_pairs(sources: Texts, targets: Texts, pieces: Texts) -> Conventions:
+    scripts = _find_scripts(sources)
+    cjk_target = bool(_CJK_SCRIPTS & {*_find_scripts(targets, share=0.3)})
     if fmean(not LETTER.search(source) for source in sources) > 0.5:
         return Conventions(scripts, cjk_target, prose=False)
-    split = [sentences(source.translate(_NO_QUOTES)) for source in sources]
-    abbreviations = _abbreviations(split)
+    split = [split_sentences(source.translate(_NO_QUOTES)) for source in sources]
+    abbreviations = _find_abbreviations(split)
     several = (
         any(word_before_full_stop(x) not in abbreviations for x in parts[:-1]) for parts in split
     )
@@ -69,22 +69,22 @@ def _survey(sources: Texts, targets: Texts, pieces: Texts) -> Conventions:
         scripts,
         cjk_target,
         has_slots=SLOTS[0] in pieces,
-        case=_case("".join(sources)),
-        capitalised=[word for word in _usual_forms("\n".join(sources)) if not word.islower()][
+        case=_find_case("".join(sources)),
+        capitalised=[word for word in _find_usual_forms("\n".join(sources)) if not word.islower()][
             :MAX_CAPITALISED
         ],
-        openers=_openers(target_text),
+        openers=_find_openers(target_text),
         abbreviations=abbreviations,
-        full_stop=_full_stop(sources),
-        quotes=_quotes(target_text, cjk_target),
-        thousands=_thousands(target_text),
+        full_stop=_find_full_stop(sources),
+        quotes=_find_quotes(target_text, cjk_target),
+        thousands=_find_thousands_separator(target_text),
         longest=max(round(1.5 * longest), 40),
         packed=round(usual) if fmean(several) > 0.15 else 0,
     )
-    return _with_copying(conventions, SpanFinder(conventions, pieces), sources, targets)
+    return _learn_copying(conventions, SpanFinder(conventions, pieces), sources, targets)
 
 
-def guess(pieces: Texts, written: Iterable[int]) -> Conventions:
+def infer_conventions(pieces: Texts, written: Iterable[int]) -> Conventions:
     """For a run of format 1, whose pieces are all that is known of its data."""
     both = [piece for piece in pieces if not regex.fullmatch("<.+>", piece)]  # no bytes
     target_pieces = [*{pieces[index] for index in written}.intersection(both)]
@@ -101,22 +101,22 @@ def guess(pieces: Texts, written: Iterable[int]) -> Conventions:
         scripts,
         cjk_target,
         prose=sum(map(str.isalpha, characters)) > 3 * sum(map(str.isdigit, characters)),
-        case=_case("".join(both)),
+        case=_find_case("".join(both)),
         capitalised=sorted(word for word in words if word.lower() not in words or word == "I"),
         full_stop="。" if "CJK" in scripts and "。" in own else "",
-        quotes=_quotes("", cjk_target),
+        quotes=_find_quotes("", cjk_target),
         copied={"emphasis": True},  # its sources were not recased
     )
 
 
-def of_pretrained(tokenizer: MarianPieces) -> Conventions:
+def infer_pretrained_conventions(tokenizer: MarianPieces) -> Conventions:
     """It has read text with and without final marks, and of any length."""
     codes = [piece for piece in tokenizer.pieces if LANGUAGE_CODE.fullmatch(piece)]
-    found = guess(tokenizer.pieces, tokenizer.target_ids())
+    found = infer_conventions(tokenizer.pieces, tokenizer.target_ids())
     return replace(found, prose=True, full_stop="", language_codes=codes)
 
 
-def _scripts(texts: Texts, share: float = NATIVE_SHARE) -> list[str]:
+def _find_scripts(texts: Texts, share: float = NATIVE_SHARE) -> list[str]:
     counts = Counter[str]()
     for character, count in Counter("".join(texts)).items():
         counts[script_of(character)] += count
@@ -124,11 +124,11 @@ def _scripts(texts: Texts, share: float = NATIVE_SHARE) -> list[str]:
     return [script for script, count in counts.most_common() if count >= share * counts.total()]
 
 
-def _case(text: str) -> Literal["mixed", "lower", "upper"]:
+def _find_case(text: str) -> Literal["mixed", "lower", "upper"]:
     return "lower" if text.islower() else "upper" if text.isupper() else "mixed"
 
 
-def _usual_forms(text: str) -> list[str]:
+def _find_usual_forms(text: str) -> list[str]:
     """Each word in its commonest case in mid-sentence, the commonest word first."""
     forms: dict[str, str] = {}
     for word, _ in Counter(_INNER_WORD.findall(text)).most_common():
@@ -136,12 +136,15 @@ def _usual_forms(text: str) -> list[str]:
     return [*forms.values()]
 
 
-def _openers(text: str) -> list[str]:
-    usual, commonest = set(_usual_forms(text)), Counter(_FIRST_WORD.findall(text)).most_common(200)
+def _find_openers(text: str) -> list[str]:
+    usual, commonest = (
+        set(_find_usual_forms(text)),
+        Counter(_FIRST_WORD.findall(text)).most_common(200),
+    )
     return [word for word, _ in commonest if word.lower() in usual]
 
 
-def _abbreviations(split: Iterable[Texts]) -> list[str]:
+def _find_abbreviations(split: Iterable[Texts]) -> list[str]:
     """The splitter cuts after them, and yet they hardly ever end a source."""
     inside, last = Counter[str | None](), Counter[str | None]()
     for *others, final in split:
@@ -152,37 +155,37 @@ def _abbreviations(split: Iterable[Texts]) -> list[str]:
     ]
 
 
-def _full_stop(sources: Texts) -> str:
+def _find_full_stop(sources: Texts) -> str:
     marks = Counter(found[1] for found in map(_FINAL_MARK.match, sources) if found)
     return marks.most_common(1)[0][0] if marks.total() > 0.98 * len(sources) else ""
 
 
-def _quotes(text: str, cjk: bool) -> str:
+def _find_quotes(text: str, cjk: bool) -> str:
     known = ['""', "“”", "„“", "«»", "「」"]
     counts = {pair: min(map(text.count, pair)) / (2 if pair == '""' else 1) for pair in known}
     return max(known, key=counts.__getitem__) if any(counts.values()) else known[cjk]
 
 
-def _thousands(text: str) -> str:
+def _find_thousands_separator(text: str) -> str:
     counts = Counter(regex.findall(r"[1-9]\d*([,.\xa0\u202f])\d00\b", text))
     return next((mark for mark, count in counts.most_common(1) if count >= EVIDENCE), "")
 
 
-def _with_copying(
+def _learn_copying(
     conventions: Conventions, finder: SpanFinder, sources: Texts, targets: Texts
 ) -> Conventions:
     seen: list[tuple[Span, str]] = []  # each with its spelling in the target, if it is there
     for source, target in zip(sources, targets, strict=True):
-        if spans := [span for span in finder.candidates(source) if span.kind != "scaled"]:
-            found = [target[slice(*place)] if place else "" for place in places_of(spans, target)]
+        if spans := [span for span in finder.find_candidates(source) if span.kind != "scaled"]:
+            found = [target[slice(*place)] if place else "" for place in find_places(spans, target)]
             seen += zip(spans, found, strict=True)
     decimals = [(span.text, text) for span, text in seen if span.kind == "decimal"]
     swapped = sum(text == ours.translate(SWAP_SEPARATORS) for ours, text in decimals)
     swaps = swapped >= max(EVIDENCE, sum(text == ours for ours, text in decimals))
-    return replace(conventions, copied=_copied(seen), swaps_separators=swaps)
+    return replace(conventions, copied=_decide_what_is_copied(seen), swaps_separators=swaps)
 
 
-def _copied(seen: Iterable[tuple[Span, str]]) -> dict[str, bool]:
+def _decide_what_is_copied(seen: Iterable[tuple[Span, str]]) -> dict[str, bool]:
     outcomes: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for span, spelling in seen:
         for trait in span.traits():

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import regex
 
-from toushi.tasks.translate.pipeline.arguments import orders_of, with_positions
+from toushi.tasks.translate.pipeline.arguments import find_ordered_placeholders, number_placeholders
 from toushi.tasks.translate.pipeline.normalise import normalise
-from toushi.tasks.translate.pipeline.numbers import digits_of
+from toushi.tasks.translate.pipeline.numbers import strip_separators
 from toushi.tasks.translate.pipeline.slots import (
     MATCH,
     SLOTS,
     hint_for,
-    numbered,
-    numbered_target,
-    replaced,
+    number_source_slots,
+    number_target_slots,
+    replace_places,
 )
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
 
-Texts = tuple[str, str]  # a source and its target
+TextPair = tuple[str, str]  # a source and its target
 Place = tuple[int, int]
 Link = tuple[Place, Place, str]  # in the source, in the target, and the hint
 
@@ -25,47 +25,53 @@ _AMOUNT = regex.compile(r"\d+(?:[.,:]\d+|[\xa0\u202f]\d{3})*")
 _SAME_WORD = regex.compile(r"[\p{Latin}\d_]{2}|\d[.,:]\d")
 
 
-def places_of(spans: Sequence[Span], target: str) -> list[Place | None]:
+def find_places(spans: Sequence[Span], target: str) -> list[Place | None]:
     """Where the target has each span. Equal spans are taken in order."""
     texts = [span.text for span in spans]
-    if "$" in target and any(map(orders_of, texts)):
+    if "$" in target and any(map(find_ordered_placeholders, texts)):
         texts = [
             new if new in target else old
-            for old, new in zip(texts, with_positions(texts), strict=True)
+            for old, new in zip(texts, number_placeholders(texts), strict=True)
         ]
     places: list[Place | None] = [None] * len(spans)
     for index in sorted(range(len(spans)), key=lambda index: -len(texts[index])):
-        if place := _place_of(texts[index], spans[index].kind, target):
+        if place := _find_place(texts[index], spans[index].kind, target):
             places[index], (start, end) = place, place
             target = target[:start] + "\0" * (end - start) + target[end:]
     return places
 
 
-def links_of(spans: Sequence[Span], target: str) -> list[Link]:
-    both = zip(spans, places_of(spans, target), strict=True)
+def find_links(spans: Sequence[Span], target: str) -> list[Link]:
+    both = zip(spans, find_places(spans, target), strict=True)
     return [((span.start, span.end), place, hint_for(span)) for span, place in both if place]
 
 
-def slotted(pair: Texts, finder: SpanFinder) -> Texts:
+def slot_copied_spans(pair: TextPair, finder: SpanFinder) -> TextPair:
     """With a slot for each span that the target copies."""
-    spans = finder.kept(pair[0]) if finder.conventions.has_slots else []
-    return with_slots(*pair, links_of(spans, pair[1])) if spans else pair
+    spans = finder.find_kept(pair[0]) if finder.conventions.has_slots else []
+    return insert_slots(*pair, find_links(spans, pair[1])) if spans else pair
 
 
-def with_slots(source: str, target: str, links: Sequence[Link], first: int = 0) -> Texts:
+def insert_slots(source: str, target: str, links: Sequence[Link], first: int = 0) -> TextPair:
     links = sorted(links)[: len(SLOTS)]
     order = sorted(range(first, first + len(links)), key=lambda number: links[number - first][1])
     originals = [source[slice(*here)] for here, _, _ in links]
     return (
-        numbered(replaced(source, [(*here, hint) for here, _, hint in links]), originals, first),
-        numbered_target(replaced(target, [(*there, hint) for _, there, hint in links]), order),
+        number_source_slots(
+            replace_places(source, [(*here, hint) for here, _, hint in links]), originals, first
+        ),
+        number_target_slots(
+            replace_places(target, [(*there, hint) for _, there, hint in links]), order
+        ),
     )
 
 
-def _place_of(text: str, kind: str, target: str) -> Place | None:
+def _find_place(text: str, kind: str, target: str) -> Place | None:
     if kind in ("digit", "number", "decimal", "scaled") and _AMOUNT.fullmatch(text):
         amounts = _AMOUNT.finditer(target)  # 10000 may be 10,000
-        return next((m.span() for m in amounts if digits_of(m[0]) == digits_of(text)), None)
+        return next(
+            (m.span() for m in amounts if strip_separators(m[0]) == strip_separators(text)), None
+        )
     start = target.find(text)
     while start >= 0:
         end = start + len(text)
@@ -76,7 +82,7 @@ def _place_of(text: str, kind: str, target: str) -> Place | None:
     return None
 
 
-def with_match(source: str, match: Texts, finder: SpanFinder) -> str:
+def append_match(source: str, match: TextPair, finder: SpanFinder) -> str:
     """A source as the model gets it, followed by the translation of a similar one."""
     similar, translation = (" ".join(normalise(text).split()) for text in match)
-    return f"{source}{MATCH} {slotted((similar, translation), finder)[1]}"
+    return f"{source}{MATCH} {slot_copied_spans((similar, translation), finder)[1]}"

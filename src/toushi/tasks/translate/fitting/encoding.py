@@ -12,9 +12,9 @@ from toushi.data.sequences import Sequences
 from toushi.messages import counted, say
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.translate.fitting.augmentation import Augmenter
-from toushi.tasks.translate.fitting.copies import Texts, slotted, with_match
+from toushi.tasks.translate.fitting.copies import TextPair, append_match, slot_copied_spans
 from toushi.tasks.translate.inference.memory import Memory
-from toushi.tasks.translate.pipeline.normalise import normalise, unwrapped
+from toushi.tasks.translate.pipeline.normalise import normalise, unwrap
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.reading.pairs import Pair
 from toushi.tasks.translate.reading.row_shift import find_shift
@@ -22,15 +22,19 @@ from toushi.tasks.translate.reading.row_shift import find_shift
 PAIRS_AT_ONCE = 10_000
 
 
-def normalised(pair: Pair, cutter: Segmenter | None) -> Texts:
+def normalise_pair(pair: Pair, segmenter: Segmenter | None) -> TextPair:
     """A segment has no line break, so neither has what the model learns from."""
-    return (cutter.whole(pair.source), unwrapped(normalise(pair.target))) if cutter else pair[:2]
+    return (
+        (segmenter.normalise_whole(pair.source), unwrap(normalise(pair.target)))
+        if segmenter
+        else pair[:2]
+    )
 
 
 def encode_pairs(
     data: Stream[Pair],
     vocabulary: TargetVocabulary,
-    cutter: Segmenter | None,  # None: the pairs are taken as they are
+    segmenter: Segmenter | None,  # None: the pairs are taken as they are
     max_length: int,
     training: bool,
     augmenter: Augmenter | None = None,
@@ -38,7 +42,7 @@ def encode_pairs(
 ) -> Examples:
     tokenizer = vocabulary.tokenizer
 
-    def encoded(texts: Collection[Texts]) -> list[list[list[int]] | None]:
+    def encoded(texts: Collection[TextPair]) -> list[list[list[int]] | None]:
         """None for a pair that is too long."""
         sides = (
             tokenizer.encode([source for source, _ in texts]),
@@ -50,14 +54,16 @@ def encode_pairs(
     sources, targets, skips = Sequences(), Sequences(), Skips(data.name, data.noun)
     lines, sizes = array("q"), array("i")
     for pairs in chunks(data, PAIRS_AT_ONCE):
-        texts = [normalised(pair, cutter) for pair in pairs]
-        given = [slotted(pair, cutter.finder) for pair in texts] if cutter else texts
+        texts = [normalise_pair(pair, segmenter) for pair in pairs]
+        given = (
+            [slot_copied_spans(pair, segmenter.finder) for pair in texts] if segmenter else texts
+        )
         usual, changes = encoded(given), augmenter(texts) if augmenter else {}
-        if memory and cutter:
+        if memory and segmenter:
             for index, pair in enumerate(pairs):
-                if match := memory.useful(pair.source):
+                if match := memory.find_useful(pair.source):
                     source, target = changes.get(index, given[index])
-                    changes[index] = with_match(source, match[:2], cutter.finder), target
+                    changes[index] = append_match(source, match[:2], segmenter.finder), target
         altered, kept = dict(zip(changes, encoded(changes.values()), strict=True)), []
         for index, (pair, ids) in enumerate(zip(pairs, usual, strict=True)):
             if ids is None:

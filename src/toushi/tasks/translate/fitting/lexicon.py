@@ -27,13 +27,13 @@ class Lexicon:
         for source, target in sorted(
             zip(sources, targets, strict=True), key=lambda p: len(p[0]) > 60
         ):
-            here.append(_words(source))
-            there.append(_words(target))
+            here.append(_split_words(source))
+            there.append(_split_words(target))
             if (meetings := meetings + len(here[-1]) * len(there[-1])) > 3 * MAX_MEETINGS:
                 break
         inner = Counter(chain.from_iterable(text.split()[1:] for text in (*sources, *targets)))
         self.entries: dict[str, tuple[str, str, float]] = {}  # with a hint, and a weight
-        for word, translation, count in _best_matches(here, there):
+        for word, translation, count in _find_best_matches(here, there):
             both = word, translation
             if any(x.isnumeric() and x != "一" for x in both):
                 self.entries[word] = translation, NUMBER, 10.0
@@ -44,13 +44,13 @@ class Lexicon:
             elif count < max(FUNCTION_WORD_SHARE * len(here), 30):
                 self.entries[word] = translation, "", 1.0
 
-    def links(self, source: str, target: str, generator: random.Random) -> list[Link]:
+    def draw_links(self, source: str, target: str, generator: random.Random) -> list[Link]:
         """A word or a few to hide, or to put tags around. Names and numerals come first."""
         found = []
-        for word in _words(source):
+        for word in _split_words(source):
             if word in self.entries:
                 translation, hint, weight = self.entries[word]
-                here, there = _only_place(word, source), _only_place(translation, target)
+                here, there = _find_only_place(word, source), _find_only_place(translation, target)
                 if here and there:
                     found.append((generator.expovariate(weight), here, there, hint))
         links: list[Link] = []
@@ -58,11 +58,11 @@ class Lexicon:
         for _, here, there, hint in sorted(found)[: generator.choice([1, 1, 2, 3])]:
             if not any(_touch(here, a) or _touch(there, b) for a, b in taken):
                 taken.append((here, there))
-                links += _links_for(here, there, hint, generator)
+                links += _make_links(here, there, hint, generator)
         return links
 
 
-def _links_for(here: Place, there: Place, hint: str, generator: random.Random) -> list[Link]:
+def _make_links(here: Place, there: Place, hint: str, generator: random.Random) -> list[Link]:
     starts, ends = (((here[side],) * 2, (there[side],) * 2) for side in (0, 1))
     chance = generator.random()
     if hint == NUMBER or chance < 0.75:
@@ -72,7 +72,7 @@ def _links_for(here: Place, there: Place, hint: str, generator: random.Random) -
     return [(*starts, OPEN), (*ends, CLOSE)] if chance < 0.95 else [(*ends, MARK)]
 
 
-def _words(text: str) -> list[str]:
+def _split_words(text: str) -> list[str]:
     """Where a script has no spaces, any run of up to four characters may be a word."""
     words = []
     for run, word in _WORD.findall(text):
@@ -83,8 +83,11 @@ def _words(text: str) -> list[str]:
     return [*dict.fromkeys(words)]
 
 
-def _best_matches(here: list[list[str]], there: list[list[str]]) -> list[tuple[str, str, int]]:
-    (words, counts, rows), (others, other_counts, other_rows) = _numbered(here), _numbered(there)
+def _find_best_matches(here: list[list[str]], there: list[list[str]]) -> list[tuple[str, str, int]]:
+    (words, counts, rows), (others, other_counts, other_rows) = (
+        _number_words(here),
+        _number_words(there),
+    )
     if not words or not others:
         return []
     met = [np.add.outer(a * len(others), b).ravel() for a, b in zip(rows, other_rows, strict=True)]
@@ -103,14 +106,14 @@ def _best_matches(here: list[list[str]], there: list[list[str]]) -> list[tuple[s
     return matches
 
 
-def _numbered(texts: list[list[str]]) -> tuple[list[str], np.ndarray, list[np.ndarray]]:
+def _number_words(texts: list[list[str]]) -> tuple[list[str], np.ndarray, list[np.ndarray]]:
     counts = {w: n for w, n in Counter(chain.from_iterable(texts)).items() if n >= MIN_COUNT}
     numbers = {word: number for number, word in enumerate(counts)}
     rows = [np.array([numbers[w] for w in words if w in numbers], np.int64) for words in texts]
     return [*counts], np.array([*counts.values()]), rows
 
 
-def _only_place(word: str, text: str) -> Place | None:
+def _find_only_place(word: str, text: str) -> Place | None:
     if text.count(word) != 1:
         return None
     start, end = text.index(word), text.index(word) + len(word)

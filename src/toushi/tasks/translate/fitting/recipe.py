@@ -32,7 +32,7 @@ CONSISTENCY = 2.0
 COPIED_SHARE = 0.35  # of the source's tokens
 
 
-def planned(
+def plan_training(
     train: Examples, budget: Budget, settings: Settings, outputs: int
 ) -> tuple[Architecture, Recipe]:
     def sized(runs_per_batch: int) -> tuple[Architecture, Recipe]:
@@ -51,13 +51,13 @@ def planned(
         architecture, recipe = sized(2)
         recipe = replace(recipe, consistency=CONSISTENCY)
     recipe = replace(recipe, lr=1.4 * recipe.lr, momentum=0.9, embedding_rate=2.0)
-    recipe = replace(recipe, weight_decay=_weight_decay(recipe, train, settings))
+    recipe = replace(recipe, weight_decay=_choose_weight_decay(recipe, train, settings))
     # That decay does a part of dropout's work.
     lighter = replace(architecture, dropout=round(architecture.dropout * 2 / 3, 2))
     return settings.override(lighter), recipe
 
 
-def _weight_decay(recipe: Recipe, train: Examples, settings: Settings) -> float:
+def _choose_weight_decay(recipe: Recipe, train: Examples, settings: Settings) -> float:
     """Weights forget within 1 / (rate × decay) steps. Best is a pass or two: time enough to keep
     what many pairs teach, and too little to learn each by heart.
     """
@@ -83,7 +83,7 @@ def translation_loss(
     return next_token_loss(x, model.output, real, labels, smoothing, consistency)
 
 
-def doubled(batch: Batch) -> Batch:
+def repeat_for_rdrop(batch: Batch) -> Batch:
     """Every pair twice, with the two copies of each target token side by side."""
     source, shifted, real, labels = batch
     both = torch.stack([real, real + shifted.numel()], dim=1).flatten()

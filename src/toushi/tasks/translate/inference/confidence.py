@@ -65,7 +65,7 @@ def expected_chrf(rows: np.ndarray, weights: Sequence[float] | np.ndarray) -> np
     return (1 + np.tanh(rows @ np.array(weights) / 2)) / 2  # the logistic function
 
 
-def fitted_weights(rows: np.ndarray, chrfs: np.ndarray) -> list[float]:
+def fit_weights(rows: np.ndarray, chrfs: np.ndarray) -> list[float]:
     """Logistic regression by Newton's method. Few examples leave it near the usual weights."""
     usual = np.array(USUAL_WEIGHTS)
     weights, stiffness = usual.copy(), np.diag([0.01] + [0.1] * (FEATURES - 1))

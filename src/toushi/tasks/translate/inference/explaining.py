@@ -16,7 +16,7 @@ from toushi.tasks.explanation import (
     take_passes,
 )
 from toushi.tasks.translate.inference.translator import Line, Translator
-from toushi.tasks.translate.pipeline.joining import joined
+from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS, hint_for
 
 HINT_LABELS = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "match"}).items()}
@@ -24,7 +24,7 @@ HINT_LABELS = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "ma
 
 def explain_translation(translator: Translator, text: str, prediction: Prediction) -> Explanation:
     """The model reads one segment at a time, so each segment has a pass of its own."""
-    (line,) = translator.lines([text])
+    (line,) = translator.translate_lines([text])
     count = len(line.searched)
     passes = take_passes(_explain_segment(translator, line, number) for number in range(count))
     notices = as_sentences(prediction.notices) + note_hidden(
@@ -64,9 +64,9 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
     given = [vocabulary.tokenizer.start, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
     output = vocabulary.decode(best.tokens)
-    if translator.cutter:
+    if translator.segmenter:
         alone = replace(line.parts, items=[segment])
-        output = joined(alone, [output], translator.cutter.conventions)
+        output = join_parts(alone, [output], translator.segmenter.conventions)
     return Explanation(
         inputs,
         output,
@@ -84,15 +84,15 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
 
 def _find_transfers(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:
     """Yield what came from the memory or the glossary, and what was copied."""
-    cutter = translator.cutter
-    if cutter is None:
+    segmenter = translator.segmenter
+    if segmenter is None:
         return
     remembered = [*_find_in_memory(translator, text, line)]
     yield from remembered
 
     in_segments = {span for segment in line.parts.segments for span in segment.spans}
     for span in line.parts.spans:
-        if span in in_segments and not cutter.conventions.has_slots:
+        if span in in_segments and not segmenter.conventions.has_slots:
             continue  # such a model reads the span, and writes it by itself
         seen_as = HINT_LABELS[hint_for(span)] if span in in_segments else ""
         if span.kind == "term":
@@ -108,15 +108,15 @@ def _find_transfers(translator: Translator, text: str, line: Line) -> Iterator[T
 
 def _find_in_memory(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:
     memory = translator.memory
-    if not memory or not translator.cutter:
+    if not memory or not translator.segmenter:
         return
-    if target := memory.exact(text):
+    if target := memory.find_exact(text):
         yield Transfer("memory", text.strip(), target)
         return
     searched = {segment.text for segment in line.parts.segments}
-    for segment in translator.cutter(text).segments:
-        if segment.text not in searched and (target := memory.exact(segment.text)):
+    for segment in translator.segmenter(text).segments:
+        if segment.text not in searched and (target := memory.find_exact(segment.text)):
             yield Transfer("memory", segment.text, target)
     for segment, given in zip(line.parts.segments, line.given, strict=True):
-        if MATCH in given and (match := memory.useful(segment.text)):
+        if MATCH in given and (match := memory.find_useful(segment.text)):
             yield Transfer("match", match.source, match.target, HINT_LABELS[MATCH])

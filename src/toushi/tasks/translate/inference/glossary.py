@@ -21,28 +21,28 @@ class Glossary:
         self.lengths: dict[str, set[int]] = defaultdict(set)  # of the terms, by their first letter
         self.conflicts: list[str] = []
         for term, translation in entries:
-            if key := _folded(" ".join(flatten(normalise(term)).split())):
+            if key := _fold_case(" ".join(flatten(normalise(term)).split())):
                 if self.translations.setdefault(key, translation) != translation:
                     self.conflicts.append(term)
                 self.lengths[key[0]].add(len(key))
 
     def __call__(self, text: str) -> list[Span]:
         """Every occurrence, the longest first. Some may overlap."""
-        folded, found = _folded(text), []
-        for start, end in _possible_places(folded, self.lengths):
+        folded, found = _fold_case(text), []
+        for start, end in _find_word_places(folded, self.lengths):
             if translation := self.translations.get(folded[start:end]):
                 found.append(Span(start, end, "term", translation, text[start:end]))
         return sorted(found, key=lambda span: (span.start - span.end, span.start))
 
 
-def unused_terms(terms: Sequence[Span], output: str) -> list[Span]:
+def find_unused_terms(terms: Sequence[Span], output: str) -> list[Span]:
     """Those whose translation `output` has too seldom as whole words."""
     missing = Counter(term.text for term in terms)
     lengths = defaultdict(set)
     for translation in missing:
         lengths[translation[0]].add(len(translation))
     last_ends: dict[str, int] = {}  # two uses of one translation cannot overlap
-    for start, end in _possible_places(output, lengths):
+    for start, end in _find_word_places(output, lengths):
         if (words := output[start:end]) in missing and start >= last_ends.get(words, 0):
             missing[words] -= 1
             last_ends[words] = end
@@ -54,7 +54,7 @@ def restrict_glossary(glossary: Terms, chosen: Sequence[Span]) -> Terms:
     return lambda text: [term for term in glossary(text) if (term.start, term.original) in places]
 
 
-def _possible_places(text: str, lengths: Mapping[str, set[int]]) -> Iterator[tuple[int, int]]:
+def _find_word_places(text: str, lengths: Mapping[str, set[int]]) -> Iterator[tuple[int, int]]:
     """Yield the start and end of whole words that have one of their first letter's `lengths`."""
     inside = {place.start() for place in _INSIDE_A_WORD.finditer(text)}
     for start in (place for place in range(len(text)) if place not in inside):
@@ -68,6 +68,6 @@ def report_conflicts(glossary: Glossary, path: Path) -> None:
         say(f"{path}: using the first of several translations of {', '.join(terms[:5])}.")
 
 
-def _folded(text: str) -> str:
+def _fold_case(text: str) -> str:
     """In lower case, with each character in its place: İ would become two."""
     return text.replace("İ", "i").lower().replace("ς", "σ")

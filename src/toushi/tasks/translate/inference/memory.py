@@ -35,37 +35,39 @@ class _Index(NamedTuple):
 class Memory:
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Of several translations of one source, the last counts, as the newest."""
-        self.targets = {_key(source): target for source, target in pairs}
+        self.targets = {_normalise_source(source): target for source, target in pairs}
 
     def __len__(self) -> int:
         return len(self.targets)
 
-    def exact(self, text: str) -> str | None:
-        return self.targets.get(_key(text))
+    def find_exact(self, text: str) -> str | None:
+        return self.targets.get(_normalise_source(text))
 
-    def nearest(self, text: str, *, itself: bool = True) -> Match | None:
+    def find_nearest(self, text: str, *, itself: bool = True) -> Match | None:
         """None if no source shares a word with it."""
-        if (text := _key(text)) in self.targets and itself:
+        if (text := _normalise_source(text)) in self.targets and itself:
             return Match(text, self.targets[text], 1.0, True)
-        words = _words(text)
-        sources = [self.sources[row] for row in self._candidates(words)]
+        words = _split_words(text)
+        sources = [self.sources[row] for row in self._find_candidates(words)]
         alike = {
-            s: Levenshtein.normalized_similarity(words, _words(s)) for s in sources if s != text
+            s: Levenshtein.normalized_similarity(words, _split_words(s))
+            for s in sources
+            if s != text
         }
         if (best := max(alike, key=alike.__getitem__, default=None)) is None:
             return None
         return Match(best, self.targets[best], min(round(alike[best], 4), 0.99), False)
 
-    def useful(self, text: str) -> Match | None:
+    def find_useful(self, text: str) -> Match | None:
         """For the model to work from. It never needs an exact match, and so must not expect one."""
-        match = self.nearest(text, itself=False)
+        match = self.find_nearest(text, itself=False)
         return match if match and match.similarity >= USEFUL_SIMILARITY else None
 
     @cached_property
     def sources(self) -> list[str]:
         return [*self.targets]
 
-    def _candidates(self, words: list[str]) -> list[int]:
+    def _find_candidates(self, words: list[str]) -> list[int]:
         """The sources that share most of its rarer words. Edit distance to all would be slow."""
         numbers, starts, owners, weights, totals = self._index
         known = sorted({numbers[w] for w in words if w in numbers}, key=lambda n: (-weights[n], n))
@@ -85,7 +87,7 @@ class Memory:
         numbers: dict[str, int] = {}
         words, counts = array("i"), array("i")
         for source in self.sources:
-            distinct = dict.fromkeys(_words(source))
+            distinct = dict.fromkeys(_split_words(source))
             words.extend([numbers.setdefault(word, len(numbers)) for word in distinct])
             counts.append(len(distinct))
         owners = np.repeat(np.arange(len(self), dtype=np.int32), counts)
@@ -96,10 +98,10 @@ class Memory:
         return _Index(numbers, np.append(0, frequencies.cumsum()), by_word, weights, totals)
 
 
-def _key(text: str) -> str:
+def _normalise_source(text: str) -> str:
     return flatten(normalise(text)).strip()
 
 
-def _words(text: str) -> list[str]:
+def _split_words(text: str) -> list[str]:
     """Where a script has no spaces, each character is one."""
     return _WORD.findall(text.casefold())

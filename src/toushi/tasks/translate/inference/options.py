@@ -22,7 +22,7 @@ Opened = TypeVar("Opened")
 
 @dataclass
 class Aids:
-    cutter: Segmenter | None  # these two: the run's own
+    segmenter: Segmenter | None  # these two: the run's own
     memory: Memory | None
     direction: Direction
     columns: str | None  # that --columns picked in the training tables
@@ -32,14 +32,16 @@ class Aids:
     def chosen(
         self, asked: Mapping[str, Any]
     ) -> tuple[Segmenter | None, Memory | None, Glossary | None]:
-        cutter, memory, glossary = self.cutter, self.memory, None
-        if asked.get("raw") or cutter is None:
+        segmenter, memory, glossary = self.segmenter, self.memory, None
+        if asked.get("raw") or segmenter is None:
             for name in filter(asked.get, ("keep", "glossary", "memory")):
                 cause = "--raw" if asked.get("raw") else "a run whose sources have no words"
                 raise InputError(f"{flag(name)} does not go with {cause}. Leave it out.")
             return None, None if asked.get("raw") else memory, None
         try:
-            cutter = cutter.keeping(asked["keep"]) if asked.get("keep") else cutter
+            segmenter = (
+                segmenter.with_keep_patterns(asked["keep"]) if asked.get("keep") else segmenter
+            )
         except regex.error as error:
             raise InputError(f"--keep {error.pattern} is no regular expression: {error}.") from None
         if name := asked.get("glossary", ""):
@@ -47,7 +49,7 @@ class Aids:
         if names := asked.get("memory"):
             read = partial(self._memory, asked.get("columns") or self.columns)
             memory = self._once("memory", names, read)
-        return cutter, memory, glossary
+        return segmenter, memory, glossary
 
     def _glossary(self, paths: list[Path]) -> Glossary:
         glossary = Glossary(read_terms(paths[0], self.direction))

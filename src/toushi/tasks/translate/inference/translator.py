@@ -21,21 +21,21 @@ from toushi.kernels.threads import start_workers
 from toushi.models.outputs import Prediction, device_of
 from toushi.models.text_writer import TargetVocabulary, ranked_prediction
 from toushi.nn import Transformer, padding_mask
-from toushi.tasks.translate.fitting.copies import with_match
+from toushi.tasks.translate.fitting.copies import append_match
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
 from toushi.tasks.translate.inference import confidence
 from toushi.tasks.translate.inference.confidence import Weights
-from toushi.tasks.translate.inference.glossary import restrict_glossary, unused_terms
+from toushi.tasks.translate.inference.glossary import find_unused_terms, restrict_glossary
 from toushi.tasks.translate.inference.memory import Memory
-from toushi.tasks.translate.pipeline.arguments import orders_of
-from toushi.tasks.translate.pipeline.joining import joined, lost_spans
+from toushi.tasks.translate.pipeline.arguments import find_ordered_placeholders
+from toushi.tasks.translate.pipeline.joining import find_lost_spans, join_parts
 from toushi.tasks.translate.pipeline.segmenter import Parts, Segment, Segmenter
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
 from toushi.tasks.translate.pipeline.spans import Span, Terms
 from toushi.tasks.translate.reading.pairs import max_characters
 
 TOKENS_SEARCHED_AT_ONCE = 16384  # source tokens times the beam; half that for a large vocabulary
-FEWEST_TOKENS_PER_WORKER = 8192
+MIN_TOKENS_PER_WORKER = 8192
 DOUBTED = 0.2  # the most confidence that input unlike the training data gets
 FOREIGN = "the input is not in the language that this run translates from"
 STRANGE = "the input is unlike the training data, and may be in another language"
@@ -63,29 +63,29 @@ class Translator:
     vocabulary: TargetVocabulary
     max_length: int
     length_ratio: float  # the most target tokens per source token
-    familiarity: CorpusStatistics | None
+    statistics: CorpusStatistics | None
     search: Search
-    cutter: Segmenter | None  # None: each line goes to the model as it is
+    segmenter: Segmenter | None  # None: each line goes to the model as it is
     memory: Memory | None = None
     reads_matches: bool = False
     glossary: Terms | None = None
 
     def predictions(self, texts: Sequence[str], weights: Weights) -> list[Prediction]:
-        lines = self.lines(texts)
+        lines = self.translate_lines(texts)
         expected = confidence.expected_chrf(self.features(lines), weights).tolist()
         return [self._prediction(*both) for both in zip(texts, lines, expected, strict=True)]
 
-    def lines(self, texts: Sequence[str]) -> list[Line]:
+    def translate_lines(self, texts: Sequence[str]) -> list[Line]:
         """A term gets a slot only if the model does not use it unasked: it writes better so."""
         lines = self._searched([self._parts(text) for text in texts])
-        if not (self.glossary and self.cutter):
+        if not (self.glossary and self.segmenter):
             return lines
         whole = [self._parts(text, self.glossary) for text in texts]
         for is_last_try in (False, True):
             again = {}
             for number, parts in enumerate(whole):
                 terms = [span for span in parts.spans if span.kind == "term"]
-                if missed := terms and unused_terms(terms, self.output(lines[number])):
+                if missed := terms and find_unused_terms(terms, self.output(lines[number])):
                     only = restrict_glossary(self.glossary, missed)
                     again[number] = parts if is_last_try else self._parts(texts[number], only)
                 if terms and not parts.segments:
@@ -108,11 +108,11 @@ class Translator:
 
     def _faithful_first(self, one: Searched, segment: Segment) -> Searched:
         """A model without slots cannot be made to copy, but one of its candidates may have."""
-        if not (segment.spans and self.cutter) or self.cutter.conventions.has_slots:
+        if not (segment.spans and self.segmenter) or self.segmenter.conventions.has_slots:
             return one
 
         def losses(candidate: Hypothesis) -> int:
-            return len(lost_spans(segment.spans, self.vocabulary.decode(candidate.tokens)))
+            return len(find_lost_spans(segment.spans, self.vocabulary.decode(candidate.tokens)))
 
         return one._replace(found=sorted(one.found, key=losses))
 
@@ -121,9 +121,9 @@ class Translator:
         ranks = (choice[1] if number == choice[0] else 0 for number in range(len(line.searched)))
         chosen = (one.found[rank] for one, rank in zip(line.searched, ranks, strict=True))
         outputs = [self.vocabulary.decode(hypothesis.tokens) for hypothesis in chosen]
-        if self.cutter is None:
+        if self.segmenter is None:
             return "".join(outputs)
-        return joined(line.parts, outputs, self.cutter.conventions)
+        return join_parts(line.parts, outputs, self.segmenter.conventions)
 
     def features(self, lines: Sequence[Line]) -> np.ndarray:
         """For `confidence`: those of each line's segments, which count by their lengths."""
@@ -131,8 +131,8 @@ class Translator:
         if not searched:
             return np.zeros((len(lines), confidence.FEATURES))
         rarities = np.zeros(len(vocabulary))
-        if self.familiarity:
-            rarities = self.familiarity.rarities(vocabulary.pieces)
+        if self.statistics:
+            rarities = self.statistics.rarities(vocabulary.pieces)
         outputs, strangeness = [x.found[0] for x in searched], [x.strangeness for x in searched]
         rows = confidence.features(outputs, vocabulary.widths, rarities, strangeness)
         owners = np.repeat(np.arange(len(lines)), [len(line.searched) for line in lines])
@@ -152,11 +152,11 @@ class Translator:
         slots = torch.tensor(vocabulary.tokenizer.ids_of(SLOTS), dtype=torch.long)
 
         def constrain(scorer: Scorer) -> Scorer:
-            if self.cutter and (usual := self.familiarity):
+            if self.segmenter and (usual := self.statistics):
                 scorer = NotTooShort(scorer, sizes * usual.ratio, usual.spread, end)
             if len(slots):
                 required = ((source * own)[..., None] == slots.to(source.device)).any(1) & bool(
-                    self.cutter
+                    self.segmenter
                 )
                 tokens = vocabulary.from_pieces(slots).to(source.device)
                 scorer = ExactlyOnce(scorer, tokens, required, limits, end)
@@ -171,17 +171,21 @@ class Translator:
     def _parts(self, text: str, terms: Terms | None = None) -> Parts:
         if not text.strip():
             return Parts([text if "\n" in text else ""], [], False)
-        if self.cutter is None:
+        if self.segmenter is None:
             return Parts([Segment(text.strip())], [], False)
-        if self.memory and (known := self.memory.exact(text)):
+        if self.memory and (known := self.memory.find_exact(text)):
             return Parts([text.replace(text.strip(), known, 1)], [], False)
-        parts = (self.cutter.with_glossary(terms) if terms else self.cutter)(text)
+        parts = (self.segmenter.with_glossary(terms) if terms else self.segmenter)(text)
         replaced: set[Span] = set()
         for place, item in enumerate(parts.items if self.memory else ()):
             # A sentence of a longer line. A placeholder's number could depend on the others.
             if not isinstance(item, Segment) or item.ending is not None or item.tail:
                 continue
-            if self.memory and (known := self.memory.exact(item.text)) and not orders_of(known):
+            if (
+                self.memory
+                and (known := self.memory.find_exact(item.text))
+                and not find_ordered_placeholders(known)
+            ):
                 parts.items[place] = known
                 replaced.update(item.spans)
         parts.spans = [span for span in parts.spans if span not in replaced]
@@ -191,11 +195,11 @@ class Translator:
         if (
             self.reads_matches
             and self.memory
-            and self.cutter
-            and (match := self.memory.useful(segment.text))
+            and self.segmenter
+            and (match := self.memory.find_useful(segment.text))
         ):
-            both = with_match(segment.source, match[:2], self.cutter.finder)
-            if self.cutter.count_tokens(both) < self.max_length:
+            both = append_match(segment.source, match[:2], self.segmenter.finder)
+            if self.segmenter.count_tokens(both) < self.max_length:
                 return both
         return segment.source
 
@@ -215,16 +219,16 @@ class Translator:
             if len(ids) >= limit:
                 size = f"{'over ' if len(text) > longest else ''}{len(ids) + 1:,}"
                 notices.insert(0, f"the input was cut from {size} tokens to {limit}")
-            if self.familiarity:
+            if self.statistics:
                 length = min(len(text.partition(MATCH)[0]), longest)
-                strangeness = self.familiarity.strangeness(own[:-1], length, slots)
+                strangeness = self.statistics.strangeness(own[:-1], length, slots)
             searched.append(Searched(own, found[row], strangeness, notices))
         return searched
 
     def _written(self, sources: Sequence[list[int]]) -> dict[int, list[Hypothesis]]:
         lengths = np.array([len(ids) for ids in sources])
         room = TOKENS_SEARCHED_AT_ONCE // (1 if len(self.vocabulary) < 8192 else 2)
-        most = int(lengths.sum()) * self.search.beam // FEWEST_TOKENS_PER_WORKER
+        most = int(lengths.sum()) * self.search.beam // MIN_TOKENS_PER_WORKER
         # Whoever listens to the model should hear one batch at a time.
         alone = is_watched(self.model) or device_of(self.model).type != "cpu"
         with start_workers(1 if alone else most) as pool:
@@ -239,7 +243,7 @@ class Translator:
             return [f"the output was cut off at its length limit of {len(best.tokens)} tokens"]
         if confidence.repeats_itself(best.tokens, source):
             return ["the output repeats itself"]
-        ratio = self.familiarity.ratio if self.familiarity else 0.7
+        ratio = self.statistics.ratio if self.statistics else 0.7
         if confidence.is_too_short(best.tokens, source, ratio):
             return ["the output is far too short for its input"]
         return []
@@ -249,22 +253,22 @@ class Translator:
         notices = [*dict.fromkeys(notice for one in searched for notice in one.notices)]
         if any(segment.forced for segment in parts.segments):
             notices.insert(0, "the input was cut into parts in mid-clause, to fit the model")
-        has_to_copy = self.cutter and not self.cutter.conventions.has_slots
-        if has_to_copy and (lost := lost_spans(parts.spans, output)):
+        has_to_copy = self.segmenter and not self.segmenter.conventions.has_slots
+        if has_to_copy and (lost := find_lost_spans(parts.spans, output)):
             notices.append(f"the output has lost what it should copy: {shorten(', '.join(lost))}")
         expected = expected if searched else 1.0
         strange = sum(len(one.ids) * (1 if one.strangeness > 1 else -1) for one in searched) > 0
         if parts.foreign or strange:
             notices.insert(0, FOREIGN if parts.foreign else STRANGE)
             expected = min(expected, DOUBTED) if searched else 0.0
-        candidates = self._candidates(line, output)
+        candidates = self._find_candidates(line, output)
         details: dict[str, Any] = {"confidence": round(expected, 4)}
         if self.memory:
-            match = self.memory.nearest(text)
+            match = self.memory.find_nearest(text)
             details["match"] = match and match._asdict()
         return ranked_prediction(candidates, self.search.n_best, notices, details)
 
-    def _candidates(self, line: Line, best: str) -> list[tuple[str, float]]:
+    def _find_candidates(self, line: Line, best: str) -> list[tuple[str, float]]:
         """Outputs with their scores. Each but the best differs from it in one segment."""
         if not line.searched:
             return [(best, 0.0)] if best else []

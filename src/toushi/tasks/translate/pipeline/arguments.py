@@ -18,21 +18,21 @@ _BY_ORDER = regex.compile(
 _OF_C = tuple("diouxXeEfFgGcspn@>}")
 
 
-def orders_of(text: str) -> list[str]:
+def find_ordered_placeholders(text: str) -> list[str]:
     """The placeholders in `text` that take the next value."""
     return [found[0] for found in _BY_ORDER.finditer(text) if found.lastgroup]
 
 
-def with_positions(texts: Sequence[str]) -> list[str]:
+def number_placeholders(texts: Sequence[str]) -> list[str]:
     """['%d', '%.*s', '{}'] -> ['%1$d', '%3$.*2$s', '{0}']. A date's %Y-%m-%d needs none."""
-    if not all(one.endswith(_OF_C) for text in texts for one in orders_of(text)):
+    if not all(one.endswith(_OF_C) for text in texts for one in find_ordered_placeholders(text)):
         return list(texts)
     printf, brace = count(1), count(0)
 
-    def numbered(found: regex.Match[str]) -> str:
+    def add_position(found: regex.Match[str]) -> str:
         if found["printf"]:
             rest = regex.sub(r"\*", lambda _: f"*{next(printf)}$", found[0][1:])
             return f"%{next(printf)}${rest}"
         return f"{{{next(brace)}{found[0][1:]}" if found["brace"] else found[0]
 
-    return [_BY_ORDER.sub(numbered, text) for text in texts]
+    return [_BY_ORDER.sub(add_position, text) for text in texts]

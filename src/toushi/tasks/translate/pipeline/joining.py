@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import regex
 
-from .arguments import orders_of, with_positions
+from .arguments import find_ordered_placeholders, number_placeholders
 from .conventions import Conventions
 from .normalise import IS_CJK
-from .numbers import digits_of
+from .numbers import strip_separators
 from .segmenter import Gap, Part, Parts, Segment
-from .slots import filled
+from .slots import fill_slots
 from .spans import NUMBERS, Span
 
 _FULL_STOP = regex.compile(r"(?r)\s?(?<!\.|\.\p{L})[.。।]$")
@@ -23,36 +23,36 @@ _EMOJI = regex.compile(r"[\p{Emoji_Presentation}\ufe0f]")
 _FIRST_WORD = regex.compile(r"\p{L}+")
 
 
-def joined(parts: Parts, outputs: Sequence[str], conventions: Conventions) -> str:
+def join_parts(parts: Parts, outputs: Sequence[str], conventions: Conventions) -> str:
     """`outputs` has the model's text for each of `parts.segments`."""
     written = iter(outputs)
     items: list[Part] = []
     for item in parts.items:
         if isinstance(item, Segment):
-            items += _restored(item, next(written), conventions)
+            items += _restore_segment(item, next(written), conventions)
         elif item:
             items.append(item)
-    texts = _span_texts(parts.spans, [item for item in items if isinstance(item, Span)])
+    texts = _choose_span_texts(parts.spans, [item for item in items if isinstance(item, Span)])
     result, gap = [""], False
     for item in items:
         if isinstance(item, Gap):
             gap = True
         elif text := texts[item] if isinstance(item, Span) else str(item):
-            result += [" ", text] if gap and _is_spaced(result[-1], text, conventions) else [text]
+            result += [" ", text] if gap and _needs_space(result[-1], text, conventions) else [text]
             gap = False
     return "".join(result)
 
 
-def lost_spans(spans: Sequence[Span], output: str) -> list[str]:
+def find_lost_spans(spans: Sequence[Span], output: str) -> list[str]:
     """A model without slots has to copy by itself. It may well write 3 as a word."""
-    numbers = Counter(regex.findall(r"\d+", digits_of(output)))
+    numbers = Counter(regex.findall(r"\d+", strip_separators(output)))
     needed = Counter(span.text for span in spans)
 
     @cache
     def is_lost(text: str, is_number: bool) -> bool:
         if not is_number:
             return output.count(text) < needed[text]
-        if numbers[digits_of(text)] >= needed[text]:
+        if numbers[strip_separators(text)] >= needed[text]:
             return False
         return len(regex.findall(rf"(?<!\d){regex.escape(text)}(?!\d)", output)) < needed[text]
 
@@ -60,9 +60,9 @@ def lost_spans(spans: Sequence[Span], output: str) -> list[str]:
     return [*dict.fromkeys(lost)]
 
 
-def _restored(segment: Segment, output: str, conventions: Conventions) -> list[Part]:
+def _restore_segment(segment: Segment, output: str, conventions: Conventions) -> list[Part]:
     if len(_QUOTE.findall(segment.source)) % 2 == 0:
-        output = _with_balanced_quotes(output, conventions.quotes[1])
+        output = _balance_quotes(output, conventions.quotes[1])
     if segment.continues and (word := _FIRST_WORD.match(output)):
         output = output[0].lower() + output[1:] if word[0] in conventions.openers else output
     final = ""
@@ -73,10 +73,10 @@ def _restored(segment: Segment, output: str, conventions: Conventions) -> list[P
         final = final if segment.ending is None else segment.ending
     if not conventions.has_slots:
         return [output, *segment.tail, final]
-    return [*_kept_apart(filled(output, segment.spans)), *segment.tail, final]
+    return [*_separate_words(fill_slots(output, segment.spans)), *segment.tail, final]
 
 
-def _with_balanced_quotes(text: str, closing: str) -> str:
+def _balance_quotes(text: str, closing: str) -> str:
     quotes = list(_QUOTE.finditer(text))
     if len(quotes) % 2 == 0:
         return text
@@ -85,9 +85,9 @@ def _with_balanced_quotes(text: str, closing: str) -> str:
     return text + closing if opens else text[:place] + text[place + 1 :] or text
 
 
-def _kept_apart(parts: Sequence[str | Span]) -> Iterator[Part]:
+def _separate_words(parts: Sequence[str | Span]) -> Iterator[Part]:
     """1987 and a 5 after it must not become 19875."""
-    filled_parts = [part for part in _with_terms_as_words(parts) if part]
+    filled_parts = [part for part in _trim_beside_cjk_terms(parts) if part]
     yield from filled_parts[:1]
     for before, after in pairwise(filled_parts):
         if _would_merge(before, after):
@@ -95,7 +95,7 @@ def _kept_apart(parts: Sequence[str | Span]) -> Iterator[Part]:
         yield after
 
 
-def _with_terms_as_words(parts: Sequence[str | Span]) -> Iterator[str | Span]:
+def _trim_beside_cjk_terms(parts: Sequence[str | Span]) -> Iterator[str | Span]:
     """The model cannot see a term's script, and may put spaces beside Chinese."""
     for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):
         if isinstance(part, str):
@@ -128,17 +128,18 @@ def _is_a_word(span: Span) -> bool:
     return span.kind not in ("tag", "mark") or bool(_EMOJI.search(span.text))
 
 
-def _span_texts(in_source: Sequence[Span], in_output: Sequence[Span]) -> dict[Span, str]:
+def _choose_span_texts(in_source: Sequence[Span], in_output: Sequence[Span]) -> dict[Span, str]:
     texts = [span.text for span in in_source]
     if len(in_source) > 1 and len(in_source) == len(in_output):
         before, after = (
-            [s for s in spans if orders_of(s.text)] for spans in (in_source, in_output)
+            [s for s in spans if find_ordered_placeholders(s.text)]
+            for spans in (in_source, in_output)
         )
-        texts = texts if before == after else with_positions(texts)
+        texts = texts if before == after else number_placeholders(texts)
     return dict(zip(in_source, texts, strict=True))
 
 
-def _is_spaced(left: str, right: str, conventions: Conventions) -> bool:
+def _needs_space(left: str, right: str, conventions: Conventions) -> bool:
     if not left or left[-1].isspace() or right[0].isspace():
         return False
     edges = left[-1] + right[0]

@@ -47,7 +47,7 @@ def flatten(text: str) -> str:
     return text if text.isascii() else _APOSTROPHE.sub("'", _ODD_SPACE.sub(" ", text))
 
 
-def unwrapped(text: str) -> str:
+def unwrap(text: str) -> str:
     """On one line. A break between Chinese characters stood for no space."""
     return (
         _LINE_BREAK.sub(lambda found: "" if found[1] is not None else " ", text)
@@ -93,7 +93,7 @@ class Casing:
         )
         return text.isupper() and (len(words) > 2 or any(ordinary))
 
-    def ordinary(self, text: str, start: int, end: int) -> str:
+    def to_ordinary_case(self, text: str, start: int, end: int) -> str:
         """`text[start:end]`, in ordinary case."""
 
         def recased(found: regex.Match[str]) -> str:

@@ -19,12 +19,12 @@ SWAP_SEPARATORS = str.maketrans(",.", ".,")
 _TERM = regex.compile(r"([0-9.]+)|([a-z]+|\S)")
 
 
-def in_digits(scaled: str, thousands: str) -> str:
+def write_in_digits(scaled: str, thousands: str) -> str:
     """'1亿2000万' -> '120,000,000'."""
     if ends := regex.fullmatch(rf"({_AMOUNT}){_TO}(({_AMOUNT})(\D+).*)", scaled):
         low, high, amount, unit = (part.replace(",", "") for part in ends.groups())
         low += unit if float(low) < float(amount) else ""  # 3到5万, but 300到5万
-        return f"{in_digits(low, thousands)}–{in_digits(high, thousands)}"
+        return f"{write_in_digits(low, thousands)}–{write_in_digits(high, thousands)}"
     terms: list[Decimal] = []
     scale = Decimal(10)
     for amount, unit in _TERM.findall(scaled.replace(",", "")):
@@ -44,6 +44,6 @@ def in_digits(scaled: str, thousands: str) -> str:
     return written.replace(",", thousands)
 
 
-def digits_of(number: str) -> str:
+def strip_separators(number: str) -> str:
     """What two spellings of one number share."""
     return regex.sub(r"[.,\s]", "", number)

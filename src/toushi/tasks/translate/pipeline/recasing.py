@@ -2,33 +2,35 @@
 
 import regex
 
-from .slots import masked, replaced
+from .slots import mask_spans, replace_places
 from .spans import Span, SpanFinder
 
 _TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
 
 
-def in_ordinary_case(text: str, finder: SpanFinder) -> str:
+def recase(text: str, finder: SpanFinder) -> str:
     case = finder.conventions.case
     if case == "mixed" and not _TWO_CAPITALS.search(text):
         return text
     if case == "lower" and text.islower():
         return text
-    spans = finder.candidates(text)
+    spans = finder.find_candidates(text)
     code = [span for span in spans if span.kind not in ("capitals", "emphasis")]
     if case != "mixed":  # the sources have only one
         if case == "lower" and not text.isupper():
             code = [span for span in spans if span.kind != "emphasis"]
         convert = str.lower if case == "lower" else str.upper
-        return replaced(text, [(a, b, convert(text[a:b])) for a, b in _between(code, text)])
-    if finder.casing.is_shouted(masked(text, code)):
-        places = _between(code, text)
+        return replace_places(text, [(a, b, convert(text[a:b])) for a, b in _find_gaps(code, text)])
+    if finder.casing.is_shouted(mask_spans(text, code)):
+        places = _find_gaps(code, text)
     else:
         stressed = (x for x in spans if x.kind == "emphasis" and not finder.is_copied(x))
         places = [(span.start, span.end) for span in stressed]
-    return replaced(text, [(a, b, finder.casing.ordinary(text, a, b)) for a, b in places])
+    return replace_places(
+        text, [(a, b, finder.casing.to_ordinary_case(text, a, b)) for a, b in places]
+    )
 
 
-def _between(spans: list[Span], text: str) -> list[tuple[int, int]]:
+def _find_gaps(spans: list[Span], text: str) -> list[tuple[int, int]]:
     starts, ends = [0, *(x.end for x in spans)], [*(x.start for x in spans), len(text)]
     return list(zip(starts, ends, strict=True))

@@ -7,9 +7,19 @@ from dataclasses import dataclass, field
 import regex
 
 from .normalise import IS_CJK, LETTER, flatten, from_cjk, normalise, to_cjk
-from .recasing import in_ordinary_case
-from .sentences import CLAUSE_MARKS, QUOTATION, clause_cut, sentences, word_cut
-from .slots import CLOSE, HINT, HINTS, MARK, OPEN, SLOTS, masked, numbered, unmasked
+from .recasing import recase
+from .sentences import CLAUSE_MARKS, QUOTATION, find_clause_cut, find_word_cut, split_sentences
+from .slots import (
+    CLOSE,
+    HINT,
+    HINTS,
+    MARK,
+    OPEN,
+    SLOTS,
+    mask_spans,
+    number_source_slots,
+    unmask_spans,
+)
 from .spans import Span, SpanFinder, Terms
 
 _BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
@@ -72,23 +82,23 @@ class Segmenter:
     def __call__(self, text: str) -> Parts:
         items: list[Part] = []
         spans: list[Span] = []
-        code, text = self._language_code(text)
+        code, text = self._split_language_code(text)
         for place, column in enumerate(_LAYOUT.split(text := normalise(text))):
             if place % 2 or not column:
                 items.append(column)
                 continue
-            column = in_ordinary_case(flatten(column), self.finder)
-            found = self.finder.kept(column)
+            column = recase(flatten(column), self.finder)
+            found = self.finder.find_kept(column)
             spans += found
-            rest = masked(column, found)
+            rest = mask_spans(column, found)
             if not LETTER.search(rest):
                 items.append(rest)
                 continue
             if options := _COLUMN_OF_SPANS.match(rest):  # "-q,  --quiet  print nothing"
                 items.append(options[0])
-            items += self._passage(rest[options.end() if options else 0 :])
+            items += self._split_passage(rest[options.end() if options else 0 :])
         foreign = self.finder.is_foreign(text, spans)
-        parts = Parts([*self._with_spans(items, iter(spans))], spans, foreign)
+        parts = Parts([*self._attach_spans(items, iter(spans))], spans, foreign)
         for segment in parts.segments if code else ():
             segment.source = f"{code} {segment.source}"
         return parts
@@ -98,62 +108,66 @@ class Segmenter:
         finder.glossary = terms
         return Segmenter(finder, self.count_tokens, self.max_tokens)
 
-    def keeping(self, patterns: Sequence[str]) -> "Segmenter":
+    def with_keep_patterns(self, patterns: Sequence[str]) -> "Segmenter":
         finder = copy.copy(self.finder)
         finder.keep = [regex.compile(pattern) for pattern in patterns]
         return Segmenter(finder, self.count_tokens, self.max_tokens)
 
-    def whole(self, text: str) -> str:
+    def normalise_whole(self, text: str) -> str:
         """A training source: normalised alike, but in one piece."""
-        return in_ordinary_case(_SPACES.sub(" ", flatten(normalise(text))).strip(), self.finder)
+        return recase(_SPACES.sub(" ", flatten(normalise(text))).strip(), self.finder)
 
-    def _language_code(self, text: str) -> tuple[str, str]:
+    def _split_language_code(self, text: str) -> tuple[str, str]:
         """The code that opens `text`, if the model knows any, and the rest."""
         code = next(filter(text.startswith, self.conventions.language_codes), "")
         return code, text.removeprefix(code).lstrip() if code else text
 
-    def _passage(self, text: str) -> Iterator[Part]:
+    def _split_passage(self, text: str) -> Iterator[Part]:
         groups: list[str] = []
-        for sentence in sentences(text, self.abbreviations):
+        for sentence in split_sentences(text, self.abbreviations):
             if groups and len(groups[-1]) + len(sentence) <= self.conventions.packed:
                 groups[-1] += sentence
             else:
                 groups.append(sentence)
         for number, group in enumerate(groups, 1):
             if LETTER.search(group) or not group[-1].isspace():
-                yield from self._quotations(group.strip())
+                yield from self._split_quotations(group.strip())
                 yield from [Gap()] if number < len(groups) else []
             else:  # such as the "1. " of a list
-                yield self._punctuation(group)
+                yield self._convert_punctuation(group)
 
-    def _quotations(self, text: str) -> Iterator[Part]:
+    def _split_quotations(self, text: str) -> Iterator[Part]:
         """One of several sentences is translated on its own, and so keeps both of its marks."""
         done = 0
         for found in QUOTATION.finditer(text) if len(text) > self.conventions.packed else ():
             inside = found[0][1:-1].strip()
-            several = len(sentences(inside, self.abbreviations)) > 1
+            several = len(split_sentences(inside, self.abbreviations)) > 1
             bracketed = found[0][0] in "(（"
             if LETTER.search(inside) and (several or (found[0] == text and not bracketed)):
                 if before := text[done : found.start()].strip():
-                    yield from (*self._sentence(before, goes_on=True), Gap())
-                marks = self._punctuation(found[0]) if bracketed else self.conventions.quotes
-                yield from (marks[0], *self._passage(inside), marks[-1])
+                    yield from (*self._split_sentence(before, goes_on=True), Gap())
+                marks = (
+                    self._convert_punctuation(found[0]) if bracketed else self.conventions.quotes
+                )
+                yield from (marks[0], *self._split_passage(inside), marks[-1])
                 done = found.end()
                 yield from [Gap()] if LETTER.search(text, done) else []
         if rest := text[done:].strip():
-            yield from self._sentence(rest, continues=done > 0)
+            yield from self._split_sentence(rest, continues=done > 0)
 
-    def _sentence(self, text: str, goes_on: bool = False, continues: bool = False) -> list[Part]:
+    def _split_sentence(
+        self, text: str, goes_on: bool = False, continues: bool = False
+    ) -> list[Part]:
         """What is no word comes off the edges: the model would try to make it one."""
         if not LETTER.search(text):
-            return [self._punctuation(text)]
+            return [self._convert_punctuation(text)]
         for left, right in _EDGES:
             head, ends = left.match(text)[0], right.match(text)
             words, (tail, final, foot) = text[len(head) : ends.start()], ends.groups("")
             if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
                 break
         sentence = words + final if tail.strip() else words + tail + final
-        parts = self._clauses(sentence, goes_on, continues)
+        parts = self._split_clauses(sentence, goes_on, continues)
         # Chinese puts no space beside an emoji, where other languages do.
         before = [Gap()] if head.endswith(MARK) and IS_CJK.match(words) else []
         after = [Gap()] if (tail or foot).startswith(MARK) and IS_CJK.match(words[-1]) else []
@@ -162,27 +176,27 @@ class Segmenter:
             return [head, *before, *parts, foot]
         return [head, *before, *parts, *after, tail.strip() + foot]
 
-    def _clauses(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
+    def _split_clauses(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
         if not LETTER.search(text):
-            return [self._punctuation(text)]
+            return [self._convert_punctuation(text)]
         if not self.conventions.has_slots and (markup := [*_MARKUP.finditer(text)]):
             # Such a model would lose them, so it gets the text on either side.
             marks = markup[len(markup) // 2]
-            first = self._clauses(text[: marks.start()], True, continues)
+            first = self._split_clauses(text[: marks.start()], True, continues)
             gap = [Gap()] if IS_CJK.search(text) else []
             before, after = ([] if marks[0][n] == x else gap for n, x in ((0, CLOSE), (-1, OPEN)))
             after = after if LETTER.search(text, marks.end()) else []
-            rest = self._clauses(text[marks.end() :], goes_on, True)
+            rest = self._split_clauses(text[marks.end() :], goes_on, True)
             return [*first, *before, marks[0], *after, *rest]
         overflows = len(text) > 1 and self._overflows(text)
-        cut = clause_cut(text) if overflows or len(text) > self.conventions.longest else None
+        cut = find_clause_cut(text) if overflows or len(text) > self.conventions.longest else None
         if cut is None and not overflows:
-            return [self._segment(text, goes_on, continues)]
-        place = cut or word_cut(text)
-        first = self._clauses(text[:place].strip(), True, continues)
+            return [self._make_segment(text, goes_on, continues)]
+        place = cut or find_word_cut(text)
+        first = self._split_clauses(text[:place].strip(), True, continues)
         if cut is None and isinstance(first[-1], Segment):
             first[-1].forced = True
-        return [*first, Gap(), *self._clauses(text[place:].strip(), goes_on, True)]
+        return [*first, Gap(), *self._split_clauses(text[place:].strip(), goes_on, True)]
 
     def _overflows(self, text: str) -> bool:
         slots = len(HINT.findall(text)) if self.conventions.has_slots else 0
@@ -191,7 +205,7 @@ class Segmenter:
         room = self.max_tokens - slots - 1  # the end takes a token, and a character four at most
         return 4 * len(text) >= room and self.count_tokens(text) > room
 
-    def _segment(self, text: str, goes_on: bool, continues: bool) -> Segment:
+    def _make_segment(self, text: str, goes_on: bool, continues: bool) -> Segment:
         """A model that has seen only whole sentences gets what looks like one."""
         text, ending, full_stop = _SPACES.sub(" ", text), None, self.conventions.full_stop
         if (goes_on or full_stop) and text[-1] in CLAUSE_MARKS:
@@ -201,7 +215,7 @@ class Segmenter:
             text, ending = text + full_stop, ending or ""
         return Segment(text, ending, continues)
 
-    def _with_spans(self, items: list[Part], spans: Iterator[Span]) -> Iterator[Part]:
+    def _attach_spans(self, items: list[Part], spans: Iterator[Span]) -> Iterator[Part]:
         """Hands each hint its span."""
         for item in items:
             if isinstance(item, str):
@@ -210,12 +224,12 @@ class Segmenter:
                 continue
             if isinstance(item, Segment):
                 item.spans = [next(spans) for _ in HINT.findall(item.source)]
-                item.tail = [*self._with_spans(item.tail, spans)]
-                item.text = unmasked(item.source, item.spans) if item.spans else item.source
+                item.tail = [*self._attach_spans(item.tail, spans)]
+                item.text = unmask_spans(item.source, item.spans) if item.spans else item.source
                 slotted = item.spans and self.conventions.has_slots
                 originals = (span.original for span in item.spans)
-                item.source = numbered(item.source, originals) if slotted else item.text
+                item.source = number_source_slots(item.source, originals) if slotted else item.text
             yield item
 
-    def _punctuation(self, text: str) -> str:
+    def _convert_punctuation(self, text: str) -> str:
         return text if self.conventions.cjk_target else from_cjk(text)

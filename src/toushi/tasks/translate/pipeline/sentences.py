@@ -23,12 +23,12 @@ _CLAUSE_END = regex.compile(r"(?<=\w\W{0,2})(?:[,;:،؛]\s|[，；：])\s*(?=\W{
 _WORD_END = regex.compile(r"(?<=\S)[\s、,]\s*(?=\S)")
 
 
-def sentences(text: str, abbreviations: Container[str] = ()) -> list[str]:
+def split_sentences(text: str, abbreviations: Container[str] = ()) -> list[str]:
     """They add up to `text`: each keeps the spaces after it."""
     if not _MAY_END_INSIDE.search(text):
         return [text]
     found: list[str] = []
-    for sentence in _by_the_library(text):
+    for sentence in _split_with_sentencex(text):
         if found and word_before_full_stop(found[-1]) in abbreviations:
             found[-1] += sentence
             continue
@@ -44,21 +44,21 @@ def word_before_full_stop(sentence: str) -> str | None:
     return found and _ANY_NUMBER.sub("0", found[1])
 
 
-def clause_cut(text: str) -> int | None:
+def find_clause_cut(text: str) -> int | None:
     """The end of a clause that is nearest to the middle, and leaves no stub."""
-    return _nearest_the_middle(_CLAUSE_END, text, margin=len(text) // 8)
+    return _find_middle_cut(_CLAUSE_END, text, margin=len(text) // 8)
 
 
-def word_cut(text: str) -> int:
-    return _nearest_the_middle(_WORD_END, text, margin=len(text) // 4) or len(text) // 2
+def find_word_cut(text: str) -> int:
+    return _find_middle_cut(_WORD_END, text, margin=len(text) // 4) or len(text) // 2
 
 
-def _nearest_the_middle(pattern: regex.Pattern[str], text: str, margin: int) -> int | None:
+def _find_middle_cut(pattern: regex.Pattern[str], text: str, margin: int) -> int | None:
     cuts = [found.end() for found in pattern.finditer(text, margin, len(text) - margin)]
     return min(cuts, key=lambda cut: abs(2 * cut - len(text)), default=None)
 
 
-def _by_the_library(text: str) -> Iterator[str]:
+def _split_with_sentencex(text: str) -> Iterator[str]:
     """Its English rules know the final marks of every script."""
     start, size = 0, _WINDOW
     while start < len(text):

@@ -43,7 +43,7 @@ def hint_for(span: Span) -> str:
     return NUMBER if span.kind == "placeholder" and regex.match(r"%[^(]*[diuf]$", text) else NAME
 
 
-def replaced(text: str, places: Iterable[tuple[int, int, str]]) -> str:
+def replace_places(text: str, places: Iterable[tuple[int, int, str]]) -> str:
     """Each (start, end, new) takes the place of `text[start:end]`."""
     parts, done = [], 0
     for start, end, new in sorted(places):
@@ -52,17 +52,17 @@ def replaced(text: str, places: Iterable[tuple[int, int, str]]) -> str:
     return "".join([*parts, text[done:]])
 
 
-def masked(text: str, spans: Sequence[Span]) -> str:
+def mask_spans(text: str, spans: Sequence[Span]) -> str:
     """With a hint in place of each span. Splitting works on this form, and cannot break a span."""
-    return replaced(text, [(span.start, span.end, hint_for(span)) for span in spans])
+    return replace_places(text, [(span.start, span.end, hint_for(span)) for span in spans])
 
 
-def unmasked(text: str, spans: Sequence[Span]) -> str:
+def unmask_spans(text: str, spans: Sequence[Span]) -> str:
     texts = (span.original for span in spans)
     return HINT.sub(lambda _: next(texts), text)
 
 
-def numbered(text: str, originals: Iterable[str], first: int = 0) -> str:
+def number_source_slots(text: str, originals: Iterable[str], first: int = 0) -> str:
     """A masked source, as the model gets it. A term stays in sight, between its hint and slot."""
     both = zip(SLOTS[first:], originals, strict=False)
 
@@ -76,13 +76,13 @@ def numbered(text: str, originals: Iterable[str], first: int = 0) -> str:
     )
 
 
-def numbered_target(text: str, numbers: Iterable[int]) -> str:
+def number_target_slots(text: str, numbers: Iterable[int]) -> str:
     """A masked target, as the model shall write it."""
     slots = (SLOTS[number] for number in numbers)
     return HINT.sub(lambda _: next(slots), _OPENING.sub(r"\1 ", text))
 
 
-def filled(output: str, spans: Sequence[Span]) -> list[str | Span]:
+def fill_slots(output: str, spans: Sequence[Span]) -> list[str | Span]:
     """Each span exactly once, whatever the model has written."""
     pending = dict(zip(SLOTS, spans, strict=False))
     parts: list[str | Span] = []
@@ -97,10 +97,10 @@ def filled(output: str, spans: Sequence[Span]) -> list[str | Span]:
     if tags and not _is_well_nested([part for part in parts if part in tags]):
         in_order = iter(tags)
         parts = [next(in_order) if part in tags else part for part in parts]
-    return _with_spaces_outside(parts) if tags else parts
+    return _move_spaces_outside_tags(parts) if tags else parts
 
 
-def _with_spaces_outside(parts: list[str | Span]) -> list[str | Span]:
+def _move_spaces_outside_tags(parts: list[str | Span]) -> list[str | Span]:
     """The reverse of `_OPENING`."""
     for place in reversed(range(1, len(parts) - 1)):
         before, part, after = parts[place - 1 : place + 2]

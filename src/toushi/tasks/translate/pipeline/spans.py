@@ -13,12 +13,12 @@ from toushi.unicode_scripts import CJK
 from .arguments import PRINTF
 from .conventions import Conventions
 from .normalise import Casing, from_cjk, script_of
-from .numbers import SCALED_IN_CJK, SCALED_IN_ENGLISH, SWAP_SEPARATORS, in_digits
+from .numbers import SCALED_IN_CJK, SCALED_IN_ENGLISH, SWAP_SEPARATORS, write_in_digits
 
 RESERVED = r"\ufdd0-\ufdef"  # Unicode keeps these for a program's own use: here, the slots
 NUMBERS = ("digit", "number", "decimal", "time", "scaled")
 MANY = 6  # spans in one text
-DEEPEST_PATH = 32  # folders; without a bound, each word of a/a/a/... would search to the end
+MAX_PATH_DEPTH = 32  # folders; without a bound, each word of a/a/a/... would search to the end
 PLACEHOLDER = (
     rf"%%|%[A-Z_]{{2,}}%|{PRINTF}|(?<![0-9])%[0-9]+|\$[A-Za-z_][A-Za-z0-9_]*|"
     r"\{%.{1,200}?%\}|\{\w+, *(?:plural|select\w*),(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*+\}|"
@@ -50,7 +50,7 @@ _KINDS = {
     "identifier": rf"`[^`']{{1,200}}`|&#?{_W}{{2,10}};|#[0-9]+{_END}|{_START}(?:"
     rf"[A-Z]:(?:\\[\w ()-]{{1,40}}(?=\\))+\\{_W}+(?:[.-]{_W}+)*|"
     rf"(?<![/<>%)])(?:~|\.\.?|[A-Z]:)?(?:[/\\]\.?{_W}+(?:[.+-]{_W}+)*)+/?|"
-    rf"{_W}[\w.-]{{0,60}}(?:/{_W}+(?:[.-]{_W}+)*){{1,{DEEPEST_PATH}}}(?<=\.[a-z]{{1,5}})|"
+    rf"{_W}[\w.-]{{0,60}}(?:/{_W}+(?:[.-]{_W}+)*){{1,{MAX_PATH_DEPTH}}}(?<=\.[a-z]{{1,5}})|"
     rf"(?<!\.)(?:\*?\.[a-z]|@[A-Za-z]){_W}*(?:\.{_W}+)*|[A-Z](?:\+\+|#)|"
     r"[0-9]+(?:\.[0-9]+)*\.x|[0-9]+[A-Z]+|(?<=['\"“‘`])[a-z]+(?:-[a-z0-9]+)+(?=['\"”’])|"
     rf"(?=[A-Za-z0-9.]{{0,60}}?(?:{_LOOKS_LIKE_CODE}))"
@@ -104,9 +104,9 @@ class SpanFinder:
         self.casing = Casing(conventions.capitalised, pieces)
         self.shadows = _Shadows(conventions.scripts, set(pieces))
 
-    def kept(self, text: str) -> list[Span]:
+    def find_kept(self, text: str) -> list[Span]:
         """In order. A long list of numbers is one, as are spans that touch, but tags and terms."""
-        found = [self._respelt(span) for span in self.candidates(text) if self.is_copied(span)]
+        found = [self._respell(span) for span in self.find_candidates(text) if self.is_copied(span)]
         spans: list[Span] = []
         for span in found:
             if spans and {"tag", "term"}.isdisjoint(kinds := (spans[-1].kind, span.kind)):
@@ -137,25 +137,25 @@ class SpanFinder:
             (copied[key] for key in span.traits() if key in copied), span.kind != "emphasis"
         )
 
-    def candidates(self, text: str) -> list[Span]:
+    def find_candidates(self, text: str) -> list[Span]:
         """Each search looks only between the finds of the searches before it."""
         spans: list[Span] = []
         for pattern in self.keep:
-            spans = _added(spans, text, partial(_matches, pattern, text))
+            spans = _add_matches(spans, text, partial(_find_matches, pattern, text))
         if not _PLAIN.fullmatch(text):
             closed = {f"<{name}" for name in _CLOSING_TAG.findall(text)}
-            spans = _added(spans, text, partial(self._built_in, text, closed))
+            spans = _add_matches(spans, text, partial(self._find_built_in, text, closed))
         if self.glossary:
-            spans = _with_terms(spans, self.glossary(text))
+            spans = _add_terms(spans, self.glossary(text))
         shadow = text.translate(self.shadows)
         if "f" in shadow or "s" in shadow:
-            spans = _added(spans, text, partial(_matches, _FOREIGN_RUN, shadow))
+            spans = _add_matches(spans, text, partial(_find_matches, _FOREIGN_RUN, shadow))
         return spans
 
-    def _built_in(
+    def _find_built_in(
         self, text: str, closed: set[str], start: int, end: int
     ) -> Iterator[tuple[int, int, str]]:
-        for first, last, kind in _matches(_SPAN, text, start, end):
+        for first, last, kind in _find_matches(_SPAN, text, start, end):
             found = text[first:last]
             if kind == "number" and (len(found) == 1 or "." in found or "," in found):
                 kind = "digit" if len(found) == 1 else "decimal"
@@ -169,9 +169,9 @@ class SpanFinder:
                 last, kind = first + len(found.split()[0]), "number"  # the target has that unit
             yield first, last, kind
 
-    def _respelt(self, span: Span) -> Span:
+    def _respell(self, span: Span) -> Span:
         if span.kind == "scaled":
-            return replace(span, text=in_digits(span.text, self.conventions.thousands))
+            return replace(span, text=write_in_digits(span.text, self.conventions.thousands))
         if span.kind == "decimal" and self.conventions.swaps_separators and _is_amount(span.text):
             return replace(span, text=span.text.translate(SWAP_SEPARATORS))
         return span
@@ -197,7 +197,7 @@ class _Shadows(dict[int, str]):
         return shadow
 
 
-def _with_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
+def _add_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
     """A term may swallow a span, as "IPv6 address" does, but "file" is no term inside --file."""
     inside_a_span = {place for span in spans for place in range(span.start + 1, span.end)}
     in_a_term: set[int] = set()
@@ -216,7 +216,7 @@ def _is_amount(text: str) -> bool:
     return bool(regex.fullmatch(r"\D?\d{1,3}(?:(?:([.,])\d{3})(?:\1\d{3})*)?(?:[.,]\d+)?%?", text))
 
 
-def _matches(
+def _find_matches(
     pattern: regex.Pattern[str], text: str, start: int, end: int
 ) -> Iterator[tuple[int, int, str]]:
     ours = pattern in (_SPAN, _FOREIGN_RUN)
@@ -225,7 +225,7 @@ def _matches(
             yield found.start(), found.end(), str(found.lastgroup) if ours else "chosen"
 
 
-def _added(
+def _add_matches(
     spans: list[Span], text: str, search: Callable[[int, int], Iterator[tuple[int, int, str]]]
 ) -> list[Span]:
     found, start = [], 0

@@ -13,7 +13,7 @@ from toushi.data.readers.sides import Column
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
 from toushi.errors import InputError
-from toushi.tasks.translate.fitting.copies import Texts
+from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.reading.bitexts.collection import is_bitext, sample_languages
 from toushi.tasks.translate.reading.direction import (
     SOURCE_NAMES,
@@ -27,7 +27,7 @@ from toushi.tasks.translate.reading.direction import (
 from toushi.tasks.translate.reading.pairs import PairFiles, are_aligned
 
 
-def read_terms(path: Path, direction: Direction) -> list[Texts]:
+def read_terms(path: Path, direction: Direction) -> list[TextPair]:
     """Return each term of a glossary with its translation."""
     pairs = AidTable(path, direction).pairs(MAX_CELL_LENGTH, "a term and its translation")
     return [(term, " ".join(translation.splitlines())) for term, translation in pairs]
@@ -35,7 +35,7 @@ def read_terms(path: Path, direction: Direction) -> list[Texts]:
 
 def read_memory(
     paths: Sequence[Path], direction: Direction, columns: str | None, longest: int
-) -> Iterator[Texts]:
+) -> Iterator[TextPair]:
     """Yield the pairs of files that `train` takes. `columns` are those of the run's own data."""
     if are_aligned(paths):
         yield from _read_aligned_files(paths, direction, longest)
@@ -61,7 +61,7 @@ class AidTable(Table):
         familiar += [name for name in self.usual if not name.isdecimal()]
         super().__init__(path, [SOURCE_NAMES, TARGET_NAMES], None, familiar)
 
-    def pairs(self, longest: int, each_row: str) -> Iterator[Texts]:
+    def pairs(self, longest: int, each_row: str) -> Iterator[TextPair]:
         skips, count = Skips(str(self.path)), 0
         for _, (source, target) in self.rows(skips, longest):
             count += 1
@@ -72,7 +72,7 @@ class AidTable(Table):
         columns = {index: self._column(body, index) for index in range(self.width)}
         if self.width > 2:
             columns = _drop_other_columns(columns)
-        usual = self._usual_columns()
+        usual = self._find_usual_columns()
         if len(columns) == 2 and not usual:
             indices = [*columns]
             first, second = columns.values()
@@ -98,7 +98,7 @@ class AidTable(Table):
         language = name if name in own_codes else column_language(name)
         return Column(name, language, column_cells(body, index))
 
-    def _usual_columns(self) -> list[int]:
+    def _find_usual_columns(self) -> list[int]:
         """Return the columns that --columns picked in the run's data, if this table has them."""
         places = {str(index + 1): index for index in range(self.width)}
         places |= {name: index for index, name in enumerate(self.header.names)}
@@ -129,7 +129,7 @@ def _may_be_a_side(column: Column) -> bool:
 
 def _read_aligned_files(
     paths: Sequence[Path], direction: Direction, longest: int
-) -> Iterator[Texts]:
+) -> Iterator[TextPair]:
     files = PairFiles(paths, longest=longest)
     top = [Row(pair.line, [pair.source, pair.target]) for pair in islice(files, ROWS_TO_JUDGE_BY)]
     first, second = (Column("", "", column_cells(top, index)) for index in (0, 1))

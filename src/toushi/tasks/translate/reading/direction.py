@@ -34,14 +34,14 @@ def find_direction(
     languages: Sequence[str],
     conventions: Conventions,
     pieces: Sequence[str],
-    familiarity: CorpusStatistics | None,
+    statistics: CorpusStatistics | None,
 ) -> Direction:
-    """Collect what a run knows. `familiarity` must count no other pairs than the run's own."""
+    """Collect what a run knows. `statistics` must count no other pairs than the run's own."""
     names = [*column_names] if len(column_names) == 2 else ["", ""]
     codes = [*map(named_language, languages)] or [*map(column_language, names)]
-    if familiarity:
-        source_scripts = _count_scripts(pieces, familiarity.source_counts)
-        target_scripts = _count_scripts(pieces, familiarity.target_counts)
+    if statistics:
+        source_scripts = _count_scripts(pieces, statistics.source_counts)
+        target_scripts = _count_scripts(pieces, statistics.target_counts)
     else:
         source_scripts = frozenset(conventions.scripts)
         source_scripts |= {KANA} if HAN in source_scripts else set()

@@ -16,7 +16,7 @@ from toushi.tasks.translate.reading.bitexts.collection import (
     Bitext,
     is_bitext,
     open_bitexts,
-    report,
+    report_left_out,
 )
 
 
@@ -85,17 +85,17 @@ class PairFiles:
                 for x in others
             ]
         self.column_names, self.grouped = self.files[0].names, bool(group)
-        counts = [self._checked(file) for file in self.files]
+        counts = [self._count_usable_rows(file) for file in self.files]
         self.count = sum(counts)
         if bitexts:
-            report(bitexts, ", ".join(map(str, own)), sum(counts[: len(bitexts)]))
+            report_left_out(bitexts, ", ".join(map(str, own)), sum(counts[: len(bitexts)]))
 
     def __iter__(self) -> Iterator[Pair]:
         for file in self.files:
             for line, (source, target, *group) in file.rows(Skips(self.name), self.longest):
                 yield Pair(source, target, line, group[0] if self.grouped else "")
 
-    def _checked(self, file: Table | AlignedFiles | Bitext) -> int:
+    def _count_usable_rows(self, file: Table | AlignedFiles | Bitext) -> int:
         skips = Skips(str(file.path))
         kept = sum(1 for _ in file.rows(skips, self.longest))
         if skips.counts or not isinstance(file, Bitext):  # one of a folder's files may be empty

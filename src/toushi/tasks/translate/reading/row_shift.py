@@ -25,10 +25,16 @@ def find_shift(sources: Sequences, targets: Sequences, lines: np.ndarray) -> Shi
     if len(lines) < _MIN_PAIRS:
         return None
     for rows in np.array_split(np.arange(len(lines)), max(len(lines) // _BLOCK, 1)):
-        x, y = _profiles(sources, rows), _profiles(targets, rows)
+        x, y = _embed_texts(sources, rows), _embed_texts(targets, rows)
         aligned = x.T @ y
-        offsets = {-2, -1, 1, 2, _likeliest_offset(sources.lengths[rows], targets.lengths[rows])}
-        stretches = [(*_best_stretch(x, y, aligned, offset), offset) for offset in offsets]
+        offsets = {
+            -2,
+            -1,
+            1,
+            2,
+            _find_likeliest_offset(sources.lengths[rows], targets.lengths[rows]),
+        }
+        stretches = [(*_find_best_stretch(x, y, aligned, offset), offset) for offset in offsets]
         if found := [stretch for stretch in stretches if stretch[0] >= _CONVINCING]:
             strongest = max(found)[0]
             _, start, stop, offset = min((s for s in found if s[0] > strongest / 4), key=_start)
@@ -40,7 +46,7 @@ def _start(stretch: tuple[int, int, int, int]) -> int:
     return stretch[1]
 
 
-def _profiles(side: Sequences, rows: np.ndarray) -> Tensor:
+def _embed_texts(side: Sequences, rows: np.ndarray) -> Tensor:
     """A unit vector for each text: its length, and a random sketch of its bag of tokens."""
     starts, lengths = side.starts[rows], side.lengths[rows]
     ids = torch.tensor(side.ids[starts[0] : starts[-1] + lengths[-1]]).long()
@@ -54,7 +60,7 @@ def _profiles(side: Sequences, rows: np.ndarray) -> Tensor:
     return F.normalize(x @ (axes * (variances.clamp(min=0) + 0.1).rsqrt()))
 
 
-def _likeliest_offset(source_lengths: np.ndarray, target_lengths: np.ndarray) -> int:
+def _find_likeliest_offset(source_lengths: np.ndarray, target_lengths: np.ndarray) -> int:
     """Changes in length are compared, since a corpus may be sorted by length."""
     a, b = np.diff(np.log(source_lengths)), np.diff(np.log(target_lengths))
     reach = min(_FARTHEST, len(a) // 4)
@@ -63,7 +69,7 @@ def _likeliest_offset(source_lengths: np.ndarray, target_lengths: np.ndarray) ->
     return int(agreement.argmax()) - reach
 
 
-def _best_stretch(x: Tensor, y: Tensor, aligned: Tensor, offset: int) -> tuple[int, int, int]:
+def _find_best_stretch(x: Tensor, y: Tensor, aligned: Tensor, offset: int) -> tuple[int, int, int]:
     """The total, start and stop of the stretch that most favours `offset`."""
     first, last = max(-offset, 0), len(x) - max(offset, 0)
     here, there = slice(first, last), slice(first + offset, last + offset)

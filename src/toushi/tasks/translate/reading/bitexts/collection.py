@@ -15,8 +15,8 @@ from toushi.messages import counted, say
 from toushi.tasks.translate.reading.bitexts import gettext, tmx, xliff
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, Unit, language_code
 
-READERS = {".tmx": tmx.units, ".xlf": xliff.units, ".xliff": xliff.units}
-READERS |= dict.fromkeys((".po", ".pot", ".mo"), gettext.units)
+READERS = {".tmx": tmx.read_units, ".xlf": xliff.read_units, ".xliff": xliff.read_units}
+READERS |= dict.fromkeys((".po", ".pot", ".mo"), gettext.read_units)
 
 
 def is_bitext(path: Path) -> bool:
@@ -34,9 +34,9 @@ class Bitext:
         """Many units may rightly be left out, so they are counted apart from `skips`."""
         self.left_out.clear()
         chosen: dict[tuple[str, ...], list[str]] = {}
-        for line, texts, reviewed in _units(self.path, self.encoding):
+        for line, texts, reviewed in _read_units(self.path, self.encoding):
             if (codes := tuple(texts)) not in chosen:
-                chosen[codes] = _codes_for(self.names, codes)
+                chosen[codes] = _match_codes(self.names, codes)
             cells = [texts[code].strip() for code in chosen[codes]]
             if len(cells) < 2:
                 self.left_out["in other languages"] += 1
@@ -52,22 +52,24 @@ def open_bitexts(
     paths: Sequence[Path], columns: str | None, familiar: Sequence[str], encoding: str | None = None
 ) -> list[Bitext]:
     """`familiar` are the languages of the training data, if they are known."""
-    files = [file for path in paths for file in _files_in(path)]
+    files = [file for path in paths for file in _list_files(path)]
     names = [language_code(name) for name in parse_columns(columns, 2)] or [*familiar]
     if len(names) != 2 or not columns or any(map(str.isdecimal, names)):
-        names = _chosen(
-            ", ".join(map(str, paths)), _languages(files, encoding), names, bool(columns)
+        names = _choose_languages(
+            ", ".join(map(str, paths)), _find_languages(files, encoding), names, bool(columns)
         )
     return [Bitext(file, names, encoding) for file in files]
 
 
-def report(files: Sequence[Bitext], name: str, kept: int) -> None:
+def report_left_out(files: Sequence[Bitext], name: str, kept: int) -> None:
     """After one pass over them all."""
     left_out = sum((file.left_out for file in files), Counter[str]())
     causes = ", ".join(f"{count:,} {cause}" for cause, count in left_out.items())
     languages = " to ".join(files[0].names)
     if not kept:
-        found = ", ".join(_languages([file.path for file in files], files[0].encoding)) or "none"
+        found = (
+            ", ".join(_find_languages([file.path for file in files], files[0].encoding)) or "none"
+        )
         raise InputError(
             f"{name} has no reviewed translations from {languages} ({causes or 'it is empty'}). "
             f"Its languages: {found}."
@@ -81,7 +83,7 @@ def sample_languages(path: Path) -> dict[str, list[str]]:
     Texts of one unit have the same place in their lists, if the file has two languages.
     """
     samples: dict[str, list[str]] = {}
-    for unit in (unit for file in _files_in(path) for unit in _units(file, None)):
+    for unit in (unit for file in _list_files(path) for unit in _read_units(file, None)):
         texts = {code: text for code, text in unit.texts.items() if text}
         for code, text in texts.items():
             sample = samples.setdefault(code, [])
@@ -90,7 +92,7 @@ def sample_languages(path: Path) -> dict[str, list[str]]:
     return {code: samples[code] for code in samples if code != UNKNOWN or len(samples) < 3}
 
 
-def _files_in(path: Path) -> list[Path]:
+def _list_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     found = [file for file in visible_files(path) if suffix(file) in READERS]
@@ -102,23 +104,23 @@ def _files_in(path: Path) -> list[Path]:
     return [file for file in found if file not in sources]  # an MO file repeats its PO
 
 
-def _units(path: Path, encoding: str | None) -> Iterator[Unit]:
+def _read_units(path: Path, encoding: str | None) -> Iterator[Unit]:
     return READERS[suffix(path)](path, encoding)
 
 
-def _languages(files: Sequence[Path], encoding: str | None) -> list[str]:
+def _find_languages(files: Sequence[Path], encoding: str | None) -> list[str]:
     """In the order of their first appearance. Units without any translation name none."""
     found: dict[str, str] = {}
-    for unit in (unit for file in files for unit in _units(file, encoding)):
+    for unit in (unit for file in files for unit in _read_units(file, encoding)):
         found |= {code: "" for code, text in unit.texts.items() if text}
     return [code for code in found if code != UNKNOWN or len(found) < 3]
 
 
-def _chosen(name: str, languages: list[str], names: list[str], typed: bool) -> list[str]:
+def _choose_languages(name: str, languages: list[str], names: list[str], typed: bool) -> list[str]:
     if typed:
         numbered = {str(number): code for number, code in enumerate(languages, 1)}
         return [numbered.get(column, column) for column in names]
-    if len(names) == 2 and len(_codes_for(names, languages)) == 2:
+    if len(names) == 2 and len(_match_codes(names, languages)) == 2:
         return names
     if len(languages) > 2:
         raise InputError(
@@ -128,7 +130,7 @@ def _chosen(name: str, languages: list[str], names: list[str], typed: bool) -> l
     return [*languages, UNKNOWN, UNKNOWN][:2]
 
 
-def _codes_for(names: Sequence[str], codes: Sequence[str]) -> list[str]:
+def _match_codes(names: Sequence[str], codes: Sequence[str]) -> list[str]:
     """'en' takes en-US, and en-US a plain en. But zh-CN never takes zh-TW."""
 
     def nearest(name: str) -> str | None:

@@ -7,7 +7,7 @@ from toushi.data.readers.gettext import plural_sources, read_catalogue
 from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 
 
-def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
     """An MO file has no lines, so its entries are counted in their place."""
     catalogue = read_catalogue(path, encoding)
     source = language_code(catalogue.metadata.get("X-Source-Language", "en"))

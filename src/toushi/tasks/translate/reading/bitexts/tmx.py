@@ -9,7 +9,7 @@ from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
     usual_source = ""
     for element in stream_xml(path, "tmx", "header", "tu", encoding=encoding):
         if name_of(element) == "header":
@@ -19,18 +19,18 @@ def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
         for variant in element.iterchildren("{*}tuv"):
             if (segment := variant.find("{*}seg")) is not None:
                 name = variant.get(_LANGUAGE) or variant.get("lang", "")  # the second, in TMX 1.1
-                texts[language_code(name)] = _text_of(segment)
+                texts[language_code(name)] = _extract_text(segment)
         source = language_code(element.get("srclang") or usual_source)
         yield Unit(
             element.sourceline, {source: texts[source]} | texts if source in texts else texts
         )
 
 
-def _text_of(element: Element) -> str:
+def _extract_text(element: Element) -> str:
     """An inline element holds the document's own markup as text, unless a tool left that out."""
     parts = [element.text or ""]
     for inner in element:
         name, number = name_of(inner), inner.get("i") or inner.get("x") or ""
         stand_in = {"bpt": f"<g{number}>", "ept": f"</g{number}>"}.get(name, f"<x{number}/>")
-        parts += [_text_of(inner) or stand_in, inner.tail or ""]
+        parts += [_extract_text(inner) or stand_in, inner.tail or ""]
     return "".join(parts)

@@ -8,23 +8,23 @@ from toushi.data.readers.xml import Element, name_of, stream_xml
 from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 
 
-def units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
     for segment in stream_xml(path, "xliff", *xliff.SEGMENTS, "unit", encoding=encoding):
         if name_of(segment) == "unit" or not xliff.is_translatable(segment):
             continue
         source, target = map(language_code, xliff.languages_of(segment))
         target = f"{target}-x-target" if target == source else target
-        texts = {source: _text_of(xliff.child(segment, "source")), target: ""}
+        texts = {source: _extract_text(xliff.child(segment, "source")), target: ""}
         if translated := xliff.has_target(segment):
-            texts[target] = _text_of(xliff.child(segment, "target"))
+            texts[target] = _extract_text(xliff.child(segment, "target"))
         yield Unit(segment.sourceline, texts, translated and not xliff.is_unreviewed(segment))
 
 
-def _text_of(element: Element) -> str:
+def _extract_text(element: Element) -> str:
     """Inline codes become tags, unless they hold the document's own markup."""
     parts = [element.text or ""]
     for inner in element:
-        name, inside = name_of(inner), _text_of(inner)
+        name, inside = name_of(inner), _extract_text(inner)
         number = "".join(filter(str.isalnum, inner.get("id", "")))
         if name in ("g", "pc"):
             inside = f"<g{number}>{inside}</g{number}>"
