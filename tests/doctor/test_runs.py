@@ -9,8 +9,8 @@ import safetensors.torch
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
-from toushi.doctor.model import FIXES
-from toushi.inspection.messages import in_language
+from toushi.doctor.fixes import FIXES
+from toushi.messages import in_language
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.doctor.scale import graph_of
+from toushi.doctor.scale import walk_graph
 from toushi.doctor.subject import LENGTH, SOURCE_LENGTH, Inputs, Subject
 
 ROWS = 8
@@ -17,7 +17,7 @@ class MemorisationTest:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        *source, ids = subject.inputs(ROWS, LENGTH + 1)
+        *source, ids = subject.random_inputs(ROWS, LENGTH + 1)
         ids[:, 0] = torch.arange(ROWS) % (subject.vocab_size - 1) + 1  # tells the rows apart
         self.inputs: Inputs = (*source, ids[:, :-1])
         logits = subject(*self.inputs)
@@ -38,23 +38,27 @@ class MemorisationTest:
 
     def gradients(self, inputs: Inputs | None = None) -> dict[str, Tensor | None]:
         named = {n: p for n, p in self.subject.module.named_parameters() if p.requires_grad}
-        if not named or not (loss := self.loss(inputs)).requires_grad:
+        if not named:
+            return {}
+        loss = self.loss(inputs)
+        if not loss.requires_grad:
             return dict.fromkeys(named)
         found = torch.autograd.grad(loss, list(named.values()), allow_unused=True)
         return {n: g if g is None else g.to_dense() for n, g in zip(named, found, strict=True)}
 
-    def unregistered(self) -> int:
-        """Weights that shape the loss and that `parameters()`, and so any optimizer, leaves out."""
+    def count_unregistered_weights(self) -> int:
+        """Count the weights that affect the loss, but that `parameters()` does not list."""
         known = {id(parameter) for parameter in self.subject.module.parameters()}
-        leaves = (getattr(node, "variable", None) for node in graph_of(self.loss()))
+        leaves = (getattr(node, "variable", None) for node in walk_graph(self.loss()))
         return sum(
             isinstance(leaf, torch.nn.Parameter) and id(leaf) not in known for leaf in leaves
         )
 
     def memorise(self, rate: float, steps: int) -> float:
-        """Train until the goal is reached. Returns the lowest loss."""
+        """Train until the goal is reached, and return the lowest loss."""
         parameters = [p for p in self.subject.module.parameters() if p.requires_grad]
-        lowest = (first := self.loss()).item()
+        first = self.loss()
+        lowest = first.item()
         if not parameters or not first.requires_grad:
             return lowest
         optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.98))
@@ -74,21 +78,27 @@ class MemorisationTest:
 
 
 def activation_sizes(subject: Subject) -> list[tuple[float, str]]:
-    """The root mean square of each module's output that is a vector for each token, in order."""
-    with subject.watching() as (calls, _):
-        subject(*subject.inputs(3))
-    lengths = (LENGTH, SOURCE_LENGTH)
-    return [
-        (x.cpu().double().square().mean().sqrt().item(), call.module)
-        for call in calls[:-1]
-        if (x := call.output) is not None and x.requires_grad and x.dim() == 3
-        if x.size(-1) not in lengths and x.min() != -1e9 and x.min() > torch.finfo(x.dtype).min
-    ]
+    """Return the root mean square of each module's hidden states, in the order of the calls."""
+    with subject.watch_calls() as (calls, _):
+        subject(*subject.random_inputs(3))
+    sizes = []
+    for call in calls[:-1]:
+        if call.output is not None and _is_hidden_state(call.output):
+            size = call.output.cpu().double().square().mean().sqrt().item()
+            sizes.append((size, call.module))
+    return sizes
 
 
-def first_non_finite(subject: Subject, inputs: Inputs) -> str | None:
-    """The module that first made NaN or infinity, if the logits have any."""
-    with subject.watching() as (calls, _):
+def _is_hidden_state(x: Tensor) -> bool:
+    """A hidden state is a vector for each token. Attention scores have three dimensions too."""
+    if not x.requires_grad or x.dim() != 3 or x.size(-1) in (LENGTH, SOURCE_LENGTH):
+        return False
+    return bool(x.min() != -1e9 and x.min() > torch.finfo(x.dtype).min)  # else it is masked
+
+
+def find_non_finite_module(subject: Subject, inputs: Inputs) -> str | None:
+    """Name the module that first made NaN or infinity, if the logits have any."""
+    with subject.watch_calls() as (calls, _):
         if subject(*inputs).isfinite().all():
             return None
     outputs = [(call.output, call.module) for call in calls if call.output is not None]

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from toushi.messages import Message
+
 _COMPARISONS = {"eq", "ne", "gt", "not_equal"}
 _HIDING_THE_FUTURE = {"tril", "triu", "masked_fill"}
 
@@ -17,7 +19,7 @@ class Operations(TorchFunctionMode):
         self.ids = [side.flatten().sort().values for side in ids]
         self.compared_with: list[int] = []  # what `ids == 0` and its like compare the ids with
         self.makes_a_mask = False
-        self.wide_mask = ""  # the first that has more dimensions than its scores
+        self.wide_mask = ""  # describes the first mask that has too many dimensions
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", "").strip("_")
@@ -28,24 +30,27 @@ class Operations(TorchFunctionMode):
         ):
             self.compared_with.append(int(args[-1]))
         self.makes_a_mask |= name in _HIDING_THE_FUTURE
-        if not self.wide_mask and (found := _scores_and_mask(name, args, kwargs or {})):
+        if not self.wide_mask and (found := _find_scores_and_mask(name, args, kwargs or {})):
             scores, mask = found
             if mask.dim() > scores.dim():
-                self.wide_mask = (
-                    f"A mask of shape {tuple(mask.shape)} has more dimensions than the "
-                    f"{scores.dim()} of the scores."
+                self.wide_mask = Message(
+                    "doctor-wide-mask",
+                    "A mask of shape {shape} has more dimensions than the {count} of the scores.",
+                    shape=tuple(mask.shape),
+                    count=scores.dim(),
                 )
         return func(*args, **kwargs or {})
 
     def _is_ids(self, x: Any) -> bool:
-        is_whole = isinstance(x, Tensor) and x.dtype == torch.long
-        return is_whole and any(x.flatten().sort().values.equal(side) for side in self.ids)
+        is_integer = isinstance(x, Tensor) and x.dtype == torch.long
+        return is_integer and any(x.flatten().sort().values.equal(side) for side in self.ids)
 
 
-def _scores_and_mask(name: str, args: Any, kwargs: Any) -> tuple[Tensor, Tensor] | None:
-    """If this operation may be the one that applies a mask. Queries stand in for fused scores."""
+def _find_scores_and_mask(name: str, args: Any, kwargs: Any) -> tuple[Tensor, Tensor] | None:
+    """Return the scores and the mask, if this operation may be the one that applies a mask."""
     if name == "scaled_dot_product_attention":
-        args = args[0], *args[3:4], kwargs.get("attn_mask")
+        # The fused kernel hides its scores, but the queries have as many dimensions.
+        args = (args[0], *args[3:4], kwargs.get("attn_mask"))
     elif name not in ("masked_fill", "where", "add", "iadd"):
         return None
     tensors = [x for x in args if isinstance(x, Tensor)]

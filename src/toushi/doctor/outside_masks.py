@@ -21,20 +21,25 @@ MAX_GUESSES = 8
 
 class Guess(NamedTuple):
     expression: str
-    is_the_only_one: bool  # that makes sense of the file
+    is_certain: bool  # no other guess makes sense of the file
 
 
-def further_parameters(module: nn.Module, sides: int) -> list[str]:
-    """Those of `forward`, after the ids, that are masks or have no default."""
+def mask_parameters(module: nn.Module, sides: int) -> list[str]:
+    """Return the parameters of `forward`, after the ids, that are masks or have no default."""
     names = [*inspect.signature(module.forward).parameters][sides:]
     return [x for x in names if "mask" in x.lower() or x in required_parameters(module.forward)]
 
 
-def call_of(name: str, function: Any, side: str, pad_id: int, sequence_first: bool) -> str | None:
-    """`side` is the ids for an argument whose name says neither. None if one is a mystery."""
+def write_call(
+    name: str, function: Any, side: str, pad_id: int, sequence_first: bool
+) -> str | None:
+    """Write a call of the function as Python, or return None if an argument cannot be guessed.
+
+    `side` is "src" or "tgt": the ids to give an argument whose name says neither.
+    """
     arguments = []
     for parameter in required_parameters(function):
-        ids = "tgt" if _TARGET.search(parameter) else "src" if _SOURCE.search(parameter) else side
+        ids = "tgt" if _TARGET.search(parameter) else (_side_in_name(parameter) or side)
         if "pad" in parameter.lower():
             arguments.append(str(pad_id))
         elif "device" in parameter:
@@ -48,14 +53,14 @@ def call_of(name: str, function: Any, side: str, pad_id: int, sequence_first: bo
     return f"{name}({', '.join(arguments)})" if arguments else None
 
 
-def guesses(
+def guess_masks(
     module: nn.Module,
     names: Mapping[str, Any],
     parameters: list[str],
     call: Callable[[str, Any, str], str | None],
     is_seq2seq: bool,
 ) -> Iterator[Guess]:
-    """First the functions that may make all the masks at once; then one function for each."""
+    """Try the functions that may make all the masks at once, and then one for each mask."""
     functions = _mask_functions(module, names)
     calls = (call(name, function, "src") for name, function in functions.items())
     joint = [text for text in calls if text and len(parameters) > 1]
@@ -63,17 +68,17 @@ def guesses(
 
     choices = []
     for parameter in parameters:
-        side = "tgt" if is_seq2seq and _side(parameter) == "tgt" else "src"
-        fitting = [name for name in functions if _fits(name, parameter, parameters)]
+        side = "tgt" if is_seq2seq and _side_in_name(parameter) == "tgt" else "src"
+        fitting = [name for name in functions if _could_make(name, parameter, parameters)]
         if is_seq2seq:
-            own = [name for name in fitting if _side(name) == side]
-            fitting = own or [name for name in fitting if _side(name) is None]
+            own = [name for name in fitting if _side_in_name(name) == side]
+            fitting = own or [name for name in fitting if _side_in_name(name) is None]
         choices.append([text for name in fitting if (text := call(name, functions[name], side))])
     if any(choices):
         used = {text.partition("(")[0] for some in choices for text in some}
-        is_plain = all(len(some) <= 1 for some in choices) and used == set(functions)
+        is_certain = all(len(some) <= 1 for some in choices) and used == set(functions)
         for texts in islice(product(*(some or ["None"] for some in choices)), MAX_GUESSES):
-            yield Guess(", ".join(texts), is_plain)
+            yield Guess(", ".join(texts), is_certain)
 
 
 def _mask_functions(module: nn.Module, names: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,11 +94,13 @@ def _mask_functions(module: nn.Module, names: Mapping[str, Any]) -> dict[str, An
     }
 
 
-def _side(name: str) -> str | None:
-    return "src" if _SOURCE.search(name) else "tgt" if _TARGET.search(name) else None
+def _side_in_name(name: str) -> str | None:
+    if _SOURCE.search(name):
+        return "src"
+    return "tgt" if _TARGET.search(name) else None
 
 
-def _fits(function: str, parameter: str, parameters: list[str]) -> bool:
+def _could_make(function: str, parameter: str, parameters: list[str]) -> bool:
     """torch's layers take the padding's mask apart from the other."""
     takes_padding_apart = any("pad" in name for name in parameters)
     return not takes_padding_apart or ("pad" in function) == ("pad" in parameter)

@@ -11,6 +11,7 @@ from toushi.data.batching import Batch
 from toushi.doctor import history
 from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
+from toushi.messages import Message
 from toushi.runs.folder import CHECKPOINTS, RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks.abilities import Generative
@@ -25,27 +26,40 @@ _LOOP = re.compile(r"(.{1,40}?)\1{4,}|(.{6,40}?)\2{2,}", re.DOTALL)
 
 
 def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
-    """`quick` leaves out the one check that has the model write."""
+    """`quick` leaves out the one check in which the model generates text."""
     with forked_rng():
         config, task, model = folder.open()
-        log, summary, diagnosis = folder.log(), folder.summary() or Summary(), Diagnosis()
-        history.check_data(diagnosis, config, summary)
+        log = folder.log()
+        summary = folder.summary() or Summary()
+        diagnosis = Diagnosis()
+        history.check_alignment(diagnosis, config, summary)
+        history.check_overlap(diagnosis, summary)
         history.check_explosion(diagnosis, config, log)
         history.check_overfitting(diagnosis, log)
         history.check_baselines(diagnosis, summary, task.lower_is_better)
-        if (batch := folder.probe_batch()) is None:
-            evidence = f"The run has no examples in {CHECKPOINTS}/, so its weights were not tried."
-            diagnosis.add("not-probed", evidence, "Examine the original run.", serious=False)
+        batch = folder.probe_batch()
+        if batch is None:
+            _note_no_examples(diagnosis)
         elif any(row.get("valid_loss") is not None for row in log):  # else they are untrained
             with torch.no_grad():
-                _probe(diagnosis, config, task, model, batch, log)
+                _check_weights(diagnosis, config, task, model, batch, log)
                 if not quick and isinstance(task, Generative):
                     _check_loops(diagnosis, task.generations(model, batch))
         history.check_warmup(diagnosis, config, log)
     return diagnosis
 
 
-def _probe(
+def _note_no_examples(diagnosis: Diagnosis) -> None:
+    evidence = Message(
+        "doctor-not-probed",
+        "The run has no examples in {folder}/, so its weights were not tried.",
+        folder=CHECKPOINTS,
+    )
+    fix = Message("fix-not-probed", "Examine the original run.")
+    diagnosis.add("not-probed", evidence, fix, serious=False)
+
+
+def _check_weights(
     diagnosis: Diagnosis,
     config: Config,
     task: Task[Any],
@@ -53,69 +67,122 @@ def _probe(
     batch: Batch,
     log: history.Log,
 ) -> None:
-    def mean_loss(model: nn.Module, batch: Batch) -> float:
-        loss = task.loss(model, batch, 0.0)
-        return loss.total.item() / max(loss.terms, 1)
-
     with record(model, only=(".weights",)) as seen:
-        loss = mean_loss(model, batch)
+        loss = _mean_loss(task, model, batch)
     _check_saturation(diagnosis, seen, config)
 
-    steps, first, last = log[-1]["step"], log[0]["loss"], log[-1]["loss"]
-    if steps < MIN_STEPS or first is None or last is None:
+    steps = log[-1]["step"]
+    first_loss, last_loss = log[0]["loss"], log[-1]["loss"]
+    if steps < MIN_STEPS or first_loss is None or last_loss is None:
         return
-    if last > 0.7 * first and not (config.init or task.traits.starts_fitted):
-        untrained = mean_loss(new_model(task, config).eval(), batch)
-        if loss > 0.95 * untrained:
-            change = "higher" if config.recipe.lr < 1e-3 else "lower"
-            diagnosis.add(
-                "not-learning",
-                f"After {steps:,} steps at a rate of {config.recipe.lr:.3g}, the loss on "
-                f"validation examples is {loss:.3g}. Untrained, it was {untrained:.3g}.",
-                f"Train again without --lr, or with a {change} one. If that does not help, check "
-                "that the answers in the data belong to their inputs.",
-            )
+    if last_loss > 0.7 * first_loss and not (config.init or task.traits.starts_fitted):
+        untrained_loss = _mean_loss(task, new_model(task, config).eval(), batch)
+        _check_learning(diagnosis, loss, untrained_loss, steps, config.recipe.lr)
     if task.traits.reads_a_source:
-        strangers = batch[0].roll(1, dims=0)
-        differing = (strangers != batch[0]).flatten(1).any(1).sum()
-        shuffled = mean_loss(model, (strangers, *batch[1:]))
-        if differing >= 4 and abs(shuffled - loss) < 0.01 * loss:
-            diagnosis.add(
-                "input-ignored",
-                f"The loss is {loss:.4g} with the right inputs, and {shuffled:.4g} with other "
-                "examples' inputs in their place.",
-                "Train for longer, with the default --lr and warm-up. Check that inputs and "
-                "answers belong together, and that --columns picks the right ones.",
-            )
+        _check_input_is_used(diagnosis, task, model, batch, loss)
+
+
+def _mean_loss(task: Task[Any], model: nn.Module, batch: Batch) -> float:
+    loss = task.loss(model, batch, 0.0)
+    return loss.total.item() / max(loss.terms, 1)
+
+
+def _check_learning(
+    diagnosis: Diagnosis, loss: float, untrained_loss: float, steps: int, rate: float
+) -> None:
+    if loss > 0.95 * untrained_loss:
+        evidence = Message(
+            "doctor-not-learning",
+            "After {steps:,} steps at a learning rate of {rate:.3g}, the loss on validation "
+            "examples is {loss:.3g}. Untrained, it was {untrained:.3g}.",
+            steps=steps,
+            rate=rate,
+            loss=loss,
+            untrained=untrained_loss,
+        )
+        diagnosis.add("not-learning", evidence, _suggest_another_rate(rate))
+
+
+def _suggest_another_rate(rate: float) -> Message:
+    if rate < 1e-3:
+        return Message(
+            "fix-rate-too-low",
+            "Train again without --lr, or with a higher one. If that does not help, check that "
+            "the answers in the data belong to their inputs.",
+        )
+    return Message(
+        "fix-rate-too-high",
+        "Train again without --lr, or with a lower one. If that does not help, check that the "
+        "answers in the data belong to their inputs.",
+    )
+
+
+def _check_input_is_used(
+    diagnosis: Diagnosis, task: Task[Any], model: nn.Module, batch: Batch, loss: float
+) -> None:
+    wrong_inputs = batch[0].roll(1, dims=0)
+    changed_rows = (wrong_inputs != batch[0]).flatten(1).any(1).sum()
+    shuffled_loss = _mean_loss(task, model, (wrong_inputs, *batch[1:]))
+    if changed_rows >= 4 and abs(shuffled_loss - loss) < 0.01 * loss:
+        evidence = Message(
+            "doctor-run-ignores-input",
+            "The loss is {loss:.4g} with the right inputs, and {shuffled:.4g} with other "
+            "examples' inputs in their place.",
+            loss=loss,
+            shuffled=shuffled_loss,
+        )
+        fix = Message(
+            "fix-run-ignores-input",
+            "Train for longer, with the default --lr and warm-up. Check that inputs and answers "
+            "belong together, and that --columns picks the right ones.",
+        )
+        diagnosis.add("input-ignored", evidence, fix)
 
 
 def _check_saturation(diagnosis: Diagnosis, seen: dict[str, torch.Tensor], config: Config) -> None:
-    # A query with few keys to choose from is bound to be sure of itself.
-    shares = {
-        name: (weights[:, :, weights.size(2) // 4 :].amax(-1) > SATURATED_WEIGHT).float().mean()
-        for name, weights in seen.items()
-        if weights.size(-1) >= 4
-    }
-    if shares and (share := max(shares.values())) > SATURATED_SHARE:
-        name = max(shares, key=lambda name: float(shares[name])).removesuffix(".weights")
-        diagnosis.add(
-            "saturated-attention",
-            f"In {name}, {share:.0%} of the queries, over all heads, put more than "
-            f"{SATURATED_WEIGHT:.1%} of their weight on one key. Little gradient passes there.",
-            f"Train again with --lr {min(config.recipe.lr / 5, 0.003):.2g} --weight-decay 0.1.",
+    shares = {}
+    for name, weights in seen.items():
+        # A query with few keys to choose from is bound to be sure of itself, so skip those.
+        if weights.size(-1) >= 4:
+            largest = weights[:, :, weights.size(2) // 4 :].amax(-1)
+            shares[name] = (largest > SATURATED_WEIGHT).float().mean().item()
+    if not shares:
+        return
+    worst = max(shares, key=shares.__getitem__)
+    if shares[worst] > SATURATED_SHARE:
+        evidence = Message(
+            "doctor-saturated-attention",
+            "In {attention}, {share:.0%} of the queries, over all heads, put more than "
+            "{weight:.1%} of their weight on one key. Little gradient passes there.",
+            attention=worst.removesuffix(".weights"),
+            share=shares[worst],
+            weight=SATURATED_WEIGHT,
         )
+        fix = history.suggest_lower_rate(config, ["--weight-decay 0.1"])
+        diagnosis.add("saturated-attention", evidence, fix)
 
 
 def _check_loops(diagnosis: Diagnosis, generations: list[tuple[str, str]]) -> None:
-    def looped(text: str) -> float:
-        return sum(len(found[0]) for found in _LOOP.finditer(text + " ")) / max(len(text), 12)
-
-    loops = [ours for ours, target in generations if looped(ours) > looped(target) + 0.5]
+    loops = [
+        output
+        for output, target in generations
+        if _repeated_share(output) > _repeated_share(target) + 0.5
+    ]
     if len(loops) >= max(0.25 * len(generations), 1):
-        diagnosis.add(
-            "looping-output",
-            f"{len(loops)} of {len(generations)} outputs mostly repeat themselves, as in: "
-            f"{shorten(loops[0])!r}",
+        evidence = Message(
+            "doctor-looping-output",
+            "{count} of {total} outputs mostly repeat themselves, as in: {example!r}",
+            count=len(loops),
+            total=len(generations),
+            example=shorten(loops[0]),
+        )
+        fix = Message(
+            "fix-looping-output",
             "Train for longer (toushi resume RUN --steps N) or on more data. Loops are the mark of "
             "a model that has learned little more than which tokens are common.",
         )
+        diagnosis.add("looping-output", evidence, fix)
+
+
+def _repeated_share(text: str) -> float:
+    return sum(len(found[0]) for found in _LOOP.finditer(text + " ")) / max(len(text), 12)

@@ -13,18 +13,20 @@ _NEUTRAL = (
 )  # fmt: skip
 
 
-def graph_of(output: Tensor) -> Iterator[Any]:
-    waiting, visited = [output.grad_fn], set()
+def walk_graph(output: Tensor) -> Iterator[Any]:
+    waiting = [output.grad_fn]
+    visited = set()
     while waiting:
-        if (node := waiting.pop()) is not None and node not in visited:
+        node = waiting.pop()
+        if node is not None and node not in visited:
             visited.add(node)
             yield node
             waiting += [following for following, _ in node.next_functions]
 
 
-def divided_by_width(module: nn.Module, logits: Tensor) -> tuple[int, int] | None:
-    """The model's width and a head's, if every attention divides by the root of the first."""
-    scales = [found for node in graph_of(logits) if (found := _scale_at(node))]
+def find_wrong_scale(module: nn.Module, logits: Tensor) -> tuple[int, int] | None:
+    """Return the model's width and a head's, if every attention divides by the first's root."""
+    scales = [found for node in walk_graph(logits) if (found := _scale_at(node))]
     for width in {x.embedding_dim for x in module.modules() if isinstance(x, nn.Embedding)}:
         wrong = (d_k < width and math.isclose(f, width**-0.5, rel_tol=1e-3) for f, d_k in scales)
         if scales and all(wrong):
@@ -33,7 +35,7 @@ def divided_by_width(module: nn.Module, logits: Tensor) -> tuple[int, int] | Non
 
 
 def _scale_at(node: Any) -> tuple[float, int] | None:
-    """If this is an attention's softmax: the factor on query · key, and their length."""
+    """At an attention's softmax, return the factor on query · key, and a query's length."""
     if node.name().startswith("ScaledDotProduct"):
         d_k = node._saved_query.size(-1)
         return (node._saved_scale or d_k**-0.5) * _factor_before(node, 0)[0], d_k
@@ -47,8 +49,9 @@ def _scale_at(node: Any) -> tuple[float, int] | None:
 
 
 def _factor_before(node: Any, argument: int) -> tuple[float, Any]:
-    """The constants that an argument was multiplied by, back to the operation that made it."""
-    factor, node = 1.0, node.next_functions[argument][0]
+    """Return the constant that an argument was multiplied by, and the operation that made it."""
+    factor = 1.0
+    node = node.next_functions[argument][0]
     while node is not None:
         name = node.name().partition("Backward")[0]
         sources = [source for source, _ in node.next_functions if source is not None]

@@ -13,6 +13,7 @@ from torch.nn.modules.module import register_module_forward_pre_hook
 
 from toushi.data.readers.text import require_file
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.training.hardware import manual_seed
 
 _DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
@@ -30,28 +31,43 @@ class Script:
 
     def __init__(self, path: Path, entry: str) -> None:
         require_file(path)
-        self.path, self.failure = path, ""
-        module = sys.modules["toushi_patient"] = ModuleType("toushi_patient")
+        self.path = path
+        module = ModuleType("toushi_patient")
         module.__file__ = str(path)
+        sys.modules[module.__name__] = module
         self.names: dict[str, Any] = vars(module)
         try:
             statements = ast.parse(path.read_bytes(), path).body
         except (SyntaxError, ValueError) as error:
-            raise InputError(self.describe(error, "it fails to import")) from None
+            raise InputError(self._describe_import_failure(error)) from None
         manual_seed(0)
         with _as_a_script(path):
-            self._run(statements, entry)
+            self.failure = self._run(statements, entry)
 
-    def describe(self, error: BaseException, what: str) -> str:
+    def locate(self, error: BaseException) -> str:
+        """Return the file's name, with its last line in the traceback, if there is one."""
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
-        place = f"{self.path}, line {lines[-1]}" if lines else self.path
-        return f"{place}: {what}. {type(error).__name__}: {error}"
+        if not lines:
+            return str(self.path)
+        return Message("doctor-script-line", "{path}, line {line}", path=self.path, line=lines[-1])
 
-    def _run(self, statements: list[ast.stmt], entry: str) -> None:
+    def _describe_import_failure(self, error: BaseException) -> Message:
+        return Message(
+            "doctor-import-fails",
+            "{place}: it fails to import. {kind}: {cause}",
+            place=self.locate(error),
+            kind=type(error).__name__,
+            cause=error,
+        )
+
+    def _run(self, statements: list[ast.stmt], entry: str) -> Message | None:
+        """Run the statements, and return the first failure among them."""
         future = [s for s in statements if getattr(s, "module", None) == "__future__"]
         definitions = [s for s in statements if isinstance(s, _DEFINITIONS)]
-        needed, has_stopped = {entry, *_names_in(definitions, ast.Load)}, False
+        needed = {entry, *_names_in(definitions, ast.Load)}
+        has_stopped = False
+        failure = None
         for statement in statements:
             is_setting = isinstance(statement, ast.Assign | ast.AnnAssign) and (
                 needed & _names_in([statement], ast.Store)
@@ -64,7 +80,8 @@ class Script:
                 has_stopped = True
             except (Exception, SystemExit) as error:  # it matters only if no model comes of it
                 has_stopped = True
-                self.failure = self.failure or self.describe(error, "it fails to import")
+                failure = failure or self._describe_import_failure(error)
+        return failure
 
 
 @contextmanager
@@ -73,12 +90,13 @@ def _as_a_script(path: Path) -> Iterator[None]:
         raise _ModelCalled
 
     sys.path.insert(0, str(path.resolve().parent))
-    ours, sys.argv = sys.argv, [str(path)]
+    arguments = sys.argv
+    sys.argv = [str(path)]
     try:
         with register_module_forward_pre_hook(stop):
             yield
     finally:
-        sys.argv = ours
+        sys.argv = arguments
 
 
 def _names_in(statements: list[Any], use: type[ast.expr_context]) -> set[str]:

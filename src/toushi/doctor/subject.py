@@ -1,10 +1,11 @@
 """Call a module that we know nothing about, and watch what happens inside it."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -12,16 +13,24 @@ from torch import Tensor, nn
 from toushi.console import shorten
 from toushi.doctor.operations import Operations
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.training.hardware import manual_seed
 
 # Short enough for any `max_len`, and equal to no likely width, head count or batch size.
-LENGTH, SOURCE_LENGTH = 7, 5
+LENGTH = 7
+SOURCE_LENGTH = 5
 
 Inputs = tuple[Tensor, ...]  # the ids; for seq2seq, the source and then the target
+
+_NO_TENSOR = Message("doctor-no-tensor", "no tensor")
 
 
 class WrongShape(Exception):
     """The module crashed, or returned something that is not logits."""
+
+    @property
+    def message(self) -> str:
+        return self.args[0]
 
 
 class Call(NamedTuple):
@@ -41,37 +50,47 @@ class Convention:
     left_out: tuple[str, ...] = ()  # masks that `forward` can take, and is not given
     head: nn.Module | None = None  # to apply to what `forward` returns
 
-    def keywords(self, ids: Inputs) -> dict[str, Any]:
+    def make_masks(self, ids: Inputs) -> dict[str, Any]:
         return self.masks(*ids) if self.masks else {}
 
 
 class Subject:
-    """The probes' ids are batch-first, with 0 as padding. It puts them in the module's own way."""
+    """The module under examination, with one way to call it.
+
+    The probes' ids are batch-first, with 0 as padding, whatever the module's own convention is.
+    """
 
     def __init__(self, module: nn.Module, kind: str, vocab_size: int) -> None:
-        self.module, self.kind, self.vocab_size = module, kind, vocab_size
+        self.module = module
+        self.kind = kind
+        self.vocab_size = vocab_size
         self.device = next(module.parameters(), torch.empty(0)).device
         self.convention = Convention()
         self._generator = torch.Generator().manual_seed(0)
 
-    def ids(self, *shape: int) -> Tensor:
-        return torch.randint(1, self.vocab_size, shape, generator=self._generator).to(self.device)
+    def with_convention(self, convention: Convention) -> Self:
+        """Return the same module, to be called in another way."""
+        other = copy.copy(self)
+        other.convention = convention
+        return other
 
-    def inputs(self, rows: int, length: int = LENGTH, *, padded: bool = False) -> Inputs:
-        """With `padded`, the rows have different lengths, and the first is full."""
+    def random_inputs(self, rows: int, length: int = LENGTH, *, padded: bool = False) -> Inputs:
+        """Draw a batch. With `padded`, the rows have different lengths, and the first is full."""
         lengths = [SOURCE_LENGTH, length] if self.kind == "seq2seq" else [length]
-        sides = tuple(self.ids(rows, size) for size in lengths)
-        for row in range(rows if padded and self.convention.pad_id is not None else 0):
-            for ids in sides:
-                ids[row, ids.size(1) - row % 4 :] = 0
+        sides = tuple(self._random_ids(rows, size) for size in lengths)
+        if padded and self.convention.pad_id is not None:
+            for row in range(rows):
+                for ids in sides:
+                    ids[row, ids.size(1) - row % 4 :] = 0
         return sides
 
-    def changed(self, ids: Tensor) -> Tensor:
-        """Every real token becomes another real token."""
-        shifts = self.ids(*ids.shape).clamp(max=self.vocab_size - 2)
+    def replace_tokens(self, ids: Tensor) -> Tensor:
+        """Return ids in which every real token has become another real token."""
+        shifts = self._random_ids(*ids.shape).clamp(max=self.vocab_size - 2)
         return torch.where(ids == 0, 0, (ids - 1 + shifts) % (self.vocab_size - 1) + 1)
 
-    def native(self, inputs: Inputs) -> Inputs:
+    def to_own_layout(self, inputs: Inputs) -> Inputs:
+        """Give the ids the module's own padding id and order of dimensions."""
         pad_id = self.convention.pad_id or 0
         swapped = (
             ids.masked_fill(ids == pad_id, 0).masked_fill(ids == 0, pad_id) for ids in inputs
@@ -80,43 +99,43 @@ class Subject:
             ids.T.contiguous() if self.convention.sequence_first else ids for ids in swapped
         )
 
-    def operations(self) -> Operations:
-        """Those of one call, as far as it gets."""
-        ids = self.native(self.inputs(3))
+    def record_operations(self) -> Operations:
+        """Record the tensor operations of one call, up to any crash."""
+        ids = self.to_own_layout(self.random_inputs(3))
         with Operations(ids) as seen, suppress(Exception):
             self._forward(ids)
         return seen
 
     def __call__(self, *inputs: Tensor, seed: int | None = 0) -> Tensor:
-        """The logits. One seed gives one dropout, so that two calls can be compared."""
+        """Return the logits. One seed gives one dropout, so that two calls can be compared."""
         if seed is not None:
             manual_seed(seed, self.device)
         try:
-            logits = self._forward(self.native(inputs))
+            logits = self._forward(self.to_own_layout(inputs))
         except Exception as error:
             self._check_vocabulary(inputs, error)
-            raise WrongShape(self._describe_crash(self.native(inputs), error)) from None
+            raise WrongShape(self._describe_crash(self.to_own_layout(inputs), error)) from None
         expected = (*inputs[-1].shape, self.vocab_size)
-        if logits is None or not logits.is_floating_point() or not self._fits(logits, expected):
-            got = "no tensor" if logits is None else f"{logits.dtype} of shape {_shapes([logits])}"
-            raise WrongShape(
-                f"Given ids of shape {_shapes(inputs)}, {type(self.module).__name__} returned "
-                f"{got}. Logits of shape (batch, length, vocabulary) = {expected} were expected."
-            )
+        if (
+            logits is None
+            or not logits.is_floating_point()
+            or not self._has_expected_shape(logits, expected)
+        ):
+            raise WrongShape(self._describe_wrong_output(inputs, logits, expected))
         return logits.float()
 
     @contextmanager
-    def watching(self) -> Iterator[tuple[list[Call], list[Call]]]:
-        """The calls of submodules that have ended, in order, and those still under way."""
+    def watch_calls(self) -> Iterator[tuple[list[Call], list[Call]]]:
+        """Yield the calls of submodules that have ended, in order, and those still under way."""
         ended: list[Call] = []
         open_calls: list[Call] = []
 
         def enter(name: str, module: nn.Module, arguments: Any, keywords: Any) -> None:
             label = f"{name} ({type(module).__name__})" if name else type(module).__name__
-            open_calls.append(Call(label, list(tensors_in([arguments, keywords])), None))
+            open_calls.append(Call(label, list(find_tensors([arguments, keywords])), None))
 
         def leave(module: nn.Module, arguments: Any, output: Any) -> None:
-            ended.append(open_calls.pop()._replace(output=next(tensors_in(output), None)))
+            ended.append(open_calls.pop()._replace(output=next(find_tensors(output), None)))
 
         with ExitStack() as hooks:
             for name, part in self.module.named_modules():
@@ -126,9 +145,13 @@ class Subject:
                     hooks.enter_context(part.register_forward_hook(leave))
             yield ended, open_calls
 
+    def _random_ids(self, *shape: int) -> Tensor:
+        return torch.randint(1, self.vocab_size, shape, generator=self._generator).to(self.device)
+
     def _forward(self, ids: Inputs) -> Tensor | None:
-        convention, shape = self.convention, ids[-1].shape
-        logits = next(tensors_in(self.module(*ids, **convention.keywords(ids))), None)
+        convention = self.convention
+        shape = ids[-1].shape
+        logits = next(find_tensors(self.module(*ids, **convention.make_masks(ids))), None)
         if logits is None:
             return None
         if convention.head:
@@ -144,38 +167,72 @@ class Subject:
         is_short = inputs[-1].size(1) <= LENGTH and len(inputs[-1]) < LENGTH
         if isinstance(error, IndexError) and "out of range in self" in str(error) and is_short:
             raise InputError(
-                f"An id under {self.vocab_size} is too large for the model, whose embeddings have "
-                f"{shorten(', '.join(map(str, tables)))} rows. Check --vocab-size and --pad-id."
+                "doctor-id-too-large",
+                "An id under {vocab_size} is too large for the model, whose embeddings have "
+                "{rows} rows. Check --vocab-size and --pad-id.",
+                vocab_size=self.vocab_size,
+                rows=shorten(", ".join(map(str, tables))),
             ) from None
 
-    def _fits(self, logits: Tensor, expected: tuple[int, ...]) -> bool:
+    def _has_expected_shape(self, logits: Tensor, expected: tuple[int, ...]) -> bool:
         if self.kind == "encoder":  # it may score its own labels, for each token or for the row
             return logits.dim() in (2, 3) and logits.shape[:-1] == expected[: logits.dim() - 1]
         return logits.shape[:-1] == expected[:-1] and logits.size(-1) >= self.vocab_size
 
-    def _describe_crash(self, inputs: Inputs, error: Exception) -> str:
-        with self.watching() as (_, open_calls):
-            try:
-                self._forward(inputs)
-            except Exception:
-                open_calls = open_calls[-1:]
-        place = "".join(f" in {c.module}, which got {_shapes(c.inputs)}" for c in open_calls)
-        cause = shorten(" ".join(str(error).split()), 300)
-        crash = f"Given ids of shape {_shapes(inputs)}, it crashed{place}."
-        return f"{crash} {type(error).__name__}: {cause}"
+    def _describe_wrong_output(
+        self, inputs: Inputs, logits: Tensor | None, expected: tuple[int, ...]
+    ) -> Message:
+        got = _NO_TENSOR
+        if logits is not None:
+            got = Message(
+                "doctor-tensor",
+                "{dtype} of shape {shape}",
+                dtype=logits.dtype,
+                shape=tuple(logits.shape),
+            )
+        return Message(
+            "doctor-wrong-output",
+            "Given ids of shape {shapes}, {module} returned {got}. "
+            "Logits of shape (batch, length, vocabulary) = {expected} were expected.",
+            shapes=_describe_shapes(inputs),
+            module=type(self.module).__name__,
+            got=got,
+            expected=expected,
+        )
+
+    def _describe_crash(self, inputs: Inputs, error: Exception) -> Message:
+        """Call the module again, to see in which of its parts it crashes."""
+        with self.watch_calls() as (_, open_calls), suppress(Exception):
+            self._forward(inputs)
+        cause = f"{type(error).__name__}: {shorten(' '.join(str(error).split()), 300)}"
+        if not open_calls:
+            return Message(
+                "doctor-crash",
+                "Given ids of shape {shapes}, it crashed. {cause}",
+                shapes=_describe_shapes(inputs),
+                cause=cause,
+            )
+        return Message(
+            "doctor-crash-in-module",
+            "Given ids of shape {shapes}, it crashed in {module}, which got {got}. {cause}",
+            shapes=_describe_shapes(inputs),
+            module=open_calls[-1].module,
+            got=_describe_shapes(open_calls[-1].inputs),
+            cause=cause,
+        )
 
 
-def tensors_in(value: Any) -> Iterator[Tensor]:
+def find_tensors(value: Any) -> Iterator[Tensor]:
     if isinstance(value, Tensor):
         yield value
     elif isinstance(value, Mapping):
-        yield from tensors_in(list(value.values()))
+        yield from find_tensors(list(value.values()))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from tensors_in(item)
+            yield from find_tensors(item)
     elif hasattr(value, "__dict__") and not isinstance(value, nn.Module):
         yield from (item for item in vars(value).values() if isinstance(item, Tensor))
 
 
-def _shapes(tensors: Inputs | list[Tensor]) -> str:
-    return " and ".join(str(tuple(x.shape)) for x in tensors) or "no tensor"
+def _describe_shapes(tensors: Inputs | list[Tensor]) -> str:
+    return " and ".join(str(tuple(x.shape)) for x in tensors) or _NO_TENSOR
