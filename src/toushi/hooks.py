@@ -84,7 +84,7 @@ def intervene(
 
 
 def is_watched(model: nn.Module) -> bool:
-    return any(part.listener or part.editor for part in _observables(model).values())
+    return any(part.is_watched for part in _observables(model).values())
 
 
 def _observables(model: nn.Module) -> dict[str, Observable]:

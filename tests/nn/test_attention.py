@@ -5,15 +5,17 @@ import torch
 from torch.testing import assert_close
 
 import toushi
+from toushi.kernels.attention import fast_attention
 from toushi.nn import MultiHeadAttention, causal_mask, scaled_dot_product_attention
+from toushi.nn.masks import broadcast_mask
 from toushi.nn.positions import PositionalEncoding, RotaryPositions
 
 
-def written_out(*arguments):
-    return scaled_dot_product_attention(*arguments, listener=lambda name, value: None)
+def kernel(query, key, value, mask=None):
+    return fast_attention(query, key, value, broadcast_mask(mask, query, key), 0.0)
 
 
-BOTH_PATHS = pytest.mark.parametrize("attend", [scaled_dot_product_attention, written_out])
+BOTH_PATHS = pytest.mark.parametrize("attend", [kernel, scaled_dot_product_attention])
 
 
 @BOTH_PATHS
@@ -27,7 +29,7 @@ def test_a_case_worked_by_hand(attend):
 def test_fused_and_written_out_agree_in_values_and_gradients():
     inputs = [torch.randn(3, 4, length, 8, requires_grad=True) for length in (5, 7, 7)]
     mask, direction = torch.rand(3, 5, 7) > 0.4, torch.randn(3, 4, 5, 8)
-    fused, plain = scaled_dot_product_attention(*inputs, mask), written_out(*inputs, mask)
+    fused, plain = kernel(*inputs, mask), scaled_dot_product_attention(*inputs, mask)
     assert_close(fused, plain)
     gradients = [torch.autograd.grad(output, inputs, direction) for output in (fused, plain)]
     assert_close(*gradients)
@@ -66,6 +68,8 @@ def test_a_mask_of_another_shape_is_refused(batch, shape):
 
 def test_a_mask_of_numbers_is_refused():
     with pytest.raises(ValueError, match="boolean"):
+        scaled_dot_product_attention(*torch.randn(3, 1, 5, 4), causal_mask(5).float())
+    with pytest.raises(ValueError, match="boolean"):
         MultiHeadAttention(16, 4)(torch.randn(1, 5, 16), mask=causal_mask(5).float())
 
 
@@ -102,8 +106,8 @@ def test_rotary_scores_depend_on_distance_alone():
 @pytest.mark.parametrize("masked", [False, True])
 def test_the_bfloat16_kernel_follows_the_formula(masked):
     inputs, mask = torch.randn(3, 2, 2, 5, 8), torch.rand(2, 5, 5) > 0.5 if masked else None
-    fast = scaled_dot_product_attention(*inputs.bfloat16(), mask)
-    assert_close(fast.float(), written_out(*inputs, mask), atol=0.05, rtol=0)
+    fast = kernel(*inputs.bfloat16(), mask)
+    assert_close(fast.float(), scaled_dot_product_attention(*inputs, mask), atol=0.05, rtol=0)
 
 
 def test_a_cache_takes_both_spellings_of_self_attention():
@@ -112,3 +116,13 @@ def test_a_cache_takes_both_spellings_of_self_attention():
         cache = toushi.nn.KeyValueCache()
         steps = [attention(*[token] * times, cache=cache) for token in x.split(1, dim=1)]
         assert_close(torch.cat(steps, dim=1), attention(x, mask=causal_mask(3)))
+
+
+def test_a_cache_projects_the_source_only_once():
+    attention, cache, calls = MultiHeadAttention(8, 2), toushi.nn.KeyValueCache(), []
+    x, source = torch.randn(1, 3, 8), torch.randn(1, 4, 8)
+    wanted = attention(x, source)
+    attention.key.register_forward_hook(lambda *_: calls.append(1))
+    steps = [attention(token, source, cache=cache) for token in x.split(1, dim=1)]
+    assert_close(torch.cat(steps, dim=1), wanted)
+    assert len(calls) == 1

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 import torch
 from torch.nn import functional as F
@@ -7,9 +9,9 @@ from toushi.nn import (
     FeedForward,
     KeyValueCache,
     LanguageModel,
+    MultiHeadAttention,
     Variant,
     causal_mask,
-    scaled_dot_product_attention,
 )
 
 
@@ -29,13 +31,15 @@ def test_a_gated_layer_is_swiglu():
     torch.testing.assert_close(layer(x), hidden @ layer.contract.weight.T)
 
 
-@pytest.mark.parametrize("listener", [None, lambda *_: None])
+@pytest.mark.parametrize("is_watched", [False, True])
 @pytest.mark.parametrize("mask", [None, causal_mask(5), torch.eye(2, 5)[:, None] == 0])
 @pytest.mark.parametrize("groups", [1, 2])
-def test_grouped_queries_equal_torchs(listener, mask, groups):
+def test_grouped_queries_equal_torchs(is_watched, mask, groups):
     q = torch.randn(2, 6, 5, 4, requires_grad=True)
     k, v = torch.randn(2, 2, groups, 5, 4, requires_grad=True)
-    ours = scaled_dot_product_attention(q, k, v, mask, listener=listener)
+    attention = MultiHeadAttention(24, 6, kv_heads=groups)
+    with toushi.record(attention) if is_watched else nullcontext():
+        ours = attention.attend(q, k, v, mask)
     mask = None if mask is None else mask[:, None]
     theirs = F.scaled_dot_product_attention(q, k, v, mask, enable_gqa=True)
     torch.testing.assert_close(ours, theirs)

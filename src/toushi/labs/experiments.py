@@ -45,7 +45,7 @@ def scaling(words: Words, seed: int) -> Results:
         value = torch.randn(64, keys, 1)
         for name, undo in {"scaled": 1, "unscaled": math.sqrt(d_k)}.items():
             seen: dict[str, Tensor] = {}
-            x = scaled_dot_product_attention(query * undo, key, value, None, 0, seen.__setitem__)
+            x = scaled_dot_product_attention(query * undo, key, value, observe=seen.setdefault)
             (at_scores,) = torch.autograd.grad(x.sum(), seen["scores"])
             top[name].append(seen["weights"].amax(-1).median().item())
             gradient[name].append(at_scores.norm(dim=-1).median().item())

@@ -5,44 +5,35 @@ value is what it hands over when it is chosen.
 """
 
 import math
+from functools import partial
 
 from torch import Tensor
 
 from toushi.kernels.attention import fast_attention
 from toushi.kernels.dropout import dropout as drop
 from toushi.nn.cache import KeysAndValues, KeyValueCache
-from toushi.nn.masks import check_mask
-from toushi.nn.module import Editor, Listener, Observable, accepting_repeated_query, linear, observe
+from toushi.nn.masks import broadcast_mask
+from toushi.nn.module import Hook, Observable, linear, no_hook
 from toushi.nn.positions import RotaryPositions
 
 
 def scaled_dot_product_attention(
     query: Tensor,  # (batch, heads, queries, d_k); all three may leave out `heads`
-    key: Tensor,  # (batch, heads, keys, d_k), or with one head for each group of the query's
+    key: Tensor,  # (batch, heads, keys, d_k)
     value: Tensor,  # (batch, heads, keys, d_v)
     mask: Tensor | None = None,  # (batch, queries, keys), True where attention is allowed
     dropout: float = 0.0,
-    listener: Listener | None = None,
-    editor: Editor | None = None,
+    observe: Hook = no_hook,  # shows a value to `toushi.record`; read past it
 ) -> Tensor:
     """Attention(Q, K, V) = softmax(Q Kᵀ / √d_k) V, of shape (batch, heads, queries, d_v)."""
-    if mask is not None:
-        check_mask(mask, batch=query.size(0), queries=query.size(-2), keys=key.size(-2))
-        if query.dim() == 4:
-            mask = mask.unsqueeze(1)  # the same for every head
-
-    if listener is None and editor is None:  # the formula below, in a kernel that stores no weights
-        return fast_attention(query, key, value, mask, dropout)
-
-    if query.dim() == 4 and (group := query.size(1) // key.size(1)) > 1:
-        key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
-
     # A dot product of d_k unit-variance terms has variance d_k. Unscaled, the softmax
     # saturates and its gradient vanishes.
     d_k = query.size(-1)
     scores = query @ key.mT / math.sqrt(d_k)  # (batch, heads, queries, keys)
-    weights = masked_softmax(observe("scores", scores, listener, editor), mask)
-    return drop(observe("weights", weights, listener, editor), dropout) @ value
+    scores = observe("scores", scores)
+    weights = masked_softmax(scores, broadcast_mask(mask, query, key))
+    weights = observe("weights", weights)
+    return drop(weights, dropout) @ value
 
 
 def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
@@ -63,6 +54,12 @@ def split_heads(x: Tensor, n_heads: int) -> Tensor:
 def merge_heads(x: Tensor) -> Tensor:
     """(batch, heads, length, width / heads) -> (batch, length, width)."""
     return x.transpose(1, 2).flatten(2)
+
+
+def repeat_heads(x: Tensor, n_heads: int) -> Tensor:
+    """(batch, kv_heads, length, d_k) -> (batch, heads, length, d_k): a copy for each head."""
+    group = n_heads // x.size(1)
+    return x if group == 1 else x.repeat_interleave(group, dim=1)
 
 
 class MultiHeadAttention(Observable):
@@ -89,11 +86,14 @@ class MultiHeadAttention(Observable):
         kv_heads: int | None = None,
     ) -> None:
         super().__init__()
+        kv_heads = kv_heads or n_heads
         if n_heads < 1 or d_model % n_heads:
             raise ValueError(f"d_model={d_model} cannot be split evenly into n_heads={n_heads}")
-        if n_heads % (kv_heads := kv_heads or n_heads):
+        if n_heads % kv_heads:
             raise ValueError(f"n_heads={n_heads} cannot form kv_heads={kv_heads} equal groups")
-        self.n_heads, self.kv_heads, d_k = n_heads, kv_heads, d_model // n_heads
+        d_k = d_model // n_heads
+        self.n_heads = n_heads
+        self.kv_heads = kv_heads
         self.dropout = dropout
         # Each projection serves all the heads: its output is cut into one slice per head.
         self.query = linear(d_model, d_model, bias)
@@ -102,7 +102,6 @@ class MultiHeadAttention(Observable):
         self.output = linear(d_model, d_model, bias)
         self.rotary = RotaryPositions(d_k, rotary_base) if rotary else None
 
-    @accepting_repeated_query
     def forward(
         self,
         query: Tensor,  # (batch, queries, width)
@@ -111,31 +110,36 @@ class MultiHeadAttention(Observable):
         mask: Tensor | None = None,  # (batch, queries, keys)
         cache: KeyValueCache | None = None,
     ) -> Tensor:
-        """Returns (batch, queries, width)."""
-        is_self_attention = key is None
+        """Return (batch, queries, width)."""
         key = query if key is None else key
         value = key if value is None else value
         start = 0 if cache is None else cache.length(self)  # the position of the first new token
 
-        q = self.with_positions(split_heads(self.query(query), self.n_heads), start)
-        if cache is None:
-            k, v = self.keys_and_values(key, value, start)
-        elif is_self_attention:  # the new tokens join the earlier ones
-            k, v = cache.add(self, *self.keys_and_values(key, value, start))
-        else:  # cross-attention: the source is the same at every step
-            if self not in cache.memory:
-                cache.memory[self] = self.keys_and_values(key, value, start)
-            k, v = cache.memory[self]
+        q = self.rotate(split_heads(self.query(query), self.n_heads), start)
+        project = partial(self.project_keys_and_values, key, value, start)
+        k, v = project() if cache is None else cache.fetch(self, project, grows=key is query)
 
-        q, k, v = self.observe("query", q), self.observe("key", k), self.observe("value", v)
-        mask = None if mask is None else self.observe("mask", mask)
-        dropout = self.dropout if self.training else 0.0
-        heads = scaled_dot_product_attention(q, k, v, mask, dropout, self.listener, self.editor)
-        return self.observe("output", self.output(merge_heads(self.observe("heads", heads))))
+        heads = self.observe("heads", self.attend(q, k, v, mask))  # (batch, heads, queries, d_k)
+        return self.observe("output", self.output(merge_heads(heads)))
 
-    def keys_and_values(self, key: Tensor, value: Tensor, start: int) -> KeysAndValues:
-        k = self.with_positions(split_heads(self.key(key), self.kv_heads), start)
-        return k, split_heads(self.value(value), self.kv_heads)
+    def project_keys_and_values(self, key: Tensor, value: Tensor, start: int) -> KeysAndValues:
+        k = split_heads(self.key(key), self.kv_heads)  # (batch, kv_heads, keys, d_k)
+        v = split_heads(self.value(value), self.kv_heads)
+        return self.rotate(k, start), v
 
-    def with_positions(self, x: Tensor, start: int) -> Tensor:
+    def rotate(self, x: Tensor, start: int) -> Tensor:
+        """Apply rotary positions, if the model has them. The 2017 model does not."""
         return x if self.rotary is None else self.rotary(x, start)
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+        """Run the formula if someone is watching, or else a kernel that gives the same result."""
+        dropout = self.dropout if self.training else 0.0
+        if not self.is_watched:  # the kernel is faster, but keeps no scores or weights to look at
+            return fast_attention(q, k, v, broadcast_mask(mask, q, k), dropout)
+
+        q = self.observe("query", q)
+        k = repeat_heads(self.observe("key", k), self.n_heads)
+        v = repeat_heads(self.observe("value", v), self.n_heads)
+        if mask is not None:
+            mask = self.observe("mask", mask)
+        return scaled_dot_product_attention(q, k, v, mask, dropout, self.observe)

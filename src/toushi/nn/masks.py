@@ -26,6 +26,15 @@ def causal_mask(length: int, past: int = 0, device: torch.device | None = None) 
     return torch.ones(1, length, past + length, dtype=torch.bool, device=device).tril(past)
 
 
+def broadcast_mask(mask: Tensor | None, query: Tensor, key: Tensor) -> Tensor | None:
+    """Check the mask, and give it an axis for the heads: it is the same for all of them."""
+    if mask is None:
+        return None
+    check_mask(mask, batch=query.size(0), queries=query.size(-2), keys=key.size(-2))
+    has_heads = query.dim() == 4
+    return mask.unsqueeze(1) if has_heads else mask
+
+
 def check_mask(mask: Tensor, batch: int, queries: int, keys: int) -> None:
     """Refuse a wrong mask. Broadcasting would often accept it and hide the wrong things."""
     shape = tuple(mask.shape)
