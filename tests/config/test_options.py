@@ -1,7 +1,7 @@
-import dataclasses
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_type_hints
 
 import numpy as np
 import pytest
@@ -61,7 +61,15 @@ def test_python_callers_may_give_paths_lists_and_numpys_numbers():
 
 def test_a_layer_option_reaches_the_variant_the_architecture_and_the_flags():
     flags = {option.name for option in options_for("translate", "train")}
-    shape = toushi.Architecture(8, 2, 16, 1, 2, 0.1, True, "post", "learned", "gelu")
+    assert get_type_hints(toushi.nn.Variant).items() <= get_type_hints(toushi.Architecture).items()
+    shape = toushi.Architecture(
+        d_model=8,
+        n_heads=2,
+        d_ff=16,
+        inner_dropout=True,
+        norm="post",
+        positions="learned",
+        activation="gelu",
+    )
     assert {"norm", "positions", "activation", "bias", "inner_dropout"} <= flags
     assert shape.variant == toushi.nn.Variant("post", "learned", "gelu", False, True)
-    assert dataclasses.replace(shape, d_ff=4) == toushi.Architecture(**vars(shape) | {"d_ff": 4})

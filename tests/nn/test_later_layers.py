@@ -15,8 +15,30 @@ from toushi.nn import (
 )
 
 
+@pytest.mark.parametrize("bias", [False, True])
+def test_layer_norm_equals_torchs_in_values_and_gradients(bias, monkeypatch):
+    ours = Variant(bias=bias, norm_epsilon=0.1).build_norm(8)
+    theirs = torch.nn.LayerNorm(8, 0.1, bias=bias)
+    for weight in theirs.parameters():
+        torch.nn.init.normal_(weight)
+    ours.load_state_dict(theirs.state_dict())
+    x, direction = (3 + torch.randn(2, 5, 8)).requires_grad_(), torch.randn(2, 5, 8)
+    wanted = theirs(x)
+    assert torch.equal(ours(x), wanted)
+
+    monkeypatch.delattr(F, "layer_norm")  # so only the formula can run
+    with toushi.record(ours):
+        found = ours(x)
+        assert ours((1000 * x).half()).isfinite().all()
+    torch.testing.assert_close(found, wanted)
+    torch.testing.assert_close(
+        torch.autograd.grad(found, [x, *ours.parameters()], direction),
+        torch.autograd.grad(wanted, [x, *theirs.parameters()], direction),
+    )
+
+
 def test_rms_norm_equals_torchs():
-    ours, theirs = Variant(rms_norm=True, norm_epsilon=0.1).layer_norm(8), torch.nn.RMSNorm(8, 0.1)
+    ours, theirs = Variant(rms_norm=True, norm_epsilon=0.1).build_norm(8), torch.nn.RMSNorm(8, 0.1)
     ours.weight.data = theirs.weight.data = torch.randn(8)
     x = 3 + torch.randn(2, 5, 8)
     torch.testing.assert_close(ours(x), theirs(x))

@@ -12,7 +12,10 @@ from toushi.tasks import settings_for
 from toushi.tasks.sizing import Budget, choose_batch_tokens, choose_dropout, size_to_fit
 
 # 12 × width² weights a layer: 49,152, then 786,432, then 12,582,912.
-LADDER = [toushi.Architecture(width, 2, 4 * width, 1) for width in (64, 256, 1024)]
+LADDER = [
+    toushi.Architecture(d_model=width, n_heads=2, d_ff=4 * width, encoder_layers=1)
+    for width in (64, 256, 1024)
+]
 
 
 def plan(tokens, budget, **settings):

@@ -6,23 +6,24 @@ from typing import Annotated, Literal
 from toushi.config.options import settable
 
 
-@dataclass(frozen=True)
-class LayerOptions:
-    """Where later Transformers differ from the first. The defaults are the 2017 model."""
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """The defaults are those that learn fastest. A stack that a task lacks has 0 layers."""
 
+    # The choices that `nn/variant.py` explains. That module needs torch, and help must not wait.
     norm: Annotated[
         Literal["post", "pre"], settable("Normalise after each sublayer as in 2017, or before it.")
-    ] = "post"
+    ] = "pre"
     positions: Annotated[
         Literal["sinusoidal", "learned", "rotary", "none"],
         settable("Vectors added to the embeddings, or a rotation inside attention."),
-    ] = "sinusoidal"
+    ] = "rotary"
     activation: Annotated[
         Literal["relu", "gelu", "gelu-tanh", "silu"],
         settable("gelu-tanh is GPT-2's, and silu Llama's."),
     ] = "relu"
-    bias: Annotated[bool, settable("Biases in linear layers and norms.")] = True
-    inner_dropout: Annotated[bool, settable("Dropout in attention and feed-forward too.")] = True
+    bias: Annotated[bool, settable("Biases in linear layers and norms.")] = False
+    inner_dropout: Annotated[bool, settable("Dropout in attention and feed-forward too.")] = False
     # These three let the weights of GPT-2, BERT and ViT load as they are.
     scale_embeddings: bool = True
     embedding_norm: bool = False
@@ -32,13 +33,9 @@ class LayerOptions:
     kv_heads: Annotated[
         int | None, settable("Keys and values in self-attention, each for a group of heads.")
     ] = None
-    rotary_base: float = 10000.0  # a model for longer texts has slower hands
+    rotary_base: float = 10000.0
 
-
-@dataclass(frozen=True, kw_only=True)
-class ModelOptions(LayerOptions):
-    """A stack that a task lacks has 0 layers."""
-
+    # The sizes.
     d_model: Annotated[int, settable("Each vector's width.", range=(2, 16_384), saves_memory=True)]
     n_heads: Annotated[int, settable("Attention heads; they must divide the width.")]
     d_ff: Annotated[int, settable("Feed-forward width.", range=(1, 65_536), saves_memory=True)]

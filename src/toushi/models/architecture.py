@@ -1,7 +1,7 @@
 """A model's shape, and the parts of `toushi.nn` that follow from it."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from toushi.config.model import ModelOptions
@@ -10,20 +10,10 @@ from toushi.errors import InputError
 from toushi.messages import counted
 from toushi.nn import EncoderLayer, Stack, Variant
 
-MODERN: dict[str, Any] = {"norm": "pre", "positions": "rotary"}
-MODERN |= {"bias": False, "inner_dropout": False}
-# The order in which values may be given without their names. A new option does not join it.
-_POSITIONAL = (
-    "d_model n_heads d_ff encoder_layers decoder_layers dropout inner_dropout norm positions "
-    "activation bias tie_embeddings scale_embeddings embedding_norm norm_epsilon"
-)
 
-
+@dataclass(frozen=True, kw_only=True)
 class Architecture(ModelOptions):
-    """The fields of `config/model.py`, with the defaults that learn fastest."""
-
-    def __init__(self, *values: Any, **named: Any) -> None:
-        super().__init__(**MODERN | dict(zip(_POSITIONAL.split(), values, strict=False)) | named)
+    """A model's shape. Its fields are in `config/model.py`, since they are flags too."""
 
     def is_buildable(self) -> bool:
         if self.decoder_heads or self.decoder_d_ff:

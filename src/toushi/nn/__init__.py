@@ -6,13 +6,15 @@ Read it in this order:
     embedding.py       from ids to vectors
     masks.py           who may look at whom
     attention.py       the one idea that the rest is built around
+    norms.py           what keeps the vectors at a steady size
     layers.py          attention + feed-forward + residual connections
     transformer.py     stacks of layers: encoder, decoder, and the whole model
     initialisation.py  the weights from which training starts
     cache.py           how to generate without repeating work
-    variant.py         what later models changed, and norms.py for one of those changes
+    variant.py         what later models changed
 
-`width` in the shape comments is the paper's d_model.
+`width` in the shape comments is the paper's d_model. `observe` names a value for `toushi.record`
+and returns it, so read past it; module.py has it.
 """
 
 from toushi.nn.attention import MultiHeadAttention, scaled_dot_product_attention

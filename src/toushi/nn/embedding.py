@@ -9,8 +9,8 @@ from toushi.nn.positions import PositionalEncoding
 from toushi.nn.variant import ORIGINAL, Variant
 
 
-def added_positions(d_model: int, max_len: int, variant: Variant) -> PositionalEncoding | None:
-    """The table to add to the embeddings. Rotary positions need none: they act in attention."""
+def build_positions(d_model: int, max_len: int, variant: Variant) -> PositionalEncoding | None:
+    """Return the table to add to the embeddings. Rotary positions act in attention instead."""
     if variant.positions in ("sinusoidal", "learned"):
         return PositionalEncoding(d_model, max_len, learned=variant.positions == "learned")
     return None
@@ -35,8 +35,8 @@ class TokenEmbedding(Observable):
         nn.init.xavier_uniform_(self.tokens.weight)
         # The weights start small. Unscaled, the sinusoids would drown out which word this is.
         self.scale = math.sqrt(d_model) if variant.scale_embeddings else 1.0
-        self.positions = added_positions(d_model, max_len, variant)
-        self.norm = variant.layer_norm(d_model) if variant.embedding_norm else nn.Identity()
+        self.positions = build_positions(d_model, max_len, variant)
+        self.norm = variant.build_norm(d_model) if variant.embedding_norm else nn.Identity()
         self.dropout = Dropout(dropout)
 
     def forward(self, ids: Tensor, start: int = 0) -> Tensor:

@@ -12,8 +12,12 @@ from toushi.nn.cache import KeyValueCache
 from toushi.nn.module import Dropout, Observable, linear
 from toushi.nn.variant import ORIGINAL, Variant
 
-_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {"relu": nn.ReLU, "silu": nn.SiLU}
-_ACTIVATIONS |= {"gelu": nn.GELU, "gelu-tanh": partial(nn.GELU, "tanh")}
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": nn.ReLU,
+    "gelu": nn.GELU,
+    "gelu-tanh": partial(nn.GELU, approximate="tanh"),
+    "silu": nn.SiLU,
+}
 
 
 class FeedForward(Observable):
@@ -57,7 +61,7 @@ class Residual(Observable):
 
     def __init__(self, d_model: int, dropout: float, variant: Variant) -> None:
         super().__init__()
-        self.norm = variant.layer_norm(d_model)
+        self.norm = variant.build_norm(d_model)
         self.norm_first = variant.norm == "pre"
         self.observed = ("input", "normed" if self.norm_first else "sum", "output")
         self.dropout = Dropout(dropout)
@@ -71,15 +75,21 @@ class Residual(Observable):
         return self.observe("output", x)
 
 
-def attention_for(
+def build_attention(
     d_model: int, n_heads: int, dropout: float, variant: Variant, *, cross: bool = False
 ) -> MultiHeadAttention:
     dropout = dropout if variant.inner_dropout else 0.0
-    attention = partial(MultiHeadAttention, d_model, n_heads, dropout, bias=variant.bias)
     if cross:  # a distance between a target word and a source word means little: no rotation
-        return attention()
-    rotary = variant.positions == "rotary"
-    return attention(rotary=rotary, rotary_base=variant.rotary_base, kv_heads=variant.kv_heads)
+        return MultiHeadAttention(d_model, n_heads, dropout, bias=variant.bias)
+    return MultiHeadAttention(
+        d_model,
+        n_heads,
+        dropout,
+        bias=variant.bias,
+        rotary=variant.positions == "rotary",
+        rotary_base=variant.rotary_base,
+        kv_heads=variant.kv_heads,
+    )
 
 
 class EncoderLayer(Observable):
@@ -97,7 +107,7 @@ class EncoderLayer(Observable):
         variant: Variant = ORIGINAL,
     ) -> None:
         super().__init__()
-        self.self_attention = attention_for(d_model, n_heads, dropout, variant)
+        self.self_attention = build_attention(d_model, n_heads, dropout, variant)
         self.self_residual = Residual(d_model, dropout, variant)
         self.feed_forward = FeedForward(d_model, d_ff, dropout, variant=variant)
         self.feed_residual = Residual(d_model, dropout, variant)
@@ -128,11 +138,11 @@ class DecoderLayer(Observable):
         variant: Variant = ORIGINAL,
     ) -> None:
         super().__init__()
-        self.self_attention = attention_for(d_model, n_heads, dropout, variant)
+        self.self_attention = build_attention(d_model, n_heads, dropout, variant)
         self.self_residual = Residual(d_model, dropout, variant)
         self.reads_memory = cross_attention
         if cross_attention:
-            self.cross_attention = attention_for(d_model, n_heads, dropout, variant, cross=True)
+            self.cross_attention = build_attention(d_model, n_heads, dropout, variant, cross=True)
             self.cross_residual = Residual(d_model, dropout, variant)
         self.feed_forward = FeedForward(d_model, d_ff, dropout, variant=variant)
         self.feed_residual = Residual(d_model, dropout, variant)
@@ -145,7 +155,7 @@ class DecoderLayer(Observable):
         memory_mask: Tensor | None = None,  # (batch, 1, source)
         cache: KeyValueCache | None = None,
     ) -> Tensor:
-        """Returns (batch, target, width)."""
+        """Return (batch, target, width)."""
         if self.reads_memory != (memory is not None):
             raise ValueError("give `memory` to a decoder with cross-attention, and to no other")
         x = self.self_residual(x, lambda x: self.self_attention(x, mask=mask, cache=cache))

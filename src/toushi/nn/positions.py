@@ -65,15 +65,18 @@ class RotaryPositions(nn.Module):
     @torch.inference_mode(False)  # a table that grew while predicting must still serve training
     def tabulate(self, length: int) -> tuple[Tensor, Tensor]:
         angles = position_angles(length, self.cos.size(1), self.base)
-        self.cos = cos = torch.cat([angles.cos(), angles.cos()], dim=-1).to(self.cos)
-        self.sin = sin = torch.cat([-angles.sin(), angles.sin()], dim=-1).to(self.sin)
+        cos = torch.cat([angles.cos(), angles.cos()], dim=-1).to(self.cos)
+        sin = torch.cat([-angles.sin(), angles.sin()], dim=-1).to(self.sin)
+        self.cos, self.sin = cos, sin
         return cos, sin
 
     def forward(self, x: Tensor, start: int = 0) -> Tensor:
         """(batch, heads, length, d_k) -> the same. Coordinate i pairs with i + d_k / 2."""
-        end, cos, sin = start + x.size(-2), self.cos, self.sin  # another thread may replace them
+        end = start + x.size(-2)
+        cos, sin = self.cos, self.sin  # another thread may replace them
         if end > min(len(cos), len(sin)):
             cos, sin = self.tabulate(2 * end)
-        cos, sin = cos[start:end].to(x.dtype), sin[start:end].to(x.dtype)
+        cos = cos[start:end].to(x.dtype)
+        sin = sin[start:end].to(x.dtype)
         # (a, b) -> (a cos - b sin, b cos + a sin); the roll swaps the two halves.
         return x * cos + x.roll(x.size(-1) // 2, dims=-1) * sin

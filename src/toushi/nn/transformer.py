@@ -30,7 +30,7 @@ class Stack(Observable):
         super().__init__()
         self.layers = nn.ModuleList(layers)
         # Post-norm layers end with a norm. Pre-norm layers leave the sum as it is, so it gets one.
-        self.norm = variant.layer_norm(d_model) if variant.norm == "pre" else nn.Identity()
+        self.norm = variant.build_norm(d_model) if variant.norm == "pre" else nn.Identity()
 
     def forward(self, x: Tensor, /, *context: Any, **named_context: Any) -> Tensor:
         """(batch, length, width) -> the same. Every layer gets the same masks, memory and cache."""
@@ -68,7 +68,9 @@ class Encoder(Stack):
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         """(batch, length) -> (batch, length, width). Without a mask, it hides the padding."""
-        return super().forward(self.embedding(ids), self.mask_for(ids) if mask is None else mask)
+        if mask is None:
+            mask = self.mask_for(ids)
+        return super().forward(self.embedding(ids), mask)
 
 
 class Decoder(Stack):
@@ -109,7 +111,7 @@ class Decoder(Stack):
         memory_mask: Tensor | None = None,  # (batch, 1, source)
         cache: KeyValueCache | None = None,
     ) -> Tensor:
-        """Returns (batch, target, width)."""
+        """Return (batch, target, width)."""
         all_ids = ids if cache is None else cache.add_ids(ids)
         past = all_ids.size(1) - ids.size(1)
         nothing_to_hide = ids.size(1) == 1 and self.pad_id is None  # as at each step of generation
@@ -142,8 +144,8 @@ class Transformer(Observable):
         pad_id: int | None = 0,  # None: nothing is padding
         *,
         decoder_layers: int | None = None,  # left out, as many as the encoder's `n_layers`
-        decoder_heads: int | None = None,  # and so with these two
-        decoder_d_ff: int | None = None,
+        decoder_heads: int | None = None,  # left out, the same as `n_heads`
+        decoder_d_ff: int | None = None,  # left out, the same as `d_ff`
         tie_embeddings: Literal["none", "target", "all"] = "none",
         variant: Variant = ORIGINAL,
     ) -> None:
@@ -152,11 +154,28 @@ class Transformer(Observable):
             raise ValueError(f"tie_embeddings is 'none', 'target' or 'all', not {tie_embeddings!r}")
         if tie_embeddings == "all" and src_vocab_size != tgt_vocab_size:
             raise ValueError("tie_embeddings='all' needs one vocabulary for source and target")
-        decoder_layers = n_layers if decoder_layers is None else decoder_layers
-        shared = (n_heads, d_ff, max_len, dropout, pad_id)
-        self.encoder = Encoder(src_vocab_size, d_model, n_layers, *shared, variant=variant)
-        shared = (decoder_heads or n_heads, decoder_d_ff or d_ff, *shared[2:])
-        self.decoder = Decoder(tgt_vocab_size, d_model, decoder_layers, *shared, variant=variant)
+        self.encoder = Encoder(
+            src_vocab_size,
+            d_model=d_model,
+            n_layers=n_layers,
+            n_heads=n_heads,
+            d_ff=d_ff,
+            max_len=max_len,
+            dropout=dropout,
+            pad_id=pad_id,
+            variant=variant,
+        )
+        self.decoder = Decoder(
+            tgt_vocab_size,
+            d_model=d_model,
+            n_layers=n_layers if decoder_layers is None else decoder_layers,
+            n_heads=decoder_heads or n_heads,
+            d_ff=decoder_d_ff or d_ff,
+            max_len=max_len,
+            dropout=dropout,
+            pad_id=pad_id,
+            variant=variant,
+        )
         self.output = linear(d_model, tgt_vocab_size, variant.bias)
         if tie_embeddings != "none":
             self.output.weight = self.decoder.embedding.tokens.weight
@@ -170,7 +189,7 @@ class Transformer(Observable):
         src_mask: Tensor | None = None,  # (batch, 1, source)
         tgt_mask: Tensor | None = None,  # (batch, target, target)
     ) -> Tensor:
-        """Logits, (batch, target, vocabulary): position i scores the token after tgt[:, i]."""
+        """Return logits, (batch, target, vocabulary). Row i scores the token after tgt[:, i]."""
         memory = self.encoder(src, src_mask)
         if src_mask is None:
             memory_mask = self.encoder.mask_for(src)
@@ -198,8 +217,18 @@ class LanguageModel(Observable):
         variant: Variant = ORIGINAL,
     ) -> None:
         super().__init__()
-        sizes = (vocab_size, d_model, n_layers, n_heads, d_ff, max_len, dropout)
-        self.decoder = Decoder(*sizes, pad_id=None, cross_attention=False, variant=variant)
+        self.decoder = Decoder(
+            vocab_size,
+            d_model=d_model,
+            n_layers=n_layers,
+            n_heads=n_heads,
+            d_ff=d_ff,
+            max_len=max_len,
+            dropout=dropout,
+            pad_id=None,
+            cross_attention=False,
+            variant=variant,
+        )
         self.output = linear(d_model, vocab_size, variant.bias)
         if tie_embeddings:
             self.output.weight = self.decoder.embedding.tokens.weight

@@ -12,7 +12,9 @@ from toushi.tasks.image_text.model import VisionLanguageModel
 @pytest.mark.parametrize("positions", ["rotary", "learned"])
 @pytest.mark.parametrize("fusion", ["shared", "cross"])
 def test_the_cache_changes_nothing_and_no_token_sees_a_later_one(fusion, positions):
-    architecture = Architecture(16, 2, 32, encoder_layers=1, decoder_layers=1, positions=positions)
+    architecture = Architecture(
+        d_model=16, n_heads=2, d_ff=32, encoder_layers=1, decoder_layers=1, positions=positions
+    )
     framing = ImageSpec(8, "patch", 4, [0.5] * 3, [0.25] * 3)
     model = VisionLanguageModel(framing, 20, 16, fusion, architecture).eval()
     pixels, ids = torch.randint(256, (2, 8, 8, 3)), torch.randint(20, (2, 6))

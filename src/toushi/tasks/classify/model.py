@@ -5,7 +5,7 @@ from torch.nn import functional as F
 
 from toushi.models.architecture import Architecture
 from toushi.nn import Encoder, padding_mask
-from toushi.nn.embedding import added_positions
+from toushi.nn.embedding import build_positions
 from toushi.nn.module import Dropout, Observable, linear
 from toushi.tasks.classify.grams import PADDING
 
@@ -25,7 +25,7 @@ class GramClassifier(Observable):
         width = architecture.d_model
         self.grams = nn.EmbeddingBag(grams, width, mode="sum", padding_idx=PADDING)
         nn.init.normal_(self.grams.weight[1:], std=0.05)
-        self.positions = added_positions(width, max_len, architecture.variant)
+        self.positions = build_positions(width, max_len, architecture.variant)
         self.dropout = Dropout(architecture.dropout)
         self.encoder = architecture.encoder_stack()
         self.output = linear(width, labels)

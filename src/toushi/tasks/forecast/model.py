@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from toushi.models.architecture import Architecture
-from toushi.nn.embedding import added_positions
+from toushi.nn.embedding import build_positions
 from toushi.nn.module import Dropout, Observable, linear
 from toushi.validation import Positive, Share
 
@@ -69,7 +69,7 @@ class Forecaster(Observable):
         self.seasons = nn.Embedding(max(shape.seasons, 1), width)  # each hour, weekday and month
         self.patches = linear((2 + shape.helpers) * shape.patch, width)
         self.columns = nn.Embedding(shape.targets, width)
-        self.positions = added_positions(width, patches, architecture.variant)
+        self.positions = build_positions(width, patches, architecture.variant)
         self.dropout = Dropout(architecture.dropout)
         self.encoder = architecture.encoder_stack()
         self.output = nn.Linear(patches * width, shape.horizon * (1 + len(shape.bands)))

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from toushi.models.architecture import Architecture
 from toushi.nn import Encoder, padding_mask
-from toushi.nn.embedding import added_positions
+from toushi.nn.embedding import build_positions
 from toushi.nn.module import Dropout, Observable, linear
 from toushi.tasks.tag.word_features import PADDING
 
@@ -22,7 +22,7 @@ class Tagger(Observable):
         # Most tags hang on the next and the last word. Attention can learn to look there, but a
         # few thousand sentences are better spent on other things.
         self.neighbours = linear(2 * width, width, bias=False)
-        self.positions = added_positions(width, max_len, architecture.variant)
+        self.positions = build_positions(width, max_len, architecture.variant)
         self.dropout = Dropout(architecture.dropout)
         self.encoder = architecture.encoder_stack()
         self.output = linear(width, tags)
