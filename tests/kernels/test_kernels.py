@@ -7,6 +7,7 @@ from toushi.kernels.attention import batched_product, fast_attention, softmax
 from toushi.kernels.dropout import dropout, own_dropout_seed
 from toushi.kernels.linear import Linear, fast_products, product
 from toushi.kernels.loss import output_loss
+from toushi.training.hardware import fastest_dtype
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.1, 0.5, 0.9])
@@ -118,3 +119,18 @@ def test_the_fast_linear_layer_equals_torchs(shape, bias, through_onednn):
 def test_the_fast_product_takes_transposed_matrices(columns, through_onednn):
     a, b = torch.randn(7, 20).T, torch.randn(7, columns)
     assert_close(product(a, b), a @ b)
+
+
+def test_a_torch_without_the_private_product_uses_the_public_one(through_onednn, monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    x, layer = torch.randn(64, 16), Linear(16, 50)
+    with fast_products():
+        assert torch.equal(layer(x), F.linear(x, layer.weight, layer.bias))
+        assert torch.equal(product(x, x.T), x @ x.T)
+
+
+def test_a_torch_without_the_private_test_for_bfloat16_trains_in_float32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True, raising=False)
+    assert fastest_dtype(torch.device("cpu")) == torch.bfloat16
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
+    assert fastest_dtype(torch.device("cpu")) == torch.float32

@@ -26,7 +26,8 @@ _enabled = ContextVar("enabled", default=False)
 @contextmanager
 def fast_products() -> Iterator[None]:
     """Training and search ask for them. Other code gets torch's, which all its tools can trace."""
-    before = _enabled.set(_HAS_AVX512)
+    has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")  # private: a torch may lack it
+    before = _enabled.set(_HAS_AVX512 and has_operator)
     try:
         yield
     finally:

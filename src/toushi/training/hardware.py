@@ -61,7 +61,9 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] > 7 else torch.float16
     # Without these instructions a CPU emulates bfloat16, at several times the cost of float32.
-    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+    # torch's test for them is private, so a torch may lack it.
+    has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    if device.type == "cpu" and has_bfloat16():
         return torch.bfloat16
     return torch.float32
 
