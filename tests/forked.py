@@ -10,7 +10,7 @@ from toushi.cli.main import main
 class Command:
     def __init__(self, arguments, env, log):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["toushi.api", "toushi.cli.main", "torch._dynamo"])
+        context.set_forkserver_preload(["toushi.api.functions", "toushi.cli.main", "torch._dynamo"])
         self.log, self.process = log, context.Process(target=_run, args=(arguments, env, log))
         self.process.start()
 

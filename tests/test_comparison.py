@@ -7,7 +7,7 @@ from samples import grammar_pairs, write_pairs
 from scipy import stats
 
 import toushi
-from toushi.comparison import compared
+from toushi.comparison import paired_bootstrap
 from toushi.models.outputs import Outcome, Outcomes
 
 
@@ -20,13 +20,16 @@ def test_the_p_value_is_near_that_of_a_paired_t_test(gain):
     generator = np.random.default_rng(1)
     a = generator.normal(0, 5, 300)
     b = a + generator.normal(gain, 1, 300)
-    result, expected = compared(outcomes(a), outcomes(b), False), stats.ttest_rel(a, b).pvalue
+    result, expected = (
+        paired_bootstrap(outcomes(a), outcomes(b), False),
+        stats.ttest_rel(a, b).pvalue,
+    )
     assert result["p_value"] == pytest.approx(expected, abs=0.03)
     assert result["significant"] == (expected < 0.05)
 
 
 def test_a_few_examples_prove_nothing():
-    assert not compared(outcomes([0] * 3), outcomes([1] * 3), False)["significant"]
+    assert not paired_bootstrap(outcomes([0] * 3), outcomes([1] * 3), False)["significant"]
 
 
 def test_every_task_tells_a_spoilt_run_from_itself(trained):

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from toushi import nn
-    from toushi.api import Run, compare, diagnose, import_model, load, resume, train
+    from toushi.api.functions import compare, diagnose, import_model, load, resume, train
+    from toushi.api.predictor import Predictor
+    from toushi.api.run import Run
     from toushi.config.options import Option
     from toushi.config.recipe import Recipe
     from toushi.data.batching import Examples
@@ -22,9 +24,9 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
-    "Architecture", "Examples", "InputError", "Loss", "Option", "Prediction", "Recipe", "Run",
-    "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "Traits", "WarmupScheduler", "compare",
-    "diagnose", "import_model", "intervene", "load", "nn", "record", "resume", "train",
+    "Architecture", "Examples", "InputError", "Loss", "Option", "Prediction", "Predictor", "Recipe",
+    "Run", "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "Traits", "WarmupScheduler",
+    "compare", "diagnose", "import_model", "intervene", "load", "nn", "record", "resume", "train",
 ]  # fmt: skip
 
 # The module of each public name. It loads on first use, so that help needs no torch.
@@ -35,8 +37,9 @@ _MODULES = {
     "Loss": "models.outputs",
     "Option": "config.options",
     "Prediction": "models.outputs",
+    "Predictor": "api.predictor",
     "Recipe": "config.recipe",
-    "Run": "api",
+    "Run": "api.run",
     "Saved": "tasks.saved",
     "Scores": "models.outputs",
     "Task": "tasks.base",
@@ -44,14 +47,14 @@ _MODULES = {
     "TrainingError": "errors",
     "Traits": "tasks.traits",
     "WarmupScheduler": "training.schedules",
-    "compare": "api",
-    "diagnose": "api",
-    "import_model": "api",
+    "compare": "api.functions",
+    "diagnose": "api.functions",
+    "import_model": "api.functions",
     "intervene": "hooks",
-    "load": "api",
+    "load": "api.functions",
     "record": "hooks",
-    "resume": "api",
-    "train": "api",
+    "resume": "api.functions",
+    "train": "api.functions",
 }
 
 

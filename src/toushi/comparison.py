@@ -5,53 +5,64 @@ from typing import Any
 import numpy as np
 
 from toushi.errors import InputError
-from toushi.models.outputs import Outcomes
+from toushi.models.outputs import Outcome, Outcomes
 
 RESAMPLES = 2000
 SIGNIFICANCE = 0.05
-FEWEST_EXAMPLES = 10  # resamples of fewer say nothing of chance
+MIN_EXAMPLES = 10  # resamples of fewer say nothing of chance
 EXAMPLES_SHOWN = 10
 
 
-def compared(first: Outcomes, second: Outcomes, lower_is_better: bool) -> dict[str, Any]:
+def paired_bootstrap(first: Outcomes, second: Outcomes, lower_is_better: bool) -> dict[str, Any]:
+    """Test the second score minus the first. In the result, `better` is 0, 1 or None."""
     keys = [key for key in first.examples if key in second.examples]
     if not keys or first.metric != second.metric:
         raise InputError(
-            "These two runs cannot be scored on the same examples by the same measure."
+            "no-shared-examples",
+            "These two runs cannot be scored on the same examples by the same measure.",
         )
+    count = len(keys)
+    # Each is (examples, statistics).
+    first_statistics = np.array([first.examples[key].statistics for key in keys], float)
+    second_statistics = np.array([second.examples[key].statistics for key in keys], float)
+
+    def score_difference(times_drawn: np.ndarray) -> float:
+        first_score = first.score(times_drawn @ first_statistics)
+        second_score = second.score(times_drawn @ second_statistics)
+        return second_score - first_score
+
+    observed = score_difference(np.ones(count))
+    generator = np.random.default_rng(0)
+    resampled = np.empty(RESAMPLES)
+    for number in range(RESAMPLES):
+        drawn = generator.integers(count, size=count)
+        resampled[number] = score_difference(np.bincount(drawn, minlength=count))
+    # If the runs were equally good, the differences would lie around 0 as these do around theirs.
+    is_as_far = np.abs(resampled - resampled.mean()) >= abs(observed) - 1e-12
+    p_value = (int(is_as_far.sum()) + 1) / (RESAMPLES + 1)
     pairs = [(first.examples[key], second.examples[key]) for key in keys]
-    a, b = (np.array([pair[side].statistics for pair in pairs], float) for side in (0, 1))
-
-    def difference(counts: np.ndarray) -> float:
-        return second.score(counts @ b) - first.score(counts @ a)
-
-    generator, count = np.random.default_rng(0), len(pairs)
-    draws = (
-        np.bincount(generator.integers(count, size=count), minlength=count)
-        for _ in range(RESAMPLES)
-    )
-    observed, resampled = difference(np.ones(count)), np.array([*map(difference, draws)])
-    # Were the runs equally good, the differences would lie around 0 as these do around theirs.
-    as_far = np.abs(resampled - resampled.mean()) >= abs(observed) - 1e-12
-    p_value = (int(as_far.sum()) + 1) / (RESAMPLES + 1)
-    differing = [(x, y) for x, y in pairs if (x.output, x.score) != (y.output, y.score)]
-    differing.sort(key=lambda pair: -abs(pair[0].score - pair[1].score))
     return {
         "metric": first.metric,
         "count": count,
-        "scores": [first.score(a.sum(0)), second.score(b.sum(0))],
+        "scores": [first.score(first_statistics.sum(0)), second.score(second_statistics.sum(0))],
         "difference": observed,
         "interval": np.quantile(resampled, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist(),
         "p_value": p_value,
-        "significant": p_value < SIGNIFICANCE and count >= FEWEST_EXAMPLES,
+        "significant": p_value < SIGNIFICANCE and count >= MIN_EXAMPLES,
         "better": None if observed == 0 else int((observed > 0) != lower_is_better),
-        "examples": [
-            {
-                "input": x.input,
-                "reference": x.reference,
-                "outputs": [x.output, y.output],
-                "scores": [x.score, y.score],
-            }
-            for x, y in differing[:EXAMPLES_SHOWN]
-        ],
+        "examples": _list_largest_differences(pairs),
     }
+
+
+def _list_largest_differences(pairs: list[tuple[Outcome, Outcome]]) -> list[dict[str, Any]]:
+    differing = [(a, b) for a, b in pairs if (a.output, a.score) != (b.output, b.score)]
+    differing.sort(key=lambda pair: -abs(pair[0].score - pair[1].score))
+    return [
+        {
+            "input": a.input,
+            "reference": a.reference,
+            "outputs": [a.output, b.output],
+            "scores": [a.score, b.score],
+        }
+        for a, b in differing[:EXAMPLES_SHOWN]
+    ]

@@ -2,27 +2,48 @@
 
 import errno
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from toushi.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
 
 
-def expanded(name: PathLike) -> Path:
+def expand_home(name: PathLike) -> Path:
+    """Expand a leading ~, unless a file really has that name."""
     return Path(name if os.path.lexists(name) else os.path.expanduser(name))  # noqa: PTH111
 
 
 def user_path(name: PathLike) -> Path:
-    """With ~ expanded. A name that the system cannot even look up is refused here, once."""
-    path = expanded(name)
+    """Return the path with ~ expanded, and refuse a name that the system cannot even look up."""
+    path = expand_home(name)
     if str(path).startswith("~") and not os.path.lexists(path):
-        raise InputError(f"{path}: there is no home folder {path.parts[0]}.")
+        raise InputError(
+            "no-home-folder",
+            "{path}: there is no home folder {home}.",
+            path=path,
+            home=path.parts[0],
+        )
     try:
         path.stat()
     except ValueError as error:
-        raise InputError(f"{path} is no path: {error}.") from None
+        raise InputError(
+            "not-a-path", "{path} is no path: {cause}.", path=path, cause=error
+        ) from None
     except OSError as error:
         if error.errno not in (errno.ENOENT, errno.ENOTDIR):
-            raise InputError(f"{path}: {error.strerror}.") from None
+            raise InputError(
+                "unusable-path", "{path}: {cause}.", path=path, cause=error.strerror
+            ) from None
     return path
+
+
+def user_paths(*groups: Paths) -> list[Path]:
+    """Return one list of paths. Each argument is a path, or a sequence of paths."""
+    paths = []
+    for group in groups:
+        names = [group] if isinstance(group, str | os.PathLike) else group
+        paths += [user_path(name) for name in names]
+    return paths

@@ -144,7 +144,7 @@ import torch
 def settings():
     return dict(os.environ), torch.get_num_threads(), torch.get_rng_state().tolist()
 before = settings()
-import toushi.api, toushi.tasks.translate.task
+import toushi.api.functions, toushi.tasks.translate.task
 assert settings() == before
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

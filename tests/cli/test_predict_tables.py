@@ -11,7 +11,8 @@ import pytest
 from samples import TINY, readings, write_pairs
 
 import toushi
-from toushi import api
+from toushi.api import predictor
+from toushi.data.readers.input_tables import InputTable
 from toushi.runs import table_outputs
 
 RELEASED = Path(__file__).parents[1] / "released/format-3"
@@ -107,8 +108,8 @@ def test_rows_are_read_one_batch_ahead_of_their_answers(classifier, tmp_path, mo
         read.append(row)
         return row[0]
 
-    monkeypatch.setattr(api, "INPUTS_AT_ONCE", 5)
-    monkeypatch.setattr(api.InputTable, "input_of", count_input)
+    monkeypatch.setattr(predictor, "INPUTS_AT_ONCE", 5)
+    monkeypatch.setattr(InputTable, "input_of", count_input)
     monkeypatch.setattr(
         table_outputs, "_write_line", lambda *_: leads.append(len(read) - len(leads))
     )

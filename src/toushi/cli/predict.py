@@ -38,7 +38,8 @@ def predict(
 
     Example: toushi predict runs/zh-en "我有一只猫。"
     """
-    from toushi.api import INPUTS_AT_ONCE
+    from toushi.api.info import list_input_files
+    from toushi.api.predictor import INPUTS_AT_ONCE
     from toushi.data.readers.rows import TABLE_SUFFIXES
     from toushi.runs.outputs import check_output, files_read, require_separate
     from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output
@@ -70,7 +71,9 @@ def predict(
 
     def checked(lines: list[str]) -> list[str]:
         if output:
-            require_separate(output, (f for line in lines for f in run.info.files_named(line)))
+            require_separate(
+                output, (f for line in lines for f in list_input_files(line, run.info.upload))
+            )
         return lines
 
     batches: Iterator[list[str]]
@@ -91,7 +94,7 @@ def predict(
 def _batches(
     arguments: Sequence[str], file: Path | None, on_screen: bool, encoding: str | None
 ) -> Iterator[list[str]]:
-    from toushi.api import INPUTS_AT_ONCE
+    from toushi.api.predictor import INPUTS_AT_ONCE
 
     if arguments:
         yield from chunks(decode_arguments(arguments), INPUTS_AT_ONCE)

@@ -1,7 +1,6 @@
 """What comes out of a model: its loss, its predictions and their scores."""
 
-import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, NamedTuple, TypedDict
@@ -12,13 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from toushi.errors import InputError
-from toushi.messages import counted
+from toushi.messages import Message, code_of, counted
 
 Metrics = dict[str, float]
 
 
 class Loss(NamedTuple):
-    """The loop adds up totals and counts, and divides once: batch sizes cannot bias the mean."""
+    """A sum, and the number of its terms. The loop divides once, so batch sizes cause no bias."""
 
     total: Tensor
     terms: int
@@ -32,6 +31,8 @@ class Candidate(TypedDict):
 
 
 class LikelyClass(TypedDict):
+    """One of the classes that a picture may have."""
+
     output: str
     probability: float
 
@@ -83,27 +84,31 @@ class Reply:
 
     parts: Iterator[str]
     prompt: list[int]
-    written: list[int]  # so far
+    written: list[int]  # the ids written so far
     ends: Container[int]
 
     @property
     def has_ended(self) -> bool:
-        """By itself, and not at a length limit."""
+        """Whether the answer ended by itself, and not at a length limit."""
         return bool(self.written) and self.written[-1] in self.ends
 
 
 @dataclass(frozen=True)
 class Scores:
-    count: int
-    metrics: dict[str, float]
-    details: dict[str, Any] = field(default_factory=dict)
+    """What a task's `evaluate` gives."""
+
+    count: int  # how many of the task's `unit` were scored
+    metrics: Metrics  # the first counts most
+    details: dict[str, Any] = field(default_factory=dict)  # the further keys of `--json`
 
 
 class Outcome(NamedTuple):
+    """How a run did on one example."""
+
     input: str
     reference: str
     output: str
-    score: float  # its own, by which to pick the examples on which two runs differ most
+    score: float  # picks the examples on which two runs differ most
     statistics: Sequence[float]  # what it adds to the sums from which the metric follows
 
 
@@ -115,32 +120,45 @@ class Outcomes(NamedTuple):
     score: Callable[[np.ndarray], float] = lambda sums: float(sums[0] / max(sums[1], 1e-12))
 
 
-def notice_kind(notice: str) -> str:
-    """What is the same for every input: without its numbers, or the details after a colon."""
-    return re.sub(r"\d[\d,]*", "N", notice.partition(": ")[0])
-
-
 def notice_summaries(places: Iterable[str], found: Iterable[Prediction], noun: str) -> list[str]:
-    """A line for each kind of notice, with its count and its first place."""
-    kinds = defaultdict(list)
+    """Return a message for each kind of notice, with its count and its first place."""
+    counts = Counter[str]()
+    firsts: dict[str, tuple[str, str]] = {}
     for place, prediction in zip(places, found, strict=True):
         for notice in prediction.notices:
-            kinds[notice_kind(notice)].append(f"At {place}, {notice}.")
-    return [f"{counted(len(some), noun)} got a notice. {some[0]}" for some in kinds.values()]
+            counts[code_of(notice)] += 1
+            firsts.setdefault(code_of(notice), (place, notice))
+    return [
+        Message(
+            "notice-summary",
+            "{count} got a notice. At {place}, {notice}.",
+            count=counted(counts[code], noun),
+            place=place,
+            notice=notice,
+        )
+        for code, (place, notice) in firsts.items()
+    ]
 
 
 def label_loss(logits: Tensor, targets: Tensor, smoothing: float) -> Loss:
-    """Cross-entropy of (answers, labels) against (answers,)."""
+    """Return the cross-entropy of logits, (answers, labels), against targets, (answers,)."""
     total = F.cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
     return Loss(total, len(targets))
 
 
+class MissingHeadError(InputError):
+    """An imported model cannot predict for any input, since it has no output layer."""
+
+
 def require_head(labels: Sequence[str], task: str) -> None:
     if not labels:
-        raise InputError(
+        message = Message(
+            "missing-head",
             "This imported model has no head, and needs fine-tuning before it can predict: "
-            f"toushi train {task} DATA --init RUN --out NEW_RUN"
+            "toushi train {task} DATA --init RUN --out NEW_RUN",
+            task=task,
         )
+        raise MissingHeadError(message)
 
 
 def device_of(model: nn.Module) -> torch.device:

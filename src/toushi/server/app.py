@@ -15,7 +15,7 @@ from typing import Annotated, Any, TypeVar
 from torch import nn
 
 from toushi import __version__
-from toushi.api import Run
+from toushi.api.run import Run
 from toushi.errors import InputError, needing_extra, writing_to
 from toushi.inspection.messages import in_language
 from toushi.inspection.words import Words

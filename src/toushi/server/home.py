@@ -2,7 +2,7 @@
 
 import base64
 
-from toushi.api import Run
+from toushi.api.run import Run
 from toushi.inspection.pages import Page
 from toushi.inspection.words import Words
 from toushi.server.requests import CAPS, LIMITS, offered

@@ -20,7 +20,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
-from toushi.api import Run
+from toushi.api.run import Run
 from toushi.errors import InputError
 from toushi.models.outputs import Reply
 from toushi.server.requests import LIMITS, Abandoned, refusal

@@ -1,0 +1,8 @@
+"""The Python interface. Programs import its names from `toushi`, and not from here.
+
+functions.py  `train`, `resume`, `load` and the other functions of `toushi`
+run.py        `Run`, the trained model that they return
+predictor.py  `Predictor`, a run with options that are checked once
+info.py       `RunInfo`, what a run takes and what it can do
+exporting.py  the choice of an exporter
+"""

@@ -1,0 +1,142 @@
+"""The functions of `toushi`: those that make or open a run, `compare` and `diagnose`."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, Literal
+
+from torch import nn
+
+from toushi.api.run import Diagnosis, Run, require_task_class
+from toushi.comparison import paired_bootstrap
+from toushi.config.options import Settings
+from toushi.config.presets import merge_settings
+from toushi.config.settings import BUDGET, DEVICE
+from toushi.doctor.conventions import CallOptions
+from toushi.doctor.model import examine_model
+from toushi.doctor.run import examine_run
+from toushi.errors import InputError
+from toushi.inspection.report import write_report
+from toushi.messages import warn
+from toushi.paths import PathLike, Paths, user_path, user_paths
+from toushi.pretrained.importing import import_run
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import Config
+from toushi.tasks import find_task, known_options, options_for, settings_for
+from toushi.tasks.base import Task
+from toushi.tasks.registry import TaskClass
+from toushi.training import launch
+from toushi.training.hardware import choose_device, forked_rng
+
+
+def train(
+    task: str | type[Task[Any]],
+    *data: Paths,
+    out: PathLike,
+    valid: Paths | None = None,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    overwrite: bool = False,
+    started: float | None = None,
+    **settings: Any,
+) -> Run:
+    """Train a model on `data`, and save it in `out`. The keywords are the flags of `toushi train`.
+
+    `task` is a task's name, or a class of your own. `minutes` count from now, or from `started`,
+    which is a value of `time.monotonic()`.
+    """
+    started = time.monotonic() if started is None else started
+    task_class = find_task(task) if isinstance(task, str) else require_task_class(task)
+    known = known_options(task_class, "train")
+    accepted = {option.name for option in options_for(task_class, "train")}
+    config_file = user_path(config) if config else None
+    values = merge_settings(preset, config_file, settings, known, accepted)
+    chosen = settings_for(task_class, "train", values)
+    folder = RunFolder(user_path(out), task_class)
+    train_paths = user_paths(*data)
+    valid_paths = user_paths(valid or [])
+    launch.start(task_class(chosen), train_paths, valid_paths, folder, overwrite, _report, started)
+    return Run(out, chosen.device, task_class)
+
+
+def resume(path: PathLike, *, task: "TaskClass | None" = None, **settings: Any) -> Run:
+    """Continue training from a run's last checkpoint.
+
+    `minutes`, `epochs` or `steps` sets a new total. `device` and `threads` hold for this time.
+    `task` is as for `load`.
+    """
+    changes = Settings([*BUDGET, *DEVICE], settings)
+    folder = RunFolder(user_path(path), task and require_task_class(task))
+    launch.resume(folder, changes, _report, time.monotonic())
+    return Run(path, changes.device, task)
+
+
+def load(path: PathLike, *, device: str | None = None, task: "TaskClass | None" = None) -> Run:
+    """Open a run folder. The model goes to `device`, or else to a GPU if there is one.
+
+    `task` is the class of your own that made the run. It is trusted.
+    """
+    return Run(path, device, task)
+
+
+def import_model(model: PathLike, *, out: PathLike, device: str | None = None) -> Run:
+    """Make a run of a pretrained model, given its Hugging Face name or its folder."""
+    folder = RunFolder(user_path(out))
+    device = str(choose_device(device))
+    with forked_rng():
+        write_report(folder, import_run(os.fspath(model), folder))
+    return Run(out, device)
+
+
+def compare(
+    first: Run | PathLike, second: Run | PathLike, *data: Paths, **options: Any
+) -> dict[str, Any]:
+    """Test whether one run is really better. Return what `toushi compare --json` prints.
+
+    The options are those of `Run.evaluate`.
+    """
+    runs = [run if isinstance(run, Run) else Run(run) for run in (first, second)]
+    if runs[0].task != runs[1].task:
+        raise InputError(
+            "different-tasks-compared",
+            "A '{first}' run cannot be compared with a '{second}' run.",
+            first=runs[0].task,
+            second=runs[1].task,
+        )
+    outcomes = [run._score_each_example(data, options) for run in runs]
+    result = paired_bootstrap(outcomes[0], outcomes[1], runs[0]._task.lower_is_better)
+    names = [str(run.path) for run in runs]
+    better = None if result["better"] is None else names[result["better"]]
+    return {"task": runs[0].task, "runs": names, **result, "better": better}
+
+
+def diagnose(
+    model: nn.Module,
+    *,
+    kind: str,
+    vocab_size: int,
+    masks: Callable[..., Any] | str | None = None,
+    pad_id: int | Literal["none"] | None = None,
+    layout: Literal["batch-first", "sequence-first"] | None = None,
+) -> Diagnosis:
+    """Probe any module for the faults of docs/troubleshooting.md, and leave it as it was.
+
+    `kind` is "causal" or "encoder" for `model(ids)`, and "seq2seq" for `model(src, tgt)`.
+    `masks` makes the other arguments of `forward` from the ids. If `masks`, `pad_id` or `layout`
+    is left out, it is found from the model.
+    """
+    return examine_model(model, kind, vocab_size, CallOptions(masks, pad_id, layout)).as_json()
+
+
+def _report(folder: RunFolder, config: Config, is_finished: bool) -> None:
+    """Write the run's report. When training has finished, it has the doctor's findings too."""
+    findings = examine_run(folder, quick=True).as_json()["findings"] if is_finished else []
+    for finding in findings:
+        warn(
+            "finding-after-training",
+            "Doctor, {code}: {evidence}\n  Fix: {fix}",
+            code=finding["code"],
+            evidence=finding["evidence"],
+            fix=finding["fix"],
+        )
+    write_report(folder, config, findings)

@@ -1,0 +1,177 @@
+"""A run with its options: they are checked once, and the files that they name are read once."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from toushi.api.info import list_input_files
+from toushi.config.options import Settings
+from toushi.data.sampling import chunks
+from toushi.errors import InputError
+from toushi.inspection.heads import find_heads, without_heads
+from toushi.inspection.inspector import Removal, inspector_page
+from toushi.inspection.pages import Page
+from toushi.messages import code_of, counted, muted, say, warn
+from toushi.models.outputs import MissingHeadError, Prediction, Reply
+from toushi.paths import PathLike, user_path
+from toushi.runs.outputs import check_output, files_read
+from toushi.tasks import settings_for
+from toushi.tasks.abilities import Conversing, Inspectable, Streamable, tasks_with
+from toushi.tasks.base import Task
+from toushi.tasks.explanation import Explanation
+
+Messages = Sequence[Mapping[str, Any]]
+
+INPUTS_AT_ONCE = 2000
+MAX_NOTICES_OF_A_KIND = 20  # the rest are counted
+
+
+class Predictor:
+    """A run with options that are ready to use. `Run.predictor` makes one.
+
+    It keeps the glossary and the memory that it has read, whatever happens to their files.
+    """
+
+    def __init__(self, task: Task[Any], model: nn.Module, options: Settings) -> None:
+        self._task = task
+        self._model = model
+        self.options = task.prepare_options(options)
+
+    def __call__(self, inputs: PathLike | Iterable[PathLike]) -> list[Prediction]:
+        """Return a prediction for each input, and log their notices. A string is one input."""
+        return list(self.predictions(split_into_batches(inputs)))
+
+    def with_options(self, **changes: Any) -> "Predictor":
+        """Return a predictor with some options changed. It shares the files that this one read."""
+        checked = settings_for(type(self._task), "predict", changes)
+        return Predictor(self._task, self._model, self.options.with_values(**checked.stated))
+
+    def predictions(
+        self, batches: Iterable[list[str]], *, keep_going: bool = False
+    ) -> Iterator[Prediction]:
+        """Yield a prediction for each input of each batch, and log their notices.
+
+        Any number of batches takes the same memory. With `keep_going`, a file that cannot be read
+        gives a prediction that is `refused`, and no error.
+        """
+        reads_files = bool(self._task.traits.upload)
+        predict = self._predict_or_refuse if keep_going and reads_files else self.predict_batch
+        return _log_notices(prediction for batch in batches for prediction in predict(batch))
+
+    @torch.inference_mode()
+    def predict_batch(self, batch: list[str]) -> list[Prediction]:
+        """Return a prediction for each input of one batch. The caller shows their notices."""
+        return self._task.predict(self._model.eval(), batch, self.options)
+
+    @torch.inference_mode()
+    def stream(self, text: str) -> Iterator[str]:
+        """Yield one prediction's text, in parts as they come."""
+        if not isinstance(self._task, Streamable):
+            raise InputError(
+                "cannot-stream",
+                "The task '{task}' gives its outputs whole. Use `predict`.",
+                task=self._task.name,
+            )
+        yield from self._task.stream(self._model.eval(), text, self.options)
+
+    def reply(self, messages: Messages, *, forget: bool = False) -> Reply:
+        """Answer a conversation, in parts. With `forget`, the oldest turns make room for it."""
+        if not isinstance(self._task, Conversing):
+            raise InputError(
+                "cannot-converse",
+                "A '{task}' run holds no conversation; a {able} run does.",
+                task=self._task.name,
+                able=tasks_with(Conversing),
+            )
+        return self._task.reply(self._model.eval(), messages, self.options, forget)
+
+    @torch.no_grad()
+    def explain(self, input: PathLike) -> Explanation:
+        """Return one prediction, with the tensors that the model took and their names."""
+        if not isinstance(self._task, Inspectable):
+            raise InputError(
+                "cannot-inspect",
+                "The task '{task}' cannot be inspected: it has no `explain`.",
+                task=self._task.name,
+            )
+        text = os.fspath(input)
+        if not text.strip() and self._task.traits.reads_a_source:
+            raise InputError("blank-input", "The input is blank. Give one as for `toushi predict`.")
+        explanation = self._task.explain(self._model.eval(), text, self.options)
+        for notice in explanation.notices:
+            warn(notice)
+        return explanation
+
+    def inspect(
+        self,
+        input: PathLike,
+        output: PathLike | None = None,
+        *,
+        lang: str | None = None,
+        title: str | None = None,
+        without: Iterable[str] = (),
+    ) -> Page:
+        """Return a page that shows one prediction from inside, as `Run.inspect` does."""
+        text = os.fspath(input)
+        if output is not None:
+            inputs = [*list_input_files(text, self._task.traits.upload), *files_read(self.options)]
+            check_output(user_path(output), "HTML", inputs)
+        heads = find_heads(self._model, [without] if isinstance(without, str) else without)
+        removal = None
+        if heads:
+            with muted():
+                removal = Removal([head.name for head in heads], self.explain(text).output)
+        with without_heads(self._model, heads):
+            explanation = self.explain(text)
+            page = inspector_page(self._model, title or text, explanation, lang, removal)
+        if removal:
+            say(
+                "outputs-without-heads",
+                "With every head: {before}\nWithout those:   {after}",
+                before=removal.before,
+                after=explanation.output,
+            )
+        if output is not None:
+            page.save(output)
+        return page
+
+    def _predict_or_refuse(self, batch: list[str]) -> list[Prediction]:
+        """Halve a batch that fails, until each input that cannot be read stands alone."""
+        try:
+            return self.predict_batch(batch)
+        except InputError as error:
+            if isinstance(error, MissingHeadError) or not batch:  # no input is at fault
+                raise
+            if len(batch) == 1:
+                return [Prediction(None, "", refused=True, error=error.message)]
+        middle = len(batch) // 2
+        return self._predict_or_refuse(batch[:middle]) + self._predict_or_refuse(batch[middle:])
+
+
+def split_into_batches(inputs: PathLike | Iterable[PathLike]) -> Iterator[list[str]]:
+    several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return chunks((os.fspath(item) for item in several), INPUTS_AT_ONCE)
+
+
+def _log_notices(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+    """Yield the predictions. Log the first notices of each kind, and at the end count the rest."""
+    counts = Counter[str]()
+    last_unlogged: dict[str, str] = {}
+    for number, prediction in enumerate(predictions, 1):
+        if prediction.refused:
+            warn("input-refused", "Input {number}: {error}", number=number, error=prediction.error)
+        for notice in prediction.notices:
+            code = code_of(notice)
+            counts[code] += 1
+            if counts[code] <= MAX_NOTICES_OF_A_KIND:
+                warn("input-notice", "Input {number}: {notice}.", number=number, notice=notice)
+            else:
+                last_unlogged[code] = notice
+        yield prediction
+    for code, notice in last_unlogged.items():
+        inputs = counted(counts[code] - MAX_NOTICES_OF_A_KIND, "more input")
+        warn("more-notices", "And {inputs}: {notice} (or similar).", inputs=inputs, notice=notice)

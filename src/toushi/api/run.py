@@ -1,0 +1,286 @@
+"""`Run`: a trained model, with a method for each command that uses one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import tee
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from toushi.api.exporting import export_model
+from toushi.api.info import RunInfo, describe_task
+from toushi.api.predictor import Messages, Predictor, split_into_batches
+from toushi.config.options import Settings
+from toushi.data.readers.input_tables import InputTable
+from toushi.doctor.run import examine_run
+from toushi.errors import InputError
+from toushi.inspection.introduction import Introduction, introduce_run
+from toushi.inspection.pages import Page
+from toushi.inspection.timelines import plot_timelines
+from toushi.models.outputs import Outcomes, Prediction, Reply, device_of
+from toushi.paths import PathLike, Paths, user_path, user_paths
+from toushi.runs.folder import RunFolder
+from toushi.runs.outputs import check_output, files_read
+from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output, write_answered_table
+from toushi.tasks import settings_for
+from toushi.tasks.abilities import Plottable, Translating, WordEncoder, tasks_with
+from toushi.tasks.base import Task
+from toushi.tasks.explanation import Explanation
+from toushi.tasks.reading import encoding_keyword, read_data
+from toushi.tasks.registry import TaskClass
+from toushi.training.baselines import score_baselines, warn_if_beaten
+from toushi.training.hardware import choose_device, forked_rng
+
+Diagnosis = dict[str, list[dict[str, str]]]
+
+
+class Run:
+    """A trained model, with all that it needs to turn raw inputs into outputs.
+
+    `train`, `resume`, `load` and `import_model` return one. A method's `options` are the flags
+    of the command of the same name, or else those of `toushi predict`.
+    """
+
+    path: Path
+    model: nn.Module
+    info: RunInfo
+
+    def __init__(
+        self, path: PathLike, device: str | None = None, task: "TaskClass | None" = None
+    ) -> None:
+        self.path = user_path(path)
+        self._folder = RunFolder(self.path, task and require_task_class(task))
+        with forked_rng():  # building a model draws initial weights
+            self._config, self._task, model = self._folder.open()
+        self.model = model.to(choose_device(device))
+        self.task_class = type(self._task)
+        self.info = describe_task(self._task)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, task={self.task!r})"
+
+    @property
+    def task(self) -> str:
+        """The name of the run's task."""
+        return self._task.name
+
+    # Predicting
+
+    def predictor(self, **options: Any) -> Predictor:
+        """Check the options, read the files that they name, and return a predictor to reuse."""
+        return Predictor(self._task, self.model, settings_for(self.task_class, "predict", options))
+
+    def predict(self, inputs: Iterable[PathLike], **options: Any) -> list[Any]:
+        """Return one output for each input.
+
+        With `n_best`, each output is a list of `{"output": ..., "score": ...}`, best first.
+        """
+        predictions = self.predictions(split_into_batches(inputs), **options)
+        return [one.output if one.n_best is None else one.n_best for one in predictions]
+
+    def predictions(
+        self, batches: Iterable[list[str]], *, keep_going: bool = False, **options: Any
+    ) -> Iterator[Prediction]:
+        """Yield a prediction for each input of each batch, as `Predictor.predictions` does."""
+        return self.predictor(**options).predictions(batches, keep_going=keep_going)
+
+    def predict_table(
+        self, file: PathLike, output: PathLike, *, columns: str | int | None = None, **options: Any
+    ) -> None:
+        """Write a table's rows to a .csv, .tsv or .xlsx file, each with its answer beside it.
+
+        `columns` picks the column of the inputs, by name or by number from 1.
+        """
+        predictor = self.predictor(**options)
+        target = user_path(output)
+        if not is_table_output(target):
+            raise InputError(
+                "table-ending",
+                "{path}: end a table's name with {endings}.",
+                path=target,
+                endings=", ".join(TABLE_ENDINGS),
+            )
+        inputs = [user_path(file), *files_read(predictor.options)]
+        check_output(target, "a table", inputs, TABLE_ENDINGS)
+        table = self.open_table(file, columns=columns, encoding=predictor.options.encoding)
+        rows, rows_to_answer = tee(table.rows())  # the second is one batch ahead at most
+        predictions = predictor.predictions(split_into_batches(map(table.input_of, rows_to_answer)))
+        write_answered_table(target, table.names, zip(rows, predictions, strict=True))
+
+    def open_table(
+        self, file: PathLike, *, columns: str | int | None = None, encoding: str | None = None
+    ) -> InputTable:
+        """Open a table, and find the column that has this run's inputs."""
+        if self.info.upload:
+            raise InputError(
+                "inputs-are-paths",
+                "The inputs of a '{task}' run are paths, and not a table's column. Give "
+                "--input a file with one on each line, and no --columns.",
+                task=self.task,
+            )
+        training_columns = (self._config.settings.columns or "").replace("，", ",")
+        usual = training_columns.partition(",")[0].strip()
+        source = self._task.source_side()
+        column = None if columns is None else str(columns)
+        return InputTable(user_path(file), column, usual=usual, source=source, encoding=encoding)
+
+    def stream(self, text: str, **options: Any) -> Iterator[str]:
+        """Yield one prediction's text, in parts as they come."""
+        return self.predictor(**options).stream(text)
+
+    def chat(self, messages: Messages, **options: Any) -> str:
+        """Return the answer to a conversation: `[{"role": "user", "content": "Hello"}]`."""
+        return "".join(self.reply(messages, **options).parts)
+
+    def reply(self, messages: Messages, *, forget: bool = False, **options: Any) -> Reply:
+        """Answer a conversation, in parts. With `forget`, the oldest turns make room for it."""
+        return self.predictor(**options).reply(messages, forget=forget)
+
+    def translate(self, file: PathLike, output: PathLike, **options: Any) -> dict[str, Any]:
+        """Write a document's translation in the same format, and return the printed summary."""
+        from toushi.documents.translating import translate_document
+
+        if not self.info.translates:
+            raise InputError(
+                "cannot-translate-documents",
+                "A '{task}' run cannot translate a document; a {able} run can.",
+                task=self.task,
+                able=tasks_with(Translating),
+            )
+        predictor = self.predictor(**options)
+        chosen = predictor.options
+        if chosen.raw or chosen.n_best:
+            raise InputError(
+                "not-for-documents",
+                "--raw and --n-best do not apply to a document. Leave them out.",
+            )
+        language = self.info.languages[1] if self.info.languages else ""
+        return translate_document(
+            user_path(file),
+            user_path(output),
+            predictor.predict_batch,
+            language,
+            files_read(chosen),
+            chosen.encoding,
+        )
+
+    def encode(self, texts: Iterable[str]) -> list[Tensor]:
+        """Return, for each text, the encoder's vector for each of its words: (words, width)."""
+        if not isinstance(self._task, WordEncoder):
+            raise InputError(
+                "cannot-encode-words",
+                "A '{task}' run has no vector for each word; a {able} run does.",
+                task=self.task,
+                able=tasks_with(WordEncoder),
+            )
+        several = [texts] if isinstance(texts, str) else list(texts)
+        with torch.no_grad():
+            return self._task.encode(self.model.eval(), several)
+
+    # Judging
+
+    def evaluate(self, *data: Paths, **options: Any) -> dict[str, Any]:
+        """Score the run on test data. Return the object that `toushi evaluate --json` prints."""
+        chosen = settings_for(self.task_class, "evaluate", options)
+        examples = self._read_test_data(data, chosen)
+        with torch.inference_mode():
+            scores = self._task.evaluate(self.model.eval(), examples, chosen)
+        device = device_of(self.model)
+        baselines = score_baselines(
+            self._folder, self._config, self._task, examples, chosen, device
+        )
+        warn_if_beaten(self._task, scores.metrics, baselines)
+        return {
+            "task": self.task,
+            "count": scores.count,
+            "metrics": scores.metrics,
+            "baselines": baselines,
+            **scores.details,
+        }
+
+    def diagnose(self) -> Diagnosis:
+        """Look for faults. Return the object that `toushi doctor RUN --json` prints."""
+        return examine_run(self._folder).as_json()
+
+    def introduction(self, lang: str = "en") -> Introduction:
+        """Return the run's validation scores with a sentence on them, and an input to try."""
+        return introduce_run(self._folder, lang)
+
+    # Looking inside
+
+    def inspect(
+        self,
+        input: PathLike,
+        output: PathLike | None = None,
+        *,
+        lang: str | None = None,
+        title: str | None = None,
+        without: Iterable[str] = (),
+        **options: Any,
+    ) -> Page:
+        """Return a page that shows one prediction from inside. A notebook displays it.
+
+        The page is saved to `output`, if that is given. It shows `title` in place of the input.
+        `without` names heads to take out, as in "cross.2.3".
+        """
+        predictor = self.predictor(**options)
+        return predictor.inspect(input, output, lang=lang, title=title, without=without)
+
+    def explain(self, input: PathLike, **options: Any) -> Explanation:
+        """Return one prediction, with the tensors that the model took and their names."""
+        return self.predictor(**options).explain(input)
+
+    @torch.inference_mode()
+    def plot(
+        self,
+        inputs: Paths,
+        output: PathLike | None = None,
+        *,
+        lang: str | None = None,
+        encoding: str | None = None,
+    ) -> Page:
+        """Draw each series with its forecast and its band. `output` ends with .html or .svg."""
+        if not isinstance(self._task, Plottable):
+            raise InputError(
+                "cannot-plot",
+                "A '{task}' run draws no chart; a {able} run does.",
+                task=self.task,
+                able=tasks_with(Plottable),
+            )
+        chosen = settings_for(self.task_class, "predict", {"encoding": encoding})
+        keyword = encoding_keyword(self._task, self._task.timelines, chosen.encoding)
+        draw = partial(self._task.timelines, self.model.eval(), **keyword)
+        return plot_timelines(draw, user_paths(inputs), output, lang)
+
+    # Exporting
+
+    def export(
+        self, out: PathLike, format: str = "ctranslate2", *, quantization: str = "float32"
+    ) -> None:
+        """Write the model to a new folder in another engine's format: ctranslate2, gguf or onnx."""
+        architecture = self._config.architecture
+        export_model(self._task, self.model, architecture, user_path(out), format, quantization)
+
+    def _read_test_data(self, data: Sequence[Paths], options: Settings) -> Any:
+        paths = user_paths(*data)
+        if not paths:
+            raise InputError("no-test-files", "Name the file or files to evaluate on.")
+        columns = options.columns or self._config.settings.columns
+        return read_data(self._task, paths, columns, options.encoding, training=False)
+
+    @torch.inference_mode()
+    def _score_each_example(self, data: Sequence[Paths], options: dict[str, Any]) -> Outcomes:
+        chosen = settings_for(self.task_class, "evaluate", options)
+        return self._task.outcomes(self.model.eval(), self._read_test_data(data, chosen), chosen)
+
+
+def require_task_class(task: Any) -> TaskClass:
+    if not (isinstance(task, type) and issubclass(task, Task) and hasattr(task, "name")):
+        raise InputError(
+            "not-a-task-class",
+            "{task} is not a subclass of toushi.Task with a `name`.",
+            task=repr(task),
+        )
+    return task
