@@ -34,7 +34,7 @@ class Recipe:
         int, settable("Stop after this many validations with no gain; 0 is off.", range=(0, inf))
     ] = 0
     seed: Annotated[int, settable(range=(0, 2**32 - 1))] = 1
-    round_rows: bool = False  # see `group_by_length`
+    round_rows: bool = True  # see `group_by_length`
     momentum: float = 0.95  # Muon's. Adam's first average is half as long.
     embedding_rate: float = 1.0  # beside Muon, Adam's matrices get this multiple of the rate
     head_rate: float = 1.0  # and a new head on trained layers, this one

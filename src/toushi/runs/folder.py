@@ -30,7 +30,7 @@ from toushi.runs.format import (
     load_weights,
     weights_of,
 )
-from toushi.runs.migrations import find_unrecorded_task, migrate_task_files
+from toushi.runs.migrations import find_task_class, migrate_config, migrate_task_files
 from toushi.runs.weights import StoredWeights, require_room, write_weights
 from toushi.runs.writer import (
     remove_abandoned_drafts,
@@ -43,7 +43,7 @@ from toushi.runs.writer import (
 from toushi.tasks import settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.exhibits import Example
-from toushi.tasks.registry import TaskClass, class_name, find_recorded_task, is_built_in
+from toushi.tasks.registry import TaskClass, class_name, is_built_in
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
@@ -304,13 +304,8 @@ class RunFolder:
                 f"{self.path / CONFIG} has format version {version}, and this toushi reads up to "
                 f"version {FORMAT_VERSION}. Install a newer toushi."
             )
-        config = convert(values, Config)
-        if self._trusted_task:
-            task = self._trusted_task
-        elif config.task_class:
-            task = find_recorded_task(config.task, config.task_class)
-        else:
-            task = find_unrecorded_task(config.task, version)
+        config = convert(migrate_config(values, version), Config)
+        task = self._trusted_task or find_task_class(config.task, config.task_class, version)
         try:
             settings = settings_for(task, "train", convert(config.settings, dict[str, Any]))
         except InputError as error:  # a setting is out of its range

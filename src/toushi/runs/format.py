@@ -33,9 +33,9 @@ class Config:
     data: list[str]
     valid: list[str]
     fingerprints: dict[str, str]  # of each path above, to notice a change before resuming
+    task_class: str  # the module and the name of the class that made the run
     init: str | None = None  # the run or the pretrained model that the first weights came from
     origin: Origin | None = None
-    task_class: str = ""  # the module and the name of the class that made the run
 
     def to_bytes(self) -> bytes:
         values = asdict(replace(self, settings=self.settings.given_values()))

@@ -13,6 +13,7 @@ import safetensors.torch
 from toushi.errors import InputError, writing_to
 from toushi.messages import say
 from toushi.runs.folder import CHECKPOINTS, CONFIG, DAMAGE, METRICS, RunFolder, cause_of
+from toushi.runs.weights import StoredWeights
 from toushi.runs.writer import whole_file
 from toushi.training.job import Job, TrainingState
 from toushi.training.trainer import Trainer
@@ -60,6 +61,14 @@ def load_checkpoint(job: Job, trainer: Trainer) -> TrainingState:
     if state is None and not job.world.broadcast(lambda: _is_untrained(folder)):
         raise no_checkpoint(folder, job.task.name)
     return state or TrainingState()
+
+
+def read_checkpoint_shapes(folder: RunFolder) -> dict[str, list[int]]:
+    """Return the shape of each tensor in the newest checkpoint that can be read."""
+    for path in folder.checkpoints():
+        with suppress(*DAMAGE):  # `load_checkpoint` reports it
+            return StoredWeights(folder.inside(f"{CHECKPOINTS}/{path.name}")).shapes
+    return {}
 
 
 def no_checkpoint(folder: RunFolder, task: str) -> InputError:

@@ -16,6 +16,7 @@ from toushi.messages import counted, say
 from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
+from toushi.runs.migrations import mark_muon_convolutions
 from toushi.tasks.abilities import require_whole_abilities
 from toushi.tasks.base import Task
 from toushi.tasks.registry import class_name
@@ -114,7 +115,9 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
         job = Job(folder, config, task, world, hardware, started)
         model = unmerged(model, folder, config) if config.settings.lora else model
         # A fine-tuned run has its first weights until it has a checkpoint.
-        trainer = Trainer(job, model if config.init else planning.new_model(task, config))
+        model = model if config.init else planning.new_model(task, config)
+        mark_muon_convolutions(model, checkpoints.read_checkpoint_shapes(folder))
+        trainer = Trainer(job, model)
         lock.callback(trainer.disconnect)
         state, summary = checkpoints.load_checkpoint(job, trainer), folder.summary()
         if state.finished and summary and summary.metrics and not extending:

@@ -47,7 +47,7 @@ def budget_for(settings: Settings, hardware: Hardware, processes: int) -> Budget
 def complete(
     recipe: Recipe, architecture: Architecture, settings: Settings, train: Examples, processes: int
 ) -> Recipe:
-    recipe = settings.override(replace(recipe, round_rows=True))
+    recipe = settings.override(recipe)
     if settings.batch_tokens or settings.batch_size:
         recipe = replace(recipe, batch_tokens=settings.batch_tokens, batch_size=settings.batch_size)
     steps = settings.steps or (
