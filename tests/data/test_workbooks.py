@@ -8,7 +8,7 @@ import xlwt
 
 from toushi import InputError
 from toushi.data.readers.rows import read_rows
-from toushi.tasks.forecast.sheets import Sheet
+from toushi.tasks.forecast.reading.sheets import Sheet
 from toushi.tasks.tag.conll import read_sentences
 from toushi.tasks.translate.reading.pairs import PairFiles
 

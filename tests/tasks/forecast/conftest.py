@@ -1,6 +1,6 @@
 import pytest
 
-from toushi.tasks.forecast.reading import Layout, read_series
+from toushi.tasks.forecast.reading.reader import Layout, read_series
 
 
 @pytest.fixture

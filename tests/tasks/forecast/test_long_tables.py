@@ -8,7 +8,7 @@ import pytest
 from samples import shops
 
 import toushi
-from toushi.tasks.forecast.reading import Layout, read_series
+from toushi.tasks.forecast.reading.reader import Layout, read_series
 
 
 def save(table, path):
@@ -83,7 +83,7 @@ def test_an_unclear_table_is_refused(tmp_path, rows, message):
 def test_a_file_read_in_parts_is_the_same(tmp_path, monkeypatch):
     path = save(shops(5, seed=0).sample(frac=1, random_state=0), tmp_path / "a.csv")
     whole = read_series(path, Layout())
-    monkeypatch.setattr("toushi.tasks.forecast.sheets._CELLS_AT_ONCE", 150)
+    monkeypatch.setattr("toushi.tasks.forecast.reading.sheets._CELLS_AT_ONCE", 150)
     parts = read_series(path, Layout(series=["shop"]))
     assert (parts.keys, parts.values.tolist()) == (whole.keys, whole.values.tolist())
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from toushi import InputError
-from toushi.tasks.forecast.reading import Layout, read_series
-from toushi.tasks.forecast.seasons import find_period
+from toushi.tasks.forecast.fitting.seasons import find_period
+from toushi.tasks.forecast.reading.reader import Layout, read_series
 
 
 def timed(times):

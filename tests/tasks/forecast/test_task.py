@@ -8,7 +8,7 @@ from samples import TINY, readings
 from sklearn.linear_model import Ridge
 
 import toushi
-from toushi.tasks.forecast.linear import fit_ridge
+from toushi.tasks.forecast.fitting.linear import fit_ridge
 from toushi.tasks.forecast.windows import Windows
 
 SIZES = {"context": 48, "horizon": 12}
@@ -91,7 +91,7 @@ def test_empty_cells_are_filled_from_the_past(run, tmp_path):
 
 
 def test_ridge_equals_scikit_learns(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("toushi.tasks.forecast.linear._RIDGE_PENALTIES", [3.0])
+    monkeypatch.setattr("toushi.tasks.forecast.fitting.linear._RIDGE_PENALTIES", [3.0])
     windows = windows_of(run, save(readings(200), tmp_path / "a.csv"))
     scaled = (readings(200)[["load", "heat"]] - run._task.spec.mean) / run._task.spec.deviation
     stretches = np.lib.stride_tricks.sliding_window_view(scaled, 60, axis=0).reshape(-1, 60)

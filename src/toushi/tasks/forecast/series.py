@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from toushi.tasks.forecast.times import Grid
+from toushi.tasks.forecast.grid import Grid
 
 Key = tuple[str, ...]  # a series' cells in the columns that name it
 MAX_GAP = 7  # rows that may be missing between a history and what follows it

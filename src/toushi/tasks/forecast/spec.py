@@ -10,9 +10,9 @@ from msgspec import Meta
 from toushi.config.options import Settings
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.tasks.forecast.columns import column_named
+from toushi.tasks.forecast.fitting.seasons import Cycles, find_cycles, find_period
 from toushi.tasks.forecast.model import Calibration, Shape
-from toushi.tasks.forecast.seasons import Cycles, find_cycles, find_period
+from toushi.tasks.forecast.reading.columns import column_named
 from toushi.tasks.forecast.series import Series
 from toushi.validation import Positive, Share, Size, require
 

@@ -26,7 +26,7 @@ from toushi.paths import user_path
 from toushi.tasks.base import Task
 from toushi.tasks.exhibits import Example, ReportSections
 from toushi.tasks.explanation import Explanation, Timeline, note_hidden
-from toushi.tasks.forecast import FLAGS, learning
+from toushi.tasks.forecast import FLAGS
 from toushi.tasks.forecast.answers import (
     as_csv,
     forecast_notices,
@@ -34,11 +34,12 @@ from toushi.tasks.forecast.answers import (
     stopped_columns,
     timeline,
 )
-from toushi.tasks.forecast.columns import column_named
 from toushi.tasks.forecast.exporting import onnx_graph
-from toushi.tasks.forecast.linear import fit_ridge, ridge, seasonal_naive
+from toushi.tasks.forecast.fitting import learning
+from toushi.tasks.forecast.fitting.linear import fit_ridge, ridge, seasonal_naive
 from toushi.tasks.forecast.model import Calibration, Forecaster
-from toushi.tasks.forecast.reading import Layout, read_series
+from toushi.tasks.forecast.reading.columns import column_named
+from toushi.tasks.forecast.reading.reader import Layout, read_series
 from toushi.tasks.forecast.scores import Forecast, error_outcomes, errors, worst_windows
 from toushi.tasks.forecast.series import Series
 from toushi.tasks.forecast.spec import ForecastSpec, choose_sizes, held_out, least_history

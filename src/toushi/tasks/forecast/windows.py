@@ -10,9 +10,9 @@ import torch
 
 from toushi.data.batching import Batch
 from toushi.errors import InputError
-from toushi.tasks.forecast.columns import column_named
+from toushi.tasks.forecast.fitting.seasons import phases
 from toushi.tasks.forecast.model import variation
-from toushi.tasks.forecast.seasons import phases
+from toushi.tasks.forecast.reading.columns import column_named
 from toushi.tasks.forecast.series import Series, ranges
 from toushi.tasks.forecast.spec import ForecastSpec, require_rows
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from toushi.errors import InputError
 from toushi.messages import counted, say
-from toushi.tasks.forecast.numeric_dates import Locate
-from toushi.tasks.forecast.times import DAY
+from toushi.tasks.forecast.grid import DAY
+from toushi.tasks.forecast.reading.numeric_dates import Locate
 
 # Instruments and databases write nines or eights, or the limit of a type, where they have no value.
 _REPEATED_DIGITS = [

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from toushi.tasks.forecast.grid import DAY, Grid
 from toushi.tasks.forecast.series import Series
-from toushi.tasks.forecast.times import DAY, Grid
 from toushi.validation import Size
 
 Cycle = Literal["hour", "weekday", "month", "phase"]

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,16 @@ from pandas.tseries.api import guess_datetime_format
 
 from toushi.errors import InputError
 from toushi.messages import say
-from toushi.tasks.forecast.numeric_dates import (
+from toushi.tasks.forecast.grid import DAY, HOUR, Grid
+from toushi.tasks.forecast.reading.numeric_dates import (
     Locate,
     are_serial_dates,
     read_serial_dates,
     refuse_short_dates,
     respell_numeric_dates,
 )
-from toushi.tasks.forecast.spellings import CELLS_TO_JUDGE_BY, respell_times
+from toushi.tasks.forecast.reading.spellings import CELLS_TO_JUDGE_BY, respell_times
 
-DAY = 86_400_000  # in milliseconds, as every duration here is
-_HOUR = DAY // 24
 _ZONE = r"(?<=:\d\d)(\.\d+)?\s*(Z|UTC|[-+]\d\d:?\d\d)$"
 _MONTH_NAMES = ("%b-%y", "%b %Y", "%b-%Y", "%B %Y", "%d-%b-%y")
 _YEAR_FIRST = ("%Y/%m", "%Y.%m", "%m/%Y", "%m.%Y")
@@ -53,46 +52,6 @@ class Times:
         if self.form is None:
             return self.values.to_numpy(float)
         return self.values.to_numpy("datetime64[ms]").astype(np.int64)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Row n of a series stands at `first + n * step`, counted in `unit`."""
-
-    unit: Literal["rows", "numbers", "milliseconds", "weekdays", "months"] = "rows"
-    first: float = 0
-    step: float = 1
-    day: int = 1  # of the month, for months; 31 is the last
-    zone: str = ""
-    form: str | None = None  # how the times were written
-
-    def dates(self, rows: np.ndarray) -> pd.DatetimeIndex | None:
-        if self.unit in ("rows", "numbers"):
-            return None
-        ticks = int(self.first) + rows * int(self.step)
-        if self.unit == "weekdays":
-            return pd.DatetimeIndex(np.busday_offset(np.datetime64("1970-01-01"), ticks))
-        if self.unit == "months":
-            starts = pd.DatetimeIndex(ticks.astype("datetime64[M]"))
-            return starts + pd.to_timedelta(np.minimum(starts.days_in_month, self.day) - 1, "D")
-        return pd.DatetimeIndex(ticks.astype("datetime64[ms]"))
-
-    def labels(self, rows: np.ndarray) -> list[Any]:
-        if (dates := self.dates(rows)) is None:
-            numbers = [float(f"{self.first + row * self.step:.15g}") for row in rows]
-            return [int(number) if number.is_integer() else number for number in numbers]
-        if self.unit != "milliseconds" or self.step % DAY == self.first % DAY == 0:
-            return list(dates.strftime("%Y-%m-%d"))
-        return [date.isoformat(" ") + self.zone for date in dates]
-
-    def describe(self) -> str:
-        if self.unit == "milliseconds":
-            units = {"days": DAY, "hours": _HOUR, "minutes": 60_000, "seconds": 1000}
-            name = next((name for name, size in units.items() if self.step % size == 0), "seconds")
-            count = self.step / units[name]
-        else:
-            name, count = ("units" if self.unit == "numbers" else self.unit), self.step
-        return f"every {name[:-1]}" if count == 1 else f"every {count:g} {name}"
 
 
 def read_times(
@@ -173,7 +132,7 @@ def _regular(
         typical = np.quantile(gaps, 0.4, method="lower")
         step = float(f"{np.median(gaps[gaps < 1.5 * typical]):.10g}")
         whole_days = round(step / DAY) * DAY
-        if is_clock and abs(step - whole_days) <= _HOUR and whole_days in gaps:
+        if is_clock and abs(step - whole_days) <= HOUR and whole_days in gaps:
             step = float(whole_days)  # summer time makes one day an hour longer or shorter
     first = ticks.min().item()
     places = (ticks - first) / step

@@ -8,9 +8,9 @@ import pandas as pd
 
 from toushi.errors import InputError, unknown
 from toushi.messages import say
-from toushi.tasks.forecast.numeric_dates import SHORT_DOTTED, may_have_lost_zeros
-from toushi.tasks.forecast.sheets import Sheet, to_numbers
-from toushi.tasks.forecast.time_columns import (
+from toushi.tasks.forecast.reading.numeric_dates import SHORT_DOTTED, may_have_lost_zeros
+from toushi.tasks.forecast.reading.sheets import Sheet, to_numbers
+from toushi.tasks.forecast.reading.time_columns import (
     find_calendar_columns,
     find_time_columns,
     find_units_of,

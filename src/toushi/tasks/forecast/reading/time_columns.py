@@ -7,15 +7,15 @@ import pandas as pd
 
 from toushi.console import shorten
 from toushi.errors import InputError
-from toushi.tasks.forecast.numeric_dates import are_numeric_dates
-from toushi.tasks.forecast.spellings import (
+from toushi.tasks.forecast.reading.numeric_dates import are_numeric_dates
+from toushi.tasks.forecast.reading.spellings import (
     CELLS_TO_JUDGE_BY,
     Unit,
     read_unit,
     resembles_time,
     respell_times,
 )
-from toushi.tasks.forecast.times import are_dates, read_numbers
+from toushi.tasks.forecast.reading.times import are_dates, read_numbers
 
 # For each unit, the names of its column and the range of its numbers.
 _UNITS: dict[Unit, tuple[str, int, int]] = {

@@ -10,7 +10,8 @@ import pandas as pd
 from toushi.console import shorten
 from toushi.errors import InputError
 from toushi.messages import counted, muted, say
-from toushi.tasks.forecast.columns import (
+from toushi.tasks.forecast.grid import Grid
+from toushi.tasks.forecast.reading.columns import (
     column_named,
     key_columns,
     largest_series,
@@ -18,15 +19,14 @@ from toushi.tasks.forecast.columns import (
     numeric_columns,
     time_columns,
 )
-from toushi.tasks.forecast.numeric_dates import Locate, may_have_lost_zeros, restore_zeros
-from toushi.tasks.forecast.series import Key, Series
-from toushi.tasks.forecast.sheets import Sheet, to_numbers
-from toushi.tasks.forecast.suspects import (
+from toushi.tasks.forecast.reading.numeric_dates import Locate, may_have_lost_zeros, restore_zeros
+from toushi.tasks.forecast.reading.sheets import Sheet, to_numbers
+from toushi.tasks.forecast.reading.suspects import (
     mask_missing_codes,
     refuse_mistyped_time,
     report_far_value,
 )
-from toushi.tasks.forecast.time_columns import (
+from toushi.tasks.forecast.reading.time_columns import (
     CLOCK_UNITS,
     find_calendar_columns,
     find_time_columns,
@@ -35,7 +35,8 @@ from toushi.tasks.forecast.time_columns import (
     join_time_cells,
     refuse_unread_times,
 )
-from toushi.tasks.forecast.times import Grid, place_on_grid, read_times
+from toushi.tasks.forecast.reading.times import place_on_grid, read_times
+from toushi.tasks.forecast.series import Key, Series
 
 
 @dataclass(frozen=True)
