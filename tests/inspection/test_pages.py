@@ -140,7 +140,7 @@ def test_a_long_input_is_capped_and_says_so(run_of, tmp_path, open_page):
 
 def test_the_report_has_the_curves_and_the_scores(translator, open_page):
     page = open_page(translator.path / "report.html")
-    summary = translator._folder.summary()
+    summary = translator._folder.read_summary()
     wanted = [*summary.metrics.values(), *summary.baselines["nearest_source"].values()]
     assert shown(page, "#scores td") == pytest.approx(wanted, rel=1e-3)
     assert page.locator("figure svg").count() >= 3

@@ -55,7 +55,7 @@ def test_a_released_run_that_kept_an_earlier_step_says_so(tmp_path):
     path = shutil.copytree(RELEASED / "classify", tmp_path / "run")
     folder = RunFolder(path)
     write_report(folder, folder.open()[0])
-    kept = folder.summary().samples[-1][0]  # the last sample was drawn with the kept weights
+    kept = folder.read_summary().samples[-1][0]  # the last sample was drawn with the kept weights
     assert kept < log_of(path)[-1]["step"]
     assert re.search(rf'id="kept">\D+{kept}\D', (path / "report.html").read_text("utf-8"))
 

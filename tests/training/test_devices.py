@@ -10,9 +10,9 @@ from samples import TINY, log_of
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import toushi
+from toushi.devices import choose_device
 from toushi.kernels.attention import attention_kernels
 from toushi.tasks.translate.task import Translate
-from toushi.training.hardware import choose_device
 from toushi.training.optimizers import Muon
 from toushi.training.trainer import Trainer
 

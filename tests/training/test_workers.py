@@ -8,9 +8,9 @@ from samples import TINY, interrupt_at, log_of
 
 import toushi
 from toushi.data.batching import BatchOrder, split_rows
+from toushi.devices import using_threads
 from toushi.kernels.threads import start_workers
 from toushi.training import contention
-from toushi.training.hardware import using_threads
 from toushi.training.trainer import Objective
 
 

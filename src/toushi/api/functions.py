@@ -12,6 +12,7 @@ from toushi.comparison import paired_bootstrap
 from toushi.config.options import Settings
 from toushi.config.presets import merge_settings
 from toushi.config.settings import BUDGET, DEVICE
+from toushi.devices import choose_device, forked_rng
 from toushi.doctor.conventions import CallOptions
 from toushi.doctor.model import examine_model
 from toushi.doctor.run import examine_run
@@ -26,7 +27,6 @@ from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.registry import TaskClass
 from toushi.training import launch
-from toushi.training.hardware import choose_device, forked_rng
 
 
 def train(

@@ -14,6 +14,7 @@ from toushi.api.info import RunInfo, describe_task
 from toushi.api.predictor import Messages, Predictor, split_into_batches
 from toushi.config.options import Settings
 from toushi.data.readers.input_tables import InputTable
+from toushi.devices import choose_device, forked_rng
 from toushi.doctor.run import examine_run
 from toushi.errors import InputError
 from toushi.inspection.introduction import Introduction, introduce_run
@@ -31,7 +32,6 @@ from toushi.tasks.explanation import Explanation
 from toushi.tasks.reading import encoding_keyword, read_data
 from toushi.tasks.registry import TaskClass
 from toushi.training.baselines import score_baselines, warn_if_beaten
-from toushi.training.hardware import choose_device, forked_rng
 
 Diagnosis = dict[str, list[dict[str, str]]]
 

@@ -82,10 +82,10 @@ def lab(
 
     Example: toushi lab masking --output masking.html
     """
+    from toushi.devices import using_threads
     from toushi.inspection.words import Words
     from toushi.labs.experiments import LABS, run_lab
     from toushi.runs.outputs import check_output
-    from toushi.training.hardware import using_threads
 
     if name is None:
         titles = {name: Words("lab", lang)[name] for name in LABS}
@@ -126,11 +126,11 @@ def doctor(
 
     Example: toushi doctor my_model.py:GPT --kind causal --vocab-size 50
     """
+    from toushi.devices import using_threads
     from toushi.doctor.conventions import CallOptions
     from toushi.doctor.loading import build_module
     from toushi.doctor.model import examine_model
     from toushi.doctor.script import Script
-    from toushi.training.hardware import using_threads
 
     file, _, name = target.partition(".py:")
     if not name and not target.endswith((".py", ".py:")):

@@ -10,13 +10,13 @@ from typing import Any
 import torch
 from torch import nn
 
+from toushi.devices import forked_rng
 from toushi.doctor.conventions import CallOptions, ConventionFinder
 from toushi.doctor.examination import Examination, report_fault
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.errors import InputError, unknown
 from toushi.messages import Message
-from toushi.training.hardware import forked_rng
 
 KINDS = ("causal", "encoder", "seq2seq")
 

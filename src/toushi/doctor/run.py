@@ -8,6 +8,7 @@ from torch import nn
 
 from toushi.console import shorten
 from toushi.data.batching import Batch
+from toushi.devices import forked_rng
 from toushi.doctor import history
 from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
@@ -16,7 +17,6 @@ from toushi.runs.folder import CHECKPOINTS, RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks.abilities import Generative
 from toushi.tasks.base import Task
-from toushi.training.hardware import forked_rng
 from toushi.training.planning import new_model
 
 MIN_STEPS = 20  # before these, not having learned says nothing
@@ -29,15 +29,15 @@ def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
     """`quick` leaves out the one check in which the model generates text."""
     with forked_rng():
         config, task, model = folder.open()
-        log = folder.log()
-        summary = folder.summary() or Summary()
+        log = folder.read_log()
+        summary = folder.read_summary() or Summary()
         diagnosis = Diagnosis()
         history.check_alignment(diagnosis, config, summary)
         history.check_overlap(diagnosis, summary)
         history.check_explosion(diagnosis, config, log)
         history.check_overfitting(diagnosis, log)
         history.check_baselines(diagnosis, summary, task.lower_is_better)
-        batch = folder.probe_batch()
+        batch = folder.read_probe_batch()
         if batch is None:
             _note_no_examples(diagnosis)
         elif any(row.get("valid_loss") is not None for row in log):  # else they are untrained

@@ -12,9 +12,9 @@ from typing import Any
 from torch.nn.modules.module import register_module_forward_pre_hook
 
 from toushi.data.readers.text import require_file
+from toushi.devices import manual_seed
 from toushi.errors import InputError
 from toushi.messages import Message
-from toushi.training.hardware import manual_seed
 
 _DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
 

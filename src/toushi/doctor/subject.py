@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from toushi.console import shorten
+from toushi.devices import manual_seed
 from toushi.doctor.operations import Operations
 from toushi.errors import InputError
 from toushi.messages import Message
-from toushi.training.hardware import manual_seed
 
 # Short enough for any `max_len`, and equal to no likely width, head count or batch size.
 LENGTH = 7

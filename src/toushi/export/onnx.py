@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from toushi.devices import forked_rng, manual_seed
 from toushi.errors import InputError, needing_extra
 from toushi.messages import say
 from toushi.nn.positions import RotaryPositions
@@ -15,7 +16,6 @@ from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.abilities import tasks_with
 from toushi.tasks.base import Task
 from toushi.tasks.interchange import Graph, OnnxExportable
-from toushi.training.hardware import forked_rng, manual_seed
 
 with needing_extra("onnx"):
     import onnxruntime

@@ -14,5 +14,5 @@ class Introduction(NamedTuple):
 
 
 def introduce_run(folder: RunFolder, lang: str) -> Introduction:
-    scores = score_table(folder.summary() or Summary(), folder.task_class(), lang)
-    return Introduction(scores, folder.example() or Example())
+    scores = score_table(folder.read_summary() or Summary(), folder.read_task_class(), lang)
+    return Introduction(scores, folder.read_example() or Example())

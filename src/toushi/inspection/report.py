@@ -15,7 +15,7 @@ from toushi.runs.format import Config, Summary
 
 def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()) -> None:
     words = Words("report", config.settings.lang)
-    log: Sequence[Mapping[str, Any]] = folder.log()
+    log: Sequence[Mapping[str, Any]] = folder.read_log()
 
     def chart(title: str, *keys: str, log_scale: bool = False) -> Chart:
         lines = {words[key]: [(row["step"], row.get(key)) for row in log] for key in keys}
@@ -27,7 +27,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         chart("lr", "lr"),
         chart("grad_norm", "grad_norm", log_scale=True),
     ]
-    summary = folder.summary() or Summary()
+    summary = folder.read_summary() or Summary()
     settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given_values()
     page = Page.render(
         "report.html",
@@ -37,7 +37,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         step=log[-1]["step"] if log else 0,
         kept_step=find_kept_step(log),
         summary=summary,
-        scores=score_table(summary, folder.task_class(), words.lang),
+        scores=score_table(summary, folder.read_task_class(), words.lang),
         findings=findings,
         worst=[timeline_chart(line, words) for line in summary.exhibits.timelines],
         charts=[found for found in charts if found.finite_lines()],

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from toushi.data.grammar import sentence_pairs
+from toushi.devices import forked_rng, manual_seed
 from toushi.errors import unknown
 from toushi.inspection.charts import Chart, HeatMap
 from toushi.inspection.pages import Page
@@ -17,7 +18,6 @@ from toushi.labs.induction import induction
 from toushi.labs.modern import modern
 from toushi.labs.toy_task import TOKENS, PreviousToken, Results, end_of, fit
 from toushi.nn import LanguageModel, Variant, scaled_dot_product_attention
-from toushi.training.hardware import forked_rng, manual_seed
 
 
 @dataclass(frozen=True)

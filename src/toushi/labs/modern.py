@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from toushi.devices import manual_seed
 from toushi.inspection.charts import Chart
 from toushi.inspection.words import Words
 from toushi.labs.toy_task import Results, fit
 from toushi.nn import KeyValueCache, LanguageModel, Variant
-from toushi.training.hardware import manual_seed
 
 WIDTH, LAYERS, HEADS, D_FF, LENGTH, BATCH, STEPS = 48, 2, 4, 144, 32, 12, 400
 CHANGES: dict[str, dict[str, Any]] = {

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.devices import manual_seed
 from toushi.inspection.charts import Chart, HeatMap
 from toushi.nn import Encoder, Variant
 from toushi.nn.layers import Residual
 from toushi.nn.module import linear
-from toushi.training.hardware import manual_seed
 
 TOKENS, LENGTH, WIDTH, BATCH = 16, 10, 32, 24
 

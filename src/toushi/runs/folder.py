@@ -90,7 +90,7 @@ class RunFolder:
         except InputError:  # it is damaged, or its task is not defined in this program
             names += [TASK_FILE, *guess]
         staged = self.inside(_staging_folder(FORMAT_VERSION)).glob("*")
-        return [*(self.path / name for name in names), *staged, *self.checkpoints()]
+        return [*(self.path / name for name in names), *staged, *self.list_checkpoints()]
 
     def owns(self, file: Path) -> bool:
         if not self.is_run():
@@ -98,7 +98,7 @@ class RunFolder:
         own = {os.path.realpath(path).casefold() for path in self.own_files()}
         return str(file).casefold() in own or file.parent == self.path / CHECKPOINTS
 
-    def checkpoints(self) -> list[Path]:
+    def list_checkpoints(self) -> list[Path]:
         """The newest first."""
         found = (self.path / CHECKPOINTS).glob(f"step-{'[0-9]' * 9}*.safetensors")
         return sorted((path for path in found if path.stem[5:].isdecimal()), reverse=True)
@@ -121,7 +121,7 @@ class RunFolder:
                     raise InputError(f"--overwrite would replace {path}. Choose another --out.")
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """One writer at a time. The system frees the lock when its process dies."""
         lock = filelock.FileLock(self.inside(LOCK), blocking=False)
         with removed_on_failure(self.path / CHECKPOINTS):
@@ -167,7 +167,7 @@ class RunFolder:
             load_weights(model, weights)
         return config, task, model.eval()
 
-    def task_class(self) -> TaskClass:
+    def read_task_class(self) -> TaskClass:
         with self._naming_damage():
             return self._read_config()[1]
 
@@ -175,7 +175,7 @@ class RunFolder:
         with self._naming_damage(), self.inside(WEIGHTS).open("rb") as file:
             return Origin(str(self.path.resolve()), hashlib.file_digest(file, "sha256").hexdigest())
 
-    def initial_model(self) -> nn.Module | None:
+    def load_initial_model(self) -> nn.Module | None:
         """That of the run which --init named. None if there was none, or it has changed or gone."""
         origin = self._read_config()[0].origin
         if origin is None or not Path(origin.path, WEIGHTS).is_file():
@@ -187,7 +187,7 @@ class RunFolder:
         """Return `use(notes)`, or None if the run keeps no notes or they are damaged."""
         return self._optional(BASELINE_NOTES, lambda content: use(parse_json(content)))
 
-    def probe_batch(self) -> Batch | None:
+    def read_probe_batch(self) -> Batch | None:
         def in_order(content: bytes) -> Batch:
             tensors = safetensors.torch.load(content)
             names = [str(number) for number in range(len(tensors))]
@@ -196,16 +196,16 @@ class RunFolder:
 
         return self._optional(PROBE, in_order)
 
-    def example(self) -> Example | None:
+    def read_example(self) -> Example | None:
         return self._optional(EXAMPLE, lambda content: parse(content, Example))
 
-    def summary(self) -> Summary | None:
+    def read_summary(self) -> Summary | None:
         return self._optional(SUMMARY, lambda content: parse(content, Summary))
 
     def write_summary(self, summary: Summary) -> None:
         self.write(SUMMARY, summary.to_bytes())
 
-    def log(self) -> list[LogRow]:
+    def read_log(self) -> list[LogRow]:
         """The rows of the log that can be read, without a last one that is still being written."""
         rows, lines = [], (self._optional(METRICS, bytes) or b"").split(b"\n")[:-1]
         for line in lines:

@@ -37,7 +37,7 @@ def score_baselines(
         scores = task.baselines(notes, data, options)
     if not (task.traits.shows_starting_model and task.settings.init):
         return scores
-    if (model := folder.initial_model()) is None:
+    if (model := folder.load_initial_model()) is None:
         say(f"The starting model is not scored: {task.settings.init} has changed or gone.")
         return scores
     with muted(), torch.inference_mode():

@@ -24,7 +24,7 @@ def save_checkpoint(folder: RunFolder, trainer: Trainer, state: TrainingState) -
     content = safetensors.torch.save(trainer.state(), {"position": json.dumps(asdict(state))})
     name = f"step-{state.step:09d}.safetensors"
     folder.write(f"{CHECKPOINTS}/{name}", content)
-    earlier = [path for path in folder.checkpoints() if path.name < name]
+    earlier = [path for path in folder.list_checkpoints() if path.name < name]
     for old in earlier[1:]:  # one is kept, in case the newest is damaged later
         with suppress(PermissionError):  # on Windows, while it is open; a later save takes it
             old.unlink()
@@ -41,7 +41,7 @@ def save_with_config(job: Job, trainer: Trainer, state: TrainingState) -> None:
 def load_checkpoint(job: Job, trainer: Trainer) -> TrainingState:
     """Restore the newest checkpoint that is whole. Every process must find the same one."""
     folder, state, digest = job.folder, None, ""
-    for path in folder.checkpoints():
+    for path in folder.list_checkpoints():
         try:
             with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
                 found = parse((file.metadata() or {}).get("position", ""), TrainingState)
@@ -65,7 +65,7 @@ def load_checkpoint(job: Job, trainer: Trainer) -> TrainingState:
 
 def read_checkpoint_shapes(folder: RunFolder) -> dict[str, list[int]]:
     """Return the shape of each tensor in the newest checkpoint that can be read."""
-    for path in folder.checkpoints():
+    for path in folder.list_checkpoints():
         with suppress(*DAMAGE):  # `load_checkpoint` reports it
             return StoredWeights(folder.inside(f"{CHECKPOINTS}/{path.name}")).shapes
     return {}
@@ -80,8 +80,8 @@ def no_checkpoint(folder: RunFolder, task: str) -> InputError:
 
 def _is_untrained(folder: RunFolder) -> bool:
     """A run that was killed before its first validation can start again, and loses nothing."""
-    log, summary = folder.path / METRICS, folder.summary()
-    if folder.checkpoints() or not log.is_file() or summary is None or summary.metrics:
+    log, summary = folder.path / METRICS, folder.read_summary()
+    if folder.list_checkpoints() or not log.is_file() or summary is None or summary.metrics:
         return False
     return not summary.samples and b"valid_loss" not in log.read_bytes()
 
@@ -89,7 +89,7 @@ def _is_untrained(folder: RunFolder) -> bool:
 def recall_best(folder: RunFolder, state: TrainingState) -> tuple[float, int]:
     """The rank and step of the kept weights, which may be later than the checkpoint, and better."""
     best = state.best_rank, state.best_step
-    for row in folder.log():
+    for row in folder.read_log():
         loss, score = row.get("valid_loss"), row.get("valid_score")
         if row["step"] > state.step and loss is not None:
             rank = loss if score is None else -score
@@ -99,7 +99,7 @@ def recall_best(folder: RunFolder, state: TrainingState) -> tuple[float, int]:
 
 def rewind_log(folder: RunFolder, state: TrainingState) -> None:
     """Drop the rows of steps that will be run again."""
-    kept = (row for row in folder.log() if row["step"] <= state.step)
+    kept = (row for row in folder.read_log() if row["step"] <= state.step)
     folder.write(METRICS, b"".join(map(_log_line, kept)))
 
 

@@ -94,7 +94,7 @@ def with_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.
 
 def unmerged(model: nn.Module, folder: RunFolder, config: Config) -> nn.Module:
     """To resume with --lora: the run's weights are merged, and its checkpoints lack the rest."""
-    if (initial := folder.initial_model()) is None:
+    if (initial := folder.load_initial_model()) is None:
         raise InputError(
             f"A run with --lora resumes from the weights of {config.init}, which have changed or "
             f"gone. Put them back, or start a new run with --init {folder.path}."

@@ -1,59 +1,19 @@
-"""The device, with its number format, its threads and its random generator."""
+"""What a run trains on: a device and its number format."""
 
 import time
-import warnings
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 import psutil
 import torch
 
 from toushi.config.options import Settings
-from toushi.console import shorten
 from toushi.data.batching import Batch
-from toushi.errors import InputError
-from toushi.messages import say
+from toushi.devices import choose_device
 from toushi.training.distributed import World
 
-CPU = torch.device("cpu")
 NARROW = 64
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _DTYPES |= {str(dtype).removeprefix("torch."): dtype for dtype in _DTYPES.values()}
-
-
-def choose_device(name: str | None) -> torch.device:
-    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    gpus = ["cuda", *cards] if cards else []
-    if torch.backends.mps.is_available():
-        gpus.append("mps")
-    if name is None or name == "auto":
-        faults = []
-        for gpu in gpus:
-            if not (fault := _fault_of(gpu)):
-                return torch.device(gpu)
-            faults.append(fault)
-        if faults:
-            say(f"Using the CPU, since this torch cannot use the GPU: {faults[0]}")
-        return torch.device("cpu")
-    if name not in ("cpu", *gpus):
-        choices = ", ".join(["cpu", *gpus])
-        raise InputError(f"--device {name} is not available here. Choose from: {choices}.")
-    if name != "cpu" and (fault := _fault_of(name)):
-        raise InputError(f"--device {name} cannot be used: {fault} Try --device cpu.")
-    return torch.device(name)
-
-
-def _fault_of(gpu: str) -> str | None:
-    """A card is counted even if its driver or its architecture is too old. Only work tells."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            (torch.ones(1, device=gpu) + 1).item()
-        except (RuntimeError, AssertionError) as error:  # a warning often has the better reason
-            reason = " ".join(str(caught[0].message if caught else error).split())
-            return shorten(reason, 300).removesuffix(".") + "."
-    return None
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -66,18 +26,6 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cpu" and has_bfloat16():
         return torch.bfloat16
     return torch.float32
-
-
-@contextmanager
-def using_threads(threads: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    if threads:
-        torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        if threads:
-            torch.set_num_threads(before)
 
 
 @dataclass(frozen=True)
@@ -136,19 +84,3 @@ class Hardware:
     def describe(self) -> str:
         threads = f", threads {torch.get_num_threads()}" if self.device.type == "cpu" else ""
         return f"{self.device}{threads}, {str(self.dtype).removeprefix('torch.')}"
-
-
-def forked_rng(device: torch.device = CPU) -> AbstractContextManager[None]:
-    if device.type in ("cuda", "mps"):
-        return torch.random.fork_rng([device], device_type=device.type)
-    return torch.random.fork_rng([])
-
-
-def manual_seed(seed: int, device: torch.device = CPU) -> None:
-    """`torch.manual_seed` would reseed every GPU too, even one that the caller is using."""
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        with torch.cuda.device(device):
-            torch.cuda.manual_seed(seed)
-    elif device.type == "mps":
-        torch.mps.manual_seed(seed)

@@ -10,6 +10,7 @@ import torch
 
 from toushi.config.options import Settings
 from toushi.config.settings import BUDGET, check_combination
+from toushi.devices import forked_rng, using_threads
 from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
 from toushi.messages import counted, say
@@ -25,7 +26,7 @@ from toushi.training.distributed import World, distributed_world
 from toushi.training.evidence import evidence_files
 from toushi.training.finetuning import InitialRun, frozen_features, unmerged, with_lora
 from toushi.training.fingerprints import find_changed_file, fingerprint
-from toushi.training.hardware import Hardware, forked_rng, using_threads
+from toushi.training.hardware import Hardware
 from toushi.training.job import (
     Encoded,
     Job,
@@ -86,7 +87,7 @@ def start(
 
         def create() -> None:
             evidence = evidence_files(task, splits, examples)
-            lock.enter_context(folder.locked())
+            lock.enter_context(folder.lock())
             folder.check_free(overwrite)  # again, now that no other run can start here
             folder.create(config, task, model, evidence)
 
@@ -110,7 +111,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
         check_combination(config.settings)
     this_time = config.settings.with_values(**changes.given_values())
     with _resources(this_time) as (world, hardware), ExitStack() as lock:
-        world.broadcast(lambda: lock.enter_context(folder.locked()))
+        world.broadcast(lambda: lock.enter_context(folder.lock()))
         hardware = hardware.for_width(config.architecture.d_model, this_time)
         job = Job(folder, config, task, world, hardware, started)
         model = unmerged(model, folder, config) if config.settings.lora else model
@@ -119,7 +120,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
         mark_muon_convolutions(model, checkpoints.read_checkpoint_shapes(folder))
         trainer = Trainer(job, model)
         lock.callback(trainer.disconnect)
-        state, summary = checkpoints.load_checkpoint(job, trainer), folder.summary()
+        state, summary = checkpoints.load_checkpoint(job, trainer), folder.read_summary()
         if state.finished and summary and summary.metrics and not extending:
             say(f"{folder.path} is already finished, after {counted(state.step, 'step')}.")
             say(f"To extend it: toushi resume {folder.path} --steps {2 * state.step}")

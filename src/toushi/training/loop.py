@@ -14,6 +14,7 @@ from torch import Tensor
 from toushi.config.options import flag
 from toushi.console import hangups
 from toushi.data.batching import BatchOrder, Examples, group_by_length, split_rows
+from toushi.devices import manual_seed
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.messages import say
 from toushi.models.outputs import Loss
@@ -22,7 +23,6 @@ from toushi.tasks import options_for
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
 from toushi.training.contention import ContentionWatch
-from toushi.training.hardware import manual_seed
 from toushi.training.job import Job, Limits, TrainingState, has_diverged
 from toushi.training.lora import merged_weights
 from toushi.training.planning import most_workers

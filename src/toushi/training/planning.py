@@ -11,6 +11,7 @@ from torch import nn
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.data.batching import BatchOrder, Examples
+from toushi.devices import manual_seed
 from toushi.errors import InputError
 from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
@@ -18,7 +19,7 @@ from toushi.nn.initialisation import init_pre_norm
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
-from toushi.training.hardware import Hardware, manual_seed
+from toushi.training.hardware import Hardware
 from toushi.training.job import Job, Limits, TrainingState
 from toushi.training.schedules import learning_rate, paper_rate
 

@@ -37,7 +37,7 @@ class Reporter:
         Returns the seconds that they took.
         """
         job, began = self.job, time.monotonic()
-        self.summary = job.folder.summary() or Summary()
+        self.summary = job.folder.read_summary() or Summary()
         self.summary.metrics = {}
         self.summary.baselines = score_baselines(
             job.folder,
