@@ -7,13 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from toushi.messages import Message
+
 Batch = tuple[Tensor, ...]
 
 
 class Shift(NamedTuple):
+    """A stretch of parallel text whose two sides are out of line with each other."""
+
     line: int  # about where it starts
     offset: int  # a source's own target is this many lines further down
-    pairs: int  # at least
+    pairs: int  # it has at least this many
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,15 @@ class Examples:
 
     @property
     def tokens(self) -> int:
-        """One pass over the data, counting each example's longer side."""
+        """The number of tokens in one epoch, counting each example's longer side."""
         return int(self.lengths.reshape(len(self), -1).max(1).sum(dtype=np.int64))
+
+
+def name_part(training: bool) -> Message:
+    """Return the word that opens the line in which a task describes its examples."""
+    if training:
+        return Message("part-training", "Training")
+    return Message("part-validation", "Validation")
 
 
 def group_by_length(
@@ -43,7 +54,7 @@ def group_by_length(
     generator: np.random.Generator | None = None,
     round_rows: bool = False,
 ) -> list[np.ndarray]:
-    """Row numbers of each batch; every example is in exactly one.
+    """Return the row numbers of each batch. Every example is in exactly one.
 
     A batch has `batch_size` rows, or else as many as keep rows × longest within `batch_tokens`.
     `round_rows` gives them fewer shapes, for each of which a processor may keep compiled kernels.
@@ -55,16 +66,23 @@ def group_by_length(
     longest = sides.max(1)
     # Among pairs with the same longer side, those with like shorter sides come together.
     order = np.lexsort((ties, sides[:, 0] - sides[:, -1], -longest))
-    batches, start = [], 0
+    batches = []
+    start = 0
     while start < len(order):
         rows = batch_size or max(1, (batch_tokens or 1) // int(longest[order[start]]))
         if round_rows and not batch_size:
-            rows -= rows % min(16, 1 << max(rows.bit_length() - 3, 0))  # loses a fifth at most
+            rows = _round_down(rows)
         batches.append(order[start : start + rows])
         start += rows
     if generator is None:
         return batches
     return [batches[index] for index in generator.permutation(len(batches))]
+
+
+def _round_down(rows: int) -> int:
+    """Round down to a multiple of 2, 4, 8 or 16, so that a fifth at most is lost."""
+    multiple = min(16, 1 << max(rows.bit_length() - 3, 0))
+    return rows - rows % multiple
 
 
 def split_rows(rows: np.ndarray, count: int) -> list[np.ndarray]:
@@ -82,10 +100,14 @@ class BatchOrder:
         seed: int,
         round_rows: bool = False,
     ) -> None:
-        self.examples, self.limits, self.seed = examples, (batch_tokens, batch_size), seed
+        self.examples = examples
+        self.batch_tokens = batch_tokens
+        self.batch_size = batch_size
+        self.seed = seed
         self.round_rows = round_rows
         self._shuffle(epoch=0)
-        self.per_epoch, self.max_rows = len(self._batches), max(map(len, self._batches))
+        self.per_epoch = len(self._batches)
+        self.max_rows = max(map(len, self._batches))
 
     def rows(self, number: int) -> np.ndarray:
         epoch, place = divmod(number, self.per_epoch)
@@ -97,6 +119,7 @@ class BatchOrder:
         return self.parts(number, 1)[0]
 
     def parts(self, number: int, count: int) -> list[Batch]:
+        """Return a batch in `count` parts, or in fewer if it has too few rows."""
         generator = np.random.default_rng([self.seed, 1, number])
         return [self.examples.batch(x, generator) for x in split_rows(self.rows(number), count)]
 
@@ -104,5 +127,5 @@ class BatchOrder:
         generator = np.random.default_rng([self.seed, 0, epoch])
         self._epoch = epoch
         self._batches = group_by_length(
-            self.examples.lengths, *self.limits, generator, self.round_rows
+            self.examples.lengths, self.batch_tokens, self.batch_size, generator, self.round_rows
         )

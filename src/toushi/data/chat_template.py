@@ -34,9 +34,9 @@ class ChatTemplate:
     eos_token: str = ""
 
     def render(self, messages: Sequence[Turn]) -> str:
-        """After anything but an answer, it ends with the opening of one."""
+        """Return the conversation as text. Unless an answer is last, the text opens one."""
         try:
-            return _compiled(self.source).render(
+            return _compile_template(self.source).render(
                 messages=[message._asdict() for message in messages],
                 add_generation_prompt=messages[-1].role != "assistant",
                 bos_token=self.bos_token,
@@ -44,28 +44,32 @@ class ChatTemplate:
                 tools=None,
             )
         except Exception as error:  # someone else's program may fail in any way
-            raise InputError(f"The chat template fails: {shorten(str(error), 200)}") from None
+            raise InputError(
+                "chat-template-fails",
+                "The chat template fails: {cause}",
+                cause=shorten(str(error), 200),
+            ) from None
 
 
 @lru_cache(maxsize=8)
-def _compiled(source: str) -> Template:
-    """With the settings and helpers that templates on the Hub count on."""
+def _compile_template(source: str) -> Template:
+    """Compile with the settings and functions that templates on the Hub count on."""
     sandbox = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
     )
-    sandbox.globals |= {"raise_exception": _refuse, "strftime_now": _now}
-    sandbox.filters["tojson"] = _as_json
-    # This block only marks the answers.
+    sandbox.globals |= {"raise_exception": _raise_template_error, "strftime_now": _format_now}
+    sandbox.filters["tojson"] = _to_json
+    # A `generation` block only marks the answers, so a plain `with` block replaces it.
     return sandbox.from_string(re.sub(r"(\{%-?\s*(?:end)?)generation\b", r"\1with", source))
 
 
-def _refuse(cause: str) -> NoReturn:
+def _raise_template_error(cause: str) -> NoReturn:
     raise TemplateError(cause)
 
 
-def _now(format: str) -> str:
+def _format_now(format: str) -> str:
     return datetime.now().strftime(format)
 
 
-def _as_json(value: Any, indent: int | None = None) -> str:
+def _to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)

@@ -34,21 +34,39 @@ def download(name: str, parent: Path) -> list[Path]:
 
     if name not in DATASETS:
         raise unknown("data set", name, DATASETS)
-    dataset, folder = DATASETS[name], parent / name
+    dataset = DATASETS[name]
+    folder = parent / name
     pooch.get_logger().setLevel("WARNING")
-    say(f"{dataset.about}. Terms: {dataset.terms}.")
+    say("dataset-terms", "{about}. Terms: {terms}.", about=dataset.about, terms=dataset.terms)
     for file, checksum in dataset.files.items():
         url = f"{HOST}/{dataset.folder}/{quote(file)}"
         if (folder / file).is_file() and pooch.file_hash(str(folder / file)) != checksum:
-            raise InputError(f"{folder / file} differs from the original. Move it away first.")
+            raise InputError(
+                "dataset-file-differs",
+                "{path} differs from the original. Move it away first.",
+                path=folder / file,
+            )
         try:
             pooch.retrieve(url, f"sha256:{checksum}", file, folder)
         except OSError as error:
             raise InputError(
-                f"Could not download {url} ({error.strerror or type(error).__name__}). Check the "
-                f"network or set HTTPS_PROXY, or save that file in {folder} yourself."
+                "dataset-download-failed",
+                "Could not download {url} ({cause}). Check the "
+                "network or set HTTPS_PROXY, or save that file in {folder} yourself.",
+                url=url,
+                cause=error.strerror or type(error).__name__,
+                folder=folder,
             ) from None
         except ValueError:
-            raise InputError(f"{url} came with the wrong checksum. Try again later.") from None
-    say(f"Next: toushi train {dataset.arguments.format(folder)} --out runs/{name}")
+            raise InputError(
+                "dataset-wrong-checksum",
+                "{url} came with the wrong checksum. Try again later.",
+                url=url,
+            ) from None
+    say(
+        "dataset-next-step",
+        "Next: toushi train {arguments} --out runs/{name}",
+        arguments=dataset.arguments.format(folder),
+        name=name,
+    )
     return [folder / file for file in dataset.files]

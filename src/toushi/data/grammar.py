@@ -38,14 +38,16 @@ PLACES = {"": "", "在家": " at home", "在学校": " at school", "在北京": 
 
 
 def sentence_pairs() -> list[tuple[str, str]]:
-    """Every (Chinese, English) pair of the grammar, each once."""
+    """Return every (Chinese, English) pair of the grammar, each once."""
     pairs = [pair for subject in SUBJECTS for pair in _sentences_about(subject)]
     return [(chinese, english[0].upper() + english[1:]) for chinese, english in pairs]
 
 
 def _sentences_about(subject: str) -> Iterator[tuple[str, str]]:
-    who, singular = SUBJECTS[subject], subject in SINGULAR
-    s, do = ("s", "does") if singular else ("", "do")
+    who = SUBJECTS[subject]
+    singular = subject in SINGULAR
+    s = "s" if singular else ""
+    do = "does" if singular else "do"
     for (verb, plain, third), number, colour, (measure, noun, thing) in product(
         OWNING, NUMBERS, COLOURS, THINGS
     ):

@@ -2,5 +2,5 @@
 
 
 def base_language(code: str) -> str:
-    """'zh' for zh-CN, zh_Hans and ZH."""
+    """Return the language alone: 'zh' for zh-CN, zh_Hans and ZH."""
     return code.casefold().replace("_", "-").partition("-")[0]

@@ -7,12 +7,13 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
-from toushi.messages import counted, say
+from toushi.messages import counted, say, warn
 
 Item = TypeVar("Item")
 
 MAX_VALIDATION_EXAMPLES = 2000
 _MIN_TO_SPLIT = 20
+_MAX_HELD_OUT = 1000
 
 
 def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -22,15 +23,17 @@ def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 def sample(items: Iterable[Item], size: int) -> list[Item]:
-    """Up to `size` items, each as likely as any other, in their order, from one pass."""
+    """Return up to `size` items in their order, each as likely as any other (a reservoir)."""
     generator = random.Random(0)
     kept: list[tuple[int, Item]] = []
     for index, item in enumerate(items):
         if index < size:
             kept.append((index, item))
-        elif (slot := int(generator.random() * (index + 1))) < size:
+            continue
+        slot = int(generator.random() * (index + 1))
+        if slot < size:
             kept[slot] = index, item
-    return [item for _, item in sorted(kept, key=lambda entry: entry[0])]
+    return [item for _, item in sorted(kept, key=itemgetter(0))]
 
 
 @dataclass(frozen=True)
@@ -56,26 +59,37 @@ class Stream(Generic[Item]):
         return replace(self, items=items, count=len(items), keep=None)
 
     def hold_out(self) -> tuple["Stream[Item]", "Stream[Item]"]:
-        """Training and validation parts."""
-        size, key = min(max(round(self.count * self.held_out_share), 2), 1000), self.group
-        keys = {key(item) for item in sample(self, size)}
-        held = [item for item in self if key(item) in keys]
-        if len(held) > 2 * size:  # many items share each key, as questions share a picture
-            drawn = sample(dict.fromkeys(map(key, held)), len(keys) * size // len(held) + 1)
-            keys = set(drawn)
-            held = [item for item in held if key(item) in keys]
+        """Return a training part and a validation part, which share no group."""
+        size = min(max(round(self.count * self.held_out_share), 2), _MAX_HELD_OUT)
+        groups = {self.group(item) for item in sample(self, size)}
+        held = [item for item in self if self.group(item) in groups]
+        if len(held) > 2 * size:  # many items share each group, as questions share a picture
+            fewer = len(groups) * size // len(held) + 1
+            groups = set(sample(dict.fromkeys(map(self.group, held)), fewer))
+            held = [item for item in held if self.group(item) in groups]
         if self.count < _MIN_TO_SPLIT or len(held) > self.count / 3:
-            say(
-                f"Too few different {self.noun}s to hold any out, so validation uses the training "
-                "data and its scores flatter the model. --valid gives honest ones."
+            warn(
+                "too-few-to-hold-out",
+                "Too few different {noun}s to hold any out, so validation uses the training "
+                "data and its scores flatter the model. --valid gives honest ones.",
+                noun=self.noun,
             )
             return self, self
-        say(f"Held out {counted(len(held), self.noun)} for validation; --valid names your own.")
-        rest = replace(self, items=self, count=self.count - len(held))
-        return (
-            replace(rest, keep=lambda item: key(item) not in keys),
-            replace(self, name=f"{self.name} (held out)", items=held, count=len(held), keep=None),
+        say(
+            "held-out-examples",
+            "Held out {examples} for validation; --valid names your own.",
+            examples=counted(len(held), self.noun),
         )
+        train = replace(
+            self,
+            items=self,
+            count=self.count - len(held),
+            keep=lambda item: self.group(item) not in groups,
+        )
+        valid = replace(
+            self, name=f"{self.name} (held out)", items=held, count=len(held), keep=None
+        )
+        return train, valid
 
 
 def as_stream(rows: Any) -> Stream[Any]:

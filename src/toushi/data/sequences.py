@@ -13,10 +13,11 @@ from torch import Tensor
 
 from toushi.data.tokenizers.bpe import PAD
 from toushi.errors import writing_to
+from toushi.messages import Message
 
 
 class Sequences:
-    """Call `extend` until all are in; only then read."""
+    """Many sequences of ids, end to end. Call `extend` until all are in, and only then read."""
 
     def __init__(self) -> None:
         self._ids = ScratchArray(np.int32)
@@ -39,7 +40,7 @@ class Sequences:
         return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
 
     def pad_rows(self, rows: np.ndarray, filler: int = PAD) -> Tensor:
-        """(rows, longest), filled up on the right."""
+        """Return these sequences as (rows, longest), padded on the right."""
         lengths = self.lengths[rows, None]
         steps = np.arange(lengths.max())
         ids = self.ids.take(self.starts[rows, None] + steps, mode="clip")
@@ -52,12 +53,16 @@ def pad(sequences: Sequence[Sequence[int]], filler: int = PAD) -> Tensor:
 
 
 class ScratchArray:
-    """Call `extend` until all is in, and then `as_array`."""
+    """An array in a temporary file. Call `extend` until all is in, and then `as_array`."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = dtype
-        with writing_to("The temporary folder (TMPDIR)"):
-            self._place = f"The temporary folder {tempfile.gettempdir()} (TMPDIR)"
+        with writing_to(Message("scratch-folder", "The temporary folder (TMPDIR)")):
+            self._place = Message(
+                "scratch-folder-at",
+                "The temporary folder {path} (TMPDIR)",
+                path=tempfile.gettempdir(),
+            )
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
@@ -65,8 +70,9 @@ class ScratchArray:
         rest = memoryview(values.astype(self.dtype, copy=False).tobytes())
         with writing_to(self._place):
             while rest:
-                rest = rest[self._file.write(rest) :]
+                written = self._file.write(rest)
+                rest = rest[written:]
 
     def as_array(self) -> np.ndarray:
-        """All the values, in one dimension."""
+        """Return all the values, in one dimension."""
         return np.asarray(np.memmap(self._file, self.dtype, "r"))

@@ -25,5 +25,7 @@ class Listing:
 
 @dataclass
 class ReportSections:
+    """The tables and charts that a task adds to its report."""
+
     listings: list[Listing] = field(default_factory=list)
     timelines: list[Timeline] = field(default_factory=list)

@@ -8,11 +8,17 @@ import numpy as np
 from torch import Tensor
 
 from toushi.decoding.sampling import Sampler
+from toushi.messages import Message
 
 MAX_POSITIONS = 512  # in one pass
 MAX_POSITIONS_ON_A_PAGE = 2048
 MAX_PASSES = 50
 ALTERNATIVES = 5
+
+# The things that `note_hidden` counts.
+INPUT_TOKENS = Message("input-tokens", "input tokens")
+OUTPUT_TOKENS = Message("output-tokens", "output tokens")
+PROMPT_TOKENS = Message("prompt-tokens", "prompt tokens")
 
 
 class Step(NamedTuple):
@@ -101,7 +107,7 @@ def take_passes(passes: Iterable[Explanation]) -> list[Explanation]:
 def make_steps(
     logits: Tensor, chosen: Sequence[int], name_of: Callable[[int], str], first: int = 0
 ) -> list[Step]:
-    """`logits` is (steps, choices), and its first row comes from position `first`."""
+    """Return a step for each row of `logits`, (steps, choices), starting at position `first`."""
     steps = []
     for position, (number, row) in enumerate(zip(chosen, logits.softmax(-1), strict=True), first):
         top, likeliest = row.topk(min(ALTERNATIVES, len(row)))
@@ -113,9 +119,18 @@ def make_steps(
 
 def as_sentences(notices: Iterable[str]) -> list[str]:
     """Give a prediction's notices the full stop that an explanation's have."""
-    return [f"{notice}." for notice in notices]
+    return [Message("notice-as-sentence", "{notice}.", notice=notice) for notice in notices]
 
 
-def note_hidden(count: int, limit: int, noun: str) -> list[str]:
-    """The notice for an input that was cut, if it was."""
-    return [f"Only {limit:,} of the {count:,} {noun} are shown."] if count > limit else []
+def note_hidden(count: int, shown: int, things: str) -> list[str]:
+    """Return a notice if a page shows only some of the things. `things` is a plural noun."""
+    if count <= shown:
+        return []
+    notice = Message(
+        "only-some-shown",
+        "Only {shown:,} of the {count:,} {things} are shown.",
+        shown=shown,
+        count=count,
+        things=things,
+    )
+    return [notice]

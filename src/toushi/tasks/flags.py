@@ -12,9 +12,9 @@ from toushi.tasks.registry import BUILT_IN, TaskClass, find_task, import_built_i
 def options_for(task: "str | TaskClass | None", command: Command) -> list[Option]:
     """Return the options that apply to `task`; with None, to any built-in task."""
     built_in = [own for name in BUILT_IN for own in import_built_in(name).FLAGS]
-    everyones = [*SHARED, *(own for own in built_in if isinstance(own, Option))]
+    declared = [*SHARED, *(own for own in built_in if isinstance(own, Option))]
     flags = built_in if task is None else _flags_of(task)
-    options = [option for option in everyones if option.general or option.name in flags]
+    options = [option for option in declared if option.general or option.name in flags]
     options += [own for own in flags if isinstance(own, Option)]
     return [*{option.name: option for option in options if option.command == command}.values()]
 
@@ -30,9 +30,15 @@ def settings_for(task: "str | TaskClass", command: Command, values: Mapping[str,
     if command == "train":
         check_combination(settings)
     accepted = {option.name for option in options_for(task, command)}
-    if foreign := sorted(settings.given_values().keys() - accepted):
+    foreign = sorted(settings.given_values().keys() - accepted)
+    if foreign:
         name = task if isinstance(task, str) else task.name
-        raise InputError(f"{flag(foreign[0])} does not apply to the task '{name}'. Leave it out.")
+        raise InputError(
+            "flag-of-another-task",
+            "{flag} does not apply to the task '{task}'. Leave it out.",
+            flag=flag(foreign[0]),
+            task=name,
+        )
     return settings
 
 

@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from toushi.errors import InputError, unknown
+from toushi.messages import Message
 
 if TYPE_CHECKING:
     from toushi.tasks.base import Task
@@ -43,7 +44,8 @@ def find_task(name: str) -> TaskClass:
     if name in BUILT_IN:
         import_built_in(f"{name}.task")
         return next(x for x in DEFINED if x.name == name and is_built_in(class_name(x)))
-    if (task := find_own_task(name)) is None:
+    task = find_own_task(name)
+    if task is None:
         raise unknown("task", name, task_names())
     return task
 
@@ -69,15 +71,18 @@ def find_recorded_task(name: str, full_class_name: str) -> TaskClass:
             entry.load()  # which defines its class
     found = [task for task in _own_classes() if (task.name, task.__name__) == (name, short_name)]
     if not found:
-        raise missing_class(f"the class {full_class_name}")
+        raise missing_class(Message("task-class", "the class {name}", name=full_class_name))
     return next((task for task in found if class_name(task) == full_class_name), found[0])
 
 
 def missing_class(maker: str) -> InputError:
     return InputError(
-        f"This run was made by {maker}, which this program does not have. In Python, give the "
+        "task-class-missing",
+        "This run was made by {maker}, which this program does not have. In Python, give the "
         "class: toushi.load(RUN, task=CLASS). For the commands, install it as an entry point in "
-        f"the group '{ENTRY_POINTS}'."
+        "the group '{group}'.",
+        maker=maker,
+        group=ENTRY_POINTS,
     )
 
 

@@ -25,14 +25,14 @@ ENCODERS = [
 
 @dataclass(frozen=True)
 class Budget:
-    """Exactly one of the three is set."""
+    """How much training there will be. Exactly one of the three fields is set."""
 
     flops: float | None = None  # the arithmetic that this machine can do in the time given
     epochs: int | None = None
     steps: int | None = None
 
     def count_epochs(self, tokens: int, flops_per_token: float, tokens_per_step: float) -> float:
-        """How many times a model of this cost would get through `tokens` of data."""
+        """Return how many epochs of `tokens` a model of this cost would finish."""
         if self.flops is not None:
             return self.flops / flops_per_token / tokens
         return self.epochs or (self.steps or 0) * min(tokens_per_step / tokens, 1)
@@ -54,36 +54,36 @@ def size_to_fit(
     settings: Settings,
     scaling: ScalingRule = TEXT,
 ) -> tuple[Architecture, Recipe]:
-    """The largest model of `ladder` that the budget can train and the data can fill.
+    """Return the largest model of `ladder` that the budget and the data allow, and its recipe.
 
     `weights_of` counts the weights that one token is multiplied by.
     """
     tokens = train.tokens
-    asked = settings.batch_tokens or (settings.batch_size or 0) * tokens / len(train)
-    accumulate, batch = settings.accumulate or 1, None
+    accumulate = settings.accumulate or 1
+    asked_tokens = settings.batch_tokens or (settings.batch_size or 0) * tokens / len(train)
+    batch_tokens = None
     if budget.steps:  # the batch decides how much is read, so it is chosen first
-        batch = choose_batch_tokens(
-            budget.steps * min(min(2048, tokens / 16) * accumulate, tokens), tokens
-        )
-    tokens_per_step = (asked or batch or 0) * accumulate
+        usual_step = min(min(2048, tokens / 16) * accumulate, tokens)
+        batch_tokens = choose_batch_tokens(budget.steps * usual_step, tokens)
+    tokens_per_step = (asked_tokens or batch_tokens or 0) * accumulate
 
-    def passes(architecture: Architecture) -> float:
+    def count_epochs(architecture: Architecture) -> float:
         # Forward, a weight costs a multiplication and an addition; backward, twice that.
-        reach = budget.count_epochs(tokens, 6 * weights_of(architecture), tokens_per_step)
-        return min(reach, scaling.max_epochs) if budget.flops else reach
+        epochs = budget.count_epochs(tokens, 6 * weights_of(architecture), tokens_per_step)
+        return min(epochs, scaling.max_epochs) if budget.flops else epochs
 
     def fits(architecture: Architecture) -> bool:
-        read = passes(architecture) * tokens
-        trainable = scaling.weights_per_sqrt_token * math.sqrt(read)
+        tokens_read = count_epochs(architecture) * tokens
+        trainable = scaling.weights_per_sqrt_token * math.sqrt(tokens_read)
         return weights_of(architecture) <= min(trainable, WEIGHTS_PER_TOKEN_OF_DATA * tokens)
 
     architecture = [ladder[0], *filter(fits, ladder)][-1].adjusted(settings)
-    epochs = passes(architecture)
+    epochs = count_epochs(architecture)
     architecture = settings.override(replace(architecture, dropout=choose_dropout(epochs)))
     recipe = Recipe(
         expected_epochs=epochs,
         most_epochs=scaling.max_epochs,
-        batch_tokens=batch or choose_batch_tokens(epochs * tokens, tokens),
+        batch_tokens=batch_tokens or choose_batch_tokens(epochs * tokens, tokens),
         lr=0.01 * math.sqrt(128 / max(architecture.d_model, 128)),
     )
     if epochs > EPOCHS_THAT_MAY_OVERFIT:
@@ -94,11 +94,11 @@ def size_to_fit(
 
 
 def choose_dropout(epochs: float) -> float:
-    """Data seen once or twice cannot be memorised. Each doubling after that needs more noise."""
+    """Return more dropout for more epochs. Data seen once or twice cannot be memorised."""
     return round(min(max(0.07 * math.log2(max(epochs, 1) / 3), 0.0), 0.3), 2)
 
 
 def choose_batch_tokens(tokens_read: float, tokens_in_data: int) -> int:
-    """Longer runs gain from larger batches, but an epoch should have 16 of them or more."""
+    """Return larger batches for longer runs, but leave 16 or more batches in an epoch."""
     size = min(math.sqrt(tokens_read), tokens_in_data / 16, 32768)
     return max(128, round(size / 128) * 128)

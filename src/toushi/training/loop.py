@@ -54,7 +54,7 @@ class Loop:
         self.task_class = type(job.task)
         self.trainer, self.state, self.limits = trainer, state, limits
         self.order, self.valid, self.reporter = order, valid, reporter
-        self.valid_rows = group_by_length(valid.lengths, *order.limits)
+        self.valid_rows = group_by_length(valid.lengths, order.batch_tokens, order.batch_size)
         self.batches_per_step = self.recipe.accumulate * self.world.world_size
         self.most_workers = most_workers(job, trainer.model, order)
         self.unlogged_loss = torch.tensor(state.unlogged_loss, device=self.device)

@@ -11,7 +11,7 @@ from typing import Self
 import sentencepiece
 
 from toushi.console import printable
-from toushi.messages import say
+from toushi.messages import warn
 from toushi.unicode_scripts import COMMON_HAN
 from toushi.validation import DamagedFile, require
 
@@ -27,7 +27,7 @@ _HAN = re.compile(f"[{COMMON_HAN}]")
 
 
 def choose_vocab_size(texts: Sequence[str], share: float = 1.0, richness: float = 3) -> int:
-    """A vocabulary size for data of which `texts` are this share.
+    """Return a vocabulary size for data of which `texts` are this share.
 
     Each piece needs examples to be learned from, so the number of merges grows with the data.
     """
@@ -37,13 +37,14 @@ def choose_vocab_size(texts: Sequence[str], share: float = 1.0, richness: float 
 
 
 def label_pieces(pieces: Sequence[bytes]) -> list[str]:
-    """Names to show for consecutive pieces. A character spelt in bytes gives 鱻…, …鱻… and …鱻."""
+    """Name consecutive pieces for a page. A character spelt in bytes gives 鱻…, …鱻… and …鱻."""
     text = b"".join(pieces).decode(errors="surrogateescape")
     owners = [n for n, c in enumerate(text) for _ in c.encode(errors="surrogateescape")]
     owners.append(-1)  # before the first byte, and after the last
     labels = []
     for start, end in pairwise(accumulate(map(len, pieces), initial=0)):
-        first, last = owners[start], owners[end - 1]
+        first = owners[start]
+        last = owners[end - 1]
         whole = text[first : last + 1].encode(errors="surrogateescape")
         shown = printable(whole.decode(errors="backslashreplace").translate(_SPACES))
         shown = f"…{shown}" if owners[start - 1] == first else shown
@@ -62,7 +63,10 @@ def load_processor(model: bytes) -> sentencepiece.SentencePieceProcessor:
 class Tokenizer:
     """A character that has no piece is spelt with its UTF-8 bytes, so no text is unknown."""
 
-    pad, unknown, start, end = PAD, UNKNOWN, START, END
+    pad = PAD
+    unknown = UNKNOWN
+    start = START
+    end = END
     first_writable = SPECIAL_COUNT
     end_of_text: int | None = None  # running text has no end
 
@@ -94,9 +98,13 @@ class Tokenizer:
         never_merged = sorted(filter(_HAN.match, characters.keys() - set(rare)))
         never_merged += [*symbols] if sentences else [*symbols, "\n"]
         if rare and not with_bytes:
-            say(
-                f"--vocab-size {vocab_size} leaves {len(rare):,} characters unknown. "
-                f"From {SMALLEST_WITH_BYTES} up, every character is kept."
+            warn(
+                "vocabulary-loses-characters",
+                "--vocab-size {size} leaves {count:,} characters unknown. "
+                "From {enough} up, every character is kept.",
+                size=vocab_size,
+                count=len(rare),
+                enough=SMALLEST_WITH_BYTES,
             )
         breaks = re.compile(f"[{re.escape(''.join(rare))}{_SPACE_MARK}\0\r\n]")
         lines = [
@@ -129,7 +137,7 @@ class Tokenizer:
         return cls(model.getvalue())
 
     def with_symbols(self, symbols: str) -> Self:
-        """With a piece for each of these characters, after those that it has."""
+        """Return a copy that has a piece for each of these characters too, after the others."""
         # The model is a protocol buffer, so a list in it grows by appending. Its field 1 is a
         # piece, in which field 1 is the text, and field 3 the type: 4, "user defined".
         texts = (symbol.encode() for symbol in symbols if symbol not in self.pieces)
@@ -153,7 +161,7 @@ class Tokenizer:
         return encoded
 
     def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
-        """A pretrained translator cuts its two languages differently."""
+        """Encode the target side. A pretrained translator cuts its two languages differently."""
         return self.encode(texts)
 
     def decode(self, ids: Iterable[int]) -> str:
@@ -161,19 +169,21 @@ class Tokenizer:
         return text.removeprefix(" ") if self._adds_space else text
 
     def ids_of(self, pieces: Iterable[str]) -> list[int]:
-        """Of those that it has."""
+        """Return the ids of those pieces that the vocabulary has."""
         return [index for index in map(self._processor.piece_to_id, pieces) if index != UNKNOWN]
 
     def labels(self, ids: Iterable[int]) -> list[str]:
         return label_pieces([self.piece_bytes[i] or self.pieces[i].encode() for i in ids])
 
     def _encode_with_marks(self, text: str) -> list[int]:
-        """sentencepiece reads its own mark as a space, so a literal one is spelt in bytes."""
+        """Spell a literal ▁ in bytes, since sentencepiece would read it as a space."""
         mark = [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in _SPACE_MARK.encode()]
         first, *others = text.split(_SPACE_MARK)
-        ids = self._processor.encode(first or "\0")[: None if first else -1]
+        # An empty text has no ids, so a NUL stands in for it to bring the added space.
+        ids = self._processor.encode(first) if first else self._processor.encode("\0")[:-1]
+        prefix_length = 2 if self._adds_space else 1
         for part in others:  # NUL merges with nothing, and keeps the added space away from `part`
-            ids += mark + self._processor.encode("\0" + part)[2 if self._adds_space else 1 :]
+            ids += mark + self._processor.encode("\0" + part)[prefix_length:]
         return ids
 
     def _bytes_of(self, index: int) -> bytes:
