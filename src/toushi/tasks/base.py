@@ -42,6 +42,7 @@ class Task(ABC, Generic[Data]):
     traits: ClassVar[Traits] = Traits()
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if hasattr(cls, "name"):
             DEFINED.append(cls)
 

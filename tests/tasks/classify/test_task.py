@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 import toushi
 from toushi.tasks.classify import linear
-from toushi.tasks.classify.scores import best_temperature, metrics
+from toushi.tasks.classify.scores import compute_metrics, fit_temperature
 
 
 @pytest.fixture
@@ -41,14 +41,14 @@ def test_macro_f1_equals_scikit_learns():
     generator = random.Random(0)
     truth, answers = generator.choices("aaabcd", k=50), generator.choices("aabce", k=50)
     theirs = f1_score(truth, answers, average="macro")
-    assert metrics(truth, answers)["macro_f1"] == pytest.approx(theirs)
+    assert compute_metrics(truth, answers)["macro_f1"] == pytest.approx(theirs)
 
 
 def test_calibration_undoes_overconfidence():
     logits = 2 * torch.randn(5000, 4)
     targets = torch.distributions.Categorical(logits=logits).sample()
-    assert best_temperature(3 * logits, targets) == pytest.approx(3, rel=0.07)
-    few = best_temperature(torch.tensor([[5.0, 0.0]] * 3), torch.zeros(3).long())
+    assert fit_temperature(3 * logits, targets) == pytest.approx(3, rel=0.07)
+    few = fit_temperature(torch.tensor([[5.0, 0.0]] * 3), torch.zeros(3).long())
     assert torch.sigmoid(torch.tensor(5 / few)) == pytest.approx(0.9, abs=0.01)
 
 
@@ -99,7 +99,7 @@ def test_the_report_shows_wrong_labels_as_text(tmp_path, open_page):
 
 def test_the_baseline_copes_with_very_little():
     assert linear.predict([("好", "a"), ("差", "b")], ["很差"]) == ["b"]
-    assert linear.doubted([("好", "a"), ("差", "b"), ("!", "b")]) == []
+    assert linear.find_doubtful_labels([("好", "a"), ("差", "b"), ("!", "b")]) == []
 
 
 def test_the_inspector_shows_the_word_that_decided(run, tmp_path, open_page):

@@ -1,14 +1,13 @@
 """The tokenizers that come with pretrained models, read from their tokenizer.json."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from toushi.data.tokenizers.bpe import label_pieces
-from toushi.errors import InputError, needing_extra
-from toushi.validation import DamagedFile, Size, require
+from toushi.errors import needing_extra
+from toushi.validation import DamagedFile, require
 
 TOKENIZER_FILE = "tokenizer.json"
 
@@ -21,7 +20,7 @@ _BYTES = {chr(byte): byte for byte in _VISIBLE} | {
 
 class _Pretrained:
     def __init__(self, content: bytes, size: int) -> None:
-        """`size` is the model's, whose table may have rows to spare."""
+        """`size` is the number of the model's embeddings, which may exceed that of the pieces."""
         with needing_extra("import"):
             import tokenizers
         try:
@@ -55,8 +54,10 @@ class BytePieces(_Pretrained):
         require((end_of_text or 0) < size, "its end token is not among its pieces")
         self.end_of_text = end_of_text
         self.is_byte_level = type(self._tokenizer.decoder).__name__ == "ByteLevel"
-        self.piece_bytes = [*map(_byte_level if self.is_byte_level else _marked, self.pieces)]
-        framed, bare = self._tokenizer.encode("a").ids, self.encode(["a"])[0]
+        decode_piece = _decode_byte_level if self.is_byte_level else _decode_sentencepiece
+        self.piece_bytes = [decode_piece(piece) for piece in self.pieces]
+        framed = self._tokenizer.encode("a").ids
+        bare = self.encode(["a"])[0]
         self.start = framed[: framed.index(bare[0])] if bare else []  # goes before every text
 
     def decode(self, ids: Iterable[int]) -> str:
@@ -66,52 +67,37 @@ class BytePieces(_Pretrained):
         return label_pieces([self.piece_bytes[index] for index in ids])
 
 
-@dataclass
-class PieceCounts:
-    """What a run keeps beside BERT's tokenizer.json."""
-
-    size: Size
-    positions: Size
-
-    def tokenizer(self, read: Callable[[str], bytes]) -> "WordPieces":
-        return WordPieces(read(TOKENIZER_FILE), self.size, self.positions)
-
-    def require_room_for(self, max_length: int, unit: str) -> None:
-        if max_length > (most := self.positions - 2):
-            raise InputError(f"This model reads at most {most:,} {unit}. Lower --max-length.")
-
-
 class WordPieces(_Pretrained):
-    """BERT's: each word is one or more pieces, and [CLS] and [SEP] stand around the sentence."""
+    """BERT's tokenizer. A word is one or more pieces, and [CLS] and [SEP] surround the text."""
 
     def __init__(self, content: bytes, size: int, positions: int) -> None:
         super().__init__(content, size)
-        self.positions, self.counts = positions, PieceCounts(size, positions)
+        self.positions = positions
         special = ("[CLS]", "[SEP]", "[UNK]")
         require(set(special) <= set(self.pieces), f"the tokenizer lacks one of {' '.join(special)}")
         self._start, self._end, self._unknown = map(self.pieces.index, special)
 
-    def read(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The ids, and the position of each word's first piece. Long words are cut to fit."""
+    def encode_words(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ids, and where each word's first piece is. Long words are cut to fit."""
         spelt = [ids or [self._unknown] for ids in self.encode(words)]
         lengths = np.array([len(ids) for ids in spelt]).clip(max=self.positions)
         while lengths.sum() > self.positions - 2:
             lengths = lengths.clip(max=lengths.max() - 1)
         kept = (piece for ids, n in zip(spelt, lengths, strict=True) for piece in ids[:n])
-        return np.array(self.framed(kept), np.int32), 1 + lengths.cumsum() - lengths
+        return np.array(self.add_start_and_end(kept), np.int32), 1 + lengths.cumsum() - lengths
 
-    def framed(self, ids: Iterable[int]) -> list[int]:
+    def add_start_and_end(self, ids: Iterable[int]) -> list[int]:
         return [self._start, *ids, self._end]
 
     def labels(self, words: Sequence[str]) -> list[str]:
-        return [self.pieces[index] for index in self.read(words)[0]]
+        return [self.pieces[index] for index in self.encode_words(words)[0]]
 
 
-def _byte_level(piece: str) -> bytes:
+def _decode_byte_level(piece: str) -> bytes:
     return bytes(map(_BYTES.__getitem__, piece)) if _BYTES.keys() >= set(piece) else piece.encode()
 
 
-def _marked(piece: str) -> bytes:
-    """As sentencepiece writes them: ▁ is a space, and <0xE4> a byte."""
+def _decode_sentencepiece(piece: str) -> bytes:
+    """Return the bytes of a piece in which ▁ is a space, and <0xE4> is a byte."""
     is_byte = re.fullmatch("<0x[0-9A-F]{2}>", piece)
     return bytes.fromhex(piece[3:5]) if is_byte else piece.replace("▁", " ").encode()

@@ -3,7 +3,12 @@
 from toushi.config.options import Option
 
 FLAGS = (
-    *("columns", "vocab_size", "max_length", "encoder_layers", "label_smoothing", "freeze"),
+    "columns",
+    "vocab_size",
+    "max_length",
+    "encoder_layers",
+    "label_smoothing",
+    "freeze",
     "group",
     Option(
         "min_confidence",

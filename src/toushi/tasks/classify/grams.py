@@ -22,23 +22,23 @@ def words_of(text: str, limit: int) -> list[str]:
 
 
 @lru_cache(maxsize=100_000)
-def _spelling(word: str) -> tuple[str, ...]:
-    """The word itself, and then runs of its letters, the earliest first."""
+def _spell_word(word: str) -> tuple[str, ...]:
+    """Return the word itself, and then runs of its letters, the earliest first."""
     marked = f"<{unicodedata.normalize('NFKC', word[:40]).casefold()}>"
     runs = (marked[n : n + size] for n in range(len(marked) - 2) for size in (3, 4))
     return tuple(dict.fromkeys([marked, *runs]))[: GRAMS_PER_WORD - 1]
 
 
-def _grams(words: Sequence[str]) -> Iterable[tuple[str, ...]]:
-    """Each word also forms a pair with the one before it."""
+def _find_grams(words: Sequence[str]) -> Iterable[tuple[str, ...]]:
+    """Yield each word's grams: the word, its pair with the word before, and runs of letters."""
     before = ""
-    for whole, *runs in map(_spelling, words):
+    for whole, *runs in map(_spell_word, words):
         yield whole, f"{before} {whole}", *runs
         before = whole
 
 
 class Grams:
-    """Numbers those that training met more than once."""
+    """Numbers the grams that training met more than once."""
 
     def __init__(self, known: Sequence[str]) -> None:
         self.known = list(known)
@@ -46,7 +46,7 @@ class Grams:
 
     @classmethod
     def learn(cls, texts: Iterable[str], max_words: int, size: int) -> "Grams":
-        words = (grams for text in texts for grams in _grams(words_of(text, max_words)))
+        words = (grams for text in texts for grams in _find_grams(words_of(text, max_words)))
         counts = Counter(gram for grams in words for gram in grams)
         return cls([gram for gram, count in counts.most_common(size - 2) if count > 1])
 
@@ -54,9 +54,9 @@ class Grams:
         return len(self.known) + 2
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
-        """(words, grams). The first of a word's is never PADDING, and any other may be."""
+        """Return (words, grams). A word's first id is never PADDING, and any other may be."""
         ids = np.full((len(words), GRAMS_PER_WORD), PADDING, np.int32)
         number = self._numbers.get
-        for row, (whole, *parts) in zip(ids, _grams(words), strict=True):
+        for row, (whole, *parts) in zip(ids, _find_grams(words), strict=True):
             row[: 1 + len(parts)] = [number(whole, UNKNOWN), *(number(x, PADDING) for x in parts)]
         return ids

@@ -10,7 +10,7 @@ from toushi.nn.module import Dropout, Observable, linear
 from toushi.tasks.classify.grams import PADDING
 
 
-def mean_of_real(vectors: Tensor, mask: Tensor) -> Tensor:
+def masked_mean(vectors: Tensor, mask: Tensor) -> Tensor:
     """(batch, length, width) and (batch, 1, length) -> (batch, width), without the padding."""
     return (vectors * mask.mT).sum(1) / mask.sum(-1)
 
@@ -39,7 +39,7 @@ class GramClassifier(Observable):
             words = F.embedding(ids, self.grams.weight).sum(2)
         x = self.dropout(self.observe("words", words))
         x = self.encoder(x if self.positions is None else self.positions(x), mask)
-        return self.observe("pooled", mean_of_real(x, mask))
+        return self.observe("pooled", masked_mean(x, mask))
 
     def forward(self, ids: Tensor) -> Tensor:
         """(batch, words, grams) -> logits, (batch, labels)."""
@@ -55,7 +55,8 @@ class PieceClassifier(Observable):
         self, pieces: int, labels: int, max_len: int, architecture: Architecture, has_pooler: bool
     ) -> None:
         super().__init__()
-        width, layers = architecture.d_model, architecture.encoder_layers
+        width = architecture.d_model
+        layers = architecture.encoder_layers
         self.encoder = Encoder(pieces, n_layers=layers, max_len=max_len, **architecture.sizes())
         self.pooler = linear(width, width) if has_pooler else None
         self.output = linear(width, labels)
@@ -64,7 +65,7 @@ class PieceClassifier(Observable):
         """(batch, pieces) -> (batch, width)."""
         x = self.encoder(ids)
         if self.pooler is None:
-            return self.observe("pooled", mean_of_real(x, padding_mask(ids, PADDING)))
+            return self.observe("pooled", masked_mean(x, padding_mask(ids, PADDING)))
         return self.observe("pooled", self.pooler(x[:, 0]).tanh())
 
     def forward(self, ids: Tensor) -> Tensor:

@@ -7,37 +7,49 @@ from torch import Tensor
 
 from toushi.console import printable, shorten
 from toushi.tasks.classify import linear, scores
-from toushi.tasks.classify.labelled import Texts
+from toushi.tasks.classify.labelled import LabelledTexts
 from toushi.tasks.exhibits import Listing, ReportSections
 
-SUSPECTS = 30
+MAX_SUSPECTS = 30
 SURE = 0.7
 
 
-def report_tables(
-    train: Texts, valid: Texts, answers: list[str], confidence: Tensor
+def make_report_tables(
+    train: LabelledTexts, valid: LabelledTexts, answers: list[str], confidence: Tensor
 ) -> ReportSections:
     truth = [row.label for row in valid]
-    classes = sorted(scores.by_class(truth, answers).items(), key=lambda item: item[1]["f1"])
-    judged = sorted(zip(confidence.tolist(), valid, answers, strict=True), reverse=True)
-    wrong = [
-        (x.text, x.label, answer, p) for p, x, answer in judged if x.label != answer and p > SURE
+    by_class = scores.score_by_class(truth, answers)
+    worst_first = sorted(by_class, key=lambda label: by_class[label]["f1"])
+    classes = [(label, *by_class[label].values()) for label in worst_first]
+    confusions = scores.count_confusions(truth, answers)
+    valid_suspects = _find_sure_mistakes(valid, answers, confidence)[:MAX_SUSPECTS]
+    train_suspects = _find_doubtful_rows(train)[:MAX_SUSPECTS]
+    listings = [
+        _make_listing("classes", "label precision recall f1 count", classes),
+        _make_listing("confusions", "label answer count", confusions),
+        _make_listing("valid_suspects", "text label answer probability", valid_suspects),
+        _make_listing("train_suspects", "place label answer", train_suspects),
     ]
-    some = linear.affordable(train)
-    doubts = linear.doubted([(row.text, row.label) for row in some])
-    doubted = [(some[index].place, some[index].label, better) for index, better in doubts]
-    return ReportSections(
-        [
-            _listing(
-                "classes", "label precision recall f1 count", ((x, *s.values()) for x, s in classes)
-            ),
-            _listing("confusions", "label answer count", scores.confusions(truth, answers)),
-            _listing("valid_suspects", "text label answer probability", wrong[:SUSPECTS]),
-            _listing("train_suspects", "place label answer", doubted[:SUSPECTS]),
-        ]
-    )
+    return ReportSections(listings)
 
 
-def _listing(title: str, header: str, rows: Iterable[Sequence[Any]]) -> Listing:
+def _find_sure_mistakes(
+    valid: LabelledTexts, answers: list[str], confidence: Tensor
+) -> list[tuple[str, str, str, float]]:
+    surest_first = sorted(zip(confidence.tolist(), valid, answers, strict=True), reverse=True)
+    return [
+        (row.text, row.label, answer, probability)
+        for probability, row, answer in surest_first
+        if row.label != answer and probability > SURE
+    ]
+
+
+def _find_doubtful_rows(train: LabelledTexts) -> list[tuple[str, str, str]]:
+    rows = linear.sample_texts(train)
+    doubts = linear.find_doubtful_labels([(row.text, row.label) for row in rows])
+    return [(rows[index].place, rows[index].label, better) for index, better in doubts]
+
+
+def _make_listing(title: str, header: str, rows: Iterable[Sequence[Any]]) -> Listing:
     cells = [[printable(shorten(first, 300)), *others] for first, *others in rows]
     return Listing(title, header.split(), cells)

@@ -11,6 +11,6 @@ import onnxruntime
 from toushi.tasks.tag.word_features import WordFeatures
 
 learned = json.loads(Path("task.json").read_bytes())
-ids = WordFeatures(learned["clues"]).read(input().split())[0].tolist()
-(logits,) = onnxruntime.InferenceSession("model.onnx").run(None, {"ids": [ids]})
+ids, _ = WordFeatures(learned["clues"]).encode_words(input().split())
+(logits,) = onnxruntime.InferenceSession("model.onnx").run(None, {"ids": [ids.tolist()]})
 print(*(learned["tags"][best] for best in logits[0].argmax(-1)))

@@ -9,7 +9,8 @@ from pathlib import Path
 import onnxruntime
 import tokenizers
 
-tags, words = json.loads(Path("task.json").read_bytes())["tags"], input().split()
+tags = json.loads(Path("task.json").read_bytes())["tags"]
+words = input().split()
 pieces = tokenizers.Tokenizer.from_file("tokenizer.json").encode(words, is_pretokenized=True)
 (logits,) = onnxruntime.InferenceSession("model.onnx").run(None, {"ids": [pieces.ids]})
 print(*(tags[logits[0, pieces.word_ids.index(n)].argmax()] for n in range(len(words))))

@@ -47,7 +47,8 @@ class PieceTagger(Observable):
 
     def __init__(self, pieces: int, tags: int, max_len: int, architecture: Architecture) -> None:
         super().__init__()
-        self.width, layers = architecture.d_model, architecture.encoder_layers
+        self.width = architecture.d_model
+        layers = architecture.encoder_layers
         self.encoder = Encoder(pieces, n_layers=layers, max_len=max_len, **architecture.sizes())
         self.output = linear(architecture.d_model, tags) if tags else nn.Identity()
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,11 +14,11 @@ from torch.nn.utils.rnn import pad_sequence
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
-from toushi.data.batching import Batch, Examples, group_by_length
+from toushi.data.batching import Batch, Examples, group_by_length, name_part
 from toushi.data.sampling import Stream
-from toushi.data.tokenizers.pretrained import PieceCounts, WordPieces
+from toushi.data.tokenizers.pretrained import WordPieces
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import (
     Loss,
@@ -31,7 +31,7 @@ from toushi.models.outputs import (
     label_loss,
     require_head,
 )
-from toushi.tasks.base import Task
+from toushi.tasks.encoder_base import EncoderTask
 from toushi.tasks.exhibits import Example
 from toushi.tasks.explanation import (
     MAX_POSITIONS,
@@ -40,11 +40,11 @@ from toushi.tasks.explanation import (
     note_hidden,
     take_passes,
 )
-from toushi.tasks.interchange import Graph, Pretrained, PretrainedEncoder, example_program
+from toushi.tasks.interchange import Graph, Pretrained, PretrainedEncoder
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.tag import FLAGS
-from toushi.tasks.tag.conll import Sentence, column_with, known_share, read_sentences
+from toushi.tasks.tag.conll import Sentence, check_tags, read_sentences
 from toushi.tasks.tag.model import PieceTagger, Tagger
 from toushi.tasks.tag.spans import (
     SpanDecoder,
@@ -53,9 +53,9 @@ from toushi.tasks.tag.spans import (
     span_scores,
     with_explicit_starts,
 )
-from toushi.tasks.tag.word_features import PADDING, UNKNOWN, WordFeatures
+from toushi.tasks.tag.word_features import FEATURES_PER_WORD, PADDING, UNKNOWN, WordFeatures
 from toushi.tasks.traits import Traits
-from toushi.validation import Size, convert
+from toushi.validation import convert
 
 Sentences = Stream[Sentence]
 Model = Tagger | PieceTagger
@@ -67,6 +67,8 @@ MAX_TAGS = 2000
 MAX_FEATURES = 50_000
 FEATURE_DROPOUT = 0.2  # made unknown in training, so that the model relies on no single one
 WORDS_FOR_THE_BASELINE = 200_000
+WORDS = Message("tagged-words", "words")
+NO_TAG = -1  # there is nothing to learn at this position
 
 
 @dataclass
@@ -75,19 +77,26 @@ class CommonestTags:
     otherwise: str
 
 
-class Tag(Task[Sentences]):
+class Window(NamedTuple):
+    """A part of a sentence, which the model reads at once."""
+
+    seen: slice  # the words that the model reads
+    kept: slice  # those in their middle, whose tags count
+
+    @property
+    def kept_among_seen(self) -> slice:
+        return slice(self.kept.start - self.seen.start, self.kept.stop - self.seen.start)
+
+
+class Tag(EncoderTask[Sentences, WordFeatures]):
     name = "tag"
     unit = "word"
     flags = FLAGS
-    thread_safe = True
     traits = Traits(starts_from=("classify",))
+    length_unit = WORDS
 
-    tokenizer: WordFeatures | WordPieces
-    max_length: Saved[Size]  # in words
     tags: Saved[Sequence[str]] = ()
     clues: Saved[list[str] | None] = None  # the known word features
-    imported: Saved[PieceCounts | None] = None
-    expected_tags: set[str] | None = None
 
     def read(
         self,
@@ -99,87 +108,95 @@ class Tag(Task[Sentences]):
         group: str | None = None,
     ) -> Sentences:
         name = ", ".join(map(str, paths))
-        written = sentences = [
-            found for path in paths for found in read_sentences(path, columns, encoding)
-        ]
-        found = [tag for sentence in written for tag in sentence.tags]
-        if self.expected_tags is None:  # the first data read is the training data
-            self.expected_tags = set(found)
-        elif self.expected_tags and (share := known_share(found, self.expected_tags)) < 0.5:
-            self._refuse_strange_tags(paths[0], found, share, encoding)
-        if marks_spans(tag for sentence in written for tag in sentence.tags):
-            sentences = [Sentence(words, with_explicit_starts(tags)) for words, tags in written]
-        if changed := sum(a != b for a, b in zip(written, sentences, strict=True)):
-            say(f"{name}: in {counted(changed, 'sentence')}, an I that opens a span is read as B.")
-        return Stream(name, sentences, len(sentences), "sentence", lambda s: tuple(s.words), 0.1)
+        sentences = [found for path in paths for found in read_sentences(path, columns, encoding)]
+        if self.tags and not training:
+            check_tags(paths[0], sentences, set(self.tags), encoding)
+        if marks_spans(tag for sentence in sentences for tag in sentence.tags):
+            sentences = _open_spans_with_b(name, sentences)
+        return Stream(
+            name,
+            sentences,
+            len(sentences),
+            noun="sentence",
+            group=lambda sentence: tuple(sentence.words),
+            held_out_share=0.1,
+        )
 
     def fit(self, train: Sentences, budget: Budget) -> None:
         self.refit(train)
         words = (word for sentence in train for word in sentence.words)
         self.tokenizer = WordFeatures.learn(words, self.settings.vocab_size or MAX_FEATURES)
+        self.clues = self.tokenizer.known
         longest = max(len(sentence.words) for sentence in train)
         self.max_length = self.settings.max_length or min(max(longest, 8), DEFAULT_MAX_LENGTH)
-        say(f"Vocabulary: {len(self.tokenizer):,} words and parts of words.")
+        say(
+            "tag-vocabulary",
+            "Vocabulary: {size:,} words and parts of words.",
+            size=len(self.tokenizer),
+        )
 
     def refit(self, train: Sentences) -> bool:
         tags = {tag for sentence in train for tag in sentence.tags}
         if not 2 <= len(tags) <= MAX_TAGS:
             raise InputError(
-                f"{train.name} has {counted(len(tags), 'different tag')}, and a tagger needs "
-                f"2 to {MAX_TAGS:,}. Say where the word and the tag are, as in --columns 1,2."
+                "wrong-number-of-tags",
+                "{data} has {tags}, and a tagger needs 2 to {limit:,}. "
+                "Say where the word and the tag are, as in --columns 1,2.",
+                data=train.name,
+                tags=counted(len(tags), "different tag"),
+                limit=MAX_TAGS,
             )
-        if differ := tags != set(self.tags):
+        are_new = tags != set(self.tags)
+        if are_new:
             self.tags = sorted(tags)
-        kind = ", which mark spans" if marks_spans(self.tags) else ""
-        say(f"{len(self.tags):,} tags{kind}: {shorten(' '.join(self.tags))}")
-        return differ
+        names = shorten(" ".join(self.tags))
+        if marks_spans(self.tags):
+            say(
+                "span-tags-found",
+                "{count:,} tags, which mark spans: {tags}",
+                count=len(tags),
+                tags=names,
+            )
+        else:
+            say("tags-found", "{count:,} tags: {tags}", count=len(tags), tags=names)
+        return are_new
 
     def adopt(self, pretrained: Pretrained) -> bool:
-        if isinstance(pretrained, PretrainedEncoder):
-            self.tokenizer, self.tags = pretrained
-            self.imported = self.tokenizer.counts
-            self.max_length = min(self.tokenizer.positions - 2, MAX_IMPORTED_LENGTH)
-        return isinstance(pretrained, PretrainedEncoder)
+        if not isinstance(pretrained, PretrainedEncoder):
+            return False
+        self.adopt_bert(pretrained.tokenizer)
+        self.max_length = min(self.max_length, MAX_IMPORTED_LENGTH)
+        self.tags = pretrained.labels
+        return True
 
-    def files(self) -> dict[str, bytes]:
-        if isinstance(self.tokenizer, WordPieces):
-            return self.tokenizer.files() | super().files()
-        self.clues = self.tokenizer.known
-        return super().files()
-
-    def restore(self, read: Callable[[str], bytes]) -> None:
-        super().restore(read)
-        self.expected_tags = set(self.tags)
-        if self.imported:
-            self.tokenizer = self.imported.tokenizer(read)
-        else:
-            self.tokenizer = WordFeatures(self.clues or [])
+    def restore_own_tokenizer(self) -> WordFeatures:
+        return WordFeatures(self.clues or [])
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
-        self.restore(read)
-        self.expected_tags, self.max_length = None, self.settings.max_length or self.max_length
-        if self.imported:
-            self.imported.require_room_for(self.max_length, "words")
-        elif self.clues is None:
-            raise InputError(f"--init {self.settings.init} is no tagger, and no imported BERT.")
+        super().inherit(read)
+        if not self.imported and self.clues is None:
+            raise InputError(
+                "init-is-no-tagger",
+                "--init {run} is no tagger, and no imported BERT.",
+                run=self.settings.init,
+            )
 
     def examples(self, data: Sentences, *, training: bool) -> Examples:
-        numbers, limit = {tag: number for number, tag in enumerate(self.tags)}, self.max_length
-        parts, answers = [], []
-        for words, written in data:
-            for start in range(0, len(words), limit):  # a longer sentence becomes several examples
-                ids, firsts = self.tokenizer.read(words[start : start + limit])
-                gold = np.full(len(ids), -1, np.int32)  # -1: nothing to learn at this position
-                gold[firsts] = [numbers.get(tag, -1) for tag in written[start : start + limit]]
-                parts.append(ids)
-                answers.append(gold)
-        ids, tags = np.concatenate(parts), np.concatenate(answers)
-        lengths = np.array([*map(len, parts)])
-        starts, count = lengths.cumsum() - lengths, sum(len(sentence.words) for sentence in data)
-        part = "Training" if training else "Validation"
-        say(f"{part}: {counted(data.count, 'sentence')}, {counted(count, 'word')}.")
-        if (tags < 0).all():
-            raise InputError(f"{data.name} has none of the training data's tags. Check --columns.")
+        ids, tags, lengths = self._encode_sentences(data)
+        starts = lengths.cumsum() - lengths
+        say(
+            "tag-data-size",
+            "{part}: {sentences}, {words}.",
+            part=name_part(training),
+            sentences=counted(data.count, "sentence"),
+            words=counted(sum(len(sentence.words) for sentence in data), "word"),
+        )
+        if (tags == NO_TAG).all():
+            raise InputError(
+                "no-known-tags",
+                "{data} has none of the training data's tags. Check --columns.",
+                data=data.name,
+            )
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
             steps = np.arange(lengths[rows].max())
@@ -189,25 +206,26 @@ class Tag(Task[Sentences]):
             if generator is not None and isinstance(self.tokenizer, WordFeatures):
                 given[generator.random(given.shape) < FEATURE_DROPOUT] = UNKNOWN
             given[~is_word] = PADDING
-            real = np.flatnonzero(is_word & (tags[places] >= 0))
-            return tuple(torch.from_numpy(x).long() for x in (given, real, tags[places].flat[real]))
+            real = np.flatnonzero(is_word & (tags[places] != NO_TAG))
+            gold = tags[places].flat[real]
+            return tuple(torch.from_numpy(array).long() for array in (given, real, gold))
 
         return Examples(lengths, batch)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        def weights_of(model: Architecture) -> int:  # updating the features' table takes time too
-            return model.layer_weights() + model.d_model * (
-                2 * model.d_model + len(self.tokenizer) // 20
-            )
+        def weights_of(model: Architecture) -> int:
+            neighbours = 2 * model.d_model
+            table = len(self.tokenizer) // 20  # updating the features' table takes time too
+            return model.layer_weights() + model.d_model * (neighbours + table)
 
         architecture, recipe = size_to_fit(ENCODERS, weights_of, train, budget, self.settings)
         return architecture, replace(recipe, lr=recipe.lr / 2, average=0.1, keep_best="score")
 
     def build_model(self, architecture: Architecture) -> Model:
-        sizes = len(self.tokenizer), len(self.tags)
-        if isinstance(self.tokenizer, WordFeatures):
-            return Tagger(*sizes, self.max_length, architecture)
-        return PieceTagger(*sizes, self.tokenizer.positions, architecture)
+        vocab_size = len(self.tokenizer)
+        if self.imported:
+            return PieceTagger(vocab_size, len(self.tags), self.imported.positions, architecture)
+        return Tagger(vocab_size, len(self.tags), self.max_length, architecture)
 
     def features(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor]:
         ids, real, gold = batch
@@ -222,36 +240,36 @@ class Tag(Task[Sentences]):
         return [Prediction(tags, " ".join(tags)) for tags in tagged]
 
     def encode(self, model: Model, inputs: Sequence[str]) -> list[Tensor]:
-        return self._vectors(model, [text.split() for text in inputs])
+        return self._compute_vectors(model, [text.split() for text in inputs])
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         words = text.split()
         tags = self._tag(model, [words])[0] if self.tags else []
-        windows = [*_windows(len(words), self.max_length)]
-        passes = take_passes(self._explain_window(model, words, tags, *x) for x in windows)
+        windows = list(_slide_windows(len(words), self.max_length))
+        passes = take_passes(self._explain_window(model, words, tags, one) for one in windows)
         shown = sum(
             min(kept.stop, seen.start + MAX_POSITIONS) - kept.start
             for seen, kept in windows[: len(passes)]
             if kept.start < seen.start + MAX_POSITIONS
         )
-        notices = note_hidden(len(words), shown, "words")
+        notices = note_hidden(len(words), shown, WORDS)
         return replace(passes[0], output=" ".join(tags), notices=notices, passes=passes)
 
     def _explain_window(
-        self, model: Model, words: list[str], tags: list[str], seen: slice, kept: slice
+        self, model: Model, words: list[str], tags: list[str], window: Window
     ) -> Explanation:
-        """The model reads the words in `seen`, and its tags count for those in `kept`."""
+        seen, kept = window
         read = words[seen][:MAX_POSITIONS]
-        ids, firsts = self.tokenizer.read(read)
+        ids, firsts = self.tokenizer.encode_words(read)
         inputs = torch.from_numpy(ids).long()[None].to(device_of(model))
-        answered = slice(kept.start - seen.start, kept.stop - seen.start)
         name_of = self.tags.__getitem__
         steps = []
         if tags:
             chosen = [self.tags.index(tag) for tag in tags[seen][: len(read)]]
             found = make_steps(model(inputs)[0, firsts], chosen, name_of)
             places = zip(found, firsts.tolist(), read, strict=True)
-            steps = [step._replace(position=n, about=word) for step, n, word in places][answered]
+            steps = [step._replace(position=n, about=word) for step, n, word in places]
+            steps = steps[window.kept_among_seen]
         labels = {"encoder": self.tokenizer.labels(read)}
         title = f"{kept.start + 1}–{kept.stop}: {shorten(' '.join(words[kept]), 60)}"
         output = " ".join(tags[kept])
@@ -259,34 +277,29 @@ class Tag(Task[Sentences]):
 
     def graph(self, model: Model) -> Graph:
         require_head(self.tags, self.name)
-        one_position = self.tokenizer.read(["a"])[0].shape[1:]
-
-        def inputs(rows: int, length: int) -> dict[str, Tensor]:
-            ids = torch.randint(1, len(self.tokenizer), (rows, length, *one_position))
-            ids[1:, -1] = PADDING
-            return {"ids": ids}
-
-        if isinstance(self.tokenizer, WordPieces):
-            name, longest = "export_example_imported", self.tokenizer.positions
-        else:
-            name = "export_example"
-            longest = MAX_EXPORTED_LENGTH if model.positions is None else self.max_length
-        return Graph(model, inputs, "logits", example_program(__package__, name), longest)
+        has_no_table = isinstance(model, Tagger) and model.positions is None
+        max_words = MAX_EXPORTED_LENGTH if has_no_table else self.max_length
+        return self.build_graph(model, __package__, FEATURES_PER_WORD, max_words)
 
     def evaluate(self, model: Model, data: Sentences, options: Settings) -> Scores:
-        return self._scores(data, self._tag(model, [sentence.words for sentence in data]))
+        return self._score_tags(data, self._tag(model, [sentence.words for sentence in data]))
 
     def outcomes(self, model: Model, data: Sentences, options: Settings) -> Outcomes:
-        examples, spans = {}, marks_spans(self.tags)
+        examples = {}
+        spans = marks_spans(self.tags)
         predicted = self._tag(model, [sentence.words for sentence in data])
         for number, ((words, gold), tags) in enumerate(zip(data, predicted, strict=True)):
-            right, count = sum(map(str.__eq__, gold, tags)), len(gold)
+            right = sum(map(str.__eq__, gold, tags))
+            count = len(gold)
             if spans:
-                truth, guess = find_spans(gold), find_spans(with_explicit_starts(tags))
-                right, count = 2 * len(truth & guess), len(truth) + len(guess)
-            source, reference, output = (" ".join(x) for x in (words, gold, tags))
+                truth = find_spans(gold)
+                guess = find_spans(with_explicit_starts(tags))
+                right = 2 * len(truth & guess)
+                count = len(truth) + len(guess)
             score = right / count if count else 1.0
-            examples[number] = Outcome(source, reference, output, score, (right, count))
+            examples[number] = Outcome(
+                " ".join(words), " ".join(gold), " ".join(tags), score, (right, count)
+            )
         return Outcomes("f1" if spans else "accuracy", examples)
 
     def validation_score(self, model: Model, valid: Sentences) -> float:
@@ -308,7 +321,7 @@ class Tag(Task[Sentences]):
             return {}
         known = convert(notes, CommonestTags)
         tagged = [[known.words.get(word, known.otherwise) for word in s.words] for s in data]
-        return {"commonest_tag": self._scores(data, tagged).metrics}
+        return {"commonest_tag": self._score_tags(data, tagged).metrics}
 
     def example(self, valid: Sentences) -> Example:
         return Example(" ".join(next(iter(valid.sample(1))).words[:100]))
@@ -318,19 +331,23 @@ class Tag(Task[Sentences]):
         tagged = zip(words, self._tag(model, [words])[0], strict=True)
         return [shorten(" ".join(f"{word}/{tag}" for word, tag in tagged))]
 
-    def _refuse_strange_tags(
-        self, path: Path, found: list[str], share: float, encoding: str | None
-    ) -> None:
-        known = self.expected_tags or set()
-        strange = shorten(" ".join(dict.fromkeys(tag for tag in found if tag not in known)), 40)
-        cause = f"{path}: its tags ({strange}) are unknown to the run"
-        if column := column_with(path, known, encoding):
-            raise InputError(f"{cause}. The known ones are in column {column}: see --columns.")
-        if share == 0:
-            raise InputError(f"{cause}, which has {shorten(' '.join(sorted(known)), 40)}.")
-        say(f"{cause}, and count as wrong.")
+    def _encode_sentences(self, data: Sentences) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return all examples' ids end to end, the tag at each position, and their lengths."""
+        numbers = {tag: number for number, tag in enumerate(self.tags)}
+        all_ids = []
+        all_tags = []
+        for words, tags in data:
+            for start in range(0, len(words), self.max_length):  # a long sentence is several
+                part = slice(start, start + self.max_length)
+                ids, firsts = self.tokenizer.encode_words(words[part])
+                gold = np.full(len(ids), NO_TAG, np.int32)
+                gold[firsts] = [numbers.get(tag, NO_TAG) for tag in tags[part]]
+                all_ids.append(ids)
+                all_tags.append(gold)
+        lengths = np.array([len(ids) for ids in all_ids])
+        return np.concatenate(all_ids), np.concatenate(all_tags), lengths
 
-    def _scores(self, data: Sentences, predicted: list[list[str]]) -> Scores:
+    def _score_tags(self, data: Sentences, predicted: list[list[str]]) -> Scores:
         gold = [sentence.tags for sentence in data]
         if marks_spans(self.tags):
             predicted = [*map(with_explicit_starts, predicted)]
@@ -347,34 +364,52 @@ class Tag(Task[Sentences]):
         foreign = isinstance(self.tokenizer, WordPieces) and not self.settings.init
         decoder = SpanDecoder(self.tags, i_may_open=foreign) if marks_spans(self.tags) else None
         tagged = []
-        for vectors in self._vectors(model, sentences):
+        for vectors in self._compute_vectors(model, sentences):
             logits = model.observe("logits", model.output(vectors[None]))[0]
             scores = logits.log_softmax(-1).cpu().numpy()
             path = decoder.best_path(scores) if decoder and len(scores) else scores.argmax(-1)
             tagged.append([self.tags[number] for number in path])
         return tagged
 
-    def _vectors(self, model: Model, sentences: list[list[str]]) -> list[Tensor]:
-        """(words, width) for each sentence, however long."""
+    def _compute_vectors(self, model: Model, sentences: list[list[str]]) -> list[Tensor]:
+        """Return (words, width) for each sentence, however long it is."""
         device = device_of(model)
         vectors = [torch.empty(len(words), model.width, device=device) for words in sentences]
         windows = [
-            (number, seen, kept, *self.tokenizer.read(words[seen]))
+            (number, window)
             for number, words in enumerate(sentences)
-            for seen, kept in _windows(len(words), self.max_length)
+            for window in _slide_windows(len(words), self.max_length)
         ]
-        lengths = np.array([len(window[3]) for window in windows])
-        for rows in group_by_length(lengths, 4096) if windows else []:
-            batch = pad_sequence([torch.from_numpy(windows[row][3]) for row in rows], True)
-            for row, x in zip(rows, model.encode(batch.long().to(device)), strict=True):
-                number, seen, kept, _, firsts = windows[row]
-                vectors[number][kept] = x[firsts[kept.start - seen.start : kept.stop - seen.start]]
+        if not windows:
+            return vectors
+        encoded = [self.tokenizer.encode_words(sentences[n][window.seen]) for n, window in windows]
+        lengths = np.array([len(ids) for ids, _ in encoded])
+        for rows in group_by_length(lengths, batch_tokens=4096):
+            ids = [torch.from_numpy(encoded[row][0]) for row in rows]
+            batch = pad_sequence(ids, batch_first=True).long().to(device)
+            for row, x in zip(rows, model.encode(batch), strict=True):
+                number, window = windows[row]
+                _, firsts = encoded[row]
+                vectors[number][window.kept] = x[firsts[window.kept_among_seen]]
         return vectors
 
 
-def _windows(words: int, limit: int) -> Iterator[tuple[slice, slice]]:
-    """The words that each window sees, and those in its middle for which it answers."""
+def _slide_windows(words: int, limit: int) -> Iterator[Window]:
+    """Yield windows of `limit` words that overlap by half. Each word is kept in exactly one."""
     step = limit if words <= limit else max(limit // 2, 1)
     for first in range(0, words, step):
         start = max(min(first - (limit - step) // 2, words - limit), 0)
-        yield slice(start, start + limit), slice(first, min(first + step, words))
+        yield Window(slice(start, start + limit), slice(first, min(first + step, words)))
+
+
+def _open_spans_with_b(name: str, sentences: list[Sentence]) -> list[Sentence]:
+    opened = [Sentence(words, with_explicit_starts(tags)) for words, tags in sentences]
+    changed = sum(before != after for before, after in zip(sentences, opened, strict=True))
+    if changed:
+        say(
+            "i-opens-span",
+            "{data}: in {sentences}, an I that opens a span is read as B.",
+            data=name,
+            sentences=counted(changed, "sentence"),
+        )
+    return opened

@@ -11,22 +11,21 @@ PADDING, UNKNOWN = 0, 1
 FEATURES_PER_WORD = 10
 
 
+def _character_kind(character: str) -> str:
+    if character.isupper():
+        return "X"
+    if character.islower():
+        return "x"
+    if character.isdigit():
+        return "0"
+    return "字" if character.isalpha() else character
+
+
 @lru_cache(maxsize=100_000)
 def word_features(word: str) -> tuple[str, ...]:
-    """The word, its shape, its starts and ends, and two of its characters wherever they stand."""
+    """Return the word, its shape, its starts and ends, and two characters from inside it."""
     lower = word.casefold()
-    kinds = "".join(
-        "X"
-        if c.isupper()
-        else "x"
-        if c.islower()
-        else "0"
-        if c.isdigit()
-        else "字"
-        if c.isalpha()
-        else c
-        for c in word[:20]
-    )
+    kinds = "".join(map(_character_kind, word[:20]))
     shape = re.sub(r"(.)\1{3,}", r"\1\1\1\1", kinds)
     starts = [f"start {size} {lower[:size]}" for size in (1, 2, 3)]
     ends = [f"end {size} {lower[-size:]}" for size in (1, 2, 3)]
@@ -35,7 +34,7 @@ def word_features(word: str) -> tuple[str, ...]:
 
 
 class WordFeatures:
-    """Numbers the features that training met more than once. The others teach what unknown is."""
+    """Numbers the features that training met more than once. The others are UNKNOWN."""
 
     def __init__(self, known: Sequence[str]) -> None:
         self.known = list(known)
@@ -49,8 +48,8 @@ class WordFeatures:
     def __len__(self) -> int:
         return len(self.known) + 2
 
-    def read(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The ids, (words, features), and each word's position."""
+    def encode_words(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ids, (words, features), and each word's position."""
         rows = [
             [self._numbers.get(feature, UNKNOWN) for feature in word_features(word)]
             for word in words
