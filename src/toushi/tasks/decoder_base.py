@@ -1,4 +1,4 @@
-"""What tasks share whose model is a decoder alone: its tokenizer, its size and its spelling."""
+"""What tasks share whose model is a decoder alone: its tokenizer, size and explanation."""
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +19,8 @@ from toushi.nn import LanguageModel
 from toushi.tasks.base import Data, Task
 from toushi.tasks.explanation import (
     MAX_POSITIONS,
+    OUTPUT_TOKENS,
+    PROMPT_TOKENS,
     Explanation,
     make_steps,
     note_hidden,
@@ -43,7 +45,7 @@ DEFAULT_NEW_TOKENS = 200
 
 
 @dataclass
-class Imported:
+class ImportedTokenizer:
     size: Size
     end_of_text: Count | None
 
@@ -54,11 +56,11 @@ class DecoderTask(Task[Data]):
 
     tokenizer: Tokenizer | BytePieces
     context: Saved[Size]  # in tokens
-    imported: Saved[Imported | None] = None
+    imported: Saved[ImportedTokenizer | None] = None
 
-    def take_over(self, pretrained: PretrainedDecoder) -> None:
+    def adopt_decoder(self, pretrained: PretrainedDecoder) -> None:
         self.tokenizer, self.context = pretrained
-        self.imported = Imported(len(self.tokenizer), self.tokenizer.end_of_text)
+        self.imported = ImportedTokenizer(len(self.tokenizer), self.tokenizer.end_of_text)
 
     def files(self) -> dict[str, bytes]:
         return self.tokenizer.files() | super().files()
@@ -74,9 +76,6 @@ class DecoderTask(Task[Data]):
         """A smaller --max-length shortens what training reads, and the model keeps its reach."""
         self.restore(read)
         self.context = max(self.context, self.settings.max_length or 0)
-
-    def refit(self, train: Data) -> bool:
-        return False
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:
@@ -96,7 +95,7 @@ class DecoderTask(Task[Data]):
             **architecture.sizes(),
         )
 
-    def explanation(
+    def explain_generation(
         self,
         model: LanguageModel,
         prompt: list[int],
@@ -109,11 +108,12 @@ class DecoderTask(Task[Data]):
         first = passes[0]
         prompt_shown = first.steps[0].position + 1 if first.steps else first.length
         steps_shown = sum(len(one.steps) for one in passes)
+        notices = note_hidden(len(prompt), prompt_shown, PROMPT_TOKENS)
+        notices += note_hidden(len(written), steps_shown, OUTPUT_TOKENS)
         return replace(
             first,
             output=output,
-            notices=note_hidden(len(prompt), prompt_shown, "prompt tokens")
-            + note_hidden(len(written), steps_shown, "output tokens"),
+            notices=notices,
             sampler=sampler if sampler.temperature and sampler.top_k != 1 else None,
             passes=passes,
         )
@@ -133,7 +133,7 @@ class DecoderTask(Task[Data]):
             inputs = torch.tensor([ids], device=device_of(model))
             first = len(before) - 1
             logits = model(inputs)[0, first : first + len(shown)]
-            output = "".join(self.spelled(shown))
+            output = "".join(self.decode_stream(shown))
             yield Explanation(
                 (inputs,),
                 output,
@@ -147,13 +147,13 @@ class DecoderTask(Task[Data]):
             if done == len(written) or self.context > limit:
                 return
 
-    def spelled(self, tokens: Iterable[int], space: bool = False) -> Iterator[str]:
-        """With `space`, the first token's space has been written already."""
+    def decode_stream(self, tokens: Iterable[int], skip_space: bool = False) -> Iterator[str]:
+        """Yield the text of each token. `skip_space` drops the space that opens the first."""
         # A character may take several tokens. The decoder holds its bytes until it is whole.
         characters = codecs.getincrementaldecoder("utf-8")(errors="ignore")
-        spelling = self.tokenizer.piece_bytes
         for number, token in enumerate(tokens):
-            yield characters.decode(spelling[token][1 if space and number == 0 else 0 :])
+            piece = self.tokenizer.piece_bytes[token]
+            yield characters.decode(piece[1:] if skip_space and number == 0 else piece)
 
     def _label(self, token: int) -> str:
         return self.tokenizer.labels([token])[0]

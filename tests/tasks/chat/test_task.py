@@ -32,7 +32,7 @@ def pieces_of(task):
 @torch.no_grad()
 def test_the_loss_counts_the_answers_and_their_ends_alone(chat, tmp_path):
     task = chat._task
-    ((ids, marks),) = marked = task._encoder.marked(TWO_TURNS)
+    ((ids, marks),) = marked = task._encoder.mark_answers(TWO_TURNS)
     assert answers_in(task, marked) == ["Blue.</s>White.</s>"]
     path = write_conversations(tmp_path / "a.jsonl", [[x._asdict() for x in TWO_TURNS]])
     batch = task.examples(task.read([path], None), training=False).batch(np.array([0]), None)
@@ -65,7 +65,10 @@ def test_a_template_that_rewrites_the_past_gets_a_sequence_for_each_answer(chat)
     source = "{{ messages | selectattr('role', '==', 'user') | list | length }}"
     source += "{% for x in messages %}{{ x.content }}\n{% endfor %}"
     encoder = ChatEncoder(chat._task.tokenizer, ChatTemplate(source), [3])
-    assert answers_in(chat._task, encoder.marked(TWO_TURNS)) == ["Blue.\n</s>", "White.\n</s>"]
+    assert answers_in(chat._task, encoder.mark_answers(TWO_TURNS)) == [
+        "Blue.\n</s>",
+        "White.\n</s>",
+    ]
 
 
 def test_predict_answers_each_line_with_one(chat, cli):

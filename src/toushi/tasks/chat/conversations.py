@@ -15,7 +15,7 @@ from toushi.data.readers.tables import Table, role
 from toushi.data.readers.text import read_lines, read_row_lines, suffix
 from toushi.data.sampling import Stream
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import Message, warn
 
 _PROMPTS = ("instruction", "prompt", "question", "query", "user", "指令", "问题", "提问")
 _INPUTS = ("input", "context", "输入")  # goes below the prompt
@@ -23,7 +23,10 @@ _ANSWERS = ("output", "answer", "response", "completion", "assistant", "输出",
 _ROLES = {"system": "system", "developer": "system", "user": "user", "human": "user"}
 _ROLES |= {"assistant": "assistant", "gpt": "assistant"}
 _MESSAGE_FIELDS = {"role", "from", "content", "value", "weight"}
-_LAYOUTS = "Each needs `messages`, or `instruction` and `output`, or a prompt and an answer."
+_LAYOUTS = Message(
+    "chat-layouts",
+    "Each needs `messages`, or `instruction` and `output`, or a prompt and an answer.",
+)
 MAX_LIST_CHARACTERS = 2**28  # of a JSON list, which is read whole
 
 Fields = dict[str, Any]  # of a JSON object, by their names in lower case
@@ -43,80 +46,94 @@ class Conversation(NamedTuple):
         return self.messages[-1].content
 
 
-class Unusable(ValueError):
-    """Its text completes "a conversation ..."."""
+class UnusableConversation(ValueError):
+    def __init__(self, reason: Message) -> None:
+        super().__init__(reason)
+        self.reason = reason  # it follows the words "a conversation"
 
 
 def read_conversations(
     paths: Sequence[Path], columns: str | None, encoding: str | None = None
 ) -> Stream[Conversation]:
-    found: list[Conversation] = []
-    for path in paths:
-        skips, before = Skips(str(path), "conversation"), len(found)
-        is_json = suffix(path) in (".jsonl", ".ndjson", ".json") and not columns
-        ignored: set[str] = set()
-        records = (
-            _json_records(path, encoding) if is_json else _rows(path, columns, skips, encoding)
-        )
-        for line, record in records:
-            try:
-                turns, unused = _turns_of(record)
-                found.append(_build_conversation(line, turns))
-                ignored |= unused
-            except Unusable as fault:
-                skips.add(line, str(fault))
-        skips.report(len(found) - before, _LAYOUTS)
-        if ignored:
-            _report_ignored(path, sorted(ignored))
-    return Stream(", ".join(map(str, paths)), found, len(found), "conversation", _opening)
+    found = [one for path in paths for one in _read_file(path, columns, encoding)]
+    name = ", ".join(map(str, paths))
+    return Stream(name, found, len(found), noun="conversation", group=_find_first_prompt)
 
 
-def as_messages(given: object) -> list[Turn]:
-    """From objects with a `role` and a `content`, or a `from` and a `value`."""
+def _read_file(path: Path, columns: str | None, encoding: str | None) -> list[Conversation]:
+    skips = Skips(str(path), "conversation")
+    if suffix(path) in (".jsonl", ".ndjson", ".json") and not columns:
+        records = _read_json_records(path, encoding)
+    else:
+        records = _read_table_records(path, columns, skips, encoding)
+    conversations = []
+    ignored: set[str] = set()
+    for line, record in records:
+        try:
+            turns, unused = _extract_turns(record)
+            conversations.append(_build_conversation(line, turns))
+            ignored |= unused
+        except UnusableConversation as fault:
+            skips.add(line, fault.reason)
+    skips.report(len(conversations), _LAYOUTS)
+    if ignored:
+        _report_ignored(path, sorted(ignored))
+    return conversations
+
+
+def parse_messages(given: object) -> list[Turn]:
+    """Read objects that have a `role` and a `content`, or a `from` and a `value`."""
     messages = []
-    for fields in _as_turns(given):
+    for fields in _parse_turns(given):
         speaker = str(fields.get("role", fields.get("from"))).strip().casefold()
         if speaker not in _ROLES:
-            raise Unusable(f"with the role '{shorten(speaker, 20)}'")
-        messages.append(Turn(_ROLES[speaker], _text(fields.get("content", fields.get("value")))))
+            reason = Message("chat-bad-role", "with the role '{role}'", role=shorten(speaker, 20))
+            raise UnusableConversation(reason)
+        messages.append(
+            Turn(_ROLES[speaker], _extract_text(fields.get("content", fields.get("value"))))
+        )
     return messages
 
 
-def _as_turns(given: object) -> list[Fields]:
+def _parse_turns(given: object) -> list[Fields]:
     if not (isinstance(given, list | tuple) and all(isinstance(x, Mapping) for x in given)):
-        raise Unusable("whose messages are no list of objects")
-    return [_fields(turn) for turn in given]
+        raise UnusableConversation(Message("chat-no-list", "whose messages are no list of objects"))
+    return [_normalise_fields(turn) for turn in given]
 
 
-def _turns_of(record: object) -> tuple[list[Fields], set[str]]:
+def _extract_turns(record: object) -> tuple[list[Fields], set[str]]:
     """Return the fields of each message in a record, and the names of the fields left unread."""
-    unread = _fields(record) if isinstance(record, dict) else {"messages": record}
+    unread = _normalise_fields(record) if isinstance(record, dict) else {"messages": record}
     if unread.get("weight") == 0:
-        raise Unusable("with no answer to learn")
+        raise UnusableConversation(Message("chat-nothing-to-learn", "with no answer to learn"))
     system = _pop_text(unread, ["system"])
     turns = [{"role": "system", "content": system}] if system.strip() else []
-    if listed := unread.pop("messages", None) or unread.pop("conversations", None):
-        turns += _as_turns(listed)
+    listed = unread.pop("messages", None) or unread.pop("conversations", None)
+    if listed:
+        turns += _parse_turns(listed)
     else:
-        parts = _pop_text(unread, _PROMPTS).strip(), _pop_text(unread, _INPUTS).strip()
-        turns += _earlier_turns(unread.pop("history", None) or [])
-        turns.append({"role": "user", "content": "\n\n".join(filter(None, parts))})
+        prompt = _pop_text(unread, _PROMPTS).strip()
+        below = _pop_text(unread, _INPUTS).strip()
+        turns += _parse_history(unread.pop("history", None) or [])
+        turns.append({"role": "user", "content": "\n\n".join(filter(None, [prompt, below]))})
         turns.append({"role": "assistant", "content": _pop_text(unread, _ANSWERS).strip()})
     return turns, set(unread) | (set().union(*turns) - _MESSAGE_FIELDS)
 
 
 def _pop_text(fields: Fields, names: Sequence[str]) -> str:
-    return next((_text(fields.pop(name)) for name in names if name in fields), "")
+    return next((_extract_text(fields.pop(name)) for name in names if name in fields), "")
 
 
-def _earlier_turns(history: object) -> list[Fields]:
+def _parse_history(history: object) -> list[Fields]:
     """A history is a list of [prompt, answer] pairs, or a list of messages."""
     if isinstance(history, list) and all(isinstance(turn, Mapping) for turn in history):
-        return _as_turns(history)
+        return _parse_turns(history)
     if not (
         isinstance(history, list) and all(isinstance(x, list) and len(x) == 2 for x in history)
     ):
-        raise Unusable("whose history is not a list of [prompt, answer] pairs")
+        raise UnusableConversation(
+            Message("chat-bad-history", "whose history is not a list of [prompt, answer] pairs")
+        )
     turns = []
     for prompt, answer in history:
         turns += [{"role": "user", "content": prompt}, {"role": "assistant", "content": answer}]
@@ -125,48 +142,55 @@ def _earlier_turns(history: object) -> list[Fields]:
 
 def _build_conversation(line: int, turns: list[Fields]) -> Conversation:
     """The conversation ends with the last answer that is to be learned."""
-    messages = as_messages(turns)
+    messages = parse_messages(turns)
     answers = [place for place, message in enumerate(messages) if message.role == "assistant"]
     if not answers or not all(messages[place].content.strip() for place in answers):
-        raise Unusable("with no answer")
+        raise UnusableConversation(Message("chat-no-answer", "with no answer"))
     if any(turns[place].get("weight") not in (None, 0, 1) for place in answers):
-        raise Unusable("with a weight other than 0 or 1")
+        raise UnusableConversation(Message("chat-bad-weight", "with a weight other than 0 or 1"))
     context_only = tuple(place for place in answers if turns[place].get("weight") == 0)
-    if not (learned := set(answers).difference(context_only)):
-        raise Unusable("with no answer to learn")
+    learned = set(answers).difference(context_only)
+    if not learned:
+        raise UnusableConversation(Message("chat-nothing-to-learn", "with no answer to learn"))
     messages = messages[: max(learned) + 1]
     if not any(speaker == "user" and text.strip() for speaker, text in messages):
-        raise Unusable("with no prompt")
+        raise UnusableConversation(Message("chat-no-prompt", "with no prompt"))
     if messages[-2].role == "assistant":
-        raise Unusable("with two answers in a row")
+        raise UnusableConversation(Message("chat-two-answers", "with two answers in a row"))
     return Conversation(line, messages, context_only)
 
 
 def _report_ignored(path: Path, names: Sequence[str]) -> None:
-    say(f"{path}: these fields are ignored: {shorten(', '.join(names), 200)}.")
+    warn(
+        "chat-fields-ignored",
+        "{path}: these fields are ignored: {fields}.",
+        path=path,
+        fields=shorten(", ".join(names), 200),
+    )
 
 
-def _opening(conversation: Conversation) -> str:
+def _find_first_prompt(conversation: Conversation) -> str:
     return next(text for speaker, text in conversation.messages if speaker == "user")
 
 
-def _fields(record: Mapping[Any, Any]) -> Fields:
+def _normalise_fields(record: Mapping[Any, Any]) -> Fields:
     return {str(key).strip().casefold(): value for key, value in record.items()}
 
 
-def _text(content: object) -> str:
+def _extract_text(content: object) -> str:
     if isinstance(content, list) and all(isinstance(x, Mapping) and "text" in x for x in content):
-        return "".join(_text(part["text"]) for part in content)
+        return "".join(_extract_text(part["text"]) for part in content)
     text = "" if content is None else str(content)
     if isinstance(content, list | Mapping) or text.encode(errors="replace").decode() != text:
-        raise Unusable("with something other than text")
+        raise UnusableConversation(Message("chat-not-text", "with something other than text"))
     return text
 
 
-def _rows(
+def _read_table_records(
     path: Path, columns: str | None, skips: Skips, encoding: str | None
 ) -> Iterator[tuple[int, object]]:
-    prompts, inputs = role(" ".join(_PROMPTS)), role(" ".join(_INPUTS))
+    prompts = role(" ".join(_PROMPTS))
+    inputs = role(" ".join(_INPUTS))
     first_rows = islice(read_rows(path, encoding), ROWS_ABOVE_A_HEADER)
     top = ({*map(str.casefold, row.cells)} for row in first_rows)
     extra = next((min(names & inputs) for names in top if names & prompts and names & inputs), None)
@@ -180,28 +204,38 @@ def _rows(
         yield line, dict(zip(("prompt", "answer", "input"), cells, strict=False))
 
 
-def _json_records(path: Path, encoding: str | None) -> Iterator[tuple[int, object]]:
+def _read_json_records(path: Path, encoding: str | None) -> Iterator[tuple[int, object]]:
     lines = read_lines(path, encoding, limit=MAX_LIST_CHARACTERS)
     start = next(filter(str.strip, lines), "").lstrip()
     if suffix(path) == ".json" and start.startswith("["):
-        text, size = [start], len(start)
+        text = [start]
+        size = len(start)
         for line in lines:
             text.append(line)
-            if (size := size + len(line)) > MAX_LIST_CHARACTERS:
-                raise InputError(f"{path} is too large for a JSON list. Save it as JSON Lines.")
-        yield from enumerate(_parsed("\n".join(text), path, 1), 1)
+            size += len(line)
+            if size > MAX_LIST_CHARACTERS:
+                raise InputError(
+                    "chat-list-too-large",
+                    "{path} is too large for a JSON list. Save it as JSON Lines.",
+                    path=path,
+                )
+        yield from enumerate(_parse_json("\n".join(text), path, 1), 1)
         return
     for number, line in enumerate(read_row_lines(path, encoding), 1):
         if line.strip():
-            yield number, _parsed(line, path, number)
+            yield number, _parse_json(line, path, number)
 
 
-def _parsed(text: str, path: Path, line: int) -> Any:
+def _parse_json(text: str, path: Path, line: int) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         raise InputError(
-            f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', 'bad text')}). Give one "
-            "object on each line, or a .json file with a list of them."
+            "chat-invalid-json",
+            "{path}, line {line}: not valid JSON ({cause}). Give one "
+            "object on each line, or a .json file with a list of them.",
+            path=path,
+            line=line,
+            cause=getattr(error, "msg", "bad text"),
         ) from None

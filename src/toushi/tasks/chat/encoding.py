@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from toushi.data.batching import Batch, Examples
+from toushi.data.batching import Batch, Examples, name_part
 from toushi.data.chat_template import ChatTemplate, Turn
 from toushi.data.readers.skips import Skips
 from toushi.data.sampling import Stream
@@ -14,7 +14,7 @@ from toushi.data.sequences import Sequences
 from toushi.data.tokenizers.bpe import END, Tokenizer
 from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say
 from toushi.tasks.chat.conversations import Conversation
 
 Marked = tuple[list[int], list[bool]]  # ids, and for each whether it is part of an answer
@@ -26,15 +26,17 @@ class ChatEncoder:
     template: ChatTemplate
     ends: Sequence[int]  # each of these ends an answer
 
-    def ids(self, messages: Sequence[Turn]) -> list[int]:
+    def encode(self, messages: Sequence[Turn]) -> list[int]:
         text = self.template.render(messages)
         if isinstance(self.tokenizer, BytePieces):
             return self.tokenizer.encode([text])[0]
         parts = self.tokenizer.encode(text.split(self.tokenizer.pieces[END]))
         return [piece for ids in parts for piece in (*ids, END)][:-1]
 
-    def marked(self, messages: Sequence[Turn], context_only: Container[int] = ()) -> list[Marked]:
-        """Each answer follows the very ids that it would be asked with.
+    def mark_answers(
+        self, messages: Sequence[Turn], context_only: Container[int] = ()
+    ) -> list[Marked]:
+        """Return the sequences to train on. Each answer follows the ids that would ask for it.
 
         Where those begin with the last answer's, as with most templates, one sequence serves both.
         The answers at the places `context_only` are read, but not learned.
@@ -43,8 +45,8 @@ class ChatEncoder:
         for place, message in enumerate(messages):
             is_learned = message.role == "assistant" and place not in context_only
             if is_learned and place and messages[place - 1].role != "assistant":
-                prompt = self.ids(messages[:place])
-                answer = self._answer(prompt, messages[: place + 1])
+                prompt = self.encode(messages[:place])
+                answer = self._encode_answer(prompt, messages[: place + 1])
                 goes_on = found and prompt[: len(found[-1][0])] == found[-1][0]
                 marks = found.pop()[1] if goes_on else []
                 marks += [False] * (len(prompt) - len(marks)) + [True] * len(answer)
@@ -52,25 +54,42 @@ class ChatEncoder:
         return found
 
     def examples(self, data: Stream[Conversation], limit: int, training: bool) -> Examples:
-        ids, marks, skips, kept = Sequences(), Sequences(), Skips(data.name, data.noun), 0
+        ids = Sequences()
+        marks = Sequences()
+        skips = Skips(data.name, data.noun)
+        too_long = Message(
+            "chat-too-long", "longer than the context of {limit:,} tokens", limit=limit
+        )
+        kept = 0
         for line, messages, context_only in data:
             try:
                 # Marking encodes the whole past for each answer, so first see that it can fit.
-                is_long = len(messages) > 4 and len(self.ids(messages[:-1])) >= limit
-                sequences = [] if is_long else self.marked(messages, context_only)
+                is_long = len(messages) > 4 and len(self.encode(messages[:-1])) >= limit
+                sequences = [] if is_long else self.mark_answers(messages, context_only)
             except InputError as error:
-                raise InputError(f"{data.name}, line {line}: {error}") from None
+                raise InputError(
+                    "chat-error-at-line",
+                    "{data}, line {line}: {cause}",
+                    data=data.name,
+                    line=line,
+                    cause=error,
+                ) from None
             if is_long or max(len(tokens) for tokens, _ in sequences) > limit:
-                skips.add(line, f"longer than the context of {limit:,} tokens")
+                skips.add(line, too_long)
                 continue
             ids.extend([tokens for tokens, _ in sequences])
             marks.extend([is_answer for _, is_answer in sequences])
             kept += 1
-        skips.report(kept, "Shorten them, or raise --max-length.")
+        skips.report(kept, Message("chat-shorten", "Shorten them, or raise --max-length."))
         say(
-            f"{'Training' if training else 'Validation'}: {counted(kept, data.noun)} of "
-            f"{ids.lengths.mean():.1f} tokens (longest {ids.lengths.max():,}); "
-            f"{marks.ids.mean():.0%} of the tokens are answers."
+            "chat-data-size",
+            "{part}: {conversations} of {mean:.1f} tokens (longest {longest:,}); "
+            "{share:.0%} of the tokens are answers.",
+            part=name_part(training),
+            conversations=counted(kept, data.noun),
+            mean=ids.lengths.mean(),
+            longest=int(ids.lengths.max()),
+            share=marks.ids.mean(),
         )
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
@@ -80,9 +99,11 @@ class ChatEncoder:
 
         return Examples(ids.lengths, batch)
 
-    def _answer(self, prompt: list[int], messages: Sequence[Turn]) -> list[int]:
-        whole = self.ids(messages)
-        follows = whole[: len(prompt)] == prompt
-        answer = whole[len(prompt) :] if follows else self.tokenizer.encode([messages[-1][1]])[0]
+    def _encode_answer(self, prompt: list[int], messages: Sequence[Turn]) -> list[int]:
+        whole = self.encode(messages)
+        if whole[: len(prompt)] == prompt:
+            answer = whole[len(prompt) :]
+        else:
+            (answer,) = self.tokenizer.encode([messages[-1].content])
         ends = [place for place, token in enumerate(answer) if token in self.ends]
         return answer[: ends[-1] + 1] if ends else [*answer, self.ends[0]]

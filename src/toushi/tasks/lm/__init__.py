@@ -8,7 +8,10 @@ from toushi.config.options import Option
 sampling = partial(Option, command="predict")
 
 FLAGS = (
-    *("vocab_size", "max_length", "decoder_layers", "tie_embeddings"),
+    "vocab_size",
+    "max_length",
+    "decoder_layers",
+    "tie_embeddings",
     sampling("max_new_tokens", int, "How much to write (default 200).", range=(0, 1_000_000)),
     sampling(
         "temperature", float, "0 is greedy; higher is wilder (lm: 0.8; chat: 0).", range=(0, inf)

@@ -1,4 +1,4 @@
-"""Running text, kept exactly as written and read a piece at a time."""
+"""Running text, kept exactly as written and read a block at a time."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from toushi.data.readers.text import read_lines
 
-_PIECE_CHARACTERS = 10_000
+_BLOCK_CHARACTERS = 10_000
 _PART_OF_A_LINE = re.compile(r".{1,20000}(?= |\Z)|.{20000}", re.DOTALL)
 
 
@@ -21,7 +21,7 @@ class Corpus:
 
     @classmethod
     def open(cls, paths: Sequence[Path], encoding: str | None = None) -> "Corpus":
-        return cls(paths, [range(sum(map(len, _pieces(paths, encoding))))], encoding)
+        return cls(paths, [range(sum(map(len, _read_blocks(paths, encoding))))], encoding)
 
     @property
     def name(self) -> str:
@@ -32,30 +32,34 @@ class Corpus:
 
     def __iter__(self) -> Iterator[str]:
         place = 0
-        for piece in _pieces(self.paths, self.encoding):
+        for block in _read_blocks(self.paths, self.encoding):
             for stretch in self.stretches:
-                if part := piece[max(stretch.start - place, 0) : max(stretch.stop - place, 0)]:
+                part = block[max(stretch.start - place, 0) : max(stretch.stop - place, 0)]
+                if part:
                     yield part
-            place += len(piece)
+            place += len(block)
             if place >= self.stretches[-1].stop:
                 return
 
     def take_out(self, start: int, size: int) -> tuple["Corpus", "Corpus"]:
-        """What is left without `size` characters of the first stretch, and those characters."""
+        """Return the corpus without `size` characters of its first stretch, and those alone."""
         first, *others = self.stretches
         rest = [first[:start], first[start + size :], *others]
         return replace(self, stretches=rest), replace(self, stretches=[first[start : start + size]])
 
 
-def _pieces(paths: Sequence[Path], encoding: str | None) -> Iterator[str]:
-    """Whole lines, so that no token is cut in two. A very long one is cut before a space."""
-    lines, size = [], 0
+def _read_blocks(paths: Sequence[Path], encoding: str | None) -> Iterator[str]:
+    """Yield blocks of whole lines, so that no token is split. A long line is cut at a space."""
+    lines = []
+    size = 0
     for path in paths:
         for line in read_lines(path, encoding, keep_ends=True):
-            for part in [line] if len(line) < _PIECE_CHARACTERS else _PART_OF_A_LINE.findall(line):
+            parts = [line] if len(line) < _BLOCK_CHARACTERS else _PART_OF_A_LINE.findall(line)
+            for part in parts:
                 lines.append(part)
                 size += len(part)
-                if size >= _PIECE_CHARACTERS:
+                if size >= _BLOCK_CHARACTERS:
                     yield "".join(lines)
-                    lines, size = [], 0
+                    lines = []
+                    size = 0
     yield "".join(lines)
