@@ -43,7 +43,7 @@ def rewrite_document(name, size):
     path = scratch / name
     path.write_text(DOCUMENTS[name](size), "utf-8")
     document = open_document(path)
-    document.translated([segment.text.replace("a", "b") + "." for segment in document.segments])
+    document.render([segment.text.replace("a", "b") + "." for segment in document.segments])
 
 
 def translate_text(name, size):

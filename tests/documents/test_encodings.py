@@ -24,7 +24,7 @@ def translate(tmp_path):
         (tmp_path / name).write_bytes(content)
         document = open_document(tmp_path / name, encoding)
         texts = [segment.text for segment in document.segments]
-        return texts, document.translated([f"{text}好" for text in texts])
+        return texts, document.render([f"{text}好" for text in texts]).content
 
     return segments_and_output
 

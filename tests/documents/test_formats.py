@@ -131,7 +131,8 @@ def shouted(text):
 def through(folder, name, content, translator=shouted):
     (path := folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     document = open_document(path)
-    return document.translated([translator(segment.text) for segment in document.segments], "zh-cn")
+    translations = [translator(segment.text) for segment in document.segments]
+    return document.render(translations, "zh-cn").content
 
 
 def segments_of(folder, name, content):
@@ -373,8 +374,8 @@ def test_an_archive_that_unpacks_to_too_much_is_refused(folder, monkeypatch):
 def test_a_translation_that_would_break_its_segment_is_named(folder, name, content):
     (folder / name).write_text(content, "utf-8")
     document = open_document(folder / name)
-    document.translated(["no markup"] * len(document.segments))
-    assert document.refused[0] == document.segments[0].place
+    rendering = document.render(["no markup"] * len(document.segments))
+    assert rendering.refused[0] == document.segments[0].place
 
 
 def test_an_accelerator_keeps_its_letter(folder):

@@ -6,7 +6,7 @@ from libretranslatepy import LibreTranslateAPI
 from samples import write_pairs
 
 from toushi.documents import html
-from toushi.documents.splicing import Spliced
+from toushi.documents.splicing import TextDocument
 
 CAT, APPLES = "我有一只猫。", "我爱吃苹果。"
 PAIR = {"source": "zh-Hans", "target": "en"}
@@ -92,7 +92,7 @@ def test_parameters_may_stand_in_the_query(translator, serve):
     assert "fields" in client.post("/translate", content=b"q=a&" * 2000).json()["error"]
 
 
-@pytest.mark.parametrize(("owner", "step"), [(html, "passages"), (Spliced, "translated")])
+@pytest.mark.parametrize(("owner", "step"), [(html, "passages"), (TextDocument, "translated")])
 def test_health_answers_while_html_is_read_or_written(translator, serve, monkeypatch, owner, step):
     started, release = threading.Event(), threading.Event()
     original = getattr(owner, step)

@@ -12,16 +12,24 @@ class Segment(NamedTuple):
     place: str  # "line 12"
 
 
+class Rendering(NamedTuple):
+    content: bytes  # of the translated file
+    refused: list[str]  # places that keep their source, since the translation would break them
+
+
 class Document(ABC):
     segments: list[Segment]
-    finished = 0  # segments that had a translation already, and keep it
-    language = ""  # that it wants its translations in, if it says
-    refused: Sequence[str] = ()  # places whose translation would have broken them, once written
+    already_translated = 0  # segments that had a translation, and keep it
+    language = ""  # that the file asks to be translated into, if it names one
 
     @abstractmethod
-    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
-        """The file, with one translation for each segment. `language` is theirs, if known."""
+    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
+        """Return the file with one translation for each segment. `language` is theirs, if known."""
 
-    def refuse_broken(self, inlines: Sequence[Inline], translations: Sequence[str]) -> None:
-        each = zip(self.segments, inlines, translations, strict=True)
-        self.refused = [segment.place for segment, inline, text in each if not inline.accepts(text)]
+    def find_refused(self, inlines: Sequence[Inline], translations: Sequence[str]) -> list[str]:
+        """Return the places of the translations that have lost or misplaced a tag."""
+        return [
+            segment.place
+            for segment, inline, text in zip(self.segments, inlines, translations, strict=True)
+            if not inline.accepts(text)
+        ]

@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 from toushi.data.readers.gettext import plural_sources, read_catalogue
-from toushi.documents.base import Document, Segment
+from toushi.documents.base import Document, Rendering, Segment
 from toushi.messages import say
 
 _ONE_FORM = ("zh", "ja", "ko", "vi", "th", "id")
@@ -27,17 +27,17 @@ class Catalogue(Document):
         entries = [entry for entry in self.catalogue if entry.msgid and not entry.obsolete]
         self.empty = [x for x in entries if not (x.msgstr or any(x.msgstr_plural.values()))]
         self.language = self.catalogue.metadata.get("Language", "")
-        self.finished = len(entries) - len(self.empty)
+        self.already_translated = len(entries) - len(self.empty)
         self.segments = [
             Segment(_ACCELERATOR.sub(r"\1\3", text), f"line {entry.linenum}")
             for entry in self.empty
             for text in filter(None, (entry.msgid, entry.msgid_plural))
         ]
 
-    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
+    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
         found = dict(zip((segment.text for segment in self.segments), translations, strict=True))
         forms = self._complete_header(language)
-        self.refused = refused = list[str]()
+        refused = []
         for entry in self.empty:
             sources = plural_sources(entry, forms) if entry.msgid_plural else [entry.msgid]
             checked = [_valid(_accelerated(found, x), x, entry.flags) for x in sources]
@@ -49,7 +49,7 @@ class Catalogue(Document):
                 entry.msgstr = texts[0]
             if "fuzzy" not in entry.flags:
                 entry.flags.insert(0, "fuzzy")
-        return str(self.catalogue).encode()
+        return Rendering(str(self.catalogue).encode(), refused)
 
     def _complete_header(self, language: str) -> int:
         """A template's has blanks. Returns the number of plural forms."""

@@ -13,7 +13,7 @@ import regex
 
 from toushi.documents.charsets import read_page
 from toushi.documents.inline import Inline, Markup
-from toushi.documents.splicing import Passage, Spliced, rendered
+from toushi.documents.splicing import Passage, TextDocument, rendered
 from toushi.documents.wrapping import in_place_of_a_break
 
 CODE = {"code", "kbd", "samp", "tt", "var"}
@@ -111,12 +111,12 @@ class _Tokenizer(HTMLParser):
     handle_pi = unknown_decl = handle_decl  # type: ignore[assignment]
 
 
-def read(path: Path, encoding: str | None = None) -> Spliced:
+def read(path: Path, encoding: str | None = None) -> TextDocument:
     source, mark = read_page(path, encoding)
-    return Spliced(source, passages(source), mark)
+    return TextDocument(source, find_passages(source), mark)
 
 
-def passages(source: str) -> Iterator[Passage]:
+def find_passages(source: str) -> Iterator[Passage]:
     tokens = pairwise([*_Tokenizer(source).tokens, _Token(len(source), "block")])
     stretches = [(token, source[token.start : following.start]) for token, following in tokens]
     for is_block, group in groupby(stretches, lambda stretch: stretch[0].kind == "block"):

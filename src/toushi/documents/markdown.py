@@ -13,7 +13,7 @@ from markdown_it.token import Token
 from toushi.documents import html
 from toushi.documents.inline import Inline, Markup
 from toushi.documents.limits import MAX_MARKDOWN_TOKENS
-from toushi.documents.splicing import LINE, Items, Passage, Spliced, rendered, spliced
+from toushi.documents.splicing import LINE, Items, Passage, TextDocument, rendered, spliced
 from toushi.documents.wrapping import in_place_of_a_break
 from toushi.errors import InputError
 
@@ -38,7 +38,7 @@ _RULES = {
 }
 
 
-def read(path: Path, encoding: str | None = None) -> Spliced:
+def read(path: Path, encoding: str | None = None) -> TextDocument:
     return spliced(path, partial(_passages, path), encoding)
 
 
@@ -88,7 +88,7 @@ def _passages(path: Path, source: str) -> Iterator[Passage]:
         if token.map and token.type in ("inline", "html_block") and token.content.strip():
             start, end = max(done, starts[token.map[0]]), starts[token.map[1]]
             if token.type == "html_block":
-                passages = html.passages(source[start:end]) if token.level == 0 else ()
+                passages = html.find_passages(source[start:end]) if token.level == 0 else ()
                 yield from (x._replace(start=start + x.start, end=start + x.end) for x in passages)
             elif places := _places(token.content, source, start, end, in_cell):
                 inline, done = Inline(_items(token, source, places)), places[-1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from toushi.data.readers.text import open_bytes, read_lines
-from toushi.documents.base import Document, Segment
+from toushi.documents.base import Document, Rendering, Segment
 from toushi.documents.inline import Inline, Markup
 
 Items = Sequence[str | Markup]
@@ -22,7 +22,7 @@ class Passage(NamedTuple):
     render: Callable[[Items], str]
 
 
-class Spliced(Document):
+class TextDocument(Document):
     def __init__(self, source: str, passages: Iterable[Passage], mark: str = "") -> None:
         self.source, self.mark = source, mark
         self.passages = [passage for passage in passages if passage.inline.has_words]
@@ -32,23 +32,24 @@ class Spliced(Document):
             for passage in self.passages
         ]
 
-    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
+    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
         parts, done = [self.mark], 0
-        self.refuse_broken([passage.inline for passage in self.passages], translations)
+        refused = self.find_refused([passage.inline for passage in self.passages], translations)
         for (start, end, inline, render), text in zip(self.passages, translations, strict=True):
             if text != inline.text and inline.accepts(text):  # else, even its line breaks stay
                 parts += [self.source[done:start], render(inline.parse(text))]
                 done = end
-        return "".join([*parts, self.source[done:]]).encode(errors="replace")
+        parts.append(self.source[done:])
+        return Rendering("".join(parts).encode(errors="replace"), refused)
 
 
 def spliced(
     path: Path, passages_of: Callable[[str], Iterable[Passage]], encoding: str | None
-) -> Spliced:
+) -> TextDocument:
     source = "".join(read_lines(path, encoding, keep_ends=True))
     with open_bytes(path, quiet=True) as file:
         mark = "\ufeff" if file.read(3) == "\ufeff".encode() else ""
-    return Spliced(source, passages_of(source), mark)
+    return TextDocument(source, passages_of(source), mark)
 
 
 def rendered(items: Items, escape: Callable[[str], str] = str) -> str:

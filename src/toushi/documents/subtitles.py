@@ -12,7 +12,7 @@ from pathlib import Path
 import regex
 
 from toushi.documents.inline import Inline, Markup
-from toushi.documents.splicing import Passage, Spliced, spliced
+from toushi.documents.splicing import Passage, TextDocument, spliced
 from toushi.documents.wrapping import unwrapped, wrapped
 from toushi.errors import InputError
 
@@ -23,7 +23,7 @@ _MARKUP = regex.compile(r"(</?[A-Za-z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\})")
 _NEW_SPEAKER = regex.compile(r"(?:<[^<>]*>|\{[^{}]*\})*\s*[-–—]|<v[ .]")
 
 
-def read(path: Path, encoding: str | None = None) -> Spliced:
+def read(path: Path, encoding: str | None = None) -> TextDocument:
     return spliced(path, partial(_passages, path), encoding)
 
 

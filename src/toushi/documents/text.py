@@ -9,7 +9,7 @@ import regex
 from rich.cells import cell_len
 
 from toushi.documents.inline import Inline
-from toushi.documents.splicing import Passage, Spliced, spliced
+from toushi.documents.splicing import Passage, TextDocument, spliced
 from toushi.documents.wrapping import unwrapped, wrapped
 
 NARROWEST_WRAP = 50  # columns; a shorter line was ended on purpose
@@ -17,7 +17,7 @@ _WORDS_OF_A_LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
 _ENDS_SOMETHING = regex.compile(r"(?r)[\p{Sentence_Terminal}:：]\p{P}{0,2}")
 
 
-def read(path: Path, encoding: str | None = None) -> Spliced:
+def read(path: Path, encoding: str | None = None) -> TextDocument:
     return spliced(path, _passages, encoding)
 
 

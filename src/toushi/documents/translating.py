@@ -45,9 +45,9 @@ def translate_document(
                 report(min(number * SEGMENTS_AT_ONCE / len(document.segments), 1))
 
     found = [*predictions()]
-    content = document.translated([prediction.output for prediction in found], language)
+    rendering = document.render([prediction.output for prediction in found], language)
     with output_file(output) as file:
-        file.write(content)
+        file.write(rendering.content)
 
     reviewed = [
         {
@@ -62,8 +62,8 @@ def translate_document(
     summary = {
         "segments": len(found),
         "from_memory": sum(bool(one.match and one.match["exact"]) for one in found),
-        "already_translated": document.finished,
-        "left_untranslated": [*document.refused],
+        "already_translated": document.already_translated,
+        "left_untranslated": rendering.refused,
         "least_confident": doubtful[:LEAST_CONFIDENT],
     }
     _report(

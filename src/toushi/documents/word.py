@@ -13,7 +13,7 @@ from lxml import etree
 
 from toushi.data.readers.archives import open_archive
 from toushi.data.readers.xml import Element, name_of, parse_xml, xml_bytes
-from toushi.documents.base import Document, Segment
+from toushi.documents.base import Document, Rendering, Segment
 from toushi.documents.inline import Inline, Markup
 from toushi.documents.limits import check_marks, check_size
 from toushi.errors import InputError
@@ -47,8 +47,10 @@ class Word(Document):
                         Segment(paragraph.inline.text, f"{part}paragraph {number}")
                     )
 
-    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
-        self.refuse_broken([paragraph.inline for paragraph in self.paragraphs], translations)
+    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
+        refused = self.find_refused(
+            [paragraph.inline for paragraph in self.paragraphs], translations
+        )
         # From the end: a text box is filled before the paragraph around it copies it.
         for paragraph, text in reversed([*zip(self.paragraphs, translations, strict=True)]):
             if text != paragraph.inline.text:
@@ -57,7 +59,7 @@ class Word(Document):
             for entry, content in self.files.items():
                 root = self.roots.get(entry.filename)
                 archive.writestr(entry, content if root is None else xml_bytes(root))
-        return packed.getvalue()
+        return Rendering(packed.getvalue(), refused)
 
 
 def read(path: Path, encoding: str | None = None) -> Word:

@@ -8,7 +8,7 @@ from lxml import etree
 
 from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, name_of, open_xml, parse_xml, require_root, xml_bytes
-from toushi.documents.base import Document, Segment
+from toushi.documents.base import Document, Rendering, Segment
 from toushi.documents.inline import Inline, Markup
 
 _CONTAINERS = ("g", "mrk", "pc")
@@ -25,13 +25,13 @@ class Xliff(Document):
         units = [*filter(xliff.is_translatable, found)]
         self.units = [(unit, Inline(_items(_source_of(unit)))) for unit in units if _is_open(unit)]
         self.language = "".join(xliff.languages_of(unit)[1] for unit in units[:1])
-        self.finished = len(units) - len(self.units)
+        self.already_translated = len(units) - len(self.units)
         self.segments = [
             Segment(inline.text, f"line {unit.sourceline}") for unit, inline in self.units
         ]
 
-    def translated(self, translations: Sequence[str], language: str = "") -> bytes:
-        self.refuse_broken([inline for _, inline in self.units], translations)
+    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
+        refused = self.find_refused([inline for _, inline in self.units], translations)
         for (unit, inline), translation in zip(self.units, translations, strict=True):
             _fill(target := _empty_target(unit), inline.parse(translation))
             if (
@@ -45,7 +45,7 @@ class Xliff(Document):
             )
             for file in unit.iterancestors("{*}file") if language else ():
                 file.set("target-language", file.get("target-language") or language)
-        return xml_bytes(self.root)
+        return Rendering(xml_bytes(self.root), refused)
 
 
 def read(path: Path, encoding: str | None = None) -> Xliff:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from toushi.data.languages import base_language
 from toushi.documents import html
-from toushi.documents.splicing import Spliced
+from toushi.documents.splicing import TextDocument
 from toushi.errors import InputError
 from toushi.models.outputs import Prediction
 from toushi.server.requests import LIMITS
@@ -160,12 +160,12 @@ async def _read_form(request: Request) -> dict[str, list[Any]]:
         raise InputError(f"Invalid request: it has over {MAX_FIELDS:,} fields.") from None
 
 
-def _parse_pages(texts: list[str]) -> list[Spliced]:
-    return [Spliced(text, html.passages(text)) for text in texts]
+def _parse_pages(texts: list[str]) -> list[TextDocument]:
+    return [TextDocument(text, html.find_passages(text)) for text in texts]
 
 
-def _render_pages(pages: list[Spliced], outputs: list[list[str]]) -> list[str]:
-    return [page.translated(texts).decode() for page, texts in zip(pages, outputs, strict=True)]
+def _render_pages(pages: list[TextDocument], outputs: list[list[str]]) -> list[str]:
+    return [page.render(texts).content.decode() for page, texts in zip(pages, outputs, strict=True)]
 
 
 def _to_libretranslate_code(code: str) -> str:

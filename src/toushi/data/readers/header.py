@@ -36,7 +36,7 @@ class Header:
         return (row for row in rows if row.line > line and row.cells != cells)
 
 
-def commonest(widths: Iterable[int], default: int = 1) -> int:
+def most_common(widths: Iterable[int], default: int = 1) -> int:
     return next((width for width, _ in Counter(widths).most_common(1)), default)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from toushi.console import shorten
 from toushi.data.readers.column_contents import column_cells, has_words, holds_keys, holds_notes
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
-from toushi.data.readers.header import Header, commonest
+from toushi.data.readers.header import Header, most_common
 from toushi.data.readers.rows import Row, cut_rows, read_rows, separated_rows
 from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import LABEL, SOURCE, TEXT, looks_like_a_header, role
@@ -128,7 +128,7 @@ class InputTable:
             return len(self._header.names)
         widths = [len(row.cells) for row in self._header.top]
         # Of equally common widths the narrowest counts: a text may have a comma in it.
-        return max(widths) if asked.isdecimal() and asked != "1" else commonest(sorted(widths))
+        return max(widths) if asked.isdecimal() and asked != "1" else most_common(sorted(widths))
 
     def _index_of(self, asked: str) -> int:
         names = self._header.names

@@ -104,7 +104,7 @@ def quotes_all_text(cells: Iterable[str]) -> bool:
     return bool(texts) and all(map(_QUOTED.fullmatch, texts))
 
 
-def unquoted(cell: str) -> str:
+def unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
@@ -119,7 +119,7 @@ def _tabbed_rows(path: Path, encoding: str | None) -> Iterator[Row]:
     )
     for number, text in _whole_rows(read_row_lines(path, encoding), usual_tabs):
         quoting = quoting or "\n" in text
-        yield Row(number, [*map(unquoted, text.split("\t"))] if quoting else text.split("\t"))
+        yield Row(number, [*map(unquote, text.split("\t"))] if quoting else text.split("\t"))
 
 
 def _whole_rows(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, str]]:

@@ -13,7 +13,7 @@ from toushi.data.readers.column_contents import (
     holds_notes,
 )
 from toushi.data.readers.column_names import bare_name, column_language, is_same_language
-from toushi.data.readers.header import Header, commonest, parse_columns
+from toushi.data.readers.header import Header, most_common, parse_columns
 from toushi.data.readers.rows import Row, read_rows
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.workbooks import is_workbook
@@ -50,7 +50,7 @@ class Table:
     of the training table) are looked for in the header, then the roles' own names.
     """
 
-    other_columns = "; --columns picks others"
+    takes_columns_flag = True  # so a message may suggest it
 
     def __init__(
         self,
@@ -68,15 +68,47 @@ class Table:
         self.header = Header(path, read_rows(path, encoding), "one example on each line")
         self._find_header(familiar)
         body = self.header.body or self.header.top
-        self.width = len(self.header.names) or commonest(len(r.cells) for r in body if r.cells[1:])
+        self.width = len(self.header.names) or most_common(
+            len(r.cells) for r in body if r.cells[1:]
+        )
         self.grouping = [self._index_of(group, "--group")] if group else []
         self.indices = self._find_columns(body, familiar)
-        using, found = ", ".join(self.names or [str(i + 1) for i in self.indices]), self.header.row
-        if found and found.line:
-            title = "" if found == self.header.top[0] else ", under a title"
-            say(f"{path}: line {found.line} is a header{title}; using {using}.")
-        elif found or (self.width > len(roles) and not self.chosen):
-            say(f"{path}: using columns {using}{self.other_columns}.")
+        self._announce_columns()
+
+    def _announce_columns(self) -> None:
+        using = ", ".join(self.names or [str(index + 1) for index in self.indices])
+        header = self.header.row
+        if header and header.line and header == self.header.top[0]:
+            say(
+                "header-found",
+                "{path}: line {line} is a header; using {columns}.",
+                path=self.path,
+                line=header.line,
+                columns=using,
+            )
+        elif header and header.line:
+            say(
+                "header-under-title",
+                "{path}: line {line} is a header, under a title; using {columns}.",
+                path=self.path,
+                line=header.line,
+                columns=using,
+            )
+        elif header or (self.width > len(self.roles) and not self.chosen):
+            if self.takes_columns_flag:
+                say(
+                    "columns-by-default",
+                    "{path}: using columns {columns}; --columns picks others.",
+                    path=self.path,
+                    columns=using,
+                )
+            else:
+                say(
+                    "columns-in-use",
+                    "{path}: using columns {columns}.",
+                    path=self.path,
+                    columns=using,
+                )
 
     @property
     def names(self) -> list[str]:
@@ -151,7 +183,7 @@ class Table:
             return languages
         if len(others := [i for i in range(self.width) if i not in self.grouping]) == count:
             return others
-        if self.width > count and (doubt := self._doubt(body)):
+        if self.width > count and (doubt := self._find_doubt(body)):
             first = (by_role[0] or [1])[0]
             hint = [(first + n) % self.width for n in range(count)]
             if holds_pairs and len(texts := self._text_columns(body)) >= count:
@@ -174,7 +206,7 @@ class Table:
             )
         ]
 
-    def _doubt(self, body: list[Row]) -> str | None:
+    def _find_doubt(self, body: list[Row]) -> str | None:
         """Why the first columns of a wider table may not be the right ones."""
         if self.header.names:
             return ", ".join(self.header.names)

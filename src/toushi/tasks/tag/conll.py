@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from toushi.console import shorten
-from toushi.data.readers.header import Header, commonest, parse_columns
+from toushi.data.readers.header import Header, most_common, parse_columns
 from toushi.data.readers.rows import (
     ROWS_TO_JUDGE_BY,
     Row,
@@ -17,7 +17,7 @@ from toushi.data.readers.rows import (
     is_separated,
     quotes_all_text,
     separated_rows,
-    unquoted,
+    unquote,
 )
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.errors import InputError, unknown
@@ -44,7 +44,7 @@ def read_sentences(path: Path, columns: str | None, encoding: str | None = None)
     header = Header(
         path, _read_rows(path, encoding), Message("conll-layout", "a word and its tag on each line")
     )
-    width = commonest(len(row.cells) for row in header.top)
+    width = most_common(len(row.cells) for row in header.top)
     chosen = [column.casefold() for column in parse_columns(columns, 2)]
     header.find(lambda row, _: len(row.cells) == width and _is_header(row, chosen), rows=3)
     if header.row:
@@ -104,11 +104,11 @@ def _read_rows(path: Path, encoding: str | None) -> Iterator[Row]:
     top = [
         line for line in islice(read_row_lines(path, encoding), ROWS_TO_JUDGE_BY) if line.strip()
     ]
-    width = commonest((len(_split_cells(line)) for line in top if line[0] != "#"), default=2)
+    width = most_common((len(_split_cells(line)) for line in top if line[0] != "#"), default=2)
     tabbed = any("\t" in line.strip() for line in top)
     quoting = quotes_all_text(cell for line in top if line[0] != "#" for cell in _split_cells(line))
     for number, text in enumerate(read_row_lines(path, encoding), 1):
-        cells = [*map(unquoted, _split_cells(text))] if quoting else _split_cells(text)
+        cells = [*map(unquote, _split_cells(text))] if quoting else _split_cells(text)
         # "#" and "#rain" can be words, so a comment is known by not looking like the other rows.
         unlike = len(cells) != width or (tabbed and "\t" not in text) or " = " in text
         if not (text.startswith("#") and unlike):

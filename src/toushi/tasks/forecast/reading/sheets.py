@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toushi.data.readers.header import Header, commonest
+from toushi.data.readers.header import Header, most_common
 from toushi.data.readers.rows import find_separator, separated_rows
 from toushi.data.readers.text import open_text, read_row_lines
 from toushi.data.readers.workbooks import is_workbook, workbook_rows
@@ -41,7 +41,7 @@ class Sheet:
         rows = (row for row in all_rows if "".join(row.cells).strip())
         found = Header(path, rows, "one row for each point in time")
         top = found.top
-        self.width = commonest(sorted((len(row.cells) for row in top), reverse=True))
+        self.width = most_common(sorted((len(row.cells) for row in top), reverse=True))
         if self.width > MAX_COLUMNS:
             raise InputError(f"{path} has over {MAX_COLUMNS:,} columns. Time must run downwards.")
         with_numbers = (i for i, row in enumerate(top) if _holds_data(row.cells, self.width))

@@ -52,7 +52,7 @@ def read_memory(
 class AidTable(Table):
     """A table whose two columns are chosen by their names and scripts, or not at all."""
 
-    other_columns = ""
+    takes_columns_flag = False
 
     def __init__(self, path: Path, direction: Direction, columns: str | None = None) -> None:
         self.direction = direction
@@ -108,7 +108,7 @@ class AidTable(Table):
 class MemoryTable(AidTable):
     def _break_tie(self, pairs: list[tuple[int, int]], body: list[Row]) -> tuple[int, int] | None:
         """Take the first two columns wherever `train` would, as beside Tatoeba's credits."""
-        return pairs[0] if max(pairs[0]) == 1 and not self._doubt(body) else None
+        return pairs[0] if max(pairs[0]) == 1 and not self._find_doubt(body) else None
 
 
 def _drop_other_columns(columns: dict[int, Column]) -> dict[int, Column]:
