@@ -14,17 +14,27 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 
 @contextmanager
 def open_archive(path: Path, kind: str) -> Iterator[zipfile.ZipFile]:
-    """`zipfile` reads no more than the size that an entry declares, so the sum can be trusted."""
+    """Open an archive that is small enough to unpack. `kind` names its format in an error.
+
+    `zipfile` reads no more than the size that an entry declares, so the sizes can be trusted.
+    """
     require_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(
-                    f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MiB. "
-                    "Split it, or save it in a plain format."
+                    "archive-too-large",
+                    "{path} unpacks to more than the limit of {limit} MiB. "
+                    "Split it, or save it in a plain format.",
+                    path=path,
+                    limit=MAX_UNPACKED_BYTES // 2**20,
                 )
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
-            f"{path} is no {kind} that can be read ({error}). Save it again, with no password."
+            "unreadable-archive",
+            "{path} is no {kind} that can be read ({cause}). Save it again, with no password.",
+            path=path,
+            kind=kind,
+            cause=error,
         ) from None

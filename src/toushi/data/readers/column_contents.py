@@ -23,16 +23,19 @@ _JUDGED_CHARACTERS = 200  # of a cell
 
 def column_cells(rows: Sequence[Row], index: int) -> list[str]:
     """Return the start of each row's cell in a column. A short row has a blank one."""
-    return ["".join(row.cells[index : index + 1])[:_JUDGED_CHARACTERS] for row in rows]
+    return [row.cell(index)[:_JUDGED_CHARACTERS] for row in rows]
 
 
 def holds_keys(rows: Sequence[Row], index: int) -> bool:
     """Look for numbers, identifiers, or the next column's words again, as `open` beside `Open`."""
-    cells = [[*row.cells[index : index + 2], ""] for row in rows if len(row.cells) > index]
-    keys = sum(
-        bool(_KEY.fullmatch(a[:100])) or (a != b and a.lower() == b.lower()) for a, b, *_ in cells
-    )
-    return keys > 0.6 * len(cells)
+    keys = 0
+    rows = [row for row in rows if len(row.cells) > index]
+    for row in rows:
+        cell = row.cells[index]
+        next_cell = row.cell(index + 1)
+        repeats_next = cell != next_cell and cell.lower() == next_cell.lower()
+        keys += bool(_KEY.fullmatch(cell[:100])) or repeats_next
+    return keys > 0.6 * len(rows)
 
 
 def holds_notes(cells: Sequence[str]) -> bool:
@@ -74,7 +77,7 @@ def cell_script(cell: str) -> str:
 
 
 def column_script(cells: Sequence[str]) -> str:
-    """Return the commonest script of the cells, or '' if none of them shows one."""
+    """Return the most common script of the cells, or '' if none of them shows one."""
     counts = Counter(filter(None, map(cell_script, cells)))
     return max(counts, key=counts.__getitem__, default="")
 

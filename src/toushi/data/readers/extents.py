@@ -36,7 +36,7 @@ class Extent:
 
     @property
     def corner(self) -> str:
-        """The name of the bottom right cell, such as S40."""
+        """Return the name of the bottom right cell, such as S40."""
         letters = ""
         rest = self.columns
         while rest:
@@ -54,7 +54,7 @@ class Extent:
 def measure_xlsx_sheet(archive: ZipFile, name: str) -> Extent:
     extent = Extent()
     columns: set[bytes] = set()
-    for found in _XLSX_CELL.finditer(archive.read(_xlsx_part_of(archive, name))):
+    for found in _XLSX_CELL.finditer(archive.read(_find_xlsx_member(archive, name))):
         extent.rows = max(extent.rows, int(found[2]))
         extent.filled += 1
         columns.add(found[1])
@@ -62,16 +62,16 @@ def measure_xlsx_sheet(archive: ZipFile, name: str) -> Extent:
     return extent
 
 
-def _xlsx_part_of(archive: ZipFile, name: str) -> str:
+def _find_xlsx_member(archive: ZipFile, name: str) -> str:
     """Return the name of the archive's member that holds this sheet."""
     members = {member.casefold(): member for member in archive.namelist()}
 
-    def elements(member: str, tag: str) -> Iterator[Element]:
+    def find_elements(member: str, tag: str) -> Iterator[Element]:
         with archive.open(members[member]) as file:
             return parse_xml(file, archive.filename).iter(f"{{*}}{tag}")
 
-    sheets = {x.get("name"): x.attrib for x in elements("xl/workbook.xml", "sheet")}
-    links = elements("xl/_rels/workbook.xml.rels", "Relationship")
+    sheets = {x.get("name"): x.attrib for x in find_elements("xl/workbook.xml", "sheet")}
+    links = find_elements("xl/_rels/workbook.xml.rels", "Relationship")
     targets = {link.get("Id"): link.get("Target", "") for link in links}
     attributes = {key.rpartition("}")[2]: value for key, value in sheets[name].items()}
     target = targets[attributes["id"]]
@@ -87,7 +87,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def measure_xls_sheets(records: bytes) -> list[Extent]:
-    """`records` is the file's Workbook stream, in which each record has a type and a size."""
+    """Measure each sheet of a Workbook stream, in which each record has a type and a size."""
     extents = [Extent()]
     start = 0
     while start + 8 <= len(records):
@@ -104,7 +104,7 @@ def measure_xls_sheets(records: bytes) -> list[Extent]:
 
 
 def measure_ods_sheets(content: IO[bytes], name: object) -> list[Extent]:
-    """`content` is the file's content.xml, in which a row or a cell may be repeated."""
+    """Measure each sheet of a content.xml, in which a row or a cell may be repeated."""
     extents = [Extent()]
     row = 0
     for element in stream_elements(content, name, "document-content", "table", "table-row"):
@@ -112,11 +112,11 @@ def measure_ods_sheets(content: IO[bytes], name: object) -> list[Extent]:
             extents.append(Extent())
             row = 0
             continue
-        height = _repeats(element, "rows")
+        height = _count_repeats(element, "rows")
         row += height
         column = 0
         for cell in element:
-            width = _repeats(cell, "columns")
+            width = _count_repeats(cell, "columns")
             column += width
             if any(key.endswith(("value", "value-type", "formula")) for key in cell.attrib):
                 extents[-1].include(row, column, height * width)
@@ -126,5 +126,5 @@ def measure_ods_sheets(content: IO[bytes], name: object) -> list[Extent]:
     return extents
 
 
-def _repeats(element: Element, what: str) -> int:
+def _count_repeats(element: Element, what: str) -> int:
     return max(int(element.get(f"{_ODS_TABLE}number-{what}-repeated", 1)), 1)

@@ -16,7 +16,7 @@ _CHARSET = re.compile(rb"Content-Type:[^\n]{0,80}?charset=([\w:.-]+)")
 
 
 def read_catalogue(path: Path, encoding: str | None = None) -> Any:
-    """`encoding` holds only if the header names none, as in a template."""
+    """Parse a .po or .mo file. `encoding` is used only if its header names none."""
     require_file(path)
     declared = _declared_charset(path.read_bytes())
     chosen = declared or encoding
@@ -30,13 +30,32 @@ def read_catalogue(path: Path, encoding: str | None = None) -> Any:
         if not declared:
             raise EncodingError(place, encoding) from None
         raise InputError(
-            f"{place}: this is not in {declared}, as its header says. Correct the charset in its "
-            "Content-Type."
+            "catalogue-wrong-charset",
+            "{place}: this is not in {charset}, as its header says. Correct the charset in its "
+            "Content-Type.",
+            place=place,
+            charset=declared,
         ) from None
     except (OSError, ValueError, IndexError, struct.error) as error:
-        line = re.search(r"\(line (\d+)\)(.*)", str(error))
-        place, cause = (f", line {line[1]}", line[2]) if line else ("", f": {error}")
-        raise InputError(f"{path}{place}: not a valid gettext catalogue{cause}.") from None
+        raise _describe_syntax_error(path, error) from None
+
+
+def _describe_syntax_error(path: Path, error: Exception) -> InputError:
+    found = re.search(r"\(line (\d+)\)(.*)", str(error))
+    if found:
+        return InputError(
+            "invalid-catalogue-line",
+            "{path}, line {line}: not a valid gettext catalogue{cause}.",
+            path=path,
+            line=found[1],
+            cause=found[2],
+        )
+    return InputError(
+        "invalid-catalogue",
+        "{path}: not a valid gettext catalogue: {cause}.",
+        path=path,
+        cause=error,
+    )
 
 
 def _declared_charset(content: bytes) -> str | None:
@@ -47,14 +66,17 @@ def _declared_charset(content: bytes) -> str | None:
 
 
 def _require_closed_quotes(path: Path, encoding: str | None) -> None:
-    """The library would drop the last character of such a line."""
+    """Refuse a line with an open quote: polib would drop its last character."""
     for number, line in enumerate(read_lines(path, encoding, keep_ends=True, quiet=True), 1):
         if _UNCLOSED.fullmatch(line.rstrip("\r\n")):
             raise InputError(
-                f"{path}, line {number}: not a valid gettext catalogue: a quote is open."
+                "catalogue-open-quote",
+                "{path}, line {line}: not a valid gettext catalogue: a quote is open.",
+                path=path,
+                line=number,
             )
 
 
 def plural_sources(entry: Any, forms: int) -> list[str]:
-    """What each of a language's forms translates. Chinese has one, for any number."""
+    """Return the source of each plural form. Chinese has one form, for any number."""
     return [entry.msgid if form == 0 and forms > 1 else entry.msgid_plural for form in range(forms)]

@@ -6,13 +6,13 @@ from pathlib import Path
 from toushi.console import shorten
 from toushi.data.readers.column_contents import column_cells, has_words, holds_keys, holds_notes
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
-from toushi.data.readers.header import Header, most_common
-from toushi.data.readers.rows import Row, cut_rows, read_rows, separated_rows
+from toushi.data.readers.header import Header, most_common, unknown_column
+from toushi.data.readers.rows import Row, cut_rows, is_separator_hint, read_rows, separated_rows
 from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import LABEL, SOURCE, TEXT, looks_like_a_header, role
 from toushi.data.readers.text import suffix
-from toushi.errors import InputError, unknown
-from toushi.messages import counted, say
+from toushi.errors import InputError
+from toushi.messages import Message, counted, say
 
 _TEXT_NAMES = TEXT | role(
     "texts sentences reviews content comment comments message utterance tweet document feedback "
@@ -44,14 +44,15 @@ class InputTable:
         self._usual = usual.casefold()
         self._source = source
         self._input_names = _TEXT_NAMES | SOURCE if source else _TEXT_NAMES
-        self._header = Header(path, read_rows(path, encoding), "one input in each row")
+        each_row = Message("one-input-a-row", "one input in each row")
+        self._header = Header(path, read_rows(path, encoding), each_row)
         asked = (column or "").strip().casefold()
         self._find_header(asked)
         self.width = self._count_columns(asked)
-        self.index = self._index_of(asked) if asked else self._find_column()
+        self.index = self._find_asked_column(asked) if asked else self._find_column()
         # The header's cells are None if the table has no header.
         self.names = self._header.row.cells if self._header.row else None
-        self._announce()
+        self._announce_column()
 
     def rows(self) -> Iterator[list[str]]:
         """Yield each row below the header, blank ones too, with `width` cells."""
@@ -68,9 +69,14 @@ class InputTable:
             empty_lines = 0
             if any(cell.strip() for cell in cells[self.width :]):
                 raise InputError(
-                    f"{self.path}, line {line}: found {len(cells)} cells in a table of "
-                    f"{counted(self.width, 'column')}. Put quotes around a text that has the "
-                    "separator in it. If each line is one input, end the file's name with .txt."
+                    "too-many-cells",
+                    "{path}, line {line}: found {cells} cells in a table of {columns}. Put quotes "
+                    "around a text that has the separator in it. If each line is one input, end "
+                    "the file's name with .txt.",
+                    path=self.path,
+                    line=line,
+                    cells=len(cells),
+                    columns=counted(self.width, "column"),
                 )
             yield cells[: self.width] + [""] * (self.width - len(cells))
 
@@ -81,7 +87,9 @@ class InputTable:
         if self.width == 1 and suffix(self.path) == ".csv":
             # A spreadsheet quotes only its own separator, and one column does not show which.
             rows = separated_rows(self.path, _NO_SEPARATOR, self._encoding)
-            return (row for row in rows if row.line > 1 or not _is_separator_hint(row))
+            return (
+                row for row in rows if row.line > 1 or not is_separator_hint("".join(row.cells))
+            )
         return cut_rows(self.path, self._encoding, keep_blank_objects=True)
 
     def _find_header(self, asked: str) -> None:
@@ -93,7 +101,9 @@ class InputTable:
         # Two known names go first, since a title above them may be one.
         header.find(lambda row, above: row.line == 0 or self._count_names(row, above) >= 2)
         if not header.row:
-            header.find(lambda row, above: self._count_names(row, above) or self._tops_numbers(row))
+            header.find(
+                lambda row, above: self._count_names(row, above) or self._is_above_numbers(row)
+            )
 
     def _count_names(self, row: Row, above: list[Row]) -> int:
         """Count the well-known names in a row that has only titles above it."""
@@ -111,7 +121,7 @@ class InputTable:
             count += is_known and cell not in column_cells(below, index)
         return count
 
-    def _tops_numbers(self, row: Row) -> bool:
+    def _is_above_numbers(self, row: Row) -> bool:
         """Tell whether this is the first full row, with a word above a column of numbers."""
         top = self._header.top
         place = top.index(row)
@@ -130,27 +140,38 @@ class InputTable:
         # Of equally common widths the narrowest counts: a text may have a comma in it.
         return max(widths) if asked.isdecimal() and asked != "1" else most_common(sorted(widths))
 
-    def _index_of(self, asked: str) -> int:
+    def _find_asked_column(self, asked: str) -> int:
         names = self._header.names
         if asked in names:
             return names.index(asked)
         if asked in (str(number) for number in range(1, self.width + 1)):
             return int(asked) - 1
         if "," in asked.replace("，", ","):
-            raise InputError(f"--columns {shorten(asked)}: give only the column of the inputs.")
+            raise InputError(
+                "several-input-columns",
+                "--columns {columns}: give only the column of the inputs.",
+                columns=shorten(asked),
+            )
         if names and not asked.isdecimal():
-            raise InputError(f"{self.path}: {unknown('column', shorten(asked), names)}")
+            raise unknown_column(self.path, shorten(asked), names)
         raise InputError(
-            f"{self.path} has no column {shorten(asked)}. Its first row holds: "
-            f"{self._first_row()}. Give --columns a name from it, or 1 to {self.width}."
+            "no-such-input-column",
+            "{path} has no column {column}. Its first row holds: {cells}. Give --columns a name "
+            "from it, or 1 to {width}.",
+            path=self.path,
+            column=shorten(asked),
+            cells=self._quote_first_row(),
+            width=self.width,
         )
 
     def _find_column(self) -> int:
         body = self._header.body
         if any(cell.startswith("[{") for row in body[:1] for cell in row.cells):
             raise InputError(
-                f"{self.path} holds lists of objects, such as whole conversations. Give one text "
-                "in each row, or pick a column of texts with --columns."
+                "inputs-are-lists",
+                "{path} holds lists of objects, such as whole conversations. Give one text "
+                "in each row, or pick a column of texts with --columns.",
+                path=self.path,
             )
         if self.width == 1:
             return 0
@@ -162,16 +183,21 @@ class InputTable:
         if best[:1] == [0] and self._starts_with_texts():
             return 0
         index = best[0] if best else 0
-        example = "".join(self._header.names[index : index + 1]) or index + 1
+        example = self._header.name_of(index) or index + 1
         raise InputError(
-            f"{self.path} has {self.width} columns ({self._first_row()}), and it is not clear "
-            f"which has the inputs. Choose it by name or number, as in --columns {example}. If "
-            "each line is one input, end the file's name with .txt."
+            "unclear-input-column",
+            "{path} has {width} columns ({cells}), and it is not clear which has the inputs. "
+            "Choose it by name or number, as in --columns {example}. If each line is one input, "
+            "end the file's name with .txt.",
+            path=self.path,
+            width=self.width,
+            cells=self._quote_first_row(),
+            example=example,
         )
 
     def _rate_column(self, index: int) -> int | None:
         body = self._header.body
-        name = "".join(self._header.names[index : index + 1])
+        name = self._header.name_of(index)
         language = column_language(name) if self._source else ""
         column = Column(name, language, column_cells(body, index))
         rating = rate_column(column, self._source or Side(self._usual), self._input_names)
@@ -198,26 +224,36 @@ class InputTable:
         cells = column_cells(self._header.body, 0)
         return any(" " in cell or len(cell) > (20 if cell.isascii() else 4) for cell in cells)
 
-    def _first_row(self) -> str:
+    def _quote_first_row(self) -> str:
         return shorten(", ".join((self._header.row or self._header.top[0]).cells), 200)
 
-    def _announce(self) -> None:
+    def _announce_column(self) -> None:
         header = self._header.row
         if not header:
             say(
-                f"{self.path}: found no header, so each row is an input; using column "
-                f"{self.index + 1}. --columns NAME picks a column under a header."
+                "no-input-header",
+                "{path}: found no header, so each row is an input; using column {column}. "
+                "--columns NAME picks a column under a header.",
+                path=self.path,
+                column=self.index + 1,
             )
         elif header.line:
-            say(f"{self.path}: line {header.line} is a header; using {header.cells[self.index]}.")
+            say(
+                "header-found",
+                "{path}: line {line} is a header; using {columns}.",
+                path=self.path,
+                line=header.line,
+                columns=header.cells[self.index],
+            )
         else:
-            say(f"{self.path}: using {header.cells[self.index]}; --columns picks another.")
+            say(
+                "input-column-by-default",
+                "{path}: using {column}; --columns picks another.",
+                path=self.path,
+                column=header.cells[self.index],
+            )
 
 
 def _is_number(cell: str) -> bool:
-    """Dates and times count too."""
+    """Tell whether a cell is a number, a date or a time."""
     return any(map(str.isdecimal, cell)) and not any(map(str.isalpha, cell))
-
-
-def _is_separator_hint(row: Row) -> bool:
-    return len(text := "".join(row.cells)) == 5 and text.lower().startswith("sep=")

@@ -28,14 +28,18 @@ class Row(NamedTuple):
     def filled(self) -> int:
         return sum(bool(cell) for cell in self.cells)
 
+    def cell(self, index: int) -> str:
+        """Return a cell, or '' if the row is too short to have it."""
+        return self.cells[index] if index < len(self.cells) else ""
+
 
 def is_separated(path: Path) -> bool:
-    """Whether `separated_rows` reads it."""
+    """Tell whether this is a CSV file or a workbook, which `separated_rows` reads."""
     return suffix(path) == ".csv" or is_workbook(path)
 
 
 def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
-    """The rows that are not blank, with the spaces around each cell removed."""
+    """Yield the rows that are not blank, with the spaces around each cell removed."""
     for line, cells in cut_rows(path, encoding):
         cells = [cell.strip() for cell in cells]
         if any(cells):
@@ -47,21 +51,26 @@ def cut_rows(
 ) -> Iterator[Row]:
     """Yield every row as the file has it. A JSON object with no values is its line, or blank."""
     if suffix(path) == ".jsonl":
-        return _json_rows(path, encoding, keep_blank_objects)
+        return _read_json_rows(path, encoding, keep_blank_objects)
     if is_separated(path):
         return separated_rows(path, find_separator(path, encoding), encoding)
-    return _tabbed_rows(path, encoding)
+    return _read_tsv_rows(path, encoding)
+
+
+def is_separator_hint(line: str) -> bool:
+    """Tell whether this is the line, such as "sep=;", by which Excel names its separator."""
+    return len(line) == 5 and line.lower().startswith("sep=")
 
 
 def find_separator(path: Path, encoding: str | None = None) -> str:
-    """The separator that gives the most rows the same number of columns, two or more."""
+    """Return the separator that gives the most rows the same number of columns, two or more."""
     if is_workbook(path):
         return ","
     lines = list(islice(read_row_lines(path, encoding), ROWS_TO_JUDGE_BY))
-    if lines and lines[0].lower().startswith("sep=") and len(lines[0]) == 5:  # Excel's hint
+    if lines and is_separator_hint(lines[0]):
         return lines[0][-1]
 
-    def agreeing_rows(separator: str) -> int:
+    def count_agreeing_rows(separator: str) -> int:
         try:
             rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
             widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -70,8 +79,8 @@ def find_separator(path: Path, encoding: str | None = None) -> str:
         return max(widths.values(), default=0)
 
     # On a tie the rarer mark wins: text and numbers are full of commas that separate nothing.
-    best = max("\t;|,", key=agreeing_rows)
-    return best if agreeing_rows(best) else ","
+    best = max("\t;|,", key=count_agreeing_rows)
+    return best if count_agreeing_rows(best) else ","
 
 
 def separated_rows(path: Path, separator: str, encoding: str | None = None) -> Iterator[Row]:
@@ -89,17 +98,25 @@ def separated_rows(path: Path, separator: str, encoding: str | None = None) -> I
     except csv.Error as error:
         if "field limit" in str(error):
             raise InputError(
-                f"{path}, line {start}: a cell is longer than the limit of "
-                f"{csv.field_size_limit():,} characters. Remove the row, or close its quote."
+                "cell-too-long",
+                "{path}, line {line}: a cell is longer than the limit of {limit:,} characters. "
+                "Remove the row, or close its quote.",
+                path=path,
+                line=start,
+                limit=csv.field_size_limit(),
             ) from None
         raise InputError(
-            f"{path}, line {start}: not valid CSV ({str(error).partition(' - ')[0]}). End lines "
-            'with LF or CRLF, close every quoted cell, and write a quote inside one as "".'
+            "invalid-csv",
+            "{path}, line {line}: not valid CSV ({cause}). End lines with LF or CRLF, close "
+            'every quoted cell, and write a quote inside one as "".',
+            path=path,
+            line=start,
+            cause=str(error).partition(" - ")[0],
         ) from None
 
 
 def quotes_all_text(cells: Iterable[str]) -> bool:
-    """R writes a table so, and spreadsheets can. Then the quotes are no part of the text."""
+    """Tell whether every text is quoted, as R writes it. Then the quotes are not part of it."""
     texts = [cell for cell in cells if not re.fullmatch(r"[-+.\d]*", cell)]
     return bool(texts) and all(map(_QUOTED.fullmatch, texts))
 
@@ -108,23 +125,25 @@ def unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
-def _tabbed_rows(path: Path, encoding: str | None) -> Iterator[Row]:
-    """A quote is text like any other, unless the file shows that a spreadsheet put it there."""
+def _read_tsv_rows(path: Path, encoding: str | None) -> Iterator[Row]:
+    """Yield the rows of a TSV file. A quote is text, unless a spreadsheet plainly put it there."""
     top = [line for line in islice(read_row_lines(path, encoding), ROWS_TO_JUDGE_BY) if line]
     tabs = Counter(line.count("\t") for line in top if "\t" in line and line.count('"') % 2 == 0)
     usual_tabs = max(tabs, key=tabs.__getitem__, default=1)
-    first = [text for _, text in _whole_rows(top, usual_tabs)]
+    first = [text for _, text in _join_quoted_lines(top, usual_tabs)]
     quoting = any("\n" in text for text in first) or (
         len(first) > 2 and quotes_all_text(cell for text in first for cell in text.split("\t"))
     )
-    for number, text in _whole_rows(read_row_lines(path, encoding), usual_tabs):
+    for number, text in _join_quoted_lines(read_row_lines(path, encoding), usual_tabs):
         quoting = quoting or "\n" in text
-        yield Row(number, [*map(unquote, text.split("\t"))] if quoting else text.split("\t"))
+        cells = text.split("\t")
+        yield Row(number, [*map(unquote, cells)] if quoting else cells)
 
 
-def _whole_rows(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, str]]:
-    """Lines are joined where a quoted cell runs over them, and they are no rows by themselves."""
-    numbered, ahead = enumerate(lines, 1), deque[tuple[int, str]]()
+def _join_quoted_lines(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, str]]:
+    """Join the lines that a quoted cell runs over, unless each is a whole row by itself."""
+    numbered = enumerate(lines, 1)
+    ahead: deque[tuple[int, str]] = deque()  # lines that were read to find the closing quote
     while entry := ahead.popleft() if ahead else next(numbered, None):
         number, text = entry
         if '"' in text and _LEFT_OPEN.search(text):
@@ -132,9 +151,10 @@ def _whole_rows(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, st
             parts = [text]
             for _, line in ahead:
                 parts.append(line)
-                if not _LEFT_OPEN.search(joined := "\n".join(parts)):
+                if not _LEFT_OPEN.search("\n".join(parts)):
                     break
-            broken = [cell for cell in "\n".join(parts).split("\t") if "\n" in cell]
+            joined = "\n".join(parts)
+            broken = [cell for cell in joined.split("\t") if "\n" in cell]
             rows_already = all(part.count("\t") == usual_tabs for part in parts)
             if broken and all(map(_QUOTED.fullmatch, broken)) and not rows_already:
                 text = joined
@@ -143,7 +163,7 @@ def _whole_rows(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[int, st
         yield number, text
 
 
-def _json_rows(path: Path, encoding: str | None, keep_blank_objects: bool) -> Iterator[Row]:
+def _read_json_rows(path: Path, encoding: str | None, keep_blank_objects: bool) -> Iterator[Row]:
     keys: list[str] = []
     for number, line in enumerate(read_row_lines(path, encoding), 1):
         if not line.strip():
@@ -153,8 +173,12 @@ def _json_rows(path: Path, encoding: str | None, keep_blank_objects: bool) -> It
             json.dumps(record, ensure_ascii=False).encode()  # half a surrogate pair is not text
         except (ValueError, RecursionError) as error:
             raise InputError(
-                f"{path}, line {number}: not valid JSON ({getattr(error, 'msg', 'bad text')}). "
-                "Each line must hold one whole object or list."
+                "invalid-json-row",
+                "{path}, line {line}: not valid JSON ({cause}). "
+                "Each line must hold one whole object or list.",
+                path=path,
+                line=number,
+                cause=getattr(error, "msg", "bad text"),
             ) from None
         if isinstance(record, dict):
             # Translation corpora often nest the texts: {"translation": {"zh": ..., "en": ...}}.

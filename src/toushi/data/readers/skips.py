@@ -3,34 +3,73 @@
 from collections import Counter, defaultdict
 
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, warn
+
+_LINES_SHOWN = 5  # for each reason
 
 
 class Skips:
     """A few unusable rows are reported. Many mean that the file is being misread."""
 
     def __init__(self, source: str, noun: str = "row") -> None:
-        self.source, self.noun = source, noun
+        self.source = source
+        self.noun = noun
         self.counts: Counter[str] = Counter()
         self.first_lines: dict[str, list[int]] = defaultdict(list)
 
     def add(self, line: int, reason: str) -> None:
         self.counts[reason] += 1
-        if len(self.first_lines[reason]) < 5:
+        if len(self.first_lines[reason]) < _LINES_SHOWN:
             self.first_lines[reason].append(line)
 
     def report(self, kept: int, remedy: str) -> None:
+        """Warn of the skipped rows, or raise if they are too many or none was kept."""
         skipped = self.counts.total()
-        reasons = "; ".join(self._describe(reason) for reason in self.counts)
-        summary = f"{self.source}: skipped {skipped:,} of {counted(kept + skipped, self.noun)}"
-        if not kept and not skipped:
-            raise InputError(f"{self.source} is empty: it holds no {self.noun}s. {remedy}")
-        if not kept or skipped > max(2, (kept + skipped) / 5):
-            raise InputError(f"{summary}, which is too many: {reasons}. {remedy}")
-        if skipped:
-            say(f"{summary}: {reasons}.")
+        total = kept + skipped
+        if not total:
+            raise InputError(
+                "no-rows-at-all",
+                "{source} is empty: it holds no {noun}s. {remedy}",
+                source=self.source,
+                noun=self.noun,
+                remedy=remedy,
+            )
+        if not skipped:
+            return
+        if not kept or skipped > max(2, total / 5):
+            raise InputError(
+                "too-many-rows-skipped",
+                "{source}: skipped {skipped:,} of {total}, which is too many: {reasons}. {remedy}",
+                source=self.source,
+                skipped=skipped,
+                total=counted(total, self.noun),
+                reasons=self._list_reasons(),
+                remedy=remedy,
+            )
+        warn(
+            "rows-skipped",
+            "{source}: skipped {skipped:,} of {total}: {reasons}.",
+            source=self.source,
+            skipped=skipped,
+            total=counted(total, self.noun),
+            reasons=self._list_reasons(),
+        )
 
-    def _describe(self, reason: str) -> str:
-        lines, count = self.first_lines[reason], self.counts[reason]
-        places = ", ".join(f"line {line}" for line in lines) + (", ..." if count > 5 else "")
-        return f"{count:,} {reason} ({places})"
+    def _list_reasons(self) -> Message:
+        reasons, *others = map(self._describe, self.counts)
+        for other in others:
+            reasons = Message("skip-reasons", "{first}; {second}", first=reasons, second=other)
+        return reasons
+
+    def _describe(self, reason: str) -> Message:
+        count = self.counts[reason]
+        places = [f"line {line}" for line in self.first_lines[reason]]
+        if count > _LINES_SHOWN:
+            places.append("...")
+        return Message(
+            "skip-reason",
+            "{count:,} {reason} ({places})",
+            count=count,
+            reason=reason,
+            places=", ".join(places),
+        )

@@ -13,13 +13,13 @@ from toushi.data.readers.column_contents import (
     holds_notes,
 )
 from toushi.data.readers.column_names import bare_name, column_language, is_same_language
-from toushi.data.readers.header import Header, most_common, parse_columns
+from toushi.data.readers.header import Header, most_common, parse_columns, unknown_column
 from toushi.data.readers.rows import Row, read_rows
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.workbooks import is_workbook
 from toushi.data.sampling import Stream
-from toushi.errors import InputError, unknown
-from toushi.messages import counted, say
+from toushi.errors import InputError
+from toushi.messages import Message, counted, say
 
 Role = frozenset[str]  # the header names by which one needed column is known
 
@@ -63,14 +63,16 @@ class Table:
         encoding: str | None = None,
     ) -> None:
         self.encoding = encoding
-        self.path, self.roles, self.group = path, roles, group
+        self.path = path
+        self.roles = roles
+        self.group = group
         self.chosen = parse_columns(columns, len(roles))
-        self.header = Header(path, read_rows(path, encoding), "one example on each line")
+        each_row = Message("one-example-a-line", "one example on each line")
+        self.header = Header(path, read_rows(path, encoding), each_row)
         self._find_header(familiar)
         body = self.header.body or self.header.top
-        self.width = len(self.header.names) or most_common(
-            len(r.cells) for r in body if r.cells[1:]
-        )
+        widths = (len(row.cells) for row in body if len(row.cells) > 1)
+        self.width = len(self.header.names) or most_common(widths)
         self.grouping = [self._index_of(group, "--group")] if group else []
         self.indices = self._find_columns(body, familiar)
         self._announce_columns()
@@ -112,19 +114,29 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        """The header names of the columns in use, if there is a header."""
+        """Return the header names of the columns in use, if there is a header."""
         return [self.header.names[index] for index in self.indices] if self.header.row else []
 
     def rows(self, skips: Skips, longest: int = MAX_CELL_LENGTH) -> Iterator[Row]:
-        """The needed cells of each complete row. The other rows are noted in `skips`."""
+        """Yield the needed cells of each complete row. The other rows are noted in `skips`."""
         needed = max(self.indices) + 1
-        for line, cells in self.header.below(read_rows(self.path, self.encoding)):
+        for whole in self.header.below(read_rows(self.path, self.encoding)):
+            line, cells = whole
             if len(cells) < needed:
-                skips.add(line, "with too few columns")
-            elif not self.chosen and any(cells[self.width :]):
-                skips.add(line, "with too many columns (a separator inside the text?)")
-            elif is_usable(row := Row(line, [cells[i] for i in self.indices]), skips, longest):
-                row.cells.extend("".join(cells[i : i + 1]) for i in self.grouping)
+                skips.add(line, Message("skip-too-few-columns", "with too few columns"))
+                continue
+            if not self.chosen and any(cells[self.width :]):
+                skips.add(
+                    line,
+                    Message(
+                        "skip-too-many-columns",
+                        "with too many columns (a separator inside the text?)",
+                    ),
+                )
+                continue
+            row = Row(line, [cells[index] for index in self.indices])
+            if is_usable(row, skips, longest):
+                row.cells.extend(map(whole.cell, self.grouping))
                 yield row
 
     def _find_header(self, familiar: Sequence[str]) -> None:
@@ -141,59 +153,99 @@ class Table:
         self.header.find(is_header)
         if asked and not self.header.row:
             raise InputError(
-                f"{self.path}: no header has the columns {', '.join(self.chosen)}. The first row "
-                f"holds: {', '.join(self.header.top[0].cells)[:200]}. Correct --columns, or give "
-                "numbers."
+                "columns-without-header",
+                "{path}: no header has the columns {columns}. The first row holds: {cells}. "
+                "Correct --columns, or give numbers.",
+                path=self.path,
+                columns=", ".join(self.chosen),
+                cells=", ".join(self.header.top[0].cells)[:200],
             )
 
     def _find_columns(self, body: list[Row], familiar: Sequence[str]) -> list[int]:
-        names, count = self.header.names, len(self.roles)
-        if self.width < count and is_workbook(self.path):
-            raise InputError(
-                f"{self.path}, row {body[0].line}: found {counted(self.width, 'column')} where "
-                f"{count} are needed. If the table is on another sheet, move that to the front."
-            )
-        if self.width < count:
-            raise InputError(
-                f"{self.path}, line {body[0].line}: found {counted(self.width, 'column')} where "
-                f"{count} are needed. Separate them with tabs, or name the file .csv if it has "
-                "commas or semicolons."
-            )
+        """Return the index of each role's column."""
+        count = len(self.roles)
+        self._require_enough_columns(body)
         if self.chosen:
             return [self._index_of(column) for column in self.chosen]
+        named = self._find_familiar_columns(familiar) or self._find_columns_by_name()
+        if named:
+            return named
+        others = [index for index in range(self.width) if index not in self.grouping]
+        if len(others) != count and self.width > count:
+            self._require_no_doubt(body)
+        return others[:count]
+
+    def _require_enough_columns(self, body: list[Row]) -> None:
+        if self.width >= len(self.roles):
+            return
+        if is_workbook(self.path):
+            raise InputError(
+                "too-few-sheet-columns",
+                "{path}, row {line}: found {columns} where {needed} are needed. If the table is "
+                "on another sheet, move that to the front.",
+                path=self.path,
+                line=body[0].line,
+                columns=counted(self.width, "column"),
+                needed=len(self.roles),
+            )
+        raise InputError(
+            "too-few-table-columns",
+            "{path}, line {line}: found {columns} where {needed} are needed. Separate them with "
+            "tabs, or name the file .csv if it has commas or semicolons.",
+            path=self.path,
+            line=body[0].line,
+            columns=counted(self.width, "column"),
+            needed=len(self.roles),
+        )
+
+    def _find_familiar_columns(self, familiar: Sequence[str]) -> list[int]:
+        """Return the columns with the training table's names or languages, or none."""
+        names = self.header.names
         if familiar and set(familiar) <= set(names):
             return [names.index(name) for name in familiar]
-        if len(familiar) == count and (same := _find_languages(names, familiar)):
-            return same
-        by_role = [
-            [i for i, name in enumerate(names) if {name, bare_name(name)} & role]
-            for role in self.roles
-        ]
-        languages = [i for i, name in enumerate(names) if column_language(name)]
-        holds_pairs = self.roles[0] is SOURCE
+        return _find_languages(names, familiar) if len(familiar) == len(self.roles) else []
+
+    def _find_columns_by_name(self) -> list[int]:
+        """Return the columns that the header names by role or by language, or none."""
+        names = self.header.names
+        languages = [index for index, name in enumerate(names) if column_language(name)]
+        has_language_pair = self.roles[0] is SOURCE and len(languages) == len(self.roles)
         # Beside two languages, "source" and "reference" say where a row comes from.
-        if holds_pairs and len(languages) == count and "reference" in names:
+        if has_language_pair and "reference" in names:
             return languages
+        by_role = [self._find_role(role) for role in self.roles]
         if all(len(found) == 1 for found in by_role):
             return [found[0] for found in by_role]
+        # If only one role has no name, and only one column is left, it is that role's.
         unnamed = [i for i in range(self.width) if not any(i in found for found in by_role)]
         if [len(found) for found in by_role if len(found) != 1] == [0] and len(unnamed) == 1:
             return [(found or unnamed)[0] for found in by_role]
-        if holds_pairs and len(languages) == count:
-            return languages
-        if len(others := [i for i in range(self.width) if i not in self.grouping]) == count:
-            return others
-        if self.width > count and (doubt := self._find_doubt(body)):
-            first = (by_role[0] or [1])[0]
-            hint = [(first + n) % self.width for n in range(count)]
-            if holds_pairs and len(texts := self._text_columns(body)) >= count:
-                hint = texts[:count]
-            example = ",".join(str(index + 1) for index in hint)
-            raise InputError(
-                f"{self.path} has {self.width} columns ({doubt}), and it is not clear which "
-                f"{count} to use. Choose them, as in --columns {example}."
-            )
-        return others[:count]
+        return languages if has_language_pair else []
+
+    def _find_role(self, role: Role) -> list[int]:
+        return [i for i, name in enumerate(self.header.names) if {name, bare_name(name)} & role]
+
+    def _require_no_doubt(self, body: list[Row]) -> None:
+        """Ask for --columns if the first columns of a wider table may be the wrong ones."""
+        doubt = self._find_doubt(body)
+        if not doubt:
+            return
+        count = len(self.roles)
+        first = (self._find_role(self.roles[0]) or [1])[0]
+        example = [(first + offset) % self.width for offset in range(count)]
+        texts = self._text_columns(body) if self.roles[0] is SOURCE else []
+        if len(texts) >= count:
+            example = texts[:count]
+        raise InputError(
+            "unclear-table-columns",
+            "{path} has {width} columns ({doubt}), and it is not clear which {count} to use. "
+            "Choose them, as in --columns {example}.",
+            path=self.path,
+            width=self.width,
+            doubt=doubt,
+            count=count,
+            example=",".join(str(index + 1) for index in example),
+        )
 
     def _text_columns(self, body: list[Row]) -> list[int]:
         """Return the columns that hold neither keys nor notes."""
@@ -207,44 +259,67 @@ class Table:
         ]
 
     def _find_doubt(self, body: list[Row]) -> str | None:
-        """Why the first columns of a wider table may not be the right ones."""
+        """Return why the first columns of a wider table may be the wrong ones, or None."""
         if self.header.names:
             return ", ".join(self.header.names)
         if all(row.cells[0].isdecimal() for row in body if len(row.cells) > len(self.roles)):
-            return "numbers in the first"
+            return Message("doubt-numbers", "numbers in the first")
         if not self.roles[0] >= SOURCE:  # a path looks like a key, and so may a label
             return None
         for index in (0, 1):
             if holds_keys(body, index):
-                return f"column {index + 1} looks like keys or numbers"
+                return Message(
+                    "doubt-keys", "column {number} looks like keys or numbers", number=index + 1
+                )
             if holds_notes(column_cells(body, index)):
-                return f"column {index + 1} looks like categories or notes"
+                return Message(
+                    "doubt-notes",
+                    "column {number} looks like categories or notes",
+                    number=index + 1,
+                )
         full = [row for row in body if len(row.cells) == self.width]
         if looks_like_a_header(full):
-            return f"line {full[0].line} looks like a header: {shorten(', '.join(full[0].cells))}"
+            return Message(
+                "doubt-header",
+                "line {line} looks like a header: {cells}",
+                line=full[0].line,
+                cells=shorten(", ".join(full[0].cells)),
+            )
         first, second, *later = (column_script(column_cells(body, i)) for i in range(self.width))
         if first == second and set(later) - {first, ""}:
-            return "the first two in one script, and a later one in another"
+            return Message(
+                "doubt-scripts", "the first two in one script, and a later one in another"
+            )
         return None
 
     def _index_of(self, column: str, flag: str = "--columns") -> int:
         if not column.isdecimal():
             if column.casefold() not in self.header.names:
-                raise InputError(f"{self.path}: {unknown('column', column, self.header.names)}")
+                raise unknown_column(self.path, column, self.header.names)
             return self.header.names.index(column.casefold())
         if not 1 <= int(column) <= self.width:
             raise InputError(
-                f"{self.path} has no column {column}. Give {flag} from 1 to {self.width}."
+                "no-such-table-column",
+                "{path} has no column {column}. Give {flag} from 1 to {width}.",
+                path=self.path,
+                column=column,
+                flag=flag,
+                width=self.width,
             )
         return int(column) - 1
 
 
 def is_usable(row: Row, skips: Skips, longest: int) -> bool:
-    """Length is judged before tokenising, which takes many times a text's size in memory."""
+    """Tell whether each cell is filled and short enough. If not, note the row in `skips`.
+
+    Length is judged before tokenising, which takes many times a text's size in memory.
+    """
     if not all(row.cells):
-        skips.add(row.line, "with a blank side")
+        skips.add(row.line, Message("skip-blank-side", "with a blank side"))
     elif max(map(len, row.cells)) > longest:
-        skips.add(row.line, f"longer than {longest:,} characters")
+        skips.add(
+            row.line, Message("skip-long-cell", "longer than {limit:,} characters", limit=longest)
+        )
     else:
         return True
     return False
@@ -269,7 +344,10 @@ def _find_languages(names: Sequence[str], familiar: Sequence[str]) -> list[int]:
 
 
 def looks_like_a_header(rows: list[Row]) -> bool:
-    """Short names with no full stop, of which one is well known or not in its column's script."""
+    """Tell whether the first row has short names with no full stop, and one of them stands out.
+
+    A name stands out if it is well known, or is not in its column's script.
+    """
     first, *others = (row.cells for row in rows)
     if any(name.count(" ") > 2 or name.endswith(tuple(".!?。！？")) for name in first):
         return False
@@ -287,6 +365,7 @@ def _is_latin(text: str) -> bool:
 
 
 def are_languages(names: Sequence[str]) -> bool:
+    """Tell whether each name is a language's code, such as en or zh-CN."""
     return bool(names) and all(
         column_language(base_language(n)) and len(base_language(n)) < 4 and n.isascii()
         for n in names
@@ -299,13 +378,17 @@ def read_labelled(
     group: str | None = None,
     encoding: str | None = None,
 ) -> Stream[tuple[str, str]]:
-    """Tables of texts with a label each."""
-    rows, groups = [], dict[str, str]()
+    """Read tables of texts with a label each."""
+    rows = []
+    groups: dict[str, str] = {}
     for path in paths:
         table = Table(path, [TEXT, LABEL], columns, group=group, encoding=encoding)
         skips = Skips(str(path))
         found = [cells for _, cells in table.rows(skips)]
-        skips.report(len(found), "Each row needs a text and its label; --columns picks them.")
+        remedy = Message(
+            "needs-text-and-label", "Each row needs a text and its label; --columns picks them."
+        )
+        skips.report(len(found), remedy)
         rows += [(text, label) for text, label, *_ in found]
         groups |= {cells[0]: cells[2] for cells in found if group}
     name = ", ".join(map(str, paths))

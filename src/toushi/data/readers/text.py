@@ -14,6 +14,7 @@ from typing import Any
 import filetype
 
 from toushi.errors import EncodingError, InputError
+from toushi.messages import Message
 from toushi.progress import progress
 
 MAX_LINE_BYTES = 2**24
@@ -25,52 +26,71 @@ codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))
 
 
 def suffix(path: Path) -> str:
-    """'.tsv' for pairs.tsv, PAIRS.TSV and pairs.tsv.gz."""
+    """Return '.tsv' for pairs.tsv, PAIRS.TSV and pairs.tsv.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def require_file(path: Path) -> None:
     if not path.exists():
-        raise InputError(f"{path}: no such file. Check the spelling and the current folder.")
+        raise InputError(
+            "no-such-file",
+            "{path}: no such file. Check the spelling and the current folder.",
+            path=path,
+        )
+    if path.is_dir():
+        raise InputError("folder-for-file", "{path} is a folder. Name a file.", path=path)
     if not path.is_file():
-        kind = "a folder" if path.is_dir() else "a stream, which can be read only once"
-        raise InputError(f"{path} is {kind}. Name a file.")
+        raise InputError(
+            "stream-for-file",
+            "{path} is a stream, which can be read only once. Name a file.",
+            path=path,
+        )
 
 
 class _WatchedFile(io.FileIO):
+    """A file that reports how much of it has been read."""
+
     def __init__(self, path: Path, report: Callable[[float], None]) -> None:
         super().__init__(path)
-        self._report, self._size = report, max(path.stat().st_size, 1)
+        self._report = report
+        self._size = max(path.stat().st_size, 1)
 
     def readinto(self, buffer: Any) -> Any:
         self._report(self.tell() / self._size)
         return super().readinto(buffer)
 
 
+def _open_watched(path: Path, report: Callable[[float], None]) -> io.BufferedReader:
+    return io.BufferedReader(_WatchedFile(path, report), 2**16)
+
+
 @contextmanager
 def open_bytes(path: Path, *, quiet: bool = False) -> Iterator[io.BufferedIOBase]:
-    """A file's bytes, unzipped if it is a .gz. If reading them is slow, its progress shows."""
+    """Open a file, and unzip it if it is a .gz. If reading is slow, its progress shows."""
     require_file(path)
     try:
         with (
-            progress(f"Reading {path}") as report,
-            path.open("rb")
-            if quiet
-            else io.BufferedReader(_WatchedFile(path, report), 2**16) as file,
+            progress(Message("reading-file", "Reading {path}", path=path)) as report,
+            path.open("rb") if quiet else _open_watched(path, report) as file,
         ):
             stream = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
             _refuse_binary(path, stream.peek(8192)[:8192])
             yield stream
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path} cannot be read: {cause}. Check it, or get a new copy.") from None
+        raise InputError(
+            "unreadable-file",
+            "{path} cannot be read: {cause}. Check it, or get a new copy.",
+            path=path,
+            cause=cause,
+        ) from None
 
 
 @contextmanager
 def open_text(
     path: Path, encoding: str | None, *, errors: str = "strict", quiet: bool = False
 ) -> Iterator[io.TextIOBase]:
-    """Only LF ends a line: `str.splitlines` would also break at U+2028 or a form feed."""
+    """Open a file as text in which only LF ends a line, and not U+2028 or a form feed."""
     with open_bytes(path, quiet=quiet) as stream:
         _check_byte_order_mark(stream.peek(4), str(path), encoding)  # type: ignore[attr-defined]
         with io.TextIOWrapper(stream, encoding or "utf-8", errors, newline="\n") as text:  # type: ignore[type-var]
@@ -91,7 +111,7 @@ def read_lines(
     limit: int = MAX_LINE_BYTES,
     quiet: bool = False,
 ) -> Iterator[str]:
-    """A line is measured in bytes of UTF-8, so that `limit` is the same in every encoding."""
+    """Yield each line. `limit` is in bytes of UTF-8, so that it is the same in every encoding."""
     with open_text(path, encoding, errors=_AS_NUL, quiet=quiet) as text:
         lines = iter(partial(text.readline, limit + 1), "")
         yield from _check_lines(enumerate(lines, 1), str(path), encoding, keep_ends, limit)
@@ -100,9 +120,10 @@ def read_lines(
 def arriving_lines(
     stream: io.BufferedIOBase, name: str, encoding: str | None = None
 ) -> Iterator[list[str]]:
-    """As many lines as have come, so that a program which waits for an answer gets one."""
-    unfinished, count = "", 0
-    for text in chain(_arriving_text(stream, name, encoding), [""]):
+    """Yield the lines that have come so far, so that a program that waits gets its answer."""
+    unfinished = ""
+    count = 0
+    for text in chain(_decode_stream(stream, name, encoding), [""]):
         lines = io.StringIO(unfinished + text, newline="\n").readlines()
         more_to_come = text and not text.endswith("\n") and len(lines[-1]) <= MAX_LINE_BYTES
         unfinished = lines.pop() if more_to_come else ""
@@ -111,8 +132,8 @@ def arriving_lines(
         count += len(lines)
 
 
-def _arriving_text(stream: io.BufferedIOBase, name: str, encoding: str | None) -> Iterator[str]:
-    """No part is empty. A character that is cut in two waits for its second half."""
+def _decode_stream(stream: io.BufferedIOBase, name: str, encoding: str | None) -> Iterator[str]:
+    """Yield text as it comes, never empty. A character that is cut waits for its second half."""
     blocks = iter(partial(stream.read1, 2**20), b"")
     start = b""
     while len(start) < 4 and b"\n" not in start and (block := next(blocks, b"")):
@@ -135,12 +156,20 @@ def _check_lines(
             raise EncodingError(f"{name}, line {number}", encoding)
         if len(line) > surely_short and len(line.encode()) > limit:
             raise InputError(
-                f"{name}, line {number}: longer than the limit of {limit // 2**20} MiB. "
-                "Remove it, or break it into lines."
+                "line-too-long",
+                "{name}, line {line}: longer than the limit of {limit} MiB. "
+                "Remove it, or break it into lines.",
+                name=name,
+                line=number,
+                limit=limit // 2**20,
             )
         line = line.removeprefix("\ufeff")  # by line: joined files have a mark at each joint
         if not keep_ends and number == 1 and "\n" not in line and line.count("\r") > 1:
-            raise InputError(f"{name}: its lines end with CR alone. Save it with LF or CRLF.")
+            raise InputError(
+                "cr-line-ends",
+                "{name}: its lines end with CR alone. Save it with LF or CRLF.",
+                name=name,
+            )
         yield line if keep_ends else line.removesuffix("\n").removesuffix("\r")
 
 
@@ -149,8 +178,11 @@ def _check_byte_order_mark(start: bytes, name: str, encoding: str | None) -> Non
     codec = codecs.lookup(encoding or "utf-8").name
     if start.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
         raise InputError(
-            f"{name} starts with the byte-order mark of UTF-8, so it is not {encoding} text. "
-            "Leave out --encoding, and save the command's other files as UTF-8 too."
+            "unexpected-byte-order-mark",
+            "{name} starts with the byte-order mark of UTF-8, so it is not {encoding} text. "
+            "Leave out --encoding, and save the command's other files as UTF-8 too.",
+            name=name,
+            encoding=encoding,
         )
     marks = {
         "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
@@ -158,25 +190,46 @@ def _check_byte_order_mark(start: bytes, name: str, encoding: str | None) -> Non
     }
     if start and codec in marks and not start.startswith(marks[codec]):
         raise InputError(
-            f"{name}, line 1: this is not {encoding} text, which starts with a byte-order mark. "
-            f"Check --encoding. A file with no mark needs {codec}-le or {codec}-be."
+            "missing-byte-order-mark",
+            "{name}, line 1: this is not {encoding} text, which starts with a byte-order mark. "
+            "Check --encoding. A file with no mark needs {codec}-le or {codec}-be.",
+            name=name,
+            encoding=encoding,
+            codec=codec,
         )
 
 
 def decode_arguments(arguments: Sequence[str]) -> Iterator[str]:
-    """Python keeps the bytes of an argument that it cannot decode; check them like a file's."""
+    """Yield each argument as UTF-8. Python keeps the bytes of one that it could not decode."""
     for number, argument in enumerate(arguments, 1):
         try:
             yield argument.encode(errors="surrogateescape").decode()
         except UnicodeError:
-            raise InputError(f"Input {number} is not UTF-8. Set the terminal to UTF-8.") from None
+            raise InputError(
+                "argument-not-utf8",
+                "Input {number} is not UTF-8. Set the terminal to UTF-8.",
+                number=number,
+            ) from None
 
 
 def _refuse_binary(path: Path, start: bytes) -> None:
-    """Only a file with a NUL is asked about: "BMW" starts as a bitmap does, and is text."""
-    if b"\0" not in start or (kind := filetype.guess(start)) is None:
+    """Refuse a known binary format. It must have a NUL: "BMW" starts as a bitmap does."""
+    kind = filetype.guess(start) if b"\0" in start else None
+    if kind is None:
         return
-    advice = "Unpack it, or save it as CSV or plain text."
     if kind.extension in ("gz", "xlsx", "xls", "ods") and not path.name.lower().endswith(".gz"):
-        advice = f"End its name with .{kind.extension}."
-    raise InputError(f"{path} is a .{kind.extension} file ({kind.mime}), not text. {advice}")
+        raise InputError(
+            "misnamed-file",
+            "{path} is a .{extension} file ({mime}), not text. End its name with .{extension}.",
+            path=path,
+            extension=kind.extension,
+            mime=kind.mime,
+        )
+    raise InputError(
+        "binary-file",
+        "{path} is a .{extension} file ({mime}), not text. "
+        "Unpack it, or save it as CSV or plain text.",
+        path=path,
+        extension=kind.extension,
+        mime=kind.mime,
+    )

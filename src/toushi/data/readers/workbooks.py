@@ -21,14 +21,14 @@ from toushi.data.readers.extents import (
 )
 from toushi.data.readers.text import require_file
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import Message, say
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 MAX_CELLS = 20_000_000  # from A1 to the last one that is filled
 MAX_SPARSE_CELLS = 1_000_000  # the same, in a sheet that is nearly empty
 _SPARSE_SHARE = 0.02  # of its cells are filled, at most
 _TITLE_LINES = 3  # at most, on a sheet that only introduces the others
-_KIND = "workbook"
+_KIND = Message("kind-workbook", "workbook")
 
 Format = Literal["xlsx", "xls", "ods"]
 Rows = list[list[str]]
@@ -39,13 +39,15 @@ def is_workbook(path: Path) -> bool:
 
 
 def workbook_rows(path: Path) -> Rows:
-    """From row 1, blank ones too, so that a place in a message is the sheet's own."""
+    """Return the rows from row 1, blank ones too, so that messages give the sheet's numbers."""
     require_file(path)
-    return _read(path, path.stat().st_mtime_ns, path.stat().st_size)
+    status = path.stat()
+    return _read_workbook(path, version=(status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(maxsize=2)  # a table is gone through several times
-def _read(path: Path, *version: int) -> Rows:
+def _read_workbook(path: Path, version: tuple[int, int]) -> Rows:
+    """Read the first table. `version` only tells the cache that the file has changed."""
     with _refusing_damage(path), path.open("rb") as file:
         format = _find_format(path)
         if format == "xls":  # calamine loads all the sheets of these two formats at once
@@ -53,21 +55,21 @@ def _read(path: Path, *version: int) -> Rows:
         elif format == "ods":
             _check_ods(path)
         with CalamineWorkbook.from_filelike(file) as book:
-            return _first_table(path, book, format)
+            return _read_first_table(path, book, format)
 
 
-def _first_table(path: Path, book: CalamineWorkbook, format: Format) -> Rows:
-    """A sheet with only a title is chosen if it is all that the workbook has."""
+def _read_first_table(path: Path, book: CalamineWorkbook, format: Format) -> Rows:
+    """Return the first visible table. A sheet with only a title counts if there is no other."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
     labels = (f"'{x.name}' (hidden)" if x.name in hidden else f"'{x.name}'" for x in sheets)
-    listing = f"{path} has {len(sheets)} sheets ({shorten(', '.join(labels), 200)})"
+    listing = shorten(", ".join(labels), 200)
     titles = []
     for name in (sheet.name for sheet in sheets if sheet.name not in hidden):
         if format == "xlsx":
             with open_archive(path, _KIND) as archive:
                 _require_few_cells(path, [measure_xlsx_sheet(archive, name)])
-        rows = _rows_of(book.get_sheet_by_name(name))
+        rows = _read_sheet(book.get_sheet_by_name(name))
         if not _is_title(rows):
             break
         if rows:
@@ -75,37 +77,53 @@ def _first_table(path: Path, book: CalamineWorkbook, format: Format) -> Rows:
     else:
         if hidden or len(titles) > 1:
             raise InputError(
-                f"{listing}, and no visible one has a table. Unhide the sheet that you need, or "
-                "save it as a file of its own."
+                "no-visible-table",
+                "{path} has {count} sheets ({sheets}), and no visible one has a table. Unhide "
+                "the sheet that you need, or save it as a file of its own.",
+                path=path,
+                count=len(sheets),
+                sheets=listing,
             )
         if not titles:
             return []
         name, rows = titles[0]
     if len(sheets) > 1:
-        say(f"{listing}; using '{name}'.")
+        say(
+            "sheet-in-use",
+            "{path} has {count} sheets ({sheets}); using '{name}'.",
+            path=path,
+            count=len(sheets),
+            sheets=listing,
+            name=name,
+        )
     return rows
 
 
-def _rows_of(sheet: Any) -> Rows:
+def _read_sheet(sheet: Any) -> Rows:
     if sheet.start is None:
         return []
     first_column = sheet.start[1]
-    return [[*map(_as_text, row[first_column:])] for row in sheet.to_python(skip_empty_area=False)]
+    return [
+        [*map(_format_cell, row[first_column:])] for row in sheet.to_python(skip_empty_area=False)
+    ]
 
 
 def _is_title(rows: Rows) -> bool:
-    """Whether a sheet has only one line, or a few that are each of one cell."""
+    """Tell whether a sheet has only one line, or a few that are each of one cell."""
     widths = (sum(bool(cell.strip()) for cell in row) for row in rows)
     lines = [*islice(filter(None, widths), _TITLE_LINES + 1)]
     return len(lines) <= 1 or (len(lines) <= _TITLE_LINES and max(lines) == 1)
 
 
 def _find_format(path: Path) -> Format:
-    """Tell by the content, since people rename such files."""
+    """Tell the format by the content, since people rename such files."""
     if isOleFile(str(path)):
         return "xls"
     if not is_zipfile(path):
-        raise _unreadable(path, "it is cut short, or is a text file or a web page under this name")
+        cause = Message(
+            "not-a-workbook", "it is cut short, or is a text file or a web page under this name"
+        )
+        raise _unreadable_error(path, cause)
     with open_archive(path, _KIND) as archive:
         return "ods" if "content.xml" in archive.namelist() else "xlsx"
 
@@ -113,12 +131,16 @@ def _find_format(path: Path) -> Format:
 def _check_xls(path: Path) -> None:
     if path.stat().st_size > MAX_UNPACKED_BYTES:
         raise InputError(
-            f"{path} is over the limit of {MAX_UNPACKED_BYTES // 2**20} MiB. Save it as CSV."
+            "workbook-too-large",
+            "{path} is over the limit of {limit} MiB. Save it as CSV.",
+            path=path,
+            limit=MAX_UNPACKED_BYTES // 2**20,
         )
     with OleFileIO(str(path)) as container:
         stream = "Workbook" if container.exists("Workbook") else "Book"  # Excel 95's name
         if not container.exists(stream):
-            raise _unreadable(path, "it has a password, or is another kind of document")
+            cause = Message("locked-workbook", "it has a password, or is another kind of document")
+            raise _unreadable_error(path, cause)
         _require_few_cells(path, measure_xls_sheets(container.openstream(stream).read()))
 
 
@@ -131,14 +153,27 @@ def _require_few_cells(path: Path, extents: Sequence[Extent]) -> None:
     for extent in extents:
         if extent.cells > MAX_SPARSE_CELLS and extent.filled < _SPARSE_SHARE * extent.cells:
             raise InputError(
-                f"{path} has a sheet that reaches to {extent.corner}, but only {extent.filled:,} "
+                "stray-cell",
+                "{path} has a sheet that reaches to {corner}, but only {filled:,} "
                 "of its cells are filled. Delete the stray cell in its last row or column "
-                "(Ctrl+End goes there), or copy the table to a new file."
+                "(Ctrl+End goes there), or copy the table to a new file.",
+                path=path,
+                corner=extent.corner,
+                filled=extent.filled,
             )
     if sum(extent.cells for extent in extents) > MAX_CELLS:
-        raise InputError(f"{path} is over the limit of {MAX_CELLS:,} cells. Save it as CSV.")
+        raise InputError(
+            "workbook-too-many-cells",
+            "{path} is over the limit of {limit:,} cells. Save it as CSV.",
+            path=path,
+            limit=MAX_CELLS,
+        )
     if sum(extent.repeated_characters for extent in extents) > MAX_UNPACKED_BYTES // 8:
-        raise InputError(f"{path} repeats too many cells to fit in memory. Save it as CSV.")
+        raise InputError(
+            "workbook-repeats-cells",
+            "{path} repeats too many cells to fit in memory. Save it as CSV.",
+            path=path,
+        )
 
 
 @contextmanager
@@ -146,20 +181,23 @@ def _refusing_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except (CalamineError, OSError, KeyError, ValueError) as error:
-        raise _unreadable(path, error) from None
+        raise _unreadable_error(path, error) from None
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
             raise
-        raise _unreadable(path, "it is damaged") from None
+        raise _unreadable_error(path, Message("damaged-workbook", "it is damaged")) from None
 
 
-def _unreadable(path: Path, cause: object) -> InputError:
+def _unreadable_error(path: Path, cause: object) -> InputError:
     return InputError(
-        f"{path} is no {_KIND} that can be read ({cause}). Open it in a spreadsheet program, and "
-        "save it as .xlsx with no password."
+        "unreadable-workbook",
+        "{path} is no workbook that can be read ({cause}). Open it in a spreadsheet program, and "
+        "save it as .xlsx with no password.",
+        path=path,
+        cause=cause,
     )
 
 
-def _as_text(value: Any) -> str:
+def _format_cell(value: Any) -> str:
     whole = isinstance(value, float) and value.is_integer()  # Excel has no integers
     return str(int(value) if whole else value).replace("\r\n", "\n")

@@ -10,7 +10,7 @@ def child(segment: Element, name: str) -> Element:
 
 
 def languages_of(segment: Element) -> tuple[str, str]:
-    """Empty where the file names none."""
+    """Return the source and target languages. Each is '' if the file does not name it."""
     for outer in segment.iterancestors():
         if source := outer.get("source-language") or outer.get("srcLang"):
             return source, outer.get("target-language") or outer.get("trgLang") or ""
@@ -31,7 +31,7 @@ def has_target(segment: Element) -> bool:
 
 
 def is_unreviewed(segment: Element) -> bool:
-    """Only if it says so: many tools write no state at all."""
+    """Tell whether a segment says that it needs review. Many tools write no state at all."""
     holder = segment if name_of(segment) == "segment" else child(segment, "target")
     state = holder.get("state", "")
     return state.startswith(("new", "needs-", "initial")) or segment.get("approved") == "no"

@@ -1,4 +1,4 @@
-"""Parse XML that nobody has vouched for: nothing is fetched, and no entity is expanded."""
+"""Parse untrusted XML: nothing is fetched, and no entity is expanded."""
 
 import codecs
 import re
@@ -13,7 +13,7 @@ from toushi.data.readers.text import open_bytes, read_lines
 from toushi.errors import EncodingError, InputError
 
 Element = Any
-_SAFELY = {"resolve_entities": False, "no_network": True, "load_dtd": False}
+_SAFE_OPTIONS = {"resolve_entities": False, "no_network": True, "load_dtd": False}
 # A file states its encoding by a byte-order mark, by "<" in UTF-16, or in its declaration.
 _STATES_ITS_ENCODING = re.compile(
     rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|<\0|\0<|<\?xml\s[^<>]*\bencoding\s*="
@@ -21,7 +21,7 @@ _STATES_ITS_ENCODING = re.compile(
 
 
 def name_of(element: Element) -> str:
-    """Without its namespace; empty for a comment."""
+    """Return an element's name without its namespace, or '' for a comment."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
@@ -41,8 +41,8 @@ def open_xml(path: Path, encoding: str | None) -> Iterator[IO[bytes] | Any]:
 
 
 def parse_xml(stream: IO[bytes] | Any, name: object) -> Element:
-    with _naming_the_place(name):
-        root = etree.parse(stream, etree.XMLParser(strip_cdata=False, **_SAFELY)).getroot()
+    with _reporting_syntax_errors(name):
+        root = etree.parse(stream, etree.XMLParser(strip_cdata=False, **_SAFE_OPTIONS)).getroot()
     _refuse_entities(root, name)
     return root
 
@@ -56,7 +56,7 @@ def xml_bytes(root: Element) -> bytes:
 def stream_xml(
     path: Path, root_name: str, *names: str, encoding: str | None = None
 ) -> Iterator[Element]:
-    """The elements of these names, whole. Each is emptied afterwards, so size is no limit."""
+    """Yield the elements of these names. Each is emptied afterwards, so size is no limit."""
     with open_xml(path, encoding) as stream:
         yield from stream_elements(stream, path, root_name, *names)
 
@@ -65,9 +65,9 @@ def stream_elements(
     stream: IO[bytes], name: object, root_name: str, *names: str
 ) -> Iterator[Element]:
     """Do the same for a file that is already open. `name` is for messages."""
-    with _naming_the_place(name):
+    with _reporting_syntax_errors(name):
         tags = [f"{{*}}{tag}" for tag in names]
-        events = etree.iterparse(stream, tag=tags, remove_comments=True, **_SAFELY)
+        events = etree.iterparse(stream, tag=tags, remove_comments=True, **_SAFE_OPTIONS)
         for number, (_, element) in enumerate(events):
             if number == 0:
                 require_root(element.getroottree().getroot(), root_name, name)
@@ -84,8 +84,13 @@ def stream_elements(
 def require_root(root: Element, expected: str, name: object) -> None:
     if name_of(root) != expected:
         raise InputError(
-            f"{name}, line {root.sourceline}: it starts with <{name_of(root)}>, where "
-            f"<{expected}> is expected. Check that its name ends as its format does."
+            "wrong-xml-root",
+            "{name}, line {line}: it starts with <{found}>, where <{expected}> is expected. "
+            "Check that its name ends as its format does.",
+            name=name,
+            line=root.sourceline,
+            found=name_of(root),
+            expected=expected,
         )
 
 
@@ -93,24 +98,39 @@ def _refuse_entities(element: Element, name: object) -> None:
     _refuse_declarations(element, name)
     for entity in element.iter(etree.Entity):
         raise InputError(
-            f"{name}, line {entity.sourceline or entity.getparent().sourceline}: toushi expands no "
-            f"entity such as {entity.text}. Write the character itself."
+            "xml-entity",
+            "{name}, line {line}: toushi expands no entity such as {entity}. "
+            "Write the character itself.",
+            name=name,
+            line=entity.sourceline or entity.getparent().sourceline,
+            entity=entity.text,
         )
 
 
 def _refuse_declarations(element: Element, name: object) -> None:
     declared = element.getroottree().docinfo.internalDTD
-    for entity in declared.iterentities() if declared is not None else ():
+    if declared is None:
+        return
+    for entity in declared.iterentities():
         raise InputError(
-            f"{name}: its DOCTYPE declares the entity '{entity.name}', and toushi expands none. "
-            "Write the text in its place."
+            "xml-entity-declared",
+            "{name}: its DOCTYPE declares the entity '{entity}', and toushi expands none. "
+            "Write the text in its place.",
+            name=name,
+            entity=entity.name,
         )
 
 
 @contextmanager
-def _naming_the_place(name: object) -> Iterator[None]:
+def _reporting_syntax_errors(name: object) -> Iterator[None]:
     try:
         yield
     except etree.XMLSyntaxError as error:
         cause = error.msg.partition(", line ")[0].strip()
-        raise InputError(f"{name}, line {error.lineno or 1}: not valid XML ({cause}).") from None
+        raise InputError(
+            "invalid-xml",
+            "{name}, line {line}: not valid XML ({cause}).",
+            name=name,
+            line=error.lineno or 1,
+            cause=cause,
+        ) from None
