@@ -26,9 +26,15 @@ def format_of(path: Path) -> str | None:
 
 def open_document(path: Path, encoding: str | None = None) -> Document:
     require_file(path)
-    if (name := format_of(path)) is None:
+    name = format_of(path)
+    if name is None:
         known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
-        raise InputError(f"{path}: toushi does not know this format. It translates {known}.")
+        raise InputError(
+            "unknown-document-format",
+            "{path}: toushi does not know this format. It translates {known}.",
+            path=path,
+            known=known,
+        )
     if name != "word":  # which checks its text once it is unpacked
         check_size(path, path.stat().st_size, name)
         with open_bytes(path, quiet=True) as file:

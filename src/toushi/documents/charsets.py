@@ -48,8 +48,11 @@ def read_page(path: Path, encoding: str | None) -> tuple[str, str]:
         if not declared:
             raise
         raise InputError(
-            f"{error.place}: this is not in the encoding that the page declares ({declared}). "
-            "Correct the charset in its <meta> tag."
+            "page-wrong-charset",
+            "{place}: this is not in the encoding that the page declares ({charset}). "
+            "Correct the charset in its <meta> tag.",
+            place=error.place,
+            charset=declared,
         ) from None
     was_utf8 = codecs.lookup(declared or encoding or "utf-8").name.startswith("utf-8")
     mark = "\ufeff" if content.startswith(codecs.BOM_UTF8) else ""
@@ -57,20 +60,20 @@ def read_page(path: Path, encoding: str | None) -> tuple[str, str]:
 
 
 def _declared_encoding(content: bytes) -> str | None:
-    """As in a browser, a byte-order mark comes first, and an unknown name is passed over."""
+    """Find the encoding as a browser does: a byte-order mark first, then the first known name."""
     if content.startswith(codecs.BOM_UTF8):
         return "utf-8"
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    for found in _declarations(content.decode("latin-1")):  # the tags themselves are ASCII
+    for found in _find_declarations(content.decode("latin-1")):  # the tags themselves are ASCII
         if is_text_encoding(found[1]):
             name = codecs.lookup(found[1]).name
             return _AS_BROWSERS_READ.get(name, name)
     return None
 
 
-def _declarations(source: str) -> Iterator[re.Match[str]]:
-    """Yield them in the page's order. Group 1 of each is the name of an encoding."""
+def _find_declarations(source: str) -> Iterator[re.Match[str]]:
+    """Yield the page's declarations in order. Group 1 of each is the name of an encoding."""
     if found := _XML_DECLARATION.match(source):
         yield found
     for tag in _TAG.finditer(source):
@@ -86,7 +89,7 @@ def _declarations(source: str) -> Iterator[re.Match[str]]:
 
 def _declare_utf8(source: str, was_utf8: bool) -> str:
     """Correct each declaration. A page with none gets one if its encoding has changed."""
-    declarations = [*_declarations(source)]
+    declarations = [*_find_declarations(source)]
     if not declarations and not was_utf8:
         start = _start_of_head(source)
         return source[:start] + _UTF8_META + source[start:]

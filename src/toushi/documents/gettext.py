@@ -8,7 +8,7 @@ import regex
 
 from toushi.data.readers.gettext import plural_sources, read_catalogue
 from toushi.documents.base import Document, Rendering, Segment
-from toushi.messages import say
+from toushi.messages import warn
 
 _ONE_FORM = ("zh", "ja", "ko", "vi", "th", "id")
 _DIRECTIVE = regex.compile(
@@ -23,7 +23,8 @@ _ACCELERATOR = regex.compile(
 
 class Catalogue(Document):
     def __init__(self, path: Path, encoding: str | None) -> None:
-        self.path, self.catalogue = path, read_catalogue(path, encoding)
+        self.path = path
+        self.catalogue = read_catalogue(path, encoding)
         entries = [entry for entry in self.catalogue if entry.msgid and not entry.obsolete]
         self.empty = [x for x in entries if not (x.msgstr or any(x.msgstr_plural.values()))]
         self.language = self.catalogue.metadata.get("Language", "")
@@ -40,8 +41,12 @@ class Catalogue(Document):
         refused = []
         for entry in self.empty:
             sources = plural_sources(entry, forms) if entry.msgid_plural else [entry.msgid]
-            checked = [_valid(_accelerated(found, x), x, entry.flags) for x in sources]
-            refused += [f"line {entry.linenum}"] if None in checked else []
+            checked = [
+                _check_directives(_restore_accelerator(found, source), source, entry.flags)
+                for source in sources
+            ]
+            if None in checked:
+                refused.append(f"line {entry.linenum}")
             texts = [text or source for text, source in zip(checked, sources, strict=True)]
             if entry.msgid_plural:
                 entry.msgstr_plural = dict(enumerate(texts))
@@ -52,7 +57,7 @@ class Catalogue(Document):
         return Rendering(str(self.catalogue).encode(), refused)
 
     def _complete_header(self, language: str) -> int:
-        """A template's has blanks. Returns the number of plural forms."""
+        """Fill in the blanks of a template's header, and return the number of plural forms."""
         header: dict[str, Any] = self.catalogue.metadata
         if "utf-8" not in header.get("Content-Type", "").lower():
             header["Content-Type"] = "text/plain; charset=UTF-8"
@@ -65,7 +70,12 @@ class Catalogue(Document):
         if "Plural-Forms" in header or any(entry.msgid_plural for entry in self.empty):
             rule = "nplurals=1; plural=0;" if single else "nplurals=2; plural=(n != 1);"
             header["Plural-Forms"] = rule
-            say(f"{self.path} has no Plural-Forms, so the output gets '{rule}'. Check that.")
+            warn(
+                "no-plural-forms",
+                "{path} has no Plural-Forms, so the output gets '{rule}'. Check that.",
+                path=self.path,
+                rule=rule,
+            )
         return 1 if single else 2
 
 
@@ -73,11 +83,13 @@ def read(path: Path, encoding: str | None = None) -> Catalogue:
     return Catalogue(path, encoding)
 
 
-def _accelerated(translations: dict[str, str], source: str) -> str:
-    """With the source's accelerator on the same letter, or else after the words: 打开(_O)..."""
-    if not (found := _ACCELERATOR.match(source)):
+def _restore_accelerator(translations: dict[str, str], source: str) -> str:
+    """Return the translation with its accelerator on the same letter, or else as in 打开(_O)..."""
+    found = _ACCELERATOR.match(source)
+    if not found:
         return translations[source]
-    (before, mark, rest), text = found.groups(), translations[found[1] + found[3]]
+    before, mark, rest = found.groups()
+    text = translations[before + rest]
     if text == before + rest:
         return source
     if letter := regex.search(rest[0], text, regex.I):
@@ -86,17 +98,26 @@ def _accelerated(translations: dict[str, str], source: str) -> str:
     return f"{words}({mark}{rest[0].upper()}){text[len(words) :]}"
 
 
-def _valid(translation: str, source: str, flags: list[str]) -> str | None:
-    """None for a format string that its program would choke on."""
+def _check_directives(translation: str, source: str, flags: list[str]) -> str | None:
+    """Return the translation with each lone % doubled, or None if it would break its program."""
     if not {"c-format", "python-format"} & {*flags}:
         return translation
     if "%" not in _DIRECTIVE.sub("", source):
         translation = regex.sub(f"({_DIRECTIVE.pattern})|%", lambda x: x[1] or "%%", translation)
-    here, there = (
-        [x[0] for x in _DIRECTIVE.finditer(text) if x[0] != "%%"] for text in (source, translation)
-    )
-    if any("$" in x or "(" in x for x in here + there):
-        if "python-format" in flags and any("$" in x for x in there):  # Python has no positions
+    expected = _find_directives(source)
+    found = _find_directives(translation)
+    if any("$" in directive or "(" in directive for directive in expected + found):
+        # These are numbered or named, so they may come in any order. Python has no numbers.
+        if "python-format" in flags and any("$" in directive for directive in found):
             return None
-        here, there = (sorted(regex.sub(r"\d+\$", "", x) for x in side) for side in (here, there))
-    return translation if here == there else None
+        expected = _sort_without_numbers(expected)
+        found = _sort_without_numbers(found)
+    return translation if found == expected else None
+
+
+def _find_directives(text: str) -> list[str]:
+    return [directive for directive in _DIRECTIVE.findall(text) if directive != "%%"]
+
+
+def _sort_without_numbers(directives: list[str]) -> list[str]:
+    return sorted(regex.sub(r"\d+\$", "", directive) for directive in directives)

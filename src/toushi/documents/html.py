@@ -13,8 +13,8 @@ import regex
 
 from toushi.documents.charsets import read_page
 from toushi.documents.inline import Inline, Markup
-from toushi.documents.splicing import Passage, TextDocument, rendered
-from toushi.documents.wrapping import in_place_of_a_break
+from toushi.documents.splicing import Passage, TextDocument, join_items
+from toushi.documents.wrapping import replace_line_break
 
 CODE = {"code", "kbd", "samp", "tt", "var"}
 _VERBATIM = CODE | {"math", "pre", "script", "style", "svg", "textarea"}
@@ -50,22 +50,21 @@ class _Tokenizer(HTMLParser):
         # What is left is a tag or a comment that never ends, or the last words. `close()` would
         # search it again from each "<", where a browser takes it all for that tag.
         if self.rawdata:
-            self.note("block" if ">" in self.rawdata else "text")
+            self.add_token("block" if ">" in self.rawdata else "text")
 
-    def unskip(self, depth: int) -> None:
+    def close_skipped(self, depth: int) -> None:
         """Close the skipped elements until `depth` of them are left open."""
         self.skipped_counts.subtract(self.skipped[depth:])
         del self.skipped[depth:]
 
-    def note(self, kind: str, name: str = "") -> None:
+    def add_token(self, kind: str, name: str = "") -> None:
+        continues_text = kind == "text" and self.tokens and self.tokens[-1].kind == "text"
+        if self.skipped or continues_text:
+            return
+        if name and name not in _INLINE:
+            kind = "block"
         line, column = self.getpos()
-        if not self.skipped and not (
-            kind == "text" and self.tokens and self.tokens[-1].kind == kind
-        ):
-            inline = not name or name in _INLINE
-            self.tokens.append(
-                _Token(self.line_starts[line - 1] + column, kind if inline else "block", name)
-            )
+        self.tokens.append(_Token(self.line_starts[line - 1] + column, kind, name))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         values = {name: (value or "").lower() for name, value in attrs}
@@ -74,10 +73,10 @@ class _Tokenizer(HTMLParser):
         )
         skips = tag not in _VOID and (tag in _VERBATIM or unwanted)
         if self.skipped[-1:] == [tag] and tag in _MAY_STAY_OPEN:
-            self.unskip(len(self.skipped) - 1)
+            self.close_skipped(len(self.skipped) - 1)
         if self.skipped[:1] == ["p"] and tag not in _INLINE:
-            self.unskip(0)
-        self.note("alone" if skips or tag in _VOID else "open", tag)
+            self.close_skipped(0)
+        self.add_token("alone" if skips or tag in _VOID else "open", tag)
         if tag not in _VOID and (skips or self.skipped):
             self.skipped.append(tag)
             self.skipped_counts[tag] += 1
@@ -85,22 +84,22 @@ class _Tokenizer(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         count = self.skipped_counts[tag]
         if not count and tag not in _INLINE and _MAY_STAY_OPEN & {*self.skipped[:1]}:
-            self.unskip(0)  # its parent ends
-        self.note("close", tag)
+            self.close_skipped(0)  # its parent ends
+        self.add_token("close", tag)
         while count and self.skipped_counts[tag] == count:
-            self.unskip(len(self.skipped) - 1)
+            self.close_skipped(len(self.skipped) - 1)
 
     def handle_startendtag(self, tag: str, attrs: object) -> None:
-        self.note("alone", tag)
+        self.add_token("alone", tag)
 
     def handle_data(self, data: str) -> None:
-        self.note("text")
+        self.add_token("text")
 
     def handle_comment(self, data: str) -> None:
-        self.note("alone")
+        self.add_token("alone")
 
     def handle_decl(self, decl: str) -> None:
-        self.note("block")
+        self.add_token("block")
 
     def parse_html_declaration(self, i: int) -> int:
         """As in a browser, <![endif]--> and the like end at the next ">"."""
@@ -121,12 +120,12 @@ def find_passages(source: str) -> Iterator[Passage]:
     stretches = [(token, source[token.start : following.start]) for token, following in tokens]
     for is_block, group in groupby(stretches, lambda stretch: stretch[0].kind == "block"):
         if not is_block:
-            for run in _phrases([*group]):
-                yield _passage(run)
+            for run in _split_menus([*group]):
+                yield _make_passage(run)
 
 
-def _phrases(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]]:
-    """With no words outside them, elements are a menu or the like, and no sentence."""
+def _split_menus(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]]:
+    """Split a run after each link if it has no words outside its elements, as in a menu."""
     parts: list[list[tuple[_Token, str]]] = [[]]
     depth = 0
     for token, raw in run:
@@ -140,8 +139,9 @@ def _phrases(run: list[tuple[_Token, str]]) -> Iterator[list[tuple[_Token, str]]
     yield from filter(None, parts)
 
 
-def _passage(run: list[tuple[_Token, str]]) -> Passage:
-    start, whole = run[0][0].start, "".join(raw for _, raw in run)
+def _make_passage(run: list[tuple[_Token, str]]) -> Passage:
+    start = run[0][0].start
+    whole = "".join(raw for _, raw in run)
     items: list[str | Markup] = []
     for number, (token, raw) in enumerate(run):
         if token.kind != "text":
@@ -149,18 +149,17 @@ def _passage(run: list[tuple[_Token, str]]) -> Passage:
             continue
         raw = raw.lstrip() if number == 0 else raw
         raw = raw.rstrip() if number == len(run) - 1 else raw
-        items.append(html.unescape(_SPACES.sub(_one_space, raw)))
-    first, last = start + len(whole) - len(whole.lstrip()), start + len(whole.rstrip())
-    return Passage(first, last, Inline(items), partial(rendered, escape=_escaped))
+        items.append(html.unescape(_SPACES.sub(_collapse_space, raw)))
+    first = start + len(whole) - len(whole.lstrip())
+    last = start + len(whole.rstrip())
+    return Passage(first, last, Inline(items), partial(join_items, escape=_escape))
 
 
-def _one_space(found: regex.Match[str]) -> str:
-    before, after = (
-        found.string[found.start() - 1 : found.start()],
-        found.string[found.end() : found.end() + 1],
-    )
-    return in_place_of_a_break(before, after) if "\n" in found[0] else " "
+def _collapse_space(found: regex.Match[str]) -> str:
+    before = found.string[found.start() - 1 : found.start()]
+    after = found.string[found.end() : found.end() + 1]
+    return replace_line_break(before, after) if "\n" in found[0] else " "
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return html.escape(text, quote=False)

@@ -18,17 +18,21 @@ class Markup(NamedTuple):
 
 
 class Inline:
+    """`text` has <g1>…</g1> for markup around words, and <x2/> for markup that stands alone."""
+
     def __init__(self, items: Iterable[str | Markup]) -> None:
-        self.items = [part for item in items for part in _without_lookalikes(item)]
+        self.items = [part for item in items for part in _protect_lookalikes(item)]
         self.markup: dict[str, list[Any]] = {}  # what each tag stands for
-        partners, parts = _partners(self.items), [""]
+        partners = _match_partners(self.items)
+        parts = [""]
         for place, item in enumerate(self.items):
             if isinstance(item, str):
                 parts.append(item)
             elif place not in partners and _TAG.fullmatch(parts[-1]) and parts[-1][1] == "x":
                 self.markup[parts[-1]].append(item)  # neighbours must not be parted
             else:
-                self.markup[tag := _tag_for(place, partners)] = [item]
+                tag = _make_tag(place, partners)
+                self.markup[tag] = [item]
                 parts.append(tag)
         self.text = "".join(parts)
         self.words = _TAG.sub("", self.text)
@@ -38,8 +42,9 @@ class Inline:
         return any(map(str.isalpha, self.words))
 
     def accepts(self, translation: str) -> bool:
-        """Whether it has each tag once, well nested."""
-        opened, tags = [], _TAG.findall(translation)
+        """Tell whether a translation has each tag once, well nested."""
+        opened = []
+        tags = _TAG.findall(translation)
         for tag in tags:
             if tag[1] == "g":
                 opened.append(tag)
@@ -48,7 +53,7 @@ class Inline:
         return sorted(tags) == sorted(self.markup)
 
     def parse(self, translation: str) -> list[str | Markup]:
-        """Markup is never lost: for a translation that lacks some, this gives the source."""
+        """Split a translation into text and markup. If it has lost a tag, split the source."""
         if translation == self.text or not self.accepts(translation):
             translation = self.text
         else:
@@ -60,22 +65,22 @@ class Inline:
         ]
 
 
-def _tag_for(place: int, partners: dict[int, int]) -> str:
+def _make_tag(place: int, partners: dict[int, int]) -> str:
     if place not in partners:
         return f"<x{place}/>"
     return f"<g{place}>" if place < partners[place] else f"</g{partners[place]}>"
 
 
-def _without_lookalikes(item: str | Markup) -> list[str | Markup]:
-    """Text that looks like one of our tags travels as markup."""
+def _protect_lookalikes(item: str | Markup) -> list[str | Markup]:
+    """Turn text that looks like one of our tags into markup, so that it comes back unchanged."""
     if isinstance(item, Markup):
         return [item]
     parts = enumerate(_TAG.split(item))
     return [Markup("alone", part, _TAG) if place % 2 else part for place, part in parts if part]
 
 
-def _partners(items: list[str | Markup]) -> dict[int, int]:
-    """Of each opening and closing that nest well. Any other stands alone."""
+def _match_partners(items: list[str | Markup]) -> dict[int, int]:
+    """Map each opening to its closing and back, by place, if they nest well."""
     opened: list[tuple[Any, int]] = []
     depths: dict[Any, list[int]] = defaultdict(list)  # where each name is in `opened`
     partners: dict[int, int] = {}

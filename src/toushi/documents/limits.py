@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toushi.errors import InputError
+from toushi.messages import Message
 
 
 class Limit(NamedTuple):
@@ -18,14 +19,19 @@ class Limit(NamedTuple):
     mark_name: str
 
 
-_XML = Limit(32, 1_000_000, rb"[<=&]", "XML tags and attributes")
-_TAGGED_TEXT = Limit(16, 500_000, rb"\r\n?|[\n<{]|&lt", "lines and tags")
+_XML = Limit(32, 1_000_000, rb"[<=&]", Message("marks-xml", "XML tags and attributes"))
+_TAGGED_TEXT = Limit(16, 500_000, rb"\r\n?|[\n<{]|&lt", Message("marks-tags", "lines and tags"))
 LIMITS = {
     "text": _TAGGED_TEXT,
     "html": _TAGGED_TEXT,
     "subtitles": _TAGGED_TEXT,
-    "gettext": Limit(16, 500_000, rb"\r\n?|\n", "lines"),
-    "markdown": Limit(16, 300_000, rb"\r\n?|[\n<{&|*_`\[\\~$]", "lines and Markdown marks"),
+    "gettext": Limit(16, 500_000, rb"\r\n?|\n", Message("marks-lines", "lines")),
+    "markdown": Limit(
+        16,
+        300_000,
+        rb"\r\n?|[\n<{&|*_`\[\\~$]",
+        Message("marks-markdown", "lines and Markdown marks"),
+    ),
     "xliff": _XML,
     "word": _XML,
 }
@@ -34,13 +40,23 @@ MAX_MARKDOWN_TOKENS = 1_200_000  # a block or a cell takes about four
 
 
 def check_size(path: Path, size: int, format: str) -> None:
-    if size > (mebibytes := LIMITS[format].mebibytes) * 2**20:
-        raise InputError(f"{path} is over the limit of {mebibytes} MiB of text. Split it.")
+    limit = LIMITS[format].mebibytes
+    if size > limit * 2**20:
+        raise InputError(
+            "document-too-large",
+            "{path} is over the limit of {limit} MiB of text. Split it.",
+            path=path,
+            limit=limit,
+        )
 
 
 def check_marks(path: Path, content: bytes, format: str) -> None:
     limit = LIMITS[format]
     if next(islice(re.finditer(limit.mark_pattern, content), limit.marks, None), None):
         raise InputError(
-            f"{path} is over the limit of {limit.marks:,} {limit.mark_name}. Split it."
+            "document-too-many-marks",
+            "{path} is over the limit of {limit:,} {marks}. Split it.",
+            path=path,
+            limit=limit.marks,
+            marks=limit.mark_name,
         )

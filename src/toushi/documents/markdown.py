@@ -13,8 +13,15 @@ from markdown_it.token import Token
 from toushi.documents import html
 from toushi.documents.inline import Inline, Markup
 from toushi.documents.limits import MAX_MARKDOWN_TOKENS
-from toushi.documents.splicing import LINE, Items, Passage, TextDocument, rendered, spliced
-from toushi.documents.wrapping import in_place_of_a_break
+from toushi.documents.splicing import (
+    LINE,
+    Items,
+    Passage,
+    TextDocument,
+    join_items,
+    read_text_document,
+)
+from toushi.documents.wrapping import replace_line_break
 from toushi.errors import InputError
 
 _FRONT_MATTER = regex.compile(r"(---|\+\+\+)\r?\n(?:[\w\"#].*\n)(?:.*\n)*?\1\r?\n")
@@ -39,15 +46,16 @@ _RULES = {
 
 
 def read(path: Path, encoding: str | None = None) -> TextDocument:
-    return spliced(path, partial(_passages, path), encoding)
+    return read_text_document(path, partial(_find_passages, path), encoding)
 
 
 @cache
-def _parser() -> MarkdownIt:
-    """One whose inline tokens know where they end, if their length does not tell."""
+def _make_parser() -> MarkdownIt:
+    """Return a parser whose inline tokens record where they end, if their length does not tell."""
 
-    def noting_the_end(rule: Callable[[Any, bool], bool], state: Any, silent: bool) -> bool:
-        count, matched = len(state.tokens), rule(state, silent)
+    def record_end(rule: Callable[[Any, bool], bool], state: Any, silent: bool) -> bool:
+        count = len(state.tokens)
+        matched = rule(state, silent)
         if len(state.tokens) > count:
             state.tokens[-1].meta["end"] = state.pos
         return matched
@@ -55,9 +63,9 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt().enable(["table", "strikethrough"]).disable("text_join")
     # A table asks the rules for "blockquote" before each of its rows.
     parser.block.ruler.before("table", "limit", _check_token_count, {"alt": ["blockquote"]})
-    parser.inline.ruler.before("text", "extension", partial(noting_the_end, _extension))
+    parser.inline.ruler.before("text", "extension", partial(record_end, _parse_extension))
     for name, rule in _RULES.items():
-        parser.inline.ruler.at(name, partial(noting_the_end, rule))
+        parser.inline.ruler.at(name, partial(record_end, rule))
     return parser
 
 
@@ -65,13 +73,15 @@ def _check_token_count(state: Any, line: int, end: int, silent: bool) -> bool:
     """Raise at the limit. As a rule of the parser, it never matches."""
     if len(state.tokens) > MAX_MARKDOWN_TOKENS:
         raise InputError(
-            f"{state.env['path']} is over the limit of about {MAX_MARKDOWN_TOKENS // 4:,} blocks "
-            "and table cells. Split it."
+            "markdown-too-many-blocks",
+            "{path} is over the limit of about {limit:,} blocks and table cells. Split it.",
+            path=state.env["path"],
+            limit=MAX_MARKDOWN_TOKENS // 4,
         )
     return False
 
 
-def _extension(state: Any, silent: bool) -> bool:
+def _parse_extension(state: Any, silent: bool) -> bool:
     if found := _EXTENSION.match(state.src, state.pos, state.posMax):
         if not silent:
             state.push("extension", "", 0)
@@ -79,34 +89,43 @@ def _extension(state: Any, silent: bool) -> bool:
     return bool(found)
 
 
-def _passages(path: Path, source: str) -> Iterator[Passage]:
-    skipped = found.end() if (found := _FRONT_MATTER.match(source)) else 0
+def _find_passages(path: Path, source: str) -> Iterator[Passage]:
+    front_matter = _FRONT_MATTER.match(source)
+    skipped = front_matter.end() if front_matter else 0
     starts = [line.start() for line in LINE.finditer(source, skipped)] + [len(source)]
     references: dict[str, Any] = {"path": path}
-    done, in_cell = 0, False
-    for token in _parser().parse(source[skipped:], references):
+    done = 0
+    in_cell = False
+    for token in _make_parser().parse(source[skipped:], references):
         if token.map and token.type in ("inline", "html_block") and token.content.strip():
-            start, end = max(done, starts[token.map[0]]), starts[token.map[1]]
+            start = max(done, starts[token.map[0]])
+            end = starts[token.map[1]]
             if token.type == "html_block":
                 passages = html.find_passages(source[start:end]) if token.level == 0 else ()
                 yield from (x._replace(start=start + x.start, end=start + x.end) for x in passages)
-            elif places := _places(token.content, source, start, end, in_cell):
-                inline, done = Inline(_items(token, source, places)), places[-1]
-                yield Passage(
-                    places[0], done, inline, partial(_render, inline, references, in_cell)
-                )
+            elif places := _locate_characters(token.content, source, start, end, in_cell):
+                inline = Inline(_read_items(token, source, places))
+                done = places[-1]
+                render = partial(_render, inline, references, in_cell)
+                yield Passage(places[0], done, inline, render)
         in_cell = token.type in ("th_open", "td_open")
 
 
-def _places(content: str, source: str, start: int, end: int, in_cell: bool) -> Sequence[int]:
-    """Where each character of `content` is in the file, and its end. It lacks "> " and such."""
+def _locate_characters(
+    content: str, source: str, start: int, end: int, in_cell: bool
+) -> Sequence[int]:
+    """Return where each character of `content` is in the file, and where the last one ends.
+
+    The parser has removed marks such as "> " from `content`.
+    """
     places = array("i")
     for line in content.split("\n"):
         words = line.lstrip()
         written = words.replace("|", "\\|") if in_cell else words
+        line_end = end if in_cell or start >= end else LINE.match(source, start).end()
         # From the right, since a list's "1." may be followed by another; cells share a line.
-        line_end = end if in_cell else LINE.match(source, start).end() if start < end else end
-        first = (source.find if in_cell else source.rfind)(written, start, line_end)
+        find = source.find if in_cell else source.rfind
+        first = find(written, start, line_end)
         if first < 0:
             return []
         places.extend([first] * (len(line) - len(words)))
@@ -116,15 +135,16 @@ def _places(content: str, source: str, start: int, end: int, in_cell: bool) -> S
     return places
 
 
-def _items(block: Token, source: str, places: Sequence[int]) -> Iterator[str | Markup]:
-    content, done = block.content, 0
+def _read_items(block: Token, source: str, places: Sequence[int]) -> Iterator[str | Markup]:
+    """Yield the text and the markup of a block. Markup keeps the form that the file has."""
+    content = block.content
+    done = 0
     verbatim: tuple[str, int] | None = None  # the token that will end it, and where it began
     opened = 0
     last_closings = {found[1]: found.start() for found in _CLOSING_TAG.finditer(content)}
     for token in block.children or ():
-        start, simple = done, token.type in ("text", "html_inline")
-        size = len(token.content if simple else "[" if token.type == "link_open" else token.markup)
-        done = token.meta.get("end", start + size)
+        start = done
+        done = token.meta.get("end", start + _measure_token(token))
         raw = source[places[start] : places[min(done, len(content))]]
         tag = regex.match(r"<(/?)(\w+)", raw) if token.type == "html_inline" else None
         if verbatim:
@@ -143,7 +163,7 @@ def _items(block: Token, source: str, places: Sequence[int]) -> Iterator[str | M
         elif token.type == "text" or (token.info == "escape" and token.content == token.markup):
             yield token.content
         elif token.type == "softbreak":
-            yield in_place_of_a_break(content[start - 1 : start], content[done : done + 1])
+            yield replace_line_break(content[start - 1 : start], content[done : done + 1])
         elif tag:
             yield Markup("close" if tag[1] else "open", raw, tag[2].lower())
         elif token.type == "link_close" and raw in ("]", "][]"):  # its text names its address
@@ -157,31 +177,37 @@ def _items(block: Token, source: str, places: Sequence[int]) -> Iterator[str | M
             yield Markup("alone", raw)
 
 
-def _render(inline: Inline, references: dict[str, Any], in_cell: bool, items: Items) -> str:
-    """Spaces and backslashes are added only where the text would otherwise parse another way."""
+def _measure_token(token: Token) -> int:
+    """Return how many characters of the file an inline token takes."""
+    if token.type in ("text", "html_inline"):
+        return len(token.content)
+    return len("[" if token.type == "link_open" else token.markup)
 
-    def structure(text: str) -> list[str]:
-        tokens = _parser().parseInline(text, references)[0].children or ()
+
+def _render(inline: Inline, references: dict[str, Any], in_cell: bool, items: Items) -> str:
+    """Write a translation, with spaces and backslashes only where it would parse another way."""
+
+    def parse_structure(text: str) -> list[str]:
+        tokens = _make_parser().parseInline(text, references)[0].children or ()
         return sorted(token.type for token in tokens if not token.type.startswith("text"))
 
-    lightly = partial(_escaped, "|" if in_cell else "")
-    fully = partial(_escaped, _SPECIAL + "|" if in_cell else _SPECIAL)
-    expected = structure(rendered(inline.parse(inline.text), fully))
-    forms = items, _with_emphasis_spaced(items)
-    attempts = (rendered(form, escape) for escape in (lightly, fully) for form in forms)
-    text = next((x for x in attempts if structure(x) == expected), rendered(items, fully)).strip(
-        " "
-    )
+    lightly = partial(_escape, "|" if in_cell else "")
+    fully = partial(_escape, _SPECIAL + "|" if in_cell else _SPECIAL)
+    expected = parse_structure(join_items(inline.parse(inline.text), fully))
+    forms = items, _space_emphasis(items)
+    attempts = (join_items(form, escape) for escape in (lightly, fully) for form in forms)
+    text = next((x for x in attempts if parse_structure(x) == expected), join_items(items, fully))
+    text = text.strip(" ")
     starts_with_words = isinstance(items[0], str) and not in_cell
     return _STARTS_A_BLOCK.sub(r"\1\\\2", text) if starts_with_words else text
 
 
-def _escaped(marks: str, text: str) -> str:
+def _escape(marks: str, text: str) -> str:
     return text.translate({ord(mark): f"\\{mark}" for mark in marks})
 
 
-def _with_emphasis_spaced(items: Items) -> Items:
-    """Between Chinese characters, _ marks no emphasis, and nor does ** beside punctuation."""
+def _space_emphasis(items: Items) -> Items:
+    """Put spaces around emphasis: _ fails between Chinese characters, ** beside punctuation."""
     spaced: list[str | Markup] = []
     for before, item, after in zip(["", *items], items, [*items[1:], ""], strict=False):
         kind = item.kind if isinstance(item, Markup) and item.name in ("em", "strong", "s") else ""

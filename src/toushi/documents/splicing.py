@@ -24,7 +24,8 @@ class Passage(NamedTuple):
 
 class TextDocument(Document):
     def __init__(self, source: str, passages: Iterable[Passage], mark: str = "") -> None:
-        self.source, self.mark = source, mark
+        self.source = source
+        self.mark = mark  # the byte-order mark, if the file had one
         self.passages = [passage for passage in passages if passage.inline.has_words]
         starts = [line.start() for line in LINE.finditer(source)]
         self.segments = [
@@ -33,7 +34,8 @@ class TextDocument(Document):
         ]
 
     def render(self, translations: Sequence[str], language: str = "") -> Rendering:
-        parts, done = [self.mark], 0
+        parts = [self.mark]
+        done = 0
         refused = self.find_refused([passage.inline for passage in self.passages], translations)
         for (start, end, inline, render), text in zip(self.passages, translations, strict=True):
             if text != inline.text and inline.accepts(text):  # else, even its line breaks stay
@@ -43,7 +45,7 @@ class TextDocument(Document):
         return Rendering("".join(parts).encode(errors="replace"), refused)
 
 
-def spliced(
+def read_text_document(
     path: Path, passages_of: Callable[[str], Iterable[Passage]], encoding: str | None
 ) -> TextDocument:
     source = "".join(read_lines(path, encoding, keep_ends=True))
@@ -52,5 +54,5 @@ def spliced(
     return TextDocument(source, passages_of(source), mark)
 
 
-def rendered(items: Items, escape: Callable[[str], str] = str) -> str:
+def join_items(items: Items, escape: Callable[[str], str] = str) -> str:
     return "".join(escape(item) if isinstance(item, str) else item.value for item in items)

@@ -12,8 +12,8 @@ from pathlib import Path
 import regex
 
 from toushi.documents.inline import Inline, Markup
-from toushi.documents.splicing import Passage, TextDocument, spliced
-from toushi.documents.wrapping import unwrapped, wrapped
+from toushi.documents.splicing import Passage, TextDocument, read_text_document
+from toushi.documents.wrapping import unwrap_lines, wrap_items
 from toushi.errors import InputError
 
 _TIME = r"(?:\d+:)?\d{1,2}:\d{1,2}(?:[,.]\d{1,3})?"
@@ -24,14 +24,18 @@ _NEW_SPEAKER = regex.compile(r"(?:<[^<>]*>|\{[^{}]*\})*\s*[-–—]|<v[ .]")
 
 
 def read(path: Path, encoding: str | None = None) -> TextDocument:
-    return spliced(path, partial(_passages, path), encoding)
+    return read_text_document(path, partial(_find_passages, path), encoding)
 
 
-def _passages(path: Path, source: str) -> Iterator[Passage]:
+def _find_passages(path: Path, source: str) -> Iterator[Passage]:
     is_vtt = path.suffix.lower() == ".vtt"
     if is_vtt and not source.startswith("WEBVTT"):
-        raise InputError(f"{path}, line 1: a WebVTT file starts with WEBVTT. Is it an .srt?")
-    for cue in _cues(path, source, is_vtt):
+        raise InputError(
+            "not-webvtt",
+            "{path}, line 1: a WebVTT file starts with WEBVTT. Is it an .srt?",
+            path=path,
+        )
+    for cue in _find_cues(path, source, is_vtt):
         turns: list[list[regex.Match[str]]] = []
         for line in cue:
             if turns and not _NEW_SPEAKER.match(line[0]):
@@ -39,25 +43,31 @@ def _passages(path: Path, source: str) -> Iterator[Passage]:
             else:
                 turns.append([line])
         for lines in turns:
-            text, breaks = unwrapped(lines)
-            parts = enumerate(_MARKUP.split(text))
-            items = [_markup(x) if n % 2 else html.unescape(x) if is_vtt else x for n, x in parts]
+            text, breaks = unwrap_lines(lines)
+            items = _read_items(text, is_vtt)
             escape = partial(html.escape, quote=False) if is_vtt else str
-            render = partial(wrapped, breaks=breaks, escape=escape)
+            render = partial(wrap_items, breaks=breaks, escape=escape)
             yield Passage(lines[0].start(), lines[-1].end(), Inline(items), render)
 
 
-def _cues(path: Path, source: str, is_vtt: bool) -> Iterator[list[regex.Match[str]]]:
-    """The lines of text of each."""
+def _find_cues(path: Path, source: str, is_vtt: bool) -> Iterator[list[regex.Match[str]]]:
+    """Yield the lines of text of each cue."""
     lines = [*_LINE.finditer(source)]
     timings = [number for number, line in enumerate(lines) if _TIMING.match(line[0])]
     for number, line in enumerate(lines, 1):
         if regex.match(r"\s*\d+:.*->", line[0]) and not _TIMING.match(line[0]):
             raise InputError(
-                f"{path}, line {number}: not a timing, as in 00:01:02,500 --> 00:01:04,000."
+                "invalid-cue-timing",
+                "{path}, line {line}: not a timing, as in 00:01:02,500 --> 00:01:04,000.",
+                path=path,
+                line=number,
             )
     if source.strip() and not timings and not is_vtt:
-        raise InputError(f"{path} has no cue: no line is like 00:01:02,500 --> 00:01:04,000.")
+        raise InputError(
+            "no-cues",
+            "{path} has no cue: no line is like 00:01:02,500 --> 00:01:04,000.",
+            path=path,
+        )
     for first, following in pairwise([*timings, len(lines)]):
         block = lines[first + 1 : following]
         blank = next((n for n, line in enumerate(block) if not line[0].strip()), None)
@@ -66,10 +76,16 @@ def _cues(path: Path, source: str, is_vtt: bool) -> Iterator[list[regex.Match[st
         yield block[:blank]
 
 
-def _markup(tag: str) -> Markup:
-    name = regex.match(r"<(/?)([A-Za-z]+)", tag)
-    return (
-        Markup("close" if name[1] else "open", tag, name[2].lower())
-        if name
-        else Markup("alone", tag)
-    )
+def _read_items(text: str, is_vtt: bool) -> Iterator[str | Markup]:
+    for place, part in enumerate(_MARKUP.split(text)):
+        if place % 2:
+            yield _parse_tag(part)
+        else:
+            yield html.unescape(part) if is_vtt else part
+
+
+def _parse_tag(tag: str) -> Markup:
+    found = regex.match(r"<(/?)([A-Za-z]+)", tag)
+    if not found:
+        return Markup("alone", tag)
+    return Markup("close" if found[1] else "open", tag, found[2].lower())

@@ -9,8 +9,8 @@ import regex
 from rich.cells import cell_len
 
 from toushi.documents.inline import Inline
-from toushi.documents.splicing import Passage, TextDocument, spliced
-from toushi.documents.wrapping import unwrapped, wrapped
+from toushi.documents.splicing import Passage, TextDocument, read_text_document
+from toushi.documents.wrapping import unwrap_lines, wrap_items
 
 NARROWEST_WRAP = 50  # columns; a shorter line was ended on purpose
 _WORDS_OF_A_LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
@@ -18,10 +18,10 @@ _ENDS_SOMETHING = regex.compile(r"(?r)[\p{Sentence_Terminal}:：]\p{P}{0,2}")
 
 
 def read(path: Path, encoding: str | None = None) -> TextDocument:
-    return spliced(path, _passages, encoding)
+    return read_text_document(path, _find_passages, encoding)
 
 
-def _passages(source: str) -> Iterator[Passage]:
+def _find_passages(source: str) -> Iterator[Passage]:
     paragraphs: list[list[regex.Match[str]]] = []
     widths = Counter(map(cell_len, _WORDS_OF_A_LINE.findall(source)))
     for line in _WORDS_OF_A_LINE.finditer(source):
@@ -30,14 +30,15 @@ def _passages(source: str) -> Iterator[Passage]:
         else:
             paragraphs.append([line])
     for lines in paragraphs:
-        text, breaks = unwrapped(lines)
-        render = partial(wrapped, breaks=breaks)
+        text, breaks = unwrap_lines(lines)
+        render = partial(wrap_items, breaks=breaks)
         yield Passage(lines[0].start(), lines[-1].end(), Inline([text]), render)
 
 
 def _is_wrapped(line: regex.Match[str], following: regex.Match[str], widths: Counter[int]) -> bool:
-    """Long lines that merely lack a full stop, as in a list, each start with a capital.
+    """Tell whether the sentence of `line` goes on in the following line.
 
+    Long lines that merely lack a full stop, as in a list, each start with a capital.
     Chinese has no capitals, but its wrapped lines are all equally wide.
     """
     first = following[0][0]

@@ -17,6 +17,7 @@ from toushi.documents.base import Document, Rendering, Segment
 from toushi.documents.inline import Inline, Markup
 from toushi.documents.limits import check_marks, check_size
 from toushi.errors import InputError
+from toushi.messages import Message
 
 _PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes)\d*\.xml")
 _CONTAINERS = ("hyperlink", "ins", "smartTag")
@@ -26,7 +27,7 @@ _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 class Word(Document):
     def __init__(self, path: Path) -> None:
-        with open_archive(path, "Word document (.docx)") as archive:
+        with open_archive(path, Message("kind-word", "Word document (.docx)")) as archive:
             parts = [entry for entry in archive.infolist() if _PARTS.fullmatch(entry.filename)]
             check_size(path, sum(entry.file_size for entry in parts), "word")
             self.files = {entry: archive.read(entry) for entry in archive.infolist()}
@@ -36,11 +37,17 @@ class Word(Document):
             for entry in parts
         }
         if not self.roots:
-            raise InputError(f"{path} is no Word document: it has no word/document.xml.")
-        self.paragraphs, self.segments = [], []
+            raise InputError(
+                "not-a-word-document",
+                "{path} is no Word document: it has no word/document.xml.",
+                path=path,
+            )
+        self.paragraphs = []
+        self.segments = []
         for name, root in self.roots.items():
             for number, element in enumerate(root.iter(f"{{{root.nsmap.get(root.prefix)}}}p"), 1):
-                if (paragraph := _Paragraph(element)).inline.has_words:
+                paragraph = _Paragraph(element)
+                if paragraph.inline.has_words:
                     part = "" if "document" in name else f"{Path(name).stem}, "
                     self.paragraphs.append(paragraph)
                     self.segments.append(
@@ -48,14 +55,14 @@ class Word(Document):
                     )
 
     def render(self, translations: Sequence[str], language: str = "") -> Rendering:
-        refused = self.find_refused(
-            [paragraph.inline for paragraph in self.paragraphs], translations
-        )
+        inlines = [paragraph.inline for paragraph in self.paragraphs]
+        refused = self.find_refused(inlines, translations)
         # From the end: a text box is filled before the paragraph around it copies it.
         for paragraph, text in reversed([*zip(self.paragraphs, translations, strict=True)]):
             if text != paragraph.inline.text:
                 paragraph.fill(paragraph.inline.parse(text))
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
             for entry, content in self.files.items():
                 root = self.roots.get(entry.filename)
                 archive.writestr(entry, content if root is None else xml_bytes(root))
@@ -63,7 +70,7 @@ class Word(Document):
 
 
 def read(path: Path, encoding: str | None = None) -> Word:
-    """The XML inside a Word file states its own encoding."""
+    """Ignore `encoding`: the XML inside a Word file states its own."""
     return Word(path)
 
 
@@ -71,10 +78,11 @@ class _Paragraph:
     """The formatting of most of its text is the plain one, and any other is markup."""
 
     def __init__(self, element: Element) -> None:
-        self.element, self.w = element, element.tag.removesuffix("p")
+        self.element = element
+        self.w = element.tag.removesuffix("p")  # the namespace, which Word writes as w:
         self.formats: dict[bytes, Element] = {b"": None}
         self.in_field = 0
-        pieces = [*self._pieces(element)]
+        pieces = [*self._read_pieces(element)]
         sizes = Counter[bytes]()
         for format, piece in pieces:
             sizes[format] += len(piece) if isinstance(piece, str) else 0
@@ -84,24 +92,27 @@ class _Paragraph:
         for (format, is_text), group in groupby(pieces, lambda x: (x[0], isinstance(x[1], str))):
             content = [piece for _, piece in group]
             content = ["".join(map(str, content))] if is_text else content
-            marked = is_text and format != self.plain
-            items += (
-                [Markup("open", format, format), *content, Markup("close", format, format)]
-                if marked
-                else content
-            )
+            if is_text and format != self.plain:
+                content = [
+                    Markup("open", format, format),
+                    *content,
+                    Markup("close", format, format),
+                ]
+            items += content
         self.inline = Inline(items)
 
     def fill(self, items: Sequence[str | Markup]) -> None:
-        parent, formats = self.element, [self.plain]
+        """Replace the content of the paragraph, and keep its properties."""
+        parent = self.element
+        formats = [self.plain]
         parent[:] = [child for child in parent if name_of(child) == "pPr"]
         for item in items:
             if isinstance(item, str):
-                parent.append(self._run(formats[-1], item))
+                parent.append(self._make_run(formats[-1], item))
             elif isinstance(item.value, bytes):
                 formats = [*formats, item.value] if item.kind == "open" else formats[:-1]
             elif isinstance(item.value, tuple):
-                parent.append(self._run(*item.value))
+                parent.append(self._make_run(*item.value))
             elif name_of(item.value) not in _CONTAINERS:
                 parent.append(item.value)
             elif item.kind == "open":
@@ -109,48 +120,47 @@ class _Paragraph:
             else:
                 parent = parent.getparent()
 
-    def _pieces(self, parent: Element) -> Iterator[tuple[bytes, str | Markup]]:
+    def _read_pieces(self, parent: Element) -> Iterator[tuple[bytes, str | Markup]]:
         for child in (child for child in parent if name_of(child) not in _LEFT_OUT):
-            if (name := name_of(child)) in _CONTAINERS:
+            name = name_of(child)
+            if name in _CONTAINERS:
                 yield b"", Markup("open", child, child)
-                yield from self._pieces(child)
+                yield from self._read_pieces(child)
                 yield b"", Markup("close", child, child)
             elif name == "r":
-                yield from self._pieces_of_run(child)
+                yield from self._read_run(child)
             elif name.endswith(("Start", "End")):  # of a bookmark or a comment
                 key = name.removesuffix("Start").removesuffix("End"), child.get(f"{self.w}id")
                 yield b"", Markup("open" if name.endswith("Start") else "close", child, key)
             else:
                 yield b"", Markup("alone", child)
 
-    def _pieces_of_run(self, run: Element) -> Iterator[tuple[bytes, str | Markup]]:
-        """A field, such as a page number, stays as it is from its beginning to its end."""
-        format = self._format_of(run)
+    def _read_run(self, run: Element) -> Iterator[tuple[bytes, str | Markup]]:
+        """Yield each piece with its format. A field, such as a page number, is all markup."""
+        format = self._register_format(run)
         for child in (child for child in run if name_of(child) not in _LEFT_OUT):
-            name, stage = name_of(child), child.get(f"{self.w}fldCharType")
+            name = name_of(child)
+            stage = child.get(f"{self.w}fldCharType")
             self.in_field = max(self.in_field + {"begin": 1, "end": -1}.get(stage, 0), 0)
             if name in ("t", "tab") and not self.in_field:
                 yield format, child.text or "" if name == "t" else "\t"
             else:
                 yield format, Markup("alone", (format, child))
 
-    def _format_of(self, run: Element) -> bytes:
-        """Runs that differ only in their language or font hint look the same, and are one."""
+    def _register_format(self, run: Element) -> bytes:
+        """Return a key for the look of a run. Its language and its font hint do not count."""
         properties = run.find(f"{self.w}rPr")
-        visible = [
-            (name_of(x), sorted(values))
-            for x in (() if properties is None else properties.iterdescendants())
-            if name_of(x) not in ("lang", "noProof")
-            and (
-                (values := [v for v in x.items() if not v[0].endswith("}hint")])
-                or name_of(x) != "rFonts"
-            )
-        ]
+        visible = []
+        for setting in () if properties is None else properties.iterdescendants():
+            name = name_of(setting)
+            values = [(key, value) for key, value in setting.items() if not key.endswith("}hint")]
+            if name not in ("lang", "noProof") and (values or name != "rFonts"):
+                visible.append((name, sorted(values)))
         format = repr(visible).encode() if visible else b""
         self.formats.setdefault(format, properties)
         return format
 
-    def _run(self, format: bytes, content: str | Element) -> Element:
+    def _make_run(self, format: bytes, content: str | Element) -> Element:
         run = etree.Element(f"{self.w}r")
         if self.formats[format] is not None:
             run.append(copy.deepcopy(self.formats[format]))

@@ -14,19 +14,20 @@ _BOTH_CJK = regex.compile(f"[{CJK}]{{2}}")
 _MAY_BREAK = regex.compile(rf"(?<=\S )(?=\S)|(?<=[{CJK}])(?<!\p{{Ps}})(?=[{CJK}])(?!\p{{P}})")
 
 
-def in_place_of_a_break(before: str, after: str) -> str:
+def replace_line_break(before: str, after: str) -> str:
+    """Return what replaces a line break: a space, or nothing in Chinese and Japanese."""
     return "" if _BOTH_CJK.fullmatch(before.rstrip()[-1:] + after.lstrip()[:1]) else " "
 
 
-def unwrapped(lines: Sequence[regex.Match[str]]) -> tuple[str, list[str]]:
-    """Lines that were found in one text: their words as one line, and the breaks between them."""
+def unwrap_lines(lines: Sequence[regex.Match[str]]) -> tuple[str, list[str]]:
+    """Join lines that were found in one text. Return the result and the breaks between them."""
     text = lines[0][0].strip()
-    text += "".join(in_place_of_a_break(a[0], b[0]) + b[0].strip() for a, b in pairwise(lines))
+    text += "".join(replace_line_break(a[0], b[0]) + b[0].strip() for a, b in pairwise(lines))
     return text, [a.string[a.end() : b.start()] for a, b in pairwise(lines)]
 
 
-def wrapped(items: Items, breaks: Sequence[str], escape: Callable[[str], str] = str) -> str:
-    """With these line breaks at even distances, or fewer if it has no place for them."""
+def wrap_items(items: Items, breaks: Sequence[str], escape: Callable[[str], str] = str) -> str:
+    """Insert these line breaks at even distances, or fewer if there is no place for them."""
     pieces: list[tuple[str, int, bool]] = []  # with its width, and whether a line may start here
     for item in items:
         if isinstance(item, str):
@@ -35,12 +36,14 @@ def wrapped(items: Items, breaks: Sequence[str], escape: Callable[[str], str] = 
         else:
             pieces.append((item.value, 0, False))
     offsets = [*accumulate((width for _, width, _ in pieces), initial=0)]
-    texts, last = [text for text, _, _ in pieces], 0
+    texts = [text for text, _, _ in pieces]
+    last = 0
     for number, line_break in enumerate(breaks, 1):
         ideal = offsets[-1] * number / (len(breaks) + 1)
         for place in range(last + 1, len(pieces)):
             if pieces[place][2] and offsets[place] + pieces[place][1] / 2 >= ideal:
-                texts[place - 1], last = texts[place - 1].rstrip(" ") + line_break, place
+                texts[place - 1] = texts[place - 1].rstrip(" ") + line_break
+                last = place
                 break
         else:
             break  # the later breaks have no place either

@@ -23,7 +23,11 @@ class Xliff(Document):
         require_root(self.root, "xliff", path)
         found = self.root.iter(*(f"{{*}}{name}" for name in xliff.SEGMENTS))
         units = [*filter(xliff.is_translatable, found)]
-        self.units = [(unit, Inline(_items(_source_of(unit)))) for unit in units if _is_open(unit)]
+        self.units = [
+            (unit, Inline(_read_items(_source_of(unit))))
+            for unit in units
+            if _needs_translation(unit)
+        ]
         self.language = "".join(xliff.languages_of(unit)[1] for unit in units[:1])
         self.already_translated = len(units) - len(self.units)
         self.segments = [
@@ -33,19 +37,22 @@ class Xliff(Document):
     def render(self, translations: Sequence[str], language: str = "") -> Rendering:
         refused = self.find_refused([inline for _, inline in self.units], translations)
         for (unit, inline), translation in zip(self.units, translations, strict=True):
-            _fill(target := _empty_target(unit), inline.parse(translation))
-            if (
-                name_of(unit) == "segment"
-            ):  # version 2 has no state for this, but room for one's own
-                unit.attrib.update({"state": "initial", "subState": "toushi:needs-review"})
-                self.root.set("trgLang", self.root.get("trgLang") or language or "und")
-                continue
-            target.attrib.update(
-                {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-            )
-            for file in unit.iterancestors("{*}file") if language else ():
-                file.set("target-language", file.get("target-language") or language)
+            target = _make_empty_target(unit)
+            _fill(target, inline.parse(translation))
+            self._mark_for_review(unit, target, language)
         return Rendering(xml_bytes(self.root), refused)
+
+    def _mark_for_review(self, unit: Element, target: Element, language: str) -> None:
+        if name_of(unit) == "segment":  # version 2 has no such state, but allows a tool's own
+            unit.set("state", "initial")
+            unit.set("subState", "toushi:needs-review")
+            self.root.set("trgLang", self.root.get("trgLang") or language or "und")
+            return
+        target.set("state", "needs-review-translation")
+        target.set("state-qualifier", "mt-suggestion")
+        if language:
+            for file in unit.iterancestors("{*}file"):
+                file.set("target-language", file.get("target-language") or language)
 
 
 def read(path: Path, encoding: str | None = None) -> Xliff:
@@ -53,38 +60,46 @@ def read(path: Path, encoding: str | None = None) -> Xliff:
 
 
 def _source_of(unit: Element) -> Element:
-    """Where a tool has marked the sentences, it expects the same marks in the target."""
+    """Prefer the source with marked sentences: the tool that marked it expects the same marks."""
     segmented = xliff.child(unit, "seg-source")
     return xliff.child(unit, "source") if segmented is None else segmented
 
 
-def _is_open(unit: Element) -> bool:
-    """Some tools start a target as a copy of the source."""
+def _needs_translation(unit: Element) -> bool:
+    """Tell whether the target is missing, or is a copy of the source that nobody has reviewed."""
     if not xliff.has_target(unit):
         return True
     source, target = ("".join(xliff.child(unit, name).itertext()) for name in ("source", "target"))
     return source == target and xliff.is_unreviewed(unit)
 
 
-def _items(element: Element) -> Iterator[str | Markup]:
+def _read_items(element: Element) -> Iterator[str | Markup]:
     yield element.text or ""
     for inner in element:
         protected = inner.get("mtype") == "protected" or inner.get("translate") == "no"
         if name_of(inner) in _CONTAINERS and not protected:
-            yield from (Markup("open", inner, inner), *_items(inner), Markup("close", inner, inner))
+            yield from (
+                Markup("open", inner, inner),
+                *_read_items(inner),
+                Markup("close", inner, inner),
+            )
         else:
             name = inner.get("rid") or inner.get("startRef") or inner.get("id")
             yield Markup(_PAIRS.get(name_of(inner), "alone"), inner, name)  # type: ignore[arg-type]
         yield inner.tail or ""
 
 
-def _empty_target(unit: Element) -> Element:
+def _make_empty_target(unit: Element) -> Element:
     source = xliff.child(unit, "source")
-    if (target := xliff.child(unit, "target")) is None:
+    target = xliff.child(unit, "target")
+    if target is None:
+        target = etree.SubElement(unit, source.tag.replace("source", "target"))
         before = _source_of(unit)
-        before.addnext(target := etree.SubElement(unit, source.tag.replace("source", "target")))
-        target.tail, before.tail = before.tail, unit.text  # indented as the source is
-    target.text, target[:] = None, []
+        before.addnext(target)
+        target.tail = before.tail
+        before.tail = unit.text  # so the target is indented as the source is
+    target.text = None
+    target[:] = []
     return target
 
 
