@@ -71,7 +71,9 @@ def generate():
             "logits_processor": [swap],
         }
         written = peer.generate(ids, attention_mask=ids != 0, **search)
-        outputs.update(zip(rows, map(task.targets.decode, written.tolist()), strict=True))
+        outputs.update(
+            zip(rows, map(task.preprocessor.vocabulary.decode, written.tolist()), strict=True)
+        )
     return [outputs[row] for row in range(len(sources))]
 
 

@@ -66,7 +66,7 @@ def test_a_span_or_a_term_that_it_loses_gets_a_notice(imported, tmp_path):
 
 
 def test_a_language_code_goes_before_every_sentence(imported):
-    segments = imported._task.segmenter(">>eng<< 我有猫。你有狗。").segments
+    segments = imported._task.preprocessor.segmenter(">>eng<< 我有猫。你有狗。").segments
     assert [segment.source for segment in segments] == [">>eng<< 我有猫。", ">>eng<< 你有狗。"]
     assert ">>eng<<" in imported.explain(SOURCES[1]).labels["encoder"]
 

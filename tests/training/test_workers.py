@@ -83,8 +83,8 @@ def test_a_task_that_is_not_thread_safe_gets_none(pairs_file, tmp_path, monkeypa
 def test_workers_find_the_same_translations(translator, pairs_file, monkeypatch):
     sources = [line.split("\t")[0] for line in pairs_file.read_text("utf-8").splitlines()[:40]]
     alone = translator.predict(sources)
-    monkeypatch.setattr("toushi.tasks.translate.inference.translator.MIN_TOKENS_PER_WORKER", 1)
-    monkeypatch.setattr("toushi.tasks.translate.inference.translator.TOKENS_SEARCHED_AT_ONCE", 512)
+    monkeypatch.setattr("toushi.tasks.translate.inference.search.MIN_TOKENS_PER_WORKER", 1)
+    monkeypatch.setattr("toushi.tasks.translate.inference.search.TOKENS_SEARCHED_AT_ONCE", 512)
     with using_threads(2):
         assert translator.predict(sources) == alone
 

@@ -13,11 +13,8 @@ from sacrebleu import sentence_chrf
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
-from toushi.tasks.translate.inference.confidence import (
-    expected_chrf,
-    fit_weights,
-    repeats_itself,
-)
+from toushi.tasks.translate.inference.checks import repeats_itself
+from toushi.tasks.translate.inference.confidence import expected_chrf, fit_weights
 from toushi.tasks.translate.pipeline.slots import SLOTS
 
 RELEASED = Path(__file__).parents[2] / "released/format-1"
@@ -159,9 +156,9 @@ def test_a_run_that_learns_slots_late_is_validated_on_them(released, tmp_path):
     data, out = write_pairs(tmp_path / "a.tsv", grammar_pairs()[:400]), tmp_path / "tuned"
     task = toushi.train("translate", data, init=released.path, out=out, steps=1)._task
     pairs = task.read([data], None)
-    task.examples(pairs, training=True)
-    source = task.examples(pairs, training=False).batch(np.arange(400), None)[0]
-    assert np.isin(source, task.tokenizer.ids_of(SLOTS)).any(1).sum() > 20
+    valid = task.continued(pairs, pairs.sample(100))  # too few for a lexicon of their own
+    source = task.examples(valid, training=False).batch(np.arange(100), None)[0]
+    assert np.isin(source, task.preprocessor.tokenizer.ids_of(SLOTS)).any(1).sum() > 10
 
 
 def test_sources_without_words_go_to_the_model_as_they_are(tmp_path):

@@ -4,29 +4,36 @@ import json
 from dataclasses import asdict
 from importlib.resources import files
 
-from toushi.models.text_writer import TargetVocabulary
+from toushi.messages import Message
 from toushi.tasks.interchange import Vocabularies, example_program
-from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.preprocessor import Preprocessor
 
-NOTICE = (
+NOTICE = Message(
+    "export-lacks-pipeline",
     "The exported model alone is `predict --raw`. By default, `predict` also normalises the text, "
     "splits it into sentences, and puts slots in place of numbers, placeholders and the like. "
     "example.py does the same, but has no confidence, glossary or memory, and its search "
-    "places slots less surely."
+    "places slots less surely.",
 )
 
 
-def describe_export(
-    targets: TargetVocabulary, conventions: Conventions, max_length: int
-) -> Vocabularies:
-    pieces = targets.tokenizer.pieces
-    written = [pieces[index] for index in targets.pieces]
+def describe_export(preprocessor: Preprocessor) -> Vocabularies:
+    tokenizer = preprocessor.tokenizer
+    vocabulary = preprocessor.vocabulary
+    pieces = tokenizer.pieces
+    written = [pieces[index] for index in vocabulary.pieces]
     needed = _copy_pipeline()
-    settings = {"conventions": asdict(conventions), "max_length": max_length}
+    settings = {
+        "conventions": asdict(preprocessor.conventions),
+        "max_length": preprocessor.max_length,
+    }
     needed["pipeline.json"] = json.dumps(settings, ensure_ascii=False).encode()
     example = example_program(__package__)
-    start, end = pieces[targets.tokenizer.start], pieces[targets.tokenizer.end]
-    return Vocabularies(pieces, written, targets.never_written, end, example, needed, NOTICE, start)
+    start = pieces[tokenizer.start]
+    end = pieces[tokenizer.end]
+    return Vocabularies(
+        pieces, written, vocabulary.never_written, end, example, needed, NOTICE, start
+    )
 
 
 def _copy_pipeline() -> dict[str, bytes]:

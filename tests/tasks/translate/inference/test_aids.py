@@ -8,6 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from samples import TINY, write_pairs
 
 import toushi
+from toushi.tasks import settings_for
 from toushi.tasks.translate.inference.glossary import Glossary, find_unused_terms
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
@@ -46,6 +47,19 @@ def test_a_glossary_needs_no_training_and_is_read_again_when_it_changes(
     write_pairs(terms, [("tabby cat", "猫")])
     assert translator.predict(["猫"], glossary=terms) == ["tabby cat"]
     assert "the other way round" in capsys.readouterr().err
+
+
+def test_prepared_options_work_after_their_files_are_gone(translator, tmp_path):
+    terms = write_pairs(tmp_path / "terms.tsv", [("猫", "moggy")])
+    memory = write_pairs(tmp_path / "memory.tsv", [("我有一只狗。", "I keep a hound.")])
+    task = translator._task
+    values = {"glossary": str(terms), "memory": [str(memory)]}
+    options = task.prepare_options(settings_for(type(task), "predict", values))
+    terms.unlink()
+    memory.unlink()
+    cat, dog = task.predict(translator.model, ["我有一只猫。", "我有一只狗。"], options)
+    assert "moggy" in cat.output
+    assert dog.output == "I keep a hound."
 
 
 def test_the_nearest_source_is_that_of_least_edit_distance():

@@ -25,11 +25,13 @@ _ENDS_IN_CJK = regex.compile(f"(?r)[{CJK}]")
 
 
 class Augmenter:
-    def __init__(self, some: Sequence[TextPair], finder: SpanFinder, catching_up: bool) -> None:
-        """A model that was trained without slots is `catching_up`, and gets more of them."""
-        self.finder, self.generator = finder, random.Random(0)
-        self.varied_share = 3 * VARIED_SHARE if catching_up else VARIED_SHARE
-        self.lexicon = Lexicon(*zip(*some, strict=True))
+    def __init__(self, sample: Sequence[TextPair], finder: SpanFinder, has_new_slots: bool) -> None:
+        """A model that was first trained without slots gets more of them, to catch up."""
+        self.finder = finder
+        self.generator = random.Random(0)
+        self.varied_share = 3 * VARIED_SHARE if has_new_slots else VARIED_SHARE
+        sources, targets = zip(*sample, strict=True)
+        self.lexicon = Lexicon(sources, targets)
 
     def __call__(self, pairs: Sequence[TextPair]) -> dict[int, TextPair]:
         """What shall take the place of some of `pairs`, by index, as the model gets it."""

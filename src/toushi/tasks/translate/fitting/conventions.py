@@ -85,7 +85,7 @@ def _learn_from_pairs(sources: Texts, targets: Texts, pieces: Texts) -> Conventi
 
 
 def infer_conventions(pieces: Texts, written: Iterable[int]) -> Conventions:
-    """For a run of format 1, whose pieces are all that is known of its data."""
+    """Guess the conventions of a model whose training data is unknown, from its pieces."""
     both = [piece for piece in pieces if not regex.fullmatch("<.+>", piece)]  # no bytes
     target_pieces = [*{pieces[index] for index in written}.intersection(both)]
     source_pieces = [*{*both}.difference(target_pieces)]

@@ -1,90 +1,134 @@
 """Turn pairs into the examples that training takes."""
 
 from array import array
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from toushi.data.batching import Batch, Examples
 from toushi.data.readers.skips import Skips
-from toushi.data.sampling import Stream, chunks
+from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
-from toushi.messages import counted, say
-from toushi.models.text_writer import TargetVocabulary
+from toushi.messages import Message, counted, say
 from toushi.tasks.translate.fitting.augmentation import Augmenter
 from toushi.tasks.translate.fitting.copies import TextPair, append_match, slot_copied_spans
-from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.normalise import normalise, unwrap
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
+from toushi.tasks.translate.preprocessor import Preprocessor
+from toushi.tasks.translate.reading.corpus import Corpus
 from toushi.tasks.translate.reading.pairs import Pair
 from toushi.tasks.translate.reading.row_shift import find_shift
 
 PAIRS_AT_ONCE = 10_000
+PAIRS_FOR_THE_LEXICON = 15_000
+MIN_PAIRS_TO_AUGMENT = 300  # a smaller corpus needs every pair as it is
+
+IdPair = tuple[list[int], list[int]]  # a source and its target, each with the end token
+
+
+def encode_pairs(data: Corpus, preprocessor: Preprocessor, *, training: bool) -> Examples:
+    segmenter = None if preprocessor.trains_on_raw_text else preprocessor.segmenter
+    augmenter = _choose_augmenter(data, segmenter, preprocessor.has_new_slots, training)
+    sources = Sequences()
+    targets = Sequences()
+    skips = Skips(data.name, data.noun)
+    too_long = Message("pair-too-long", "longer than {limit} tokens", limit=preprocessor.max_length)
+    lines = array("q")
+    lengths = array("i")  # of each source and target, before any augmentation
+    for pairs in chunks(data, PAIRS_AT_ONCE):
+        usual, changed = _encode_chunk(pairs, preprocessor, segmenter, augmenter)
+        kept = []
+        for index, (pair, ids) in enumerate(zip(pairs, usual, strict=True)):
+            if ids is None:
+                skips.add(pair.line, too_long)
+                continue
+            kept.append(changed.get(index) or ids)
+            lines.append(pair.line)
+            lengths.extend(map(len, ids))
+        sources.extend([source for source, _ in kept])
+        targets.extend([target for _, target in kept])
+    remedy = Message("shorten-pairs", "Raise --max-length, or split them into sentences.")
+    skips.report(len(lines), remedy)
+    _report_lengths(np.reshape(lengths, (-1, 2)), training)
+
+    def make_batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
+        source = sources.pad_rows(rows, preprocessor.tokenizer.pad)
+        target = targets.pad_rows(rows, preprocessor.tokenizer.pad)
+        return source, *preprocessor.vocabulary.teacher_forcing(target)
+
+    shift = find_shift(sources, targets, np.asarray(lines)) if training else None
+    return Examples(np.stack([sources.lengths, targets.lengths], axis=1), make_batch, shift)
 
 
 def normalise_pair(pair: Pair, segmenter: Segmenter | None) -> TextPair:
-    """A segment has no line break, so neither has what the model learns from."""
-    return (
-        (segmenter.normalise_whole(pair.source), unwrap(normalise(pair.target)))
-        if segmenter
-        else pair[:2]
-    )
+    """Normalise both sides, and put each on one line, as a segment is."""
+    if segmenter is None:
+        return pair.source, pair.target
+    return segmenter.normalise_whole(pair.source), unwrap(normalise(pair.target))
 
 
-def encode_pairs(
-    data: Stream[Pair],
-    vocabulary: TargetVocabulary,
-    segmenter: Segmenter | None,  # None: the pairs are taken as they are
-    max_length: int,
-    training: bool,
-    augmenter: Augmenter | None = None,
-    memory: Memory | None = None,  # if the model shall learn to work from matches
-) -> Examples:
-    tokenizer = vocabulary.tokenizer
+def _choose_augmenter(
+    data: Corpus, segmenter: Segmenter | None, has_new_slots: bool, training: bool
+) -> Augmenter | None:
+    # New slots go into validation too, or the best weights might be from before they were learned.
+    is_wanted = has_new_slots or (training and len(data) >= MIN_PAIRS_TO_AUGMENT)
+    if segmenter is None or not is_wanted:
+        return None
+    sample = (data.training_pairs or data).sample(PAIRS_FOR_THE_LEXICON)
+    pairs = [normalise_pair(pair, segmenter) for pair in sample]
+    return Augmenter(pairs, segmenter.finder, has_new_slots)
 
-    def encoded(texts: Collection[TextPair]) -> list[list[list[int]] | None]:
-        """None for a pair that is too long."""
-        sides = (
-            tokenizer.encode([source for source, _ in texts]),
-            tokenizer.encode_targets([target for _, target in texts]),
-        )
-        both = ([[*ids, tokenizer.end] for ids in pair] for pair in zip(*sides, strict=True))
-        return [ids if max(map(len, ids)) <= max_length else None for ids in both]
 
-    sources, targets, skips = Sequences(), Sequences(), Skips(data.name, data.noun)
-    lines, sizes = array("q"), array("i")
-    for pairs in chunks(data, PAIRS_AT_ONCE):
-        texts = [normalise_pair(pair, segmenter) for pair in pairs]
-        given = (
-            [slot_copied_spans(pair, segmenter.finder) for pair in texts] if segmenter else texts
-        )
-        usual, changes = encoded(given), augmenter(texts) if augmenter else {}
-        if memory and segmenter:
-            for index, pair in enumerate(pairs):
-                if match := memory.find_useful(pair.source):
-                    source, target = changes.get(index, given[index])
-                    changes[index] = append_match(source, match[:2], segmenter.finder), target
-        altered, kept = dict(zip(changes, encoded(changes.values()), strict=True)), []
-        for index, (pair, ids) in enumerate(zip(pairs, usual, strict=True)):
-            if ids is None:
-                skips.add(pair.line, f"longer than {max_length} tokens")
-            else:
-                kept.append(altered.get(index) or ids)
-                lines.append(pair.line)
-                sizes.extend(map(len, ids))
-        sources.extend([source for source, _ in kept])
-        targets.extend([target for _, target in kept])
-    skips.report(len(lines), "Raise --max-length, or split them into sentences.")
-    mean, longest = (by(np.reshape(sizes, (-1, 2)), axis=0) for by in (np.mean, np.max))
+def _encode_chunk(
+    pairs: Sequence[Pair],
+    preprocessor: Preprocessor,
+    segmenter: Segmenter | None,
+    augmenter: Augmenter | None,
+) -> tuple[list[IdPair | None], dict[int, IdPair | None]]:
+    """Return the ids of each pair, and by index those of the pairs that are augmented."""
+    texts = [normalise_pair(pair, segmenter) for pair in pairs]
+    if segmenter is None:
+        return _tokenize_pairs(texts, preprocessor), {}
+    usual = [slot_copied_spans(pair, segmenter.finder) for pair in texts]
+    changed = augmenter(texts) if augmenter else {}
+    if memory := preprocessor.memory:
+        for index, pair in enumerate(pairs):
+            if match := memory.find_useful(pair.source):
+                source, target = changed.get(index, usual[index])
+                source = append_match(source, (match.source, match.target), segmenter.finder)
+                changed[index] = source, target
+    changed_ids = _tokenize_pairs(changed.values(), preprocessor)
+    return _tokenize_pairs(usual, preprocessor), dict(zip(changed, changed_ids, strict=True))
+
+
+def _tokenize_pairs(pairs: Collection[TextPair], preprocessor: Preprocessor) -> list[IdPair | None]:
+    """Return the ids of each pair, or None for a pair that is too long."""
+    tokenizer = preprocessor.tokenizer
+    sources = tokenizer.encode([source for source, _ in pairs])
+    targets = tokenizer.encode_targets([target for _, target in pairs])
+    encoded: list[IdPair | None] = []
+    for source, target in zip(sources, targets, strict=True):
+        fits = max(len(source), len(target)) < preprocessor.max_length
+        encoded.append(([*source, tokenizer.end], [*target, tokenizer.end]) if fits else None)
+    return encoded
+
+
+def _report_lengths(lengths: np.ndarray, training: bool) -> None:
+    """`lengths` is (pairs, 2): the tokens of each source and target."""
+    if training:
+        part = Message("training-pairs", "Training")
+    else:
+        part = Message("validation-pairs", "Validation")
+    source_mean, target_mean = lengths.mean(axis=0).tolist()
+    source_max, target_max = lengths.max(axis=0).tolist()
     say(
-        f"{'Training' if training else 'Validation'}: {counted(len(lines), data.noun)}; "
-        f"tokens per source {mean[0]:.1f} (longest {longest[0]}), "
-        f"per target {mean[1]:.1f} (longest {longest[1]})."
+        "pair-lengths",
+        "{part}: {pairs}; tokens per source {source_mean:.1f} (longest {source_max}), "
+        "per target {target_mean:.1f} (longest {target_max}).",
+        part=part,
+        pairs=counted(len(lengths), "pair"),
+        source_mean=source_mean,
+        source_max=source_max,
+        target_mean=target_mean,
+        target_max=target_max,
     )
-
-    def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-        source, target = (side.pad_rows(rows, tokenizer.pad) for side in (sources, targets))
-        return source, *vocabulary.teacher_forcing(target)
-
-    shift = find_shift(sources, targets, np.asarray(lines)) if training else None
-    return Examples(np.stack([sources.lengths, targets.lengths], axis=1), batch, shift)

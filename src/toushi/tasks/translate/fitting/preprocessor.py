@@ -1,63 +1,178 @@
-"""Learn from the training pairs all that the pipeline and the search need."""
+"""Make a `Preprocessor`: from training pairs, from an earlier one, or for an imported model."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from toushi.data.sampling import Stream
-from toushi.data.tokenizers.bpe import Tokenizer
+from toushi.config.options import Settings
+from toushi.data.sampling import Stream, chunks
+from toushi.data.tokenizers.bpe import Tokenizer, choose_vocab_size
+from toushi.errors import InputError
+from toushi.messages import counted, warn
 from toushi.models.text_writer import TargetVocabulary
-from toushi.tasks.translate.fitting.conventions import learn_conventions
+from toushi.tasks.interchange import PretrainedTranslator
+from toushi.tasks.translate.fitting.conventions import (
+    infer_pretrained_conventions,
+    learn_conventions,
+)
 from toushi.tasks.translate.fitting.copies import slot_copied_spans
 from toushi.tasks.translate.fitting.encoding import normalise_pair
+from toushi.tasks.translate.fitting.recipe import is_mostly_copied
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
+from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
-from toushi.tasks.translate.pipeline.segmenter import Segmenter
-from toushi.tasks.translate.pipeline.slots import SLOTS
-from toushi.tasks.translate.pipeline.spans import SpanFinder
+from toushi.tasks.translate.pipeline.slots import SLOTS, SYMBOLS
+from toushi.tasks.translate.preprocessor import MEMORY_FILE, Preprocessor, build_segmenter
+from toushi.tasks.translate.reading.corpus import Corpus
 from toushi.tasks.translate.reading.pairs import Pair
 
-PAIRS_FOR_THE_SURVEY = 20_000
+DEFAULT_MAX_LENGTH = 256
+PAIRS_FOR_THE_TOKENIZER = 100_000
+PAIRS_FOR_THE_CONVENTIONS = 20_000
+PAIRS_FOR_THE_MEMORY = 500_000
+MIN_PIECES_FOR_SLOTS = 64
+PRETRAINED_LENGTH_RATIO = 3.0
 
 
-class Findings(NamedTuple):
+class _Measurements(NamedTuple):
+    vocabulary: TargetVocabulary  # with the pieces that slots bring
     conventions: Conventions
     statistics: CorpusStatistics
-    vocabulary: TargetVocabulary  # with the pieces that slots bring
     length_ratio: float
 
 
-def study(
+def fit_preprocessor(train: Corpus, settings: Settings) -> Preprocessor:
+    sample = train.sample(PAIRS_FOR_THE_TOKENIZER)
+    sources, targets = _normalise_sides(sample)
+    size = settings.vocab_size or choose_vocab_size(sources + targets, sample.count / train.count)
+    symbols = SYMBOLS if size >= MIN_PIECES_FOR_SLOTS else ""
+    tokenizer = Tokenizer.learn(sources + targets, size, symbols=symbols)
+
+    if settings.tie_embeddings:
+        ties_all = settings.tie_embeddings == "all"
+    else:
+        ties_all = is_mostly_copied(sources, targets, tokenizer)
+    needs_every_piece = ties_all or sample.count < train.count
+    pieces = range(len(tokenizer)) if needs_every_piece else ()
+    vocabulary = TargetVocabulary(tokenizer, pieces).with_pieces_of(targets)
+
+    max_length = settings.max_length or DEFAULT_MAX_LENGTH
+    measured = _measure_corpus(sample, vocabulary, max_length)
+    memory = _build_memory(train, measured.conventions) if settings.memory_matches else None
+    return Preprocessor(
+        vocabulary=measured.vocabulary,
+        conventions=measured.conventions,
+        statistics=measured.statistics,
+        max_length=max_length,
+        length_ratio=measured.length_ratio,
+        column_names=[*train.column_names],
+        languages=[*train.languages],
+        suits_tied_embeddings=ties_all,
+        memory=memory,
+    )
+
+
+def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings) -> Preprocessor:
+    """Extend `earlier` for fine-tuning. A run without slots gets them, unless it was imported."""
+    tokenizer = earlier.tokenizer.with_symbols(SYMBOLS)
+    every_piece = range(len(tokenizer)) if earlier.writes_every_piece else ()
+    vocabulary = TargetVocabulary(tokenizer, [*earlier.vocabulary.pieces, *every_piece])
+    for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
+        _, targets = _normalise_sides(pairs)
+        vocabulary = vocabulary.with_pieces_of(targets)
+
+    # A model that was trained on raw text has not learned to follow its conventions.
+    conventions = None if earlier.trains_on_raw_text else earlier.conventions
+    measured = _measure_corpus(
+        train, vocabulary, earlier.max_length, conventions, earlier.statistics
+    )
+    memory = None
+    if settings.memory_matches or earlier.reads_matches:
+        memory = _build_memory(train, measured.conventions, earlier.memory)
+    return replace(
+        earlier,
+        vocabulary=measured.vocabulary,
+        conventions=measured.conventions,
+        # An imported model knows far more than these pairs.
+        statistics=None if earlier.is_imported else measured.statistics,
+        length_ratio=max(measured.length_ratio, earlier.length_ratio),
+        column_names=[*train.column_names],
+        languages=[*train.languages],
+        has_new_slots=not (earlier.is_imported or earlier.tokenizer.ids_of(SLOTS)),
+        trains_on_raw_text=False,
+        memory=memory,
+    )
+
+
+def import_preprocessor(pretrained: PretrainedTranslator) -> Preprocessor:
+    tokenizer = pretrained.tokenizer
+    return Preprocessor(
+        vocabulary=TargetVocabulary(tokenizer, range(len(tokenizer))),
+        conventions=infer_pretrained_conventions(tokenizer),
+        max_length=pretrained.max_length,
+        length_ratio=PRETRAINED_LENGTH_RATIO,
+        column_names=pretrained.languages,
+        is_imported=True,
+    )
+
+
+def _measure_corpus(
     train: Stream[Pair],
     vocabulary: TargetVocabulary,
     max_length: int,
-    conventions: Conventions | None,  # these two: of the run that is fine-tuned
-    statistics: CorpusStatistics | None,
-) -> Findings:
-    some, tokenizer = train.sample(PAIRS_FOR_THE_SURVEY), vocabulary.tokenizer
-    conventions = learn_conventions(*sides_of(some), tokenizer.pieces, conventions)
-    segmenter = cutter_for(conventions, tokenizer, max_length)
-    pairs = (normalise_pair(pair, segmenter) for pair in some)
-    given = (slot_copied_spans(pair, segmenter.finder) if segmenter else pair for pair in pairs)
-    sources, targets = zip(*given, strict=True)
+    earlier_conventions: Conventions | None = None,
+    earlier_statistics: CorpusStatistics | None = None,
+) -> _Measurements:
+    """Learn the conventions, and then count the tokens of the pairs as the model will get them."""
+    sample = train.sample(PAIRS_FOR_THE_CONVENTIONS)
+    tokenizer = vocabulary.tokenizer
+    conventions = learn_conventions(
+        *_normalise_sides(sample), tokenizer.pieces, earlier_conventions
+    )
+    segmenter = build_segmenter(conventions, tokenizer, max_length)
+    pairs = [normalise_pair(pair, segmenter) for pair in sample]
+    if segmenter:
+        pairs = [slot_copied_spans(pair, segmenter.finder) for pair in pairs]
+    sources, targets = zip(*pairs, strict=True)
     # Beside a slot, a target may be cut into other pieces: "5th" leaves a "th".
     vocabulary = vocabulary.with_pieces_of([*targets, *(SLOTS if conventions.has_slots else "")])
-    source_ids, target_ids = tokenizer.encode(sources), tokenizer.encode_targets(targets)
+
+    source_ids = tokenizer.encode(sources)
+    target_ids = tokenizer.encode_targets(targets)
+    statistics = CorpusStatistics.learn(
+        sources, source_ids, target_ids, len(tokenizer), earlier_statistics
+    )
     ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
-    statistics = CorpusStatistics.learn(sources, source_ids, target_ids, len(tokenizer), statistics)
-    return Findings(conventions, statistics, vocabulary, max(2.0, float(np.quantile(ratios, 0.99))))
+    length_ratio = max(2.0, float(np.quantile(ratios, 0.99)))
+    return _Measurements(vocabulary, conventions, statistics, length_ratio)
 
 
-def cutter_for(conventions: Conventions, tokenizer: Tokenizer, max_length: int) -> Segmenter | None:
-    """None if the sources are no prose, and go to the model as they are."""
-    if not conventions.prose:
-        return None
-    finder = SpanFinder(conventions, tokenizer.pieces)
-    return Segmenter(finder, lambda text: len(tokenizer.encode([text])[0]), max_length)
+def _build_memory(train: Corpus, conventions: Conventions, earlier: Memory | None = None) -> Memory:
+    if not (conventions.prose and conventions.has_slots):
+        raise InputError(
+            "matches-need-slots", "--memory-matches needs sources with words, and room for slots."
+        )
+    earlier_pairs = earlier.targets.items() if earlier else ()
+    new_pairs = ((pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_MEMORY))
+    memory = Memory(chain(earlier_pairs, new_pairs))
+    warn(
+        "run-keeps-pairs",
+        "The run keeps {pairs} in {file}. Whoever gets the run can read them.",
+        pairs=counted(len(memory), "pair"),
+        file=MEMORY_FILE,
+    )
+    return memory
 
 
-def sides_of(pairs: Iterable[Pair]) -> tuple[list[str], list[str]]:
-    both = [(flatten(normalise(pair.source)), normalise(pair.target)) for pair in pairs]
-    return [source for source, _ in both], [target for _, target in both]
+def _normalise_sides(pairs: Iterable[Pair]) -> tuple[list[str], list[str]]:
+    """Return all the sources, and all the targets."""
+    sources = []
+    targets = []
+    for pair in pairs:
+        sources.append(flatten(normalise(pair.source)))
+        targets.append(normalise(pair.target))
+    return sources, targets

@@ -1,7 +1,7 @@
-"""How good a translation is likely to be, and what is plainly wrong with one."""
+"""How good a translation is likely to be: a small model that predicts its chrF."""
 
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Annotated
 
 import numpy as np
@@ -16,7 +16,7 @@ Weights = Annotated[list[Weight], Meta(min_length=FEATURES, max_length=FEATURES)
 USUAL_WEIGHTS = [-3.92, 3.18, 1.27, 0.76, 0.21, 0.95, 0.0, 0.0]
 
 
-def features(
+def compute_features(
     outputs: Sequence[Hypothesis],
     widths: np.ndarray,  # the characters of each piece that the model can write
     rarities: np.ndarray,  # of each of those pieces
@@ -74,15 +74,3 @@ def fit_weights(rows: np.ndarray, chrfs: np.ndarray) -> list[float]:
         # The curvature is at most 1/4. Taking it so is slower, but cannot overshoot.
         weights -= np.linalg.solve(rows.T @ rows / 4 + stiffness, gradient)
     return weights.round(4).tolist()
-
-
-def repeats_itself(output: Sequence[int], source: Sequence[int]) -> bool:
-    return len(output) >= 6 and _variety(output) < 0.6 and _variety(output) < 0.6 * _variety(source)
-
-
-def is_too_short(output: Sequence[int], source: Sequence[int], ratio: float) -> bool:
-    return len(output) + 1 < 0.4 * ratio * len(source)
-
-
-def _variety(ids: Sequence[int]) -> float:
-    return len(set(pairwise(ids))) / (len(ids) - 1) if len(ids) > 1 else 1.0

@@ -25,7 +25,7 @@ HINT_LABELS = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "ma
 def explain_translation(translator: Translator, text: str, prediction: Prediction) -> Explanation:
     """The model reads one segment at a time, so each segment has a pass of its own."""
     (line,) = translator.translate_lines([text])
-    count = len(line.searched)
+    count = len(line.results)
     passes = take_passes(_explain_segment(translator, line, number) for number in range(count))
     notices = as_sentences(prediction.notices) + note_hidden(
         count, len(passes), "sentences or parts"
@@ -33,7 +33,7 @@ def explain_translation(translator: Translator, text: str, prediction: Predictio
     notices += [notice for one in passes for notice in one.notices]
     return replace(
         passes[0] if passes else Explanation((), "", {}),
-        output=translator.output(line),
+        output=translator.join_output(line),
         notices=[*dict.fromkeys(notices)],
         confidence=prediction.confidence,
         transfers=[*dict.fromkeys(_find_transfers(translator, text, line))],
@@ -43,9 +43,9 @@ def explain_translation(translator: Translator, text: str, prediction: Predictio
 
 def _explain_segment(translator: Translator, line: Line, number: int) -> Explanation:
     model = translator.model
-    vocabulary = translator.vocabulary
+    vocabulary = translator.preprocessor.vocabulary
     segment = line.parts.segments[number]
-    best = line.searched[number].found[0]
+    best = line.results[number].hypotheses[0]
     names = HINT_LABELS | {slot: f"⟨slot {n}⟩" for n, slot in enumerate(SLOTS, 1)}
     texts = (printable(shorten(span.text, 40)) for span in segment.spans)
     names |= dict(zip(SLOTS, texts, strict=False))
@@ -56,8 +56,8 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
     def name_of(token: int) -> str:
         return rename([vocabulary.label(token)])[0]
 
-    limit = min(translator.max_length, MAX_POSITIONS)
-    (whole,) = vocabulary.tokenizer.encode([line.given[number][:10_000]])
+    limit = min(translator.preprocessor.max_length, MAX_POSITIONS)
+    (whole,) = vocabulary.tokenizer.encode([line.results[number].source[:10_000]])
     end = vocabulary.tokenizer.end
     ids = [*whole[: limit - 1], end]
     written = [*best.tokens, end] if best.ended else best.tokens
@@ -117,6 +117,6 @@ def _find_in_memory(translator: Translator, text: str, line: Line) -> Iterator[T
     for segment in translator.segmenter(text).segments:
         if segment.text not in searched and (target := memory.find_exact(segment.text)):
             yield Transfer("memory", segment.text, target)
-    for segment, given in zip(line.parts.segments, line.given, strict=True):
-        if MATCH in given and (match := memory.find_useful(segment.text)):
+    for segment, result in zip(line.parts.segments, line.results, strict=True):
+        if MATCH in result.source and (match := memory.find_useful(segment.text)):
             yield Transfer("match", match.source, match.target, HINT_LABELS[MATCH])

@@ -1,80 +1,120 @@
-"""What --raw, --keep, --glossary and --memory ask for. A file is read again only if it changes."""
+"""Check the options of a prediction, and read the glossary and the memory that they name."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import regex
 
-from toushi.config.options import flag
+from toushi.config.options import Settings, flag
+from toushi.decoding.search import Search
 from toushi.errors import EncodingError, InputError
+from toushi.messages import Message
 from toushi.paths import user_path
 from toushi.tasks.translate.inference.glossary import Glossary, report_conflicts
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
+from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.aid_files import read_memory, read_terms
-from toushi.tasks.translate.reading.direction import Direction
+from toushi.tasks.translate.reading.direction import Direction, find_direction
+from toushi.tasks.translate.reading.pairs import max_characters
 
-Opened = TypeVar("Opened")
+
+class Setup(NamedTuple):
+    """How to translate: the options, with their files read."""
+
+    search: Search
+    segmenter: Segmenter | None  # None: each line goes to the model as it is
+    memory: Memory | None = None
+    glossary: Glossary | None = None
 
 
-@dataclass
-class Aids:
-    segmenter: Segmenter | None  # these two: the run's own
-    memory: Memory | None
-    direction: Direction
-    columns: str | None  # that --columns picked in the training tables
-    longest: int  # characters of a memory's text
-    _opened: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+class PreparedOptions(Settings):
+    """Options that carry their `Setup`, so that no file is read again."""
 
-    def chosen(
-        self, asked: Mapping[str, Any]
-    ) -> tuple[Segmenter | None, Memory | None, Glossary | None]:
-        segmenter, memory, glossary = self.segmenter, self.memory, None
-        if asked.get("raw") or segmenter is None:
-            for name in filter(asked.get, ("keep", "glossary", "memory")):
-                cause = "--raw" if asked.get("raw") else "a run whose sources have no words"
-                raise InputError(f"{flag(name)} does not go with {cause}. Leave it out.")
-            return None, None if asked.get("raw") else memory, None
-        try:
-            segmenter = (
-                segmenter.with_keep_patterns(asked["keep"]) if asked.get("keep") else segmenter
+    def __init__(self, options: Settings, setup: Setup) -> None:
+        super().__init__(options.declared.values(), {})
+        self.stated = options.stated
+        self.setup = setup
+
+
+def build_setup(options: Settings, preprocessor: Preprocessor, training: Settings) -> Setup:
+    """`training` has the settings that the run was trained with."""
+    search = Search.from_options(options)
+    stated = options.stated
+    segmenter = preprocessor.segmenter
+    if stated.get("raw") or segmenter is None:
+        _refuse_pipeline_options(options)
+        return Setup(search, segmenter=None)
+    if patterns := stated.get("keep"):
+        segmenter = _add_keep_patterns(segmenter, patterns)
+
+    glossary = None
+    memory = preprocessor.memory
+    if stated.get("glossary") or stated.get("memory"):
+        direction = find_direction(preprocessor, is_fine_tuned=bool(training.init))
+        if name := stated.get("glossary"):
+            glossary = _open_glossary(name, direction)
+        if names := stated.get("memory"):
+            training_columns = None if preprocessor.languages else training.columns
+            columns = stated.get("columns") or training_columns
+            memory = _open_memory(names, direction, columns, preprocessor.max_length)
+    return Setup(search, segmenter, memory, glossary)
+
+
+def _refuse_pipeline_options(options: Settings) -> None:
+    for name in ("keep", "glossary", "memory"):
+        if not options.stated.get(name):
+            continue
+        if options.stated.get("raw"):
+            raise InputError(
+                "flag-with-raw", "{flag} does not go with --raw. Leave it out.", flag=flag(name)
             )
-        except regex.error as error:
-            raise InputError(f"--keep {error.pattern} is no regular expression: {error}.") from None
-        if name := asked.get("glossary", ""):
-            glossary = self._once("glossary", [name], self._glossary)
-        if names := asked.get("memory"):
-            read = partial(self._memory, asked.get("columns") or self.columns)
-            memory = self._once("memory", names, read)
-        return segmenter, memory, glossary
+        raise InputError(
+            "flag-without-words",
+            "{flag} does not go with a run whose sources have no words. Leave it out.",
+            flag=flag(name),
+        )
 
-    def _glossary(self, paths: list[Path]) -> Glossary:
-        glossary = Glossary(read_terms(paths[0], self.direction))
-        report_conflicts(glossary, paths[0])
-        return glossary
 
-    def _memory(self, columns: str | None, paths: list[Path]) -> Memory:
-        return Memory(read_memory(paths, self.direction, columns, self.longest))
+def _add_keep_patterns(segmenter: Segmenter, patterns: Sequence[str]) -> Segmenter:
+    try:
+        return segmenter.with_keep_patterns(patterns)
+    except regex.error as error:
+        raise InputError(
+            "bad-keep-pattern",
+            "--keep {pattern} is no regular expression: {cause}.",
+            pattern=error.pattern,
+            cause=error,
+        ) from None
 
-    def _once(
-        self, kind: str, names: Sequence[str], read: Callable[[list[Path]], Opened]
-    ) -> Opened:
-        paths = [user_path(name) for name in names]
-        found = [(path.resolve(), path.stat()) for path in paths if path.exists()]
-        version = [(path, status.st_mtime_ns, status.st_size) for path, status in found]
-        known, opened = self._opened.get(kind, ([], None))
-        is_gone = len(found) < len(paths)
-        if is_gone and [path for path, *_ in known] == [path.resolve() for path in paths]:
-            return opened  # a file that is moved while it is in use does not stop the work
-        if is_gone or known != version:
-            try:
-                self._opened[kind] = version, read(paths)
-            except EncodingError as error:
-                raise InputError(
-                    f"{error.place}: this is not UTF-8 text, as a {kind} must be. Save it as "
-                    'UTF-8, which in Excel is "CSV UTF-8", or as an Excel workbook (.xlsx).'
-                ) from None
-        return self._opened[kind][1]
+
+def _open_glossary(name: str, direction: Direction) -> Glossary:
+    path = user_path(name)
+    with _requiring_utf8(Message("glossary-noun", "glossary")):
+        glossary = Glossary(read_terms(path, direction))
+    report_conflicts(glossary, path)
+    return glossary
+
+
+def _open_memory(
+    names: Sequence[str], direction: Direction, columns: str | None, max_length: int
+) -> Memory:
+    paths = [user_path(name) for name in names]
+    with _requiring_utf8(Message("memory-noun", "memory")):
+        return Memory(read_memory(paths, direction, columns, max_characters(max_length)))
+
+
+@contextmanager
+def _requiring_utf8(kind: Message) -> Iterator[None]:
+    """Replace the usual advice on encodings, since --encoding does not apply to these files."""
+    try:
+        yield
+    except EncodingError as error:
+        raise InputError(
+            "glossary-or-memory-not-utf8",
+            "{place}: this is not UTF-8 text, as a {kind} must be. Save it as UTF-8, which in "
+            'Excel is "CSV UTF-8", or as an Excel workbook (.xlsx).',
+            place=error.place,
+            kind=kind,
+        ) from None

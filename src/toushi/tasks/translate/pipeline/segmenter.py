@@ -60,8 +60,8 @@ Part = str | Span | Gap | Segment
 @dataclass
 class Parts:
     items: list[Part]
-    spans: list[Span]  # all of them, in the source's order
-    foreign: bool  # most of the text is in a script that the training sources lack
+    spans: list[Span] = field(default_factory=list)  # all of them, in the source's order
+    foreign: bool = False  # most of the text is in a script that the training sources lack
 
     @property
     def segments(self) -> list[Segment]:

@@ -12,8 +12,7 @@ from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
 from toushi.messages import say
-from toushi.tasks.translate.fitting.statistics import CorpusStatistics
-from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
 
 SOURCE_NAMES = SOURCE | role("term terms 术语 词条")
@@ -29,14 +28,14 @@ class Direction(NamedTuple):
     target: Side
 
 
-def find_direction(
-    column_names: Sequence[str],
-    languages: Sequence[str],
-    conventions: Conventions,
-    pieces: Sequence[str],
-    statistics: CorpusStatistics | None,
-) -> Direction:
-    """Collect what a run knows. `statistics` must count no other pairs than the run's own."""
+def find_direction(preprocessor: Preprocessor, *, is_fine_tuned: bool) -> Direction:
+    """Return what a run knows about the languages of its two sides."""
+    column_names = preprocessor.column_names
+    languages = preprocessor.languages
+    conventions = preprocessor.conventions
+    pieces = preprocessor.tokenizer.pieces
+    # A fine-tuned run also counts its first data, which may have been in other languages.
+    statistics = None if is_fine_tuned else preprocessor.statistics
     names = [*column_names] if len(column_names) == 2 else ["", ""]
     codes = [*map(named_language, languages)] or [*map(column_language, names)]
     if statistics:

@@ -1,0 +1,36 @@
+"""Simple ways to translate without a model, to which `evaluate` compares a run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from toushi.data.nearest import nearest_texts
+from toushi.models.outputs import Metrics
+from toushi.tasks.translate.fitting.copies import TextPair
+from toushi.tasks.translate.reading.corpus import Corpus
+from toushi.tasks.translate.scores import score_translations
+from toushi.validation import convert, require
+
+PAIRS_FOR_THE_BASELINES = 50_000
+
+
+def sample_known_pairs(train: Corpus) -> list[TextPair]:
+    return [(pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_BASELINES)]
+
+
+def score_baselines(notes: Any, data: Corpus, bleu_tokenizer: str | None) -> dict[str, Metrics]:
+    """`notes` is the result of `sample_known_pairs`, perhaps read back from JSON."""
+    known = convert(notes, list[TextPair])
+    require(known, "it holds no pairs")
+    pairs = list(data)
+    sources = [pair.source for pair in pairs]
+    references = [pair.target for pair in pairs]
+    outputs = {"nearest_source": _translate_by_nearest_source(sources, known)}
+    return {
+        name: score_translations(texts, references, bleu_tokenizer).metrics
+        for name, texts in outputs.items()
+    }
+
+
+def _translate_by_nearest_source(sources: Sequence[str], known: Sequence[TextPair]) -> list[str]:
+    rows = nearest_texts(sources, [source for source, _ in known])
+    return [known[row][1] for row in rows]

@@ -1,0 +1,124 @@
+"""Give translated lines their confidence, their notices and their alternatives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from toushi.decoding.search import Hypothesis
+from toushi.models.outputs import Prediction
+from toushi.models.text_writer import ranked_prediction
+from toushi.tasks.translate.inference.checks import check_copies, check_language, check_splitting
+from toushi.tasks.translate.inference.confidence import (
+    FEATURES,
+    USUAL_WEIGHTS,
+    Weights,
+    compute_features,
+    expected_chrf,
+    fit_weights,
+)
+from toushi.tasks.translate.inference.translator import Line, Translator
+from toushi.tasks.translate.preprocessor import Preprocessor
+from toushi.tasks.translate.reading.pairs import Pair
+from toushi.tasks.translate.scores import sentence_chrfs
+
+MAX_CONFIDENCE_IF_STRANGE = 0.2
+
+
+def predict_lines(
+    translator: Translator, texts: Sequence[str], weights: Weights | None
+) -> list[Prediction]:
+    lines = translator.translate_lines(texts)
+    features = _compute_line_features(lines, translator.preprocessor)
+    confidences = expected_chrf(features, weights or USUAL_WEIGHTS).tolist()
+    return [
+        _build_prediction(translator, text, line, confidence)
+        for text, line, confidence in zip(texts, lines, confidences, strict=True)
+    ]
+
+
+def calibrate_confidence(translator: Translator, pairs: Sequence[Pair]) -> Weights | None:
+    """Return the weights that best predict each pair's chrF, or None if none needed the model."""
+    lines = translator.translate_lines([pair.source for pair in pairs])
+    searched = [(line, pair) for line, pair in zip(lines, pairs, strict=True) if line.results]
+    if not searched:
+        return None
+    chrfs = sentence_chrfs((translator.join_output(line), pair.target) for line, pair in searched)
+    features = _compute_line_features([line for line, _ in searched], translator.preprocessor)
+    return fit_weights(features, np.array(chrfs) / 100)
+
+
+def _compute_line_features(lines: Sequence[Line], preprocessor: Preprocessor) -> np.ndarray:
+    """Return (lines, FEATURES): the mean over each line's segments, weighted by their lengths."""
+    totals = np.zeros((len(lines), FEATURES))
+    results = [result for line in lines for result in line.results]
+    if not results:
+        return totals
+    vocabulary = preprocessor.vocabulary
+    rarities = np.zeros(len(vocabulary))
+    if preprocessor.statistics:
+        rarities = preprocessor.statistics.rarities(vocabulary.pieces)
+    outputs = [result.hypotheses[0] for result in results]
+    strangeness = [result.strangeness for result in results]
+    features = compute_features(outputs, vocabulary.widths, rarities, strangeness)
+    lengths = np.array([len(result.ids) for result in results])
+    owners = np.repeat(np.arange(len(lines)), [len(line.results) for line in lines])
+    np.add.at(totals, owners, features * lengths[:, None])
+    return totals / totals[:, :1].clip(min=1)  # the first feature is 1, so its total is the length
+
+
+def _build_prediction(
+    translator: Translator, text: str, line: Line, confidence: float
+) -> Prediction:
+    output = translator.join_output(line)
+    language_notices = check_language(line.parts, _is_mostly_strange(line))
+    notices = language_notices + check_splitting(line.parts)
+    notices += dict.fromkeys(notice for result in line.results for notice in result.notices)
+    if translator.copies_without_slots:
+        notices += check_copies(line.parts, output)
+
+    if not line.results:  # all of it was copied, or came from the memory
+        confidence = 0.0 if language_notices else 1.0
+    elif language_notices:
+        confidence = min(confidence, MAX_CONFIDENCE_IF_STRANGE)
+    details: dict[str, Any] = {"confidence": round(confidence, 4)}
+    if translator.memory:
+        match = translator.memory.find_nearest(text)
+        details["match"] = match._asdict() if match else None
+    candidates = _rank_candidates(translator, line, output)
+    return ranked_prediction(candidates, translator.search.n_best, notices, details)
+
+
+def _is_mostly_strange(line: Line) -> bool:
+    strange = sum(len(result.ids) for result in line.results if result.strangeness > 1)
+    return 2 * strange > sum(len(result.ids) for result in line.results)
+
+
+def _rank_candidates(translator: Translator, line: Line, best: str) -> list[tuple[str, float]]:
+    """Return outputs with their scores. Each but the best differs from it in one segment."""
+    if not line.results:
+        return [(best, 0.0)] if best else []
+    leaders = [result.hypotheses[0] for result in line.results]
+    total = sum(leader.score * _count_tokens(leader) for leader in leaders)
+    count = sum(map(_count_tokens, leaders))
+    candidates = [(best, total / count)]
+    if not translator.search.n_best:
+        return candidates
+
+    scores = {}
+    for segment, result in enumerate(line.results):
+        leader, *others = result.hypotheses
+        rest_total = total - leader.score * _count_tokens(leader)
+        rest_count = count - _count_tokens(leader)
+        for rank, other in enumerate(others, 1):
+            tokens = _count_tokens(other)
+            score = (rest_total + other.score * tokens) / (rest_count + tokens)
+            scores[segment, rank] = min(score, total / count)
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    for segment, rank in ranked[: 2 * translator.search.beam]:
+        candidates.append((translator.join_output(line, segment, rank), scores[segment, rank]))
+    return candidates
+
+
+def _count_tokens(hypothesis: Hypothesis) -> int:
+    return len(hypothesis.tokens) + hypothesis.ended

@@ -1,0 +1,109 @@
+"""All that a translator knows besides its weights, as one record. `fitting/` makes it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+import msgspec
+from msgspec import Meta
+
+from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer
+from toushi.data.tokenizers.marian import MarianPieces
+from toushi.models.text_writer import TargetVocabulary
+from toushi.tasks.saved import TASK_FILE
+from toushi.tasks.translate.fitting.statistics import CorpusStatistics
+from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
+from toushi.tasks.translate.pipeline.spans import SpanFinder
+from toushi.validation import Count, Size, parse, require
+
+MEMORY_FILE = "memory.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _JsonFields:
+    """The fields of a `Preprocessor` that task.json holds as they are."""
+
+    max_length: Size
+    # Target tokens per source token that nearly no training pair exceeds.
+    length_ratio: Annotated[float, Meta(gt=0, le=2**20)]
+    conventions: Conventions
+    statistics: CorpusStatistics | None = None  # None if the model's training data is unknown
+    column_names: list[str] = field(default_factory=list)  # in the training data
+    # The codes that training data in TMX, PO or XLIFF gave.
+    languages: Annotated[list[str], Meta(max_length=2)] = field(default_factory=list)
+    is_imported: bool = False
+    suits_tied_embeddings: bool = False  # one embedding should serve both sides and the output
+    has_new_slots: bool = False  # the model is fine-tuned from one that had no slots
+    trains_on_raw_text: bool = False  # training pairs skip the pipeline
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TaskFile(_JsonFields):
+    target_pieces: list[Count]
+    reads_matches: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preprocessor(_JsonFields):
+    vocabulary: TargetVocabulary  # the pieces that the decoder can write
+    memory: Memory | None = None  # the training pairs, if the model works from matches
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.vocabulary.tokenizer
+
+    @property
+    def reads_matches(self) -> bool:
+        return self.memory is not None
+
+    @property
+    def writes_every_piece(self) -> bool:
+        return len(self.vocabulary) == len(self.tokenizer)
+
+    @cached_property
+    def segmenter(self) -> Segmenter | None:
+        return build_segmenter(self.conventions, self.tokenizer, self.max_length)
+
+    def to_task_values(self) -> dict[str, Any]:
+        """Return this record's part of task.json."""
+        values = {name: getattr(self, name) for name in _JsonFields.__dataclass_fields__}
+        stored = _TaskFile(
+            **values, target_pieces=self.vocabulary.pieces, reads_matches=self.reads_matches
+        )
+        return msgspec.to_builtins(stored)
+
+    def to_files(self) -> dict[str, bytes]:
+        """Return the files that hold the rest: the tokenizer and the memory."""
+        files = self.tokenizer.files()
+        if self.memory is not None:
+            files[MEMORY_FILE] = msgspec.json.encode(self.memory.targets)
+        return files
+
+    @classmethod
+    def load(cls, read: Callable[[str], bytes]) -> Self:
+        stored = parse(read(TASK_FILE), _TaskFile)
+        tokenizer = (
+            MarianPieces.restore(read) if stored.is_imported else Tokenizer(read(MODEL_FILE))
+        )
+        vocabulary = TargetVocabulary(tokenizer, stored.target_pieces)
+        if statistics := stored.statistics:
+            fits = len(statistics.source_counts) == len(statistics.target_counts) == len(tokenizer)
+            require(fits, "it counts other pieces than the tokenizer has")
+        memory = None
+        if stored.reads_matches:
+            memory = Memory(parse(read(MEMORY_FILE), dict[str, str]).items())
+        values = {name: getattr(stored, name) for name in _JsonFields.__dataclass_fields__}
+        return cls(**values, vocabulary=vocabulary, memory=memory)
+
+
+def build_segmenter(
+    conventions: Conventions, tokenizer: Tokenizer, max_length: int
+) -> Segmenter | None:
+    """Return None if the sources are not prose, and so go to the model as they are."""
+    if not conventions.prose:
+        return None
+    finder = SpanFinder(conventions, tokenizer.pieces)
+    return Segmenter(finder, lambda text: len(tokenizer.encode([text])[0]), max_length)
