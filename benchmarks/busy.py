@@ -1,7 +1,7 @@
 """Each task's training speed on an idle machine, and beside one busy program.
 
 A machine's speed drifts within seconds, so the contenders take short turns, and are stopped in
-between. Make the other checkout with: git worktree add ../release 643aeb1
+between.
 """
 
 import os
@@ -17,7 +17,8 @@ from common import parser
 from quality import CASES
 
 TASKS = ["tatoeba", "shakespeare", "chinese-names", "etth1", "cifar", "shapes-cross"]
-ROUNDS, SECONDS = 4, 1.2
+ROUNDS = 4
+SECONDS = 1.2  # of one turn
 
 # It trains, and prints the tokens of each batch that it takes.
 TRAINER = """
@@ -31,19 +32,19 @@ if sys.argv[1] == "no workers":
     import toushi.kernels.threads
     toushi.kernels.threads.MAX_WORKERS = 1
 
-def counted(order, number, rows=BatchOrder.rows):
+def count_rows(order, number, rows=BatchOrder.rows):
     print(order.examples.lengths[rows(order, number)].sum(), flush=True)
     return rows(order, number)
 
-BatchOrder.rows = counted
+BatchOrder.rows = count_rows
 main(["train", *sys.argv[2:]])
 """
 
 
-def started(name, checkout, flags, env):
+def start_trainer(name, flags, env):
     process = subprocess.Popen(
         [sys.executable, "-c", TRAINER, name, *map(str, flags)],
-        env=os.environ | env | {"PYTHONPATH": str(checkout / "src")},
+        env=os.environ | env,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         bufsize=0,
@@ -54,30 +55,32 @@ def started(name, checkout, flags, env):
     return process
 
 
-def turn(trainer, *others):
-    """Tokens and seconds, over whole steps."""
+def take_turn(trainer, *others):
+    """Return the tokens and the seconds of some whole steps."""
     for process in (trainer, *others):
         process.send_signal(signal.SIGCONT)
-    tokens, pending, began = 0, int(trainer.stdout.readline()), time.monotonic()
+    tokens = 0
+    pending = int(trainer.stdout.readline())
+    began = time.monotonic()
     while time.monotonic() - began < SECONDS:
-        tokens, pending = tokens + pending, int(trainer.stdout.readline())
+        tokens += pending
+        pending = int(trainer.stdout.readline())
     seconds = time.monotonic() - began
     for process in (trainer, *others):
         process.send_signal(signal.SIGSTOP)
     return tokens, seconds
 
 
-def speeds(flags, checkout, scratch):
-    ours, spinning = Path(__file__).resolve().parents[1], {"GOMP_SPINCOUNT": "300000"}
-    contenders = {"ours": (ours, {}), "no workers": (ours, spinning), "other": (checkout, {})}
+def measure_speeds(flags, scratch):
+    environments = {"ours": {}, "no workers": {"GOMP_SPINCOUNT": "300000"}}
     running = {"busy": subprocess.Popen([sys.executable, "-c", "while True: pass"])}
     running["busy"].send_signal(signal.SIGSTOP)
     try:
-        for name, (tree, env) in contenders.items():
-            running[name] = started(name, tree, [*flags, "--out", scratch / name], env)
+        for name, env in environments.items():
+            running[name] = start_trainer(name, [*flags, "--out", scratch / name], env)
         tokens, seconds = Counter(), Counter()
-        for names in [("ours",), ("no workers",), ("other",), ("ours", "busy")] * ROUNDS:
-            more, spent = turn(*(running[name] for name in names))
+        for names in [("ours",), ("no workers",), ("ours", "busy")] * ROUNDS:
+            more, spent = take_turn(*(running[name] for name in names))
             tokens[names] += more
             seconds[names] += spent
     finally:
@@ -87,7 +90,6 @@ def speeds(flags, checkout, scratch):
 
 
 arguments = parser(__doc__)
-arguments.add_argument("checkout", type=Path)
 arguments.add_argument("--cases", nargs="+", choices=CASES, default=TASKS)
 arguments.add_argument("--precision", default="auto")
 chosen = arguments.parse_args()
@@ -97,9 +99,9 @@ for case in chosen.cases:
         budget = flags.index("--minutes")
         epochs = 2 if "--init" in flags else 60 if case.startswith("shapes") else 15
         flags[budget : budget + 2] = ["--epochs", epochs, "--precision", chosen.precision]
-        ours, plain, other, beside = speeds(flags, chosen.checkout.resolve(), Path(scratch))
+        ours, plain, beside = measure_speeds(flags, Path(scratch))
     print(
-        f"{case:<20}beside a busy program {beside / ours:.0%}; idle, {ours / other:.2f} times "
-        f"the other's speed, and {ours / plain:.2f} times that of torch's own threads",
+        f"{case:<20}beside a busy program {beside / ours:.0%}; idle, {ours / plain:.2f} times "
+        "the speed of torch's own threads",
         flush=True,
     )

@@ -1,12 +1,7 @@
-"""What becomes of real text: several sentences, numbers, placeholders, capitals and long sentences.
-
-Each case trains this checkout and another for the same time. Make the other with:
-git worktree add ../release 643aeb1
-"""
+"""What happens to real text: several sentences, numbers, placeholders, capitals and long lines."""
 
 import gzip
 import json
-import os
 import random
 import re
 import statistics
@@ -16,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from common import parser, python, read_pairs
+from common import parser, python, read_pairs, toushi
 from sacrebleu.metrics import BLEU, CHRF
 
 # These are written apart from the product's own patterns, so that they can find it wrong.
@@ -39,34 +34,30 @@ for _ in range(4):
 
 @dataclass
 class Run:
-    checkout: Path
     folder: Path
-
-    def python(self, *arguments):
-        return python(*arguments, env=os.environ | {"PYTHONPATH": str(self.checkout / "src")})
 
     def train(self, train, valid, minutes):
         if not self.folder.exists():
             flags = ["--valid", valid, "--minutes", minutes, "--out", self.folder]
-            self.python("-m", "toushi", "train", "translate", train, *flags)
+            toushi("train", "translate", train, *flags)
         return self
 
     def input_file(self, lines):
-        (path := self.folder / "input.txt").write_text("\n".join(lines), encoding="utf-8")
+        path = self.folder / "input.txt"
+        path.write_text("\n".join(lines), encoding="utf-8")
         return path
 
     def details(self, lines, *flags):
         flags = ["--input", self.input_file(lines), "--json", *flags]
-        output = self.python("-m", "toushi", "predict", self.folder, *flags).output
+        output = toushi("predict", self.folder, *flags).output
         return [json.loads(line) for line in output.splitlines()]
 
     def __call__(self, lines, *flags):
         return [entry["output"] for entry in self.details(lines, *flags)]
 
-    def seconds(self, lines):
-        return min(
-            map(float, self.python("-c", TIMER, self.folder, self.input_file(lines)).output.split())
-        )
+    def time_predict(self, lines):
+        timings = python("-c", TIMER, self.folder, self.input_file(lines)).output
+        return min(map(float, timings.split()))
 
 
 def bleu(outputs, references, tokenize="13a"):
@@ -85,9 +76,7 @@ def in_threes(texts, separator):
     return [separator.join(texts[start : start + 3]) for start in range(0, len(texts) - 2, 3)]
 
 
-def confidence(details, references):
-    if "confidence" not in details[0]:
-        return {}
+def measure_confidence(details, references):
     scores = [
         CHRF().sentence_score(d["output"], [r]).score / 100
         for d, r in zip(details, references, strict=True)
@@ -95,22 +84,22 @@ def confidence(details, references):
     table = pd.DataFrame({"said": [d["confidence"] for d in details], "found": scores})
     return {
         "confidence: rank correlation": table.rank().corr().iloc[0, 1],
-        "confidence: mean, less chrF's": table.said.mean() - table.found.mean(),
+        "confidence: mean minus chrF's": table.said.mean() - table.found.mean(),
         "with a notice, %": percent("notices" in d for d in details),
     }
 
 
-def disguised(run, sources, references, outputs):
-    """Capitals, and characters that nobody sees."""
+def measure_disguises(run, sources, references, outputs):
+    """Measure what capitals and invisible characters change."""
     hidden = [s.replace(" ", "\xa0", 1).replace("e", "e\xad", 1) for s in sources]
     hidden = [f"\ufeff{text[:2]}\u200b{text[2:]}" for text in hidden]
     figures = {"invisible marks: unchanged, %": percent(map(str.__eq__, run(hidden), outputs))}
     if statistics.fmean(source.isascii() for source in sources) > 0.5:
         prose = [n for n, source in enumerate(sources) if re.fullmatch(PROSE, source)]
-        wanted, capitals = [references[n] for n in prose], run([sources[n].upper() for n in prose])
-        figures["capitals: cost in chrF"] = chrf([outputs[n] for n in prose], wanted) - chrf(
-            capitals, wanted
-        )
+        wanted = [references[n] for n in prose]
+        plain = [outputs[n] for n in prose]
+        capitals = run([sources[n].upper() for n in prose])
+        figures["capitals: cost in chrF"] = chrf(plain, wanted) - chrf(capitals, wanted)
     return figures
 
 
@@ -122,11 +111,13 @@ def tatoeba(run, data, part):
     threes = in_threes(references, " ")
     figures = {
         "BLEU": bleu(outputs, references),
+        "seconds to translate": run.time_predict(sources),
         "three sentences, one by one: BLEU": bleu(in_threes(outputs, " "), threes),
         "three sentences on a line: BLEU": bleu(run(in_threes(sources, "")), threes),
     }
 
-    seen, generator = (data / "tatoeba/train.tsv").read_text("utf-8"), random.Random(0)
+    seen = (data / "tatoeba/train.tsv").read_text("utf-8")
+    generator = random.Random(0)
     unseen = [str(number) for number in range(100, 10_000) if str(number) not in seen]
     amount = r"\d+|[二两三四五六七八九十百]+(?=[个岁年本只天元美分次])"
     cases = [
@@ -146,7 +137,11 @@ def tatoeba(run, data, part):
     figures["English input: with a notice, %"] = percent(
         "notices" in d for d in run.details(references)
     )
-    return figures | disguised(run, sources, references, outputs) | confidence(details, references)
+    return (
+        figures
+        | measure_disguises(run, sources, references, outputs)
+        | measure_confidence(details, references)
+    )
 
 
 def software(run, data, part):
@@ -164,7 +159,11 @@ def software(run, data, part):
             (spans(pattern, s), spans(pattern, x)) for s, x in zip(sources, outputs, strict=True)
         ]
         figures[f"{name}: messages intact, %"] = percent(a == b for a, b in both if a)
-    return figures | disguised(run, sources, references, outputs) | confidence(details, references)
+    return (
+        figures
+        | measure_disguises(run, sources, references, outputs)
+        | measure_confidence(details, references)
+    )
 
 
 def multi30k(run, data, part):
@@ -180,12 +179,14 @@ def multi30k(run, data, part):
     files = []
     for name in ("train", "val"):
         files.append(run.folder.with_name(f"shorter-{name}.tsv"))
-        shorter = (pairs := pairs_of(name))[: len(pairs) // 2]
+        pairs = pairs_of(name)
+        shorter = pairs[: len(pairs) // 2]
         files[-1].write_text("".join(f"{a}\t{b}\n" for a, b in shorter), encoding="utf-8")
     run.train(*files, 3)
     pairs = pairs_of("val" if part == "valid" else "test_2016_flickr")
     sources, references = map(list, zip(*pairs, strict=True))
-    details, half = run.details(sources), len(pairs) // 2
+    details = run.details(sources)
+    half = len(pairs) // 2
     outputs = [entry["output"] for entry in details]
     figures = {
         "shorter half: chrF": chrf(outputs[:half], references[:half]),
@@ -195,7 +196,11 @@ def multi30k(run, data, part):
         / len("".join(references[half:])),
         "German input: with a notice, %": percent("notices" in d for d in run.details(references)),
     }
-    return figures | disguised(run, sources, references, outputs) | confidence(details, references)
+    return (
+        figures
+        | measure_disguises(run, sources, references, outputs)
+        | measure_confidence(details, references)
+    )
 
 
 def classical(run, data, part):
@@ -204,9 +209,8 @@ def classical(run, data, part):
     sources, references = read_pairs(data / f"classical/{part}.tsv")
     details = run.details(sources)
     outputs = [entry["output"] for entry in details]
-    figures = {"chrF": chrf(outputs, references)} | confidence(details, references)
-    if "confidence" in details[0]:
-        figures["chrF with --raw"] = chrf(run(sources, "--raw"), references)
+    figures = {"chrF": chrf(outputs, references)} | measure_confidence(details, references)
+    figures["chrF with --raw"] = chrf(run(sources, "--raw"), references)
     return figures
 
 
@@ -214,25 +218,13 @@ CASES = {case.__name__: case for case in (tatoeba, software, multi30k, classical
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("checkout", type=Path)
     arguments.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     arguments.add_argument("--part", choices=["valid", "test"], default="test")
-    arguments.add_argument("--runs", type=Path, help="keep the runs here, and use those that are")
+    arguments.add_argument("--runs", type=Path, help="keep the runs here, and reuse any that exist")
     chosen = arguments.parse_args()
-    checkouts = {"ours": Path(__file__).resolve().parents[1], "other": chosen.checkout.resolve()}
     with tempfile.TemporaryDirectory() as scratch:
-        (root := chosen.runs or Path(scratch)).mkdir(exist_ok=True)
+        root = chosen.runs or Path(scratch)
+        root.mkdir(exist_ok=True)
         for case in chosen.cases:
-            runs = {name: Run(tree, root / f"{case}-{name}") for name, tree in checkouts.items()}
-            table = {name: CASES[case](run, chosen.data, chosen.part) for name, run in runs.items()}
-            if case == "tatoeba":  # in turns, since a machine's speed drifts
-                sources, _ = read_pairs(chosen.data / f"tatoeba/{chosen.part}.tsv")
-                turns = [[run.seconds(sources) for run in runs.values()] for _ in range(3)]
-                for figures, seconds in zip(table.values(), zip(*turns, strict=True), strict=True):
-                    figures["seconds to translate"] = min(seconds)
-            print(
-                case,
-                pd.DataFrame(table).to_string(float_format="%.2f", na_rep=""),
-                sep="\n",
-                flush=True,
-            )
+            figures = CASES[case](Run(root / case), chosen.data, chosen.part)
+            print(case, pd.Series(figures).to_string(float_format="%.2f"), sep="\n", flush=True)

@@ -1,14 +1,10 @@
-"""What this checkout learns in its minutes, beside what another learns in its own.
-
-Make the other with: git worktree add ../release 643aeb1
-"""
+"""What a translator learns in a given number of minutes."""
 
 import json
-import os
 import tempfile
 from pathlib import Path
 
-from common import multi30k, parser, python
+from common import evaluate, multi30k, parser, toushi
 
 
 def tsv(name, data, part, scratch):
@@ -35,50 +31,41 @@ def captions(data, part, scratch):
     return multi30k(data, "train"), multi30k(data, "val"), [*scored, *flags]
 
 
-CASES = {  # the data, our minutes, and the other checkout's
-    "tatoeba-5": (tatoeba, 2.5, 5),
-    "multi30k-5": (captions, 2.5, 5),
-    "little": (little, 5, 5),
-    "classical": (classical, 5, 5),
-    "multi30k-20": (captions, 20, 20),
-    "multi30k-60": (captions, 60, None),
+CASES = {  # the data and the minutes
+    "tatoeba-2.5": (tatoeba, 2.5),
+    "multi30k-2.5": (captions, 2.5),
+    "little": (little, 5),
+    "classical": (classical, 5),
+    "multi30k-20": (captions, 20),
+    "multi30k-60": (captions, 60),
 }
 
 
-def trained(checkout, run, train, valid, minutes):
-    """The seconds that it took, and its peak memory."""
-    if not (record := run.with_name(f"{run.name}.json")).exists():
+def train_once(run, train, valid, minutes):
+    """Train the run unless it is there, and return the seconds and the peak memory that it took."""
+    record = run.with_name(f"{run.name}.json")
+    if not record.exists():
         flags = ["--valid", *valid, "--minutes", minutes, "--out", run]
-        env = os.environ | {"PYTHONPATH": str(checkout / "src")}
-        finished = python("-m", "toushi", "train", "translate", *train, *flags, env=env)
-        record.write_text(json.dumps(finished[:2]))
+        finished = toushi("train", "translate", *train, *flags)
+        record.write_text(json.dumps([finished.seconds, finished.peak_gb]))
     return json.loads(record.read_text())
 
 
-def scores(checkout, run, scored):
-    env = os.environ | {"PYTHONPATH": str(checkout / "src")}
-    finished = python("-m", "toushi", "evaluate", run, *scored, "--json", env=env)
-    return json.loads(finished.output)["metrics"]
-
-
 arguments = parser(__doc__)
-arguments.add_argument("checkout", type=Path)
 arguments.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
 arguments.add_argument("--part", choices=["valid", "test"], default="test")
-arguments.add_argument("--runs", type=Path, help="keep the runs here, and use those that are")
+arguments.add_argument("--runs", type=Path, help="keep the runs here, and reuse any that exist")
 chosen = arguments.parse_args()
-checkouts = {"ours": Path(__file__).resolve().parents[1], "other": chosen.checkout.resolve()}
 with tempfile.TemporaryDirectory() as scratch:
-    (root := chosen.runs or Path(scratch)).mkdir(exist_ok=True)
+    root = chosen.runs or Path(scratch)
+    root.mkdir(exist_ok=True)
     for case in chosen.cases:
-        files, *budgets = CASES[case]
-        train, valid, scored = files(chosen.data, chosen.part, root)
-        for (name, checkout), minutes in zip(checkouts.items(), budgets, strict=True):
-            if minutes:
-                seconds, peak_gb = trained(checkout, root / f"{case}-{name}", train, valid, minutes)
-                found = scores(checkout, root / f"{case}-{name}", scored)
-                print(
-                    f"{case:<12}{name:<6}{seconds:5.0f} s  {peak_gb:.2f} GB  "
-                    f"BLEU {found['bleu']:.2f}  chrF {found['chrf']:.2f}",
-                    flush=True,
-                )
+        find_files, minutes = CASES[case]
+        train, valid, scored = find_files(chosen.data, chosen.part, root)
+        seconds, peak_gb = train_once(root / case, train, valid, minutes)
+        scores = evaluate(root / case, *scored)["metrics"]
+        print(
+            f"{case:<14}{seconds:5.0f} s  {peak_gb:.2f} GB  "
+            f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}",
+            flush=True,
+        )
