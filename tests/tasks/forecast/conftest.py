@@ -1,5 +1,6 @@
 import pytest
 
+from toushi.messages import warn
 from toushi.tasks.forecast.reading.reader import Layout, read_series
 
 
@@ -7,6 +8,9 @@ from toushi.tasks.forecast.reading.reader import Layout, read_series
 def read(tmp_path):
     def read_file(text, **layout):
         (tmp_path / "a.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_series(tmp_path / "a.csv", Layout(**layout))
+        series, notices = read_series(tmp_path / "a.csv", Layout(**layout))
+        for notice in notices:
+            warn(notice)
+        return series
 
     return read_file

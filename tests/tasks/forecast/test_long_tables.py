@@ -61,7 +61,7 @@ def divided(table, rows=12):
 )
 def test_the_columns_that_name_the_series_are_found(tmp_path, text, series, keys):
     (tmp_path / "a.csv").write_bytes(text.encode())
-    found = read_series(tmp_path / "a.csv", Layout(series=series))
+    found, _ = read_series(tmp_path / "a.csv", Layout(series=series))
     assert (["".join(key) for key in found.keys], found.columns) == (keys, ["x"])
     assert sorted(found.values[:, 0]) == [1, 2, 3, 4]
     assert (np.diff(found.values[:, 0])[np.diff(found.owners) == 0] > 0).all()
@@ -82,9 +82,9 @@ def test_an_unclear_table_is_refused(tmp_path, rows, message):
 
 def test_a_file_read_in_parts_is_the_same(tmp_path, monkeypatch):
     path = save(shops(5, seed=0).sample(frac=1, random_state=0), tmp_path / "a.csv")
-    whole = read_series(path, Layout())
+    whole, _ = read_series(path, Layout())
     monkeypatch.setattr("toushi.tasks.forecast.reading.sheets._CELLS_AT_ONCE", 150)
-    parts = read_series(path, Layout(series=["shop"]))
+    parts, _ = read_series(path, Layout(series=["shop"]))
     assert (parts.keys, parts.values.tolist()) == (whole.keys, whole.values.tolist())
 
 

@@ -121,4 +121,4 @@ def test_a_cycle_is_found_under_a_trend_and_noise(read, period):
 @pytest.mark.parametrize("top", ['"Sales\nby\nmonth",\ntime,sold\n', 'time,"sold\n(units)"\n'])
 def test_a_line_break_in_a_title_or_a_header_costs_no_row(tmp_path, top):
     (tmp_path / "a.csv").write_text(top + "1,10\n2,20\n3,30\n4,40\n")
-    assert read_series(tmp_path / "a.csv", Layout()).values[:, 0].tolist() == [10, 20, 30, 40]
+    assert read_series(tmp_path / "a.csv", Layout())[0].values[:, 0].tolist() == [10, 20, 30, 40]

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from toushi.console import shorten
-from toushi.messages import counted
+from toushi.messages import Message, counted
+from toushi.models.outputs import Prediction
 from toushi.tasks.explanation import Timeline
 from toushi.tasks.forecast.scores import Forecast
 from toushi.tasks.forecast.windows import Part, Windows
@@ -17,17 +18,26 @@ Row = dict[str, Any]
 MIN_IDLE_ROWS = 12
 
 
+def predict_ahead(forecast: Forecast, windows: Windows, notices: list[str]) -> Prediction:
+    rows = forecast_rows(forecast, windows)
+    details: dict[str, Any] = {"time_column": windows.series.time_column}
+    if windows.series.key_columns:
+        details["series_columns"] = windows.series.key_columns
+    return Prediction(rows, as_csv(rows), details, notices)
+
+
 def has_stopped(windows: Windows, part: Part) -> np.ndarray:
-    """Whether each one's column has been empty for so long that only its filling is left."""
+    """Return whether each one's column has been empty so long that only its filling is left."""
     spec = windows.spec
-    return windows.idle_rows(part) >= min(
-        max(spec.horizon, spec.period, MIN_IDLE_ROWS), spec.context
-    )
+    limit = min(max(spec.horizon, spec.period, MIN_IDLE_ROWS), spec.context)
+    return windows.idle_rows(part) >= limit
 
 
 def forecast_rows(forecast: Forecast, windows: Windows) -> list[Row]:
-    """A row for each step of each series."""
-    spec, series, found = windows.spec, windows.series, []
+    """Return a row for each step of each series."""
+    spec = windows.spec
+    series = windows.series
+    found = []
     for part in windows.parts():
         sizes = np.where(part.unit > 0, part.unit, abs(part.centre) + 1e-30)
         digits = 5 - np.floor(np.log10(sizes[:, 0])).astype(int)
@@ -57,13 +67,29 @@ def stopped_columns(windows: Windows) -> str:
     return shorten(", ".join(stopped), 200)
 
 
-def forecast_notices(windows: Windows) -> list[str]:
-    spec, series, stopped = windows.spec, windows.series, stopped_columns(windows)
-    notices = [f"not forecast, since they stopped long ago: {stopped}"] if stopped else []
-    short = np.flatnonzero(series.lengths - spec.horizon < spec.least_history)
+def forecast_notices(windows: Windows) -> list[Message]:
+    spec = windows.spec
+    series = windows.series
+    notices = []
+    if stopped := stopped_columns(windows):
+        notices.append(
+            Message(
+                "series-stopped",
+                "not forecast, since they stopped long ago: {names}",
+                names=stopped,
+            )
+        )
+    short = np.flatnonzero(series.lengths - spec.horizon < spec.min_history)
     if len(short):
         names = shorten(", ".join(" ".join(series.keys[n]) or "this one" for n in short[:50]), 200)
-        notices.append(f"a rough guess, from under {counted(spec.least_history, 'row')}: {names}")
+        notices.append(
+            Message(
+                "rough-guess",
+                "a rough guess, from under {rows}: {names}",
+                rows=counted(spec.min_history, "row"),
+                names=names,
+            )
+        )
     return notices
 
 
@@ -79,11 +105,17 @@ def as_csv(rows: list[Row]) -> str:
     return text.getvalue().removesuffix("\n")
 
 
-def timeline(forecast: Forecast, windows: Windows, row: int, column: int, shown: int) -> Timeline:
-    """One window, with `shown` rows before it. Those before its series began are gaps."""
-    series, spec, origin = windows.series, windows.spec, windows.origins[row]
-    part, owner = windows.part(np.array([row]), np.array([column])), windows.owners[row]
-    steps, start = np.arange(-shown, spec.horizon), series.starts[owner]
+def make_timeline(
+    forecast: Forecast, windows: Windows, row: int, column: int, shown: int
+) -> Timeline:
+    """Return one window, with `shown` rows before it. Those before its series began are gaps."""
+    series = windows.series
+    spec = windows.spec
+    origin = windows.origins[row]
+    owner = windows.owners[row]
+    start = series.starts[owner]
+    part = windows.part(np.array([row]), np.array([column]))
+    steps = np.arange(-shown, spec.horizon)
     times = series.grid.labels(series.offsets[owner] + origin - start + steps)
     past = windows.values[max(origin - shown, start) : origin, column]
     return Timeline(

@@ -46,5 +46,6 @@ class Grid:
             name = next((name for name, size in units.items() if self.step % size == 0), "seconds")
             count = self.step / units[name]
         else:
-            name, count = ("units" if self.unit == "numbers" else self.unit), self.step
+            name = "units" if self.unit == "numbers" else self.unit
+            count = self.step
         return f"every {name[:-1]}" if count == 1 else f"every {count:g} {name}"

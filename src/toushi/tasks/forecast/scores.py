@@ -5,19 +5,30 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toushi.models.outputs import Outcome, Outcomes
+from toushi.models.outputs import Outcome, Outcomes, device_of
+from toushi.tasks.forecast.model import Forecaster
 from toushi.tasks.forecast.windows import Part, Windows
 
 Forecast = Callable[[Part], np.ndarray]  # (windows, horizon, 1 + bands), in the file's units
 
 
+def make_forecast(model: Forecaster, windows: Windows) -> Forecast:
+    def forecast(part: Part) -> np.ndarray:
+        inputs = [x.to(device_of(model)) for x in part.inputs]
+        scaled = model(*inputs).cpu().numpy()
+        return np.maximum(part.unscale(scaled), windows.floors(part))
+
+    return forecast
+
+
 def error_sums(forecast: Forecast, windows: Windows) -> dict[str, np.ndarray]:
-    """For each metric, (windows, targets, 2): the sum over what was measured, and its count."""
+    """Return (windows, targets, 2) for each metric: the sum of its terms, and their count."""
     shape = len(windows), windows.spec.targets, 2
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(shape))
     for part in windows.parts():
         guess = forecast(part)
-        miss, unit = abs(guess[..., 0] - part.truth), np.where(part.unit > 0, part.unit, np.nan)
+        miss = abs(guess[..., 0] - part.truth)
+        unit = np.where(part.unit > 0, part.unit, np.nan)
         terms = {"mse": (miss / unit) ** 2, "mae": miss / unit}
         mase = {"mase": miss / windows.naive_errors(part)}
         # Among series of all kinds, a few flat contexts would decide the other two.
@@ -33,19 +44,19 @@ def error_sums(forecast: Forecast, windows: Windows) -> dict[str, np.ndarray]:
 
 
 def errors(forecast: Forecast, windows: Windows) -> dict[str, float]:
-    """Sums over every measured value of every window, divided once."""
+    """Return each metric, summed over every measured value of every window and divided once."""
     totals = {name: x.sum((0, 1)) for name, x in error_sums(forecast, windows).items()}
     return {name: float(total / count) for name, (total, count) in totals.items() if count}
 
 
-def worst_windows(forecast: Forecast, windows: Windows, most: int) -> list[tuple[int, int, float]]:
+def worst_windows(forecast: Forecast, windows: Windows, limit: int) -> list[tuple[int, int, float]]:
     """Return the worst window of each of the worst series: its number, column and own MASE."""
     sums = error_sums(forecast, windows)["mase"]
     by_series = np.zeros((len(windows.series.keys), *sums.shape[1:]))
     np.add.at(by_series, windows.owners, sums)
     series_mase = by_series[..., 0] / by_series[..., 1].clip(min=1)
     window_mase = sums[..., 0] / sums[..., 1].clip(min=1)
-    worst_series = np.unravel_index((-series_mase).argsort(None)[:most], series_mase.shape)
+    worst_series = np.unravel_index((-series_mase).argsort(None)[:limit], series_mase.shape)
     found = []
     for owner, column in zip(*worst_series, strict=True):
         if series_mase[owner, column]:
@@ -59,16 +70,20 @@ def error_outcomes(forecast: Forecast, windows: Windows) -> Outcomes:
 
     Two runs may scale a wide table otherwise, so its errors are relative to its variance here.
     """
-    spec, series, by_metric = windows.spec, windows.series, error_sums(forecast, windows)
+    spec = windows.spec
+    series = windows.series
+    by_metric = error_sums(forecast, windows)
     metric = "mase" if spec.series_columns else "relative_mse"
     sums = by_metric["mase" if spec.series_columns else "mse"]
     if not spec.series_columns:
         variances = windows.filled[windows.origins, : spec.targets].var(0)
         sums[..., 0] /= (variances / np.square(spec.deviation[: spec.targets])).clip(min=1e-12)
-    starts, examples = windows.origins - series.starts[windows.owners], {}
+    starts = windows.origins - series.starts[windows.owners]
+    examples = {}
     is_new = (np.diff(starts // spec.horizon) != 0) | (np.diff(windows.owners) != 0)
     for rows in np.split(np.arange(len(starts)), np.flatnonzero(is_new) + 1):
-        (total, count), (first, last) = sums[rows].sum((0, 1)).tolist(), starts[rows[[0, -1]]] + 1
+        total, count = sums[rows].sum((0, 1)).tolist()
+        first, last = starts[rows[[0, -1]]] + 1
         name = series.title(
             windows.owners[rows[0]], f"{spec.horizon} steps from rows {first} to {last}"
         )

@@ -2,13 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from toushi.tasks.forecast.grid import Grid
+from toushi.tasks.forecast.reading.columns import find_column
 
 Key = tuple[str, ...]  # a series' cells in the columns that name it
 MAX_GAP = 7  # rows that may be missing between a history and what follows it
+
+
+class WindowSizes(NamedTuple):
+    """Each is a number of rows."""
+
+    context: int
+    horizon: int
+    period: int
 
 
 @dataclass(frozen=True)
@@ -24,7 +34,8 @@ class Series:
     borrowed: np.ndarray  # its first rows that are only history, and never forecast
     keys: list[Key]
     key_columns: list[str]  # none in a wide table, whose one key is empty
-    stride: int = 1  # use every so-manieth window
+    stride: int = 1  # use every nth window
+    sizes: WindowSizes | None = None  # in a training part: those chosen before the split
 
     def __len__(self) -> int:
         return len(self.values)
@@ -35,22 +46,29 @@ class Series:
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """For each row, the number of its series."""
+        """Return the number of each row's series."""
         return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
 
     @property
     def places(self) -> np.ndarray:
-        """For each row, its row on the grid."""
+        """Return each row's place on the grid."""
         return ranges(self.offsets, self.lengths)
 
     def title(self, number: int, column: str) -> str:
         return " · ".join([*self.keys[number], column])
 
+    def select_columns(self, names: list[str]) -> "Series":
+        """Return these columns, in this order. Their letter case may differ."""
+        columns = [find_column(name, self.columns, self.name) for name in names]
+        places = [self.columns.index(name) for name in columns]
+        return replace(self, columns=columns, values=self.values[:, places])
+
     def cut(self, first: np.ndarray | int, stop: np.ndarray | int) -> "Series":
-        """These rows of each series. Past its end they are empty; a series with none is dropped."""
-        firsts, lengths = (np.broadcast_to(x, self.lengths.shape) for x in (first, stop - first))
+        """Return these rows of each series, empty past its end. A series with none is dropped."""
+        lengths = np.broadcast_to(stop - first, self.lengths.shape)
         kept = np.flatnonzero(lengths > 0)
-        firsts, lengths = firsts[kept], lengths[kept]
+        firsts = np.broadcast_to(first, self.lengths.shape)[kept]
+        lengths = lengths[kept]
         rows = ranges(self.starts[kept] + firsts, lengths)
         values = self.values.take(rows, axis=0, mode="clip")
         values[rows >= np.repeat((self.starts + self.lengths)[kept], lengths)] = np.nan
@@ -65,30 +83,34 @@ class Series:
 
     def without_empty_ends(self) -> "Series":
         """Rows with a time and no values at the end are the ones that the user wants filled in."""
-        counts = (np.arange(len(self)) - self.starts[self.owners] + 1) * np.isfinite(
-            self.values
-        ).any(1)
-        return self.cut(0, np.maximum.reduceat(counts, self.starts))
+        row_numbers = np.arange(len(self)) - self.starts[self.owners] + 1
+        has_value = np.isfinite(self.values).any(1)
+        return self.cut(0, np.maximum.reduceat(row_numbers * has_value, self.starts))
 
-    def after(self, earlier: "Series") -> "Series":
-        """With the rows of `earlier` as history, for each series that starts where those end."""
+    def prepend_history(self, earlier: "Series") -> "Series":
+        """Add the rows of `earlier` as history, to each series that starts where those end."""
+        earlier = earlier.select_columns(self.columns)
         shift = (self.grid.first - earlier.grid.first) / self.grid.step
         numbers = {key: number for number, key in enumerate(earlier.keys)}
-        parts, borrowed = [], np.zeros_like(self.lengths)
+        parts = []
+        borrowed = np.zeros_like(self.lengths)
         for number, (key, start) in enumerate(zip(self.keys, self.starts, strict=True)):
-            if (other := numbers.get(key)) is not None:
-                first, count = earlier.starts[other], earlier.lengths[other]
+            if key in numbers:
+                other = numbers[key]
+                first = earlier.starts[other]
+                count = earlier.lengths[other]
                 gap = self.offsets[number] + shift - earlier.offsets[other] - count
                 if abs(gap - round(gap)) < 0.25 and 0 <= round(gap) <= MAX_GAP:
                     parts.append(earlier.values[first : first + count])
                     parts.append(np.full((round(gap), len(self.columns)), np.nan))
                     borrowed[number] = count + round(gap)
             parts.append(self.values[start : start + self.lengths[number]])
-        lengths, offsets = self.lengths + borrowed, self.offsets - borrowed
+        lengths = self.lengths + borrowed
+        offsets = self.offsets - borrowed
         values = np.concatenate(parts)
         return replace(self, values=values, lengths=lengths, offsets=offsets, borrowed=borrowed)
 
 
 def ranges(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """So many numbers from each first one on, end to end."""
+    """Return `count` numbers from each `first` on, end to end."""
     return np.arange(counts.sum()) + np.repeat(firsts - (counts.cumsum() - counts), counts)

@@ -11,10 +11,10 @@ import torch
 from toushi.data.batching import Batch
 from toushi.errors import InputError
 from toushi.tasks.forecast.fitting.seasons import phases
+from toushi.tasks.forecast.fitting.sizes import require_rows
 from toushi.tasks.forecast.model import variation
-from toushi.tasks.forecast.reading.columns import column_named
 from toushi.tasks.forecast.series import Series, ranges
-from toushi.tasks.forecast.spec import ForecastSpec, require_rows
+from toushi.tasks.forecast.spec import ForecastSpec
 
 MAX_DEVIATIONS = 1e9  # from the mean; the model squares its input in float32
 MAX_TARGET = 20  # deviations of a context: after a flat one, any change is a vast number of them
@@ -31,8 +31,8 @@ class Part(NamedTuple):
     centre: np.ndarray  # (1,): a value is centre + unit * its scaled value
     unit: np.ndarray  # (1,); 0 if the context is constant, and so the forecast is too
 
-    def unscaled(self, forecast: np.ndarray) -> np.ndarray:
-        """(windows, horizon, levels), in the file's units."""
+    def unscale(self, forecast: np.ndarray) -> np.ndarray:
+        """Return (windows, horizon, levels), in the file's units."""
         return self.centre[..., None] + self.unit[..., None] * forecast
 
 
@@ -41,10 +41,11 @@ class Windows:
 
     def __init__(self, series: Series, spec: ForecastSpec, origins: np.ndarray) -> None:
         """`series` has the columns of `spec`, in any order and letter case."""
-        self.series, self.spec, self.origins = series, spec, origins
+        self.series = series
+        self.spec = spec
+        self.origins = origins
         self.owners = series.owners[origins]
-        names = (column_named(name, series.columns, series.name) for name in spec.columns)
-        self.values = series.values[:, [*map(series.columns.index, names)]]
+        self.values = series.select_columns(spec.columns).values
         # Filled from the past only. Before the first reading there is just the training mean.
         filled = pd.DataFrame(self.values).groupby(series.owners).ffill()
         if spec.series_columns:  # or, since each has a level of its own, that first reading
@@ -56,19 +57,23 @@ class Windows:
 
     @classmethod
     def within(cls, series: Series, spec: ForecastSpec, *, whole: bool = True) -> "Windows":
-        """Unless `whole`, a horizon may run past the end of its series."""
-        require_rows(series, spec.least_history, spec.horizon)
-        firsts = series.borrowed.clip(min=spec.least_history)
+        """Return all the windows. Unless `whole`, a horizon may run past the end of its series."""
+        require_rows(series, spec.min_history, spec.horizon)
+        firsts = series.borrowed.clip(min=spec.min_history)
         counts = series.lengths - firsts - (spec.horizon if whole else 1) + 1
-        if not len(origins := ranges(series.starts + firsts, counts.clip(min=0))):
+        origins = ranges(series.starts + firsts, counts.clip(min=0))
+        if not len(origins):
             raise InputError(
-                f"{series.name} has no {spec.horizon} rows to score, as the horizon is."
+                "no-window-to-score",
+                "{path} has no {horizon} rows to score, as the horizon is.",
+                path=series.name,
+                horizon=spec.horizon,
             )
         return cls(series, spec, origins[:: series.stride])
 
     @classmethod
     def ahead(cls, history: Series, spec: ForecastSpec) -> "Windows":
-        """For each series, the one window whose horizon comes after it."""
+        """Return the one window of each series whose horizon comes after it."""
         extended = history.cut(0, history.lengths + spec.horizon)
         return cls(extended, spec, extended.starts + history.lengths)
 
@@ -76,31 +81,39 @@ class Windows:
         return len(self.origins)
 
     def parts(self, numbers: np.ndarray | None = None) -> Iterator[Part]:
-        """Every window of every target column, or those with these numbers, a few at a time."""
+        """Yield each window of each target column, or those of `numbers`, a few at a time."""
         spec = self.spec
         numbers = np.arange(len(self) * spec.targets) if numbers is None else numbers
         size = max(_VALUES_AT_ONCE // (spec.context + spec.horizon), 1)
         for start in range(0, len(numbers), size):
             yield self.part(*np.divmod(numbers[start : start + size], spec.targets))
 
-    def part(self, rows: np.ndarray, columns: np.ndarray, most: np.ndarray | None = None) -> Part:
-        """`most` limits each one's history to so many rows."""
-        spec, origins, owners = self.spec, self.origins[rows, None], self.owners[rows, None]
-        starts, column = self.series.starts[owners], columns[:, None]
+    def part(
+        self, rows: np.ndarray, columns: np.ndarray, max_history: np.ndarray | None = None
+    ) -> Part:
+        """Cut these windows. `max_history` limits each one's history to so many rows."""
+        spec = self.spec
+        origins = self.origins[rows, None]
+        owners = self.owners[rows, None]
+        column = columns[:, None]
+        starts = self.series.starts[owners]
         ends = starts + self.series.lengths[owners]
-        starts = starts if most is None else np.maximum(starts, origins - most[:, None])
-        before, ahead = origins + np.arange(-spec.context, 0), origins + np.arange(spec.horizon)
-        if (exists := before >= starts).all():
+        if max_history is not None:
+            starts = np.maximum(starts, origins - max_history[:, None])
+        before = origins + np.arange(-spec.context, 0)
+        ahead = origins + np.arange(spec.horizon)
+        exists = before >= starts
+        if exists.all():
             sources = before
         else:  # a short series is lengthened backwards with its first cycle, or its first row
             cycle = np.where(origins - starts >= spec.period, spec.period, 1)
             sources = np.where(exists, before, starts + (before - starts) % cycle)
-        past, centre, unit = self._scaled(self.filled[sources, column], columns)
+        past, centre, unit = self._scale(self.filled[sources, column], columns)
         seen = exists & np.isfinite(self.values[sources, column])
         others = np.arange(spec.informing_columns)
-        helpers = self._scaled(self.filled[sources[:, None], others[:, None]], others)[0]
+        helpers = self._scale(self.filled[sources[:, None], others[:, None]], others)[0]
         if spec.series_columns:
-            swing = variation(*map(torch.from_numpy, (centre, unit))).numpy()
+            swing = variation(torch.from_numpy(centre), torch.from_numpy(unit)).numpy()
             helpers = np.hstack([helpers, swing[:, None].repeat(spec.context, 2)])
         places = self.phases[sources].transpose(0, 2, 1).astype(np.int64)
         truth = np.where(ahead < ends, self.values[np.minimum(ahead, ends - 1), column], np.nan)
@@ -110,33 +123,34 @@ class Windows:
         return Part(rows, columns, inputs, truth, centre, unit)
 
     def targets(self, part: Part) -> np.ndarray:
-        """The truth as the model should give it; NaN where there is nothing to learn."""
+        """Return the truth as the model should give it, with NaN where nothing can be learned."""
         scaled = (part.truth - part.centre) / np.where(part.unit > 0, part.unit, np.nan)
         limit = MAX_TARGET if self.spec.series_columns else np.inf
         return scaled.clip(-limit, limit).astype(np.float32)
 
     def naive_errors(self, part: Part) -> np.ndarray:
-        """(windows, 1): how far a row was from the one a cycle before, in all its history."""
+        """Return (windows, 1): the mean change from one cycle to the next, in all the history."""
         return self._naive_errors[self.origins[part.rows] - 1, part.columns][:, None]
 
     def floors(self, part: Part) -> np.ndarray:
-        """(windows, 1, 1): 0 if neither training nor this history had a negative value."""
+        """Return (windows, 1, 1): 0 if neither training nor this history had a negative value."""
         allowed = np.isin(self.spec.columns, self.spec.never_negative)[part.columns]
         first = self._first_negatives[self.owners[part.rows], part.columns]
         return np.where(allowed & (first >= self.origins[part.rows]), 0, -np.inf)[:, None, None]
 
     def idle_rows(self, part: Part) -> np.ndarray:
-        """How many rows ago each one's column was last measured; the context, if before that."""
+        """Return how many rows ago each one's column was last measured, up to the context."""
         seen = part.inputs[1].numpy()
         return np.where(seen.any(1), seen[:, ::-1].argmax(1), self.spec.context)
 
     @cached_property
     def _naive_errors(self) -> np.ndarray:
-        """NaN where there is no such history, or it never changes."""
+        """The error is NaN where there is no such history, or it never changes."""
         owners = self.series.owners
         table = pd.DataFrame(self.values[:, : self.spec.targets])
         misses = table.groupby(owners).diff(self.spec.period).abs()
-        sums, counts = (x.groupby(owners).cumsum() for x in (misses.fillna(0), misses.notna()))
+        sums = misses.fillna(0).groupby(owners).cumsum()
+        counts = misses.notna().groupby(owners).cumsum()
         return (sums.where(sums > 0) / counts).to_numpy()
 
     @cached_property
@@ -144,14 +158,14 @@ class Windows:
         rows = np.arange(len(self.values))[:, None]
         return np.minimum.reduceat(np.where(self.values < 0, rows, len(rows)), self.series.starts)
 
-    def _scaled(self, x: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _scale(self, x: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, ...]:
         if self.spec.series_columns:
-            centre, unit = x.mean(-1, keepdims=True), x.std(-1, keepdims=True)
+            centre = x.mean(-1, keepdims=True)
+            unit = x.std(-1, keepdims=True)
             unit[unit < 1e-12 * abs(centre)] = 0  # only rounding
         else:
-            centre, unit = (
-                np.array(v)[columns, None] for v in (self.spec.mean, self.spec.deviation)
-            )
+            centre = np.array(self.spec.mean)[columns, None]
+            unit = np.array(self.spec.deviation)[columns, None]
         return ((x - centre) / np.where(unit > 0, unit, np.inf)).astype(np.float32), centre, unit
 
     def _require_familiar_sizes(self) -> None:
@@ -159,8 +173,13 @@ class Windows:
         for name, x, mean, unit in zip(
             spec.columns, self.values.T, spec.mean, spec.deviation, strict=True
         ):
-            if len(far := x[abs(x - mean) > MAX_DEVIATIONS * unit]):
+            far = x[abs(x - mean) > MAX_DEVIATIONS * unit]
+            if len(far):
                 raise InputError(
-                    f"{self.series.name}: {far[0]:g} in {name} is far beyond the values that the "
-                    "run learned from. If it stands for a gap, leave the cell empty."
+                    "value-beyond-training",
+                    "{path}: {value:g} in {column} is far beyond the values that the run learned "
+                    "from. If it stands for a gap, leave the cell empty.",
+                    path=self.series.name,
+                    value=far[0],
+                    column=name,
                 )

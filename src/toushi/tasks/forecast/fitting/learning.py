@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch, Examples
+from toushi.messages import Message, counted, say
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, device_of
 from toushi.tasks.forecast.model import Calibration, Forecaster
@@ -26,19 +27,34 @@ MIN_HORIZONS = 4  # of validation data, for the model's correction to be kept at
 HORIZONS_TO_HALF_BELIEVE = 8
 
 
+def say_amount(windows: Windows, *, training: bool) -> None:
+    data = windows.series
+    rows = counted(len(data) - data.borrowed.sum(), "row")
+    if data.key_columns:
+        rows = Message(
+            "series-and-rows", "{series:,} series, {rows}", series=len(data.keys), rows=rows
+        )
+    count = counted(len(windows), "window")
+    if training:
+        say("training-windows", "Training: {rows}, {windows}.", rows=rows, windows=count)
+    else:
+        say("validation-windows", "Validation: {rows}, {windows}.", rows=rows, windows=count)
+
+
 def window_examples(windows: Windows) -> Examples:
     spec = windows.spec
     total = len(windows) * spec.targets
     spacing = math.ceil(total / EXAMPLES_PER_EPOCH)
 
     def batch(numbers: np.ndarray, generator: np.random.Generator | None) -> Batch:
-        numbers, most = numbers * spacing, None
+        numbers = numbers * spacing
+        max_history = None
         if generator is not None:
             numbers = numbers + generator.integers(spacing, size=len(numbers))
         if generator is not None and spec.series_columns:
-            most = generator.integers(2, round(spec.context / SHORTENED_SHARE), len(numbers))
+            max_history = generator.integers(2, round(spec.context / SHORTENED_SHARE), len(numbers))
         rows, columns = np.divmod(numbers % total, spec.targets)
-        part = windows.part(rows, columns, most)
+        part = windows.part(rows, columns, max_history)
         targets = windows.targets(part)
         real = np.flatnonzero(np.isfinite(targets))
         answers = [real, targets.flat[real]]
@@ -71,8 +87,9 @@ def plan(train: Examples, budget: Budget, settings: Settings) -> tuple[Architect
 
 
 def loss(model: Forecaster, batch: Batch) -> Loss:
-    """Huber's loss, which outliers do not drag about; and for each band, the pinball loss."""
-    inputs, (real, truth, *weights) = batch[:5], batch[5:]
+    """Return Huber's loss, which outliers do not drag about, and each band's pinball loss."""
+    inputs = batch[:5]
+    real, truth, *weights = batch[5:]
     forecast, *bands = model(*inputs, Calibration()).flatten(0, 1).index_select(0, real).T
     losses = F.smooth_l1_loss(forecast, truth, reduction="none", beta=0.02 if weights else 0.5)
     for quantile, band in zip(model.shape.bands, bands, strict=True):
@@ -81,13 +98,17 @@ def loss(model: Forecaster, batch: Batch) -> Loss:
     return Loss((losses * weights[0] if weights else losses).sum(), len(truth))
 
 
-def calibrated(model: Forecaster, valid: Windows) -> Calibration:
+def fit_calibration(model: Forecaster, valid: Windows) -> Calibration:
     """Keep as much of the correction as helps, and give the bands the width that they claim."""
-    examples, device, found = window_examples(valid), device_of(model), []
+    examples = window_examples(valid)
+    device = device_of(model)
+    found = []
     for numbers in np.array_split(np.arange(len(examples)), math.ceil(len(examples) / 512)):
         batch = examples.batch(numbers, None)
-        inputs, (real, truth, *weights) = [x.to(device) for x in batch[:5]], batch[5:]
-        line, whole = (model(*inputs, Calibration(x)).flatten(0, 1).cpu()[real] for x in (0, 1))
+        inputs = [x.to(device) for x in batch[:5]]
+        real, truth, *weights = batch[5:]
+        line = model(*inputs, Calibration(trust=0)).flatten(0, 1).cpu()[real]
+        whole = model(*inputs, Calibration(trust=1)).flatten(0, 1).cpu()[real]
         found.append((truth, line[:, 0], whole, weights[0] if weights else torch.ones_like(truth)))
     truth, line, whole, weight = map(torch.cat, zip(*found, strict=True))
     power = 1 if valid.spec.series_columns else 2  # as in the first metric
@@ -100,7 +121,8 @@ def calibrated(model: Forecaster, valid: Windows) -> Calibration:
     belief = horizons / (horizons + HORIZONS_TO_HALF_BELIEVE)
     best = min((n / 20 for n in range(21)), key=lambda x: float(weight @ miss(x).abs() ** power))
     trust = round(best * belief, 3) if horizons >= MIN_HORIZONS else 0.0
-    if len(bands := model.shape.bands) < 2 or not bands[0] < 0.5 < bands[-1] or not len(truth):
+    bands = model.shape.bands
+    if len(bands) < 2 or not bands[0] < 0.5 < bands[-1] or not len(truth):
         return Calibration(trust)
     reach = torch.where(miss(trust) < 0, whole[:, 1], whole[:, -1]) - whole[:, 0]
     needed = np.nan_to_num(np.quantile(miss(trust) / reach, bands[-1] - bands[0]), nan=1)

@@ -16,12 +16,12 @@ def seasonal_naive(period: int, part: Part) -> np.ndarray:
     """Repeat the last cycle."""
     past, horizon = part.inputs[0].numpy(), part.truth.shape[1]
     period = min(period, past.shape[1])
-    return part.unscaled(past[:, np.arange(horizon) % period - period, None])
+    return part.unscale(past[:, np.arange(horizon) % period - period, None])
 
 
 def ridge(weights: Tensor, part: Part) -> np.ndarray:
     """A linear map from a column's context to its horizon, the same for all columns."""
-    return part.unscaled(linear_forecast(part.inputs[0], weights).numpy()[..., None])
+    return part.unscale(linear_forecast(part.inputs[0], weights).numpy()[..., None])
 
 
 def fit_ridge(windows: Windows) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from toushi.errors import InputError
+from toushi.messages import Message
 
 Locate = Callable[[int], str]  # names a line in a message, with its file and its series
 
@@ -23,9 +24,9 @@ _NUMBERED_QUARTER = rf"^({_YEAR})[-/.]?0?([1-4])$"
 _QUARTER_NAME = re.compile(r"quarter|qtr|季", re.I)
 # These numbers jump where a month or a year ends, but they do not show the whole year.
 _SHORT_DATES = {
-    rf"(\d\d{_MONTH}){_DAY}": "give --time-format '%y%m%d'",
-    rf"(\d\d){_MONTH}": "give --time-format '%y%m'",
-    rf"([1-9]|{_MONTH})\.(?:[1-9]|{_DAY})": "name the column 'step' if they are not dates",
+    rf"(\d\d{_MONTH}){_DAY}": "%y%m%d",
+    rf"(\d\d){_MONTH}": "%y%m",
+    rf"([1-9]|{_MONTH})\.(?:[1-9]|{_DAY})": None,  # no format can supply the year
 }
 _DATE_NAME = re.compile(r"ds|.*(date|day|week|month|quarter|period|[日周月期]|季度).*", re.I)
 _VAGUE_NAME = re.compile(r".*(time|时间).*", re.I)
@@ -66,12 +67,23 @@ def refuse_short_dates(cells: pd.Series, locate: Locate) -> None:
     """Refuse dates such as 2412 and 12.31, which would make gaps if read as plain numbers."""
     if not _DATE_NAME.fullmatch(str(cells.name)):
         return
-    for pattern, advice in _SHORT_DATES.items():
+    for pattern, form in _SHORT_DATES.items():
         if cells.str.fullmatch(pattern).all() and cells.str.extract(pattern)[0].nunique() > 1:
             raise InputError(
-                f"{locate(cells.index[0])}: {cells.iloc[0]} in {cells.name} looks like a date "
-                f"without its whole year. Write the dates as in 2024-12-31, or {advice}."
+                "date-without-whole-year",
+                "{place}: {cell} in {column} looks like a date without its whole year. Write the "
+                "dates as in 2024-12-31, or {advice}.",
+                place=locate(cells.index[0]),
+                cell=cells.iloc[0],
+                column=cells.name,
+                advice=_advise_on_short_dates(form),
             )
+
+
+def _advise_on_short_dates(form: str | None) -> Message:
+    if form is None:
+        return Message("name-column-step", "name the column 'step' if they are not dates")
+    return Message("give-time-format", "give --time-format '{form}'", form=form)
 
 
 def may_have_lost_zeros(cells: pd.Series) -> bool:
@@ -97,12 +109,16 @@ def restore_zeros(cells: pd.Series, owners: np.ndarray, locate: Locate) -> pd.Se
     # Neighbors prove nothing unless the rows are in order.
     steps = _dotted_ticks(restored).groupby(owners).diff()
     is_disordered = steps * np.sign(steps.median()) <= 0
-    if (doubtful := is_disordered & (is_short | is_short.groupby(owners).shift().eq(True))).any():
+    doubtful = is_disordered & (is_short | is_short.groupby(owners).shift().eq(True))
+    if doubtful.any():
         line = doubtful.idxmax()
         cell = cells[is_short].loc[:line].iloc[-1]
         raise InputError(
-            f"{locate(line)}: {cell} could also be {cell}0, since a spreadsheet drops the last "
-            "zero of a number. Sort the rows by time, or write the times as in 2024-10."
+            "date-lost-its-zero",
+            "{place}: {cell} could also be {cell}0, since a spreadsheet drops the last "
+            "zero of a number. Sort the rows by time, or write the times as in 2024-10.",
+            place=locate(line),
+            cell=cell,
         )
     return restored
 

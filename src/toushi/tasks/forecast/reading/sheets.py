@@ -16,6 +16,7 @@ from toushi.data.readers.rows import find_separator, separated_rows
 from toushi.data.readers.text import open_text, read_row_lines
 from toushi.data.readers.workbooks import is_workbook, workbook_rows
 from toushi.errors import InputError
+from toushi.messages import Message
 
 MAX_COLUMNS = 2000
 _LARGEST_VALUE = 1e150  # its square is still a number
@@ -39,42 +40,59 @@ class Sheet:
         self.separator = find_separator(path, encoding)
         all_rows = separated_rows(path, self.separator, encoding)
         rows = (row for row in all_rows if "".join(row.cells).strip())
-        found = Header(path, rows, "one row for each point in time")
+        found = Header(
+            path, rows, Message("one-row-for-each-time", "one row for each point in time")
+        )
         top = found.top
         self.width = most_common(sorted((len(row.cells) for row in top), reverse=True))
         if self.width > MAX_COLUMNS:
-            raise InputError(f"{path} has over {MAX_COLUMNS:,} columns. Time must run downwards.")
+            raise InputError(
+                "too-many-series-columns",
+                "{path} has over {limit:,} columns. Time must run downwards.",
+                path=path,
+                limit=MAX_COLUMNS,
+            )
         with_numbers = (i for i, row in enumerate(top) if _holds_data(row.cells, self.width))
-        if (first := next(with_numbers, None)) is None:
-            raise InputError(f"{path} has no rows of numbers. Check its columns and separator.")
+        first = next(with_numbers, None)
+        if first is None:
+            raise InputError(
+                "no-rows-of-numbers",
+                "{path} has no rows of numbers. Check its columns and separator.",
+                path=path,
+            )
         # The header is the fullest row of text above the data; any others are titles.
         fullest = max(reversed(top[:first]), key=lambda row: row.filled, default=None)
         found.find(lambda row, _: row is fullest and len(row.cells) >= self.width - 1, rows=first)
         header = found.row
         if header and top[first].filled > len(header.cells):
             raise InputError(
-                f"{path}, line {top[first].line}: more cells than the header has. "
-                "Name every column, and quote any number that has a comma in it."
+                "measurements-wider-than-header",
+                "{path}, line {line}: more cells than the header has. "
+                "Name every column, and quote any number that has a comma in it.",
+                path=path,
+                line=top[first].line,
             )
         self.first_line = top[first].line
         cells = [cell.strip() for cell in header.cells] if header else []
         self.header = (cells + [""] * self.width)[: self.width]
         self.names = [name or f"column{number}" for number, name in enumerate(self.header, 1)]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
-            raise InputError(f"{path}: two columns are named '{repeated[0]}'. Rename one.")
+            raise InputError(
+                "series-columns-named-alike",
+                "{path}: two columns are named '{name}'. Rename one.",
+                path=path,
+                name=repeated[0],
+            )
 
-    def parts(self) -> Iterator[pd.DataFrame]:
-        """The cells as text, some rows at a time. The index is the line number."""
+    def read_parts(self) -> Iterator[pd.DataFrame]:
+        """Yield the cells as text, some rows at a time. The index is the line number."""
         try:
             with (
-                self._from_first_row() as stream,
+                self._open_at_first_row() as stream,
                 pd.read_csv(
                     stream,
                     sep=self.separator,
-                    names=[
-                        *self.names,
-                        "",
-                    ],  # the spare column takes a separator at the end of a row
+                    names=[*self.names, ""],  # the spare one takes a separator at a row's end
                     index_col=False,
                     dtype=str,
                     na_filter=False,
@@ -83,15 +101,20 @@ class Sheet:
                     chunksize=max(_CELLS_AT_ONCE // self.width, 1),
                 ) as reader,
             ):
-                yield from map(self._tidied, reader)
+                yield from map(self._tidy_part, reader)
         except ValueError as error:
             for _ in read_row_lines(self.path, self.encoding):  # names a line that is not text
                 pass
-            raise InputError(f"{self.path} is not a valid CSV: {str(error).strip()}") from None
+            raise InputError(
+                "measurements-not-csv",
+                "{path} is not a valid CSV: {cause}",
+                path=self.path,
+                cause=str(error).strip(),
+            ) from None
 
-    def decimal_mark(self, cells: pd.DataFrame) -> str:
-        """Whichever mark some number uses in a way that a thousands mark never is used."""
-        text = _plain(pd.Series(cells.head(2000).to_numpy().ravel(), dtype=str))
+    def find_decimal_mark(self, cells: pd.DataFrame) -> str:
+        """Return the mark that some number uses in a way that a thousands mark never is used."""
+        text = _strip_decoration(pd.Series(cells.head(2000).to_numpy().ravel(), dtype=str))
         text = text.str.replace(r"e\d+$", "", regex=True)
         unclear = text.str.fullmatch(_GROUPED)
         commas = text[~unclear].str.fullmatch(r"[-+]?[\d.]*,\d+|[-+]?\d{1,3}(\.\d{3}){2,}").sum()
@@ -99,18 +122,20 @@ class Sheet:
         doubtful = text[unclear & text.str.contains(",")]
         if not commas and not points and len(doubtful) and self.separator != ",":
             raise InputError(
-                f"{self.path}: {doubtful.iloc[0]} could have a decimal comma or a thousands mark. "
-                "Give --decimal , for the first, or --decimal . for the second."
+                "unclear-decimal-mark",
+                "{path}: {cell} could have a decimal comma or a thousands mark. "
+                "Give --decimal , for the first, or --decimal . for the second.",
+                path=self.path,
+                cell=doubtful.iloc[0],
             )
         return "," if commas > points else "."
 
     @contextmanager
-    def _from_first_row(self) -> Iterator[io.TextIOBase]:
+    def _open_at_first_row(self) -> Iterator[io.TextIOBase]:
         """pandas would skip rows, and a quoted title may be one row of several lines."""
         if is_workbook(self.path):
-            csv.writer(text := io.StringIO()).writerows(
-                workbook_rows(self.path)[self.first_line - 1 :]
-            )
+            text = io.StringIO()
+            csv.writer(text).writerows(workbook_rows(self.path)[self.first_line - 1 :])
             text.seek(0)
             yield text
             return
@@ -119,13 +144,19 @@ class Sheet:
                 stream.readline()
             yield stream
 
-    def _tidied(self, part: pd.DataFrame) -> pd.DataFrame:
+    def _tidy_part(self, part: pd.DataFrame) -> pd.DataFrame:
         part.index += self.first_line
         part = part.fillna("")
-        if (extra := part.pop("") != "").any():
+        has_extra = part.pop("") != ""
+        if has_extra.any():
             raise InputError(
-                f"{self.path}, line {extra.idxmax()}: more than {self.width} cells. Quote any "
-                f"cell that has a '{self.separator}' in it."
+                "measurements-row-too-wide",
+                "{path}, line {line}: more than {width} cells. Quote any cell that has a "
+                "'{separator}' in it.",
+                path=self.path,
+                line=has_extra.idxmax(),
+                width=self.width,
+                separator=self.separator,
             )
         part[self.names[0]] = part[self.names[0]].str.strip("\ufeff ")
         cells = part.to_numpy()
@@ -134,9 +165,9 @@ class Sheet:
 
 
 def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
-    """The values, with NaN for each cell that has none; and the cells that held other text."""
-    values = pd.to_numeric(_with_point(cells, decimal), errors="coerce").astype(float)
-    odd = _with_point(_plain(cells[values.isna()]), decimal)
+    """Return the values, with NaN for each cell that has none, and the cells with other text."""
+    values = pd.to_numeric(_use_decimal_point(cells, decimal), errors="coerce").astype(float)
+    odd = _use_decimal_point(_strip_decoration(cells[values.isna()]), decimal)
     odd = odd.str.replace(r",(?=\d{3}(\D|$))", "", regex=True)
     values[odd.index] = pd.to_numeric(odd, errors="coerce").astype(float)
     values = values.where(values.abs() < _LARGEST_VALUE)
@@ -144,21 +175,21 @@ def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
     return values.to_numpy(), unread[~unread.str.strip().str.casefold().isin(_NO_VALUE)]
 
 
-def _plain(text: pd.Series) -> pd.Series:
+def _strip_decoration(text: pd.Series) -> pd.Series:
     """Return the numbers without decoration, and with 1.5万 as 1.5e4."""
     text = text.str.translate(_TO_ASCII).str.replace(_DECORATION, "", regex=True)
     return text.str.replace(_SCALE_WORD, lambda x: f"e{_POWERS[x[1].casefold()]}", regex=True)
 
 
-def _with_point(text: pd.Series, decimal: str) -> pd.Series:
+def _use_decimal_point(text: pd.Series, decimal: str) -> pd.Series:
     if decimal != ",":
         return text
     return text.str.replace(r"\.(?=\d{3}(\D|$))", "", regex=True).str.replace(",", ".")
 
 
 def _holds_data(cells: list[str], width: int) -> bool:
-    """A row with a number in it, or a date whose values are missing."""
-    text = _plain(pd.Series(cells, dtype=str))
+    """Return whether the row has a number in it, or a date whose values are missing."""
+    text = _strip_decoration(pd.Series(cells, dtype=str))
     numeric = text.str.fullmatch(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?|\d+[-/.年]\d[-/.年月日\d:TZ+]*")
     if (
         text.iloc[0].isalpha()

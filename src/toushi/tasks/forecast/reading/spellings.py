@@ -66,7 +66,8 @@ def read_unit(cell: str, unit: Unit, *, bare: bool = True) -> int | None:
     text = _normalize(cell[:_LONGEST_TIME]).removesuffix(".0")
     if re.fullmatch(r"\d+", text):
         return int(text) if bare else None
-    if not (found := re.fullmatch(_PATTERNS[unit], text)):
+    found = re.fullmatch(_PATTERNS[unit], text)
+    if not found:
         return None
     number = next(filter(None, found.groups()))
     return _WORDS.get(number) or int(number.rstrip("stndrh"))
@@ -91,10 +92,12 @@ def _respell_time(cell: str) -> str:
     text = _normalize(cell)
     if count := _COUNT.fullmatch(text):
         return count[1] or count[2]
-    if not text.isdecimal() and (year := read_unit(text, "year", bare=False)) is not None:
+    year = None if text.isdecimal() else read_unit(text, "year", bare=False)
+    if year is not None:
         return f"{_add_century(year)}-01-01" if not text.endswith(".0") else cell
     for unit, pattern in _PERIODS:
-        if (found := pattern.fullmatch(text)) and not _DAY_AND_MONTH.fullmatch(text):
+        found = pattern.fullmatch(text)
+        if found and not _DAY_AND_MONTH.fullmatch(text):
             return _first_day(found["year"], found["part"], unit) or cell
     if cell.isascii():
         return cell

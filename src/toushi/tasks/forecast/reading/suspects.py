@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted
 from toushi.tasks.forecast.grid import DAY
 from toushi.tasks.forecast.reading.numeric_dates import Locate
 
@@ -35,15 +35,18 @@ def refuse_mistyped_time(
     # Without a calendar, only the length of a series says what is far.
     least_gap = year if are_dates else step * ordered.groupby("owner")["tick"].transform("size")
     least_gap = np.maximum(least_gap, _FAR_STEPS * step)
-    lines = _misplaced_rows(rows, step, year) or _lone_ends(ordered, before, least_gap)
+    lines = _find_misplaced_rows(rows, step, year) or _find_lone_ends(ordered, before, least_gap)
     if lines:
         raise InputError(
-            f"{locate(lines[0])}: {table['time'][lines[0]]} is far from the times of the rows "
-            "around it. Fix the time if it is mistyped, or remove the row."
+            "time-far-from-neighbours",
+            "{place}: {time} is far from the times of the rows around it. Fix the time if it is "
+            "mistyped, or remove the row.",
+            place=locate(lines[0]),
+            time=table["time"][lines[0]],
         )
 
 
-def _misplaced_rows(rows: pd.DataFrame, step: float, distance: float) -> list[int]:
+def _find_misplaced_rows(rows: pd.DataFrame, step: float, distance: float) -> list[int]:
     """Return the lines that stand in an ordered file where one time is missing, with another."""
     by_owner = rows.groupby("owner")["tick"]
     above = by_owner.shift(1)
@@ -60,7 +63,9 @@ def _misplaced_rows(rows: pd.DataFrame, step: float, distance: float) -> list[in
     return []
 
 
-def _lone_ends(ordered: pd.DataFrame, before: pd.Series, least: pd.Series | float) -> list[int]:
+def _find_lone_ends(
+    ordered: pd.DataFrame, before: pd.Series, least: pd.Series | float
+) -> list[int]:
     """Return the lines at an end of a series, after a gap unlike any other in the table."""
     after = before.shift(-1)
     is_first = before.isna() & after.shift(-1).notna()
@@ -71,43 +76,60 @@ def _lone_ends(ordered: pd.DataFrame, before: pd.Series, least: pd.Series | floa
     return sorted(ordered.index[(gaps > least) & (gaps > 3 * usual)])
 
 
-def mask_missing_codes(values: pd.DataFrame, owners: np.ndarray, locate: Locate) -> pd.DataFrame:
+def mask_missing_codes(
+    values: pd.DataFrame, owners: np.ndarray, locate: Locate
+) -> tuple[pd.DataFrame, list[Message]]:
     """Return the values without codes such as -9999. A code is unlike the rest of its series."""
     sizes = values.abs()
     is_code = sizes.isin(_REPEATED_DIGITS + _INTEGER_LIMITS) | (sizes >= _SMALLEST_FLOAT_CODE)
     is_code &= ~values.isin([x for x in _REPEATED_DIGITS if x < 100])  # a price, or a percentage
     if not is_code.any(axis=None):
-        return values
+        return values, []
     others = values.mask(is_code).groupby(owners)
-    low, high, count = (others.transform(name) for name in ("min", "max", "count"))
+    low = others.transform("min")
+    high = others.transform("max")
+    count = others.transform("count")
     size = np.maximum(low.abs(), high.abs())
     is_below = (values < low - (high - low)) & ((values < -2 * size) | (low >= 0))
     is_below |= (values <= -999) & ~(low < 0)  # even if the series has nothing else
     is_above = ((values > 5 * size) & (count >= 10)) | (values > 100 * size)
     is_code &= is_below | (is_above & (size > 0))
-    if total := int(is_code.to_numpy().sum()):
-        line, name = _first_cell(is_code)
-        say(
-            f"{locate(line)}: {values[name][line]:.15g} in {name} looks like a code for a missing "
-            f"value. It counts as empty ({counted(total, 'such cell')} in all)."
-        )
-    return values.mask(is_code)
+    total = int(is_code.to_numpy().sum())
+    if not total:
+        return values, []
+    line, name = _first_cell(is_code)
+    notice = Message(
+        "missing-value-code",
+        "{place}: {value:.15g} in {column} looks like a code for a missing value. It counts as "
+        "empty ({cells} in all)",
+        place=locate(line),
+        value=values[name][line],
+        column=name,
+        cells=counted(total, "such cell"),
+    )
+    return values.mask(is_code), [notice]
 
 
-def report_far_value(values: pd.DataFrame, owners: np.ndarray, locate: Locate) -> None:
-    """Name the first value that is far outside its series. It may be true, so it stays."""
+def describe_far_value(values: pd.DataFrame, owners: np.ndarray, locate: Locate) -> list[Message]:
+    """Return a notice of the first value far outside its series. It may be true, so it stays."""
     by_owner = values.groupby(owners)
     low = by_owner.quantile(0.01, interpolation="higher").to_numpy()
     high = by_owner.quantile(0.99, interpolation="lower").to_numpy()
     is_known = (high > low) & (by_owner.count().to_numpy() >= 10)
     margin = np.where(is_known, _FAR_RANGES * (high - low), np.inf)
     is_far = (values < (low - margin)[owners]) | (values > (high + margin)[owners])
-    if is_far.any(axis=None):
-        line, name = _first_cell(is_far)
-        say(
-            f"{locate(line)}: {values[name][line]:.15g} in {name} is far from the other values, "
-            "and may spoil the forecast. If it is a mistake, leave the cell empty."
-        )
+    if not is_far.any(axis=None):
+        return []
+    line, name = _first_cell(is_far)
+    notice = Message(
+        "value-far-from-others",
+        "{place}: {value:.15g} in {column} is far from the other values, and may spoil the "
+        "forecast. If it is a mistake, leave the cell empty",
+        place=locate(line),
+        value=values[name][line],
+        column=name,
+    )
+    return [notice]
 
 
 def _first_cell(marks: pd.DataFrame) -> tuple[int, str]:

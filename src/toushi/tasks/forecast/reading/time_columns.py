@@ -88,12 +88,18 @@ def join_time_cells(cells: pd.DataFrame, units: dict[str, Unit], where: str) -> 
     text = pd.Series("", cells.index, dtype=str)
     for name in cells:
         column = cells[name].str.strip()
-        if (is_empty := column == "").any():
+        is_empty = column == ""
+        if is_empty.any():
             raise InputError(
-                f"{where}, line {is_empty.idxmax()}: {name} is empty. Give it on every row, and "
-                "do not merge cells."
+                "time-part-empty",
+                "{path}, line {line}: {column} is empty. Give it on every row, and do not merge "
+                "cells.",
+                path=where,
+                line=is_empty.idxmax(),
+                column=name,
             )
-        if (unit := units.get(name)) is None:
+        unit = units.get(name)
+        if unit is None:
             text += " " + column
             continue
         numbers = {cell: read_unit(cell, unit) for cell in column.unique()}
@@ -113,10 +119,15 @@ def refuse_unread_times(where: str, top: pd.DataFrame) -> None:
         cells = top[name][top[name].str.strip() != ""].head(CELLS_TO_JUDGE_BY)
         if len(cells) > min(len(top), CELLS_TO_JUDGE_BY) / 2 and resembles_times(name, cells):
             raise InputError(
-                f"{where}, line {cells.index[0]}: the column {name} looks like times, but "
-                f"'{shorten(cells.iloc[0], 40)}' cannot be read as one. Write them with the year, "
+                "unreadable-times",
+                "{path}, line {line}: the column {column} looks like times, but "
+                "'{cell}' cannot be read as one. Write them with the year, "
                 "as in 2024-12-31, 2024-12 or 2024Q4, or give --time-column and --time-format. If "
-                "the rows are evenly spaced and the oldest is first, give --time-column none."
+                "the rows are evenly spaced and the oldest is first, give --time-column none.",
+                path=where,
+                line=cells.index[0],
+                column=name,
+                cell=shorten(cells.iloc[0], 40),
             )
 
 
@@ -169,7 +180,8 @@ def _find_units(top: pd.DataFrame, units: tuple[Unit, ...]) -> dict[Unit, str]:
     """Return the columns of these units, up to the first that the table lacks."""
     found = {}
     for unit in units:
-        if (name := _find_unit(top, unit)) is None:
+        name = _find_unit(top, unit)
+        if name is None:
             break
         found[unit] = name
     return found

@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import Message
 from toushi.tasks.forecast.grid import DAY, HOUR, Grid
 from toushi.tasks.forecast.reading.numeric_dates import (
     Locate,
@@ -35,7 +35,7 @@ def read_numbers(cells: pd.Series) -> pd.Series:
 def are_dates(cells: pd.Series) -> bool:
     """Return whether most of the cells are dates in one format."""
     text = _split_zones(respell_times(cells))[0]
-    return any(_parse(text, form).notna().mean() > 0.5 for form in _possible_formats(text))
+    return any(_parse_dates(text, form).notna().mean() > 0.5 for form in _possible_formats(text))
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,11 @@ class Times:
     values: pd.Series
     form: str | None = None
     zones: pd.Series | None = None
+    notices: tuple[Message, ...] = ()  # of how they were read
 
     @property
     def ticks(self) -> np.ndarray:
-        """The numbers, or the dates in milliseconds."""
+        """Return the numbers, or the dates in milliseconds."""
         if self.form is None:
             return self.values.to_numpy(float)
         return self.values.to_numpy("datetime64[ms]").astype(np.int64)
@@ -61,13 +62,16 @@ def read_times(
     cells = cells.str.strip()
     if form is not None:  # it may describe the cells as they are written
         text, zones = _split_zones(cells)
-        if (dates := _parse(text, form)).notna().mean() > 0.5:
-            _require_all(dates.notna(), cells, locate, f"a time in the format {form}")
+        dates = _parse_dates(text, form)
+        if dates.notna().mean() > 0.5:
+            expected = Message("a-time-in-format", "a time in the format {form}", form=form)
+            _require_all(dates.notna(), cells, locate, expected)
             return Times(dates, form, zones)
     text = respell_times(cells if keep_numbers else respell_numeric_dates(cells))
     if form is None and read_numbers(text.head(CELLS_TO_JUDGE_BY)).notna().mean() > 0.5:
         numbers = read_numbers(text)
-        _require_all(np.isfinite(numbers), cells, locate, "a number like the others")
+        expected = Message("a-number-like-others", "a number like the others")
+        _require_all(np.isfinite(numbers), cells, locate, expected)
         if keep_numbers:
             return Times(numbers)
         if are_serial_dates(numbers, str(cells.name), familiar is not None):
@@ -76,52 +80,69 @@ def read_times(
         return Times(numbers)
 
     text, zones = _split_zones(text)
-    form = form or _one_format(text, locate, familiar)
-    dates = _parse(text, form)
-    _require_all(dates.notna(), cells, locate, f"a time in the column's format ({form})")
-    if re.search("fy|财年", cells.iloc[0], re.IGNORECASE):
-        say(f"{locate(cells.index[0])}: fiscal years are dated as if they began in January.")
-    return Times(dates, form, zones)
+    form = form or _choose_format(text, locate, familiar)
+    dates = _parse_dates(text, form)
+    expected = Message(
+        "a-time-in-column-format", "a time in the column's format ({form})", form=form
+    )
+    _require_all(dates.notna(), cells, locate, expected)
+    if not re.search("fy|财年", cells.iloc[0], re.IGNORECASE):
+        return Times(dates, form, zones)
+    notice = Message(
+        "fiscal-years",
+        "{place}: fiscal years are dated as if they began in January",
+        place=locate(cells.index[0]),
+    )
+    return Times(dates, form, zones, (notice,))
 
 
 def _read_serial_times(numbers: pd.Series, cells: pd.Series, locate: Locate) -> Times:
     dates = read_serial_dates(numbers)
-    _require_all(dates.notna(), cells, locate, "one of Excel's serial dates, as the others are")
-    say(
-        f"{locate(cells.index[0])}: {cells.iloc[0]} in {cells.name} is read as Excel's number for "
-        f"{dates.iloc[0]:%Y-%m-%d}. If these are not dates, name the column 'step'."
+    expected = Message("a-serial-date", "one of Excel's serial dates, as the others are")
+    _require_all(dates.notna(), cells, locate, expected)
+    notice = Message(
+        "read-as-serial-dates",
+        "{place}: {cell} in {column} is read as Excel's number for {date}. If these are not "
+        "dates, name the column 'step'",
+        place=locate(cells.index[0]),
+        cell=cells.iloc[0],
+        column=cells.name,
+        date=f"{dates.iloc[0]:%Y-%m-%d}",
     )
-    return Times(dates, "ISO8601")
+    return Times(dates, "ISO8601", notices=(notice,))
 
 
 def place_on_grid(times: Times, locate: Locate) -> tuple[Grid, np.ndarray]:
     """Return the grid that the times lie on, and each one's row in it."""
-    dates, form, zones = times.values, times.form, times.zones
+    dates = times.values
+    form = times.form
+    zones = times.zones
 
     def locate_time(place: int) -> str:
         return locate(dates.index[place])
 
     if form is None:
-        return _regular(times.ticks, locate_time, unit="numbers")
+        return _fit_grid(times.ticks, locate_time, unit="numbers")
     clock = dates.to_numpy("datetime64[ms]")
-    ticks, zone = clock.astype(np.int64), ""
+    ticks = clock.astype(np.int64)
+    zone = ""
     gap = np.median(np.diff(np.unique(ticks))) if ticks.min() < ticks.max() else 0
     if zones is not None:
         zone = zones.iloc[ticks.argmax()]
         if gap < DAY:  # hours follow the sun through a change of summer time; days follow the clock
-            offsets = zones.map({name: _offset(name) for name in zones.unique()})
-            ticks = ticks - offsets.to_numpy(np.int64) + _offset(zone)
+            offsets = zones.map({name: _zone_offset(name) for name in zones.unique()})
+            ticks = ticks - offsets.to_numpy(np.int64) + _zone_offset(zone)
     if gap >= 28 * DAY and (dates.dt.is_month_end.all() or dates.dt.day.nunique() <= 4):
         day = 31 if dates.dt.is_month_end.all() else int(dates.dt.day.mode()[0])
         months = clock.astype("datetime64[M]").astype(np.int64)
-        return _regular(months, locate_time, unit="months", day=day, form=form)
+        return _fit_grid(months, locate_time, unit="months", day=day, form=form)
     if gap == DAY and len(dates) > 10 and dates.dt.day_of_week.max() < 5:
         days = np.busday_count("1970-01-01", clock.astype("datetime64[D]"))
-        return _regular(days, locate_time, unit="weekdays", form=form)
-    return _regular(ticks, locate_time, unit="milliseconds", zone=zone, form=form)
+        return _fit_grid(days, locate_time, unit="weekdays", form=form)
+    return _fit_grid(ticks, locate_time, unit="milliseconds", zone=zone, form=form)
 
 
-def _regular(
+def _fit_grid(
     ticks: np.ndarray, locate_time: Callable[[int], str], **known: Any
 ) -> tuple[Grid, np.ndarray]:
     distinct = np.unique(ticks)
@@ -142,9 +163,10 @@ def _regular(
         is_after_gap = ticks == distinct[gaps.argmax() + 1]
         suspects = is_after_gap if rows.max() > 20 * len(ticks) else is_off_grid
         raise InputError(
-            f"{locate_time(int(suspects.argmax()))}: the times are not evenly spaced. Look for a "
-            "mistyped one, or resample the file. --time-column none takes the rows as evenly "
-            "spaced."
+            "times-not-evenly-spaced",
+            "{place}: the times are not evenly spaced. Look for a mistyped one, or resample the "
+            "file. --time-column none takes the rows as evenly spaced.",
+            place=locate_time(int(suspects.argmax())),
         )
     if is_clock and not is_off_grid[ticks.argmax()]:
         # The hour may have moved with summer time, and a forecast goes on from the last row.
@@ -160,15 +182,20 @@ def _split_zones(cells: pd.Series) -> tuple[pd.Series, pd.Series | None]:
     return cells.str.replace(_ZONE, r"\1", regex=True).str.strip(), zones
 
 
-def _offset(zone: str) -> int:
+def _zone_offset(zone: str) -> int:
     return int(zone[0] + "1") * (int(zone[1:3]) * 60 + int(zone[-2:])) * 60_000
 
 
-def _parse(text: pd.Series, form: str) -> pd.Series:
+def _parse_dates(text: pd.Series, form: str) -> pd.Series:
     try:
         return pd.to_datetime(text, format=form.removesuffix("%z").strip(), errors="coerce")
     except (ValueError, re.error) as error:
-        raise InputError(f"The time format {form} cannot be used: {error}") from None
+        raise InputError(
+            "unusable-time-format",
+            "The time format {form} cannot be used: {cause}",
+            form=form,
+            cause=error,
+        ) from None
 
 
 def _possible_formats(text: pd.Series) -> list[str]:
@@ -178,7 +205,8 @@ def _possible_formats(text: pd.Series) -> list[str]:
 
 
 def _formats_of_first(text: pd.Series) -> list[str]:
-    if not re.search(r"\d", first := text.iloc[0]):
+    first = text.iloc[0]
+    if not re.search(r"\d", first):
         return []
     if re.fullmatch(r"\d{6}", first):
         return ["%Y%m"]
@@ -191,14 +219,16 @@ def _formats_of_first(text: pd.Series) -> list[str]:
             for dayfirst in (False, not first[:4].isdecimal())
         ]
     forms = [*filter(None, guesses), *_MONTH_NAMES, *_YEAR_FIRST, *_SHORT_YEARS]
-    return [form for form in dict.fromkeys(forms) if _parse(text.head(100), form).notna().any()]
+    return [
+        form for form in dict.fromkeys(forms) if _parse_dates(text.head(100), form).notna().any()
+    ]
 
 
-def _one_format(text: pd.Series, locate: Locate, familiar: str | None) -> str:
+def _choose_format(text: pd.Series, locate: Locate, familiar: str | None) -> str:
     forms = _possible_formats(text)
     if len(forms) <= 1:
         return forms[0] if forms else "ISO8601"
-    readings = {form: _parse(text, form) for form in forms}
+    readings = {form: _parse_dates(text, form) for form in forms}
     best_count = max(reading.count() for reading in readings.values())
     best, *rivals = (form for form in forms if readings[form].count() == best_count)
     if familiar in (best, *rivals):
@@ -206,8 +236,13 @@ def _one_format(text: pd.Series, locate: Locate, familiar: str | None) -> str:
     for rival in rivals:
         if not readings[rival].equals(readings[best]):
             raise InputError(
-                f"{locate(text.index[0])}: {text.iloc[0]} could have the day or the month "
-                f"first. Say which: --time-format '{best}' or --time-format '{rival}'."
+                "day-or-month-first",
+                "{place}: {cell} could have the day or the month first. Say which: "
+                "--time-format '{one}' or --time-format '{other}'.",
+                place=locate(text.index[0]),
+                cell=text.iloc[0],
+                one=best,
+                other=rival,
             )
     return best
 
@@ -216,6 +251,9 @@ def _require_all(good: pd.Series, cells: pd.Series, locate: Locate, expected: st
     if not good.all():
         line = good.idxmin()
         raise InputError(
-            f"{locate(line)}: '{cells[line][:40]}' is not {expected}. Fix or remove the "
-            "row, or give --time-format."
+            "cell-is-no-time",
+            "{place}: '{cell}' is not {expected}. Fix or remove the row, or give --time-format.",
+            place=locate(line),
+            cell=cells[line][:40],
+            expected=expected,
         )
