@@ -15,7 +15,7 @@ from toushi.messages.message import as_message
 
 LOGGER = logging.getLogger("toushi")
 
-_unsaid: ContextVar[list[str] | None] = ContextVar("unsaid", default=None)
+_is_muted = ContextVar("is_muted", default=False)
 
 
 def say(code: str, template: str | None = None, /, **values: Any) -> None:
@@ -34,25 +34,22 @@ def say_error(code: str, template: str | None = None, /, **values: Any) -> None:
 
 
 @contextmanager
-def muted() -> Iterator[list[str]]:
+def muted() -> Iterator[None]:
     """Log nothing from this thread meanwhile. A logger's level would hold for every thread."""
-    lines: list[str] = []
-    before = _unsaid.set(lines)
+    before = _is_muted.set(True)
     try:
-        yield lines
+        yield
     finally:
-        _unsaid.reset(before)
+        _is_muted.reset(before)
 
 
 def is_muted() -> bool:
     """Return whether progress is hidden, by `muted` or by the logger's level."""
-    return _unsaid.get() is not None or not LOGGER.isEnabledFor(logging.INFO)
+    return _is_muted.get() or not LOGGER.isEnabledFor(logging.INFO)
 
 
 def _log(level: int, message: str) -> None:
-    if (unsaid := _unsaid.get()) is not None:
-        unsaid.append(message)
-    else:
+    if not _is_muted.get():
         data = {"code": getattr(message, "code", None), "values": getattr(message, "values", {})}
         LOGGER.log(level, "%s", printable(message), extra=data)
 
