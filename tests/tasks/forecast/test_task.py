@@ -186,3 +186,24 @@ def test_the_worst_window_is_titled_with_its_own_mase(run, tmp_path):
     before = table["load"][table["time"] < line.times[len(line.past)]]
     mase = np.abs(np.subtract(line.future[0], line.truth)).mean() / before.diff(24).abs().mean()
     assert line.name == f"load (MASE {mase:.2f})"
+
+
+def test_reading_changes_nothing_on_the_task(run, tmp_path):
+    task = type(run._task)(run._task.settings)
+    before = dict(vars(task))
+    task.split(task.read([save(readings(300), tmp_path / "a.csv")], None))
+    assert vars(task) == before
+
+
+def test_a_prediction_gets_the_readers_notices_as_messages(run, tmp_path, capsys):
+    table = readings(100)
+    table.loc[90, "load"] = None
+    (notice,) = run.predictor()([str(save(table, tmp_path / "a.csv"))])[0].notices
+    assert (notice.code, notice.values["path"]) == ("empty-cells-filled", "a.csv")
+    assert "empty cell" not in capsys.readouterr().err
+
+
+def test_a_history_is_joined_by_the_names_of_its_columns(read):
+    earlier = read("step,a,b\n1,1,10\n2,2,20\n")
+    later = read("step,b,a\n3,30,3\n4,40,4\n")
+    assert later.prepend_history(earlier).values.tolist() == [[10, 1], [20, 2], [30, 3], [40, 4]]

@@ -14,14 +14,16 @@ import pandas as pd
 
 setup = json.loads(Path("task.json").read_bytes())
 table = pd.read_csv(input()).tail(setup["context"])
-phases, before = np.zeros((1, len(setup["cycles"]), len(table)), np.int64), 0
+phases = np.zeros((1, len(setup["cycles"]), len(table)), np.int64)
+before = 0
 for row, (cycle, places) in enumerate(setup["cycles"].items()):
     times = table[setup["time_column"]]
     if cycle == "phase":  # the times are plain numbers
         place = (times / times.diff().median()).round()
     else:  # hour, weekday or month
         place = getattr(pd.to_datetime(times).dt, cycle)
-    phases[0, row], before = before + place % places, before + places
+    phases[0, row] = before + place % places
+    before += places
 history = table[setup["columns"]].to_numpy(np.float32)[None]
 session = onnxruntime.InferenceSession("model.onnx")
 (forecast,) = session.run(None, {"history": history, "phases": phases})

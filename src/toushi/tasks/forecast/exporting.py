@@ -11,7 +11,8 @@ from toushi.tasks.interchange import Graph, example_program
 class UnscaledForecaster(nn.Module):
     def __init__(self, model: Forecaster, spec: ForecastSpec) -> None:
         super().__init__()
-        self.model, self.scales_each_window = model, bool(spec.series_columns)
+        self.model = model
+        self.scales_each_window = bool(spec.series_columns)
         self.informing_columns = spec.informing_columns
         self.mean = nn.Buffer(torch.tensor(spec.mean)[:, None])
         self.deviation = nn.Buffer(torch.tensor(spec.deviation)[:, None])
@@ -20,8 +21,10 @@ class UnscaledForecaster(nn.Module):
 
     def forward(self, history: Tensor, phases: Tensor) -> Tensor:
         """(batch, context, columns) -> (batch, horizon, targets, 1 + bands)."""
-        targets, history = self.model.shape.targets, history.mT
-        centre, unit = self.mean[None], self.deviation[None]  # (batch or 1, columns, 1)
+        targets = self.model.shape.targets
+        history = history.mT
+        centre = self.mean[None]  # (batch or 1, columns, 1)
+        unit = self.deviation[None]
         if self.scales_each_window:
             centre = history.mean(2, keepdim=True)
             unit = (history - centre).square().mean(2, keepdim=True).sqrt()
@@ -30,7 +33,8 @@ class UnscaledForecaster(nn.Module):
         def for_each_target(given: Tensor) -> Tensor:
             return given[:, None].expand(-1, targets, -1, -1).flatten(0, 1)
 
-        past, column = x[:, :targets].flatten(0, 1), torch.arange(targets).repeat(x.size(0))
+        past = x[:, :targets].flatten(0, 1)
+        column = torch.arange(targets).repeat(x.size(0))
         seen = torch.ones_like(past, dtype=torch.bool)
         helpers = for_each_target(x[:, : self.informing_columns])
         if self.scales_each_window:

@@ -62,7 +62,9 @@ class Forecaster(Observable):
         calibration: Calibration,
     ) -> None:
         super().__init__()
-        self.shape, self.calibration, width = shape, calibration, architecture.d_model
+        self.shape = shape
+        self.calibration = calibration
+        width = architecture.d_model
         # Much of most series is linear in its past. The model learns what ridge regression misses.
         self.ridge = None if ridge is None else nn.Buffer(ridge, persistent=False)
         patches = math.ceil(shape.context / shape.patch)
@@ -89,8 +91,9 @@ class Forecaster(Observable):
         phases: Tensor,  # (batch, cycles, context)
         calibration: Calibration | None = None,  # in place of its own
     ) -> Tensor:
-        """(batch, horizon, 1 + bands): the forecast, then each band."""
-        context, horizon = self.shape.context, self.shape.horizon
+        """Return (batch, horizon, 1 + bands): the forecast, then each band."""
+        context = self.shape.context
+        horizon = self.shape.horizon
         calibration = calibration or self.calibration
         # Each window is measured against its own past, so a level never met before is no surprise.
         level = past.mean(1, keepdim=True)
@@ -108,7 +111,8 @@ class Forecaster(Observable):
         outputs = self.output(self.dropout(tokens).flatten(1)) / math.sqrt(tokens.size(-1))
         outputs = outputs.float().unflatten(1, (horizon, -1))
 
-        start, familiar = level, level
+        start = level
+        familiar = level
         if self.ridge is not None:  # it draws a series back to its usual level, but only so far
             familiar = level.clamp(-MAX_LEVEL, MAX_LEVEL)
             start = linear_forecast(past - (level - familiar), self.ridge) + (level - familiar)
@@ -119,7 +123,7 @@ class Forecaster(Observable):
         return self.observe("forecast", torch.cat([middle[..., None], bands], dim=-1))
 
     def band_offsets(self, outputs: Tensor, spread: Tensor) -> Tensor:
-        """Positive steps away from the forecast on each side, so that bands never cross."""
+        """Return positive steps away from the forecast on each side, so that bands never cross."""
         below = sum(band < 0.5 for band in self.shape.bands)
         steps = F.softplus(outputs + 0.5) * spread[..., None]
         lower = -steps[..., :below].flip(-1).cumsum(-1).flip(-1)

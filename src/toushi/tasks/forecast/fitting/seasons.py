@@ -13,8 +13,12 @@ Cycles = dict[Cycle, Size]  # how many places each has
 
 
 def find_period(series: Series) -> int:
-    """Rows in the shortest cycle of the calendar, or else in one seen in the values; 1 if none."""
-    grid, rows = series.grid, series.lengths.max()
+    """Return the rows in the calendar's shortest cycle, or else in one that the values show.
+
+    The period is 1 if there is no cycle.
+    """
+    grid = series.grid
+    rows = series.lengths.max()
     lengths = {"months": [12], "weekdays": [5], "milliseconds": [DAY, 7 * DAY, 364 * DAY]}
     for length in lengths.get(grid.unit, []):
         if length % grid.step == 0 and 1 < length / grid.step <= rows / 2:
@@ -24,7 +28,7 @@ def find_period(series: Series) -> int:
 
 
 def find_cycles(series: Series, period: int) -> Cycles:
-    """Only cycles that the rows are fine enough to follow, and that they go round often enough."""
+    """Return the cycles that the rows are fine enough to follow, and go round often enough."""
     grid = series.grid
     if grid.unit == "rows":  # another file would not say where in a cycle it starts
         return {}
@@ -44,8 +48,9 @@ def find_cycles(series: Series, period: int) -> Cycles:
 
 
 def phases(grid: Grid, rows: np.ndarray, cycles: Cycles) -> np.ndarray:
-    """(rows, cycles). The places of all cycles are numbered in one run, to index one table."""
-    dates, before = grid.dates(rows), 0
+    """Return (rows, cycles). The places of all cycles are numbered in turn, to index one table."""
+    dates = grid.dates(rows)
+    before = 0
     table = np.zeros((len(rows), len(cycles)), np.int32)
     for column, (name, places) in enumerate(cycles.items()):
         if dates is None:
@@ -58,7 +63,7 @@ def phases(grid: Grid, rows: np.ndarray, cycles: Cycles) -> np.ndarray:
 
 
 def _repeating_lag(values: np.ndarray) -> int:
-    """The first clear peak of the autocorrelation, once any straight trend is taken out."""
+    """Return the first clear peak of the autocorrelation, once any straight trend is taken out."""
     count = len(values)
     if count < 12:
         return 1
