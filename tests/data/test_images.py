@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 from samples import bar_pictures
 
 from toushi import InputError
-from toushi.data.image_dataset import augmented, class_folders, decode
+from toushi.data.image_dataset import augment, decode_entries, list_class_folders
 from toushi.data.readers import images
 from toushi.data.readers.images import read_image
 
@@ -54,7 +54,7 @@ def test_hidden_entries_are_ignored_and_damaged_files_named(tmp_path, capsys):
         (tmp_path / junk).write_bytes(b"junk")
     Image.effect_noise((64, 64), 50).save(half := tmp_path / "lying/half.JPG")
     half.write_bytes(half.read_bytes()[: half.stat().st_size // 2])
-    pictures = decode("photos", class_folders(tmp_path), 16)
+    pictures = decode_entries("photos", list_class_folders(tmp_path), 16)
     assert sorted(p.text for p in pictures) == sorted(direction for _, direction, _ in drawn)
     assert np.array_equal(next(iter(pictures)).pixels, Image.open(drawn[0][0]))
     notices = capsys.readouterr().err.splitlines()
@@ -65,7 +65,7 @@ def test_many_damaged_files_are_an_error(tmp_path):
     for path, _, _ in bar_pictures(tmp_path, 8, seed=0)[:4]:
         path.write_text("<html>")
     with pytest.raises(InputError, match=r"4 of 8 images are damaged.*0\.png"):
-        decode("photos", class_folders(tmp_path), 16)
+        decode_entries("photos", list_class_folders(tmp_path), 16)
 
 
 @pytest.mark.parametrize("side", [11_000, 15_000])  # each side of Pillow's own limit
@@ -100,7 +100,7 @@ def test_an_exif_field_of_the_wrong_type_spoils_nothing(tmp_path):
 @pytest.mark.parametrize("flips", [False, True])
 def test_augmentation_only_shifts_and_mirrors(flips):
     pixels = torch.randint(256, (40, 12, 12, 3), dtype=torch.uint8)
-    changed, kinds = augmented(pixels, np.random.default_rng(0), flips=flips).numpy(), set()
+    changed, kinds = augment(pixels, np.random.default_rng(0), flips=flips).numpy(), set()
     for before, after in zip(pixels.numpy(), changed, strict=True):
         padded = np.pad(before, [(1, 1), (1, 1), (0, 0)], mode="edge")
         (kind,) = [
@@ -120,10 +120,10 @@ def test_folders_with_the_same_subfolders_are_not_classes(tmp_path, parts):
     for part in parts:
         bar_pictures(tmp_path / part, 4, seed=0)
     with pytest.raises(InputError, match="parts of a data set"):
-        class_folders(tmp_path)
+        list_class_folders(tmp_path)
 
 
 def test_a_class_may_keep_its_pictures_in_a_subfolder(tmp_path):
     for name in ("cats", "dogs"):
         bar_pictures(tmp_path / name, 1, seed=0)
-    assert [entry.text for entry in class_folders(tmp_path)] == ["cats", "dogs"]
+    assert [entry.text for entry in list_class_folders(tmp_path)] == ["cats", "dogs"]

@@ -19,7 +19,7 @@ from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import Role, Table, role
 from toushi.data.sampling import Stream
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, warn
 
 PATH = role("path image file filename file_name filepath image_path img picture 路径 图片 文件名")
 TEXT = role("text caption description 文本 描述")
@@ -27,6 +27,7 @@ QUESTION = role("question prompt 问题")
 ANSWER = role("answer 答案 回答")
 
 _SUFFIXES = role(".jpg .jpeg .jfif .png .bmp .gif .tif .tiff .webp .ppm .pgm .avif")
+_MAX_FAULTS_NAMED = 20
 
 
 class Entry(NamedTuple):
@@ -50,30 +51,39 @@ class ImageExample(NamedTuple):
 ImageExamples = Stream[ImageExample]
 
 
-def class_folders(folder: Path) -> list[Entry]:
+def list_class_folders(folder: Path) -> list[Entry]:
     found = files_by_class(folder, lambda path: path.suffix.lower() in _SUFFIXES, "image", "1.jpg")
     return [Entry(path, name) for path, name in found]
 
 
-def table_entries(table: Table) -> list[Entry]:
-    skips, entries = Skips(str(table.path)), []
+def list_table_entries(table: Table) -> list[Entry]:
+    skips = Skips(str(table.path))
+    entries = []
     for line, cells in table.rows(skips):
-        group, (name, *question, text) = cells.pop() if table.group else "", cells
+        group = cells.pop() if table.group else ""
+        name, *question, text = cells
         path = table.path.parent / name.replace("\\", "/")
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on a name that is too long)
             raise InputError(
-                f"{table.path}, line {line}: no such image file: {shorten(name, 200)}. Paths are "
-                "relative to the table. If this line is a header, name its columns with --columns."
+                "no-image-file-in-table",
+                "{path}, line {line}: no such image file: {name}. Paths are relative to the table. "
+                "If this line is a header, name its columns with --columns.",
+                path=table.path,
+                line=line,
+                name=shorten(name, 200),
             )
         entries.append(Entry(path, text, "".join(question), group))
-    skips.report(len(entries), "Each row needs a path and its text; --columns picks them.")
+    advice = Message(
+        "image-row-advice", "Each row needs a path and its text; --columns picks them."
+    )
+    skips.report(len(entries), advice)
     return entries
 
 
-def text_roles(
+def find_text_roles(
     path: Path, columns: str | None, grouped: bool = False, encoding: str | None = None
 ) -> list[Role]:
-    """Whether a table holds captions or questions: by --columns, its header, or its width."""
+    """Return the roles of captions or of questions, by --columns, the header, or the width."""
     top = list(islice(read_rows(path, encoding), ROWS_TO_JUDGE_BY))
     names = [{cell.casefold() for cell in row.cells} for row in top[:10]]
     if columns:
@@ -85,7 +95,7 @@ def text_roles(
     return [PATH, QUESTION, ANSWER] if asks else [PATH, TEXT]
 
 
-def decode(
+def decode_entries(
     name: str, entries: Sequence[Entry], size: int, exact: bool = False, noun: str = "image"
 ) -> ImageExamples:
     """Each file is decoded once. A few damaged ones are named and left out; many are an error."""
@@ -93,20 +103,25 @@ def decode(
     store, faults = decode_all(list(numbers), size, exact=exact)
     if len(faults) == len(numbers) or len(faults) > max(2, len(numbers) / 5):
         raise InputError(
-            f"{name}: {len(faults):,} of {counted(len(numbers), 'image')} are damaged, which is "
-            f"too many. The first: {faults[min(faults)]}"
+            "too-many-damaged-images",
+            "{name}: {damaged:,} of {images} are damaged, which is too many. The first: {fault}",
+            name=name,
+            damaged=len(faults),
+            images=counted(len(numbers), "image"),
+            fault=faults[min(faults)],
         )
-    for number in sorted(faults)[:20]:
-        say(f"Skipped: {faults[number]}")
-    if len(faults) > 20:
-        say(f"Skipped {counted(len(faults) - 20, 'more damaged image')}.")
+    for number in sorted(faults)[:_MAX_FAULTS_NAMED]:
+        warn("image-skipped", "Skipped: {fault}", fault=faults[number])
+    if len(faults) > _MAX_FAULTS_NAMED:
+        more = counted(len(faults) - _MAX_FAULTS_NAMED, "more damaged image")
+        warn("more-images-skipped", "Skipped {images}.", images=more)
     whole = [entry for entry in entries if numbers[entry.path] not in faults]
     examples = [ImageExample(store, numbers[x.path], x.text, x.question) for x in whole]
     groups = {numbers[entry.path]: entry.group or numbers[entry.path] for entry in whole}
     return Stream(name, examples, len(examples), noun, group=lambda image: groups[image.number])
 
 
-def augmented(pixels: Tensor, generator: np.random.Generator, *, flips: bool) -> Tensor:
+def augment(pixels: Tensor, generator: np.random.Generator, *, flips: bool) -> Tensor:
     """Shift each picture by up to a twelfth of its side, and mirror half of them if `flips`.
 
     (batch, size, size, 3) -> the same. Both are only a choice of rows and columns, so one lookup

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import torch
 from msgspec import Meta
@@ -22,6 +22,15 @@ _LARGEST_CONV_GRID = 5
 _LARGEST_POOLED_SIDE = 20  # above this, a convolution at every pixel costs more than it gives
 
 
+class ConvStage(NamedTuple):
+    """One step of the convolutional stem. It halves the side, by pooling or by its stride."""
+
+    in_channels: int
+    out_channels: int
+    side: int  # of its input
+    pools: bool
+
+
 @dataclass(frozen=True)
 class ImageSpec:
     """How pixels become vectors."""
@@ -37,7 +46,7 @@ class ImageSpec:
         require(len(self.mean) == len(self.deviation) == 3, "there must be three colours")
 
     @classmethod
-    def patch_for(cls, size: int, stem: str) -> int:
+    def choose_patch(cls, size: int, stem: str) -> int:
         if stem == "patch":
             return math.ceil(size / PATCHES_PER_SIDE)
         return 2 ** max(math.ceil(math.log2(size / _LARGEST_CONV_GRID)), 1)
@@ -46,37 +55,39 @@ class ImageSpec:
     def grid(self) -> int:
         return math.ceil(self.size / self.patch)
 
-    def stages(self, width: int) -> list[tuple[int, int, int, bool]]:
-        """Each halves the side: its channels in and out, its input's side, and whether it pools."""
+    def stages(self, width: int) -> list[ConvStage]:
         count = self.patch.bit_length() - 1
         channels = [3, *(max(width >> halvings, min(16, width)) for halvings in range(count)[::-1])]
         sides = [math.ceil(self.size / 2**stage) for stage in range(count)]
         return [
-            (given, made, side, side <= _LARGEST_POOLED_SIDE)
+            ConvStage(given, made, side, pools=side <= _LARGEST_POOLED_SIDE)
             for (given, made), side in zip(pairwise(channels), sides, strict=True)
         ]
 
-    def stem_products(self, width: int) -> float:
-        """The multiplications that one picture costs before it reaches the layers."""
+    def count_stem_products(self, width: int) -> float:
+        """Return the multiplications that one picture costs before it reaches the layers."""
         if self.stem == "patch":
             return 3 * self.size**2 * width
-        stages = self.stages(width)
-        return sum(9 * a * b * side**2 / (1 if pools else 4) for a, b, side, pools in stages)
+        return sum(
+            9 * stage.in_channels * stage.out_channels * stage.side**2 / (1 if stage.pools else 4)
+            for stage in self.stages(width)
+        )
 
 
 def conv_stem(spec: ImageSpec, width: int) -> nn.Sequential:
     """A plain ViT must learn that near pixels belong together. Convolutions are born knowing."""
     stem = nn.Sequential()
-    for given, made, _, pools in spec.stages(width):
+    for stage in spec.stages(width):
         # Without its bias, the norm would make a dark picture and a bright one look the same.
-        conv = nn.Conv2d(given, made, 3, stride=1 if pools else 2, padding=1)
+        stride = 1 if stage.pools else 2
+        conv = nn.Conv2d(stage.in_channels, stage.out_channels, 3, stride=stride, padding=1)
         # The one that reads the pixels is an embedding. Muon may update the later ones.
         vars(conv)["is_hidden"] = len(stem) > 0
         stem.append(conv)
-        if pools:
+        if stage.pools:
             stem.append(nn.MaxPool2d(2, ceil_mode=True))
         # Unlike a batch norm, this keeps each picture's result independent of its batch mates.
-        stem.extend([nn.GroupNorm(1, made), nn.ReLU()])
+        stem.extend([nn.GroupNorm(1, stage.out_channels), nn.ReLU()])
     return stem
 
 
@@ -91,7 +102,8 @@ class ImageEmbedding(Observable):
         self, spec: ImageSpec, architecture: Architecture, *, class_token: bool = False
     ) -> None:
         super().__init__()
-        self.spec, width = spec, architecture.d_model
+        self.spec = spec
+        width = architecture.d_model
         self.register_buffer("mean", 255 * torch.tensor(spec.mean), persistent=False)
         self.register_buffer("deviation", 255 * torch.tensor(spec.deviation), persistent=False)
         # Cutting into patches and giving each the same linear layer is one strided convolution.
@@ -112,7 +124,8 @@ class ImageEmbedding(Observable):
     def forward(self, pixels: Tensor) -> Tensor:
         """(batch, size, size, 3), from 0 to 255 -> (batch, patches, width)."""
         x = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
-        if self.spec.stem == "patch" and (spare := -self.spec.size % self.spec.patch):
+        spare = -self.spec.size % self.spec.patch
+        if self.spec.stem == "patch" and spare:
             x = F.pad(x, (0, spare, 0, spare))
         x = self.observe("patches", self.stem(x).flatten(2).mT)
         if self.class_token is not None:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from toushi.console import shorten
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import counted, warn
 
 _PART_NAME = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)[ _-]?(set|data|images)?", re.I)
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
-    """In order, and without what systems and notebooks leave behind."""
+    """Yield the files in order, without what systems and notebooks leave behind."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(filter(_is_visible, folders))
         yield from (Path(parent, name) for name in sorted(filter(_is_visible, files)))
@@ -23,26 +23,45 @@ def visible_files(folder: Path) -> Iterator[Path]:
 def files_by_class(
     folder: Path, is_example: Callable[[Path], bool], noun: str, example: str
 ) -> list[tuple[Path, str]]:
-    """Each file with the name of its class. `noun` and the file name `example` are for messages."""
+    """Return each file with its class. `noun` and the file name `example` are for messages."""
     classes = sorted(p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name))
     files = [(path, c.name) for c in classes for path in visible_files(c)]
     found = [(path, name) for path, name in files if is_example(path)]
     named = any(_PART_NAME.fullmatch(c.name) and _has_folders(c) for c in classes)
     if (named and len(classes) < 4) or _repeats_subfolders(folder, found):
         raise InputError(
-            f"{folder} holds {shorten(', '.join(c.name for c in classes))}, which are parts of a "
-            "data set and not classes: they have class folders inside. Name the one to use; "
-            "--valid takes another. If they are classes, give a table with a column of labels."
+            "parts-not-classes",
+            "{folder} holds {names}, which are parts of a data set and not classes: they have "
+            "class folders inside. Name the one to use; --valid takes another. If they are "
+            "classes, give a table with a column of labels.",
+            folder=folder,
+            names=shorten(", ".join(c.name for c in classes)),
         )
     if not found:
         raise InputError(
-            f"{folder} is empty of class folders with {noun}s. It needs one folder for each class, "
-            f"as in {folder / 'cat' / example}."
+            "no-class-folders",
+            "{folder} is empty of class folders with {noun}s. It needs one folder for each class, "
+            "as in {example}.",
+            folder=folder,
+            noun=noun,
+            example=folder / "cat" / example,
         )
     if others := [path for path, _ in files if not is_example(path)]:
-        say(f"Passed over {counted(len(others), 'file')} not named like {noun}s, as {others[0]}.")
+        warn(
+            "files-of-other-kind",
+            "Passed over {files} not named like {noun}s, as {example}.",
+            files=counted(len(others), "file"),
+            noun=noun,
+            example=others[0],
+        )
     if empty := sorted({c.name for c in classes} - {name for _, name in found}):
-        say(f"{folder}: no {noun}s in {shorten(', '.join(empty))}.")
+        warn(
+            "empty-class-folders",
+            "{folder}: no {noun}s in {names}.",
+            folder=folder,
+            noun=noun,
+            names=shorten(", ".join(empty)),
+        )
     return found
 
 
@@ -51,7 +70,7 @@ def _is_visible(name: str) -> bool:
 
 
 def _repeats_subfolders(folder: Path, files: Sequence[tuple[Path, str]]) -> bool:
-    """Whether two would-be classes keep their files in folders of the same names.
+    """Return whether two would-be classes keep their files in folders of the same names.
 
     One shared name, as in cats/images and dogs/images, is only a habit.
     """

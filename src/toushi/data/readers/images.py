@@ -15,6 +15,7 @@ from toushi.data.readers.pixels import square_pixels
 from toushi.data.sampling import chunks, sample
 from toushi.data.sequences import ScratchArray
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.progress import progress
 
 MAX_PIXELS = 120_000_000
@@ -26,7 +27,8 @@ LOWER_LIMITS = {
     "progressive": 64_000_000,
 }
 MAX_SIDE = 65_535
-_PIXELS_DECODED_ALONE, _DECODING_A_LARGE_ONE = 16_000_000, threading.Lock()
+_PIXELS_DECODED_ALONE = 16_000_000
+_DECODING_A_LARGE_ONE = threading.Lock()
 MAX_DEFAULT_SIZE = 64
 # Pillow knows others, such as EPS, that it opens by running another program.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
@@ -38,18 +40,18 @@ class DamagedImage(InputError):
 
 
 def read_image(path: Path, size: int, *, exact: bool = False) -> np.ndarray:
-    """(size, size, 3) bytes."""
-    with _opened(path) as image:
+    """Return (size, size, 3) bytes."""
+    with _open_image(path) as image:
         large = image.width * image.height > _PIXELS_DECODED_ALONE
         with _DECODING_A_LARGE_ONE if large else nullcontext(), closing(image):
             return square_pixels(image, size, exact)
 
 
-def typical_size(paths: Sequence[Path]) -> int:
-    """The side to train at: that of a middling picture, if a laptop can afford it."""
+def choose_image_size(paths: Sequence[Path]) -> int:
+    """Return the side to train at: that of the median picture, if a laptop can afford it."""
     sides = []
     for path in sample(paths, 100):
-        with suppress(DamagedImage), _opened(path) as image:
+        with suppress(DamagedImage), _open_image(path) as image:
             sides.append(max(image.size))
     return min(max(statistics.median_low(sides or [0]), 8), MAX_DEFAULT_SIZE)
 
@@ -57,7 +59,7 @@ def typical_size(paths: Sequence[Path]) -> int:
 def decode_all(
     paths: Sequence[Path], size: int, *, exact: bool = False
 ) -> tuple[np.ndarray, dict[int, str]]:
-    """(paths, size, size, 3) in a file that is paged in as needed, and each damaged one's fault."""
+    """Return (paths, size, size, 3), paged in from a file as needed, and damaged files' faults."""
     faults = {}
 
     def decode(numbers: list[int]) -> np.ndarray:
@@ -66,13 +68,14 @@ def decode_all(
             try:
                 pixels[row] = read_image(paths[number], size, exact=exact)
             except DamagedImage as error:
-                faults[number] = str(error)
+                faults[number] = error.message
         return pixels
 
     # Threads pay only where Pillow, which lets go of Python's lock, does most of the work.
     threads = 4 if paths[0].stat().st_size > 20_000 else 1
     store = ScratchArray(np.uint8)
-    with ThreadPoolExecutor(threads) as pool, progress("Reading the pictures") as report:
+    doing = Message("reading-pictures", "Reading the pictures")
+    with ThreadPoolExecutor(threads) as pool, progress(doing) as report:
         for number, pixels in enumerate(pool.map(decode, chunks(range(len(paths)), 32))):
             store.extend(pixels)
             report(32 * number / len(paths))
@@ -80,9 +83,13 @@ def decode_all(
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _open_image(path: Path) -> Iterator[Image.Image]:
     if not path.is_file():
-        raise InputError(f"{path}: no such image file. Check the spelling and the current folder.")
+        raise InputError(
+            "no-image-file",
+            "{path}: no such image file. Check the spelling and the current folder.",
+            path=path,
+        )
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is the limit
@@ -91,17 +98,42 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             kind = "progressive" if image.info.get("progressive") else str(image.format)
             limit = LOWER_LIMITS.get(kind, MAX_PIXELS)
             if image.width * image.height > limit:
-                raise _too_large(path, f"{limit:,} pixels")
+                raise _too_many_pixels(path, limit)
             if max(image.size) > MAX_SIDE:
-                raise _too_large(path, f"{MAX_SIDE:,} pixels on a side")
+                raise InputError(
+                    "image-side-too-long",
+                    "{path} has more than the limit of {limit:,} pixels on a side. Scale it down, "
+                    "or remove it.",
+                    path=path,
+                    limit=MAX_SIDE,
+                )
             yield image
     except Image.DecompressionBombError:
-        raise _too_large(path, f"{MAX_PIXELS:,} pixels") from None
+        raise _too_many_pixels(path, MAX_PIXELS) from None
     except _DAMAGE as error:
-        known = not isinstance(error, Image.UnidentifiedImageError)
-        cause = (getattr(error, "strerror", None) or error) if known else "not a known image format"
-        raise DamagedImage(f"{path} cannot be read ({cause}). Replace or remove it.") from None
+        raise DamagedImage(_describe_damage(path, error)) from None
 
 
-def _too_large(path: Path, limit: str) -> InputError:
-    return InputError(f"{path} has more than the limit of {limit}. Scale it down, or remove it.")
+def _describe_damage(path: Path, error: Exception) -> Message:
+    if isinstance(error, Image.UnidentifiedImageError):
+        return Message(
+            "unknown-image-format",
+            "{path} cannot be read (not a known image format). Replace or remove it.",
+            path=path,
+        )
+    cause = getattr(error, "strerror", None) or error
+    return Message(
+        "damaged-image",
+        "{path} cannot be read ({cause}). Replace or remove it.",
+        path=path,
+        cause=cause,
+    )
+
+
+def _too_many_pixels(path: Path, limit: int) -> InputError:
+    return InputError(
+        "image-too-large",
+        "{path} has more than the limit of {limit:,} pixels. Scale it down, or remove it.",
+        path=path,
+        limit=limit,
+    )

@@ -13,7 +13,7 @@ UPRIGHT = {n: Image.Transpose[name] for n, name in enumerate(_TURNS.split(), 2)}
 
 
 def square_pixels(image: Image.Image, size: int, exact: bool) -> np.ndarray:
-    """(size, size, 3) bytes. The whole picture is squeezed in, so nothing is cut off.
+    """Return (size, size, 3) bytes. The whole picture is squeezed in, so nothing is cut off.
 
     Unless `exact`, a large JPEG is decoded at a fraction of its size, which is far faster.
     """
@@ -22,12 +22,13 @@ def square_pixels(image: Image.Image, size: int, exact: bool) -> np.ndarray:
     image.load()
     # Scaling goes across and then down. Going across a strip at a time gives the same pixels,
     # and never needs a second copy of the whole picture.
-    narrow, rows = Image.new("RGB", (size, image.height)), max(PIXELS_AT_ONCE // image.width, 1)
+    narrow = Image.new("RGB", (size, image.height))
+    rows = max(PIXELS_AT_ONCE // image.width, 1)
     for top in range(0, image.height, rows):
         strip = as_rgb(image.crop((0, top, image.width, min(top + rows, image.height))))
         narrow.paste(strip.resize((size, strip.height), Image.Resampling.BILINEAR), (0, top))
     square = narrow.resize((size, size), Image.Resampling.BILINEAR)
-    turn = UPRIGHT.get(orientation(image))
+    turn = UPRIGHT.get(read_orientation(image))
     return np.array(square if turn is None else square.transpose(turn))
 
 
@@ -41,7 +42,7 @@ def as_rgb(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def orientation(image: Image.Image) -> int:
+def read_orientation(image: Image.Image) -> int:
     """Cameras and editors leave all kinds of faults in EXIF. None of them spoils the pixels."""
     try:
         with warnings.catch_warnings(action="ignore"):

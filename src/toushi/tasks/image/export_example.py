@@ -9,7 +9,7 @@ from PIL import Image
 from toushi.data.readers.pixels import square_pixels
 
 learned = json.loads(Path("task.json").read_bytes())
-size, exact = learned["framing"]["size"], learned["framing"]["exact"]
-pixels = square_pixels(Image.open(input()), size, exact)  # (size, size, 3) bytes
+framing = learned["framing"]
+pixels = square_pixels(Image.open(input()), framing["size"], framing["exact"])  # (size, size, 3)
 (logits,) = onnxruntime.InferenceSession("model.onnx").run(None, {"pixels": pixels[None]})
 print(learned["classes"][logits[0].argmax()])

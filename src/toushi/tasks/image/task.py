@@ -13,11 +13,11 @@ from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.image_dataset import PATH, ImageExamples, class_folders, table_entries
-from toushi.data.readers.tables import LABEL
+from toushi.data.image_dataset import PATH, ImageExamples, list_class_folders, list_table_entries
+from toushi.data.readers.tables import LABEL, Table
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import (
     LikelyClass,
@@ -36,7 +36,7 @@ from toushi.tasks.interchange import Graph, Pretrained, PretrainedVision, exampl
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
 from toushi.tasks.traits import Traits
-from toushi.tasks.vision_base import VisionTask, batch_of, stacked
+from toushi.tasks.vision_base import Pictures, VisionTask, make_pixel_batch, stack_pixels
 from toushi.validation import convert, require
 
 LADDER = [
@@ -75,32 +75,49 @@ class ImageClassification(VisionTask):
         training: bool = True,
         encoding: str | None = None,
         group: str | None = None,
-    ) -> ImageExamples:
+    ) -> Pictures:
         entries = []
+        tables: list[Table] = []
         for path in paths:
             if path.is_dir():
-                entries += class_folders(path)
+                entries += list_class_folders(path)
             else:
-                entries += table_entries(self.table(path, [PATH, LABEL], columns, encoding, group))
-        return self.decoded(paths, entries, group)
+                familiar = self.familiar_names(tables, training=training)
+                table = Table(path, [PATH, LABEL], columns, familiar, group, encoding=encoding)
+                tables.append(table)
+                entries += list_table_entries(table)
+        return self.decode_pictures(paths, entries, tables, group)
 
-    def fit(self, train: ImageExamples, budget: Budget) -> None:
+    def fit(self, train: Pictures, budget: Budget) -> None:
+        self.framing = train.framing
+        self.column_names = train.column_names
         self.classes = sorted({picture.text for picture in train})
+        names = shorten(", ".join(self.classes))
         if not 2 <= len(self.classes) <= MAX_CLASSES:
             raise InputError(
-                f"{train.name}: a classifier needs 2 to {MAX_CLASSES:,} classes, and this has "
-                f"{len(self.classes):,} ({shorten(', '.join(self.classes))}). Give each class a "
-                "folder of its own, or check --columns."
+                "image-class-count",
+                "{path}: a classifier needs 2 to {limit:,} classes, and this has {count:,} "
+                "({names}). Give each class a folder of its own, or check --columns.",
+                path=train.name,
+                limit=MAX_CLASSES,
+                count=len(self.classes),
+                names=names,
             )
         self.flips = self.settings.flips and self._survives_a_mirror(train.sample(4000))
-        say(f"{len(self.classes):,} classes: {shorten(', '.join(self.classes))}")
-        size, grid = self.framing.size, self.framing.grid
+        say("image-classes", "{count:,} classes: {names}", count=len(self.classes), names=names)
+        flips_on = Message("flips-on", "Flips are on.")
         say(
-            f"Pictures are scaled to {size} x {size} pixels, and the {self.framing.stem} stem "
-            f"makes {grid} x {grid} vectors of each. Flips are {'on' if self.flips else 'off'}."
+            "image-framing",
+            "Pictures are scaled to {size} x {size} pixels, and the {stem} stem makes {grid} x "
+            "{grid} vectors of each. {flips}",
+            size=self.framing.size,
+            stem=self.framing.stem,
+            grid=self.framing.grid,
+            flips=flips_on if self.flips else Message("flips-off", "Flips are off."),
         )
 
-    def refit(self, train: ImageExamples) -> bool:
+    def refit(self, train: Pictures) -> bool:
+        self.column_names = train.column_names
         if {picture.text for picture in train} == set(self.classes):
             self.flips = self.flips and self.settings.flips
             return False
@@ -108,25 +125,36 @@ class ImageClassification(VisionTask):
         return True
 
     def adopt(self, pretrained: Pretrained) -> bool:
-        if isinstance(pretrained, PretrainedVision):
-            (self.framing, self.classes), self.flips, self.column_names = pretrained, True, []
-        return isinstance(pretrained, PretrainedVision)
+        if not isinstance(pretrained, PretrainedVision):
+            return False
+        self.framing, self.classes = pretrained
+        self.flips = True
+        self.column_names = []
+        return True
 
     def examples(self, data: ImageExamples, *, training: bool) -> Examples:
-        numbers = self._numbers(data)
+        numbers = self._class_numbers(data)
         pictures = [picture for picture, n in zip(data, numbers, strict=True) if n >= 0]
         targets = numbers[numbers >= 0]
-        say(f"{'Training' if training else 'Validation'}: {counted(data.count, self.unit)}.")
+        images = counted(data.count, "image")
+        if training:
+            say("training-images", "Training: {images}.", images=images)
+        else:
+            say("validation-images", "Validation: {images}.", images=images)
         if not pictures:
-            raise InputError(f"{data.name} has none of the training data's classes. Rename them.")
+            raise InputError(
+                "no-known-image-class",
+                "{path} has none of the training data's classes. Rename them.",
+                path=data.name,
+            )
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
-            return batch_of(pictures, rows, generator, self.flips), targets[rows]
+            return make_pixel_batch(pictures, rows, generator, self.flips), targets[rows]
 
         return Examples(np.full(len(pictures), self.framing.grid**2 + 1, np.int32), batch)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        return self.sized(LADDER, Architecture.layer_weights, train, budget)
+        return self.plan_size(LADDER, Architecture.layer_weights, train, budget)
 
     def build_model(self, architecture: Architecture) -> Model:
         return Model(self.framing, len(self.classes), architecture)
@@ -150,28 +178,35 @@ class ImageClassification(VisionTask):
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         require_head(self.classes, self.name)
         names = [name for name in inputs if name.strip()]
-        batches = map(self.opened, chunks(names, self.inference_batch_size))
-        found = (self._prediction(row) for rows in _probabilities(model, batches) for row in rows)
+        batches = map(self.read_pixels, chunks(names, self.inference_batch_size))
+        found = (
+            self._make_prediction(row) for rows in _probabilities(model, batches) for row in rows
+        )
         return [next(found) if name.strip() else Prediction("", "", top=[]) for name in inputs]
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        pixels = self.opened([text]).to(device_of(model))
-        logits, (overlay, patches) = model(pixels), self.overlay(text, "encoder", first=1)
-        name_of, labels = self.classes.__getitem__, {"encoder": ["<class>", *patches]}
+        pixels = self.read_pixels([text]).to(device_of(model))
+        logits = model(pixels)
+        overlay, patches = self.make_overlay(text, "encoder", first=1)
+        name_of = self.classes.__getitem__
+        labels = {"encoder": ["<class>", *patches]}
         steps = make_steps(logits, [int(logits.argmax())], name_of) if self.classes else []
         name = steps[0].chosen if steps else ""
         return Explanation((pixels,), name, labels, steps, overlay=overlay, name_of=name_of)
 
     def evaluate(self, model: Model, data: ImageExamples, options: Settings) -> Scores:
         require_head(self.classes, self.name)
-        batches = map(stacked, chunks(data, self.inference_batch_size))
-        chosen = torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)]).tolist()
+        chosen = self._choose_classes(model, data).tolist()
         counts = {name: [0] * len(self.classes) for name in sorted({p.text for p in data})}
         for picture, number in zip(data, chosen, strict=True):
             counts[picture.text][number] += 1
         matrix = {name: dict(zip(self.classes, row, strict=True)) for name, row in counts.items()}
         if strangers := sorted(matrix.keys() - set(self.classes)):
-            say(f"Not among the run's classes, so always wrong: {shorten(', '.join(strangers))}.")
+            warn(
+                "unknown-image-classes",
+                "Not among the run's classes, so always wrong: {names}.",
+                names=shorten(", ".join(strangers)),
+            )
         by_class = {
             name: {"accuracy": row.get(name, 0) / sum(row.values()), "count": sum(row.values())}
             for name, row in matrix.items()
@@ -181,13 +216,17 @@ class ImageClassification(VisionTask):
         return Scores(data.count, {"accuracy": right / data.count}, {"by_class": by_class} | shown)
 
     def validation_score(self, model: Model, valid: ImageExamples) -> float:
-        batches = map(stacked, chunks(valid, self.inference_batch_size))
-        chosen = torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)])
-        return (chosen == self._numbers(valid)).float().mean().item()
+        chosen = self._choose_classes(model, valid)
+        return (chosen == self._class_numbers(valid)).float().mean().item()
 
     def baseline_notes(self, train: ImageExamples) -> list[list[int]]:
         some = train.sample(PICTURES_FOR_THE_BASELINE)
-        return self._class_means(_thumbnails(some), self._numbers(some)).round().int().tolist()
+        return (
+            self._class_means(_make_thumbnails(some), self._class_numbers(some))
+            .round()
+            .int()
+            .tolist()
+        )
 
     def baselines(self, notes: Any, data: ImageExamples, options: Settings) -> dict[str, Metrics]:
         if notes is None:
@@ -196,23 +235,27 @@ class ImageClassification(VisionTask):
         fits = [*map(len, rows)] == [3 * THUMBNAIL_SIDE**2] * len(self.classes)
         require(fits, "it does not have a thumbnail for each class")
         means = torch.tensor(rows)
-        accuracy = _nearest_mean_accuracy(_thumbnails(data), self._numbers(data), means)
+        accuracy = _nearest_mean_accuracy(_make_thumbnails(data), self._class_numbers(data), means)
         return {"nearest_class_mean": {"accuracy": accuracy}}
 
     def preview(self, model: Model, valid: ImageExamples) -> list[str]:
         some = valid.sample(4)
-        chosen = model(stacked(some).to(device_of(model))).argmax(1).tolist()
+        chosen = model(stack_pixels(some).to(device_of(model))).argmax(1).tolist()
         pairs = (f"{p.text} -> {self.classes[n]}" for p, n in zip(some, chosen, strict=True))
         return [shorten(", ".join(pairs), 100)]
 
-    def _prediction(self, probabilities: Tensor) -> Prediction:
+    def _choose_classes(self, model: Model, data: ImageExamples) -> Tensor:
+        batches = map(stack_pixels, chunks(data, self.inference_batch_size))
+        return torch.cat([rows.argmax(1) for rows in _probabilities(model, batches)])
+
+    def _make_prediction(self, probabilities: Tensor) -> Prediction:
         best, numbers = probabilities.topk(min(TOP_CLASSES, len(probabilities)))
         ranked = zip(numbers.tolist(), best.tolist(), strict=True)
         top = [LikelyClass(output=self.classes[number], probability=p) for number, p in ranked]
         name = self.classes[numbers[0]]
         return Prediction(name, " ".join(name.splitlines()), top=top)
 
-    def _numbers(self, data: ImageExamples) -> Tensor:
+    def _class_numbers(self, data: ImageExamples) -> Tensor:
         """Classes match by name. One that training never saw is -1."""
         numbers = {name: number for number, name in enumerate(self.classes)}
         return torch.tensor([numbers.get(picture.text, -1) for picture in data])
@@ -224,7 +267,8 @@ class ImageClassification(VisionTask):
 
     def _survives_a_mirror(self, some: ImageExamples) -> bool:
         """A mirrored cat is a cat, but a mirrored arrow or digit looks less like its own class."""
-        thumbnails, numbers = _thumbnails(some), self._numbers(some)
+        thumbnails = _make_thumbnails(some)
+        numbers = self._class_numbers(some)
         if len(numbers) < 20:
             return True
         means = self._class_means(thumbnails[::2], numbers[::2])
@@ -236,8 +280,8 @@ def _probabilities(model: Model, batches: Iterable[Tensor]) -> Iterable[Tensor]:
     return (model(pixels.to(device_of(model))).softmax(-1).cpu() for pixels in batches)
 
 
-def _thumbnails(data: ImageExamples) -> Tensor:
-    batches = (stacked(some).permute(0, 3, 1, 2).float() for some in chunks(data, 64))
+def _make_thumbnails(data: ImageExamples) -> Tensor:
+    batches = (stack_pixels(some).permute(0, 3, 1, 2).float() for some in chunks(data, 64))
     return torch.cat([F.adaptive_avg_pool2d(x, THUMBNAIL_SIDE) for x in batches])
 
 

@@ -32,10 +32,11 @@ class SharedDecoder(Decoder):
         memory_mask: Tensor | None = None,
         cache: KeyValueCache | None = None,
     ) -> Tensor:
-        """Returns the text's vectors, (batch, length, width)."""
+        """Return the text's vectors, (batch, length, width)."""
         if memory is None or mask is not None or memory_mask is not None:
             raise ValueError("a shared decoder needs the patches as `memory`, and takes no mask")
-        patches, length = memory.size(1), ids.size(1)
+        patches = memory.size(1)
+        length = ids.size(1)
         past = 0 if cache is None else cache.add_ids(ids).size(1) - length
         x = self.embedding(ids, past) + self.kinds[1]
         if past:  # the patches are in the cache
@@ -78,5 +79,5 @@ class VisionLanguageModel(Observable):
         return self.encoder(self.embedding(pixels))
 
     def forward(self, pixels: Tensor, ids: Tensor) -> Tensor:
-        """`ids` is the question, a start token and the answer so far. Returns their logits."""
+        """Return the logits of `ids`: the question, a start token and the answer so far."""
         return self.observe("logits", self.output(self.decoder(ids, self.encode_image(pixels))))

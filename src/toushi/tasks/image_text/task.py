@@ -16,15 +16,20 @@ from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
-from toushi.data.image_dataset import ImageExample, ImageExamples, table_entries, text_roles
-from toushi.data.readers.tables import MAX_CELL_LENGTH
+from toushi.data.image_dataset import (
+    ImageExample,
+    ImageExamples,
+    find_text_roles,
+    list_table_entries,
+)
+from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
 from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
 from toushi.data.tokenizers.bpe import END, PAD, START, Tokenizer, choose_vocab_size
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import Hypothesis, Search
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Prediction, Scores, device_of
 from toushi.models.text_writer import TargetVocabulary, build_prediction, next_token_loss
@@ -33,7 +38,7 @@ from toushi.tasks.image_text import FLAGS
 from toushi.tasks.image_text.model import VisionLanguageModel as Model
 from toushi.tasks.saved import Saved
 from toushi.tasks.sizing import Budget
-from toushi.tasks.vision_base import VisionTask, batch_of, stacked
+from toushi.tasks.vision_base import Pictures, VisionTask, make_pixel_batch, stack_pixels
 from toushi.validation import Count, Size, convert
 
 # With shared fusion, the encoder's layers join the decoder's in one stack.
@@ -75,22 +80,33 @@ class ImageText(VisionTask):
         training: bool = True,
         encoding: str | None = None,
         group: str | None = None,
-    ) -> ImageExamples:
+    ) -> Pictures:
         entries = []
+        tables: list[Table] = []
+        asks = self.asks
         for path in paths:
-            roles = text_roles(path, columns, bool(group), encoding)
-            table = self.table(path, roles, columns, encoding, group)
-            if self.asks not in (None, len(roles) == 3):
-                expected = "path, question, answer" if self.asks else "path, text"
-                raise InputError(f"{path} must have the run's columns: {expected}. See --columns.")
-            self.asks = len(roles) == 3
-            entries += table_entries(table)
-        return self.decoded(paths, entries, group)
+            roles = find_text_roles(path, columns, bool(group), encoding)
+            familiar = self.familiar_names(tables, training=training)
+            table = Table(path, roles, columns, familiar, group, encoding=encoding)
+            has_questions = len(roles) == 3
+            if asks not in (None, has_questions):
+                raise InputError(
+                    "other-image-text-columns",
+                    "{path} must have the run's columns: {columns}. See --columns.",
+                    path=path,
+                    columns="path, question, answer" if asks else "path, text",
+                )
+            asks = has_questions
+            tables.append(table)
+            entries += list_table_entries(table)
+        return self.decode_pictures(paths, entries, tables, group)
 
     def takes_a_question(self) -> bool:
         return bool(self.asks)
 
-    def fit(self, train: ImageExamples, budget: Budget) -> None:
+    def fit(self, train: Pictures, budget: Budget) -> None:
+        self.framing = train.framing
+        self.asks = any(picture.question for picture in train)
         texts = [text for p in train.sample(100_000) for text in (p.question, p.text) if text]
         self.tokenizer = Tokenizer.learn(
             texts, self.settings.vocab_size or choose_vocab_size(texts)
@@ -99,18 +115,25 @@ class ImageText(VisionTask):
         self.refit(train)
         self.fusion = self.settings.fusion or "cross"
         self.max_length = self.settings.max_length or 128
+        answering = Message("to-answer-questions", "answer questions")
         say(
-            f"Learning to {'answer questions' if self.asks else 'write captions'}, with "
-            f"{self.fusion} fusion and {len(self.targets):,} pieces of text. Pictures are scaled "
-            f"to {self.framing.size} x {self.framing.size} pixels."
+            "image-text-goal",
+            "Learning to {goal}, with {fusion} fusion and {pieces:,} pieces of text. Pictures are "
+            "scaled to {size} x {size} pixels.",
+            goal=answering if self.asks else Message("to-write-captions", "write captions"),
+            fusion=self.fusion,
+            pieces=len(self.targets),
+            size=self.framing.size,
         )
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         super().inherit(read)
         self.max_length = self.settings.max_length or self.max_length
 
-    def refit(self, train: ImageExamples) -> bool:
-        answers, questions = list({p.text for p in train}), list({p.question for p in train})
+    def refit(self, train: Pictures) -> bool:
+        self.column_names = train.column_names
+        answers = list({picture.text for picture in train})
+        questions = list({picture.question for picture in train})
         self.targets = self.targets.with_pieces_of(answers + questions)
         self.target_pieces = self.targets.pieces
         self.longest_answer = max(map(len, self.tokenizer.encode(answers))) + 1
@@ -121,16 +144,23 @@ class ImageText(VisionTask):
         self.targets = TargetVocabulary(self.tokenizer, self.target_pieces)
 
     def examples(self, data: ImageExamples, *, training: bool) -> Examples:
-        pictures, texts, limit = list(data), Sequences(), self.max_length
-        prompts = self._prompts([picture.question for picture in pictures])
+        pictures = list(data)
+        texts = Sequences()
+        limit = self.max_length
+        prompts = self._encode_prompts([picture.question for picture in pictures])
         answers = [[*ids, END] for ids in self.tokenizer.encode([p.text for p in pictures])]
         texts.extend([ids + answer[:limit] for ids, answer in zip(prompts, answers, strict=True)])
         prompt_lengths = torch.tensor([len(ids) for ids in prompts])
-        part, files = "Training" if training else "Validation", len({p.number for p in pictures})
-        say(f"{part}: {counted(len(pictures), self.unit)} about {counted(files, 'picture')}.")
+        _say_amount(pictures, training=training)
         cut = sum(max(len(p) + 1, len(a)) > limit for p, a in zip(prompts, answers, strict=True))
         if cut:
-            say(f"{data.name}: cut {counted(cut, 'text')} to {limit} tokens; see --max-length.")
+            warn(
+                "image-texts-cut",
+                "{path}: cut {texts} to {limit} tokens; see --max-length.",
+                path=data.name,
+                texts=counted(cut, "text"),
+                limit=limit,
+            )
 
         def batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
             ids = self.targets.from_pieces(texts.pad_rows(rows))
@@ -138,7 +168,12 @@ class ImageText(VisionTask):
             in_answer = torch.arange(1, ids.size(1)) >= prompt_lengths[rows, None]
             real = (in_answer.flatten() & (expected != PAD)).nonzero()[:, 0]
             # No flips: a text may say left or right.
-            return batch_of(pictures, rows, generator, False), ids[:, :-1], real, expected[real]
+            return (
+                make_pixel_batch(pictures, rows, generator, False),
+                ids[:, :-1],
+                real,
+                expected[real],
+            )
 
         return Examples(texts.lengths + self.framing.grid**2, batch)
 
@@ -146,7 +181,7 @@ class ImageText(VisionTask):
         def weights_of(model: Architecture) -> float:
             return model.layer_weights() * (1 if self.fusion == "shared" else 0.7)
 
-        architecture, recipe = self.sized(LADDER, weights_of, train, budget)
+        architecture, recipe = self.plan_size(LADDER, weights_of, train, budget)
         # Words alone soon explain most of the loss. At the usual rate, the faint signal from the
         # picture drowns in the noise of the updates, and the model never learns to look.
         return architecture, replace(recipe, lr=0.3 * recipe.lr)
@@ -161,46 +196,53 @@ class ImageText(VisionTask):
         return next_token_loss(x, model.output, real, expected, smoothing)
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
-        search, asked = Search.from_options(options), [self._parts(t) for t in inputs if t.strip()]
+        search = Search.from_options(options)
+        asked = [self._split_input(text) for text in inputs if text.strip()]
 
         def pixels(rows: list[int]) -> Tensor:
-            return self.opened(asked[row][0] for row in rows)
+            return self.read_pixels(asked[row][0] for row in rows)
 
-        found = iter(self._write(model, pixels, [question for _, question in asked], search))
+        found = iter(
+            self._generate_predictions(model, pixels, [question for _, question in asked], search)
+        )
         return [
             next(found) if t.strip() else build_prediction([], self.targets, search.n_best)
             for t in inputs
         ]
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        (path, question), device = self._parts(text), device_of(model)
-        pixels, (prompt,) = self.opened([path]).to(device), self._prompts([question])
+        path, question = self._split_input(text)
+        device = device_of(model)
+        pixels = self.read_pixels([path]).to(device)
+        (prompt,) = self._encode_prompts([question])
         start = self.targets.from_pieces(torch.tensor([prompt])).to(device)
-        best = self._search(model, pixels, start, Search.from_options(options))[0][0]
+        best = self._find_hypotheses(model, pixels, start, Search.from_options(options))[0][0]
         written = [*best.tokens, END] if best.ended else best.tokens
         ids = torch.cat([start, start.new_tensor([written[:-1]])], dim=1)
         words = self.tokenizer.labels(prompt) + self.targets.labels(written[:-1])
         shared = self.fusion == "shared"
-        overlay, patches = self.overlay(path, "decoder" if shared else "encoder", first=0)
+        overlay, patches = self.make_overlay(path, "decoder" if shared else "encoder", first=0)
         labels = {"decoder": patches + words} if shared else {"encoder": patches, "decoder": words}
         logits = model(pixels, ids)[0, -len(written) :]
         first = len(labels["decoder"]) - len(written)
-        name_of, output = self.targets.label, self.targets.decode(written)
+        name_of = self.targets.label
+        output = self.targets.decode(written)
         steps = make_steps(logits, written, name_of, first)
         notices = as_sentences(self.predict(model, [text], options)[0].notices)
         return Explanation((pixels, ids), output, labels, steps, notices, overlay, name_of=name_of)
 
     def evaluate(self, model: Model, data: ImageExamples, options: Settings) -> Scores:
         """With the pictures shuffled, only a model that ignores them keeps its score."""
-        pictures, search = list(data), Search.from_options(options)
+        pictures = list(data)
+        search = Search.from_options(options)
         others = random.Random(0).sample(pictures, len(pictures))
-        metrics = _metrics(self._outputs(model, pictures, pictures, search), pictures)
-        shuffled = _metrics(self._outputs(model, pictures, others, search), pictures)
+        metrics = _score_texts(self._generate_texts(model, pictures, pictures, search), pictures)
+        shuffled = _score_texts(self._generate_texts(model, pictures, others, search), pictures)
         return Scores(len(pictures), metrics, {"shuffled_images": shuffled})
 
     def validation_score(self, model: Model, valid: ImageExamples) -> float:
         pictures = list(valid.sample(500))
-        metrics = _metrics(self._outputs(model, pictures, pictures, Search(1)), pictures)
+        metrics = _score_texts(self._generate_texts(model, pictures, pictures, Search(1)), pictures)
         return metrics["exact_match" if self.asks else "chrf"]
 
     def baseline_notes(self, train: ImageExamples) -> dict[str, Any]:
@@ -217,41 +259,55 @@ class ImageText(VisionTask):
             return {}
         known = convert(notes, CommonestTexts)
         outputs = [known.questions.get(picture.question, known.otherwise) for picture in data]
-        return {"commonest_text": _metrics(outputs, list(data))}
+        return {"commonest_text": _score_texts(outputs, list(data))}
 
     def preview(self, model: Model, valid: ImageExamples) -> list[str]:
         pictures = list(valid.sample(2))
-        found = zip(pictures, self._outputs(model, pictures, pictures, Search(1)), strict=True)
+        found = zip(
+            pictures, self._generate_texts(model, pictures, pictures, Search(1)), strict=True
+        )
         return [shorten(f"{p.question} -> {text}  (wanted: {p.text})".strip()) for p, text in found]
 
     def generations(self, model: Model, batch: Batch) -> list[tuple[str, str]]:
-        found, decode = [], self.targets.decode
+        found = []
         for pixels, ids in zip(*batch[:2], strict=True):
             start = ids.tolist().index(START) + 1
-            ((best,),) = self._search(model, pixels[None], ids[None, :start], Search(1))
-            found.append((decode(best.tokens), decode(ids[start:].tolist())))
+            ((best,),) = self._find_hypotheses(model, pixels[None], ids[None, :start], Search(1))
+            written = self.targets.decode(best.tokens)
+            found.append((written, self.targets.decode(ids[start:].tolist())))
         return found
 
-    def _parts(self, text: str) -> tuple[str, str]:
+    def _split_input(self, text: str) -> tuple[str, str]:
         path, _, question = text.strip().partition("\t")
-        if self.asks != bool(question.strip()):
-            expected = "a path, a tab and a question" if self.asks else "a path, and no question"
-            raise InputError(f"'{shorten(text)}': an input to this run is {expected}.")
+        if self.asks and not question.strip():
+            raise InputError(
+                "question-missing",
+                "'{text}': an input to this run is a path, a tab and a question.",
+                text=shorten(text),
+            )
+        if question.strip() and not self.asks:
+            raise InputError(
+                "question-unexpected",
+                "'{text}': an input to this run is a path, and no question.",
+                text=shorten(text),
+            )
         return path, question.strip()[:MAX_CELL_LENGTH]
 
-    def _prompts(self, questions: Sequence[str]) -> list[list[int]]:
+    def _encode_prompts(self, questions: Sequence[str]) -> list[list[int]]:
         return [[*ids[: self.max_length - 1], START] for ids in self.tokenizer.encode(questions)]
 
-    def _outputs(
+    def _generate_texts(
         self, model: Model, asked: list[ImageExample], shown: list[ImageExample], search: Search
     ) -> list[str]:
         def pixels(rows: list[int]) -> Tensor:
-            return stacked(shown[row] for row in rows)
+            return stack_pixels(shown[row] for row in rows)
 
-        found = self._write(model, pixels, [picture.question for picture in asked], search)
+        found = self._generate_predictions(
+            model, pixels, [picture.question for picture in asked], search
+        )
         return [prediction.output for prediction in found]
 
-    def _search(
+    def _find_hypotheses(
         self, model: Model, pixels: Tensor, prompts: Tensor, search: Search
     ) -> list[list[Hypothesis]]:
         scorer = DecoderScorer(model, model.encode_image(pixels))
@@ -260,27 +316,50 @@ class ImageText(VisionTask):
             scorer, self.targets, torch.full_like(prompts[:, 0], limit), prompts
         )
 
-    def _write(
+    def _generate_predictions(
         self,
         model: Model,
         pixels: Callable[[list[int]], Tensor],
         questions: Sequence[str],
         search: Search,
     ) -> list[Prediction]:
-        prompts, device, found = self._prompts(questions), device_of(model), {}
+        prompts = self._encode_prompts(questions)
+        device = device_of(model)
+        found = {}
         for length in set(map(len, prompts)):  # questions of one length need no padding
-            cut = length == self.max_length
-            notices = [f"the question was cut to {length} tokens"] if cut else []
+            cut = Message("question-cut", "the question was cut to {limit} tokens", limit=length)
+            notices: list[str] = [cut] if length == self.max_length else []
             alike = [row for row, ids in enumerate(prompts) if len(ids) == length]
             for rows in chunks(alike, self.inference_batch_size):
                 start = self.targets.from_pieces(torch.tensor([prompts[row] for row in rows]))
-                outputs = self._search(model, pixels(rows).to(device), start.to(device), search)
+                outputs = self._find_hypotheses(
+                    model, pixels(rows).to(device), start.to(device), search
+                )
                 for row, hypotheses in zip(rows, outputs, strict=True):
                     found[row] = build_prediction(hypotheses, self.targets, search.n_best, notices)
         return [found[row] for row in range(len(prompts))]
 
 
-def _metrics(outputs: Sequence[str], pictures: Sequence[ImageExample]) -> dict[str, float]:
+def _say_amount(pictures: Sequence[ImageExample], *, training: bool) -> None:
+    examples = counted(len(pictures), "example")
+    files = counted(len({picture.number for picture in pictures}), "picture")
+    if training:
+        say(
+            "training-image-texts",
+            "Training: {examples} about {pictures}.",
+            examples=examples,
+            pictures=files,
+        )
+    else:
+        say(
+            "validation-image-texts",
+            "Validation: {examples} about {pictures}.",
+            examples=examples,
+            pictures=files,
+        )
+
+
+def _score_texts(outputs: Sequence[str], pictures: Sequence[ImageExample]) -> dict[str, float]:
     expected = [picture.text for picture in pictures]
     right = sum(output == text for output, text in zip(outputs, expected, strict=True))
     return {"exact_match": right / len(expected), "chrf": corpus_chrf(outputs, [expected]).score}
