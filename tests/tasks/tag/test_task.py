@@ -10,6 +10,7 @@ from samples import TINY, tagged_sentences, write_tagged
 from seqeval.metrics import classification_report
 
 import toushi
+from toushi.tasks import find_task, settings_for
 from toushi.tasks.tag.spans import SpanDecoder, find_spans, span_scores, with_explicit_starts
 
 BIO = ["O", "B-A", "I-A", "B-X", "I-X"]
@@ -73,3 +74,12 @@ def test_tags_that_the_run_does_not_know_are_named_with_the_right_column(run, tm
     with pytest.raises(toushi.InputError, match=r"B-VP B-NP\) are unknown to the run.*column 2"):
         run.evaluate(tmp_path / "a.txt")
     assert run.evaluate(tmp_path / "a.txt", columns="1,2")["metrics"]["f1"] == 1
+
+
+def test_reading_leaves_the_task_as_it_was(tmp_path):
+    task = find_task("tag")(settings_for("tag", "train", {}))
+    before = dict(vars(task))
+    for name, text in {"a.txt": "cats NOUN\nrun VERB\n", "b.txt": "cats NNS\nrun VBP\n"}.items():
+        (tmp_path / name).write_text(text)
+        assert len(task.read([tmp_path / name], None, training=True)) == 1
+    assert vars(task) == before

@@ -344,8 +344,8 @@ class Classification(EncoderTask[LabelledTexts, Grams]):
         self, encoded: EncodedText, probabilities: Tensor, min_confidence: float
     ) -> Prediction:
         if not encoded.words:
-            notices = [Message("text-empty", "the text is empty, and gets no label")]
-            return Prediction("", "", notices=notices, confidence=0.0, probabilities={})
+            empty = Message("text-empty", "the text is empty, and gets no label")
+            return Prediction("", "", notices=[empty], confidence=0.0, probabilities={})
         ranked = sorted(zip(self.labels, probabilities.tolist(), strict=True), key=lambda x: -x[1])
         label, confidence = ranked[0]
         notices: list[str] = []

@@ -39,11 +39,44 @@ class Sentence(NamedTuple):
     tags: list[str]
 
 
+class _Layout(NamedTuple):
+    """Which of a file's columns hold what."""
+
+    width: int
+    word_at: int
+    tag_at: int
+    dividers: list[int]  # the columns that number the sentences
+    is_conllu: bool
+    min_cells: int | None  # None if every row must have `width` cells
+
+    def fits(self, cells: list[str]) -> bool:
+        """Return whether a row has its word and its tag."""
+        if self.min_cells is None:
+            is_whole = len(cells) == self.width
+        else:
+            is_whole = len(cells) >= self.min_cells
+        return is_whole and bool(cells[self.word_at] and cells[self.tag_at])
+
+
 def read_sentences(path: Path, columns: str | None, encoding: str | None = None) -> list[Sentence]:
     """Read one file. A broken row is an error: to skip a word would change its sentence."""
     header = Header(
         path, _read_rows(path, encoding), Message("conll-layout", "a word and its tag on each line")
     )
+    layout = _find_layout(path, header, columns)
+    sentences = _group_into_sentences(path, header.below(_read_rows(path, encoding)), layout)
+    if all(tag == "_" for sentence in sentences for tag in sentence.tags):
+        raise InputError(
+            "conll-no-tags",
+            "{path} has no tags in column {column}. Choose one with --columns.",
+            path=path,
+            column=layout.tag_at + 1,
+        )
+    _require_words(path, sentences)
+    return sentences
+
+
+def _find_layout(path: Path, header: Header, columns: str | None) -> _Layout:
     width = most_common(len(row.cells) for row in header.top)
     chosen = [column.casefold() for column in parse_columns(columns, 2)]
     header.find(lambda row, _: len(row.cells) == width and _is_header(row, chosen), rows=3)
@@ -57,42 +90,37 @@ def read_sentences(path: Path, columns: str | None, encoding: str | None = None)
     chosen_or_usual = chosen or (["2", "4"] if conllu else [])
     word_at, tag_at = _find_columns(path, chosen_or_usual, names, width, numbered, dividers)
     dividers = [index for index in dividers if index not in (word_at, tag_at)]
+    min_cells = max(word_at, tag_at) + 1 if chosen or dividers else None
+    return _Layout(width, word_at, tag_at, dividers, conllu, min_cells)
 
+
+def _group_into_sentences(path: Path, rows: Iterable[Row], layout: _Layout) -> list[Sentence]:
     sentences = [Sentence([], [])]
-    numbers = dict.fromkeys(dividers, "")  # the sentence's number, in each of those columns
-    for line, cells in header.below(_read_rows(path, encoding)):
+    numbers = dict.fromkeys(layout.dividers, "")  # the sentence's number, in each of those columns
+    for line, cells in rows:
         if not cells or cells[0] == "-DOCSTART-":
-            if not dividers:
+            if not layout.dividers:
                 sentences.append(Sentence([], []))
-        elif not (conllu and _RANGE_OR_EMPTY_NODE.fullmatch(cells[0])):
-            loose = chosen or dividers
-            complete = len(cells) > max(word_at, tag_at) if loose else len(cells) == width
-            if not complete or not cells[word_at] or not cells[tag_at]:
-                raise InputError(
-                    "conll-broken-line",
-                    "{path}, line {line}: expected {columns} with a word "
-                    "and a tag, and found {found}. Fix or remove the line.",
-                    path=path,
-                    line=line,
-                    columns=counted(max(width, 2), "column"),
-                    found=sum(map(bool, cells)),
-                )
-            for index, number in numbers.items():  # filled on the first word, or on every one
-                if index < len(cells) and cells[index] not in ("", number):
-                    numbers[index] = cells[index]
-                    sentences.append(Sentence([], []))
-            sentences[-1].words.append(cells[word_at])
-            sentences[-1].tags.append(cells[tag_at])
-    sentences = [sentence for sentence in sentences if sentence.words]
-    if all(tag == "_" for sentence in sentences for tag in sentence.tags):
-        raise InputError(
-            "conll-no-tags",
-            "{path} has no tags in column {column}. Choose one with --columns.",
-            path=path,
-            column=tag_at + 1,
-        )
-    _require_words(path, sentences)
-    return sentences
+            continue
+        if layout.is_conllu and _RANGE_OR_EMPTY_NODE.fullmatch(cells[0]):
+            continue
+        if not layout.fits(cells):
+            raise InputError(
+                "conll-broken-line",
+                "{path}, line {line}: expected {columns} with a word and a tag, "
+                "and found {found}. Fix or remove the line.",
+                path=path,
+                line=line,
+                columns=counted(max(layout.width, 2), "column"),
+                found=sum(map(bool, cells)),
+            )
+        for index, number in numbers.items():  # filled on the first word, or on every one
+            if index < len(cells) and cells[index] not in ("", number):
+                numbers[index] = cells[index]
+                sentences.append(Sentence([], []))
+        sentences[-1].words.append(cells[layout.word_at])
+        sentences[-1].tags.append(cells[layout.tag_at])
+    return [sentence for sentence in sentences if sentence.words]
 
 
 def _read_rows(path: Path, encoding: str | None) -> Iterator[Row]:
