@@ -112,9 +112,15 @@ class OnnxExportable(Protocol):
 
 def example_program(package: str | None, name: str = "export_example") -> str:
     """Return an export's example. It runs without toushi, so our modules are written into it."""
+    return _inline_imports(files(str(package)).joinpath(f"{name}.py").read_text("utf-8"))
 
-    def source(found: re.Match[str]) -> str:
-        return inspect.getsource(import_module(found[1])).partition("\n")[2] + "\n"
 
-    program = files(str(package)).joinpath(f"{name}.py").read_text("utf-8")
-    return re.sub(r"from (toushi\S+) import .*\n", source, program)
+def _inline_imports(program: str) -> str:
+    """Replace each import of a module of ours with its source, and likewise in that source."""
+
+    def read_source(found: re.Match[str]) -> str:
+        source = inspect.getsource(import_module(found[1]))
+        _, _docstring, code = source.split('"""', maxsplit=2)
+        return _inline_imports(code)
+
+    return re.sub(r"from (toushi\S+) import .*\n", read_source, program)
