@@ -6,7 +6,7 @@ from pathlib import Path
 
 import regex
 
-from toushi.messages import say
+from toushi.messages import warn
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.spans import Span, Terms
 from toushi.unicode_scripts import UNSPACED
@@ -27,8 +27,9 @@ class Glossary:
                 self.lengths[key[0]].add(len(key))
 
     def __call__(self, text: str) -> list[Span]:
-        """Every occurrence, the longest first. Some may overlap."""
-        folded, found = _fold_case(text), []
+        """Return every occurrence of a term, the longest first. Some may overlap."""
+        folded = _fold_case(text)
+        found = []
         for start, end in _find_word_places(folded, self.lengths):
             if translation := self.translations.get(folded[start:end]):
                 found.append(Span(start, end, "term", translation, text[start:end]))
@@ -36,7 +37,7 @@ class Glossary:
 
 
 def find_unused_terms(terms: Sequence[Span], output: str) -> list[Span]:
-    """Those whose translation `output` has too seldom as whole words."""
+    """Return the terms whose translation `output` has too seldom as whole words."""
     missing = Counter(term.text for term in terms)
     lengths = defaultdict(set)
     for translation in missing:
@@ -65,9 +66,14 @@ def _find_word_places(text: str, lengths: Mapping[str, set[int]]) -> Iterator[tu
 
 def report_conflicts(glossary: Glossary, path: Path) -> None:
     if terms := glossary.conflicts:
-        say(f"{path}: using the first of several translations of {', '.join(terms[:5])}.")
+        warn(
+            "glossary-conflicts",
+            "{path}: using the first of several translations of {terms}.",
+            path=path,
+            terms=", ".join(terms[:5]),
+        )
 
 
 def _fold_case(text: str) -> str:
-    """In lower case, with each character in its place: İ would become two."""
+    """Return the text in lower case and of the same length: `lower` makes İ two characters."""
     return text.replace("İ", "i").lower().replace("ς", "σ")

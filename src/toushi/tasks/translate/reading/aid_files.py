@@ -13,6 +13,7 @@ from toushi.data.readers.sides import Column
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.reading.bitexts.collection import is_bitext, sample_languages
 from toushi.tasks.translate.reading.direction import (
@@ -29,7 +30,8 @@ from toushi.tasks.translate.reading.pairs import PairFiles, are_aligned
 
 def read_terms(path: Path, direction: Direction) -> list[TextPair]:
     """Return each term of a glossary with its translation."""
-    pairs = AidTable(path, direction).pairs(MAX_CELL_LENGTH, "a term and its translation")
+    remedy = Message("glossary-row-needs", "Each row needs a term and its translation.")
+    pairs = DirectedTable(path, direction).read_pairs(MAX_CELL_LENGTH, remedy)
     return [(term, " ".join(translation.splitlines())) for term, translation in pairs]
 
 
@@ -46,10 +48,11 @@ def read_memory(
             yield from (pair[:2] for pair in files)
         else:
             table = MemoryTable(path, direction, columns)
-            yield from table.pairs(longest, "a source and a target")
+            remedy = Message("memory-row-needs", "Each row needs a source and a target.")
+            yield from table.read_pairs(longest, remedy)
 
 
-class AidTable(Table):
+class DirectedTable(Table):
     """A table whose two columns are chosen by their names and scripts, or not at all."""
 
     takes_columns_flag = False
@@ -61,15 +64,16 @@ class AidTable(Table):
         familiar += [name for name in self.usual if not name.isdecimal()]
         super().__init__(path, [SOURCE_NAMES, TARGET_NAMES], None, familiar)
 
-    def pairs(self, longest: int, each_row: str) -> Iterator[TextPair]:
-        skips, count = Skips(str(self.path)), 0
+    def read_pairs(self, longest: int, remedy: Message) -> Iterator[TextPair]:
+        skips = Skips(str(self.path))
+        count = 0
         for _, (source, target) in self.rows(skips, longest):
             count += 1
             yield source, target
-        skips.report(count, f"Each row needs {each_row}.")
+        skips.report(count, remedy)
 
     def _find_columns(self, body: list[Row], familiar: Sequence[str]) -> list[int]:
-        columns = {index: self._column(body, index) for index in range(self.width)}
+        columns = {index: self._read_column(body, index) for index in range(self.width)}
         if self.width > 2:
             columns = _drop_other_columns(columns)
         usual = self._find_usual_columns()
@@ -80,19 +84,24 @@ class AidTable(Table):
             return [indices[place] for place in order]
         if len(columns) >= 2:
             pairs = find_column_pairs(str(self.path), columns, self.direction, usual)
-            if chosen := pairs[0] if len(pairs) == 1 else self._break_tie(pairs, body):
+            chosen = pairs[0] if len(pairs) == 1 else self._break_tie(pairs, body)
+            if chosen:
                 return [*chosen]
         first_row = shorten(", ".join((self.header.row or body[0]).cells), 200)
         raise InputError(
-            f"{self.path} has {self.width} columns ({first_row}), and it is not clear which two "
-            'to use. Name those two "source" and "target" in the first row, or delete the others.'
+            "glossary-or-memory-columns-unclear",
+            "{path} has {width} columns ({first_row}), and it is not clear which two to use. "
+            'Name those two "source" and "target" in the first row, or delete the others.',
+            path=self.path,
+            width=self.width,
+            first_row=first_row,
         )
 
     def _break_tie(self, pairs: list[tuple[int, int]], body: list[Row]) -> tuple[int, int] | None:
         """A glossary often has a definition between its terms, so their places tell nothing."""
         return None
 
-    def _column(self, body: list[Row], index: int) -> Column:
+    def _read_column(self, body: list[Row], index: int) -> Column:
         name = "".join(self.header.names[index : index + 1])
         own_codes = {side.language for side in self.direction}  # toushi may not know their names
         language = name if name in own_codes else column_language(name)
@@ -105,7 +114,7 @@ class AidTable(Table):
         return [places[name] for name in self.usual] if {*self.usual} <= {*places} else []
 
 
-class MemoryTable(AidTable):
+class MemoryTable(DirectedTable):
     def _break_tie(self, pairs: list[tuple[int, int]], body: list[Row]) -> tuple[int, int] | None:
         """Take the first two columns wherever `train` would, as beside Tatoeba's credits."""
         return pairs[0] if max(pairs[0]) == 1 and not self._find_doubt(body) else None
@@ -155,9 +164,11 @@ def _choose_languages(path: Path, direction: Direction, columns: str | None) -> 
         pairs = find_column_pairs(str(path), dict(enumerate(found)), direction, usual)
     if len(pairs) > 1:
         raise InputError(
-            f"{path} has {describe_columns(found)}, and it is not clear which two this run "
-            "translates between. Give a file with only those two: export them from your "
-            "translation tool."
+            "memory-languages-unclear",
+            "{path} has {languages}, and it is not clear which two this run translates between. "
+            "Give a file with only those two: export them from your translation tool.",
+            path=path,
+            languages=describe_columns(found),
         )
     chosen = zip((codes[index] for index in pairs[0]), direction, strict=True)
     # The run's plain "en" takes a folder's en-US and its en-GB.

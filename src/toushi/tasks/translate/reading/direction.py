@@ -11,14 +11,16 @@ from toushi.data.readers.column_names import bare_name, column_language, written
 from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import Message, warn
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
 
 SOURCE_NAMES = SOURCE | role("term terms 术语 词条")
 TARGET_NAMES = TARGET - {"reference"}  # in a glossary, that says where a term comes from
 _BOTH_NAMES = SOURCE_NAMES | TARGET_NAMES
-_NAMED_AS_A_SIDE, _AS_IN_TRAINING = 2, 3  # on the scale of `rate_column`
+# These two ratings are on the scale of `rate_column`.
+_NAMED_AS_A_SIDE = 2
+_AS_IN_TRAINING = 3
 _MIN_SCRIPT_SHARE = 0.05
 _SCRIPT_NAMES = {HAN: "Chinese", KANA: "Japanese"}
 
@@ -64,14 +66,19 @@ def find_column_pairs(
 
     `usual` is the pair that the training data had. A file with no fitting pair is refused.
     """
-    sides = zip(direction, (SOURCE_NAMES, TARGET_NAMES), [*usual] or [-1, -1], strict=True)
-    sources, targets = (_rate_columns(columns, *side) for side in sides)
+    usual_source, usual_target = usual or (-1, -1)
+    sources = _rate_columns(columns, direction.source, SOURCE_NAMES, usual_source)
+    targets = _rate_columns(columns, direction.target, TARGET_NAMES, usual_target)
     ratings = {(a, b): sources[a] + targets[b] for a, b in product(sources, targets) if a != b}
     if not ratings:
         raise InputError(
-            f"{place} is for another language pair. It has {describe_columns(columns.values())}, "
-            f"and this run translates {_describe_direction(direction)}. Give a file in the "
-            "run's two languages."
+            "another-language-pair",
+            "{place} is for another language pair. It has {found}, and this run translates "
+            "{source} into {target}. Give a file in the run's two languages.",
+            place=place,
+            found=describe_columns(columns.values()),
+            source=_describe_side(direction.source),
+            target=_describe_side(direction.target),
         )
     best = max(ratings.values())
     distinct: dict[frozenset[str | int], tuple[int, int]] = {}
@@ -93,8 +100,10 @@ def find_order(place: str, first: Column, second: Column, direction: Direction) 
     }
     order = find_column_pairs(place, columns, direction)[0]
     if order == (1, 0):
-        say(
-            f"{place}: its second language is this run's source, so it is read the other way round."
+        warn(
+            "read-in-reverse",
+            "{place}: its second language is this run's source, so it is read the other way round.",
+            place=place,
         )
     return order
 
@@ -137,11 +146,12 @@ def _count_scripts(pieces: Sequence[str], counts: Sequence[int]) -> frozenset[st
     return frozenset(scripts - {LATIN} if sizes[LATIN] < sizes.total() / 2 else scripts)
 
 
-def _describe_direction(direction: Direction) -> str:
-    source, target = (side.language or _describe_scripts(side.scripts) for side in direction)
-    return f"{source} into {target}"
+def _describe_side(side: Side) -> str:
+    return side.language or _describe_scripts(side.scripts)
 
 
 def _describe_scripts(scripts: Iterable[str]) -> str:
     names = sorted(_SCRIPT_NAMES.get(script, script.title()) for script in scripts if script)
-    return f"text in {' or '.join(names)} script" if names else "text"
+    if not names:
+        return Message("text-of-any-script", "text")
+    return Message("text-in-script", "text in {scripts} script", scripts=" or ".join(names))

@@ -1,5 +1,6 @@
 """Sentence pairs, from tables, from two aligned files, or from translators' own files."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,7 @@ from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, i
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, warn
 from toushi.tasks.translate.reading.bitexts.collection import (
     Bitext,
     is_bitext,
@@ -40,8 +41,13 @@ class AlignedFiles:
         total_b, text_b = _count_lines(target, encoding)
         if total_a != total_b and text_a != text_b:
             raise InputError(
-                f"{source} has {counted(total_a, 'line')} but {target} has {total_b:,}. Aligned "
-                "files need one line each for every pair: look for a missing or a broken line."
+                "aligned-files-differ",
+                "{source} has {source_lines} but {target} has {target_lines:,}. Aligned files "
+                "need one line each for every pair: look for a missing or a broken line.",
+                source=source,
+                source_lines=counted(total_a, "line"),
+                target=target,
+                target_lines=total_b,
             )
 
     def rows(self, skips: Skips, longest: int) -> Iterator[Row]:
@@ -53,7 +59,7 @@ class AlignedFiles:
 
 
 class PairFiles:
-    """Checks the files once, then streams their pairs on every pass, so size is no limit."""
+    """Checks the files once, and then reads their pairs anew each time, so size is no limit."""
 
     def __init__(
         self,
@@ -64,47 +70,78 @@ class PairFiles:
         group: str | None = None,
         encoding: str | None = None,
     ) -> None:
-        self.longest, self.name = longest, ", ".join(map(str, paths))
-        own, others = [*filter(is_bitext, paths)], [path for path in paths if not is_bitext(path)]
-        if group and own and group.casefold() != "file":
-            raise InputError(f"{own[0]} has no columns. --group file holds out whole files.")
-        bitexts = open_bitexts(own, columns, familiar, encoding) if own else []
-        self.languages = bitexts[0].names if own else []
+        self.longest = longest
+        self.name = ", ".join(map(str, paths))
+        self.grouped = bool(group)
+        bitext_paths = [path for path in paths if is_bitext(path)]
+        bitexts = []
+        if bitext_paths:
+            if group and group.casefold() != "file":
+                raise InputError(
+                    "group-in-bitext",
+                    "{path} has no columns. --group file holds out whole files.",
+                    path=bitext_paths[0],
+                )
+            bitexts = open_bitexts(bitext_paths, columns, familiar, encoding)
+        self.languages = bitexts[0].names if bitexts else []
         self.files: list[Table | AlignedFiles | Bitext] = [*bitexts]
         if are_aligned(paths, encoding):
             aligned = AlignedFiles(paths[0], paths[1], encoding)
-            self.files, self.name = [aligned], aligned.path
+            self.files = [aligned]
+            self.name = aligned.path
             if group:
-                raise InputError("--group names a column, and two aligned files have none.")
+                raise InputError(
+                    "group-in-aligned-files",
+                    "--group names a column, and two aligned files have none.",
+                )
             if columns is not None:
-                say("--columns does not apply to two aligned files: the first is the source.")
+                warn(
+                    "columns-in-aligned-files",
+                    "--columns does not apply to two aligned files: the first is the source.",
+                )
         else:
             familiar = familiar or self.languages
             self.files += [
                 Table(x, [SOURCE, TARGET], columns, familiar, group, encoding=encoding)
-                for x in others
+                for x in paths
+                if x not in bitext_paths
             ]
-        self.column_names, self.grouped = self.files[0].names, bool(group)
-        counts = [self._count_usable_rows(file) for file in self.files]
+        self.column_names = self.files[0].names
+
+        left_out = Counter[str]()
+        counts = [self._count_usable_rows(file, left_out) for file in self.files]
         self.count = sum(counts)
         if bitexts:
-            report_left_out(bitexts, ", ".join(map(str, own)), sum(counts[: len(bitexts)]))
+            name = ", ".join(map(str, bitext_paths))
+            report_left_out(bitexts, name, sum(counts[: len(bitexts)]), left_out)
 
     def __iter__(self) -> Iterator[Pair]:
         for file in self.files:
             for line, (source, target, *group) in file.rows(Skips(self.name), self.longest):
                 yield Pair(source, target, line, group[0] if self.grouped else "")
 
-    def _count_usable_rows(self, file: Table | AlignedFiles | Bitext) -> int:
+    def _count_usable_rows(
+        self, file: Table | AlignedFiles | Bitext, left_out: Counter[str]
+    ) -> int:
+        """Report the file's faulty rows, and add the units that it leaves out to `left_out`."""
         skips = Skips(str(file.path))
-        kept = sum(1 for _ in file.rows(skips, self.longest))
+        if isinstance(file, Bitext):
+            rows = file.rows(skips, self.longest, left_out)
+        else:
+            rows = file.rows(skips, self.longest)
+        kept = sum(1 for _ in rows)
         if skips.counts or not isinstance(file, Bitext):  # one of a folder's files may be empty
-            skips.report(kept, "Each row needs a source and a target; --columns picks them.")
+            skips.report(
+                kept,
+                Message(
+                    "pair-row-needs", "Each row needs a source and a target; --columns picks them."
+                ),
+            )
         return kept
 
 
 def max_characters(max_length: int) -> int:
-    """A longer text is sure to have more than `max_length` tokens."""
+    """Return the length above which a text is sure to have more than `max_length` tokens."""
     return max(MAX_PIECE_LENGTH * max_length, MAX_CELL_LENGTH)
 
 
@@ -116,7 +153,7 @@ def are_aligned(paths: Sequence[Path], encoding: str | None = None) -> bool:
 
 
 def _is_table(path: Path, encoding: str | None) -> bool:
-    """By its name, or because it has a tab in every line, as word lists saved as .txt do."""
+    """Tell a table by its suffix, or by a tab in every line, as in word lists saved as .txt."""
     if suffix(path) in TABLE_SUFFIXES:
         return True
     lines = [line for line in islice(read_row_lines(path, encoding), 50) if line.strip()]
@@ -124,7 +161,7 @@ def _is_table(path: Path, encoding: str | None) -> bool:
 
 
 def _count_lines(path: Path, encoding: str | None) -> tuple[int, int]:
-    """The number of lines, and the number of the last one with text."""
+    """Return the number of lines, and the number of the last one with text."""
     total = last_with_text = 0
     for total, line in enumerate(read_row_lines(path, encoding), 1):
         if line.strip():

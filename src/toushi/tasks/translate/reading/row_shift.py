@@ -5,6 +5,8 @@ which source words go with which target words, and how lengths compare, can be l
 corpus itself. Past a slip, each source fits a neighbour's target better than its own.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,11 +23,19 @@ _FARTHEST = 100  # lines
 _CONVINCING = 32
 
 
+class _Stretch(NamedTuple):
+    total: int
+    start: int
+    stop: int
+    offset: int
+
+
 def find_shift(sources: Sequences, targets: Sequences, lines: np.ndarray) -> Shift | None:
     if len(lines) < _MIN_PAIRS:
         return None
     for rows in np.array_split(np.arange(len(lines)), max(len(lines) // _BLOCK, 1)):
-        x, y = _embed_texts(sources, rows), _embed_texts(targets, rows)
+        x = _embed_texts(sources, rows)
+        y = _embed_texts(targets, rows)
         aligned = x.T @ y
         offsets = {
             -2,
@@ -34,21 +44,19 @@ def find_shift(sources: Sequences, targets: Sequences, lines: np.ndarray) -> Shi
             2,
             _find_likeliest_offset(sources.lengths[rows], targets.lengths[rows]),
         }
-        stretches = [(*_find_best_stretch(x, y, aligned, offset), offset) for offset in offsets]
-        if found := [stretch for stretch in stretches if stretch[0] >= _CONVINCING]:
-            strongest = max(found)[0]
-            _, start, stop, offset = min((s for s in found if s[0] > strongest / 4), key=_start)
-            return Shift(int(lines[rows[start]]), offset, stop - start)
+        stretches = [_find_best_stretch(x, y, aligned, offset) for offset in offsets]
+        if found := [stretch for stretch in stretches if stretch.total >= _CONVINCING]:
+            strongest = max(found).total
+            strong = (stretch for stretch in found if stretch.total > strongest / 4)
+            first = min(strong, key=lambda stretch: stretch.start)
+            return Shift(int(lines[rows[first.start]]), first.offset, first.stop - first.start)
     return None
 
 
-def _start(stretch: tuple[int, int, int, int]) -> int:
-    return stretch[1]
-
-
 def _embed_texts(side: Sequences, rows: np.ndarray) -> Tensor:
-    """A unit vector for each text: its length, and a random sketch of its bag of tokens."""
-    starts, lengths = side.starts[rows], side.lengths[rows]
+    """Return a unit vector for each text: its length, and a random sketch of its bag of tokens."""
+    starts = side.starts[rows]
+    lengths = side.lengths[rows]
     ids = torch.tensor(side.ids[starts[0] : starts[-1] + lengths[-1]]).long()
     width = min(int(1.5 * len(rows) ** 0.5), 128)
     table = torch.randn(int(ids.max()) + 1, width, generator=torch.Generator().manual_seed(0))
@@ -62,22 +70,26 @@ def _embed_texts(side: Sequences, rows: np.ndarray) -> Tensor:
 
 def _find_likeliest_offset(source_lengths: np.ndarray, target_lengths: np.ndarray) -> int:
     """Changes in length are compared, since a corpus may be sorted by length."""
-    a, b = np.diff(np.log(source_lengths)), np.diff(np.log(target_lengths))
+    a = np.diff(np.log(source_lengths))
+    b = np.diff(np.log(target_lengths))
     reach = min(_FARTHEST, len(a) // 4)
     agreement = np.correlate(np.pad(b, reach), a)
     agreement[reach] = -np.inf
     return int(agreement.argmax()) - reach
 
 
-def _find_best_stretch(x: Tensor, y: Tensor, aligned: Tensor, offset: int) -> tuple[int, int, int]:
-    """The total, start and stop of the stretch that most favours `offset`."""
-    first, last = max(-offset, 0), len(x) - max(offset, 0)
-    here, there = slice(first, last), slice(first + offset, last + offset)
+def _find_best_stretch(x: Tensor, y: Tensor, aligned: Tensor, offset: int) -> _Stretch:
+    """Return the stretch of pairs that most favours `offset`."""
+    first = max(-offset, 0)
+    last = len(x) - max(offset, 0)
+    here = slice(first, last)
+    there = slice(first + offset, last + offset)
     expected = x @ (aligned + x[here].T @ y[there])  # learned evenly from both readings
-    own, shifted = (expected * y).sum(1), (expected[here] * y[there]).sum(1)
+    own = (expected * y).sum(1)
+    shifted = (expected[here] * y[there]).sum(1)
     lead = (shifted - (own[here] + own[there]) / 2).numpy()
     # A tie, as between repeated pairs, counts against.
     totals = np.concatenate([[0], np.cumsum(np.where(lead > 1e-3, 1, -2))])
     stop = int((totals - np.minimum.accumulate(totals)).argmax())
     start = int(totals[: stop + 1].argmin())
-    return int(totals[stop] - totals[start]), first + start, first + stop
+    return _Stretch(int(totals[stop] - totals[start]), first + start, first + stop, offset)

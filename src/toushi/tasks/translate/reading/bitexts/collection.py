@@ -1,4 +1,4 @@
-"""Several such files as one corpus, with one choice of languages."""
+"""Read several TMX, XLIFF, PO or MO files as one corpus, with one choice of languages."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,12 +11,16 @@ from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import is_usable
 from toushi.data.readers.text import suffix
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say, warn
 from toushi.tasks.translate.reading.bitexts import gettext, tmx, xliff
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, Unit, language_code
 
 READERS = {".tmx": tmx.read_units, ".xlf": xliff.read_units, ".xliff": xliff.read_units}
 READERS |= dict.fromkeys((".po", ".pot", ".mo"), gettext.read_units)
+
+_IN_OTHER_LANGUAGES = Message("units-in-other-languages", "in other languages")
+_UNTRANSLATED = Message("units-untranslated", "untranslated")
+_UNREVIEWED = Message("units-unreviewed", "unreviewed")
 
 
 def is_bitext(path: Path) -> bool:
@@ -28,22 +32,25 @@ class Bitext:
 
     def __init__(self, path: Path, names: Sequence[str], encoding: str | None) -> None:
         self.encoding = encoding
-        self.path, self.names, self.left_out = path, [*names], Counter[str]()
+        self.path = path
+        self.names = [*names]
 
-    def rows(self, skips: Skips, longest: int) -> Iterator[Row]:
+    def rows(
+        self, skips: Skips, longest: int, left_out: Counter[str] | None = None
+    ) -> Iterator[Row]:
         """Many units may rightly be left out, so they are counted apart from `skips`."""
-        self.left_out.clear()
+        left_out = Counter() if left_out is None else left_out
         chosen: dict[tuple[str, ...], list[str]] = {}
         for line, texts, reviewed in _read_units(self.path, self.encoding):
             if (codes := tuple(texts)) not in chosen:
                 chosen[codes] = _match_codes(self.names, codes)
             cells = [texts[code].strip() for code in chosen[codes]]
             if len(cells) < 2:
-                self.left_out["in other languages"] += 1
+                left_out[_IN_OTHER_LANGUAGES] += 1
             elif not all(cells):
-                self.left_out["untranslated"] += 1
+                left_out[_UNTRANSLATED] += 1
             elif not reviewed:
-                self.left_out["unreviewed"] += 1
+                left_out[_UNREVIEWED] += 1
             elif is_usable(row := Row(line, [*cells, str(self.path)]), skips, longest):
                 yield row
 
@@ -61,20 +68,54 @@ def open_bitexts(
     return [Bitext(file, names, encoding) for file in files]
 
 
-def report_left_out(files: Sequence[Bitext], name: str, kept: int) -> None:
-    """After one pass over them all."""
-    left_out = sum((file.left_out for file in files), Counter[str]())
-    causes = ", ".join(f"{count:,} {cause}" for cause, count in left_out.items())
-    languages = " to ".join(files[0].names)
+def report_left_out(files: Sequence[Bitext], name: str, kept: int, left_out: Counter[str]) -> None:
+    """Say what the files gave, or refuse them if they gave no pair."""
+    source, target = files[0].names
+    causes = _list_causes(left_out)
     if not kept:
-        found = (
-            ", ".join(_find_languages([file.path for file in files], files[0].encoding)) or "none"
-        )
+        found = _find_languages([file.path for file in files], files[0].encoding)
         raise InputError(
-            f"{name} has no reviewed translations from {languages} ({causes or 'it is empty'}). "
-            f"Its languages: {found}."
+            "bitext-without-pairs",
+            "{name} has no reviewed translations from {source} to {target} ({causes}). "
+            "Its languages: {found}.",
+            name=name,
+            source=source,
+            target=target,
+            causes=causes or Message("bitext-is-empty", "it is empty"),
+            found=", ".join(found) or Message("no-languages", "none"),
         )
-    say(f"{name}: {counted(kept, 'pair')}, {languages}{f'; left out {causes}' if causes else ''}.")
+    pairs = counted(kept, "pair")
+    if causes:
+        warn(
+            "bitext-units-left-out",
+            "{name}: {pairs}, {source} to {target}; left out {causes}.",
+            name=name,
+            pairs=pairs,
+            source=source,
+            target=target,
+            causes=causes,
+        )
+    else:
+        say(
+            "bitext-read",
+            "{name}: {pairs}, {source} to {target}.",
+            name=name,
+            pairs=pairs,
+            source=source,
+            target=target,
+        )
+
+
+def _list_causes(left_out: Counter[str]) -> str:
+    listed = ""
+    for cause, count in left_out.items():
+        one = Message("units-with-cause", "{count:,} {cause}", count=count, cause=cause)
+        listed = (
+            Message("units-with-causes", "{first}, {last}", first=listed, last=one)
+            if listed
+            else one
+        )
+    return listed
 
 
 def sample_languages(path: Path) -> dict[str, list[str]]:
@@ -98,7 +139,10 @@ def _list_files(path: Path) -> list[Path]:
     found = [file for file in visible_files(path) if suffix(file) in READERS]
     if not found:
         raise InputError(
-            f"{path} is a folder with no {', '.join(READERS)} files. Name any tables one by one."
+            "folder-without-bitexts",
+            "{path} is a folder with no {suffixes} files. Name any tables one by one.",
+            path=path,
+            suffixes=", ".join(READERS),
         )
     sources = {file.with_suffix(".mo") for file in found if suffix(file) == ".po"}
     return [file for file in found if file not in sources]  # an MO file repeats its PO
@@ -109,7 +153,7 @@ def _read_units(path: Path, encoding: str | None) -> Iterator[Unit]:
 
 
 def _find_languages(files: Sequence[Path], encoding: str | None) -> list[str]:
-    """In the order of their first appearance. Units without any translation name none."""
+    """Return the languages that have some text, in the order of their first appearance."""
     found: dict[str, str] = {}
     for unit in (unit for file in files for unit in _read_units(file, encoding)):
         found |= {code: "" for code, text in unit.texts.items() if text}
@@ -124,14 +168,20 @@ def _choose_languages(name: str, languages: list[str], names: list[str], typed: 
         return names
     if len(languages) > 2:
         raise InputError(
-            f"{name} has {len(languages)} languages: {', '.join(languages)}. Choose the source and "
-            f"the target, as in --columns {languages[0]},{languages[-1]}."
+            "bitext-has-many-languages",
+            "{name} has {count} languages: {languages}. Choose the source and the target, as in "
+            "--columns {first},{last}.",
+            name=name,
+            count=len(languages),
+            languages=", ".join(languages),
+            first=languages[0],
+            last=languages[-1],
         )
     return [*languages, UNKNOWN, UNKNOWN][:2]
 
 
 def _match_codes(names: Sequence[str], codes: Sequence[str]) -> list[str]:
-    """'en' takes en-US, and en-US a plain en. But zh-CN never takes zh-TW."""
+    """Return each name's code: en takes en-US, and en-US takes en, but zh-CN never zh-TW."""
 
     def nearest(name: str) -> str | None:
         related = (x for x in codes if f"{name}-".startswith(f"{x}-") or x.startswith(f"{name}-"))

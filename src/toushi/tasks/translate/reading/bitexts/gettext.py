@@ -22,5 +22,6 @@ def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
             # Further forms, as Russian has, would teach two translations of one source.
             pairs = [*zip(plural_sources(entry, len(forms)), forms[:2], strict=False)]
             pairs += [(entry.msgid, forms[0])] if len(forms) == 1 else []
-        line, reviewed = getattr(entry, "linenum", 0) or number, "fuzzy" not in entry.flags
+        line = getattr(entry, "linenum", 0) or number
+        reviewed = "fuzzy" not in entry.flags
         yield from (Unit(line, {source: a, target: b}, reviewed) for a, b in pairs)

@@ -21,16 +21,17 @@ def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
                 name = variant.get(_LANGUAGE) or variant.get("lang", "")  # the second, in TMX 1.1
                 texts[language_code(name)] = _extract_text(segment)
         source = language_code(element.get("srclang") or usual_source)
-        yield Unit(
-            element.sourceline, {source: texts[source]} | texts if source in texts else texts
-        )
+        if source in texts:  # it goes first
+            texts = {source: texts[source]} | texts
+        yield Unit(element.sourceline, texts)
 
 
 def _extract_text(element: Element) -> str:
     """An inline element holds the document's own markup as text, unless a tool left that out."""
     parts = [element.text or ""]
     for inner in element:
-        name, number = name_of(inner), inner.get("i") or inner.get("x") or ""
+        name = name_of(inner)
+        number = inner.get("i") or inner.get("x") or ""
         stand_in = {"bpt": f"<g{number}>", "ept": f"</g{number}>"}.get(name, f"<x{number}/>")
         parts += [_extract_text(inner) or stand_in, inner.tail or ""]
     return "".join(parts)

@@ -1,4 +1,4 @@
-"""What every format yields."""
+"""A unit is one text in several languages. Every format's reader yields them."""
 
 from typing import NamedTuple
 
@@ -12,5 +12,5 @@ class Unit(NamedTuple):
 
 
 def language_code(name: str) -> str:
-    """'zh-cn' for zh_CN."""
+    """Return 'zh-cn' for zh_CN."""
     return name.strip().casefold().replace("_", "-") or UNKNOWN

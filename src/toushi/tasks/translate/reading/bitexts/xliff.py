@@ -24,7 +24,8 @@ def _extract_text(element: Element) -> str:
     """Inline codes become tags, unless they hold the document's own markup."""
     parts = [element.text or ""]
     for inner in element:
-        name, inside = name_of(inner), _extract_text(inner)
+        name = name_of(inner)
+        inside = _extract_text(inner)
         number = "".join(filter(str.isalnum, inner.get("id", "")))
         if name in ("g", "pc"):
             inside = f"<g{number}>{inside}</g{number}>"
