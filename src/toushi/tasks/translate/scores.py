@@ -14,7 +14,7 @@ _SCORED_BY_CHARACTER = regex.compile(f"[{SCORED_BY_CHARACTER}]")
 
 
 def choose_bleu_tokenizer(references: Sequence[str]) -> str:
-    """Split at spaces, a Chinese sentence is one word, and any slip in it would score 0."""
+    """Choose by script: split at spaces, a Chinese sentence would be one word, right or wrong."""
     text = "".join(references[:2000])
     if len(_SCORED_BY_CHARACTER.findall(text)) > 0.1 * len(text):
         return "char"
@@ -26,7 +26,7 @@ def chrf(outputs: Sequence[str], references: Sequence[str]) -> float:
 
 
 def sentence_chrfs(pairs: Iterable[tuple[str, str]]) -> list[float]:
-    """Of each output against its reference."""
+    """Return the chrF of each output against its reference."""
     metric = CHRF()
     return [metric.sentence_score(output, [reference]).score for output, reference in pairs]
 
@@ -35,7 +35,8 @@ def score_translations(
     outputs: Sequence[str], references: Sequence[str], tokenizer: str | None = None
 ) -> Scores:
     bleu = BLEU(tokenize=tokenizer or choose_bleu_tokenizer(references), force=True)
-    metrics, signatures = {}, {}
+    metrics = {}
+    signatures = {}
     for name, metric in (("bleu", bleu), ("chrf", CHRF())):
         metrics[name] = metric.corpus_score(outputs, [references]).score
         signatures[name] = str(metric.get_signature())
@@ -45,12 +46,16 @@ def score_translations(
 def score_each_translation(
     sources: Sequence[str], outputs: Sequence[str], references: Sequence[str], tokenizer: str | None
 ) -> Outcomes:
-    """For BLEU. Sentences are told apart by chrF, which suits a single one better."""
+    """Return each sentence's BLEU counts, and its chrF, which suits one sentence better."""
     bleu = BLEU(tokenize=tokenizer or choose_bleu_tokenizer(references), effective_order=True)
-    chrfs, examples = sentence_chrfs(zip(outputs, references, strict=True)), {}
-    for number, row in enumerate(zip(sources, references, outputs, chrfs, strict=True)):
-        one = bleu.sentence_score(row[2], [row[1]])
-        examples[number] = Outcome(*row, [*one.counts, *one.totals, one.sys_len, one.ref_len])
+    chrfs = sentence_chrfs(zip(outputs, references, strict=True))
+    examples = {}
+    for number, (source, reference, output) in enumerate(
+        zip(sources, references, outputs, strict=True)
+    ):
+        one = bleu.sentence_score(output, [reference])
+        counts = [*one.counts, *one.totals, one.sys_len, one.ref_len]
+        examples[number] = Outcome(source, reference, output, chrfs[number], counts)
 
     def score(sums: np.ndarray) -> float:
         *counts, length, reference_length = sums.round().astype(int).tolist()

@@ -34,15 +34,17 @@ class Augmenter:
         self.lexicon = Lexicon(sources, targets)
 
     def __call__(self, pairs: Sequence[TextPair]) -> dict[int, TextPair]:
-        """What shall take the place of some of `pairs`, by index, as the model gets it."""
+        """Return replacements for some of the pairs, by index, in the form that the model gets."""
         altered = {}
         for index, pair in enumerate(pairs):
-            if (chance := self.generator.random()) < self.varied_share:
+            chance = self.generator.random()
+            joined = None
+            if chance > 1 - JOINED_SHARE:
+                joined = _join_sentences(pair, self.generator.choice(pairs))
+            if joined:
+                altered[index] = slot_copied_spans(joined, self.finder)
+            elif chance < self.varied_share:
                 altered[index] = self._vary_slots(pair)
-            elif chance > 1 - JOINED_SHARE and (
-                both := _join_sentences(pair, self.generator.choice(pairs))
-            ):
-                altered[index] = slot_copied_spans(both, self.finder)
             elif chance < self.varied_share + CAPITALISED_SHARE and self._lacks_a_capital(pair[0]):
                 altered[index] = slot_copied_spans(_capitalise(pair), self.finder)
         return altered
@@ -71,7 +73,7 @@ def _capitalise(pair: TextPair) -> TextPair:
 
 
 def _join_sentences(first: TextPair, second: TextPair) -> TextPair | None:
-    """One long sentence of two, so that the model reads a long source to its end.
+    """Make one long sentence of two, so that the model reads a long source to its end.
 
     Texts that are no sentences are left alone: two in a row may mean something else than each.
     """

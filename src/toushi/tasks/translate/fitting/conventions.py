@@ -65,14 +65,13 @@ def _learn_from_pairs(sources: Texts, targets: Texts, pieces: Texts) -> Conventi
     )
     usual, longest = np.quantile([len(source) for source in sources], [0.9, 0.995])
     target_text = "\n".join(targets)
+    capitalised = [word for word in _find_usual_forms("\n".join(sources)) if not word.islower()]
     conventions = Conventions(
         scripts,
         cjk_target,
         has_slots=SLOTS[0] in pieces,
         case=_find_case("".join(sources)),
-        capitalised=[word for word in _find_usual_forms("\n".join(sources)) if not word.islower()][
-            :MAX_CAPITALISED
-        ],
+        capitalised=capitalised[:MAX_CAPITALISED],
         openers=_find_openers(target_text),
         abbreviations=abbreviations,
         full_stop=_find_full_stop(sources),
@@ -91,10 +90,16 @@ def infer_conventions(pieces: Texts, written: Iterable[int]) -> Conventions:
     source_pieces = [*{*both}.difference(target_pieces)]
     # Where two languages share a script, they share most of their pieces too.
     own = source_pieces if len(source_pieces) > len(both) / 10 else both
-    here, there = (Counter(script_of(piece[-1]) for piece in side) for side in (own, target_pieces))
-    del here[""], there[""]
-    scripts = [script for script, n in here.items() if n > there[script] or n > here.total() / 4]
-    cjk_target = sum(there[script] for script in _CJK_SCRIPTS) > 0.3 * there.total()
+    in_sources, in_targets = (
+        Counter(script_of(piece[-1]) for piece in side) for side in (own, target_pieces)
+    )
+    del in_sources[""], in_targets[""]
+    scripts = [
+        script
+        for script, n in in_sources.items()
+        if n > in_targets[script] or n > in_sources.total() / 4
+    ]
+    cjk_target = sum(in_targets[script] for script in _CJK_SCRIPTS) > 0.3 * in_targets.total()
     words = {piece[1:] for piece in both if piece.startswith("▁") and piece[1:].isalpha()}
     characters = "".join(own)
     return Conventions(
@@ -110,7 +115,7 @@ def infer_conventions(pieces: Texts, written: Iterable[int]) -> Conventions:
 
 
 def infer_pretrained_conventions(tokenizer: MarianPieces) -> Conventions:
-    """It has read text with and without final marks, and of any length."""
+    """A pretrained model has read text of any length, with and without final marks."""
     codes = [piece for piece in tokenizer.pieces if LANGUAGE_CODE.fullmatch(piece)]
     found = infer_conventions(tokenizer.pieces, tokenizer.target_ids())
     return replace(found, prose=True, full_stop="", language_codes=codes)
@@ -125,11 +130,13 @@ def _find_scripts(texts: Texts, share: float = NATIVE_SHARE) -> list[str]:
 
 
 def _find_case(text: str) -> Literal["mixed", "lower", "upper"]:
-    return "lower" if text.islower() else "upper" if text.isupper() else "mixed"
+    if text.islower():
+        return "lower"
+    return "upper" if text.isupper() else "mixed"
 
 
 def _find_usual_forms(text: str) -> list[str]:
-    """Each word in its commonest case in mid-sentence, the commonest word first."""
+    """Return each word in its commonest case in mid-sentence, the commonest word first."""
     forms: dict[str, str] = {}
     for word, _ in Counter(_INNER_WORD.findall(text)).most_common():
         forms.setdefault(word.lower(), word)
@@ -137,16 +144,15 @@ def _find_usual_forms(text: str) -> list[str]:
 
 
 def _find_openers(text: str) -> list[str]:
-    usual, commonest = (
-        set(_find_usual_forms(text)),
-        Counter(_FIRST_WORD.findall(text)).most_common(200),
-    )
+    usual = set(_find_usual_forms(text))
+    commonest = Counter(_FIRST_WORD.findall(text)).most_common(200)
     return [word for word, _ in commonest if word.lower() in usual]
 
 
 def _find_abbreviations(split: Iterable[Texts]) -> list[str]:
-    """The splitter cuts after them, and yet they hardly ever end a source."""
-    inside, last = Counter[str | None](), Counter[str | None]()
+    """Return the words that the splitter cuts after, though they hardly ever end a source."""
+    inside = Counter[str | None]()
+    last = Counter[str | None]()
     for *others, final in split:
         inside.update(map(word_before_full_stop, others))
         last[word_before_full_stop(final)] += 1

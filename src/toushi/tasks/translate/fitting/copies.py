@@ -26,7 +26,7 @@ _SAME_WORD = regex.compile(r"[\p{Latin}\d_]{2}|\d[.,:]\d")
 
 
 def find_places(spans: Sequence[Span], target: str) -> list[Place | None]:
-    """Where the target has each span. Equal spans are taken in order."""
+    """Return where the target has each span. Equal spans are taken in order."""
     texts = [span.text for span in spans]
     if "$" in target and any(map(find_ordered_placeholders, texts)):
         texts = [
@@ -36,7 +36,8 @@ def find_places(spans: Sequence[Span], target: str) -> list[Place | None]:
     places: list[Place | None] = [None] * len(spans)
     for index in sorted(range(len(spans)), key=lambda index: -len(texts[index])):
         if place := _find_place(texts[index], spans[index].kind, target):
-            places[index], (start, end) = place, place
+            places[index] = place
+            start, end = place
             target = target[:start] + "\0" * (end - start) + target[end:]
     return places
 
@@ -47,7 +48,7 @@ def find_links(spans: Sequence[Span], target: str) -> list[Link]:
 
 
 def slot_copied_spans(pair: TextPair, finder: SpanFinder) -> TextPair:
-    """With a slot for each span that the target copies."""
+    """Return the pair with a slot for each span that the target copies."""
     spans = finder.find_kept(pair[0]) if finder.conventions.has_slots else []
     return insert_slots(*pair, find_links(spans, pair[1])) if spans else pair
 
@@ -83,6 +84,6 @@ def _find_place(text: str, kind: str, target: str) -> Place | None:
 
 
 def append_match(source: str, match: TextPair, finder: SpanFinder) -> str:
-    """A source as the model gets it, followed by the translation of a similar one."""
+    """Return a source that is ready for the model, followed by a similar one's translation."""
     similar, translation = (" ".join(normalise(text).split()) for text in match)
     return f"{source}{MATCH} {slot_copied_spans((similar, translation), finder)[1]}"

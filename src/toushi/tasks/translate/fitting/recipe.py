@@ -35,20 +35,20 @@ COPIED_SHARE = 0.35  # of the source's tokens
 def plan_training(
     train: Examples, budget: Budget, settings: Settings, outputs: int
 ) -> tuple[Architecture, Recipe]:
-    def sized(runs_per_batch: int) -> tuple[Architecture, Recipe]:
+    def size_for(runs_per_batch: int) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:
             return model.layer_weights(cross_attention=True) + model.d_model * outputs
 
         share = replace(budget, flops=budget.flops and budget.flops / runs_per_batch)
         return size_to_fit(LADDER, weights_of, train, share, settings)
 
-    architecture, recipe = sized(2 if settings.consistency else 1)
+    architecture, recipe = size_for(2 if settings.consistency else 1)
     # What follows was measured with Muon, from nothing. Such decay would erase what --init knows.
     if settings.init or settings.optimizer not in (None, "muon") or architecture.norm == "post":
         return architecture, recipe
     has_spare_time = budget.flops and recipe.expected_epochs > EPOCHS_WORTH_RUNNING_TWICE
     if has_spare_time and settings.consistency is None and architecture.dropout:
-        architecture, recipe = sized(2)
+        architecture, recipe = size_for(2)
         recipe = replace(recipe, consistency=CONSISTENCY)
     recipe = replace(recipe, lr=1.4 * recipe.lr, momentum=0.9, embedding_rate=2.0)
     recipe = replace(recipe, weight_decay=_choose_weight_decay(recipe, train, settings))
@@ -58,8 +58,10 @@ def plan_training(
 
 
 def _choose_weight_decay(recipe: Recipe, train: Examples, settings: Settings) -> float:
-    """Weights forget within 1 / (rate × decay) steps. Best is a pass or two: time enough to keep
-    what many pairs teach, and too little to learn each by heart.
+    """Return the decay at which 1 / (lr × decay) steps equal √epochs / 2.2 epochs.
+
+    Weights forget within that time. It is long enough to keep what many pairs teach, and too short
+    to learn each pair by heart.
     """
     tokens = settings.batch_tokens or recipe.batch_tokens or 1
     per_epoch = len(train) / settings.batch_size if settings.batch_size else train.tokens / tokens
@@ -68,10 +70,12 @@ def _choose_weight_decay(recipe: Recipe, train: Examples, settings: Settings) ->
 
 
 def is_mostly_copied(sources: Sequence[str], targets: Sequence[str], tokenizer: Tokenizer) -> bool:
-    """As in rewriting within one language. With one embedding, copying is learned only once."""
-    some = zip(*sample(zip(sources, targets, strict=True), 1000), strict=True)
-    pairs = [({*a}, {*b}) for a, b in zip(*map(tokenizer.encode, some), strict=True)]
-    return sum(len(a & b) for a, b in pairs) > COPIED_SHARE * sum(len(a) for a, _ in pairs)
+    """Tell whether targets copy much of their sources. One embedding then learns that best."""
+    pairs = sample(zip(sources, targets, strict=True), 1000)
+    source_sets = [set(ids) for ids in tokenizer.encode([source for source, _ in pairs])]
+    target_sets = [set(ids) for ids in tokenizer.encode([target for _, target in pairs])]
+    copied = sum(len(a & b) for a, b in zip(source_sets, target_sets, strict=True))
+    return copied > COPIED_SHARE * sum(map(len, source_sets))
 
 
 def translation_loss(
@@ -84,7 +88,7 @@ def translation_loss(
 
 
 def repeat_for_rdrop(batch: Batch) -> Batch:
-    """Every pair twice, with the two copies of each target token side by side."""
+    """Return every pair twice, with the two copies of each target token side by side."""
     source, shifted, real, labels = batch
     both = torch.stack([real, real + shifted.numel()], dim=1).flatten()
     return source.repeat(2, 1), shifted.repeat(2, 1), both, labels.repeat_interleave(2)

@@ -28,14 +28,14 @@ class CorpusStatistics:
     def learn(
         cls, texts: Sequence[str], sources: Ids, targets: Ids, size: int, earlier: Self | None
     ) -> Self:
-        here, there = (
+        source_counts, target_counts = (
             np.bincount(np.fromiter(chain.from_iterable(side), np.int64), minlength=size)
             for side in (sources, targets)
         )
         if earlier:  # a model that is fine-tuned still knows its first data
-            here[: len(earlier.source_counts)] += earlier.source_counts
-            there[: len(earlier.target_counts)] += earlier.target_counts
-        as_if_new = _surprises(np.maximum(here - 1, 0)).tolist()
+            source_counts[: len(earlier.source_counts)] += earlier.source_counts
+            target_counts[: len(earlier.target_counts)] += earlier.target_counts
+        as_if_new = _compute_surprises(np.maximum(source_counts - 1, 0)).tolist()
         totals = np.array([sum(map(as_if_new.__getitem__, ids)) for ids in sources])
         lengths = np.array([max(len(text), 1) for text in texts])
         surprise = max(float(totals.sum() / lengths.sum()), 1e-3)
@@ -43,11 +43,19 @@ class CorpusStatistics:
         ratios = np.log(
             [(len(b) + 1) / (len(a) + 1) for a, b in zip(sources, targets, strict=True)]
         )
-        ratio, spread = math.exp(ratios.mean()), max(float(ratios.std()), 0.15)
-        return cls(here.tolist(), there.tolist(), surprise, max(1.2 * strange, 5), ratio, spread)
+        ratio = math.exp(ratios.mean())
+        spread = max(float(ratios.std()), 0.15)
+        return cls(
+            source_counts.tolist(),
+            target_counts.tolist(),
+            surprise,
+            max(1.2 * strange, 5),
+            ratio,
+            spread,
+        )
 
     def strangeness(self, ids: Sequence[int], characters: int, slots: Container[int]) -> float:
-        """How much less likely these pieces are than a training source's; 1 is the limit."""
+        """Return how much less likely these pieces are than a training source's; 1 is the limit."""
         words = [piece for piece in ids if piece not in slots]
         characters = max(characters - len(ids) + len(words), 1)
         total = sum(map(self._source_surprises.__getitem__, words))
@@ -57,15 +65,15 @@ class CorpusStatistics:
         return max(excess, 1.5) if unseen > len(words) / 2 else excess
 
     def rarities(self, pieces: Sequence[int]) -> np.ndarray:
-        """Of these pieces in targets; 0 on average."""
+        """Return how rare each of these pieces is in targets. The average token has 0."""
         counts = np.array(self.target_counts)
-        surprises = _surprises(counts)
+        surprises = _compute_surprises(counts)
         return surprises[pieces] - surprises @ counts / max(counts.sum(), 1)
 
     @cached_property
     def _source_surprises(self) -> list[float]:
-        return _surprises(np.array(self.source_counts)).tolist()
+        return _compute_surprises(np.array(self.source_counts)).tolist()
 
 
-def _surprises(counts: np.ndarray) -> np.ndarray:
+def _compute_surprises(counts: np.ndarray) -> np.ndarray:
     return np.log(counts.sum() + 1) - np.log(counts + 0.02)

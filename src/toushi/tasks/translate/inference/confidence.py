@@ -22,17 +22,19 @@ def compute_features(
     rarities: np.ndarray,  # of each of those pieces
     strangeness: Sequence[float],  # of each source
 ) -> np.ndarray:
-    """(outputs, FEATURES). chrF counts runs of characters, so sure, long words matter most."""
+    """Return (outputs, FEATURES). chrF counts characters, so sure, long words matter most."""
     counts = np.array([len(output.tokens) for output in outputs])
     owners = np.repeat(np.arange(len(outputs)), counts)
     tokens = np.fromiter(chain.from_iterable(output.tokens for output in outputs), np.int64)
     log_probs = chain.from_iterable(x.log_probs[: len(x.tokens)] for x in outputs)
-    scores, sizes = np.fromiter(log_probs, float).clip(min=-50), widths[tokens]
+    scores = np.fromiter(log_probs, float).clip(min=-50)
+    sizes = widths[tokens]
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.bincount(owners, values, len(outputs)) / counts.clip(min=1)
 
-    probability, width = np.exp([output.score for output in outputs]), mean(sizes).clip(min=1)
+    probability = np.exp([output.score for output in outputs])
+    width = mean(sizes).clip(min=1)
     columns = [
         np.ones(len(outputs)),
         _expected_precision(scores, sizes, owners, len(outputs)),
@@ -49,13 +51,17 @@ def compute_features(
 def _expected_precision(
     log_probs: np.ndarray, widths: np.ndarray, owners: np.ndarray, count: int
 ) -> np.ndarray:
-    """The share of runs of 1 to 6 characters that are right, if each token is as likely as said."""
+    """Return the expected share of right runs of 1 to 6 characters, by the model's own odds."""
     token_at = np.repeat(np.arange(len(widths)), widths)
-    sums, right, runs = np.append(0, log_probs.cumsum()), np.zeros(count), np.zeros(count)
+    sums = np.append(0, log_probs.cumsum())
+    right = np.zeros(count)
+    runs = np.zeros(count)
     for length in range(6):
-        first, last = token_at[: max(len(token_at) - length, 0)], token_at[length:]
+        first = token_at[: max(len(token_at) - length, 0)]
+        last = token_at[length:]
         inside = owners[first] == owners[last]
-        first, last = first[inside], last[inside]
+        first = first[inside]
+        last = last[inside]
         right += np.bincount(owners[first], np.exp(sums[last + 1] - sums[first]), count)
         runs += np.bincount(owners[first], minlength=count)
     return right / runs.clip(min=1)
@@ -66,9 +72,10 @@ def expected_chrf(rows: np.ndarray, weights: Sequence[float] | np.ndarray) -> np
 
 
 def fit_weights(rows: np.ndarray, chrfs: np.ndarray) -> list[float]:
-    """Logistic regression by Newton's method. Few examples leave it near the usual weights."""
+    """Fit a logistic regression by Newton's method. Few examples keep it near the usual one."""
     usual = np.array(USUAL_WEIGHTS)
-    weights, stiffness = usual.copy(), np.diag([0.01] + [0.1] * (FEATURES - 1))
+    weights = usual.copy()
+    stiffness = np.diag([0.01] + [0.1] * (FEATURES - 1))
     for _ in range(100):
         gradient = rows.T @ (expected_chrf(rows, weights) - chrfs) + stiffness @ (weights - usual)
         # The curvature is at most 1/4. Taking it so is slower, but cannot overshoot.

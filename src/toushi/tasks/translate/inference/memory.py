@@ -20,7 +20,7 @@ _WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|\S", regex.V1)
 class Match(NamedTuple):
     source: str
     target: str
-    similarity: float  # 1, less the share of words that must be edited
+    similarity: float  # 1 minus the share of words that must be edited
     exact: bool
 
 
@@ -43,9 +43,10 @@ class Memory:
     def find_exact(self, text: str) -> str | None:
         return self.targets.get(_normalise_source(text))
 
-    def find_nearest(self, text: str, *, itself: bool = True) -> Match | None:
-        """None if no source shares a word with it."""
-        if (text := _normalise_source(text)) in self.targets and itself:
+    def find_nearest(self, text: str, *, allow_exact: bool = True) -> Match | None:
+        """Return the most similar pair, or None if no source shares a word with the text."""
+        text = _normalise_source(text)
+        if allow_exact and text in self.targets:
             return Match(text, self.targets[text], 1.0, True)
         words = _split_words(text)
         sources = [self.sources[row] for row in self._find_candidates(words)]
@@ -59,8 +60,8 @@ class Memory:
         return Match(best, self.targets[best], min(round(alike[best], 4), 0.99), False)
 
     def find_useful(self, text: str) -> Match | None:
-        """For the model to work from. It never needs an exact match, and so must not expect one."""
-        match = self.find_nearest(text, itself=False)
+        """Return a match for the model to work from. It is never exact: those skip the model."""
+        match = self.find_nearest(text, allow_exact=False)
         return match if match and match.similarity >= USEFUL_SIMILARITY else None
 
     @cached_property
@@ -68,7 +69,7 @@ class Memory:
         return [*self.targets]
 
     def _find_candidates(self, words: list[str]) -> list[int]:
-        """The sources that share most of its rarer words. Edit distance to all would be slow."""
+        """Return the sources that share most of the rarer words. To compare all would be slow."""
         numbers, starts, owners, weights, totals = self._index
         known = sorted({numbers[w] for w in words if w in numbers}, key=lambda n: (-weights[n], n))
         sizes = starts[1:][known] - starts[known]
@@ -85,7 +86,8 @@ class Memory:
     @cached_property
     def _index(self) -> _Index:
         numbers: dict[str, int] = {}
-        words, counts = array("i"), array("i")
+        words = array("i")
+        counts = array("i")
         for source in self.sources:
             distinct = dict.fromkeys(_split_words(source))
             words.extend([numbers.setdefault(word, len(numbers)) for word in distinct])
@@ -103,5 +105,5 @@ def _normalise_source(text: str) -> str:
 
 
 def _split_words(text: str) -> list[str]:
-    """Where a script has no spaces, each character is one."""
+    """Where a script has no spaces, each character is a word."""
     return _WORD.findall(text.casefold())

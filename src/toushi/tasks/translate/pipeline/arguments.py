@@ -19,7 +19,7 @@ _OF_C = tuple("diouxXeEfFgGcspn@>}")
 
 
 def find_ordered_placeholders(text: str) -> list[str]:
-    """The placeholders in `text` that take the next value."""
+    """Return the placeholders in `text` that take the next value."""
     return [found[0] for found in _BY_ORDER.finditer(text) if found.lastgroup]
 
 
@@ -27,7 +27,8 @@ def number_placeholders(texts: Sequence[str]) -> list[str]:
     """['%d', '%.*s', '{}'] -> ['%1$d', '%3$.*2$s', '{0}']. A date's %Y-%m-%d needs none."""
     if not all(one.endswith(_OF_C) for text in texts for one in find_ordered_placeholders(text)):
         return list(texts)
-    printf, brace = count(1), count(0)
+    printf = count(1)
+    brace = count(0)
 
     def add_position(found: regex.Match[str]) -> str:
         if found["printf"]:

@@ -12,9 +12,8 @@ class Conventions:
     has_slots: bool = False
     case: Literal["mixed", "lower", "upper"] = "mixed"
     capitalised: list[str] = field(default_factory=list)  # words, as they are usually written
-    openers: list[str] = field(
-        default_factory=list
-    )  # target words with a capital only at the start
+    # Target words that have a capital only at the start of a sentence.
+    openers: list[str] = field(default_factory=list)
     abbreviations: list[str] = field(default_factory=list)  # words whose full stop ends nothing
     full_stop: str = ""  # added where a sentence has no final mark, if the model expects one
     quotes: str = '""'  # the target's

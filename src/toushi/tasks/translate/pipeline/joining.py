@@ -33,18 +33,21 @@ def join_parts(parts: Parts, outputs: Sequence[str], conventions: Conventions) -
         elif item:
             items.append(item)
     texts = _choose_span_texts(parts.spans, [item for item in items if isinstance(item, Span)])
-    result, gap = [""], False
+    result = [""]
+    gap = False
     for item in items:
         if isinstance(item, Gap):
             gap = True
         elif text := texts[item] if isinstance(item, Span) else str(item):
-            result += [" ", text] if gap and _needs_space(result[-1], text, conventions) else [text]
+            if gap and _needs_space(result[-1], text, conventions):
+                result.append(" ")
+            result.append(text)
             gap = False
     return "".join(result)
 
 
 def find_lost_spans(spans: Sequence[Span], output: str) -> list[str]:
-    """A model without slots has to copy by itself. It may well write 3 as a word."""
+    """Return the spans that the output lacks. A single digit may have become a word."""
     numbers = Counter(regex.findall(r"\d+", strip_separators(output)))
     needed = Counter(span.text for span in spans)
 
@@ -69,7 +72,8 @@ def _restore_segment(segment: Segment, output: str, conventions: Conventions) ->
     if segment.ending is not None or segment.tail:
         marks = _FULL_STOP if segment.ending == "" and not segment.tail else _FINAL_MARKS
         if (found := marks.search(output)) and found.start():
-            output, final = output[: found.start()], found[0]
+            output = output[: found.start()]
+            final = found[0]
         final = final if segment.ending is None else segment.ending
     if not conventions.has_slots:
         return [output, *segment.tail, final]
@@ -122,7 +126,7 @@ def _would_merge(before: str | Span, after: str | Span) -> bool:
 
 
 def _is_a_word(span: Span) -> bool:
-    """Or an emoji, which is spaced like one."""
+    """An emoji counts as a word, since it is spaced like one."""
     if _is_cjk_term(span):
         return False
     return span.kind not in ("tag", "mark") or bool(_EMOJI.search(span.text))

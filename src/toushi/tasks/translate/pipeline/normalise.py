@@ -43,21 +43,19 @@ def normalise(text: str) -> str:
 
 
 def flatten(text: str) -> str:
-    """For sources alone: a target keeps its language's typography."""
+    """Make spaces and apostrophes plain. This is for sources: a target keeps its typography."""
     return text if text.isascii() else _APOSTROPHE.sub("'", _ODD_SPACE.sub(" ", text))
 
 
 def unwrap(text: str) -> str:
-    """On one line. A break between Chinese characters stood for no space."""
-    return (
-        _LINE_BREAK.sub(lambda found: "" if found[1] is not None else " ", text)
-        if "\n" in text
-        else text
-    )
+    """Put the text on one line. A break between Chinese characters stood for no space."""
+    if "\n" not in text:
+        return text
+    return _LINE_BREAK.sub(lambda found: "" if found[1] is not None else " ", text)
 
 
 def from_cjk(punctuation: str) -> str:
-    """A full-width mark has its space built in."""
+    """Make full-width marks ASCII, and add the space that was built into them."""
     return regex.sub("([，；：、]) ?", r"\1 ", punctuation).translate(_FROM_CJK)
 
 
@@ -67,7 +65,7 @@ def to_cjk(punctuation: str) -> str:
 
 @cache
 def script_of(character: str) -> str:
-    """'LATIN', 'CJK', 'ARABIC' and so on; '' for what is no letter, or belongs to several."""
+    """Return 'LATIN', 'CJK', 'ARABIC' and so on, or '' for what is not a letter of one script."""
     if unicodedata.category(character) not in ("Lu", "Ll", "Lt", "Lo") or character in "ªºµ":
         return ""
     return unicodedata.name(character, "CJK").split()[0]
@@ -81,12 +79,12 @@ class Casing:
         self.common = {piece[1:].lower() for piece in pieces if piece.startswith("▁")}
 
     def is_common(self, word: str) -> bool:
-        """False for an acronym."""
+        """Tell an ordinary word from an acronym."""
         lower = word.lower()
         return not self.usual[lower].isupper() if lower in self.usual else lower in self.common
 
     def is_shouted(self, text: str) -> bool:
-        """As against an acronym or two."""
+        """Tell text that is all in capitals from an acronym or two."""
         words = [word for word in _WORD.findall(text) if word.isupper() and len(word) > 1]
         ordinary = (
             self.is_common(x) or (len(x) > 4 and x.lower() not in self.usual) for x in words
@@ -94,13 +92,14 @@ class Casing:
         return text.isupper() and (len(words) > 2 or any(ordinary))
 
     def to_ordinary_case(self, text: str, start: int, end: int) -> str:
-        """`text[start:end]`, in ordinary case."""
+        """Return `text[start:end]` in ordinary case."""
 
-        def recased(found: regex.Match[str]) -> str:
-            place, word = start + found.start(), found[0].lower()
+        def recase_word(found: regex.Match[str]) -> str:
+            place = start + found.start()
+            word = found[0].lower()
             if text[place - 1 : place] == "'" and text[place - 2 : place - 1].isalpha():
                 return word
             word = self.usual.get(word, word)
             return word[0].upper() + word[1:] if _STARTS_SENTENCE.match(text, place) else word
 
-        return _WORD.sub(recased, text[start:end])
+        return _WORD.sub(recase_word, text[start:end])

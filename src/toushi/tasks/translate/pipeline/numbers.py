@@ -29,7 +29,7 @@ def write_in_digits(scaled: str, thousands: str) -> str:
     scale = Decimal(10)
     for amount, unit in _TERM.findall(scaled.replace(",", "")):
         if amount:
-            terms.append(last := Decimal(amount))
+            terms.append(Decimal(amount))
             continue
         scale = Decimal(10) ** _UNITS[unit]
         last = terms.pop()
@@ -45,5 +45,5 @@ def write_in_digits(scaled: str, thousands: str) -> str:
 
 
 def strip_separators(number: str) -> str:
-    """What two spellings of one number share."""
+    """Return what two spellings of one number share."""
     return regex.sub(r"[.,\s]", "", number)

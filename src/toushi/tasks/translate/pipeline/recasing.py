@@ -32,5 +32,6 @@ def recase(text: str, finder: SpanFinder) -> str:
 
 
 def _find_gaps(spans: list[Span], text: str) -> list[tuple[int, int]]:
-    starts, ends = [0, *(x.end for x in spans)], [*(x.start for x in spans), len(text)]
+    starts = [0, *(x.end for x in spans)]
+    ends = [*(x.start for x in spans), len(text)]
     return list(zip(starts, ends, strict=True))

@@ -75,15 +75,18 @@ class Segmenter:
         count_tokens: Callable[[str], int],
         max_tokens: int,
     ) -> None:
-        self.conventions, self.finder = finder.conventions, finder
-        self.count_tokens, self.max_tokens = count_tokens, max_tokens
+        self.conventions = finder.conventions
+        self.finder = finder
+        self.count_tokens = count_tokens
+        self.max_tokens = max_tokens
         self.abbreviations = set(finder.conventions.abbreviations)
 
     def __call__(self, text: str) -> Parts:
         items: list[Part] = []
         spans: list[Span] = []
         code, text = self._split_language_code(text)
-        for place, column in enumerate(_LAYOUT.split(text := normalise(text))):
+        text = normalise(text)
+        for place, column in enumerate(_LAYOUT.split(text)):
             if place % 2 or not column:
                 items.append(column)
                 continue
@@ -114,11 +117,11 @@ class Segmenter:
         return Segmenter(finder, self.count_tokens, self.max_tokens)
 
     def normalise_whole(self, text: str) -> str:
-        """A training source: normalised alike, but in one piece."""
+        """Normalise a training source as any other text, but leave it in one piece."""
         return recase(_SPACES.sub(" ", flatten(normalise(text))).strip(), self.finder)
 
     def _split_language_code(self, text: str) -> tuple[str, str]:
-        """The code that opens `text`, if the model knows any, and the rest."""
+        """Return the code that opens `text`, if the model knows any, and the rest."""
         code = next(filter(text.startswith, self.conventions.language_codes), "")
         return code, text.removeprefix(code).lstrip() if code else text
 
@@ -132,12 +135,13 @@ class Segmenter:
         for number, group in enumerate(groups, 1):
             if LETTER.search(group) or not group[-1].isspace():
                 yield from self._split_quotations(group.strip())
-                yield from [Gap()] if number < len(groups) else []
+                if number < len(groups):
+                    yield Gap()
             else:  # such as the "1. " of a list
                 yield self._convert_punctuation(group)
 
     def _split_quotations(self, text: str) -> Iterator[Part]:
-        """One of several sentences is translated on its own, and so keeps both of its marks."""
+        """A quotation of several sentences is translated on its own, and so keeps both marks."""
         done = 0
         for found in QUOTATION.finditer(text) if len(text) > self.conventions.packed else ():
             inside = found[0][1:-1].strip()
@@ -151,19 +155,22 @@ class Segmenter:
                 )
                 yield from (marks[0], *self._split_passage(inside), marks[-1])
                 done = found.end()
-                yield from [Gap()] if LETTER.search(text, done) else []
+                if LETTER.search(text, done):
+                    yield Gap()
         if rest := text[done:].strip():
             yield from self._split_sentence(rest, continues=done > 0)
 
     def _split_sentence(
         self, text: str, goes_on: bool = False, continues: bool = False
     ) -> list[Part]:
-        """What is no word comes off the edges: the model would try to make it one."""
+        """Take bullets and marks off the edges, or the model would try to make words of them."""
         if not LETTER.search(text):
             return [self._convert_punctuation(text)]
         for left, right in _EDGES:
-            head, ends = left.match(text)[0], right.match(text)
-            words, (tail, final, foot) = text[len(head) : ends.start()], ends.groups("")
+            head = left.match(text)[0]
+            ends = right.match(text)
+            words = text[len(head) : ends.start()]
+            tail, final, foot = ends.groups("")
             if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
                 break
         sentence = words + final if tail.strip() else words + tail + final
@@ -184,7 +191,8 @@ class Segmenter:
             marks = markup[len(markup) // 2]
             first = self._split_clauses(text[: marks.start()], True, continues)
             gap = [Gap()] if IS_CJK.search(text) else []
-            before, after = ([] if marks[0][n] == x else gap for n, x in ((0, CLOSE), (-1, OPEN)))
+            before = [] if marks[0].startswith(CLOSE) else gap
+            after = [] if marks[0].endswith(OPEN) else gap
             after = after if LETTER.search(text, marks.end()) else []
             rest = self._split_clauses(text[marks.end() :], goes_on, True)
             return [*first, *before, marks[0], *after, *rest]
@@ -207,16 +215,20 @@ class Segmenter:
 
     def _make_segment(self, text: str, goes_on: bool, continues: bool) -> Segment:
         """A model that has seen only whole sentences gets what looks like one."""
-        text, ending, full_stop = _SPACES.sub(" ", text), None, self.conventions.full_stop
+        text = _SPACES.sub(" ", text)
+        ending = None
+        full_stop = self.conventions.full_stop
         if (goes_on or full_stop) and text[-1] in CLAUSE_MARKS:
             convert = to_cjk if self.conventions.cjk_target else from_cjk
-            text, ending = text[:-1].rstrip(), convert(text[-1]).strip()
+            ending = convert(text[-1]).strip()
+            text = text[:-1].rstrip()
         if (goes_on or full_stop) and (text[-1].isalnum() or text[-1] in HINTS):
-            text, ending = text + full_stop, ending or ""
+            text = text + full_stop
+            ending = ending or ""
         return Segment(text, ending, continues)
 
     def _attach_spans(self, items: list[Part], spans: Iterator[Span]) -> Iterator[Part]:
-        """Hands each hint its span."""
+        """Give each hint its span."""
         for item in items:
             if isinstance(item, str):
                 first, *others = HINT.split(item) if item else [""]
@@ -226,9 +238,11 @@ class Segmenter:
                 item.spans = [next(spans) for _ in HINT.findall(item.source)]
                 item.tail = [*self._attach_spans(item.tail, spans)]
                 item.text = unmask_spans(item.source, item.spans) if item.spans else item.source
-                slotted = item.spans and self.conventions.has_slots
+                has_slots = item.spans and self.conventions.has_slots
                 originals = (span.original for span in item.spans)
-                item.source = number_source_slots(item.source, originals) if slotted else item.text
+                item.source = (
+                    number_source_slots(item.source, originals) if has_slots else item.text
+                )
             yield item
 
     def _convert_punctuation(self, text: str) -> str:

@@ -24,7 +24,7 @@ _WORD_END = regex.compile(r"(?<=\S)[\s、,]\s*(?=\S)")
 
 
 def split_sentences(text: str, abbreviations: Container[str] = ()) -> list[str]:
-    """They add up to `text`: each keeps the spaces after it."""
+    """Return sentences that add up to `text`: each keeps the spaces after it."""
     if not _MAY_END_INSIDE.search(text):
         return [text]
     found: list[str] = []
@@ -33,19 +33,20 @@ def split_sentences(text: str, abbreviations: Container[str] = ()) -> list[str]:
             found[-1] += sentence
             continue
         if found and not found[-1][-1].isspace() and (rest := _LEFT_OVER.match(sentence)):
-            found[-1], sentence = found[-1] + rest[0], sentence[rest.end() :]
+            found[-1] = found[-1] + rest[0]
+            sentence = sentence[rest.end() :]
         found += [sentence] if sentence else []
     return found
 
 
 def word_before_full_stop(sentence: str) -> str | None:
-    """Every number is '0', since some languages write ordinals so: am 3. Mai."""
+    """Return that word. Every number is '0', since an ordinal may end so: am 3. Mai."""
     found = _BEFORE_FULL_STOP.match(sentence)
     return found and _ANY_NUMBER.sub("0", found[1])
 
 
 def find_clause_cut(text: str) -> int | None:
-    """The end of a clause that is nearest to the middle, and leaves no stub."""
+    """Return the end of a clause that is nearest to the middle, and leaves no stub."""
     return _find_middle_cut(_CLAUSE_END, text, margin=len(text) // 8)
 
 
@@ -59,15 +60,18 @@ def _find_middle_cut(pattern: regex.Pattern[str], text: str, margin: int) -> int
 
 
 def _split_with_sentencex(text: str) -> Iterator[str]:
-    """Its English rules know the final marks of every script."""
-    start, size = 0, _WINDOW
+    """The library's English rules know the final marks of every script."""
+    start = 0
+    size = _WINDOW
     while start < len(text):
         found = sentencex.segment("en", text[start : start + size])
         if start + size >= len(text) or size > 4 * _WINDOW:
             yield from found
-            start, size = start + size, _WINDOW
+            start = start + size
+            size = _WINDOW
         elif len(found) > 1:  # the last may go on past the window
             yield from found[:-1]
-            start, size = start + sum(map(len, found[:-1])), _WINDOW
+            start = start + sum(map(len, found[:-1]))
+            size = _WINDOW
         else:
             size *= 2

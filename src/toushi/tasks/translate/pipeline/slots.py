@@ -39,13 +39,16 @@ def hint_for(span: Span) -> str:
         return MARK
     if span.kind in NUMBERS:
         is_year = len(text) == 4 and text.isdecimal() and "1000" < text < "2100"
-        return TIME if span.kind == "time" else YEAR if is_year else NUMBER
+        if span.kind == "time":
+            return TIME
+        return YEAR if is_year else NUMBER
     return NUMBER if span.kind == "placeholder" and regex.match(r"%[^(]*[diuf]$", text) else NAME
 
 
 def replace_places(text: str, places: Iterable[tuple[int, int, str]]) -> str:
     """Each (start, end, new) takes the place of `text[start:end]`."""
-    parts, done = [], 0
+    parts = []
+    done = 0
     for start, end, new in sorted(places):
         parts += [text[done:start], new]
         done = end
@@ -53,7 +56,7 @@ def replace_places(text: str, places: Iterable[tuple[int, int, str]]) -> str:
 
 
 def mask_spans(text: str, spans: Sequence[Span]) -> str:
-    """With a hint in place of each span. Splitting works on this form, and cannot break a span."""
+    """Put a hint in place of each span. Splitting works on this form, so it breaks no span."""
     return replace_places(text, [(span.start, span.end, hint_for(span)) for span in spans])
 
 
@@ -63,27 +66,27 @@ def unmask_spans(text: str, spans: Sequence[Span]) -> str:
 
 
 def number_source_slots(text: str, originals: Iterable[str], first: int = 0) -> str:
-    """A masked source, as the model gets it. A term stays in sight, between its hint and slot."""
+    """Add a slot to each hint of a masked source. A term stays between its hint and its slot."""
     both = zip(SLOTS[first:], originals, strict=False)
 
-    def with_slot(hint: regex.Match[str]) -> str:
+    def add_slot(hint: regex.Match[str]) -> str:
         slot, original = next(both)
         space = "" if IS_CJK.match(original) else " "
         return TERM + space + original + slot if hint[0] == TERM else hint[0] + slot
 
-    return HINT.sub(with_slot, _OPENING.sub(r"\1 ", _SPACE_BESIDE_CJK.sub("", text))).replace(
-        f" {TERM}", TERM
-    )
+    text = _SPACE_BESIDE_CJK.sub("", text)
+    text = _OPENING.sub(r"\1 ", text)
+    return HINT.sub(add_slot, text).replace(f" {TERM}", TERM)
 
 
 def number_target_slots(text: str, numbers: Iterable[int]) -> str:
-    """A masked target, as the model shall write it."""
+    """Put a slot in place of each hint of a masked target, as the model must write it."""
     slots = (SLOTS[number] for number in numbers)
     return HINT.sub(lambda _: next(slots), _OPENING.sub(r"\1 ", text))
 
 
 def fill_slots(output: str, spans: Sequence[Span]) -> list[str | Span]:
-    """Each span exactly once, whatever the model has written."""
+    """Put each span into the output exactly once, whatever the model has written."""
     pending = dict(zip(SLOTS, spans, strict=False))
     parts: list[str | Span] = []
     for place, part in enumerate(_ANY_RESERVED.split(output)):
@@ -101,12 +104,13 @@ def fill_slots(output: str, spans: Sequence[Span]) -> list[str | Span]:
 
 
 def _move_spaces_outside_tags(parts: list[str | Span]) -> list[str | Span]:
-    """The reverse of `_OPENING`."""
+    """Undo what `_OPENING` did to the spaces."""
     for place in reversed(range(1, len(parts) - 1)):
         before, part, after = parts[place - 1 : place + 2]
         opens = isinstance(part, Span) and hint_for(part) == OPEN
         if opens and isinstance(before, str) and isinstance(after, str) and after[:1] == " ":
-            parts[place - 1], parts[place + 1] = before.rstrip() + " ", after[1:]
+            parts[place - 1] = before.rstrip() + " "
+            parts[place + 1] = after[1:]
     return [str(parts[0]).lstrip(), *parts[1:]]
 
 

@@ -27,7 +27,8 @@ PLACEHOLDER = (
 
 _W = "[A-Za-z0-9_]"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{CJK}]]"  # of a script with spaces
-_START, _END = rf"(?<!{_LETTER}|{_W})", rf"(?!{_LETTER}|{_W})"
+_START = rf"(?<!{_LETTER}|{_W})"
+_END = rf"(?!{_LETTER}|{_W})"
 _IN_URL = (
     rf"(?:[[!-~]--[<>\"`()\[\]]]|{_LETTER}|\([!-'*-~]*\)|\[[!-Z^-~]*\]|"
     r"(?<=\w/\w{1,30}/|=)\p{Han}+)"
@@ -86,7 +87,7 @@ class Span:
     next_word: str = ""
 
     def traits(self) -> list[str]:
-        """What it may have in common with spans in training, the most telling first."""
+        """Return what it may have in common with spans in training, the most telling first."""
         unit = [f"a number before {self.next_word}"] if self.next_word else []
         return [*unit, f"{self.kind}: {self.text}", self.kind]
 
@@ -100,12 +101,16 @@ class SpanFinder:
     def __init__(
         self, conventions: Conventions, pieces: Sequence[str], keep: Sequence[str] = ()
     ) -> None:
-        self.conventions, self.keep = conventions, [regex.compile(pattern) for pattern in keep]
+        self.conventions = conventions
+        self.keep = [regex.compile(pattern) for pattern in keep]
         self.casing = Casing(conventions.capitalised, pieces)
         self.shadows = _Shadows(conventions.scripts, set(pieces))
 
     def find_kept(self, text: str) -> list[Span]:
-        """In order. A long list of numbers is one, as are spans that touch, but tags and terms."""
+        """Return the spans to copy, in order.
+
+        A long list of numbers is one span. So are spans that touch, except tags and terms.
+        """
         found = [self._respell(span) for span in self.find_candidates(text) if self.is_copied(span)]
         spans: list[Span] = []
         for span in found:
@@ -114,15 +119,16 @@ class SpanFinder:
                 listed = len(found) > MANY and {*kinds} <= {*NUMBERS} and _COMMA.fullmatch(between)
                 named = between == " " and {*kinds} == {"foreign", "identifier"}  # iPhone Pro
                 if listed or named or not between:
-                    before, kind = spans.pop(), kinds[kinds[0] == "mark"]
+                    before = spans.pop()
+                    kind = span.kind if before.kind == "mark" else before.kind
                     between = between if self.conventions.cjk_target else from_cjk(between)
-                    place, merged = (before.start, span.end), before.text + between + span.text
-                    span = Span(*place, kind, merged, text[slice(*place)])
+                    merged = before.text + between + span.text
+                    span = Span(before.start, span.end, kind, merged, text[before.start : span.end])
             spans.append(span)
         return spans
 
     def is_foreign(self, text: str, kept: Sequence[Span]) -> bool:
-        """Whether `text` is mostly in another script, apart from its addresses and code."""
+        """Tell whether `text` is mostly in another script, apart from its addresses and code."""
         if "f" not in (shadow := text.translate(self.shadows)):
             return False
         sizes = Counter[str]()  # in bytes, so that a Chinese character counts as three letters
@@ -166,7 +172,8 @@ class SpanFinder:
             elif kind == "capitals" and len(found) > 2 and self.casing.is_common(found):
                 kind = "emphasis"
             elif kind == "scaled" and found.isascii() != self.conventions.cjk_target:
-                last, kind = first + len(found.split()[0]), "number"  # the target has that unit
+                last = first + len(found.split()[0])  # the target has that unit
+                kind = "number"
             yield first, last, kind
 
     def _respell(self, span: Span) -> Span:
@@ -181,7 +188,8 @@ class _Shadows(dict[int, str]):
     """For `str.translate`: n for a native letter, f for a foreign one, s for an unseen symbol."""
 
     def __init__(self, scripts: Sequence[str], pieces: set[str]) -> None:
-        self.scripts, self.pieces = scripts, pieces
+        self.scripts = scripts
+        self.pieces = pieces
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
@@ -212,7 +220,7 @@ def _add_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
 
 
 def _is_amount(text: str) -> bool:
-    """And not a version or a date."""
+    """Tell an amount from a version or a date."""
     return bool(regex.fullmatch(r"\D?\d{1,3}(?:(?:([.,])\d{3})(?:\1\d{3})*)?(?:[.,]\d+)?%?", text))
 
 
@@ -228,7 +236,8 @@ def _find_matches(
 def _add_matches(
     spans: list[Span], text: str, search: Callable[[int, int], Iterator[tuple[int, int, str]]]
 ) -> list[Span]:
-    found, start = [], 0
+    found = []
+    start = 0
     for known in [*spans, None]:
         for first, last, kind in search(start, known.start if known else len(text)):
             is_small = kind in NUMBERS and _SMALL.fullmatch(text, first, last)
