@@ -26,13 +26,14 @@ def record(
     To save memory, `only` gives the endings of the names to keep.
     """
     seen: dict[str, Tensor] = {}
-    parts = _observables(model)
+    parts = _find_observables(model)
     outer = {path: part.listener for path, part in parts.items()}
 
     def keep(path: str, name: str, value: Tensor) -> None:
-        if (full_name := _full_name(path, name)).endswith(only):
+        full_name = _full_name(path, name)
+        if full_name.endswith(only):
             seen[full_name] = value.detach() if detach else value
-        if (listener := outer[path]) is not None:
+        if listener := outer[path]:
             listener(name, value)
 
     for path, part in parts.items():
@@ -56,21 +57,27 @@ def intervene(
     The names are those of `record`, which sees the replacements. Of two blocks that name one
     value, the outer acts first.
     """
-    parts = _observables(model)
-    edited = {path: parts[path] for path in (_owner(name, parts) for name in functions)}
+    parts = _find_observables(model)
+    owners = [_find_owner(name, parts) for name in functions]
+    edited = {path: parts[path] for path in owners}
     outer = {path: part.editor for path, part in edited.items()}
 
     def edit(path: str, name: str, value: Tensor) -> Tensor:
-        if (editor := outer[path]) is not None:
+        if editor := outer[path]:
             value = editor(name, value)
-        if (full_name := _full_name(path, name)) not in functions:
+        full_name = _full_name(path, name)
+        if full_name not in functions:
             return value
         new = functions[full_name](value.clone())  # the original may be a weight, or in a cache
         is_tensor = isinstance(new, Tensor)
         if not is_tensor or (new.shape != value.shape and name != "mask"):  # masks broadcast
             raise InputError(
-                f"The function for '{full_name}' must return a tensor of the shape that it got, "
-                f"{tuple(value.shape)}, and not {tuple(new.shape) if is_tensor else repr(new)}."
+                "intervention-wrong-shape",
+                "The function for '{name}' must return a tensor of the shape that it got, "
+                "{shape}, and not {returned}.",
+                name=full_name,
+                shape=tuple(value.shape),
+                returned=tuple(new.shape) if is_tensor else repr(new),
             )
         return new.to(value)
 
@@ -84,10 +91,10 @@ def intervene(
 
 
 def is_watched(model: nn.Module) -> bool:
-    return any(part.is_watched for part in _observables(model).values())
+    return any(part.is_watched for part in _find_observables(model).values())
 
 
-def _observables(model: nn.Module) -> dict[str, Observable]:
+def _find_observables(model: nn.Module) -> dict[str, Observable]:
     parts = {path: part for path, part in model.named_modules() if isinstance(part, Observable)}
     if not parts:
         raise TypeError(f"{type(model).__name__} holds no toushi.nn module")
@@ -98,10 +105,15 @@ def _full_name(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
 
 
-def _owner(full_name: str, parts: dict[str, Observable]) -> str:
-    """The path of the module that has this value."""
+def _find_owner(full_name: str, parts: dict[str, Observable]) -> str:
+    """Return the path of the module that has this value."""
     known = {_full_name(path, name): path for path, part in parts.items() for name in part.observed}
     if full_name not in known:
         (nearest,) = get_close_matches(full_name, known, n=1, cutoff=0)
-        raise InputError(f"The model has no value '{full_name}'. Did you mean '{nearest}'?")
+        raise InputError(
+            "unknown-model-value",
+            "The model has no value '{name}'. Did you mean '{nearest}'?",
+            name=full_name,
+            nearest=nearest,
+        )
     return known[full_name]

@@ -27,6 +27,8 @@ def is_text_encoding(name: str) -> bool:
 def require_text_encoding(name: str) -> None:
     if not is_text_encoding(name):
         raise InputError(
-            f"--encoding {name!r} is not the name of a text encoding. The usual ones are utf-8, "
-            "gbk, gb18030, big5, cp1252 and utf-16."
+            "not-a-text-encoding",
+            "--encoding {name!r} is not the name of a text encoding. The usual ones are utf-8, "
+            "gbk, gb18030, big5, cp1252 and utf-16.",
+            name=name,
         )

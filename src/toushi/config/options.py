@@ -11,17 +11,18 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_t
 import msgspec
 
 from toushi.errors import InputError, unknown
+from toushi.messages import Message
 
 Chosen = TypeVar("Chosen")
 Command = Literal["train", "predict", "evaluate"]
 
 MAX_NUMBER = 10**18  # any more overflows somewhere
-KINDS: dict[Any, str] = {
-    int: "a whole number",
-    float: "a number",
-    bool: "true or false",
-    str: "text",
-    list[str]: "text, or a list of texts",
+KINDS: dict[Any, Message] = {
+    int: Message("kind-whole-number", "a whole number"),
+    float: Message("kind-number", "a number"),
+    bool: Message("kind-boolean", "true or false"),
+    str: Message("kind-text", "text"),
+    list[str]: Message("kind-texts", "text, or a list of texts"),
 }
 
 
@@ -49,55 +50,77 @@ class Option:
     def is_switch(self) -> bool:
         return self.kind is bool and self.default is not None
 
-    def check_value(self, value: Any) -> Any:
-        """`value` as a plain Python value of this option's kind."""
-        given = value
+    def check_value(self, given: Any) -> Any:
+        """Return `given` as a plain Python value of this option's kind, or refuse it."""
         try:
-            value = msgspec.convert(_plain(value, self.kind), self.kind)
+            value = msgspec.convert(_to_plain_value(given, self.kind), self.kind)
         except (msgspec.ValidationError, OverflowError):
             if self.kind not in KINDS:
-                raise unknown(flag(self.name), str(value), get_args(self.kind)) from None
-            raise self._must_be(KINDS[self.kind], value) from None
+                raise unknown(flag(self.name), str(given), get_args(self.kind)) from None
+            raise self._wrong_value_error(KINDS[self.kind], given) from None
         if self.check:
             self.check(value)
-        if self.kind not in (int, float):
-            return value
-        low, high = self.range or (math.ulp(0), math.inf)
-        if high == math.inf and value > MAX_NUMBER:
-            raise self._must_be("at most 1e+18", given)
-        if not low <= value <= high:
-            bounds = f"{low} or more" if high == math.inf else f"from {low} to {high:,}"
-            raise self._must_be(bounds if self.range else "above 0", given)
+        if self.kind in (int, float) and (expected := self._find_broken_limit(value)):
+            raise self._wrong_value_error(expected, given)
         return value
 
-    def _must_be(self, expected: str, value: Any) -> InputError:
-        shown = "one that far out" if isinstance(value, int) and abs(value) > 1e99 else value
-        shown = repr(value) if isinstance(value, str) else shown
-        return InputError(f"{flag(self.name)} must be {expected}, not {shown}.")
+    def _find_broken_limit(self, number: float) -> Message | None:
+        low, high = self.range or (math.ulp(0), math.inf)
+        if high == math.inf and number > MAX_NUMBER:
+            return Message("limit-largest-number", "at most 1e+18")
+        if low <= number <= high:
+            return None
+        if self.range is None:
+            return Message("limit-above-zero", "above 0")
+        if high == math.inf:
+            return Message("limit-at-least", "{low} or more", low=low)
+        return Message("limit-between", "from {low} to {high:,}", low=low, high=high)
+
+    def _wrong_value_error(self, expected: Message, value: Any) -> InputError:
+        if isinstance(value, str):
+            value = repr(value)
+        elif isinstance(value, int) and abs(value) > 1e99:  # too long to print
+            value = Message("number-too-long", "one that far out")
+        return InputError(
+            "wrong-option-value",
+            "{flag} must be {expected}, not {value}.",
+            flag=flag(self.name),
+            expected=expected,
+            value=value,
+        )
 
 
-def _plain(value: Any, kind: Any) -> Any:
-    """Python callers give paths, lists of columns, and numpy's numbers."""
-    if kind is str and isinstance(value, os.PathLike | list | tuple):
-        return os.fspath(value) if isinstance(value, os.PathLike) else ",".join(map(str, value))
-    if kind == list[str] and isinstance(value, str | os.PathLike | list | tuple):
-        return [_plain(one, str) for one in (value if isinstance(value, list | tuple) else [value])]
+def _to_plain_value(value: Any, kind: Any) -> Any:
+    """Convert what Python callers give: paths, lists of columns, and numpy's numbers."""
+    if kind is str and isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if kind is str and isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    if kind == list[str] and isinstance(value, str | os.PathLike):
+        return [_to_plain_value(value, str)]
+    if kind == list[str] and isinstance(value, list | tuple):
+        return [_to_plain_value(one, str) for one in value]
     if isinstance(value, Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, Integral) else float(value)
-    return str.__str__(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return str.__str__(value)  # a subclass, such as numpy's, becomes a plain string
+    return value
 
 
 def settable(help: str = "", *, general: bool = True, **details: Any) -> Option:
-    """In the `Annotated` type of a dataclass's field: the user may overrule this field."""
+    """Mark a dataclass's field, in its `Annotated` type, as one that the user may set."""
     return Option("", None, help, general=general, **details)
 
 
 def options_of(owner: Any, group: str) -> list[Option]:
-    """One for each `settable` field."""
+    """Return an option for each `settable` field."""
     options = []
     for name, hint in get_type_hints(owner, include_extras=True).items():
-        kind, *notes = get_args(hint) if get_origin(hint) is Annotated else [hint]
-        kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
+        if get_origin(hint) is not Annotated:
+            continue
+        kind, *notes = get_args(hint)
+        if type(None) in get_args(kind):  # `int | None` takes an int
+            kind = get_args(kind)[0]
         marks = (note for note in notes if isinstance(note, Option))
         options += [replace(mark, name=name, kind=kind, group=group) for mark in marks]
     return options
@@ -110,7 +133,8 @@ class Settings:
         self.declared = {option.name: option for option in options}
         self.stated: dict[str, Any] = {}
         for spelling, value in values.items():
-            if (name := spelling.replace("-", "_")) not in self.declared:
+            name = spelling.replace("-", "_")
+            if name not in self.declared:
                 raise unknown("setting", name, self.declared)
             if value is not None:
                 self.stated[name] = self.declared[name].check_value(value)
@@ -121,7 +145,7 @@ class Settings:
         return self.stated.get(name, self.declared[name].default)
 
     def given_values(self) -> dict[str, Any]:
-        """What was stated, but for the switches that are at their defaults."""
+        """Return what was stated, except the switches that are at their defaults."""
         switches = {name: o.default for name, o in self.declared.items() if o.is_switch}
         return {name: v for name, v in self.stated.items() if v is not switches.get(name)}
 
@@ -129,6 +153,6 @@ class Settings:
         return Settings(self.declared.values(), self.stated | values)
 
     def override(self, chosen: Chosen) -> Chosen:
-        """A copy of the dataclass `chosen`, with the user's value wherever there is one."""
+        """Return a copy of the dataclass `chosen`, with the user's value wherever there is one."""
         mine = {name: value for name, value in self.given_values().items() if hasattr(chosen, name)}
         return dataclasses.replace(chosen, **mine)  # type: ignore[type-var]

@@ -45,15 +45,10 @@ def merge_settings(
     """A flag beats the config file, which beats the preset. A preset gives only what applies."""
     from_file: dict[str, Any] = {}
     if config is not None:
-        try:
-            values = tomllib.loads(config.read_text(encoding="utf-8-sig"))
-            file_preset = str(values.pop("preset", "auto"))
-            check_combination(settings := Settings(known, values))
-            from_file = settings.stated
-        except (OSError, ValueError, InputError) as error:
-            raise InputError(f"{config}: {getattr(error, 'strerror', error)}") from None
+        file_preset, from_file = _read_config_file(config, known)
         preset = preset or file_preset
-    if (preset := preset or "auto") not in PRESETS:
+    preset = preset or "auto"
+    if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
     values = {name: value for name, value in PRESETS[preset].items() if name in accepted}
     for layer in (from_file, Settings(known, flags).stated):
@@ -62,3 +57,16 @@ def merge_settings(
                 values = {name: value for name, value in values.items() if name not in rivals}
         values |= layer
     return values
+
+
+def _read_config_file(path: Path, known: Sequence[Option]) -> tuple[str, dict[str, Any]]:
+    """Return the file's preset and its checked settings."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        preset = str(values.pop("preset", "auto"))
+        settings = Settings(known, values)
+        check_combination(settings)
+    except (OSError, ValueError, InputError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError("wrong-config-file", "{path}: {cause}", path=path, cause=cause) from None
+    return preset, settings.stated

@@ -5,6 +5,7 @@ from math import inf
 from typing import Annotated, Literal
 
 from toushi.config.options import settable
+from toushi.messages import Message
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,26 @@ class Recipe:
         ),
     ] = 0.0
 
-    def describe(self) -> str:
-        size = self.batch_size or self.batch_tokens
-        unit = "examples" if self.batch_size else "tokens"
-        times = f"{self.accumulate} x " if self.accumulate > 1 else ""
-        twice = ", run twice for consistency" if self.consistency else ""
-        return (
-            f"{self.optimizer}, peak rate {self.lr:.3g} after {self.warmup_steps:,} warm-up steps, "
-            f"then {self.schedule}; {times}{size:,} {unit} a step{twice}"
+    def describe(self) -> Message:
+        return Message(
+            "recipe-summary",
+            "{optimizer}, peak rate {lr:.3g} after {warmup:,} warm-up steps, "
+            "then {schedule}; {batch}",
+            optimizer=self.optimizer,
+            lr=self.lr,
+            warmup=self.warmup_steps,
+            schedule=self.schedule,
+            batch=self._describe_batch(),
         )
+
+    def _describe_batch(self) -> Message:
+        size = f"{self.batch_size or self.batch_tokens:,}"
+        if self.accumulate > 1:
+            size = f"{self.accumulate} x {size}"
+        if self.batch_size:
+            batch = Message("examples-a-step", "{size} examples a step", size=size)
+        else:
+            batch = Message("tokens-a-step", "{size} tokens a step", size=size)
+        if self.consistency:
+            return Message("batch-run-twice", "{batch}, run twice for consistency", batch=batch)
+        return batch

@@ -1,4 +1,4 @@
-"""The options of no one task. A task lists, in its `flags`, those that are not general."""
+"""The options that tasks share. A task lists, in its `flags`, those that are not general."""
 
 from dataclasses import replace
 from typing import Literal
@@ -10,17 +10,18 @@ from toushi.config.recipe import Recipe
 from toushi.errors import InputError
 
 
-def _general(group: str, *options: Option) -> list[Option]:
+def _group_options(group: str, *options: Option) -> list[Option]:
+    """Put the options under one heading of the help, and offer them to every task."""
     return [replace(option, group=group, general=True) for option in options]
 
 
-BUDGET = _general(
+BUDGET = _group_options(
     "budget",
     Option("minutes", float, "Time for the whole command. With no budget, a new run takes 10."),
     Option("epochs", int, "Passes over the training data, in place of --minutes."),
     Option("steps", int, "Weight updates, in place of --minutes."),
 )
-DEVICE = _general(
+DEVICE = _group_options(
     "machine",
     Option("device", str, "auto, cpu, mps, cuda or cuda:N."),
     Option("threads", int, "CPU threads.", range=(1, 1024)),
@@ -57,7 +58,7 @@ SHARED = [
     *options_of(ModelOptions, "model"),
     *options_of(Recipe, "learning"),
     *DEVICE,
-    *_general(
+    *_group_options(
         "machine",
         Option(
             "precision",
@@ -79,24 +80,41 @@ ONE_OF = [("minutes", "epochs", "steps"), ("batch_tokens", "batch_size")]
 
 
 def check_combination(settings: Settings) -> None:
-    """For the settings of `train`, each of which is right by itself."""
+    """Refuse settings of `train` that are right one by one, but do not fit together."""
     for rivals in ONE_OF:
-        if len(given := [flag(name) for name in rivals if name in settings.given_values()]) > 1:
-            raise InputError(f"Give only one of {' and '.join(given)}.")
+        given = [flag(name) for name in rivals if name in settings.given_values()]
+        if len(given) > 1:
+            raise InputError("rival-flags", "Give only one of {flags}.", flags=" and ".join(given))
     if settings.freeze and not settings.init:
-        raise InputError("--freeze keeps the layers of another run. Name that with --init.")
-    if settings.lora and (settings.freeze or not settings.init):
-        raise InputError("--lora corrects the layers of another run: give --init, and no --freeze.")
-    width, heads = settings.d_model, settings.n_heads
-    if width and heads and width % heads:
-        fitting = [str(count) for count in range(1, 17) if width % count == 0]
         raise InputError(
-            f"--d-model {width} is not divisible by --n-heads {heads}: the heads share the width "
-            f"equally. Head counts that divide it: {', '.join(fitting)}."
+            "freeze-without-init",
+            "--freeze keeps the layers of another run. Name that with --init.",
+        )
+    if settings.lora and (settings.freeze or not settings.init):
+        raise InputError(
+            "lora-without-init",
+            "--lora corrects the layers of another run: give --init, and no --freeze.",
+        )
+    _check_heads(settings.d_model, settings.n_heads, settings.kv_heads)
+
+
+def _check_heads(width: int | None, heads: int | None, kv_heads: int | None) -> None:
+    if width and heads and width % heads:
+        raise InputError(
+            "heads-do-not-divide-width",
+            "--d-model {width} is not divisible by --n-heads {heads}: the heads share the width "
+            "equally. Head counts that divide it: {fitting}.",
+            width=width,
+            heads=heads,
+            fitting=", ".join(str(count) for count in range(1, 17) if width % count == 0),
         )
     for name, size in (("n_heads", heads), ("d_model", width)):
-        if size and size % (settings.kv_heads or 1):
+        if size and kv_heads and size % kv_heads:
             raise InputError(
-                f"{flag(name)} {size} is not divisible by --kv-heads {settings.kv_heads}: the "
-                "heads form that many equal groups."
+                "unequal-head-groups",
+                "{flag} {size} is not divisible by --kv-heads {kv_heads}: the heads form that "
+                "many equal groups.",
+                flag=flag(name),
+                size=size,
+                kv_heads=kv_heads,
             )

@@ -8,16 +8,18 @@ from toushi.decoding.scorer import Scorer
 
 # A model that would end too soon writes a missing token instead, at this cost in log-probability.
 # So a candidate that has it in its proper place wins, and none rambles on for want of an end.
-AFTERTHOUGHT = 3.0
+LATE_TOKEN_PENALTY = 3.0
 
 
 class ExactlyOnce:
-    """Of some special `tokens`, each output has just those that its input requires, once each."""
+    """Makes each output hold the special `tokens` that its input requires, once, and no others."""
 
     def __init__(
         self, scorer: Scorer, tokens: Tensor, required: Tensor, limits: Tensor, end: int
     ) -> None:
-        self.scorer, self.tokens, self.end = scorer, tokens, end
+        self.scorer = scorer
+        self.tokens = tokens
+        self.end = end
         self.pending = required  # (rows, tokens), boolean
         self.room = limits  # (rows,): how many more tokens fit
 
@@ -29,17 +31,19 @@ class ExactlyOnce:
         scores.index_fill_(1, self.tokens, -math.inf)
         if len(rows):
             pending = self.pending[rows]
-            # The wish for any of these tokens, or for the end, goes to those that are pending.
-            wish = special.logsumexp(1).logaddexp(scores[rows, self.end] - AFTERTHOUGHT)
+            # The probability of these tokens, and of the end, goes to those that are pending.
+            total = special.logsumexp(1).logaddexp(scores[rows, self.end] - LATE_TOKEN_PENALTY)
             shares = special.masked_fill(~pending, -math.inf).log_softmax(1)
             scores[rows, self.end] = -math.inf
-            scores[rows[self.room[rows] <= pending.sum(1)]] = -math.inf
-            scores[rows[:, None], self.tokens] = wish[:, None] + shares
+            has_no_spare_room = self.room[rows] <= pending.sum(1)
+            scores[rows[has_no_spare_room]] = -math.inf
+            scores[rows[:, None], self.tokens] = total[:, None] + shares
         self.room = self.room - 1
         return scores
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
-        self.pending, self.room = self.pending[rows], self.room[rows]
+        self.pending = self.pending[rows]
+        self.room = self.room[rows]
         self.scorer.select(rows, inputs)
 
 
@@ -47,8 +51,11 @@ class NotTooShort:
     """Ending before the `expected` length has a cost: lengths are taken to be log-normal."""
 
     def __init__(self, scorer: Scorer, expected: Tensor, spread: float, end: int) -> None:
-        self.scorer, self.spread, self.end = scorer, spread, end
-        self.log_expected, self.length = expected.log(), 0
+        self.scorer = scorer
+        self.spread = spread
+        self.end = end
+        self.log_expected = expected.log()
+        self.length = 0
 
     def advance(self, tokens: Tensor) -> Tensor:
         scores = self.scorer.advance(tokens)

@@ -37,11 +37,14 @@ class Sampler:
     ) -> Iterator[int]:
         """Continue a (1, length) prompt without end. The choices are boolean, (vocabulary,)."""
         generator = torch.Generator().manual_seed(self.seed)
-        new, forbidden, later_forbidden = prompt, ~first_choices, ~choices
+        new = prompt
+        forbidden = ~first_choices
         while True:
             scores = scorer.advance(new)[0].cpu().masked_fill(forbidden, -math.inf)
-            yield (token := self.draw(scores, generator))
-            new, forbidden = prompt.new_tensor([[token]]), later_forbidden
+            token = self.draw(scores, generator)
+            yield token
+            new = prompt.new_tensor([[token]])
+            forbidden = ~choices
 
     def continue_prompts(
         self,
@@ -51,26 +54,31 @@ class Sampler:
         ends: Container[int],
         forbidden: Tensor,  # ids, on the model's device
     ) -> Iterator[tuple[int, int]]:
-        """Continue several prompts, each to an end or its limit. Yields a row and its next token.
+        """Continue several prompts, each to an end or its limit. Yield a row and its next token.
 
         All rows stand at one position, so none needs padding: while the short prompts are being
         continued, the long ones are still being read.
         """
-        rows, position = [*range(len(prompts))], min(map(len, prompts))
+        rows = list(range(len(prompts)))
+        position = min(map(len, prompts))
         generators = [torch.Generator().manual_seed(self.seed) for _ in rows]
         new = [prompt[:position] for prompt in prompts]
         while rows:
             scores = scorer.advance(forbidden.new_tensor(new)).index_fill(1, forbidden, -math.inf)
-            new, kept = [], []
-            for place, (row, own) in enumerate(zip(rows, scores.cpu(), strict=True)):
-                if (written := position - len(prompts[row])) < 0:
+            new = []
+            kept = []
+            for place, (row, row_scores) in enumerate(zip(rows, scores.cpu(), strict=True)):
+                written = position - len(prompts[row])
+                if written < 0:  # this row's prompt is still being read
                     token = prompts[row][position]
                 else:
-                    yield row, (token := self.draw(own, generators[row]))
+                    token = self.draw(row_scores, generators[row])
+                    yield row, token
                     if token in ends or written + 1 == limits[row]:
                         continue
                 new.append([token])
                 kept.append(place)
             if len(kept) < len(rows):
                 scorer.select(forbidden.new_tensor(kept), forbidden.new_tensor(kept))
-            rows, position = [rows[place] for place in kept], position + 1
+            rows = [rows[place] for place in kept]
+            position += 1

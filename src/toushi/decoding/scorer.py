@@ -15,7 +15,7 @@ class Scorer(Protocol):
     """Holds one unfinished output per row: equally many for each input, lying together."""
 
     def advance(self, tokens: Tensor) -> Tensor:
-        """Append (rows, new) tokens. Returns (rows, vocabulary) log-probabilities."""
+        """Append (rows, new) tokens. Return (rows, vocabulary) log-probabilities."""
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
         """Keep these rows, in this order, and these of the inputs, in their old order."""
@@ -37,7 +37,7 @@ class SharedSource(nn.Module):
 
 
 def share_sources(decoder: Decoder) -> Decoder:
-    """A view of `decoder`, with the same weights and `SharedSource` around its cross-attention."""
+    """Return a view of `decoder`, with `SharedSource` around each cross-attention."""
 
     def with_parts(module: Any, **parts: nn.Module) -> Any:
         view = copy.copy(module)
@@ -61,7 +61,8 @@ class DecoderScorer:
     ) -> None:
         self.model = model
         self.decoder = model.decoder if memory is None else share_sources(model.decoder)
-        self.memory, self.memory_mask = memory, memory_mask
+        self.memory = memory
+        self.memory_mask = memory_mask
         self.cache = KeyValueCache()
 
     def advance(self, tokens: Tensor) -> Tensor:
@@ -86,7 +87,9 @@ class NeverEmpty:
     """
 
     def __init__(self, scorer: Scorer, forbidden: Tensor, blank: Tensor, end: int) -> None:
-        self.scorer, self.forbidden, self.end = scorer, forbidden, end
+        self.scorer = scorer
+        self.forbidden = forbidden
+        self.end = end
         self.blank = blank  # (vocabulary,), True for each token that shows nothing, and the end
         self.written = 0
 
@@ -95,7 +98,8 @@ class NeverEmpty:
         if self.written == 0:
             scores[:, self.end] = -math.inf
         elif self.written == 1:
-            scores[self.blank[tokens[:, -1]].nonzero(), self.blank.nonzero().T] = -math.inf
+            rows_after_blank = self.blank[tokens[:, -1]].nonzero()
+            scores[rows_after_blank, self.blank.nonzero().T] = -math.inf
         self.written += 1
         return scores
 
@@ -111,15 +115,19 @@ class WindowScorer:
     """
 
     def __init__(self, model: LanguageModel, context: int, cached: bool) -> None:
-        self.inner, self.context, self.cached = DecoderScorer(model), context, cached
+        self.inner = DecoderScorer(model)
+        self.context = context
+        self.cached = cached
 
     def advance(self, tokens: Tensor) -> Tensor:
         past = self.inner.cache.ids
         window = tokens if past is None else torch.cat([past, tokens], dim=1)
-        if full := window.size(1) > self.context:
+        is_full = window.size(1) > self.context
+        if is_full:
             window = window[:, -window_length(window.size(1), self.context) :]
-        if full or not self.cached:
-            self.inner.cache, tokens = KeyValueCache(), window
+        if is_full or not self.cached:
+            self.inner.cache = KeyValueCache()
+            tokens = window
         return self.inner.advance(tokens)
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
@@ -127,5 +135,5 @@ class WindowScorer:
 
 
 def window_length(tokens: int, context: int) -> int:
-    """How many of the last tokens a `WindowScorer` reads."""
+    """Return how many of the last tokens a `WindowScorer` reads."""
     return tokens if tokens <= context else context - context // 4

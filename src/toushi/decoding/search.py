@@ -79,14 +79,16 @@ def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> li
     """Always take the likeliest token. `start` is (inputs, length) and `limits` is (inputs,)."""
     finished: dict[int, Hypothesis] = {}
     inputs = torch.arange(len(start), device=start.device)  # which input each row answers
-    written, tokens = start[:, :0], start
+    written = start[:, :0]  # (rows, length)
+    tokens = start
     sums = torch.zeros(len(start), 1, device=start.device)  # the total so far, after each token
     while len(inputs):
         scores, tokens = top_tokens(scorer.advance(tokens), 1)  # each (rows, 1)
-        written, sums = torch.cat([written, tokens], 1), torch.cat([sums, sums[:, -1:] + scores], 1)
+        written = torch.cat([written, tokens], dim=1)
+        sums = torch.cat([sums, sums[:, -1:] + scores], dim=1)
         done = (tokens[:, 0] == end) | (limits[inputs] <= written.size(1))
         if done.any():
-            finished.update(_hypotheses(inputs[done], written[done], sums[done], end))
+            finished.update(_build_hypotheses(inputs[done], written[done], sums[done], end))
             rows = (~done).nonzero()[:, 0]
             inputs, written, sums, tokens = (x[rows] for x in (inputs, written, sums, tokens))
             scorer.select(rows, rows)
@@ -96,7 +98,7 @@ def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> li
 def beam_search(
     scorer: Scorer, start: Tensor, limits: Tensor, end: int, beam: int, n_best: int = 1
 ) -> list[list[Hypothesis]]:
-    """Follow the `beam` likeliest beginnings of each input. Returns its outputs, best first.
+    """Follow the `beam` likeliest beginnings of each input. Return its outputs, best first.
 
     An input is done when `n_best` outputs score better than its best unfinished beginning would,
     were it to end next at no cost.
@@ -105,10 +107,11 @@ def beam_search(
     inputs = torch.arange(len(start), device=start.device)  # those that are still searching
     written = start[:, :0]  # (rows, length); the rows of one input lie together
     totals = torch.zeros(len(start), 1, device=start.device)  # (inputs, rows per input)
-    tokens, sums = start, totals  # `sums` has each row's total after each of its tokens
+    sums = totals  # each row's total after each of its tokens
+    tokens = start
     while len(inputs):
         # Each row has one way to end, so among 2 × beam candidates at least `beam` go on.
-        totals, parents, tokens = _best_candidates(scorer.advance(tokens), totals, 2 * beam)
+        totals, parents, tokens = _find_best_candidates(scorer.advance(tokens), totals, 2 * beam)
         candidates = torch.cat([written[parents], tokens[..., None]], dim=2)
         length = candidates.size(2)
 
@@ -117,7 +120,7 @@ def beam_search(
         stops[:, beam:] = False  # a candidate must have earned a place in the beam
         owners = inputs[stops.nonzero()[:, 0]]
         ended_sums = torch.cat([sums[parents[stops]], totals[stops][:, None]], dim=1)
-        for index, hypothesis in _hypotheses(owners, candidates[stops], ended_sums, end):
+        for index, hypothesis in _build_hypotheses(owners, candidates[stops], ended_sums, end):
             finished[index].append(hypothesis)
 
         totals = totals.masked_fill(tokens == end, -math.inf)
@@ -126,7 +129,8 @@ def beam_search(
         settled = [_is_settled(finished[index], leader, n_best) for index, leader in leaders]
         going = ~(at_limit | torch.tensor(settled, device=start.device))
 
-        inputs, totals = inputs[going], totals[going]
+        inputs = inputs[going]
+        totals = totals[going]
         rows = parents.gather(1, places)[going].flatten()
         tokens = tokens.gather(1, places)[going].view(-1, 1)
         written = torch.cat([written[rows], tokens], dim=1)
@@ -152,25 +156,31 @@ def top_tokens(scores: Tensor, count: int, block: int = 64) -> tuple[Tensor, Ten
     return best, tokens.gather(1, places)
 
 
-def _best_candidates(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each input's likeliest (row, next token) pairs: totals, rows and tokens, (inputs, count)."""
+def _find_best_candidates(
+    scores: Tensor, totals: Tensor, count: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the totals, rows and tokens of each input's best candidates, (inputs, count)."""
     inputs, rows_per_input = totals.shape
     scores, tokens = top_tokens(scores, count)
     extended = (totals.view(-1, 1) + scores).view(inputs, -1)
     best, places = extended.topk(min(count, extended.size(1)))
     first_rows = torch.arange(inputs, device=scores.device)[:, None] * rows_per_input
-    return best, first_rows + places // scores.size(1), tokens.view(inputs, -1).gather(1, places)
+    rows = first_rows + places // scores.size(1)
+    return best, rows, tokens.view(inputs, -1).gather(1, places)
 
 
 def _is_settled(found: list[Hypothesis], leader: float, n_best: int) -> bool:
     return leader == -math.inf or sum(hypothesis.score >= leader for hypothesis in found) >= n_best
 
 
-def _hypotheses(
+def _build_hypotheses(
     inputs: Tensor, written: Tensor, sums: Tensor, end: int
 ) -> list[tuple[int, Hypothesis]]:
-    found, columns = [], (inputs, written, sums[:, -1], sums.diff())
-    for index, ids, total, log_probs in zip(*(x.tolist() for x in columns), strict=True):
+    """Return each finished row as a hypothesis, with the index of its input."""
+    found = []
+    totals = sums[:, -1].tolist()
+    rows = zip(inputs.tolist(), written.tolist(), totals, sums.diff().tolist(), strict=True)
+    for index, ids, total, log_probs in rows:
         ended = ids[-1] == end
         tokens = ids[:-1] if ended else ids
         found.append((index, Hypothesis(tokens, total / len(ids), ended, log_probs)))

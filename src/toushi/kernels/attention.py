@@ -11,25 +11,26 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from toushi.kernels.dropout import dropout
 from toushi.kernels.precision import compute_dtype
 
-_VECTOR_LENGTH = 16
-_SHORT = 64  # keys
+_VECTOR_LENGTH = 16  # the float32 numbers in one vector register
+_MAX_KEYS_TO_PAD = 64
 
 
 def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+    """Choose the fastest kernel for these inputs. `rate` is the dropout of the weights."""
     if q.dim() == 4 and q.size(1) > k.size(1):
-        return _in_groups(q, k, v, mask, rate)
+        return _attend_in_groups(q, k, v, mask, rate)
     if not q.is_cpu:
         with attention_kernels(q):
             return F.scaled_dot_product_attention(q, k, v, mask, rate)
-    if not rate and k.size(-2) <= _SHORT and q.requires_grad:
-        return _over_whole_vectors(q, k, v, mask)
+    if not rate and k.size(-2) <= _MAX_KEYS_TO_PAD and q.requires_grad:
+        return _attend_with_padded_keys(q, k, v, mask)
     # On a CPU, torch's fused kernel has no dropout, and is several times slower in bfloat16.
     if rate or q.dtype == torch.bfloat16:
-        return _in_steps(q, k, v, mask, rate)
+        return _attend_in_steps(q, k, v, mask, rate)
     return F.scaled_dot_product_attention(q, k, v, mask)
 
 
-def _in_groups(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+def _attend_in_groups(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
     """The queries of a group of heads stand in one row, so its keys and values need no copies."""
     if mask is not None and mask.size(2) > 1:
         mask = mask.repeat(1, 1, q.size(1) // k.size(1), 1)
@@ -37,17 +38,19 @@ def _in_groups(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float
     return fast_attention(together, k, v, mask, rate).reshape(*q.shape[:3], -1)
 
 
-def _over_whole_vectors(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+def _attend_with_padded_keys(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
     """The fused kernel is slow on keys that do not fill a vector register, so add hidden ones."""
-    spare, dtype = -k.size(-2) % _VECTOR_LENGTH, torch.promote_types(q.dtype, torch.float32)
+    spare = -k.size(-2) % _VECTOR_LENGTH
+    dtype = torch.promote_types(q.dtype, torch.float32)
     mask = torch.ones(1, k.size(-2), dtype=torch.bool) if mask is None else mask
-    k, v = (F.pad(x, (0, 0, 0, spare)).to(dtype) for x in (k, v))
+    k = F.pad(k, (0, 0, 0, spare)).to(dtype)
+    v = F.pad(v, (0, 0, 0, spare)).to(dtype)
     with torch.autocast("cpu", enabled=False):
         heads = F.scaled_dot_product_attention(q.to(dtype), k, v, F.pad(mask, (0, spare)))
     return heads.to(q.dtype)
 
 
-def _in_steps(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+def _attend_in_steps(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
     scores = batched_product(q, k.mT) / math.sqrt(q.size(-1))
     if mask is None:
         return batched_product(dropout(softmax(scores), rate), v)
@@ -58,7 +61,7 @@ def _in_steps(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float)
 
 
 def attention_kernels(query: Tensor) -> AbstractContextManager[None]:
-    """All but cuDNN's, which plans anew for each shape, when nearly every batch has its own."""
+    """Allow all kernels but cuDNN's. It plans anew for each shape, and most batches differ."""
     others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     return sdpa_kernel(others) if query.is_cuda else nullcontext()
 
@@ -80,12 +83,12 @@ def batched_product(a: Tensor, b: Tensor) -> Tensor:
     if not (small and a.is_cpu and compute_dtype(a) == torch.bfloat16):
         return a @ b
     with torch.autocast("cpu", enabled=False):
-        product = _float32(a) @ _float32(b)
+        product = _to_float32(a) @ _to_float32(b)
     return product if torch.is_autocast_enabled("cpu") else product.to(a.dtype)
 
 
-def _float32(x: Tensor) -> Tensor:
+def _to_float32(x: Tensor) -> Tensor:
     """One pass both converts `x` and packs it, in whichever order it is nearly in already."""
     if x.stride(-1) != 1 and x.stride(-2) == 1:
-        return _float32(x.mT).mT
+        return _to_float32(x.mT).mT
     return x.to(torch.float32, memory_format=torch.contiguous_format)

@@ -34,7 +34,7 @@ def dropout(x: Tensor, rate: float) -> Tensor:
 
 @contextmanager
 def own_dropout_seed(seed: int) -> Iterator[None]:
-    """For this thread. Threads that shared torch's generator would draw in an order of chance."""
+    """Give this thread its own generator. With a shared one, the order of draws would vary."""
     before = _generator.set(torch.Generator().manual_seed(seed))
     try:
         yield

@@ -18,14 +18,14 @@ from toushi.kernels.precision import compute_dtype
 _HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
-_FEWEST_MULTIPLICATIONS = 2**22  # below that, the longer way there costs more than it saves
+_MIN_MULTIPLICATIONS = 2**22  # below that, calling oneDNN costs more than it saves
 _ROW_STEP = 64
 _enabled = ContextVar("enabled", default=False)
 
 
 @contextmanager
 def fast_products() -> Iterator[None]:
-    """Training and search ask for them. Other code gets torch's, which all its tools can trace."""
+    """Use oneDNN inside this block. Other code gets torch's products, which tools can trace."""
     has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")  # private: a torch may lack it
     before = _enabled.set(_HAS_AVX512 and has_operator)
     try:
@@ -36,26 +36,27 @@ def fast_products() -> Iterator[None]:
 
 def product(a: Tensor, b: Tensor) -> Tensor:
     """`a @ b` for two matrices, where no gradient is taken."""
-    if not _pays(a, b):
+    if not _is_onednn_faster(a, b):
         return a @ b
     if not a.is_contiguous() and a.size(0) > b.size(1):  # the left side is copied if transposed
-        return _onednn(b.T, a.T).T
-    return _onednn(a, b)
+        return _onednn_product(b.T, a.T).T
+    return _onednn_product(a, b)
 
 
 class Linear(nn.Linear):
     """torch's layer, with the faster product."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if torch.compiler.is_compiling() or not _pays(x, self.weight.T):
+        if torch.compiler.is_compiling() or not _is_onednn_faster(x, self.weight.T):
             return super().forward(x)
         rows = x.reshape(-1, x.size(-1))
         if torch.is_grad_enabled():
             y = _Linear.apply(rows, self.weight)
         else:  # oneDNN compiles a kernel for each shape, and a search has a new one at each step
             step = min(_ROW_STEP, 1 << (len(rows) - 1).bit_length())
-            padded = F.pad(rows, (0, 0, 0, spare)) if (spare := -len(rows) % step) else rows
-            y = _onednn(padded, self.weight.T)[: len(rows)]
+            spare = -len(rows) % step
+            padded = F.pad(rows, (0, 0, 0, spare)) if spare else rows
+            y = _onednn_product(padded, self.weight.T)[: len(rows)]
         y = y.view(*x.shape[:-1], -1)
         return y if self.bias is None else y + self.bias
 
@@ -64,21 +65,22 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return _onednn(x, weight.T)
+        return _onednn_product(x, weight.T)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None]:
         x, weight = ctx.saved_tensors
-        is_trained = ctx.needs_input_grad[1]
-        return product(gradient, weight), product(gradient.T, x) if is_trained else None
+        x_gradient = product(gradient, weight)
+        weight_gradient = product(gradient.T, x) if ctx.needs_input_grad[1] else None
+        return x_gradient, weight_gradient
 
 
-def _pays(a: Tensor, b: Tensor) -> bool:
+def _is_onednn_faster(a: Tensor, b: Tensor) -> bool:
     if not (_enabled.get() and a.is_cpu and compute_dtype(a) == a.dtype == torch.float32):
         return False
     rows = max(a.numel() // b.size(0), 16)  # with fewer, reading the weights takes the time
-    return rows * b.numel() >= _FEWEST_MULTIPLICATIONS
+    return rows * b.numel() >= _MIN_MULTIPLICATIONS
 
 
-def _onednn(a: Tensor, b: Tensor) -> Tensor:
+def _onednn_product(a: Tensor, b: Tensor) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")

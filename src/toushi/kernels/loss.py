@@ -35,8 +35,8 @@ def output_loss(
         weight = torch.cat([weight, output.bias[:, None]], dim=1)
     dtype = compute_dtype(x)
     with torch.autocast(x.device.type, enabled=False):
-        options = smoothing, consistency, dtype, torch.is_grad_enabled()
-        return _OutputLoss.apply(x, weight, targets, *options)
+        needs_gradients = torch.is_grad_enabled()
+        return _OutputLoss.apply(x, weight, targets, smoothing, consistency, dtype, needs_gradients)
 
 
 class _OutputLoss(torch.autograd.Function):
@@ -58,16 +58,15 @@ class _OutputLoss(torch.autograd.Function):
         needs_gradients: bool,
     ) -> Tensor:
         # Rows of zeros add nothing to the gradient, and keep the number of matrix shapes small.
-        x_narrow, weight_narrow = (
-            F.pad(x.to(dtype), (0, 0, 0, -len(x) % _ROW_STEP)),
-            weight.to(dtype),
-        )
+        x_narrow = F.pad(x.to(dtype), (0, 0, 0, -len(x) % _ROW_STEP))
+        weight_narrow = weight.to(dtype)
         x = x.to(weight.dtype)
         target_rows = weight[targets]  # (tokens, width)
         if smoothing:
             target_rows = target_rows.lerp(weight.mean(0), smoothing)
         loss = -(x * target_rows).sum()
-        x_gradient, weight_gradient = -target_rows, None
+        x_gradient = -target_rows
+        weight_gradient = None
         if needs_gradients and ctx.needs_input_grad[1]:
             weight_gradient = (x.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
             weight_gradient.index_add_(0, targets, x, alpha=smoothing - 1)
@@ -75,7 +74,8 @@ class _OutputLoss(torch.autograd.Function):
         logits_at_once = _LOGITS_PER_CPU_CHUNK if x.is_cpu else _LOGITS_PER_GPU_CHUNK
         rows = max(1, logits_at_once // len(weight) // _ROW_STEP) * _ROW_STEP
         for start in range(0, len(x), rows):
-            chunk, real = slice(start, start + rows), slice(len(x) - start)
+            chunk = slice(start, start + rows)
+            real = slice(len(x) - start)  # the rows of the chunk that are not padding
             logits = product(x_narrow[chunk], weight_narrow.T)  # (rows, vocabulary)
             probabilities = logits.softmax(-1)
             loss += _logsumexp(logits[real], probabilities[real], targets[chunk], x.dtype).sum()
@@ -99,9 +99,11 @@ class _OutputLoss(torch.autograd.Function):
 
 
 def _logsumexp(logits: Tensor, softmax: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
-    """It is logit - log(probability) for any token whose probability has not underflowed."""
-    logit, probability = (x.gather(1, targets[:, None]) for x in (logits, softmax))
-    # The likeliest token's never has. A GPU finds that sooner than it could answer the question.
+    """Return logit - log(probability), which is the same for any token that has not underflowed."""
+    logit = logits.gather(1, targets[:, None])
+    probability = softmax.gather(1, targets[:, None])
+    # The likeliest token never underflows. On a GPU, finding it is faster than checking first.
     if not logits.is_cpu or probability.min() < torch.finfo(softmax.dtype).tiny:
-        logit, probability = logits.amax(-1), softmax.amax(-1)
+        logit = logits.amax(-1)
+        probability = softmax.amax(-1)
     return logit.to(dtype) - probability.to(dtype).log()

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def compute_dtype(x: Tensor) -> torch.dtype:
-    """The format in which a matrix product with `x` would run right now."""
+    """Return the format in which a matrix product with `x` would run right now."""
     device = x.device.type
     if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
         return torch.get_autocast_dtype(device)

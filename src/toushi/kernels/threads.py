@@ -29,7 +29,8 @@ class Workers:
         """`[function(item) for item in items]`, several at once."""
         if self.pool is None:
             return [function(item) for item in items]
-        inference, gradients = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
+        inference = torch.is_inference_mode_enabled()
+        gradients = torch.is_grad_enabled()
 
         def call(item: Item) -> Result:  # each thread has modes of its own
             with torch.inference_mode(inference), torch.set_grad_enabled(gradients):
@@ -44,10 +45,11 @@ ALONE = Workers()
 
 
 @contextmanager
-def start_workers(most: int) -> Iterator[Workers]:
-    """Up to `most` workers, among which torch's threads are shared equally."""
+def start_workers(max_count: int) -> Iterator[Workers]:
+    """Start up to `max_count` workers, and share torch's threads equally among them."""
     threads = torch.get_num_threads()
-    count = max(n for n in range(1, min(max(most, 1), MAX_WORKERS) + 1) if threads % n == 0)
+    limit = min(max(max_count, 1), MAX_WORKERS)
+    count = max(n for n in range(1, limit + 1) if threads % n == 0)
     if count == 1:
         yield ALONE
         return

@@ -7,7 +7,7 @@ from typing import Any
 from toushi.config.model import ModelOptions
 from toushi.config.options import Settings
 from toushi.errors import InputError
-from toushi.messages import counted
+from toushi.messages import Message, counted
 from toushi.nn import EncoderLayer, Stack, Variant
 
 
@@ -17,33 +17,39 @@ class Architecture(ModelOptions):
 
     def is_buildable(self) -> bool:
         if self.decoder_heads or self.decoder_d_ff:
-            return all(side.is_buildable() for side in self._sides())
+            return all(side.is_buildable() for side in self._split_stacks())
         sizes = self.d_model, self.n_heads, self.d_ff
         if min(sizes) < 1 or max(sizes) > 2**20 or not 0 <= self.dropout <= 1:
             return False
-        d_k, spare = divmod(self.d_model, self.n_heads)
-        rotates = (d_k % 2 == 0 and self.rotary_base >= 1) or self.positions != "rotary"
-        groups = self.kv_heads is None or (self.kv_heads > 0 and self.n_heads % self.kv_heads == 0)
-        depth = min(self.encoder_layers, self.decoder_layers)
-        return not spare and rotates and groups and depth >= 0
+        if self.d_model % self.n_heads:
+            return False
+        if self.positions == "rotary":
+            has_even_heads = self.d_model // self.n_heads % 2 == 0
+            if not (has_even_heads and self.rotary_base >= 1):
+                return False
+        if self.kv_heads is not None and (self.kv_heads < 1 or self.n_heads % self.kv_heads):
+            return False
+        return min(self.encoder_layers, self.decoder_layers) >= 0
 
     @property
     def variant(self) -> Variant:
         return Variant(**{field.name: getattr(self, field.name) for field in fields(Variant)})
 
     def sizes(self) -> dict[str, Any]:
-        """The keywords that every layer and stack of `toushi.nn` takes."""
+        """Return the keywords that every layer and stack of `toushi.nn` takes."""
         names = ("d_model", "n_heads", "d_ff", "dropout", "variant")
         return {name: getattr(self, name) for name in names}
 
     def encoder_stack(self) -> Stack:
-        """For a task that makes its own vectors from words, patches or readings."""
+        """Build the layers for a task that makes its own vectors, as from patches or readings."""
         layers = [EncoderLayer(**self.sizes()) for _ in range(self.encoder_layers)]
         return Stack(layers, self.d_model, variant=self.variant)
 
     def layer_weights(self, *, cross_attention: bool = False) -> int:
+        """Count the weights in the layers' matrices."""
         if self.decoder_heads or self.decoder_d_ff:
-            return sum(x.layer_weights(cross_attention=cross_attention) for x in self._sides())
+            stacks = self._split_stacks()
+            return sum(stack.layer_weights(cross_attention=cross_attention) for stack in stacks)
         keys = self.d_model // self.n_heads * self.kv_heads if self.kv_heads else self.d_model
         attention = 2 * self.d_model * (self.d_model + keys)
         feed_forward = (3 if self.gated else 2) * self.d_model * self.d_ff
@@ -52,38 +58,57 @@ class Architecture(ModelOptions):
         return layers * (attention + feed_forward) + cross
 
     def adjusted(self, settings: Settings) -> "Architecture":
-        """With the user's settings, and the sizes that they left out made to fit those."""
-        width, heads, groups = settings.d_model, settings.n_heads, settings.kv_heads or 1
+        """Return a copy with the user's settings. Sizes that they left out are made to fit."""
+        width = settings.d_model
+        heads = settings.n_heads
+        groups = settings.kv_heads or 1
         if width is None:
             heads = heads or math.ceil(self.n_heads / groups) * groups
             width = max(1, round(self.d_model / (2 * heads))) * 2 * heads
         elif heads is None:
             ideal = width * self.n_heads / self.d_model
             fitting = [count for count in range(groups, width + 1, groups) if width % count == 0]
+            # A head of even width comes first, since rotary positions need it.
             heads = min(fitting, key=lambda count: (width // count % 2, abs(count - ideal)))
         fitted = replace(self, d_model=width, n_heads=heads, d_ff=self.d_ff * width // self.d_model)
         if width // heads % 2:
             if settings.positions == "rotary":
                 raise InputError(
-                    f"Rotary positions need heads of even width, and {width} / {heads} is odd. "
-                    "Change --d-model or --n-heads, or use --positions sinusoidal."
+                    "rotary-odd-head-width",
+                    "Rotary positions need heads of even width, and {width} / {heads} is odd. "
+                    "Change --d-model or --n-heads, or use --positions sinusoidal.",
+                    width=width,
+                    heads=heads,
                 )
             if self.positions == "rotary":
                 fitted = replace(fitted, positions="sinusoidal")
         return settings.override(fitted)
 
-    def describe(self) -> str:
-        depth = "+".join(str(n) for n in (self.encoder_layers, self.decoder_layers) if n)
-        groups = f" in {counted(self.kv_heads, 'group')}" if self.kv_heads else ""
-        gate, rms = "gated " if self.gated else "", " (RMS)" if self.rms_norm else ""
-        return (
-            f"width {self.d_model}, {depth} layers, heads {self.n_heads}{groups}, "
-            f"{gate}feed-forward {self.d_ff}, {self.norm}-norm{rms}, positions {self.positions}, "
-            f"dropout {self.dropout:g}"
+    def describe(self) -> Message:
+        heads = str(self.n_heads)
+        if self.kv_heads:
+            groups = counted(self.kv_heads, "group")
+            heads = Message("heads-in-groups", "{heads} in {groups}", heads=heads, groups=groups)
+        feed_forward = Message("feed-forward-width", "feed-forward {d_ff}", d_ff=self.d_ff)
+        if self.gated:
+            feed_forward = Message("gated-width", "gated feed-forward {d_ff}", d_ff=self.d_ff)
+        return Message(
+            "architecture-summary",
+            "width {width}, {depth} layers, heads {heads}, {feed_forward}, {norm}, "
+            "positions {positions}, dropout {dropout:g}",
+            width=self.d_model,
+            depth="+".join(str(n) for n in (self.encoder_layers, self.decoder_layers) if n),
+            heads=heads,
+            feed_forward=feed_forward,
+            norm=f"{self.norm}-norm (RMS)" if self.rms_norm else f"{self.norm}-norm",
+            positions=self.positions,
+            dropout=self.dropout,
         )
 
-    def _sides(self) -> "tuple[Architecture, Architecture]":
+    def _split_stacks(self) -> "tuple[Architecture, Architecture]":
+        """Return the encoder and the decoder, each as an architecture of its own."""
         alike = replace(self, decoder_heads=None, decoder_d_ff=None)
-        heads, d_ff = self.decoder_heads or self.n_heads, self.decoder_d_ff or self.d_ff
+        heads = self.decoder_heads or self.n_heads
+        d_ff = self.decoder_d_ff or self.d_ff
         decoder = replace(alike, encoder_layers=0, n_heads=heads, d_ff=d_ff)
         return replace(alike, decoder_layers=0), decoder

@@ -42,7 +42,7 @@ class TargetVocabulary:
         return len(self.pieces)
 
     def with_pieces_of(self, texts: Sequence[str]) -> "TargetVocabulary":
-        """With every piece of `texts`. Those that it had keep their numbers."""
+        """Return a copy that also has every piece of `texts`. Old pieces keep their numbers."""
         pieces = {piece for ids in self.tokenizer.encode_targets(texts) for piece in ids}
         return TargetVocabulary(self.tokenizer, [*self.pieces, *sorted(pieces)])
 
@@ -50,7 +50,7 @@ class TargetVocabulary:
         return self._numbers[ids]
 
     def decode(self, numbers: Iterable[int]) -> str:
-        """One line of text, whatever bytes the model has chosen."""
+        """Return one line of text, whatever bytes the model has chosen."""
         text = self.tokenizer.decode(self.pieces[number] for number in numbers)
         return " ".join(text.splitlines()).strip()
 
@@ -61,12 +61,13 @@ class TargetVocabulary:
         return self.labels([number])[0]
 
     def teacher_forcing(self, target: Tensor) -> Batch:
-        """For padded targets: the decoder's input, where the real tokens are, and those tokens.
+        """Return the decoder's input, the places of the real tokens, and those tokens.
 
         input:   <s>  I   have  a    cat
         labels:  I    have  a   cat  </s>
         """
-        labels, start = self.from_pieces(target), self.tokenizer.start
+        labels = self.from_pieces(target)
+        start = self.tokenizer.start
         shifted = torch.cat([torch.full_like(labels[:, :1], start), labels[:, :-1]], dim=1)
         real = torch.from_numpy(np.flatnonzero(labels.numpy() != self.tokenizer.pad))
         return shifted, real, labels.flatten()[real]
@@ -110,9 +111,10 @@ def ranked_prediction(
     notices: Sequence[str],
     details: dict[str, Any],
 ) -> Prediction:
-    best, details = (
-        ("", details) if not outputs else (outputs[0][0], {"score": outputs[0][1]} | details)
-    )
+    best = ""
+    if outputs:
+        best, best_score = outputs[0]
+        details = {"score": best_score} | details
     if not n_best:
         return Prediction(best, best, details, notices)
     scores: dict[str, float] = {}
