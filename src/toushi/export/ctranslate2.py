@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.marian import TARGET_FILE
 from toushi.errors import InputError, needing_extra, unknown
-from toushi.messages import say
+from toushi.messages import warn
 from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, FeedForward, MultiHeadAttention
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.abilities import tasks_with
 from toushi.tasks.base import Task
-from toushi.tasks.interchange import CTranslate2Exportable
+from toushi.tasks.interchange import CTranslate2Exportable, Vocabularies
 
 with needing_extra("ctranslate2"):
     from ctranslate2 import specs
@@ -33,15 +33,38 @@ def export_ctranslate2(
         raise unknown("quantization", quantization, QUANTIZATIONS)
     if not isinstance(task, CTranslate2Exportable):
         able = tasks_with(CTranslate2Exportable)
-        raise InputError(f"CTranslate2 runs {able}, and this run is '{task.name}'.")
+        raise InputError(
+            "task-without-ctranslate2",
+            "CTranslate2 runs {able}, and this run is '{task}'.",
+            able=able,
+            task=task.name,
+        )
     vocabularies = task.vocabularies()
     if architecture.positions == "none":
         raise InputError(
+            "ctranslate2-needs-positions",
             "CTranslate2 cannot express --positions none: it always adds positions. "
-            "Train with rotary, sinusoidal or learned ones."
+            "Train with rotary, sinusoidal or learned ones.",
         )
     require_empty(out)
 
+    spec = _build_spec(model, architecture, vocabularies)
+    spec.validate()
+    spec.optimize(quantization=quantization)
+    with whole_folder(out) as draft:
+        spec.save(str(draft))
+        for name, content in _collect_tokenizer_files(task).items():
+            (draft / name).write_bytes(content)
+        for name, content in vocabularies.files.items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).write_bytes(content)
+        (draft / "example.py").write_text(vocabularies.example, encoding="utf-8")
+    if vocabularies.notice:
+        warn(vocabularies.notice)
+
+
+def _build_spec(model: Any, architecture: Architecture, vocabularies: Vocabularies) -> Any:
+    """Return the model in CTranslate2's own classes, with its weights."""
     options = {
         "pre_norm": architecture.norm == "pre",
         "activation": getattr(specs.Activation, _ACTIVATIONS[architecture.activation]),
@@ -63,7 +86,7 @@ def export_ctranslate2(
     _fill_linear(decoder.projection, model.output)
     # toushi's search never writes the special tokens. A bias has the same effect there.
     bias = torch.zeros(len(vocabularies.target)) if model.output.bias is None else model.output.bias
-    decoder.projection.bias = _array(bias)
+    decoder.projection.bias = _to_array(bias)
     decoder.projection.bias[[*vocabularies.never_written]] = -1e4
 
     if vocabularies.source:
@@ -75,7 +98,8 @@ def export_ctranslate2(
         spec = specs.TransformerSpec(encoder, decoder)
         spec.register_source_vocabulary(vocabularies.source)
         spec.register_target_vocabulary(vocabularies.target)
-        spec.config.add_source_eos, spec.config.decoder_start_token = True, vocabularies.start
+        spec.config.add_source_eos = True
+        spec.config.decoder_start_token = vocabularies.start
     else:
         spec = specs.TransformerDecoderModelSpec(decoder)
         spec.register_vocabulary(vocabularies.target)
@@ -83,18 +107,7 @@ def export_ctranslate2(
             spec.config.unk_token = spec.config.bos_token = vocabularies.end
     spec.config.eos_token = vocabularies.end
     spec.config.layer_norm_epsilon = architecture.norm_epsilon
-    spec.validate()
-    spec.optimize(quantization=quantization)
-    with whole_folder(out) as draft:
-        spec.save(str(draft))
-        for name, content in _collect_tokenizer_files(task).items():
-            (draft / name).write_bytes(content)
-        for name, content in vocabularies.files.items():
-            (draft / name).parent.mkdir(exist_ok=True)
-            (draft / name).write_bytes(content)
-        (draft / "example.py").write_text(vocabularies.example, encoding="utf-8")
-    if vocabularies.notice:
-        say(vocabularies.notice)
+    return spec
 
 
 def _collect_tokenizer_files(task: Task[Any]) -> dict[str, bytes]:
@@ -119,9 +132,9 @@ def _remove_training_paths(content: bytes) -> bytes:
 
 
 def _fill_stack(spec: Any, embeddings: Any, stack: Encoder | Decoder) -> None:
-    embeddings.weight = _array(stack.embedding.tokens.weight)
+    embeddings.weight = _to_array(stack.embedding.tokens.weight)
     if stack.embedding.positions is not None:  # its built-in sinusoids are laid out differently
-        spec.position_encodings.encodings = _array(stack.embedding.positions.table)
+        spec.position_encodings.encodings = _to_array(stack.embedding.positions.table)
     elif hasattr(spec, "position_encodings"):  # its encoder adds a table even to a rotary model
         spec.position_encodings.encodings = np.zeros((1024, embeddings.weight.shape[1]), "float32")
     if not isinstance(stack.norm, nn.Identity):
@@ -156,16 +169,16 @@ def _fill_attention(spec: Any, attention: MultiHeadAttention, norm: nn.Module) -
 
 
 def _fill_linear(spec: Any, *layers: nn.Linear) -> None:
-    spec.weight = _array(torch.cat([layer.weight for layer in layers]))
+    spec.weight = _to_array(torch.cat([layer.weight for layer in layers]))
     if layers[0].bias is not None:
-        spec.bias = _array(torch.cat([layer.bias for layer in layers]))
+        spec.bias = _to_array(torch.cat([layer.bias for layer in layers]))
 
 
 def _fill_norm(spec: Any, norm: nn.Module) -> None:
-    spec.gamma = _array(norm.get_parameter("weight"))
+    spec.gamma = _to_array(norm.get_parameter("weight"))
     if isinstance(norm, nn.LayerNorm):  # without a bias, CTranslate2 would take it for an RMSNorm
-        spec.beta = np.zeros_like(spec.gamma) if norm.bias is None else _array(norm.bias)
+        spec.beta = np.zeros_like(spec.gamma) if norm.bias is None else _to_array(norm.bias)
 
 
-def _array(x: Tensor) -> np.ndarray:
+def _to_array(x: Tensor) -> np.ndarray:
     return x.detach().cpu().numpy().copy()

@@ -25,8 +25,14 @@ with needing_extra("gguf"):
 FILE = "model.gguf"
 _FILE_TYPES = {"float32": LlamaFileType.ALL_F32, "int8": LlamaFileType.MOSTLY_Q8_0}
 _BLOCK = 32  # weights that share one scale in int8
-_LLAMA = {"norm": "pre", "positions": "rotary", "bias": False, "activation": "silu"}
-_LLAMA |= {"rms_norm": True, "gated": True}
+_LLAMA = {
+    "norm": "pre",
+    "positions": "rotary",
+    "bias": False,
+    "activation": "silu",
+    "rms_norm": True,
+    "gated": True,
+}
 _PARTS = {
     "self_residual.norm": "attn_norm",
     "self_attention.query": "attn_q",
@@ -56,20 +62,25 @@ def export_gguf(
     if quantization not in _FILE_TYPES:
         raise unknown("quantization", quantization, _FILE_TYPES)
     if not isinstance(task, GgufExportable):
-        raise InputError(f"GGUF holds {tasks_with(GgufExportable)}, and this run is '{task.name}'.")
-    if lacking := {k: v for k, v in _LLAMA.items() if getattr(architecture, k) != v}:
-        flags = (flag(k) if v is True else f"{flag(k)} {v}" for k, v in lacking.items())
-        raise InputError(f"GGUF needs Llama's layers. Train with {' '.join(flags)}.")
+        raise InputError(
+            "task-without-gguf",
+            "GGUF holds {able}, and this run is '{task}'.",
+            able=tasks_with(GgufExportable),
+            task=task.name,
+        )
+    _require_llama_layers(architecture)
     require_empty(out)
 
-    writer, text = GGUFWriter(None, "llama"), task.decoder_text()
+    text = task.decoder_text()
+    writer = GGUFWriter(None, "llama")
     writer.add_name(out.resolve().name)
     writer.add_file_type(_FILE_TYPES[quantization])
     writer.add_context_length(text.context)
     _add_shape(writer, architecture)
-    _add_text(writer, text)
-    for name, weight in _tensors(model, architecture.d_model // architecture.n_heads):
-        values, kind = weight.detach().cpu().numpy(), GGMLQuantizationType.F32
+    _add_tokenizer(writer, text)
+    for name, weight in _convert_weights(model, architecture.d_model // architecture.n_heads):
+        values = weight.detach().cpu().numpy()
+        kind = GGMLQuantizationType.F32
         if quantization == "int8" and values.ndim == 2 and values.shape[1] % _BLOCK == 0:
             kind = GGMLQuantizationType.Q8_0
         writer.add_tensor(f"{name}.weight", quantize(values, kind), raw_dtype=kind)
@@ -80,6 +91,20 @@ def export_gguf(
             writer.write_tensors_to_file()
         finally:
             writer.close()
+
+
+def _require_llama_layers(architecture: Architecture) -> None:
+    flags = [
+        flag(name) if value is True else f"{flag(name)} {value}"
+        for name, value in _LLAMA.items()
+        if getattr(architecture, name) != value
+    ]
+    if flags:
+        raise InputError(
+            "gguf-needs-llama",
+            "GGUF needs Llama's layers. Train with {flags}.",
+            flags=" ".join(flags),
+        )
 
 
 def _add_shape(writer: GGUFWriter, shape: Architecture) -> None:
@@ -93,7 +118,7 @@ def _add_shape(writer: GGUFWriter, shape: Architecture) -> None:
     writer.add_layer_norm_rms_eps(shape.norm_epsilon)
 
 
-def _tensors(model: LanguageModel, d_k: int) -> Iterator[tuple[str, Tensor]]:
+def _convert_weights(model: LanguageModel, d_k: int) -> Iterator[tuple[str, Tensor]]:
     embedding = model.decoder.embedding
     yield "token_embd", embedding.tokens.weight * embedding.scale
     for number, layer in enumerate(model.decoder.layers):
@@ -107,35 +132,43 @@ def _tensors(model: LanguageModel, d_k: int) -> Iterator[tuple[str, Tensor]]:
         yield "output", model.output.weight
 
 
-def _add_text(writer: GGUFWriter, text: DecoderText) -> None:
-    tokenizer, pieces = text.tokenizer, text.tokenizer.pieces
+def _add_tokenizer(writer: GGUFWriter, text: DecoderText) -> None:
+    tokenizer = text.tokenizer
+    pieces = tokenizer.pieces
     kinds = [TokenType.BYTE if re.fullmatch("<0x..>", x) else TokenType.NORMAL for x in pieces]
     if isinstance(tokenizer, Tokenizer):
         # sentencepiece numbers the pieces that it learns in the order in which they are merged.
         _add_merges_by_score(writer, range(len(pieces)), adds_space=False)
-        special, start = {*range(tokenizer.first_writable)}, []
+        special = set(range(tokenizer.first_writable))
+        start = []
         writer.add_unk_token_id(UNKNOWN)
         writer.add_bos_token_id(START)
     else:
-        special, start = _add_pretrained(writer, tokenizer), tokenizer.start
+        special = _add_pretrained_tokenizer(writer, tokenizer)
+        start = tokenizer.start
     writer.add_token_list(pieces)
     writer.add_token_types([TokenType.CONTROL if n in special else k for n, k in enumerate(kinds)])
     writer.add_add_bos_token(bool(start) and not text.template)  # a template writes its own
     if text.template:
         writer.add_chat_template(text.template.source)
-        start = [pieces.index(x) for x in [text.template.bos_token] if x in pieces] or start
-    for token in start[:1]:
-        writer.add_bos_token_id(token)
+        if text.template.bos_token in pieces:
+            start = [pieces.index(text.template.bos_token)]
+    if start:
+        writer.add_bos_token_id(start[0])
     adders = writer.add_eos_token_id, writer.add_eot_token_id, writer.add_eom_token_id
     for add, token in zip(adders, text.ends or [END], strict=False):
         add(token)
 
 
-def _add_pretrained(writer: GGUFWriter, tokenizer: BytePieces) -> set[int]:
-    """Returns the ids of its special tokens."""
+def _add_pretrained_tokenizer(writer: GGUFWriter, tokenizer: BytePieces) -> set[int]:
+    """Add the tokenizer's merges, and return the ids of its special tokens."""
     given = json.loads(tokenizer.content)
     if given["model"].get("type", "BPE") != "BPE":
-        raise InputError(f"GGUF export needs a BPE tokenizer, not {given['model']['type']}.")
+        raise InputError(
+            "gguf-needs-bpe",
+            "GGUF export needs a BPE tokenizer, not {kind}.",
+            kind=given["model"]["type"],
+        )
     merges = [x.split(" ") if isinstance(x, str) else x for x in given["model"]["merges"]]
     if not tokenizer.is_byte_level:
         _add_merges_by_score(writer, _rank_pieces(tokenizer.pieces, merges), adds_space=True)
@@ -144,7 +177,11 @@ def _add_pretrained(writer: GGUFWriter, tokenizer: BytePieces) -> set[int]:
         steps = first.get("pretokenizers", [first])
         names = tuple(step.get("pattern", {}).get("Regex", step["type"]) for step in steps)
         if names not in _SPLITTERS or given["normalizer"]:
-            raise InputError(f"toushi knows no name in llama.cpp for the pre-tokenizer {names}.")
+            raise InputError(
+                "gguf-unknown-pre-tokenizer",
+                "toushi knows no name in llama.cpp for the pre-tokenizer {names}.",
+                names=names,
+            )
         writer.add_tokenizer_model("gpt2")
         writer.add_tokenizer_pre(_SPLITTERS[names])
         writer.add_token_merges([" ".join(merge) for merge in merges])

@@ -28,7 +28,12 @@ TOLERANCE = 1e-4  # of the largest output
 def export_onnx(task: Task[Any], model: nn.Module, out: Path) -> None:
     if not isinstance(task, OnnxExportable):
         able = tasks_with(OnnxExportable)
-        raise InputError(f"ONNX export is for {able}, and this run is '{task.name}'.")
+        raise InputError(
+            "task-without-onnx",
+            "ONNX export is for {able}, and this run is '{task}'.",
+            able=able,
+            task=task.name,
+        )
     graph = task.graph(model)
     require_empty(out)
     axes = {0: torch.export.Dim("batch")}
@@ -39,18 +44,27 @@ def export_onnx(task: Task[Any], model: nn.Module, out: Path) -> None:
                 part.tabulate(graph.longest)
     with forked_rng(), torch.no_grad(), whole_folder(out) as draft:
         manual_seed(0)
-        _write(graph, axes, draft / "model.onnx")
-        gap = _largest_gap(graph, draft / "model.onnx")
+        _write_graph(graph, axes, draft / "model.onnx")
+        gap = _measure_largest_gap(graph, draft / "model.onnx")
         if not gap <= TOLERANCE:
-            raise InputError(f"ONNX Runtime's outputs differ by {gap:.2g}, so nothing was written.")
+            raise InputError(
+                "onnx-differs",
+                "ONNX Runtime's outputs differ by {gap:.2g}, so nothing was written.",
+                gap=gap,
+            )
         for name, content in task.files().items():
             (draft / name).write_bytes(content)
         (draft / "example.py").write_text(graph.example, encoding="utf-8")
-    say(f"ONNX Runtime agrees to {gap:.1g} of the largest output, at other batch sizes too.")
+    say(
+        "onnx-agrees",
+        "ONNX Runtime agrees to {gap:.1g} of the largest output, at other batch sizes too.",
+        gap=gap,
+    )
 
 
-def _write(graph: Graph, axes: dict[int, Any], path: Path) -> None:
-    inputs, log = graph.inputs(3, min(5, graph.longest or 5)), logging.getLogger("torch.onnx")
+def _write_graph(graph: Graph, axes: dict[int, Any], path: Path) -> None:
+    inputs = graph.inputs(3, min(5, graph.longest or 5))
+    log = logging.getLogger("torch.onnx")
     level = log.level
     log.setLevel(logging.ERROR)  # it warns of every optional package that is missing
     try:
@@ -72,8 +86,9 @@ def _write(graph: Graph, axes: dict[int, Any], path: Path) -> None:
     program.save(path, external_data=False)
 
 
-def _largest_gap(graph: Graph, path: Path) -> float:
-    session, gaps = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]), []
+def _measure_largest_gap(graph: Graph, path: Path) -> float:
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    gaps = []
     for rows, length in [(1, 1), (2, min(graph.longest or 1, 40))]:
         inputs = graph.inputs(rows, length)
         ours = graph.module(*inputs.values())

@@ -10,13 +10,16 @@ from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, WordPieces
 from toushi.models.architecture import Architecture
 from toushi.pretrained.encoder import ENCODER, ENCODER_RULES, LAYER, EncoderFamily
 from toushi.pretrained.family import Rule
-from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles, is_a
+from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles, has_type
 from toushi.tasks.interchange import Pretrained, PretrainedClassifier, PretrainedEncoder
 from toushi.validation import Size
 
 WHOLE_TEXT = "ForSequenceClassification"
-_NORMALIZER_OPTIONS = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}
-_NORMALIZER_OPTIONS |= {"tokenize_chinese_chars": "handle_chinese_chars"}
+_NORMALIZER_OPTIONS = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+}
 
 
 @dataclass(kw_only=True)
@@ -51,21 +54,22 @@ class Bert(EncoderFamily):
         *ENCODER_RULES,
     ]
 
-    def architecture(self) -> Architecture:
-        return replace(super().architecture(), norm="post", embedding_norm=True)
+    def build_architecture(self) -> Architecture:
+        return replace(super().build_architecture(), norm="post", embedding_norm=True)
 
-    def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
+    def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
         if not files.find(TOKENIZER_FILE):
             usual = {"do_basic_tokenize": True, "word_tokenizer_type": "basic"}
             files.require_options(TOKENIZER_OPTIONS, usual)
-        tokenizer = files.tokenizer("BertWordPieceTokenizer", "vocab.txt")
-        if is_a(normalizer := tokenizer.get("normalizer"), "BertNormalizer"):
-            files.override(normalizer, _NORMALIZER_OPTIONS)
+        tokenizer = files.read_tokenizer("BertWordPieceTokenizer", "vocab.txt")
+        normalizer = tokenizer.get("normalizer")
+        if has_type(normalizer, "BertNormalizer"):
+            files.apply_tokenizer_options(normalizer, _NORMALIZER_OPTIONS)
         content = json.dumps(tokenizer, ensure_ascii=False).encode()
         pieces = WordPieces(content, self.vocab_size, self.max_position_embeddings)
         one_of_several = self.problem_type in (None, "single_label_classification")
         if one_of_several and len(weights.get("output.bias", ())) > 1 and self.has_head(WHOLE_TEXT):
-            return PretrainedClassifier(pieces, self.labels(weights, WHOLE_TEXT))
+            return PretrainedClassifier(pieces, self.take_labels(weights, WHOLE_TEXT))
         for name in ("pooler.weight", "pooler.bias"):
             weights.pop(name, None)
-        return PretrainedEncoder(pieces, self.labels(weights, "ForTokenClassification"))
+        return PretrainedEncoder(pieces, self.take_labels(weights, "ForTokenClassification"))

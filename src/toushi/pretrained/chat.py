@@ -8,22 +8,27 @@ from toushi.tasks.interchange import PretrainedChat, PretrainedDecoder
 from toushi.validation import convert, require
 
 
-def with_template(
+def add_chat_template(
     decoder: PretrainedDecoder, files: ModelFiles, ends: list[int]
 ) -> PretrainedChat | PretrainedDecoder:
-    """`decoder` itself, if it has no template."""
-    options, file = files.json(TOKENIZER_OPTIONS), files.find("chat_template.jinja")
+    """Return a chat model, or `decoder` itself if the files have no template."""
+    options = files.read_json(TOKENIZER_OPTIONS)
+    file = files.find("chat_template.jinja")
     source = file.read_text("utf-8") if file else options.get("chat_template")
     if isinstance(source, list):  # several, by name
         named = {x.get("name"): x.get("template") for x in convert(source, list[dict[str, str]])}
         source = named.get("default")
     if not source:
         return decoder
-    marks = files.json("special_tokens_map.json") | options
-    bos, eos = (_text_of(marks.get(name)) for name in ("bos_token", "eos_token"))
-    template, pieces = ChatTemplate(convert(source, str), bos, eos), decoder.tokenizer.pieces
+    marks = files.read_json("special_tokens_map.json") | options
+    bos = _text_of(marks.get("bos_token"))
+    eos = _text_of(marks.get("eos_token"))
+    template = ChatTemplate(convert(source, str), bos, eos)
     template.render([Turn("user", "Hello")])  # a fault shows now, and not at the first use
-    ends = [*dict.fromkeys([pieces.index(eos), *ends] if eos in pieces else ends)]
+    pieces = decoder.tokenizer.pieces
+    if eos in pieces:
+        ends = [pieces.index(eos), *ends]
+    ends = list(dict.fromkeys(ends))
     require(ends and max(ends) < len(pieces), "it names no token that ends an answer")
     return PretrainedChat(decoder, template, ends)
 

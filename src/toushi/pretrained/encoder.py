@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from toushi.messages import say
+from toushi.messages import Message, warn
 from toushi.models.architecture import Architecture
-from toushi.pretrained.family import Family, Rule, activation
+from toushi.pretrained.family import Family, Rule, find_activation
 from toushi.validation import Share, Size
 
-LAYER, ENCODER = r"encoder\.layer\.(\d+)\.", r"encoder.layers.\1."
+LAYER = r"encoder\.layer\.(\d+)\."
+ENCODER = r"encoder.layers.\1."
 ENCODER_RULES = [
     Rule(LAYER + "attention.(?:self|attention).(query|key|value)", ENCODER + r"self_attention.\2"),
     Rule(LAYER + "attention.output.dense", ENCODER + "self_attention.output"),
@@ -32,7 +33,7 @@ class EncoderFamily(Family):
     architectures: list[str] | None = None
     id2label: dict[str, str] | None = None
 
-    def architecture(self) -> Architecture:
+    def build_architecture(self) -> Architecture:
         return Architecture(
             d_model=self.hidden_size,
             n_heads=self.num_attention_heads,
@@ -40,7 +41,7 @@ class EncoderFamily(Family):
             encoder_layers=self.num_hidden_layers,
             dropout=self.hidden_dropout_prob,
             positions="learned",
-            activation=activation(self.hidden_act),
+            activation=find_activation(self.hidden_act),
             bias=True,
             scale_embeddings=False,
             norm_epsilon=self.layer_norm_eps,
@@ -49,13 +50,17 @@ class EncoderFamily(Family):
     def has_head(self, head: str) -> bool:
         return any(head in name for name in self.architectures or [])
 
-    def labels(self, weights: dict[str, Tensor], head: str) -> list[str]:
-        """The names of what the head chooses from. A head of another kind is taken out."""
+    def take_labels(self, weights: dict[str, Tensor], head: str) -> list[str]:
+        """Return the head's labels. A head of another kind is removed from `weights`."""
         if "output.bias" not in weights:
             return []
         if not self.has_head(head):
             kinds = " ".join(self.architectures or [])
-            say(f"Left out the head of {kinds or 'the model'}, which fits none of toushi's tasks.")
+            warn(
+                "head-left-out",
+                "Left out the head of {model}, which fits none of toushi's tasks.",
+                model=kinds or Message("the-imported-model", "the model"),
+            )
             weights.pop("output.weight", None)
             del weights["output.bias"]
             return []

@@ -15,8 +15,14 @@ from toushi.pretrained.hub import ModelFiles
 from toushi.tasks.interchange import Pretrained
 from toushi.validation import require
 
-ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "silu": "silu", "swish": "silu"}
-ACTIVATIONS |= dict.fromkeys(["gelu_new", "gelu_pytorch_tanh"], "gelu-tanh")
+ACTIVATIONS = {
+    "relu": "relu",
+    "gelu": "gelu",
+    "silu": "silu",
+    "swish": "silu",
+    "gelu_new": "gelu-tanh",
+    "gelu_pytorch_tanh": "gelu-tanh",
+}
 _ENDINGS = {"": "", ".weight": ".weight", ".bias": ".bias", ".gamma": ".weight", ".beta": ".bias"}
 
 
@@ -38,38 +44,48 @@ class Family(ABC):
     rules: ClassVar[list[Rule]]
 
     @abstractmethod
-    def architecture(self) -> Architecture: ...
+    def build_architecture(self) -> Architecture:
+        """Return the shape that config.json describes."""
 
     @abstractmethod
-    def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained: ...
+    def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
+        """Return what a task needs beside the weights. An unused head is removed from them."""
 
-    def weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """Under toushi's names. Two tensors with the same destination are added together."""
+    def convert_weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Give the tensors toushi's names. Two with the same destination are added together."""
         weights: dict[str, Tensor] = {}
         for name, tensor in tensors.items():
-            rule, destination = self._rule_for(name)
+            rule, destination = self._find_rule(name)
             if not destination:
                 continue
             require(tensor.dim() and tensor.numel(), f"{name} is empty")
             pieces = rule.convert(tensor.float()).tensor_split(len(rule.parts))
             for part, x in zip(rule.parts, pieces, strict=True):
-                earlier = weights.get(ours := destination.format(part))
+                ours = destination.format(part)
+                earlier = weights.get(ours)
                 require(earlier is None or earlier.size(-1) == x.size(-1), f"{name} does not fit")
                 weights[ours] = x if earlier is None else earlier + x
         return weights
 
-    def _rule_for(self, name: str) -> tuple[Rule, str]:
+    def _find_rule(self, name: str) -> tuple[Rule, str]:
         bare = name.removeprefix(self.prefix)
         for rule, (theirs, ours) in product(self.rules, _ENDINGS.items()):
             found = re.fullmatch(rule.theirs, bare.removesuffix(theirs))
             if found and bare.endswith(theirs):
                 return rule, found.expand(rule.ours) + ours if rule.ours else ""
         raise InputError(
-            f"toushi cannot explain the tensor '{name}', so the model would not be the same."
+            "unknown-tensor",
+            "toushi cannot explain the tensor '{name}', so the model would not be the same.",
+            name=name,
         )
 
 
-def activation(name: str) -> str:
+def find_activation(name: str) -> str:
     if name not in ACTIVATIONS:
-        raise InputError(f"toushi has no activation '{name}'. It has: {', '.join(ACTIVATIONS)}.")
+        raise InputError(
+            "unknown-activation",
+            "toushi has no activation '{name}'. It has: {known}.",
+            name=name,
+            known=", ".join(ACTIVATIONS),
+        )
     return ACTIVATIONS[name]

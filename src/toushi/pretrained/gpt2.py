@@ -11,13 +11,14 @@ from torch import Tensor
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture
-from toushi.pretrained.family import Family, Rule, activation
-from toushi.pretrained.hub import ModelFiles, is_a
+from toushi.pretrained.family import Family, Rule, find_activation
+from toushi.pretrained.hub import ModelFiles, has_type
 from toushi.tasks.interchange import Pretrained, PretrainedDecoder
 from toushi.validation import Share, Size
 
-_H, _DECODER = r"h\.(\d+)\.", r"decoder.layers.\1."
-_transposed = Tensor.t  # GPT-2 stores each matrix as (inputs, outputs), and torch the other way
+_LAYER = r"h\.(\d+)\."
+_DECODER = r"decoder.layers.\1."
+_transpose = Tensor.t  # GPT-2 stores each matrix as (inputs, outputs), and torch the other way
 
 
 @dataclass(kw_only=True)
@@ -39,23 +40,23 @@ class Gpt2(Family):
     rules: ClassVar = [
         Rule("wte", "decoder.embedding.tokens"),
         Rule("wpe.weight", "decoder.embedding.positions.table"),
-        Rule(_H + "ln_1", _DECODER + "self_residual.norm"),
+        Rule(_LAYER + "ln_1", _DECODER + "self_residual.norm"),
         Rule(
-            _H + "attn.c_attn",
+            _LAYER + "attn.c_attn",
             _DECODER + "self_attention.{}",
-            _transposed,
+            _transpose,
             ("query", "key", "value"),
         ),
-        Rule(_H + "attn.c_proj", _DECODER + "self_attention.output", _transposed),
-        Rule(_H + "attn.(masked_)?bias", None),  # the causal mask, which toushi makes itself
-        Rule(_H + "ln_2", _DECODER + "feed_residual.norm"),
-        Rule(_H + "mlp.c_fc", _DECODER + "feed_forward.expand", _transposed),
-        Rule(_H + "mlp.c_proj", _DECODER + "feed_forward.contract", _transposed),
+        Rule(_LAYER + "attn.c_proj", _DECODER + "self_attention.output", _transpose),
+        Rule(_LAYER + "attn.(masked_)?bias", None),  # the causal mask, which toushi makes itself
+        Rule(_LAYER + "ln_2", _DECODER + "feed_residual.norm"),
+        Rule(_LAYER + "mlp.c_fc", _DECODER + "feed_forward.expand", _transpose),
+        Rule(_LAYER + "mlp.c_proj", _DECODER + "feed_forward.contract", _transpose),
         Rule("ln_f", "decoder.norm"),
         Rule("lm_head", "output"),
     ]
 
-    def architecture(self) -> Architecture:
+    def build_architecture(self) -> Architecture:
         return Architecture(
             d_model=self.n_embd,
             n_heads=self.n_head,
@@ -63,31 +64,36 @@ class Gpt2(Family):
             decoder_layers=self.n_layer,
             dropout=self.resid_pdrop,
             positions="learned",
-            activation=activation(self.activation_function),
+            activation=find_activation(self.activation_function),
             bias=True,
             tie_embeddings="target" if self.tie_word_embeddings else "none",
             scale_embeddings=False,
             norm_epsilon=self.layer_norm_epsilon,
         )
 
-    def weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    def convert_weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Its output layer has no bias, and may be stored though it is tied."""
-        weights = super().weights(tensors) | {"output.bias": torch.zeros(self.vocab_size)}
+        weights = super().convert_weights(tensors) | {"output.bias": torch.zeros(self.vocab_size)}
         if self.tie_word_embeddings:
             weights.pop("output.weight", None)
         return weights
 
-    def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
-        older = ("vocab.json", "merges.txt")
-        is_berts = not any(map(files.find, (TOKENIZER_FILE, older[0]))) and files.find("vocab.txt")
-        tokenizer = {} if is_berts else files.tokenizer("ByteLevelBPETokenizer", *older)
-        if not is_a(tokenizer.get("decoder"), "ByteLevel"):
+    def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
+        has_own_files = files.find(TOKENIZER_FILE) or files.find("vocab.json")
+        if not has_own_files and files.find("vocab.txt"):  # BERT's tokenizer, refused below
+            tokenizer = {}
+        else:
+            tokenizer = files.read_tokenizer("ByteLevelBPETokenizer", "vocab.json", "merges.txt")
+        if not has_type(tokenizer.get("decoder"), "ByteLevel"):
             raise InputError(
-                f"{files.name} has a tokenizer that is not byte-level, as GPT-2's is. toushi would "
-                "decode its text wrongly."
+                "tokenizer-not-byte-level",
+                "{name} has a tokenizer that is not byte-level, as GPT-2's is. toushi would "
+                "decode its text wrongly.",
+                name=files.name,
             )
-        if is_a(splitter := tokenizer.get("pre_tokenizer"), "ByteLevel"):
-            files.override(splitter, {"add_prefix_space": "add_prefix_space"})
+        splitter = tokenizer.get("pre_tokenizer")
+        if has_type(splitter, "ByteLevel"):
+            files.apply_tokenizer_options(splitter, {"add_prefix_space": "add_prefix_space"})
         end = self.eos_token_id
         end = end if isinstance(end, int) and 0 <= end < self.vocab_size else None
         content = json.dumps(tokenizer, ensure_ascii=False).encode()

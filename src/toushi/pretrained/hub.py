@@ -14,24 +14,29 @@ from torch import Tensor
 from toushi.console import shorten
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, needing_extra
+from toushi.messages import Message
 from toushi.paths import user_path
 from toushi.validation import DamagedFile, convert, parse, require
 
 TOKENIZER_OPTIONS = "tokenizer_config.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_WEIGHTS, _PICKLE = "model.safetensors", "pytorch_model.bin"
+_WEIGHTS = "model.safetensors"
+_PICKLE = "pytorch_model.bin"
 
 
 class ModelFiles:
     """Each file is fetched when it is asked for, so a wrong model costs only its config."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.folder = name, user_path(name)
+        self.name = name
+        self.folder = user_path(name)
         # Offline, a file that is not in the cache may be one that the model never had.
         self.unreached: set[str] = set()
         if not self.folder.is_dir() and (self.folder.exists() or not _HUB_NAME.fullmatch(name)):
             raise InputError(
-                f"{name} is no folder, and no Hugging Face name such as distilbert/distilgpt2."
+                "not-a-model-name",
+                "{name} is no folder, and no Hugging Face name such as distilbert/distilgpt2.",
+                name=name,
             )
 
     def find(self, file: str) -> Path | None:
@@ -45,42 +50,56 @@ class ModelFiles:
             return Path(hf_hub_download(self.name, file))
         except errors.GatedRepoError:
             raise InputError(
-                f"{self.name} is a gated model. Accept its terms on its Hugging Face page, then "
-                "log in with `hf auth login`, or set HF_TOKEN to an access token."
+                "gated-model",
+                "{name} is a gated model. Accept its terms on its Hugging Face page, then "
+                "log in with `hf auth login`, or set HF_TOKEN to an access token.",
+                name=self.name,
             ) from None
         except errors.RepositoryNotFoundError:  # the Hub does not say which of the two it is
             raise InputError(
-                f"{self.name} is no folder here, and the Hub shows no model of that name. Check "
-                "the name. If the model is private, log in with `hf auth login`, or set HF_TOKEN."
+                "model-not-on-hub",
+                "{name} is no folder here, and the Hub shows no model of that name. Check "
+                "the name. If the model is private, log in with `hf auth login`, or set HF_TOKEN.",
+                name=self.name,
             ) from None
         except Exception as error:  # its HTTP client's errors have no common class with its own
             if isinstance(error, errors.LocalEntryNotFoundError):
                 self.unreached.add(file)
             if isinstance(error, errors.EntryNotFoundError):
                 return None
-            raise self._no_download(str(error).strip().partition("\n")[0]) from None
+            cause = str(error).strip().partition("\n")[0]
+            raise self._download_error(shorten(cause, 200)) from None
 
     def require(self, file: str) -> Path:
-        if (path := self.find(file)) is not None:
-            return path
-        raise self._missing(file)
+        path = self.find(file)
+        if path is None:
+            raise self._missing_file_error(file)
+        return path
 
-    def json(self, file: str) -> dict[str, Any]:
-        """Empty if the file is missing."""
+    def read_json(self, file: str) -> dict[str, Any]:
+        """Return what the file holds, or nothing if it is missing."""
+        path = self.find(file)
         with self._naming_damage(file):
-            return parse(path.read_bytes(), dict[str, Any]) if (path := self.find(file)) else {}
+            return parse(path.read_bytes(), dict[str, Any]) if path else {}
 
     def require_options(self, file: str, only: Mapping[str, Any]) -> None:
-        given = self.json(file)
+        given = self.read_json(file)
         for name, value in only.items():
             if given.get(name) not in (value, None):
-                raise InputError(f"{self.name} has {name}={given[name]}, and toushi only {value}.")
+                raise InputError(
+                    "unsupported-model-option",
+                    "{name} has {option}={given}, and toushi only {supported}.",
+                    name=self.name,
+                    option=name,
+                    given=given[name],
+                    supported=value,
+                )
 
-    def tokenizer(self, older_class: str, *older_files: str) -> dict[str, Any]:
-        """What tokenizer.json holds, or what a class of `tokenizers` makes of older files."""
+    def read_tokenizer(self, older_class: str, *older_files: str) -> dict[str, Any]:
+        """Return what tokenizer.json holds, or what `older_class` makes of the older files."""
         if self.find(TOKENIZER_FILE) or not self.find(older_files[0]):
             self.require(TOKENIZER_FILE)
-            return self.json(TOKENIZER_FILE)
+            return self.read_json(TOKENIZER_FILE)
         with needing_extra("import"):
             import tokenizers
         paths = [str(self.require(name)) for name in older_files]
@@ -89,14 +108,16 @@ class ModelFiles:
         except Exception as error:  # the library has no narrower class
             raise DamagedFile(error) from None
 
-    def override(self, part: Any, names: Mapping[str, str]) -> None:
+    def apply_tokenizer_options(self, part: Any, names: Mapping[str, str]) -> None:
         """As in transformers, what tokenizer_config.json says beats what tokenizer.json does."""
-        given = self.json(TOKENIZER_OPTIONS)
+        given = self.read_json(TOKENIZER_OPTIONS)
         part.update({ours: given[theirs] for theirs, ours in names.items() if theirs in given})
 
-    def tensors(self) -> dict[str, Tensor]:
-        for whole, load in ((_WEIGHTS, safetensors.torch.load_file), (_PICKLE, _unpickled)):
-            index = {} if self.find(whole) else self.json(f"{whole}.index.json").get("weight_map")
+    def read_tensors(self) -> dict[str, Tensor]:
+        for whole, load in ((_WEIGHTS, safetensors.torch.load_file), (_PICKLE, _load_pickle)):
+            index = (
+                {} if self.find(whole) else self.read_json(f"{whole}.index.json").get("weight_map")
+            )
             if index is None:
                 continue
             shards = sorted({Path(name).name for name in convert(index, dict[str, str]).values()})
@@ -105,33 +126,52 @@ class ModelFiles:
                 with self._naming_damage(file):
                     tensors |= load(self.require(file))
             return tensors
-        raise self._missing(_WEIGHTS)
+        raise self._missing_file_error(_WEIGHTS)
 
     @contextmanager
     def _naming_damage(self, file: str) -> Iterator[None]:
         try:
             yield
         except (DamagedFile, safetensors.SafetensorError) as error:
-            raise InputError(f"{self.name}: {file} is damaged ({error}). Get it again.") from None
+            raise InputError(
+                "damaged-model-file",
+                "{name}: {file} is damaged ({cause}). Get it again.",
+                name=self.name,
+                file=file,
+                cause=error,
+            ) from None
 
-    def _missing(self, file: str) -> InputError:
+    def _missing_file_error(self, file: str) -> InputError:
         if file in self.unreached:
-            return self._no_download(f"the Hub cannot be reached, and {file} is not in its cache")
-        return InputError(f"{self.name} has no {file}. Give a model that has one.")
-
-    def _no_download(self, cause: str) -> InputError:
+            cause = Message(
+                "hub-unreachable",
+                "the Hub cannot be reached, and {file} is not in its cache",
+                file=file,
+            )
+            return self._download_error(cause)
         return InputError(
-            f"{self.name} is no folder here, and cannot be downloaded ({shorten(cause, 200)}). "
-            "Check the name and the network, set HF_ENDPOINT to a mirror, or give a folder."
+            "missing-model-file",
+            "{name} has no {file}. Give a model that has one.",
+            name=self.name,
+            file=file,
+        )
+
+    def _download_error(self, cause: str) -> InputError:
+        return InputError(
+            "cannot-download-model",
+            "{name} is no folder here, and cannot be downloaded ({cause}). "
+            "Check the name and the network, set HF_ENDPOINT to a mirror, or give a folder.",
+            name=self.name,
+            cause=cause,
         )
 
 
-def is_a(part: Any, kind: str) -> bool:
-    """For a part of a tokenizer.json."""
+def has_type(part: Any, kind: str) -> bool:
+    """Return whether a part of a tokenizer.json is of this kind."""
     return isinstance(part, dict) and part.get("type") == kind
 
 
-def _unpickled(path: Path) -> dict[str, Tensor]:
+def _load_pickle(path: Path) -> dict[str, Tensor]:
     """A pickle can run code, unless it is read with `weights_only`."""
     try:
         found = torch.load(path, "cpu", weights_only=True)

@@ -1,12 +1,14 @@
 """Turn a pretrained model into an ordinary run."""
 
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 
 from toushi.config.recipe import Recipe
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import say, warn
+from toushi.models.architecture import Architecture
 from toushi.pretrained.bert import Bert
 from toushi.pretrained.family import Family
 from toushi.pretrained.gpt2 import Gpt2
@@ -24,38 +26,25 @@ from toushi.tasks.registry import class_name
 from toushi.validation import convert, require
 
 # By `model_type`.
-FAMILIES: dict[str, type[Family]] = {"gpt2": Gpt2, "llama": Llama, "bert": Bert, "vit": Vit}
-FAMILIES |= {"marian": Marian}
+FAMILIES: dict[str, type[Family]] = {
+    "gpt2": Gpt2,
+    "llama": Llama,
+    "bert": Bert,
+    "vit": Vit,
+    "marian": Marian,
+}
 
 
 def import_run(name: str, folder: RunFolder) -> Config:
     folder.check_free(overwrite=False)
     files = ModelFiles(name)
-    files.require("config.json")
-    values = files.json("config.json")
-    if (kind := str(values.get("model_type"))) not in FAMILIES:
-        raise InputError(
-            f"{name} has the architecture '{kind}'. toushi imports only: {', '.join(FAMILIES)}."
-        )
-    files.require_options("config.json", FAMILIES[kind].required)
-    try:
-        family = convert(values, FAMILIES[kind])
-        architecture = family.architecture()
-        require(architecture.is_buildable(), "the heads do not fit the width")
-        require_room(
-            name, architecture.layer_weights(), copies=3
-        )  # as stored, in float32, and ours
-        weights = family.weights(files.tensors())
-        enough = architecture.layer_weights() <= sum(x.numel() for x in weights.values())
-        require(enough, "there are too few weights for the model of config.json")
-        task = _task_for(family.preprocessing(files, weights))
-        load_weights(model := task.build_model(architecture), weights)
-        weights.clear()
-    except DAMAGE as error:
-        raise InputError(f"{name} is not a whole {kind} model: {cause_of(error)}.") from None
-
+    task, architecture, model = _load_model(files)
     for file in sorted(file for file in files.unreached if file.endswith("_config.json")):
-        say(f"The Hub cannot be reached, and its cache has no {file}, so the defaults are used.")
+        warn(
+            "hub-defaults-used",
+            "The Hub cannot be reached, and its cache has no {file}, so the defaults are used.",
+            file=file,
+        )
     recipe = Recipe(expected_epochs=0, most_epochs=0, optimizer="adamw", lr=0)
     config = Config(
         task.name,
@@ -70,20 +59,71 @@ def import_run(name: str, folder: RunFolder) -> Config:
     )
     folder.check_free(overwrite=False)  # again: the download may have taken minutes
     folder.create(config, task, model, {SUMMARY: Summary().to_bytes()})
-    count = sum(parameter.numel() for parameter in model.parameters())
-    say(f"Imported {name} for '{task.name}': {architecture.describe()}; {count:,} parameters.")
-    if not isinstance(getattr(model, "output", None), nn.Identity):
-        say(f"Try: toushi predict {folder.path} INPUT")
-    else:
-        say("It needs fine-tuning before it can predict:")
-        for heir in [
-            task.name,
-            *(x for x in BUILT_IN if task.name in find_task(x).traits.starts_from),
-        ]:
-            say(f"  toushi train {heir} DATA --init {folder.path} --out RUN")
+    say(
+        "model-imported",
+        "Imported {name} for '{task}': {architecture}; {count:,} parameters.",
+        name=name,
+        task=task.name,
+        architecture=architecture.describe(),
+        count=sum(parameter.numel() for parameter in model.parameters()),
+    )
+    _suggest_next_command(task, model, folder.path)
     return config
 
 
-def _task_for(pretrained: Pretrained) -> Task[Any]:
+def _load_model(files: ModelFiles) -> tuple[Task[Any], Architecture, nn.Module]:
+    files.require("config.json")
+    values = files.read_json("config.json")
+    kind = str(values.get("model_type"))
+    if kind not in FAMILIES:
+        raise InputError(
+            "unknown-model-family",
+            "{name} has the architecture '{kind}'. toushi imports only: {known}.",
+            name=files.name,
+            kind=kind,
+            known=", ".join(FAMILIES),
+        )
+    files.require_options("config.json", FAMILIES[kind].required)
+    try:
+        family = convert(values, FAMILIES[kind])
+        architecture = family.build_architecture()
+        require(architecture.is_buildable(), "the heads do not fit the width")
+        # The three copies are the stored one, the one in float32, and the model's own.
+        require_room(files.name, architecture.layer_weights(), copies=3)
+        weights = family.convert_weights(files.read_tensors())
+        enough = architecture.layer_weights() <= sum(x.numel() for x in weights.values())
+        require(enough, "there are too few weights for the model of config.json")
+        task = _find_adopting_task(family.read_preprocessing(files, weights))
+        model = task.build_model(architecture)
+        load_weights(model, weights)
+        weights.clear()
+    except DAMAGE as error:
+        raise InputError(
+            "incomplete-pretrained-model",
+            "{name} is not a whole {kind} model: {cause}.",
+            name=files.name,
+            kind=kind,
+            cause=cause_of(error),
+        ) from None
+    return task, architecture, model
+
+
+def _suggest_next_command(task: Task[Any], model: nn.Module, run: Path) -> None:
+    has_head = not isinstance(getattr(model, "output", None), nn.Identity)
+    if has_head:
+        say("try-imported-model", "Try: toushi predict {run} INPUT", run=run)
+        return
+    say("import-needs-fine-tuning", "It needs fine-tuning before it can predict:")
+    others = [name for name in BUILT_IN if task.name in find_task(name).traits.starts_from]
+    for name in [task.name, *others]:
+        say(
+            "fine-tuning-command",
+            "  toushi train {task} DATA --init {run} --out RUN",
+            task=name,
+            run=run,
+        )
+
+
+def _find_adopting_task(pretrained: Pretrained) -> Task[Any]:
     tasks = (find_task(name)(settings_for(name, "train", {})) for name in BUILT_IN)
     return next(task for task in tasks if isinstance(task, Importable) and task.adopt(pretrained))

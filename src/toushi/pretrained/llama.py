@@ -10,13 +10,14 @@ from torch import Tensor
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE, BytePieces
 from toushi.errors import InputError
 from toushi.models.architecture import Architecture
-from toushi.pretrained.chat import with_template
-from toushi.pretrained.family import Family, Rule, activation
-from toushi.pretrained.hub import ModelFiles, is_a
+from toushi.pretrained.chat import add_chat_template
+from toushi.pretrained.family import Family, Rule, find_activation
+from toushi.pretrained.hub import ModelFiles, has_type
 from toushi.tasks.interchange import Pretrained, PretrainedDecoder
 from toushi.validation import Count, Positive, Size, convert
 
-_LAYER, _DECODER = r"layers\.(\d+)\.", r"decoder.layers.\1."
+_LAYER = r"layers\.(\d+)\."
+_DECODER = r"decoder.layers.\1."
 
 
 @dataclass(kw_only=True)
@@ -61,51 +62,64 @@ class Llama(Family):
         Rule("lm_head", "output"),
     ]
 
-    def architecture(self) -> Architecture:
-        if self.head_dim not in (None, d_k := self.hidden_size // self.num_attention_heads):
-            raise InputError(f"The model has head_dim={self.head_dim}, and toushi only {d_k}.")
+    def build_architecture(self) -> Architecture:
+        d_k = self.hidden_size // self.num_attention_heads
+        if self.head_dim not in (None, d_k):
+            raise InputError(
+                "unsupported-head-width",
+                "The model has head_dim={given}, and toushi only {d_k}.",
+                given=self.head_dim,
+                d_k=d_k,
+            )
         return Architecture(
             d_model=self.hidden_size,
             n_heads=self.num_attention_heads,
             kv_heads=self.num_key_value_heads,
             d_ff=self.intermediate_size,
             decoder_layers=self.num_hidden_layers,
-            activation=activation(self.hidden_act),
+            activation=find_activation(self.hidden_act),
             gated=True,
             rms_norm=True,
             norm_epsilon=self.rms_norm_eps,
-            rotary_base=self._rotary_base(),
+            rotary_base=self._read_rotary_base(),
             tie_embeddings="target" if self.tie_word_embeddings else "none",
             scale_embeddings=False,
         )
 
-    def weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        weights = super().weights(tensors)
+    def convert_weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        weights = super().convert_weights(tensors)
         if self.tie_word_embeddings:
             weights.pop("output.weight", None)
         return weights
 
-    def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
+    def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
         files.require(TOKENIZER_FILE)
-        tokenizer = files.json(TOKENIZER_FILE)
+        tokenizer = files.read_json(TOKENIZER_FILE)
         has_bytes = convert(tokenizer.get("model"), dict[str, Any]).get("byte_fallback")
-        if not (has_bytes or is_a(tokenizer.get("decoder"), "ByteLevel")):
+        if not (has_bytes or has_type(tokenizer.get("decoder"), "ByteLevel")):
             raise InputError(
-                f"{files.name} has a tokenizer that is not byte-level and has no byte_fallback. "
-                "toushi would decode its text wrongly."
+                "tokenizer-without-bytes",
+                "{name} has a tokenizer that is not byte-level and has no byte_fallback. "
+                "toushi would decode its text wrongly.",
+                name=files.name,
             )
-        given = files.json("generation_config.json").get("eos_token_id", self.eos_token_id)
+        given = files.read_json("generation_config.json").get("eos_token_id", self.eos_token_id)
         ends = convert([given] if isinstance(given, int) else given or [], list[Count])
         content = json.dumps(tokenizer, ensure_ascii=False).encode()
         pieces = BytePieces(content, self.vocab_size, ends[0] if ends else None)
-        return with_template(PretrainedDecoder(pieces, self.max_position_embeddings), files, ends)
+        return add_chat_template(
+            PretrainedDecoder(pieces, self.max_position_embeddings), files, ends
+        )
 
-    def _rotary_base(self) -> float:
+    def _read_rotary_base(self) -> float:
         name = "rope_scaling" if self.rope_scaling else "rope_parameters"
         given = getattr(self, name) or {}
         is_whole = given.get("partial_rotary_factor", 1) == 1
         if given.get("rope_type", given.get("type", "default")) != "default" or not is_whole:
             raise InputError(
-                f"The model has {name}={given}, and toushi only plain rotary positions."
+                "unsupported-rotary-scaling",
+                "The model has {name}={given}, and toushi only plain rotary positions.",
+                name=name,
+                given=given,
             )
         return convert(given.get("rope_theta", self.rope_theta), float)

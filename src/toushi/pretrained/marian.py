@@ -12,12 +12,13 @@ from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
 from toushi.messages import say
 from toushi.models.architecture import Architecture
 from toushi.nn.positions import position_angles
-from toushi.pretrained.family import Family, Rule, activation
+from toushi.pretrained.family import Family, Rule, find_activation
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
 from toushi.tasks.interchange import Pretrained, PretrainedTranslator
 from toushi.validation import Count, Share, Size, convert, require
 
-_LAYER, _OURS = r"(encoder|decoder)\.layers\.(\d+)\.", r"\1.layers.\2."
+_LAYER = r"(encoder|decoder)\.layers\.(\d+)\."
+_OURS = r"\1.layers.\2."
 _PROJECTIONS = {"q": "query", "k": "key", "v": "value", "out": "output"}
 _ATTENTIONS = {"self_attn": "self", "encoder_attn": "cross"}
 _EMBEDDINGS = [
@@ -25,8 +26,19 @@ _EMBEDDINGS = [
     "decoder.embedding.tokens.weight",
     "output.weight",
 ]
-_CODES = {"ara": "ar", "deu": "de", "eng": "en", "fra": "fr", "ita": "it", "jpn": "ja"}
-_CODES |= {"kor": "ko", "por": "pt", "rus": "ru", "spa": "es", "zho": "zh"}
+_TWO_LETTER_CODES = {
+    "ara": "ar",
+    "deu": "de",
+    "eng": "en",
+    "fra": "fr",
+    "ita": "it",
+    "jpn": "ja",
+    "kor": "ko",
+    "por": "pt",
+    "rus": "ru",
+    "spa": "es",
+    "zho": "zh",
+}
 
 
 @dataclass(kw_only=True)
@@ -66,7 +78,7 @@ class Marian(Family):
         Rule("final_logits_bias", "output.bias", lambda x: x[0]),
     ]
 
-    def architecture(self) -> Architecture:
+    def build_architecture(self) -> Architecture:
         return Architecture(
             d_model=self.d_model,
             encoder_layers=self.encoder_layers,
@@ -78,15 +90,15 @@ class Marian(Family):
             dropout=self.dropout,
             norm="post",
             positions="learned",  # a table, since its sinusoids are not laid out as the paper's
-            activation=activation(self.activation_function),
+            activation=find_activation(self.activation_function),
             bias=True,
             tie_embeddings="all" if self.tie_word_embeddings else "none",
             scale_embeddings=self.scale_embedding,
         )
 
-    def weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    def convert_weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Files differ in which copies of a tied matrix they hold, and may omit the sinusoids."""
-        weights = super().weights(tensors)
+        weights = super().convert_weights(tensors)
         found = {name: weights.pop(name) for name in ["shared", *_EMBEDDINGS] if name in weights}
         require(found, "it has no embeddings")
         shared = next(iter(found.values()))
@@ -97,19 +109,25 @@ class Marian(Family):
         tables = {f"{side}.embedding.positions.table": table for side in ("encoder", "decoder")}
         return tables | {"output.bias": torch.zeros(self.vocab_size)} | weights
 
-    def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
+    def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
         files.require_options(TOKENIZER_OPTIONS, {"separate_vocabs": False})
-        sides = [files.require(f"{side}.spm").read_bytes() for side in ("source", "target")]
+        source = files.require("source.spm").read_bytes()
+        target = files.require("target.spm").read_bytes()
         files.require("vocab.json")
-        names = {n: x for x, n in convert(files.json("vocab.json"), dict[str, Count]).items()}
+        numbers = convert(files.read_json("vocab.json"), dict[str, Count])
+        names = {number: piece for piece, number in numbers.items()}
         require(max(names, default=0) < self.vocab_size, "vocab.json has more pieces than it")
         pieces = [names.get(number, f"<unused {number}>") for number in range(self.vocab_size)]
-        tokenizer = MarianPieces(sides[0], sides[1], pieces)
+        tokenizer = MarianPieces(source, target, pieces)
         require(self.decoder_start_token_id in (None, tokenizer.start), "it starts without <pad>")
         if codes := [*filter(LANGUAGE_CODE.fullmatch, pieces)]:
-            say(f"An input may start with the language to write: {shorten(' '.join(codes), 200)}")
-        options = files.json(TOKENIZER_OPTIONS)
+            say(
+                "target-language-codes",
+                "An input may start with the language to write: {codes}",
+                codes=shorten(" ".join(codes), 200),
+            )
+        options = files.read_json(TOKENIZER_OPTIONS)
         named = [str(options.get(f"{side}_lang")) for side in ("source", "target")]
-        languages = [_CODES.get(name, name) for name in named]
+        languages = [_TWO_LETTER_CODES.get(name, name) for name in named]
         known = languages if all(len(code) == 2 for code in languages) else []
         return PretrainedTranslator(tokenizer, self.max_position_embeddings, known)

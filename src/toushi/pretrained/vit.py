@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from toushi.messages import say
+from toushi.messages import warn
 from toushi.models.image_embedding import ImageSpec
 from toushi.pretrained.encoder import ENCODER, ENCODER_RULES, LAYER, EncoderFamily
 from toushi.pretrained.family import Rule
@@ -33,13 +33,18 @@ class Vit(EncoderFamily):
         *ENCODER_RULES,
     ]
 
-    def preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
-        given = files.json("preprocessor_config.json")
+    def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
+        given = files.read_json("preprocessor_config.json")
         if given.get("do_center_crop") or given.get("resample", _BILINEAR) != _BILINEAR:
-            say("toushi scales the whole picture bilinearly, unlike this model's preprocessing.")
-        mean, deviation = (given.get(name, [0.5] * 3) for name in ("image_mean", "image_std"))
-        if not given.get("do_normalize", True):
-            mean, deviation = [0.0] * 3, [1.0] * 3
-        colours = convert(mean, list[float]), convert(deviation, list[float])
-        spec = ImageSpec(self.image_size, "patch", self.patch_size, *colours, exact=True)
-        return PretrainedVision(spec, self.labels(weights, "ForImageClassification"))
+            warn(
+                "different-picture-scaling",
+                "toushi scales the whole picture bilinearly, unlike this model's preprocessing.",
+            )
+        if given.get("do_normalize", True):
+            mean = convert(given.get("image_mean", [0.5] * 3), list[float])
+            deviation = convert(given.get("image_std", [0.5] * 3), list[float])
+        else:
+            mean = [0.0] * 3
+            deviation = [1.0] * 3
+        spec = ImageSpec(self.image_size, "patch", self.patch_size, mean, deviation, exact=True)
+        return PretrainedVision(spec, self.take_labels(weights, "ForImageClassification"))
