@@ -4,6 +4,7 @@ import numpy as np
 
 from toushi.console import shorten
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.models.outputs import device_of
 from toushi.tasks.explanation import Explanation, Timeline, as_sentences, note_hidden
 from toushi.tasks.forecast.answers import make_timeline
@@ -27,7 +28,10 @@ def make_timelines(
     for number in range(min(count, limit)):
         row, column = divmod(number, spec.targets)
         lines.append(make_timeline(forecast, windows, row, column, _count_rows_shown(spec)))
-    return lines, [*as_sentences(notices), *note_hidden(count, limit, "series")]
+    return lines, [
+        *as_sentences(notices),
+        *note_hidden(count, limit, Message("shown-series", "series")),
+    ]
 
 
 def make_worst_timelines(model: Forecaster, windows: Windows) -> list[Timeline]:
@@ -73,8 +77,8 @@ def explain_window(
     patch_ends = line.times[(spec.context - 1) % spec.patch : spec.context : spec.patch]
     output = f"{line.name}: " + shorten(", ".join(f"{x:.5g}" for x in line.future[0]), 120)
     notices = as_sentences(notices)
-    notices += note_hidden(len(windows.series.keys), 1, "series")
-    notices += note_hidden(spec.targets, 1, "target columns")
+    notices += note_hidden(len(windows.series.keys), 1, Message("shown-series", "series"))
+    notices += note_hidden(spec.targets, 1, Message("shown-targets", "target columns"))
     return Explanation(inputs, output, {"encoder": patch_ends}, (), notices, None, line)
 
 

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 from toushi.console import printable, shorten
 from toushi.data.sequences import pad
+from toushi.messages import Message
 from toushi.models.outputs import Prediction, device_of
 from toushi.tasks.explanation import (
+    INPUT_TOKENS,
     MAX_POSITIONS,
+    OUTPUT_TOKENS,
     Explanation,
     Transfer,
     as_sentences,
@@ -28,7 +31,7 @@ def explain_translation(translator: Translator, text: str, prediction: Predictio
     count = len(line.results)
     passes = take_passes(_explain_segment(translator, line, number) for number in range(count))
     notices = as_sentences(prediction.notices) + note_hidden(
-        count, len(passes), "sentences or parts"
+        count, len(passes), Message("shown-segments", "sentences or parts")
     )
     notices += [notice for one in passes for notice in one.notices]
     return replace(
@@ -75,8 +78,8 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
             "decoder": rename(vocabulary.labels(given)),
         },
         make_steps(model(*inputs)[0], written[:limit], name_of),
-        note_hidden(len(whole) + 1, limit, "input tokens")
-        + note_hidden(len(written), limit, "output tokens"),
+        note_hidden(len(whole) + 1, limit, INPUT_TOKENS)
+        + note_hidden(len(written), limit, OUTPUT_TOKENS),
         name_of=name_of,
         title=f"{shorten(segment.text or segment.source, 60)} → {shorten(output, 60)}",
     )
