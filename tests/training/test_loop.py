@@ -118,17 +118,17 @@ def test_a_resumed_run_equals_an_unbroken_one(train, tmp_path, monkeypatch, caps
 
 
 def test_a_full_disk_costs_no_checkpoint(train, tmp_path, monkeypatch):
-    write = RunFolder.write
+    write = RunFolder.write_tensors
 
     def fail(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    def write_once(self, name, content):
-        write(self, name, content)
+    def write_once(self, name, *content):
+        write(self, name, *content)
         if name.startswith("checkpoint"):
             monkeypatch.setattr(os, "fsync", fail)
 
-    monkeypatch.setattr(RunFolder, "write", write_once)
+    monkeypatch.setattr(RunFolder, "write_tensors", write_once)
     with pytest.raises(toushi.TrainingError, match="No space left"):
         train(steps=8, save_every=3)
     monkeypatch.undo()
@@ -183,15 +183,15 @@ def test_an_older_checkpoint_never_costs_the_best_weights(train, monkeypatch):
 
 
 def test_a_failed_write_leaves_the_budget_as_it_was(cli, train, monkeypatch):
-    folder, write = train(steps=4), RunFolder.write
+    folder, write = train(steps=4), RunFolder.write_tensors
 
-    def full(self, name, content):
+    def full(self, name, *content):
         if name.startswith("checkpoint/step"):
             raise OSError(errno.ENOSPC, "No space left on device")
-        write(self, name, content)
+        write(self, name, *content)
 
     before = snapshot(folder)
-    monkeypatch.setattr(RunFolder, "write", full)
+    monkeypatch.setattr(RunFolder, "write_tensors", full)
     assert "No space left" in cli("resume", folder, "--steps", 8).err
     assert snapshot(folder) == before
 

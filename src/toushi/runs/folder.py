@@ -31,7 +31,7 @@ from toushi.runs.format import (
     weights_of,
 )
 from toushi.runs.migrations import find_task_class, migrate_config, migrate_task_files
-from toushi.runs.weights import StoredWeights, require_room, write_weights
+from toushi.runs.weights import StoredWeights, require_room, write_tensors
 from toushi.runs.writer import (
     remove_abandoned_drafts,
     removed_on_failure,
@@ -149,8 +149,7 @@ class RunFolder:
             for name, content in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
-            with (draft / WEIGHTS).open("wb") as file:
-                write_weights(file, weights_of(model))
+            write_tensors(draft / WEIGHTS, weights_of(model))
 
     def open(self) -> tuple[Config, Task[Any], nn.Module]:
         """The run's task, and its model with the best weights."""
@@ -231,9 +230,10 @@ class RunFolder:
         with whole_file(self.inside(name)) as file:
             file.write(content)
 
-    def write_weights(self, weights: dict[str, torch.Tensor]) -> None:
-        with whole_file(self.inside(WEIGHTS)) as file:
-            write_weights(file, weights)
+    def write_tensors(
+        self, name: str, tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None = None
+    ) -> None:
+        write_tensors(self.inside(name), tensors, metadata)
 
     def _open_task(self) -> tuple[Config, Task[Any]]:
         if not (self.path / CONFIG).is_file():

@@ -1,44 +1,31 @@
-"""A file of weights, written and read a tensor at a time, so that a large model is held once."""
+"""Write and read a file of tensors, so that a large model is in memory only once."""
 
-import json
+import errno
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO
 
 import psutil
 import safetensors.torch
-import torch
 from torch import Tensor
 
 from toushi.errors import InputError
+from toushi.runs.writer import whole_file_by_name
 
 
-def write_weights(file: BinaryIO, weights: Mapping[str, Tensor]) -> None:
-    """safetensors' own `save` makes two copies of everything, and `save_file` takes no open file.
-
-    The format is the length of a JSON header, that header, and the tensors' bytes.
-    """
-    if any(x.dtype != torch.float32 for x in weights.values()):  # as with a batch norm's count
-        file.write(safetensors.torch.save(dict(weights)))
-        return
-    entries, start = {}, 0
-    for name, x in weights.items():
-        entries[name] = {
-            "dtype": "F32",
-            "shape": x.shape,
-            "data_offsets": [start, start + x.nbytes],
-        }
-        start += x.nbytes
-    header = json.dumps(entries).encode()
-    header += b" " * (-len(header) % 8)
-    file.write(len(header).to_bytes(8, "little") + header)
-    for x in weights.values():
-        file.write(x.numpy().tobytes())
+def write_tensors(
+    path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None
+) -> None:
+    """Replace `path` safely. safetensors writes straight from the tensors, and copies none."""
+    with whole_file_by_name(path) as draft:
+        try:
+            safetensors.torch.save_file(tensors, draft, metadata)
+        except safetensors.SafetensorError as error:  # it has no other class for a full disk
+            raise OSError(errno.EIO, str(error).rpartition("I/O error: ")[2]) from None
 
 
 class StoredWeights(Mapping[str, Tensor]):
-    """Each is read when it is asked for."""
+    """The tensors of a file. Each is read when it is asked for."""
 
     def __init__(self, path: Path) -> None:
         self._file = safetensors.safe_open(path, "pt", backend="pread")

@@ -35,6 +35,25 @@ def whole_file(path: Path, permissions_of: Path | None = None) -> Iterator[Binar
 
 
 @contextmanager
+def whole_file_by_name(path: Path) -> Iterator[Path]:
+    """Do as `whole_file` does, for a library that takes a path and not an open file.
+
+    The draft has a folder of its own, so that the library's temporary files are cleaned up too.
+    """
+    with _new_draft(path.parent) as folder:
+        folder.mkdir()
+        draft = folder / path.name
+        draft.touch()  # to learn what permissions a new file gets here
+        mode = stat.S_IMODE((path if path.is_file() else draft).stat().st_mode)
+        draft.chmod(0o600)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.chmod(mode)
+        replace_file(draft, path)
+
+
+@contextmanager
 def whole_folder(path: Path, replaces: Iterable[Path] = ()) -> Iterator[Path]:
     """A draft folder. Once it is complete, its files move into `path`, and `replaces` go.
 

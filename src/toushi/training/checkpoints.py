@@ -21,9 +21,9 @@ from toushi.validation import parse
 
 
 def save_checkpoint(folder: RunFolder, trainer: Trainer, state: TrainingState) -> None:
-    content = safetensors.torch.save(trainer.state(), {"position": json.dumps(asdict(state))})
+    metadata = {"position": json.dumps(asdict(state))}
     name = f"step-{state.step:09d}.safetensors"
-    folder.write(f"{CHECKPOINTS}/{name}", content)
+    folder.write_tensors(f"{CHECKPOINTS}/{name}", trainer.state(), metadata)
     earlier = [path for path in folder.list_checkpoints() if path.name < name]
     for old in earlier[1:]:  # one is kept, in case the newest is damaged later
         with suppress(PermissionError):  # on Windows, while it is open; a later save takes it

@@ -19,6 +19,7 @@ from toushi.errors import TrainingError, is_out_of_memory
 from toushi.messages import say
 from toushi.models.outputs import Loss
 from toushi.progress import progress_bar
+from toushi.runs.folder import WEIGHTS
 from toushi.tasks import options_for
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
@@ -205,7 +206,7 @@ class Loop:
         if math.isfinite(loss) and rank <= state.best_rank:
             state.best_rank, state.best_step = rank, state.step
             if world.is_main:
-                self.folder.write_weights(merged_weights(model))
+                self.folder.write_tensors(WEIGHTS, merged_weights(model))
         if 0 < self.recipe.patience <= state.stale_validations and not state.finished:
             say(f"Stopping early: {state.stale_validations} validations in a row were no better.")
             state.finished = True
