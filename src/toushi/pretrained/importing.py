@@ -16,7 +16,8 @@ from toushi.pretrained.hub import ModelFiles
 from toushi.pretrained.llama import Llama
 from toushi.pretrained.marian import Marian
 from toushi.pretrained.vit import Vit
-from toushi.runs.folder import DAMAGE, SUMMARY, RunFolder, cause_of
+from toushi.runs.damage import DAMAGE, cause_of
+from toushi.runs.folder import SUMMARY, RunFolder
 from toushi.runs.format import Config, Summary, load_weights
 from toushi.runs.weights import require_room
 from toushi.tasks import BUILT_IN, find_task, settings_for

@@ -1,26 +1,24 @@
 """Create, lock and read a run folder."""
 
 import hashlib
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import filelock
 import safetensors.torch
 import torch
-from safetensors import SafetensorError
 from torch import nn
 
 from toushi.data.batching import Batch
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, writing_to
-from toushi.messages import say
+from toushi.messages import Message, warn
+from toushi.runs.damage import DAMAGE, Read, blaming, blaming_last_read, cause_of
 from toushi.runs.format import (
     FORMAT_VERSION,
     Config,
@@ -28,6 +26,7 @@ from toushi.runs.format import (
     Origin,
     Summary,
     load_weights,
+    staging_folder,
     weights_of,
 )
 from toushi.runs.migrations import find_task_class, migrate_config, migrate_task_files
@@ -35,7 +34,6 @@ from toushi.runs.weights import StoredWeights, require_room, write_tensors
 from toushi.runs.writer import (
     remove_abandoned_drafts,
     removed_on_failure,
-    replace_file,
     require_empty,
     whole_file,
     whole_folder,
@@ -59,9 +57,13 @@ EXAMPLE = f"{CHECKPOINTS}/example.json"
 LOCK = f"{CHECKPOINTS}/lock"
 _KEYS_OF_EVERY_CONFIG = {"format_version", "task", "architecture", "recipe", "fingerprints"}
 
-DAMAGE = (DamagedFile, SafetensorError, json.JSONDecodeError, UnicodeDecodeError, OSError)
-
 Parsed = TypeVar("Parsed")
+
+
+class SavedConfig(NamedTuple):
+    config: Config  # in today's format
+    task_class: TaskClass
+    version: int  # of the format that the run is saved in
 
 
 class RunFolder:
@@ -69,60 +71,73 @@ class RunFolder:
         """`trusted_task` opens the run, whichever class the run has recorded."""
         self.path = path
         self._trusted_task = trusted_task
-        self._last_read = CONFIG
-        self._noticed: set[str] = set()
+        self._reported_as_damaged: set[str] = set()
+
+    # What belongs to the run
 
     def is_run(self) -> bool:
         """Other programs write a config.json too, and a metrics.jsonl beside it."""
         try:
-            with self._naming_damage():
-                values = parse_json(self.read(CONFIG)) if (self.path / CONFIG).is_file() else {}
-        except InputError:
+            values = parse_json(self.read(CONFIG)) if (self.path / CONFIG).is_file() else {}
+        except (InputError, *DAMAGE):
             return False
         return isinstance(values, dict) and values.keys() >= _KEYS_OF_EVERY_CONFIG
 
-    def own_files(self, guess: Iterable[str] = (MODEL_FILE, TOKENIZER_FILE)) -> list[Path]:
-        """All that toushi has written here, or yet may. The lock is left out: it must stay put."""
+    def list_own_files(self, guess: Iterable[str] = (MODEL_FILE, TOKENIZER_FILE)) -> list[Path]:
+        """Return all that toushi has written here, or yet may, but for the lock, which must stay.
+
+        `guess` stands in for the task's files if the task cannot be opened.
+        """
         names = [CONFIG, WEIGHTS, METRICS, SUMMARY, REPORT, BASELINE_NOTES, PROBE, EXAMPLE]
         try:
             # Not the trusted task: that may be the one which is about to replace this run.
-            names += RunFolder(self.path)._open_task()[1].files()
+            _, task = RunFolder(self.path)._open_task()
+            names += task.files()
         except InputError:  # it is damaged, or its task is not defined in this program
             names += [TASK_FILE, *guess]
-        staged = self.inside(_staging_folder(FORMAT_VERSION)).glob("*")
+        staged = self.inside(staging_folder(FORMAT_VERSION)).glob("*")
         return [*(self.path / name for name in names), *staged, *self.list_checkpoints()]
 
     def owns(self, file: Path) -> bool:
         if not self.is_run():
             return False
-        own = {os.path.realpath(path).casefold() for path in self.own_files()}
+        own = {os.path.realpath(path).casefold() for path in self.list_own_files()}
         return str(file).casefold() in own or file.parent == self.path / CHECKPOINTS
 
     def list_checkpoints(self) -> list[Path]:
-        """The newest first."""
+        """Return the checkpoints, the newest first."""
         found = (self.path / CHECKPOINTS).glob(f"step-{'[0-9]' * 9}*.safetensors")
-        return sorted((path for path in found if path.stem[5:].isdecimal()), reverse=True)
+        numbered = (path for path in found if path.stem.removeprefix("step-").isdecimal())
+        return sorted(numbered, reverse=True)
+
+    # Creating a run
 
     def check_free(self, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
         """Refuse, before any work, a place where a new run would destroy something."""
         if not self.is_run():
-            started = list((self.path / CHECKPOINTS).glob("*")) == [self.path / LOCK]
-            require_empty(self.path, ignored=[self.path / CHECKPOINTS] if started else [])
-        elif not overwrite:
+            has_only_lock = list((self.path / CHECKPOINTS).glob("*")) == [self.path / LOCK]
+            require_empty(self.path, ignored=[self.path / CHECKPOINTS] if has_only_lock else [])
+            return
+        if not overwrite:
             raise InputError(
-                f"{self.path} already holds a run. Choose another --out, replace it with "
-                f"--overwrite, or go on with: toushi resume {self.path}"
+                "run-exists",
+                "{path} already holds a run. Choose another --out, replace it with --overwrite, "
+                "or go on with: toushi resume {path}",
+                path=self.path,
             )
-        else:
-            self.inside(CHECKPOINTS)
-            own = [file for file in self.own_files() if file.exists()]
-            for path in inputs:
-                if path.exists() and any(map(path.samefile, own)):
-                    raise InputError(f"--overwrite would replace {path}. Choose another --out.")
+        self.inside(CHECKPOINTS)  # which refuses a link that leads elsewhere
+        own = [file for file in self.list_own_files() if file.exists()]
+        for path in inputs:
+            if path.exists() and any(map(path.samefile, own)):
+                raise InputError(
+                    "overwrite-replaces-input",
+                    "--overwrite would replace {path}. Choose another --out.",
+                    path=path,
+                )
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """One writer at a time. The system frees the lock when its process dies."""
+        """Allow one writer at a time. The system frees the lock when its process dies."""
         lock = filelock.FileLock(self.inside(LOCK), blocking=False)
         with removed_on_failure(self.path / CHECKPOINTS):
             with writing_to(self.path):
@@ -131,7 +146,9 @@ class RunFolder:
                     lock.acquire()
                 except filelock.Timeout:
                     raise InputError(
-                        f"Another process is training {self.path}. Stop it, or wait."
+                        "run-locked",
+                        "Another process is training {path}. Stop it, or wait.",
+                        path=self.path,
                     ) from None
             try:
                 remove_abandoned_drafts(self.path / CHECKPOINTS)
@@ -143,83 +160,180 @@ class RunFolder:
                 lock.release()
 
     def create(self, config: Config, task: Task, model: nn.Module, more: dict[str, bytes]) -> None:
-        """Replaces any run that is there: call `check_free` first."""
+        """Write a new run, with `more` files. It replaces any other: call `check_free` first."""
         files = task.files() | {CONFIG: config.to_bytes(), METRICS: b""} | more
-        with whole_folder(self.path, self.own_files(files) if self.is_run() else []) as draft:
+        old_files = self.list_own_files(files) if self.is_run() else []
+        with whole_folder(self.path, old_files) as draft:
             for name, content in files.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
             write_tensors(draft / WEIGHTS, weights_of(model))
 
+    # Opening the model
+
     def open(self) -> tuple[Config, Task[Any], nn.Module]:
-        """The run's task, and its model with the best weights."""
+        """Return the run's config, its task, and its model with the best weights."""
         config, task = self._open_task()
-        with self._naming_damage():
+        with blaming(self.path / WEIGHTS):
             weights = StoredWeights(self.inside(WEIGHTS))
             require_room(self.path, weights.count, copies=1)
-            # Checked first, so that a wrong size is never allocated.
+            # This is checked first, so that a wrong size is never allocated.
             fits = config.architecture.layer_weights() <= weights.count
             require(fits, f"it is too small for the model of {CONFIG}")
-            self._last_read = CONFIG
-            model = task.build_model(config.architecture)
-            self._last_read = WEIGHTS
+            with blaming(self.path / CONFIG):
+                model = task.build_model(config.architecture)
             load_weights(model, weights)
         return config, task, model.eval()
 
+    def read_config(self) -> SavedConfig:
+        with blaming(self.path / CONFIG):
+            values = parse(self.read(CONFIG), dict[str, Any])
+            version = self._check_version(values)
+            config = convert(migrate_config(values, version), Config)
+            task = self._trusted_task or find_task_class(config.task, config.task_class, version)
+            try:
+                settings = settings_for(task, "train", convert(config.settings, dict[str, Any]))
+            except InputError as error:  # a setting is out of its range
+                raise DamagedFile(error) from None
+            if is_built_in(class_name(task)):  # a user's task may not use these sizes
+                require(config.architecture.is_buildable(), "sizes clash")
+        config = replace(config, settings=settings, task_class=class_name(task))
+        return SavedConfig(config, task, version)
+
     def read_task_class(self) -> TaskClass:
-        with self._naming_damage():
-            return self._read_config()[1]
+        return self.read_config().task_class
+
+    @contextmanager
+    def open_task_files(self) -> Iterator[Read]:
+        """Yield a function that reads the task's files, in today's format."""
+        _, task_class, version = self.read_config()
+
+        def read_saved(name: str) -> bytes:
+            with suppress(FileNotFoundError):  # it is there only if an upgrade was cut short
+                return self.read(f"{staging_folder(version)}/{name}")
+            return self.read(name)
+
+        with blaming_last_read(self.path, read_saved) as read:
+            migrated = migrate_task_files(task_class, version, read)
+
+        def read_migrated(name: str) -> bytes:
+            return migrated[name] if name in migrated else read_saved(name)
+
+        with blaming_last_read(self.path, read_migrated) as read:
+            yield read
 
     def as_origin(self) -> Origin:
-        with self._naming_damage(), self.inside(WEIGHTS).open("rb") as file:
+        with blaming(self.path / WEIGHTS), self.inside(WEIGHTS).open("rb") as file:
             return Origin(str(self.path.resolve()), hashlib.file_digest(file, "sha256").hexdigest())
 
     def load_initial_model(self) -> nn.Module | None:
-        """That of the run which --init named. None if there was none, or it has changed or gone."""
-        origin = self._read_config()[0].origin
+        """Return the model that --init named. None if there was none, or it has changed or gone."""
+        origin = self.read_config().config.origin
         if origin is None or not Path(origin.path, WEIGHTS).is_file():
             return None
         folder = RunFolder(Path(origin.path))
-        return folder.open()[2] if folder.as_origin().checksum == origin.checksum else None
+        if folder.as_origin().checksum != origin.checksum:
+            return None
+        _, _, model = folder.open()
+        return model
 
-    def use_baseline_notes(self, use: Callable[[Any], Parsed]) -> Parsed | None:
-        """Return `use(notes)`, or None if the run keeps no notes or they are damaged."""
-        return self._optional(BASELINE_NOTES, lambda content: use(parse_json(content)))
+    def _open_task(self) -> tuple[Config, Task[Any]]:
+        self._require_config()
+        config, task_class, _ = self.read_config()
+        with blaming(self.path / CONFIG):
+            task = task_class(config.settings)
+        with self.open_task_files() as read:
+            task.restore(read)
+        return config, task
+
+    def _require_config(self) -> None:
+        if not self.path.exists():
+            raise InputError(
+                "run-folder-missing",
+                "{path} is not a run: there is no such folder. Give the --out folder of "
+                "`toushi train`.",
+                path=self.path,
+            )
+        if not (self.path / CONFIG).is_file():
+            raise InputError(
+                "run-config-missing",
+                "{path} is not a run: it has no config.json. Give the --out folder of "
+                "`toushi train`.",
+                path=self.path,
+            )
+
+    def _check_version(self, values: dict[str, Any]) -> int:
+        """Return the config's format version, if this toushi can read it."""
+        if "format_version" not in values:
+            raise InputError(
+                "run-config-foreign",
+                "{path} is not a run: its config.json is another program's.",
+                path=self.path,
+            )
+        version = convert(values["format_version"], Count)
+        if version > FORMAT_VERSION:
+            raise InputError(
+                "run-format-newer",
+                "{path} has format version {version}, and this toushi reads up to version "
+                "{newest}. Install a newer toushi.",
+                path=self.path / CONFIG,
+                version=version,
+                newest=FORMAT_VERSION,
+            )
+        return version
+
+    # Files that the model does not need. Damage to them must never keep anyone from the model.
+
+    def read_optional(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
+        """Return the parsed file, or None if it is missing or damaged."""
+        try:
+            return parse(self.read(name)) if (self.path / name).exists() else None
+        except DAMAGE as error:
+            self.report_damage(name, cause_of(error))
+            return None
 
     def read_probe_batch(self) -> Batch | None:
-        def in_order(content: bytes) -> Batch:
-            tensors = safetensors.torch.load(content)
-            names = [str(number) for number in range(len(tensors))]
-            require(names and tensors.keys() == set(names), "it holds no batch")
-            return tuple(tensors[name] for name in names)
-
-        return self._optional(PROBE, in_order)
+        return self.read_optional(PROBE, _parse_batch)
 
     def read_example(self) -> Example | None:
-        return self._optional(EXAMPLE, lambda content: parse(content, Example))
+        return self.read_optional(EXAMPLE, lambda content: parse(content, Example))
 
     def read_summary(self) -> Summary | None:
-        return self._optional(SUMMARY, lambda content: parse(content, Summary))
-
-    def write_summary(self, summary: Summary) -> None:
-        self.write(SUMMARY, summary.to_bytes())
+        return self.read_optional(SUMMARY, lambda content: parse(content, Summary))
 
     def read_log(self) -> list[LogRow]:
-        """The rows of the log that can be read, without a last one that is still being written."""
-        rows, lines = [], (self._optional(METRICS, bytes) or b"").split(b"\n")[:-1]
+        """Return the rows that can be read, without a last one that is still being written."""
+        lines = (self.read_optional(METRICS, bytes) or b"").split(b"\n")[:-1]
+        rows = []
         for line in lines:
             with suppress(DamagedFile):
                 rows.append(parse(line, LogRow))
         if lost := len(lines) - len(rows):
-            self._notice(METRICS, f"{lost:,} of its rows cannot be read")
+            cause = Message("log-rows-lost", "{count:,} of its rows cannot be read", count=lost)
+            self.report_damage(METRICS, cause)
         return rows
 
+    def report_damage(self, name: str, cause: str) -> None:
+        """Give one notice for a file, however often it is read."""
+        if name not in self._reported_as_damaged:
+            warn(
+                "optional-file-damaged",
+                "{path} is damaged ({cause}). Going on without what is lost.",
+                path=self.path / name,
+                cause=cause,
+            )
+        self._reported_as_damaged.add(name)
+
+    # Any file
+
     def inside(self, name: str) -> Path:
-        """Someone else's run could hold a link to any file of ours."""
-        self._last_read, path = name, self.path / name
+        """Return the file's path. Someone else's run could hold a link to any file of ours."""
+        path = self.path / name
         if not path.resolve().is_relative_to(self.path.resolve()):
             raise InputError(
-                f"{path} is a link that leads out of the run. Put the file itself there."
+                "link-out-of-run",
+                "{path} is a link that leads out of the run. Put the file itself there.",
+                path=path,
             )
         return path
 
@@ -235,112 +349,12 @@ class RunFolder:
     ) -> None:
         write_tensors(self.inside(name), tensors, metadata)
 
-    def _open_task(self) -> tuple[Config, Task[Any]]:
-        if not (self.path / CONFIG).is_file():
-            cause = f"it has no {CONFIG}" if self.path.exists() else "there is no such folder"
-            raise InputError(
-                f"{self.path} is not a run: {cause}. Give the --out folder of `toushi train`."
-            )
-        with self._naming_damage():
-            config, task_class = self._read_config()
-            task = task_class(config.settings)
-            task.restore(self.task_file_reader())
-        return config, task
-
-    def task_file_reader(self) -> Callable[[str], bytes]:
-        """Return a function that reads the task's files, in today's format."""
-        with self._naming_damage():
-            version = self._format_version()
-            saved = partial(self._read_task_file, version)
-            migrated = migrate_task_files(self._read_config()[1], version, saved)
-
-        def read(name: str) -> bytes:
-            self._last_read = name
-            return migrated[name] if name in migrated else saved(name)
-
-        return read
-
-    def upgrade(self) -> None:
-        """Save an older run in today's format. The caller holds the lock.
-
-        The new files wait in a folder that counts only once config.json has the new version. So
-        that one replacement upgrades the whole run, wherever the process may be killed.
-        """
-        version = self._format_version()
-        self._move_staged_files(version)
-        if version == FORMAT_VERSION:
-            return
-        config, task_class = self._read_config()
-        for name, content in migrate_task_files(task_class, version, self.read).items():
-            staged = f"{_staging_folder(FORMAT_VERSION)}/{name}"
-            self.inside(staged).parent.mkdir(exist_ok=True)
-            with whole_file(self.inside(staged), permissions_of=self.inside(name)) as file:
-                file.write(content)
-        self.write(CONFIG, config.to_bytes())
-        self._move_staged_files(FORMAT_VERSION)
-
-    def _move_staged_files(self, version: int) -> None:
-        staging = self.inside(_staging_folder(version))
-        remove_abandoned_drafts(staging)
-        for file in sorted(staging.glob("*")):
-            replace_file(file, self.inside(file.name))
-        with suppress(FileNotFoundError):
-            staging.rmdir()
-
-    def _read_task_file(self, version: int, name: str) -> bytes:
-        with suppress(FileNotFoundError):  # it is there only if an upgrade was cut short
-            return self.read(f"{_staging_folder(version)}/{name}")
-        return self.read(name)
-
-    def _format_version(self) -> int:
-        return convert(parse(self.read(CONFIG), dict[str, Any]).get("format_version"), Count)
-
-    def _read_config(self) -> "tuple[Config, TaskClass]":
-        values = parse(self.read(CONFIG), dict[str, Any])
-        if "format_version" not in values:
-            raise InputError(f"{self.path} is not a run: its {CONFIG} is another program's.")
-        if (version := convert(values["format_version"], Count)) > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path / CONFIG} has format version {version}, and this toushi reads up to "
-                f"version {FORMAT_VERSION}. Install a newer toushi."
-            )
-        config = convert(migrate_config(values, version), Config)
-        task = self._trusted_task or find_task_class(config.task, config.task_class, version)
-        try:
-            settings = settings_for(task, "train", convert(config.settings, dict[str, Any]))
-        except InputError as error:  # a setting is out of its range
-            raise DamagedFile(error) from None
-        if is_built_in(class_name(task)):  # a user's task may build its model without these sizes
-            require(config.architecture.is_buildable(), "sizes clash")
-        return replace(config, settings=settings, task_class=class_name(task)), task
-
-    def _optional(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
-        """A file that the model does not need must never keep anyone from the model."""
-        try:
-            return parse(self.read(name)) if (self.path / name).exists() else None
-        except DAMAGE as error:
-            self._notice(name, cause_of(error))
-            return None
-
-    def _notice(self, name: str, cause: str) -> None:
-        if name not in self._noticed:
-            say(f"{self.path / name} is damaged ({cause}). Going on without what is lost.")
-        self._noticed.add(name)
-
-    @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except DAMAGE as error:
-            raise InputError(
-                f"{self.path / self._last_read} is missing or damaged ({cause_of(error)}). "
-                "Copy the run again, or train a new one."
-            ) from None
+    def write_summary(self, summary: Summary) -> None:
+        self.write(SUMMARY, summary.to_bytes())
 
 
-def _staging_folder(version: int) -> str:
-    return f".format-{version}"
-
-
-def cause_of(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
+def _parse_batch(content: bytes) -> Batch:
+    tensors = safetensors.torch.load(content)
+    names = [str(number) for number in range(len(tensors))]
+    require(names and tensors.keys() == set(names), "it holds no batch")
+    return tuple(tensors[name] for name in names)

@@ -76,15 +76,21 @@ class Summary:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
 
 
+def staging_folder(version: int) -> str:
+    """Return the name of the folder in which a task's files wait during an upgrade."""
+    return f".format-{version}"
+
+
 def weights_of(model: nn.Module, without: Container[str] = ()) -> dict[str, Tensor]:
-    """The model's state on the CPU. A tied weight appears once, under its first name."""
-    return {name: x.detach().cpu().contiguous() for name, x in _distinct(model, without).items()}
+    """Return the model's state on the CPU. A tied weight appears once, under its first name."""
+    state = _state_without_ties(model, without)
+    return {name: tensor.detach().cpu().contiguous() for name, tensor in state.items()}
 
 
 def load_weights(
     model: nn.Module, weights: Mapping[str, Tensor], without: Container[str] = ()
 ) -> None:
-    own = _distinct(model, without)
+    own = _state_without_ties(model, without)
     for name in own.keys() | weights.keys():
         theirs = weights[name] if name in own and name in weights else None
         if theirs is None or theirs.shape != own[name].shape:
@@ -92,7 +98,11 @@ def load_weights(
         own[name].detach().copy_(theirs)
 
 
-def _distinct(model: nn.Module, without: Container[str]) -> dict[str, Tensor]:
-    first_names: dict[int, str] = {}
-    state = model.state_dict(keep_vars=True).items()
-    return {n: x for n, x in state if first_names.setdefault(id(x), n) == n and n not in without}
+def _state_without_ties(model: nn.Module, without: Container[str]) -> dict[str, Tensor]:
+    state = {}
+    seen = set()
+    for name, tensor in model.state_dict(keep_vars=True).items():
+        if id(tensor) not in seen and name not in without:
+            state[name] = tensor
+        seen.add(id(tensor))
+    return state

@@ -40,29 +40,60 @@ def check_output(
     require_separate(path, inputs)
     target = Path(os.path.realpath(path))
     if any(RunFolder(folder).owns(target) for folder in target.parents[:2]):
-        raise InputError(f"{path} is one of a run's own files. Choose another --output.")
-    ending = path.suffix.lower()
-    if ending not in endings and format not in (promised := _FORMATS.get(ending, (format,))):
-        hint = ", or add --json" if "JSON Lines" in promised and format in ("text", "CSV") else ""
         raise InputError(
-            f"{path}: this command writes {format}, which is not what {ending} promises. "
-            f"End the name with {(endings or [_USUAL_ENDINGS[format]])[0]}{hint}."
+            "output-is-run-file",
+            "{path} is one of a run's own files. Choose another --output.",
+            path=path,
         )
+    if path.suffix.lower() not in endings:
+        _check_ending(path, format, endings)
+
+
+def _check_ending(path: Path, format: str, endings: Sequence[str]) -> None:
+    ending = path.suffix.lower()
+    promised = _FORMATS.get(ending, (format,))
+    if format in promised:
+        return
+    usual = endings[0] if endings else _USUAL_ENDINGS[format]
+    if "JSON Lines" in promised and format in ("text", "CSV"):
+        raise InputError(
+            "output-ending-needs-json",
+            "{path}: this command writes {format}, which is not what {ending} promises. "
+            "End the name with {usual}, or add --json.",
+            path=path,
+            format=format,
+            ending=ending,
+            usual=usual,
+        )
+    raise InputError(
+        "output-ending-misleads",
+        "{path}: this command writes {format}, which is not what {ending} promises. "
+        "End the name with {usual}.",
+        path=path,
+        format=format,
+        ending=ending,
+        usual=usual,
+    )
 
 
 def files_read(options: Settings) -> list[Path]:
-    """Those that the options name, such as a glossary, and all in the folders that they name."""
-    values = [value for name, value in options.stated.items() if options.declared[name].is_path]
-    paths = [
-        user_path(x) for value in values for x in ([value] if isinstance(value, str) else value)
-    ]
-    return [file for path in paths for file in (path, *path.rglob("*"))]
+    """Return the files that the options name, such as a glossary, and all in such folders."""
+    files = []
+    for name, value in options.stated.items():
+        if options.declared[name].is_path:
+            for path in map(user_path, [value] if isinstance(value, str) else value):
+                files += [path, *path.rglob("*")]
+    return files
 
 
 def require_separate(output: Path, inputs: Iterable[Path | int]) -> None:
     """An input is a path or a file descriptor. Links and other spellings are seen through."""
     if output.is_file() and any(_is_same_file(output, other) for other in inputs):
-        raise InputError(f"{output} is also an input, and would be lost. Choose another --output.")
+        raise InputError(
+            "output-is-input",
+            "{path} is also an input, and would be lost. Choose another --output.",
+            path=output,
+        )
 
 
 @contextmanager

@@ -107,14 +107,22 @@ def _write_sheet_row(path: Path, sheet: Any, numbers: Iterator[int], cells: Sequ
     row = next(numbers)
     if row >= MAX_SHEET_ROWS or len(cells) > MAX_SHEET_COLUMNS:
         raise InputError(
-            f"{path}: a sheet holds {MAX_SHEET_ROWS:,} rows and {MAX_SHEET_COLUMNS:,} columns at "
-            "most. End the name with .csv."
+            "sheet-full",
+            "{path}: a sheet holds {rows:,} rows and {columns:,} columns at most. "
+            "End the name with .csv.",
+            path=path,
+            rows=MAX_SHEET_ROWS,
+            columns=MAX_SHEET_COLUMNS,
         )
     for column, cell in enumerate(cells):
         if len(cell) > MAX_CELL_CHARACTERS:
             raise InputError(
-                f"{path}, row {row + 1}: a cell holds {MAX_CELL_CHARACTERS:,} characters at most. "
-                "End the name with .csv."
+                "cell-too-long",
+                "{path}, row {row}: a cell holds {limit:,} characters at most. "
+                "End the name with .csv.",
+                path=path,
+                row=row + 1,
+                limit=MAX_CELL_CHARACTERS,
             )
         if _EXACT_NUMBER.fullmatch(cell) and len(cell.partition(".")[0]) <= 11:
             sheet.write_number(row, column, float(cell))  # Excel shows more digits as 1.2E+11

@@ -48,8 +48,15 @@ class StoredWeights(Mapping[str, Tensor]):
 
 def require_room(name: object, weights: int, copies: int) -> None:
     """Refuse what cannot fit, before the system starts swapping or kills the program."""
-    if (needed := 4 * weights * copies) > (free := psutil.virtual_memory().available):
+    needed = 4 * weights * copies
+    free = psutil.virtual_memory().available
+    if needed > free:
         raise InputError(
-            f"{name} has {weights:,} weights or more, and needs {needed / 1e9:,.1f} GB of memory "
-            f"here. {free / 1e9:,.1f} GB is free. Close other programs, or take a smaller model."
+            "no-memory-to-load",
+            "{name} has {weights:,} weights or more, and needs {needed:,.1f} GB of memory here. "
+            "{free:,.1f} GB is free. Close other programs, or take a smaller model.",
+            name=name,
+            weights=weights,
+            needed=needed / 1e9,
+            free=free / 1e9,
         )

@@ -22,7 +22,10 @@ _SECONDS_BETWEEN_TRIES = (0.01, 0.05, 0.2, 0.5, 1, 1, 2)
 
 @contextmanager
 def whole_file(path: Path, permissions_of: Path | None = None) -> Iterator[BinaryIO]:
-    """Whatever happens meanwhile, `path` is either the old file or the whole new one."""
+    """Whatever happens meanwhile, `path` is either the old file or the whole new one.
+
+    It keeps its permissions, or takes those of the file `permissions_of`.
+    """
     old = permissions_of or path
     with _new_draft(path.parent) as draft:
         with draft.open("xb") as file:
@@ -55,7 +58,7 @@ def whole_file_by_name(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def whole_folder(path: Path, replaces: Iterable[Path] = ()) -> Iterator[Path]:
-    """A draft folder. Once it is complete, its files move into `path`, and `replaces` go.
+    """Yield a draft folder. Once it is complete, its files move into `path`, and `replaces` go.
 
     The folder itself stays: it may be a mount point, or a shell's current folder.
     """
@@ -69,7 +72,11 @@ def whole_folder(path: Path, replaces: Iterable[Path] = ()) -> Iterator[Path]:
             places = {file: path / file.relative_to(draft) for file in files}
             for place in set(places.values()) - old:
                 if os.path.lexists(place):
-                    raise InputError(f"{place} is in the way. Move it, or choose another --out.")
+                    raise InputError(
+                        "file-in-the-way",
+                        "{path} is in the way. Move it, or choose another --out.",
+                        path=place,
+                    )
             for file in old - set(places.values()):
                 file.unlink(missing_ok=True)
             for file, place in places.items():
@@ -91,12 +98,15 @@ def removed_on_failure(path: Path) -> Iterator[None]:
 
 
 def require_empty(path: Path, ignored: Iterable[Path] = ()) -> None:
-    if path.is_dir():
-        if not set(path.iterdir()).difference(path.glob(DRAFTS), ignored):
-            return
-    elif not os.path.lexists(path):
+    if not os.path.lexists(path):
         return
-    raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
+    if path.is_dir() and not set(path.iterdir()).difference(path.glob(DRAFTS), ignored):
+        return
+    raise InputError(
+        "out-not-empty",
+        "{path} exists and is not an empty folder. Choose another --out.",
+        path=path,
+    )
 
 
 def remove_abandoned_drafts(folder: Path) -> None:
@@ -125,7 +135,7 @@ def _new_draft(folder: Path) -> Iterator[Path]:
 
 
 def _lock_for(draft: Path) -> filelock.BaseFileLock:
-    """It is a file of its own, since Windows cannot rename a file that is locked."""
+    """Return a lock in a file of its own, since Windows cannot rename a file that is locked."""
     return filelock.FileLock(draft.with_suffix(".lock.partial"), blocking=False)
 
 
@@ -137,7 +147,8 @@ def _claim_new_lock(lock: filelock.BaseFileLock) -> bool:
         return False
     except (OSError, NotImplementedError):  # a file system without locks can still be written to
         return True
-    if not (is_in_place := Path(lock.lock_file).exists()):
+    is_in_place = Path(lock.lock_file).exists()
+    if not is_in_place:
         lock.release()
     return is_in_place
 

@@ -10,11 +10,13 @@ from toushi.config.options import Settings
 from toushi.errors import InputError
 from toushi.messages import muted, say, warn
 from toushi.models.outputs import Metrics
-from toushi.runs.folder import RunFolder
+from toushi.runs.damage import DAMAGE, cause_of
+from toushi.runs.folder import BASELINE_NOTES, RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task, overrides
 from toushi.training.fingerprints import find_changed_file
 from toushi.training.job import read_training_data
+from toushi.validation import parse_json
 
 
 def score_baselines(
@@ -29,7 +31,7 @@ def score_baselines(
     """Return each baseline's metrics on `data`, by its name."""
     if not overrides(task, "baselines"):
         return {}
-    scores = folder.use_baseline_notes(lambda notes: task.baselines(notes, data, options))
+    scores = _score_with_kept_notes(folder, task, data, options)
     if scores is None:
         train = _read_training_data_again(config, task) if train is None else train
         # A task gets its notes in one form, whether or not they come from a file.
@@ -58,6 +60,20 @@ def warn_if_beaten(task: Task[Any], metrics: Metrics, baselines: dict[str, Metri
                 theirs=theirs,
                 ours=ours,
             )
+
+
+def _score_with_kept_notes(
+    folder: RunFolder, task: Task[Any], data: Any, options: Settings
+) -> dict[str, Metrics] | None:
+    """Return None if the run keeps no notes, or if the task finds them damaged."""
+    content = folder.read_optional(BASELINE_NOTES, bytes)
+    if content is None:
+        return None
+    try:
+        return task.baselines(parse_json(content), data, options)
+    except DAMAGE as error:
+        folder.report_damage(BASELINE_NOTES, cause_of(error))
+        return None
 
 
 def _read_training_data_again(config: Config, task: Task[Any]) -> Any:

@@ -12,7 +12,8 @@ import safetensors.torch
 
 from toushi.errors import InputError, writing_to
 from toushi.messages import say
-from toushi.runs.folder import CHECKPOINTS, CONFIG, DAMAGE, METRICS, RunFolder, cause_of
+from toushi.runs.damage import DAMAGE, cause_of
+from toushi.runs.folder import CHECKPOINTS, CONFIG, METRICS, RunFolder
 from toushi.runs.weights import StoredWeights
 from toushi.runs.writer import whole_file
 from toushi.training.job import Job, TrainingState

@@ -51,7 +51,8 @@ class InitialRun:
         for name, value in task.settings.stated.items():
             if name not in _FREE and theirs.get(name, value) != value:
                 raise InputError(f"--init keeps the model as it is. Leave out {flag(name)}.")
-        task.inherit(self.folder.task_file_reader())
+        with self.folder.open_task_files() as read:
+            task.inherit(read)
 
     def fit(self, train: Any, budget: Budget) -> None:
         self.new_head = self.task.refit(train)

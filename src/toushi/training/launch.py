@@ -18,6 +18,7 @@ from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
 from toushi.runs.migrations import mark_muon_convolutions
+from toushi.runs.upgrade import upgrade_run
 from toushi.tasks.abilities import require_whole_abilities
 from toushi.tasks.base import Task
 from toushi.tasks.registry import class_name
@@ -140,7 +141,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
                     folder.write(name, content)
 
         with writing_to(folder.path):
-            world.broadcast(folder.upgrade)
+            world.broadcast(lambda: upgrade_run(folder))
             world.broadcast(renew)
         _train(job, trainer, state, splits, examples, publish, resuming=True, extending=extending)
 
