@@ -161,7 +161,7 @@ def text_plot(chart: "Chart") -> str:
     rows = {}
     for name, points in lines.items():
         ys = [points[column * len(points) // 30][1] for column in range(30)]
-        first, last = (10**y if chart.log else y for y in (points[0][1], points[-1][1]))
+        first, last = (10**y if chart.log_scale else y for y in (points[0][1], points[-1][1]))
         bars = "".join("▁▂▃▄▅▆▇█"[round(7 * (y - low) / span)] for y in ys)
         rows[name] = {"first": first, f"{chart.x_label} →": bars, "last": last}
     return "\n".join([chart.title, *table("", rows)])

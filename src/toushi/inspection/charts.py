@@ -15,7 +15,9 @@ from toushi.inspection.pages import TEMPLATES, picture_url
 _STROKES = [("#0072b2", "none"), ("#d55e00", "7 3"), ("#009e73", "2 3"), ("#cc79a7", "9 3 2 3")]
 _DIVERGING = np.array([(179, 88, 6), (255, 255, 255), (8, 69, 148)])
 _LEFT, _RIGHT, _TOP, _BOTTOM = 66, 462, 12, 242
-_MAX_POINTS = 600
+_MAX_POINTS = 600  # a longer line is thinned
+_MAX_DOTS = 26  # a line of more points has no dots
+MAX_LINES = len(_STROKES)
 
 Points = Iterable[tuple[float, float | None]]
 
@@ -26,15 +28,15 @@ class Chart:
     x_label: str
     y_label: str
     lines: Mapping[str, Points]
-    log: bool = False  # of the y axis
+    log_scale: bool = False  # of the y axis
     x_names: Sequence[str] = ()  # for x = 0, 1, 2 and so on, in place of numbers
     band: Sequence[tuple[float, float, float]] = ()  # x, low and high of an area to shade
     breaks: bool = False  # whether a line stops at a gap
 
     def finite_lines(self) -> dict[str, list[tuple[float, float]]]:
-        """The finite points of each line that has any, on the y axis's scale."""
-        scale = math.log10 if self.log else float
-        lowest = 0 if self.log else -math.inf
+        """Return the finite points of each line that has any, on the y axis's scale."""
+        scale = math.log10 if self.log_scale else float
+        lowest = 0 if self.log_scale else -math.inf
         lines = {
             name: [(x, scale(y)) for x, y in points if y is not None and lowest < y < math.inf]
             for name, points in self.lines.items()
@@ -43,37 +45,49 @@ class Chart:
 
     def svg(self) -> Markup:
         lines = self.finite_lines()
-        xs, ys = zip(*[p for points in lines.values() for p in points] or [(0, 0)], strict=True)
-        ys += tuple(y for _, *edges in self.band for y in edges)
+        points = [point for line in lines.values() for point in line] or [(0, 0)]
+        xs = [x for x, _ in points]
+        ys = [y for _, y in points] + [y for _, *edges in self.band for y in edges]
         x_axis = _Axis(min(xs), max(*xs, len(self.x_names) - 1), _LEFT, _RIGHT)
         y_axis = _Axis(min(ys), max(ys), _BOTTOM, _TOP, padded=True)
         drawn = []
-        for (name, points), (colour, dashes) in zip(lines.items(), _STROKES, strict=False):
-            step = math.ceil(len(points) / _MAX_POINTS)
-            thinned = points[:-1:step] + points[-1:]
-            places = [(x_axis.place(x), y_axis.place(y)) for x, y in thinned]
-            gaps = [self.breaks and b[0] - a[0] > step for a, b in pairwise(thinned)]
-            moves = zip([True, *gaps], places, strict=True)
-            path = "".join(f"M{x} {y}h0" if jumps else f"L{x} {y}" for jumps, (x, y) in moves)
-            dots = places if len(places) < 27 and not self.breaks else []
+        for (name, line), (colour, dashes) in zip(lines.items(), _STROKES, strict=False):
+            path, dots = self._draw_line(line, x_axis, y_axis)
             drawn.append(
                 {"name": name, "colour": colour, "dashes": dashes, "path": path, "dots": dots}
             )
-        outline = [(x, low) for x, low, _ in self.band] + [(x, y) for x, _, y in self.band[::-1]]
-        return _svg(
+        lower_edge = [(x, low) for x, low, _ in self.band]
+        upper_edge = [(x, high) for x, _, high in reversed(self.band)]
+        return _render_svg(
             self,
             x_ticks=self._named_ticks(x_axis) or x_axis.ticks(),
-            y_ticks=y_axis.ticks(self.log),
+            y_ticks=y_axis.ticks(self.log_scale),
             lines=drawn,
             image=None,
-            band=" ".join(f"{x_axis.place(x)},{y_axis.place(y)}" for x, y in outline),
+            band=" ".join(
+                f"{x_axis.place(x)},{y_axis.place(y)}" for x, y in lower_edge + upper_edge
+            ),
         )
 
+    def _draw_line(
+        self, points: list[tuple[float, float]], x_axis: "_Axis", y_axis: "_Axis"
+    ) -> tuple[str, list[tuple[float, float]]]:
+        """Return the line as an SVG path, and the places of its dots."""
+        step = math.ceil(len(points) / _MAX_POINTS)
+        thinned = points[:-1:step] + points[-1:]
+        places = [(x_axis.place(x), y_axis.place(y)) for x, y in thinned]
+        gaps = [self.breaks and b[0] - a[0] > step for a, b in pairwise(thinned)]
+        moves = zip([True, *gaps], places, strict=True)
+        path = "".join(f"M{x} {y}h0" if jumps else f"L{x} {y}" for jumps, (x, y) in moves)
+        has_dots = len(places) <= _MAX_DOTS and not self.breaks
+        return path, places if has_dots else []
+
     def _named_ticks(self, axis: "_Axis") -> list[tuple[float, str]]:
-        """As many as fit side by side, and within the picture."""
+        """Return as many of `x_names` as fit side by side, and within the picture."""
         width = 8 * max(map(len, self.x_names), default=0)
         room = min((_RIGHT - _LEFT) // (width + 12), 11) or 1
-        named = list(enumerate(self.x_names))[:: math.ceil(len(self.x_names) / room) or 1]
+        step = math.ceil(len(self.x_names) / room) or 1
+        named = list(enumerate(self.x_names))[::step]
         return [(axis.place(x), name) for x, name in named if axis.place(x) + width / 2 < 480]
 
 
@@ -90,7 +104,7 @@ class HeatMap:
         colours = np.stack([np.interp(shares, [-1, 0, 1], c) for c in _DIVERGING.T], axis=-1)
         rows, columns = self.values.shape
         key = [(f"rgb{(*c,)}", n * largest) for n, c in enumerate(_DIVERGING.tolist(), -1)]
-        return _svg(
+        return _render_svg(
             self,
             x_ticks=_Axis(-0.5, columns - 0.5, _LEFT, _RIGHT).ticks(),
             y_ticks=_Axis(-0.5, rows - 0.5, _TOP, _BOTTOM).ticks(),
@@ -102,32 +116,40 @@ class HeatMap:
 
 
 class _Axis:
+    """Maps the values from `low` to `high` onto the pixels from `start` to `end`."""
+
     def __init__(
         self, low: float, high: float, start: float, end: float, *, padded: bool = False
     ) -> None:
         share = 0.05 if padded else 0
         margin = share * (high - low) if high > low else abs(low) / 2 or 1
-        self.low, self.high, self.start, self.end = low - margin, high + margin, start, end
+        self.low = low - margin
+        self.high = high + margin
+        self.start = start
+        self.end = end
 
     def place(self, value: float) -> float:
         share = (value - self.low) / (self.high - self.low)
         return round(self.start + share * (self.end - self.start), 1)
 
-    def ticks(self, log: bool = False) -> list[tuple[float, str]]:
-        """A few round values. On a log axis they are round before the logarithm."""
-        if log and self.high - self.low < 2:
+    def ticks(self, log_scale: bool = False) -> list[tuple[float, str]]:
+        """Return the places and labels of a few round values."""
+        if not log_scale:
+            return [(self.place(x), _abbreviate(x)) for x in _round_values(self.low, self.high)]
+        if self.high - self.low < 2:  # too few powers of ten
             values = _round_values(10**self.low, 10**self.high)
             return [(self.place(math.log10(value)), f"{value:g}") for value in values]
-        values = [v for v in _round_values(self.low, self.high) if not log or v == round(v)]
-        return [(self.place(v), f"{10.0**v:g}" if log else _short(v)) for v in values]
+        powers = [power for power in _round_values(self.low, self.high) if power == round(power)]
+        return [(self.place(power), f"{10.0**power:g}") for power in powers]
 
 
-def _short(value: float) -> str:
-    """1500000 as 1.5M, so that it fits beside the axis."""
-    size, mark = next(
-        ((s, m) for s, m in [(1e9, "G"), (1e6, "M")] if s <= abs(value) < 1e12), (1, "")
-    )
-    return f"{value / size:g}{mark}"
+def _abbreviate(value: float) -> str:
+    """Write 1500000 as 1.5M, so that it fits beside the axis."""
+    if 1e6 <= abs(value) < 1e9:
+        return f"{value / 1e6:g}M"
+    if 1e9 <= abs(value) < 1e12:
+        return f"{value / 1e9:g}G"
+    return f"{value:g}"
 
 
 def _round_values(low: float, high: float) -> list[float]:
@@ -136,6 +158,6 @@ def _round_values(low: float, high: float) -> list[float]:
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def _svg(chart: Chart | HeatMap, **values: Any) -> Markup:
+def _render_svg(chart: Chart | HeatMap, **values: Any) -> Markup:
     box = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM}
     return Markup(TEMPLATES.get_template("chart.svg").render(chart=chart, **box, **values))

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from toushi.hooks import intervene, record
 from toushi.inspection.heads import heads_of, without_heads
+from toushi.messages import Message
 from toushi.progress import progress
 from toushi.tasks.explanation import Explanation
 
@@ -22,34 +23,34 @@ def can_try_each_head(model: nn.Module, passes: Sequence[Explanation]) -> bool:
 
 
 def head_effects(model: nn.Module, explanation: Explanation) -> dict[str, Any]:
-    """`whole` is the model's own figures, and `without` has them for each head taken out.
+    """Return the model's own figures under "whole", and those without each head under "without".
 
-    With steps, they are the log-probability of each choice. Without, there is one: how far the
-    output moves, as a share of its own spread.
+    If the prediction has steps, the figures are the log-probability of each choice. Otherwise
+    there is one figure: how far the output moves, as a share of its standard deviation.
     """
     heads = heads_of(model)
     whole = model(*explanation.inputs)
 
-    def figures(output: Tensor) -> list[float]:
+    def measure(output: Tensor) -> list[float]:
         if explanation.steps:
-            found = _of_the_chosen(_step_logits(output, explanation).log_softmax(-1), explanation)
+            found = _pick_chosen(_step_logits(output, explanation).log_softmax(-1), explanation)
         else:
             found = (output - whole).square().mean().sqrt() / whole.std(correction=0).clamp(1e-6)
         return [round(figure, 4) for figure in found.flatten().tolist()]
 
     without = {}
-    with progress("Trying the model without each head") as report:
+    with progress(Message("trying-heads", "Trying the model without each head")) as report:
         for head in heads:
             with without_heads(model, [head]):
-                without[head.name] = figures(model(*explanation.inputs))
+                without[head.name] = measure(model(*explanation.inputs))
             report(len(without) / len(heads))
-    return {"whole": figures(whole), "without": without}
+    return {"whole": measure(whole), "without": without}
 
 
 def outputs_by_layer(model: nn.Module, explanation: Explanation) -> Iterator[Tensor]:
-    """The model's output if its last stack ended after 0, 1, 2, ... layers: the logit lens."""
-    path = [*explanation.labels][-1]
-    depth = len([*model.get_submodule(f"{path}.layers").children()])
+    """Yield the output that the model would give if its last stack had 0, 1, 2, ... layers."""
+    path = list(explanation.labels)[-1]
+    depth = len(list(model.get_submodule(f"{path}.layers").children()))
     names = [f"{path}.input", *(f"{path}.layers.{layer}.output" for layer in range(depth))]
     with record(model, only=tuple(names)) as seen:
         model(*explanation.inputs)
@@ -62,24 +63,27 @@ def outputs_by_layer(model: nn.Module, explanation: Explanation) -> Iterator[Ten
 
 
 def logit_lens(model: nn.Module, explanation: Explanation) -> list[list[tuple[str, float, float]]]:
-    """For each depth and step: the likeliest choice, its probability, and that of the final one."""
+    """Return a table with a row for each depth and a cell for each step.
+
+    A cell has the likeliest choice, its probability, and the probability of the final choice.
+    """
     table = []
     for output in outputs_by_layer(model, explanation):
         probabilities = _step_logits(output, explanation).softmax(-1)
         top, numbers = probabilities.max(-1)
         names = map(explanation.name_of, numbers.tolist())
-        final = _of_the_chosen(probabilities, explanation)
-        table.append([*zip(names, top.tolist(), final.tolist(), strict=True)])
+        final = _pick_chosen(probabilities, explanation)
+        table.append(list(zip(names, top.tolist(), final.tolist(), strict=True)))
     return table
 
 
 def _step_logits(output: Tensor, explanation: Explanation) -> Tensor:
-    """(steps, choices). A model may give logits for only the last of its positions, or just one."""
+    """Return (steps, choices). A model may give logits for its last positions only, or for one."""
     if output.dim() == 2:
         return output / explanation.temperature
-    length = len([*explanation.labels.values()][-1])
+    length = len(list(explanation.labels.values())[-1])
     return output[0, [step.position - length for step in explanation.steps]]
 
 
-def _of_the_chosen(values: Tensor, explanation: Explanation) -> Tensor:
+def _pick_chosen(values: Tensor, explanation: Explanation) -> Tensor:
     return values[torch.arange(len(values)), [step.number for step in explanation.steps]]

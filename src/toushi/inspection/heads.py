@@ -30,15 +30,21 @@ def heads_of(model: nn.Module) -> list[Head]:
 
 
 def find_heads(model: nn.Module, names: Iterable[str]) -> list[Head]:
-    """`cross.2` names a whole layer's heads, and `cross` those of every layer."""
-    heads, found = heads_of(model), []
+    """Return the heads with these names. `cross.2` names a whole layer, and `cross` all layers."""
+    heads = heads_of(model)
+    found = []
     for name in names:
-        if not (some := [head for head in heads if f"{head.name}.".startswith(f"{name}.")]):
+        matching = [head for head in heads if f"{head.name}.".startswith(f"{name}.")]
+        if not matching:
             last = {head.name.partition(".")[0]: head.name for head in heads}
-            spans = ", ".join(f"{kind}.1.1 to {end}" for kind, end in last.items())
-            raise InputError(f"The model has no head '{name}'. KIND.LAYER.HEAD runs from {spans}.")
-        found += some
-    return [*dict.fromkeys(found)]
+            raise InputError(
+                "unknown-head",
+                "The model has no head '{name}'. KIND.LAYER.HEAD runs from {ranges}.",
+                name=name,
+                ranges=", ".join(f"{kind}.1.1 to {end}" for kind, end in last.items()),
+            )
+        found += matching
+    return list(dict.fromkeys(found))
 
 
 def kind_of(stack: str, attention: str) -> str:
@@ -46,13 +52,13 @@ def kind_of(stack: str, attention: str) -> str:
 
 
 def without_heads(model: nn.Module, heads: Iterable[Head]) -> AbstractContextManager[None]:
-    """Such a head still attends, but hands over zeros."""
+    """Take the heads out for a while. They still attend, but their outputs are zeros."""
     numbers = defaultdict(list)
     for head in heads:
         numbers[f"{head.attention}.heads"].append(head.number)
-    return intervene(model, {name: partial(_zeroed, some) for name, some in numbers.items()})
+    return intervene(model, {name: partial(_zero_heads, some) for name, some in numbers.items()})
 
 
-def _zeroed(numbers: list[int], heads: Tensor) -> Tensor:
+def _zero_heads(numbers: list[int], heads: Tensor) -> Tensor:
     heads[:, numbers] = 0
     return heads

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from toushi.hooks import record
-from toushi.inspection.charts import Chart, HeatMap
+from toushi.inspection.charts import MAX_LINES, Chart, HeatMap
 from toushi.inspection.effects import can_try_each_head, head_effects, logit_lens, outputs_by_layer
 from toushi.inspection.heads import kind_of
 from toushi.inspection.pages import Page, picture_url
@@ -26,6 +26,8 @@ _SUBLAYERS = {"self": "self_attention", "cross": "cross_attention", "feed": "fee
 
 
 class Removal(NamedTuple):
+    """The heads that the user has taken out."""
+
     heads: list[str]
     before: str  # the output with them
 
@@ -54,7 +56,9 @@ def inspector_page(
     removal: Removal | None = None,
 ) -> Page:
     words = Words("inspector", lang)
-    passes = explanation.passes or ([explanation] if explanation.inputs else [])
+    passes = explanation.passes
+    if not passes and explanation.inputs:
+        passes = [explanation]
     tries_heads = can_try_each_head(model, passes)
     views = [_view_pass(model, one, words, tries_heads) for one in passes]
     data = {
@@ -81,7 +85,7 @@ def _view_pass(model: nn.Module, one: Explanation, words: Words, tries_heads: bo
     data = {
         "labels": one.labels,
         "rows": _row_names(one),
-        "attentions": _attentions(seen, list(one.labels), words),
+        "attentions": _collect_attentions(seen, list(one.labels), words),
         "steps": [step._asdict() for step in one.steps],
         "averagesPositions": one.averages_positions,
         "effects": head_effects(model, one) if tries_heads else None,
@@ -95,61 +99,69 @@ def _view_pass(model: nn.Module, one: Explanation, words: Words, tries_heads: bo
 
 
 def _row_names(explanation: Explanation) -> dict[str, list[str]]:
-    """A decoder's position reads one token, and looks about in order to write the next."""
-    if not (read := explanation.labels.get("decoder")):
+    """Name each of a decoder's rows by the token that it writes, not by the one that it reads."""
+    read = explanation.labels.get("decoder")
+    if not read:
         return explanation.labels
     written = {step.position: step.chosen for step in explanation.steps}
     rows = [written.get(position, f"({token})") for position, token in enumerate(read)]
     return explanation.labels | {"decoder": rows}
 
 
-def _attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, Any]]:
-    """Queries, keys and values. Weights grow with the square of the length, so the page works
-    them out again, by the arithmetic that it shows.
+def _collect_attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, Any]]:
+    """Return the queries, keys and values of each kind of attention, for the page's script.
+
+    The weights grow with the square of the length, so the page computes them again.
     """
     found = []
     for stack in stacks:
         for kind in ("self_attention", "cross_attention"):
-            paths = [f"{layer}.{kind}" for layer in _layers(seen, stack)]
-            if f"{paths[0]}.query" not in seen:
-                continue
-            mask = seen.get(f"{paths[0]}.mask")
-            _, heads, queries, d_k = seen[f"{paths[0]}.query"].shape
-            found.append(
-                {
+            paths = [f"{layer}.{kind}" for layer in _layer_paths(seen, stack)]
+            if f"{paths[0]}.query" in seen:
+                names = {
                     "title": words[kind].format(stack=words.get(stack, stack)),
                     "kind": kind_of(stack, kind),
                     "queryStack": stack,
                     "keyStack": stack if kind == "self_attention" else stacks[0],
-                    "heads": heads,
-                    "group": heads // seen[f"{paths[0]}.key"].size(1),
-                    "width": d_k,
-                    "mask": None if mask is None else _packed(mask[0].expand(queries, -1).byte()),
-                    "layers": [{n: _packed(seen[f"{p}.{n}"].float()) for n in QKV} for p in paths],
                 }
-            )
+                found.append(names | _pack_attention(seen, paths))
     return found
 
 
-def _layers(seen: Seen, stack: str) -> list[str]:
+def _pack_attention(seen: Seen, paths: list[str]) -> dict[str, Any]:
+    """`paths` has the same attention in each layer."""
+    mask = seen.get(f"{paths[0]}.mask")
+    _, heads, queries, d_k = seen[f"{paths[0]}.query"].shape
+    layers = [{name: _to_base64(seen[f"{path}.{name}"].float()) for name in QKV} for path in paths]
+    return {
+        "heads": heads,
+        "group": heads // seen[f"{paths[0]}.key"].size(1),
+        "width": d_k,
+        "mask": None if mask is None else _to_base64(mask[0].expand(queries, -1).byte()),
+        "layers": layers,
+    }
+
+
+def _layer_paths(seen: Seen, stack: str) -> list[str]:
     ending = ".self_attention.query"
     return [n.removesuffix(ending) for n in seen if n.startswith(stack) and n.endswith(ending)]
 
 
-def _packed(x: Tensor) -> str:
+def _to_base64(x: Tensor) -> str:
     return base64.b64encode(x.numpy().tobytes()).decode()
 
 
 def _forecast_chart(model: nn.Module, explanation: Explanation, words: Words) -> Chart:
     lines = {
-        words["after_layer"].format(n=depth): [*enumerate(output[0, :, 0].tolist(), 1)]
+        words["after_layer"].format(n=depth): list(enumerate(output[0, :, 0].tolist(), 1))
         for depth, output in enumerate(outputs_by_layer(model, explanation))
     }
-    return Chart(words["lens"], words["rows_ahead"], words["scaled"], dict([*lines.items()][-4:]))
+    last_lines = dict(list(lines.items())[-MAX_LINES:])
+    return Chart(words["lens"], words["rows_ahead"], words["scaled"], last_lines)
 
 
 def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, list[Any]]:
-    """The explanation that fits this model's kind of positions, and its two figures."""
+    """Return the text that explains this model's kind of positions, and its two figures."""
     length = max(length, MIN_POSITIONS_DRAWN)
     parts = list(model.modules())
     if added := next((part for part in parts if isinstance(part, PositionalEncoding)), None):
@@ -170,18 +182,21 @@ def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, 
 
 
 def _stream_chart(seen: Seen, stack: str, words: Words) -> Chart:
-    names, sizes, added = ["0"], [_size(seen[f"{stack}.input"])], []
-    for number, layer in enumerate(_layers(seen, stack), 1):
+    """Plot the size of the residual stream after each sublayer, and of what the sublayer adds."""
+    names = ["0"]
+    sizes = [_root_mean_square(seen[f"{stack}.input"])]
+    added = []
+    for number, layer in enumerate(_layer_paths(seen, stack), 1):
         for short, sublayer in _SUBLAYERS.items():
             if f"{layer}.{sublayer}.output" in seen:
-                added.append((len(names), _size(seen[f"{layer}.{sublayer}.output"])))
-                sizes.append(_size(seen[f"{layer}.{short}_residual.output"]))
+                added.append((len(names), _root_mean_square(seen[f"{layer}.{sublayer}.output"])))
+                sizes.append(_root_mean_square(seen[f"{layer}.{short}_residual.output"]))
                 names.append(f"{number}{short[0].upper()}")
     lines = {words["stream"]: list(enumerate(sizes)), words["added"]: added}
-    log = max(sizes) > 30 * np.median([size for _, size in added])
+    log_scale = bool(max(sizes) > 30 * np.median([size for _, size in added]))
     title = f"{words['residuals']} · {words.get(stack, stack)}"
-    return Chart(title, words["sublayer"], words["size"], lines, log, names)
+    return Chart(title, words["sublayer"], words["size"], lines, log_scale=log_scale, x_names=names)
 
 
-def _size(x: Tensor) -> float:
+def _root_mean_square(x: Tensor) -> float:
     return x.float().square().mean().sqrt().item()

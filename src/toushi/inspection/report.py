@@ -12,21 +12,12 @@ from toushi.inspection.words import Words
 from toushi.runs.folder import REPORT, RunFolder
 from toushi.runs.format import Config, Summary
 
+Log = Sequence[Mapping[str, Any]]
+
 
 def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()) -> None:
     words = Words("report", config.settings.lang)
-    log: Sequence[Mapping[str, Any]] = folder.read_log()
-
-    def chart(title: str, *keys: str, log_scale: bool = False) -> Chart:
-        lines = {words[key]: [(row["step"], row.get(key)) for row in log] for key in keys}
-        return Chart(words[title], words["step"], "", lines, log_scale)
-
-    charts = [
-        chart("losses", "loss", "valid_loss"),
-        chart("valid_score", "valid_score"),
-        chart("lr", "lr"),
-        chart("grad_norm", "grad_norm", log_scale=True),
-    ]
+    log: Log = folder.read_log()
     summary = folder.read_summary() or Summary()
     settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given_values()
     page = Page.render(
@@ -40,13 +31,27 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         scores=score_table(summary, folder.read_task_class(), words.lang),
         findings=findings,
         worst=[timeline_chart(line, words) for line in summary.exhibits.timelines],
-        charts=[found for found in charts if found.finite_lines()],
+        charts=_training_charts(log, words),
         settings={name: value for name, value in settings.items() if value is not None},
     )
     folder.write(REPORT, page.html.encode())
 
 
-def find_kept_step(log: Sequence[Mapping[str, Any]]) -> int | None:
+def _training_charts(log: Log, words: Words) -> list[Chart]:
+    def chart(title: str, keys: list[str], log_scale: bool = False) -> Chart:
+        lines = {words[key]: [(row["step"], row.get(key)) for row in log] for key in keys}
+        return Chart(words[title], words["step"], "", lines, log_scale=log_scale)
+
+    charts = [
+        chart("losses", ["loss", "valid_loss"]),
+        chart("valid_score", ["valid_score"]),
+        chart("lr", ["lr"]),
+        chart("grad_norm", ["grad_norm"], log_scale=True),
+    ]
+    return [one for one in charts if one.finite_lines()]
+
+
+def find_kept_step(log: Log) -> int | None:
     """Return the step with the best validation score, or else loss. The later step wins a tie."""
     ranks = {}
     for row in log:

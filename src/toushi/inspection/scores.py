@@ -22,19 +22,28 @@ def score_table(summary: Summary, task: type[Task[Any]], lang: str) -> ScoreTabl
     rows = [(words.get(name, name), scores) for name, scores in summary.baselines.items()]
     if not summary.metrics:
         return ScoreTable(rows)
+    outcome, verdict = _compare_with_best_baseline(summary, task, words)
+    direction = words["lower" if task.lower_is_better else "higher"]
+    rows.insert(0, (words["model"], summary.metrics))
+    return ScoreTable(rows, verdict + direction, has_lost=outcome == "lost")
+
+
+def _compare_with_best_baseline(
+    summary: Summary, task: type[Task[Any]], words: Words
+) -> tuple[str, str]:
+    """Return the outcome, which is a key of `words`, and the sentence that tells it."""
     metric, ours = next(iter(summary.metrics.items()))
-    sign, unit = -1 if task.lower_is_better else 1, words.get(task.unit, task.unit)
-    where = (
-        words["on_count"].format(count=summary.count, unit=unit) if summary.count else words["on"]
-    )
-    name, theirs = max(
-        ((n, x[metric]) for n, x in rows), key=lambda x: sign * x[1], default=("", ours)
-    )
+    where = words["on"]
+    if summary.count:
+        where = words["on_count"].format(count=summary.count, unit=words.get(task.unit, task.unit))
+    if not summary.baselines:
+        return "alone", words["alone"].format(where=where, metric=metric, ours=ours)
+    sign = -1 if task.lower_is_better else 1
+    best = max(summary.baselines, key=lambda name: sign * summary.baselines[name][metric])
+    theirs = summary.baselines[best][metric]
     lead = sign * (ours - theirs)
     is_testable = metric in SHARES and summary.count > 0 and 0 < ours + theirs < 2
-    if not rows:
-        outcome = "alone"
-    elif lead == 0:
+    if lead == 0:
         outcome = "tied"
     elif is_testable and is_within_chance(ours, theirs, summary.count):
         outcome = "within_chance"
@@ -42,10 +51,9 @@ def score_table(summary: Summary, task: type[Task[Any]], lang: str) -> ScoreTabl
         outcome = "lost"
     else:
         outcome = "won" if is_testable else "ahead"
+    name = words.get(best, best)
     verdict = words[outcome].format(where=where, name=name, metric=metric, ours=ours, theirs=theirs)
-    direction = words["lower" if task.lower_is_better else "higher"]
-    rows.insert(0, (words["model"], summary.metrics))
-    return ScoreTable(rows, verdict + direction, outcome == "lost")
+    return outcome, verdict
 
 
 def is_within_chance(first: float, second: float, count: int) -> bool:

@@ -9,58 +9,65 @@ from toushi.errors import InputError
 from toushi.inspection.charts import Chart
 from toushi.inspection.pages import TEMPLATES, Page
 from toushi.inspection.words import Words
-from toushi.messages import say
+from toushi.messages import warn
 from toushi.paths import PathLike, user_path
 from toushi.runs.outputs import check_output, output_file
 from toushi.tasks.explanation import Timeline
 
-Drawer = Callable[[str, int], tuple[list[Timeline], list[str]]]  # see `Plottable`
+ReadTimelines = Callable[[str, int], tuple[list[Timeline], list[str]]]  # see `Plottable`
 
 MAX_CHARTS = 500  # for each file
-_WIDTH, _HEIGHT, _ACROSS = 480, 350, 3  # of the charts in one picture
+_WIDTH, _HEIGHT = 480, 350  # of each chart in an SVG file
+_CHARTS_IN_A_ROW = 3
 
 
 def timeline_chart(line: Timeline, words: Words) -> Chart:
     """The forecast and its band set out from the last row, so that a single step shows too."""
-    last, (forecast, *bands) = len(line.past) - 1, line.future or [[]]
+    last = len(line.past) - 1
+    forecast, *quantiles = line.future or [[]]
     start = line.past[last] if forecast else None
     lines = {
-        words["history"]: [*enumerate(line.past)],
-        words["forecast"]: [*enumerate([start, *forecast], last)],
-        words["truth"]: [*enumerate(line.truth, last + 1)],
+        words["history"]: list(enumerate(line.past)),
+        words["forecast"]: list(enumerate([start, *forecast], last)),
+        words["truth"]: list(enumerate(line.truth, last + 1)),
     }
-    band = [
-        (x, min(ys), max(ys)) for x, ys in enumerate(zip(forecast, *bands, strict=True), last + 1)
-    ]
-    band = [(last, start, start), *band] if start is not None else band
+    band = []
+    if quantiles:
+        if start is not None:
+            band.append((last, start, start))
+        for x, values in enumerate(zip(forecast, *quantiles, strict=True), last + 1):
+            band.append((x, min(values), max(values)))
     title = shorten(printable(line.name), 120)
-    return Chart(title, "", "", lines, False, line.times, band if bands else (), breaks=True)
+    return Chart(title, "", "", lines, x_names=line.times, band=band, breaks=True)
 
 
 def plot_timelines(
-    timelines: Drawer, paths: Sequence[Path], output: PathLike | None, lang: str | None
+    read_timelines: ReadTimelines, paths: Sequence[Path], output: PathLike | None, lang: str | None
 ) -> Page:
     if not paths:
-        raise InputError("Name the file or files to forecast from.")
-    if target := None if output is None else user_path(output):
+        raise InputError("nothing-to-plot", "Name the file or files to forecast from.")
+    target = None if output is None else user_path(output)
+    if target:
         check_output(target, "HTML", paths, [".html", ".svg"])
-    words, charts, notices = Words("timelines", lang), [], []
+    words = Words("timelines", lang)
+    charts = []
+    notices = []
     for path in paths:
-        lines, said = timelines(str(path), MAX_CHARTS)
+        lines, file_notices = read_timelines(str(path), MAX_CHARTS)
         prefix = f"{path.name} · " if len(paths) > 1 else ""
         charts += [timeline_chart(line._replace(name=prefix + line.name), words) for line in lines]
-        notices += said
+        notices += file_notices
     for notice in notices:
-        say(notice)
+        warn(notice)
     page = Page.render("timelines.html", words=words, charts=charts, notices=notices)
     if target and target.suffix.lower() == ".svg":
         with output_file(target) as file:
-            file.write(_one_picture(charts).encode(errors="backslashreplace"))
+            file.write(_join_into_one_svg(charts).encode(errors="backslashreplace"))
     elif target:
         page.save(target)
     return page
 
 
-def _one_picture(charts: Sequence[Chart]) -> str:
-    rows = [*chunks(charts, _ACROSS)]
+def _join_into_one_svg(charts: Sequence[Chart]) -> str:
+    rows = list(chunks(charts, _CHARTS_IN_A_ROW))
     return TEMPLATES.get_template("timelines.svg").render(rows=rows, width=_WIDTH, height=_HEIGHT)

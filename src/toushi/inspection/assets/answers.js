@@ -15,11 +15,11 @@ function answerView(input, output, details, inspect) {
   const picture = input.file?.type.startsWith("image/") ? element("img", { src: URL.createObjectURL(input.file), alt: "" }) : [];
   return element("section", { class: isDoubtful ? "answer doubtful" : "answer" },
     picture, element("p", { class: "text asked" }, input.label), outputView(input, output, details),
-    details.notices.map((notice) => element("p", { class: "notice" }, inUsersTerms(notice, input))),
+    details.notices.map((notice) => element("p", { class: "notice" }, nameTheFile(notice, input))),
     element("div", { class: "row" }, remarks.flat()));
 }
 
-function inUsersTerms(message, { file }) {
+function nameTheFile(message, { file }) {
   return file ? message.replaceAll("upload 1", () => file.name) : message;
 }
 
@@ -30,10 +30,16 @@ function outputView({ text }, output, details) {
     return element("div", { class: "tagged" }, output.map((tag, n) =>
       element("span", { class: tag === "O" ? "outside" : "" }, element("span", {}, tagged[n]), element("small", {}, tag))));
   }
-  const candidates = details.n_best?.map((one) => [one.output, one.score.toFixed(3)])
-    ?? details.top?.map((one) => [one.output, percent(one.probability)])
-    ?? (details.probabilities && Object.entries(details.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 5).map(([label, p]) => [label, percent(p)]));
+  const candidates = candidateRows(details);
   return [element("p", { class: "text output" }, typeof output === "string" ? output : details.text), candidates ? table(candidates) : []].flat();
+}
+
+function candidateRows({ n_best, top, probabilities }) {
+  if (n_best) return n_best.map((one) => [one.output, one.score.toFixed(3)]);
+  if (top) return top.map((one) => [one.output, percent(one.probability)]);
+  if (!probabilities) return null;
+  const likeliest = Object.entries(probabilities).sort((a, b) => b[1] - a[1]).slice(0, 5);
+  return likeliest.map(([label, probability]) => [label, percent(probability)]);
 }
 
 function table(rows, header) {
@@ -43,22 +49,28 @@ function table(rows, header) {
 
 function forecastView(rows, details) {
   // The CSV has the columns' order, which an object loses if their names are numbers.
-  const csv = details.text, header = csv.slice(0, csv.indexOf("\n")), time = details.time_column;
+  const csv = details.text;
+  const header = csv.slice(0, csv.indexOf("\n"));
+  const time = details.time_column;
   const names = Object.keys(rows[0]).sort((a, b) => header.indexOf(a) - header.indexOf(b));
   const keys = details.series_columns ?? [];
   const targets = names.filter((name) => name !== time && !keys.includes(name) && !names.some((other) => name.startsWith(`${other}_q0.`)));
   const bySeries = new Map();
   for (const row of rows) {
     const key = keys.map((name) => row[name]).join(" · ");
-    (bySeries.get(key) ?? bySeries.set(key, []).get(key)).push(row);
+    if (!bySeries.has(key)) bySeries.set(key, []);
+    bySeries.get(key).push(row);
   }
   const choices = [...bySeries.keys()].flatMap((key) => targets.map((target) => [key, target]));
-  const title = (choice) => choice.filter(Boolean).join(" · "), view = element("div", {});
+  const title = (choice) => choice.filter(Boolean).join(" · ");
+  const view = element("div", {});
   const show = ([key, target]) => {
-    const own = bySeries.get(key), column = (name) => own.map((row) => row[name]);
-    const times = own.map((row, n) => String(row[time] ?? n + 1)), name = title([key, target]);
+    const own = bySeries.get(key);
+    const column = (name) => own.map((row) => row[name]);
+    const times = own.map((row, n) => String(row[time] ?? n + 1));
+    const name = title([key, target]);
     const bands = names.filter((other) => other.startsWith(`${target}_q0.`)).map(column);
-    const chart = own[0][target] === null ? [] : savable(forecastChart(name, times, column(target), bands), `${words.forecast} · ${name}`);
+    const chart = own[0][target] === null ? [] : savableFigure(forecastChart(name, times, column(target), bands), `${words.forecast} · ${name}`);
     view.replaceChildren(element("div", { class: "columns" }, chart), table(own.map((row) => names.map((other) => row[other] ?? "")), names));
   };
   show(choices[0]);
@@ -71,7 +83,9 @@ function forecastView(rows, details) {
 }
 
 function forecastChart(name, times, values, bands) {
-  const all = [values, ...bands].flat(), [low, high] = [Math.min(...all), Math.max(...all)];
+  const all = [values, ...bands].flat();
+  const low = Math.min(...all);
+  const high = Math.max(...all);
   const x = (row) => 66 + (404 * row) / Math.max(values.length - 1, 1);
   const y = (value) => 204 - (174 * (value - low)) / (high - low || 1);
   const points = (line) => line.map((value, row) => `${x(row)} ${y(value)}`);
@@ -79,7 +93,7 @@ function forecastChart(name, times, values, bands) {
   const levels = [low, (low + high) / 2, high].flatMap((value) => [
     element("path", { d: `M66 ${y(value)}H470`, stroke: "#e4e4e4" }), label(String(+value.toPrecision(4)), 60, y(value) + 4, "end"),
   ]);
-  return drawing(480, 236, element("rect", { width: 480, height: 236, fill: "#fff" }), levels,
+  return svgDrawing(480, 236, element("rect", { width: 480, height: 236, fill: "#fff" }), levels,
     bands.map((band) => element("path", { d: `M${[...points(band), ...points(values).reverse()].join("L")}Z`, fill: FORECAST, "fill-opacity": 0.18 })),
     element("path", { d: `M${points(values).join("L")}h0`, fill: "none", stroke: FORECAST, "stroke-width": 2.4, "stroke-linecap": "round" }),
     label(name, 66, 16), label(times[0], 66, 226), label(times.at(-1), 470, 226, "end"));

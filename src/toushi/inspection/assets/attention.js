@@ -12,7 +12,8 @@ class Attention {
     const stored = this.layers[layer];
     if (typeof stored[name] === "string") stored[name] = new Float32Array(unpack(stored[name]).buffer);
     const group = name === "query" ? 1 : this.group; // heads that share their keys and values
-    const size = (stored[name].length / this.heads) * group, place = Math.floor(head / group);
+    const size = (stored[name].length / this.heads) * group;
+    const place = Math.floor(head / group);
     return stored[name].subarray(place * size, (place + 1) * size);
   }
 
@@ -27,9 +28,12 @@ class Attention {
 
   // softmax(q K^T / sqrt(d_k)) for one query, with the two numbers that the softmax used.
   row(layer, head, query) {
-    const q = this.vectors("query", layer, head), k = this.vectors("key", layer, head);
-    const width = this.width, weights = new Float64Array(this.keys.length).fill(-Infinity);
-    let largest = -Infinity, total = 0;
+    const q = this.vectors("query", layer, head);
+    const k = this.vectors("key", layer, head);
+    const width = this.width;
+    const weights = new Float64Array(this.keys.length).fill(-Infinity);
+    let largest = -Infinity;
+    let total = 0;
     for (let key = 0; key < weights.length; key++) {
       if (!this.allows(query, key)) continue;
       let dot = 0;
@@ -37,7 +41,10 @@ class Attention {
       weights[key] = dot / Math.sqrt(width);
       largest = Math.max(largest, weights[key]);
     }
-    for (let key = 0; key < weights.length; key++) total += weights[key] = Math.exp(weights[key] - largest);
+    for (let key = 0; key < weights.length; key++) {
+      weights[key] = Math.exp(weights[key] - largest);
+      total += weights[key];
+    }
     for (let key = 0; key < weights.length; key++) weights[key] /= total;
     return { weights, largest, total };
   }
@@ -47,7 +54,8 @@ class Attention {
   }
 
   meanRow(layers, queries) {
-    const mean = new Float64Array(this.keys.length), count = layers.length * this.heads * queries.length;
+    const mean = new Float64Array(this.keys.length);
+    const count = layers.length * this.heads * queries.length;
     for (const layer of layers) {
       for (const head of range(this.heads)) {
         for (const query of queries) {

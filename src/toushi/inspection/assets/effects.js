@@ -33,7 +33,8 @@ function strongestKind() {
 function showEffects(step) {
   const largest = Math.max(...Object.keys(pass.effects.without).map((name) => effectOf(name, step)), 0.01);
   const cell = (kind, layer, head) => {
-    const name = headName(attentions[kind], layer, head), effect = effectOf(name, step);
+    const name = headName(attentions[kind], layer, head);
+    const effect = effectOf(name, step);
     const onclick = () => {
       showKind(kind);
       showHead(layer, head);

@@ -9,15 +9,16 @@ const options = (labels) => labels.map((label, value) => element("option", { val
 let moveMark;
 
 // `heads` says whose weights these are.
-function lookedAt(attention, weights, query, heads) {
+function drawWeights(attention, weights, query, heads) {
   const { overlay, timeline } = pass;
   const title = `${attention.title} · ${heads} · ${query + 1} ${attention.queries[query]}`;
-  if (timeline) return [savable(timelinePlot(timeline, weights, query, words), title)];
+  if (timeline) return [savableFigure(timelinePlot(timeline, weights, query, words), title)];
   if (overlay?.stack !== attention.keyStack) return [tokenRibbon(attention.keys, weights)];
-  const end = overlay.first + overlay.grid ** 2, patches = weights.slice(overlay.first, end);
+  const end = overlay.first + overlay.grid ** 2;
+  const patches = weights.slice(overlay.first, end);
   const others = (list) => [...list.slice(0, overlay.first), ...list.slice(end)];
   return [
-    savable(pictureOverlay(overlay, patches), title, { class: "overlay" }),
+    savableFigure(pictureOverlay(overlay, patches), title, { class: "overlay" }),
     tokenRibbon([words.picture, ...others(attention.keys)], [sum(patches), ...others(weights)]),
   ];
 }
@@ -32,7 +33,8 @@ function probabilityText(share) {
 }
 
 function showKind(kind) {
-  const attention = attentions[kind], { heads, layers } = attention;
+  const attention = attentions[kind];
+  const { heads, layers } = attention;
   const last = attention.queryStack === lastStack && steps.length;
   find("rows-how").hidden = attention.queryStack !== "decoder";
   Object.assign(chosen, { kind, query: last ? steps[chosen.step].position : 0 });
@@ -41,7 +43,8 @@ function showKind(kind) {
   const rows = range(layers.length).flatMap((layer) => [
     element("span", {}, say("layer_n", { n: layer + 1 })),
     ...range(heads).map((head) => {
-      const canvas = element("canvas"), button = toggle(false, () => showHead(layer, head), canvas);
+      const canvas = element("canvas");
+      const button = toggle(false, () => showHead(layer, head), canvas);
       button.title = headTitle(layer, head);
       button.classList.toggle("removed", isRemoved(attention, layer, head));
       waiting.push(() => paint(canvas, attention.matrix(layer, head)));
@@ -56,9 +59,9 @@ function showKind(kind) {
     find("overview").ariaBusy = waiting.length > 0;
     if (waiting.length && attentions[chosen.kind] === attention) setTimeout(paintSome);
   })();
-  const numbered = (labels) => options(labels.map((label, n) => `${n + 1}  ${label}`));
-  fill("query", numbered(attention.queries));
-  fill("key", numbered(attention.keys));
+  const numberedOptions = (labels) => options(labels.map((label, n) => `${n + 1}  ${label}`));
+  fill("query", numberedOptions(attention.queries));
+  fill("key", numberedOptions(attention.keys));
   showHead(...strongestHead(attention));
 }
 
@@ -72,7 +75,7 @@ function showHead(layer, head) {
   [svg, moveMark] = heatMap(attention.matrix(layer, head), attention.queries, attention.keys, showCell);
   fill("map-title", headTitle(layer, head), " ", element("code", {}, headName(attention, layer, head)));
   find("removed").hidden = !isRemoved(attention, layer, head);
-  fill("map", savable(svg, `${attention.title} · ${headTitle(layer, head)}`));
+  fill("map", savableFigure(svg, `${attention.title} · ${headTitle(layer, head)}`));
   showRow(chosen.query);
 }
 
@@ -81,12 +84,14 @@ function showRow(query) {
 }
 
 function showCell(query, key) {
-  const attention = attentions[chosen.kind], row = attention.row(chosen.layer, chosen.head, query);
+  const attention = attentions[chosen.kind];
+  const row = attention.row(chosen.layer, chosen.head, query);
   Object.assign(chosen, { query, key });
-  [find("query").value, find("key").value] = [query, key];
+  find("query").value = query;
+  find("key").value = key;
   moveMark(query, key);
   fill("looked-title", say("looks_at", { token: attention.queries[query] }));
-  fill("looked", lookedAt(attention, row.weights, query, headTitle(chosen.layer, chosen.head)));
+  fill("looked", drawWeights(attention, row.weights, query, headTitle(chosen.layer, chosen.head)));
   revealStrongest(find("looked"));
   fill("arithmetic-title", say("arithmetic", { query: attention.queries[query], key: attention.keys[key] }));
   fill("arithmetic", arithmetic(attention, row));
@@ -94,9 +99,12 @@ function showCell(query, key) {
 
 function arithmetic(attention, { weights, largest, total }) {
   const { layer, head, query, key } = chosen;
-  const q = attention.vector("query", layer, head, query), k = attention.vector("key", layer, head, key);
-  const products = q.map((value, i) => value * k[i]), dot = sum(products);
-  const score = dot / Math.sqrt(attention.width), allowed = attention.allows(query, key);
+  const q = attention.vector("query", layer, head, query);
+  const k = attention.vector("key", layer, head, key);
+  const products = q.map((value, i) => value * k[i]);
+  const dot = sum(products);
+  const score = dot / Math.sqrt(attention.width);
+  const allowed = attention.allows(query, key);
   const result = (id, value) => element("output", { id }, number(value, 4));
   const line = (name, values, attributes = {}) =>
     element("tr", attributes, element("th", {}, name), values.map((value) => element("td", {}, number(value))));
@@ -104,9 +112,10 @@ function arithmetic(attention, { weights, largest, total }) {
   const item = (name, ...parts) => element("li", {}, element("b", {}, words[name]), " ", ...parts);
 
   const ranked = range(weights.length).sort((a, b) => weights[b] - weights[a]);
-  const shown = [...new Set([...ranked.slice(0, 3), key])], rest = ranked.filter((n) => !shown.includes(n));
+  const shown = [...new Set([...ranked.slice(0, 3), key])];
+  const rest = ranked.filter((n) => !shown.includes(n));
   const values = range(weights.length).map((n) => attention.vector("value", layer, head, n));
-  const mixed = (keys) => q.map((_, i) => sum(keys.map((n) => weights[n] * values[n][i])));
+  const weightedSum = (keys) => q.map((_, i) => sum(keys.map((n) => weights[n] * values[n][i])));
   const masked = allowed ? number(score) : "−∞";
   return [
     item("dot", say("dot_how", { n: attention.width }), " ", result("dot", dot),
@@ -116,9 +125,9 @@ function arithmetic(attention, { weights, largest, total }) {
     item("softmax", `exp(${masked} − ${largest < 0 ? `(${number(largest)})` : number(largest)}) ÷ ${number(total, 4)} = `,
       result("weight", weights[key]), element("br"), words.softmax_how),
     item("mix", words.mix_how, table(
-      shown.map((n) => line(`${number(weights[n])} × v(${clip(attention.keys[n], 16)})`, mixed([n]), n === key ? { class: "chosen" } : {})),
-      rest.length ? line(say("others", { n: rest.length }), mixed(rest)) : [],
-      line(words.head_output, mixed(ranked), { class: "total", id: "head-output" }))),
+      shown.map((n) => line(`${number(weights[n])} × v(${clip(attention.keys[n], 16)})`, weightedSum([n]), n === key ? { class: "chosen" } : {})),
+      rest.length ? line(say("others", { n: rest.length }), weightedSum(rest)) : [],
+      line(words.head_output, weightedSum(ranked), { class: "total", id: "head-output" }))),
   ];
 }
 
@@ -132,17 +141,18 @@ function showStep(step) {
   fill("alternatives", listed.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
     element("th", {}, clip(name, 30)), element("td", {}, probabilityText(chance)),
     element("td", {}, element("div", { class: "bar", style: `width: ${100 * chance}%` })))));
-  const layer = +find("step-layer").value, heads = find("step-layer").selectedOptions[0].text;
-  fill("step-looked", choosers().flatMap((attention) => [
+  const layer = +find("step-layer").value;
+  const heads = find("step-layer").selectedOptions[0].text;
+  fill("step-looked", lastStackAttentions().flatMap((attention) => [
     element("h3", {}, attention.title),
-    ...lookedAt(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), queries(attention)), position, heads),
+    ...drawWeights(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), queries(attention)), position, heads),
   ]));
   revealStrongest(find("step-looked"));
   if (attentions[chosen.kind].queryStack === lastStack) showRow(position);
 }
 
 // The attentions of the stack that makes the choices.
-function choosers() {
+function lastStackAttentions() {
   return attentions.filter(({ queryStack }) => queryStack === lastStack).reverse();
 }
 
@@ -160,7 +170,7 @@ function showPass(index) {
   if (steps.length) {
     const chance = (step) => (data.sampled ? element("small", {}, probabilityText(step.probability)) : []);
     fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), stepName(step), chance(step))));
-    fill("step-layer", options([words.all_layers, ...choosers()[0].layers.map((_, n) => say("layer_n", { n: n + 1 }))]));
+    fill("step-layer", options([words.all_layers, ...lastStackAttentions()[0].layers.map((_, n) => say("layer_n", { n: n + 1 }))]));
     find("step-layer").onchange = () => showStep(chosen.step);
     find("previous").onclick = () => showStep(chosen.step - 1);
     find("next").onclick = () => showStep(chosen.step + 1);

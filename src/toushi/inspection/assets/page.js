@@ -19,21 +19,23 @@ function element(tag, attributes = {}, ...children) {
 }
 
 function unpack(base64) {
-  const text = atob(base64), bytes = new Uint8Array(text.length);
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return bytes;
 }
 
-function drawing(width, height, ...children) {
+function svgDrawing(width, height, ...children) {
   return element("svg", { viewBox: `0 0 ${width} ${height}`, "font-family": "system-ui, sans-serif", "font-size": 14 }, ...children);
 }
 
 // A file stands alone, so it gets the title that the page shows around the figure.
-function titled(svg, title) {
-  const { width, height } = svg.viewBox.baseVal, copy = svg.cloneNode(true);
+function addTitle(svg, title) {
+  const { width, height } = svg.viewBox.baseVal;
+  const copy = svg.cloneNode(true);
   const size = Math.min(16, (14 * (width - 16)) / textWidth(title));
   for (const [name, value] of Object.entries({ y: 30, width, height })) copy.setAttribute(name, value);
-  return drawing(width, height + 30, element("title", {}, title), element("rect", { width, height: height + 30, fill: "#fff" }),
+  return svgDrawing(width, height + 30, element("title", {}, title), element("rect", { width, height: height + 30, fill: "#fff" }),
     element("text", { x: 8, y: 20, "font-size": size, "font-weight": 600 }, title), copy);
 }
 
@@ -47,14 +49,15 @@ function download(name, content, type) {
 
 function saveButton(figure) {
   const onclick = () => {
-    const svg = figure.querySelector("svg"), title = svg.getAttribute("aria-label");
+    const svg = figure.querySelector("svg");
+    const title = svg.getAttribute("aria-label");
     const name = title.toLowerCase().match(/[\p{L}\p{N}]+/gu).join("-").slice(0, 80);
-    download(`${name}.svg`, new XMLSerializer().serializeToString(titled(svg, title)), "image/svg+xml");
+    download(`${name}.svg`, new XMLSerializer().serializeToString(addTitle(svg, title)), "image/svg+xml");
   };
   return element("button", { class: "save", onclick }, document.body.dataset.save);
 }
 
-function savable(svg, title, attributes = {}) {
+function savableFigure(svg, title, attributes = {}) {
   svg.setAttribute("role", "img");
   svg.setAttribute("aria-label", title);
   const figure = element("figure", attributes, svg);

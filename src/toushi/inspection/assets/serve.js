@@ -1,7 +1,8 @@
 // The form of the server's page. One piece of work is under way at a time, and a new one ends it.
 
 const { words, limits, example } = data;
-const form = document.querySelector("form"), fields = form.elements;
+const form = document.querySelector("form");
+const fields = form.elements;
 const SECONDS_TO_ANSWER_A_PING = 8;
 let current = new AbortController();
 
@@ -10,9 +11,12 @@ class Problem extends Error {}
 
 async function work(steps) {
   current.abort();
-  const mine = (current = new AbortController()), began = Date.now();
+  const mine = new AbortController();
+  current = mine;
+  const began = Date.now();
   const timer = setInterval(() => watch(mine, began), 2000);
-  [find("problem").hidden, find("cancel").hidden] = [true, false];
+  find("problem").hidden = true;
+  find("cancel").hidden = false;
   fill("status", words.working);
   try {
     await steps(mine.signal);
@@ -46,18 +50,20 @@ async function post(route, inputs, options, signal) {
   const response = await fetch(`${route}?lang=${document.documentElement.lang}`, { method: "POST", signal, ...sent });
   const body = await response.text();
   signal.throwIfAborted();
-  if (response.status === 400) throw new Problem(inUsersTerms(JSON.parse(body).detail, inputs[0]));
+  if (response.status === 400) throw new Problem(nameTheFile(JSON.parse(body).detail, inputs[0]));
   if (!response.ok) throw new Problem(words[`status_${response.status}`] ?? words.failed);
   return body;
 }
 
 function chosenInputs() {
   if (fields.files) {
-    const file = fields.files.files[0], text = fields.questions?.value;
+    const file = fields.files.files[0];
+    const text = fields.questions?.value;
     if (file.size > limits.body_bytes) throw new Problem(words.status_413);
     return [{ file, text, label: text ?? file.name }];
   }
-  const lines = fields.text.value.toWellFormed().split("\n"), long = lines.findIndex((line) => [...line].length > limits.characters);
+  const lines = fields.text.value.toWellFormed().split("\n");
+  const long = lines.findIndex((line) => [...line].length > limits.characters);
   if (long >= 0) throw new Problem(say("too_long", { line: long + 1, most: limits.characters.toLocaleString("en") }));
   if (!fields.text.value.trim()) throw new Problem(words.lines);
   return lines.filter((line) => line.trim()).map((text) => ({ text, label: text }));
@@ -72,7 +78,8 @@ function chosenOptions() {
 async function answer(signal) {
   fill("answers");
   fill("inside");
-  const inputs = chosenInputs(), options = chosenOptions();
+  const inputs = chosenInputs();
+  const options = chosenOptions();
   const lookAt = (input) => () => work((signal) => inspect(input, options, signal).then(() => find("inside").scrollIntoView()));
   for (let start = 0; start < inputs.length; start += limits.inputs) {
     const some = inputs.slice(start, start + limits.inputs);
@@ -98,7 +105,8 @@ function useExample() {
   const typed = fields.text ?? fields.questions;
   if (typed) typed.value = example.text;
   if (fields.files) {
-    const chosen = new DataTransfer(), type = example.file_name.endsWith(".png") ? "image/png" : "text/csv";
+    const chosen = new DataTransfer();
+    const type = example.file_name.endsWith(".png") ? "image/png" : "text/csv";
     chosen.items.add(new File([unpack(example.content)], example.file_name, { type }));
     fields.files.files = chosen.files;
   }
