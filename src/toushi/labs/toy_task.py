@@ -1,6 +1,7 @@
 """The apparatus of the labs: a task that needs word order, and a plain training loop."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,14 +9,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from toushi.devices import manual_seed
-from toushi.inspection.charts import Chart, HeatMap
 from toushi.nn import Encoder, Variant
 from toushi.nn.layers import Residual
 from toushi.nn.module import linear
 
-TOKENS, LENGTH, WIDTH, BATCH = 16, 10, 32, 24
-
-Results = tuple[dict[str, Any], Sequence[Chart | HeatMap]]  # the explanation's numbers, and plots
+TOKENS = 16
+LENGTH = 10
+WIDTH = 32
+BATCH = 24
+CHANCE_LOSS = math.log(TOKENS)
 
 
 class NoResidual(Residual):
@@ -31,19 +33,32 @@ class PreviousToken(nn.Module):
     def __init__(self, layers: int, variant: Variant, seed: int, *, residuals: bool = True) -> None:
         super().__init__()
         manual_seed(seed)
-        sizes = TOKENS, WIDTH, layers, 2, 2 * WIDTH, LENGTH
-        self.encoder = Encoder(*sizes, dropout=0, pad_id=None, variant=variant)
+        self.encoder = Encoder(
+            TOKENS,
+            WIDTH,
+            layers,
+            n_heads=2,
+            d_ff=2 * WIDTH,
+            max_len=LENGTH,
+            dropout=0,
+            pad_id=None,
+            variant=variant,
+        )
         self.output = linear(WIDTH, TOKENS)
-        self.accuracies: list[float] = []
-        for layer in [] if residuals else self.encoder.layers:
-            layer.self_residual = NoResidual(WIDTH, 0, variant)
-            layer.feed_residual = NoResidual(WIDTH, 0, variant)
+        if not residuals:
+            for layer in self.encoder.layers:
+                layer.self_residual = NoResidual(WIDTH, 0, variant)
+                layer.feed_residual = NoResidual(WIDTH, 0, variant)
+
+    def loss_and_accuracy(self) -> tuple[Tensor, float]:
+        ids = torch.randint(TOKENS, (BATCH, LENGTH))
+        logits = self.output(self.encoder(ids))[:, 1:]
+        targets = ids[:, :-1]
+        accuracy = (logits.argmax(-1) == targets).float().mean().item()
+        return F.cross_entropy(logits.mT, targets), accuracy
 
     def loss(self) -> Tensor:
-        ids = torch.randint(TOKENS, (BATCH, LENGTH))
-        logits, targets = self.output(self.encoder(ids))[:, 1:], ids[:, :-1]
-        self.accuracies.append((logits.argmax(-1) == targets).float().mean().item())
-        return F.cross_entropy(logits.mT, targets)
+        return self.loss_and_accuracy()[0]
 
     def query_gradients(self) -> list[float]:
         layers: Any = self.encoder.layers
@@ -60,17 +75,15 @@ def fit(
     *,
     decay: bool = False,
 ) -> list[float]:
-    """Adam, with a rate that climbs for `warmup` steps. Returns each step's loss."""
-    optimizer, losses = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98), fused=True), []
+    """Train with Adam, whose learning rate climbs for `warmup` steps. Return each step's loss."""
+    optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98), fused=True)
+    losses = []
     for step in range(steps):
         falling = 1 - step / steps if decay else 1
         optimizer.param_groups[0]["lr"] = rate * min((step + 1) / warmup, falling)
         optimizer.zero_grad()
-        (loss := loss_of_a_batch()).backward()
+        loss = loss_of_a_batch()
+        loss.backward()
         optimizer.step()
         losses.append(loss.item())
     return losses
-
-
-def end_of(curve: list[float]) -> float:
-    return sum(curve[-20:]) / 20
