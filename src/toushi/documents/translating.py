@@ -1,6 +1,6 @@
-"""From one file to another, with a summary of what to look at first."""
+"""Translate one file into another, and say what to review first."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +8,9 @@ from toushi.console import shorten
 from toushi.data.languages import base_language
 from toushi.data.sampling import chunks
 from toushi.documents import FORMATS, format_of, open_document
+from toushi.documents.base import Segment
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say, warn
 from toushi.models.outputs import Prediction, notice_summaries
 from toushi.progress import progress
 from toushi.runs.outputs import check_output, output_file
@@ -17,75 +18,132 @@ from toushi.runs.outputs import check_output, output_file
 SEGMENTS_AT_ONCE = 200
 LEAST_CONFIDENT = 5
 
+Predict = Callable[[list[str]], Iterable[Prediction]]
+
 
 def translate_document(
     path: Path,
     output: Path,
-    predict: Callable[[list[str]], Iterable[Prediction]],
+    predict: Predict,
     language: str,
     other_inputs: Iterable[Path],
     encoding: str | None = None,
 ) -> dict[str, Any]:
-    document, format = open_document(path, encoding), str(format_of(path))
-    bases = {base_language(code.partition("@")[0]) for code in (document.language, language)}
-    if len(bases - {"", "und", "ll"}) > 1:  # a template says LL
-        raise InputError(f"{path} is for '{document.language}', and this run writes '{language}'.")
-    endings = (path.suffix.lower(),) if format == "subtitles" else FORMATS[format]
-    if format_of(output) and output.suffix.lower() not in endings:
-        raise InputError(
-            f"{output}: a translation has its source's format. End the name with {endings[0]}."
-        )
-    check_output(output, f"a {endings[0]} file", [path, *other_inputs], endings)
+    """Write the translation to `output`, and return its summary. The run writes `language`."""
+    document = open_document(path, encoding)
+    _check_language(path, document.language, language)
+    _check_output(path, output, other_inputs)
 
-    def predictions() -> Iterator[Prediction]:
-        with progress(f"Translating {path}") as report:
-            predict([])  # a fault in the options shows even if there is nothing to translate
-            for number, some in enumerate(chunks(document.segments, SEGMENTS_AT_ONCE), 1):
-                yield from predict([segment.text for segment in some])
-                report(min(number * SEGMENTS_AT_ONCE / len(document.segments), 1))
-
-    found = [*predictions()]
-    rendering = document.render([prediction.output for prediction in found], language)
+    predictions = _translate_segments(path, document.segments, predict)
+    rendering = document.render([prediction.output for prediction in predictions], language)
     with output_file(output) as file:
         file.write(rendering.content)
 
-    reviewed = [
-        {
-            "place": place,
-            "source": text,
-            "output": one.output,
-            "confidence": one.confidence,
-        }
-        for (text, place), one in zip(document.segments, found, strict=True)
-    ]
-    doubtful = sorted((x for x in reviewed if x["confidence"] < 1), key=lambda x: x["confidence"])
     summary = {
-        "segments": len(found),
-        "from_memory": sum(bool(one.match and one.match["exact"]) for one in found),
+        "segments": len(predictions),
+        "from_memory": sum(bool(one.match and one.match["exact"]) for one in predictions),
         "already_translated": document.already_translated,
         "left_untranslated": rendering.refused,
-        "least_confident": doubtful[:LEAST_CONFIDENT],
+        "least_confident": _find_least_confident(document.segments, predictions),
     }
-    _report(
-        summary, output, notice_summaries((x.place for x in document.segments), found, "segment")
-    )
+    _report_counts(summary, output)
+    places = (segment.place for segment in document.segments)
+    for notice in notice_summaries(places, predictions, "segment"):
+        warn(notice)
+    _report_what_to_review(summary)
     return summary
 
 
-def _report(summary: dict[str, Any], output: Path, notices: list[str]) -> None:
-    counts = [counted(summary["segments"], "segment") + " translated"]
-    if summary["from_memory"]:
-        counts.append(f"{summary['from_memory']:,} of them from the memory")
-    if summary["already_translated"]:
-        counts.append(f"{summary['already_translated']:,} left with the translation that they had")
-    for line in (f"Wrote {output}: {', '.join(counts)}.", *notices):
-        say(line)
-    if places := summary["left_untranslated"]:
-        say(f"Left untranslated, to keep markup or formats whole: {shorten(', '.join(places))}.")
-    if summary["least_confident"]:
-        say("The least confident, to review first:")
-    for entry in summary["least_confident"]:
-        source, translation = (
-            shorten(" ".join(entry[key].split())) for key in ("source", "output")
+def _check_language(path: Path, wanted: str, written: str) -> None:
+    bases = {base_language(code.partition("@")[0]) for code in (wanted, written)}
+    if len(bases - {"", "und", "ll"}) > 1:  # a template says LL
+        raise InputError(
+            "document-for-other-language",
+            "{path} is for '{wanted}', and this run writes '{written}'.",
+            path=path,
+            wanted=wanted,
+            written=written,
         )
-        say(f"  {entry['confidence']:.2f}  {entry['place']}: {source}\n        {translation}")
+
+
+def _check_output(path: Path, output: Path, other_inputs: Iterable[Path]) -> None:
+    format = str(format_of(path))
+    endings = (path.suffix.lower(),) if format == "subtitles" else FORMATS[format]
+    if format_of(output) and output.suffix.lower() not in endings:
+        raise InputError(
+            "translation-in-other-format",
+            "{output}: a translation has its source's format. End the name with {ending}.",
+            output=output,
+            ending=endings[0],
+        )
+    kind = Message("kind-document", "a {ending} file", ending=endings[0])
+    check_output(output, kind, [path, *other_inputs], endings)
+
+
+def _translate_segments(
+    path: Path, segments: Sequence[Segment], predict: Predict
+) -> list[Prediction]:
+    predictions: list[Prediction] = []
+    with progress(Message("translating-document", "Translating {path}", path=path)) as report:
+        for batch in chunks(segments, SEGMENTS_AT_ONCE):
+            predictions += predict([segment.text for segment in batch])
+            report(len(predictions) / len(segments))
+    return predictions
+
+
+def _find_least_confident(
+    segments: Sequence[Segment], predictions: Sequence[Prediction]
+) -> list[dict[str, Any]]:
+    doubtful: list[dict[str, Any]] = [
+        {"place": place, "source": text, "output": one.output, "confidence": one.confidence}
+        for (text, place), one in zip(segments, predictions, strict=True)
+        if one.confidence is not None and one.confidence < 1
+    ]
+    return sorted(doubtful, key=lambda entry: entry["confidence"])[:LEAST_CONFIDENT]
+
+
+def _report_counts(summary: dict[str, Any], output: Path) -> None:
+    counts = Message(
+        "segments-translated",
+        "{segments} translated",
+        segments=counted(summary["segments"], "segment"),
+    )
+    if summary["from_memory"]:
+        counts = Message(
+            "segments-from-memory",
+            "{counts}, {number:,} of them from the memory",
+            counts=counts,
+            number=summary["from_memory"],
+        )
+    if summary["already_translated"]:
+        counts = Message(
+            "segments-already-translated",
+            "{counts}, {number:,} left with the translation that they had",
+            counts=counts,
+            number=summary["already_translated"],
+        )
+    say("document-written", "Wrote {output}: {counts}.", output=output, counts=counts)
+
+
+def _report_what_to_review(summary: dict[str, Any]) -> None:
+    if summary["left_untranslated"]:
+        warn(
+            "segments-left-untranslated",
+            "Left untranslated, to keep markup or formats whole: {places}.",
+            places=shorten(", ".join(summary["left_untranslated"])),
+        )
+    if summary["least_confident"]:
+        say("least-confident-heading", "The least confident, to review first:")
+    for entry in summary["least_confident"]:
+        say(
+            "least-confident-segment",
+            "  {confidence:.2f}  {place}: {source}\n        {translation}",
+            confidence=entry["confidence"],
+            place=entry["place"],
+            source=_to_short_line(entry["source"]),
+            translation=_to_short_line(entry["output"]),
+        )
+
+
+def _to_short_line(text: str) -> str:
+    return shorten(" ".join(text.split()))

@@ -144,7 +144,10 @@ def _join_quoted_lines(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[
     """Join the lines that a quoted cell runs over, unless each is a whole row by itself."""
     numbered = enumerate(lines, 1)
     ahead: deque[tuple[int, str]] = deque()  # lines that were read to find the closing quote
-    while entry := ahead.popleft() if ahead else next(numbered, None):
+    while True:
+        entry = ahead.popleft() if ahead else next(numbered, None)
+        if entry is None:
+            return
         number, text = entry
         if '"' in text and _LEFT_OPEN.search(text):
             ahead.extend(islice(numbered, _LINES_IN_A_ROW - len(ahead)))
