@@ -200,7 +200,7 @@ def test_a_prediction_gets_the_readers_notices_as_messages(run, tmp_path, capsys
     table.loc[90, "load"] = None
     (notice,) = run.predictor()([str(save(table, tmp_path / "a.csv"))])[0].notices
     assert (notice.code, notice.values["path"]) == ("empty-cells-filled", "a.csv")
-    assert "empty cell" not in capsys.readouterr().err
+    assert capsys.readouterr().err.count("empty cell") == 1  # the predictor logs it
 
 
 def test_a_history_is_joined_by_the_names_of_its_columns(read):
