@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 from toushi.errors import unknown
-from toushi.inspection.messages import in_language
+from toushi.messages import in_language
 from toushi.messages.catalogue import LANGUAGES, locale_language, translate
 
 

@@ -7,10 +7,11 @@ amounts.py    counts and durations, as parts of a message
 """
 
 from toushi.messages.amounts import counted, duration
+from toushi.messages.catalogue import locale_language
 from toushi.messages.logger import is_muted, muted, say, say_error, warn
 from toushi.messages.message import Message, code_of, edit_values, in_language
 
 __all__ = [
     "Message", "code_of", "counted", "duration", "edit_values", "in_language", "is_muted",
-    "muted", "say", "say_error", "warn",
+    "locale_language", "muted", "say", "say_error", "warn",
 ]  # fmt: skip

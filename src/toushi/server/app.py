@@ -17,9 +17,8 @@ from torch import nn
 from toushi import __version__
 from toushi.api.run import Run
 from toushi.errors import InputError, needing_extra, writing_to
-from toushi.inspection.messages import in_language
 from toushi.inspection.words import Words
-from toushi.messages import muted, say
+from toushi.messages import in_language, muted, say
 from toushi.models.outputs import Prediction
 
 with needing_extra("serve"):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from toushi.messages import Message
 from toushi.tasks.explanation import Timeline
 
 
@@ -29,3 +30,10 @@ class ReportSections:
 
     listings: list[Listing] = field(default_factory=list)
     timelines: list[Timeline] = field(default_factory=list)
+
+
+def describe_sample(output: str, wanted: str) -> Message:
+    """Return a line of a preview: the model's output beside the right answer."""
+    return Message(
+        "sample-and-answer", "{output}  (wanted: {wanted})", output=output, wanted=wanted
+    )

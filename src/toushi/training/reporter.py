@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from toushi.messages import counted, duration, say
+from toushi.messages import counted, duration, in_language, locale_language, say
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.tasks import settings_for
@@ -98,7 +98,10 @@ class Reporter:
     def _preview(self, model: nn.Module, step: int) -> list[str]:
         lines = self.task.preview(model, self.valid)
         earlier = [entry for entry in self.summary.samples if entry[0] < step]
-        self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
+        # A stored line is plain text, so it is put into the report's language now.
+        lang = self.job.config.settings.lang or locale_language()
+        stored = [in_language(line, lang) for line in lines]
+        self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, stored)] if lines else []
         return lines
 
     def save(self, over: bool) -> None:

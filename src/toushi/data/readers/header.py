@@ -7,6 +7,7 @@ from pathlib import Path
 
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.errors import InputError, unknown
+from toushi.messages import Message
 
 ROWS_ABOVE_A_HEADER = 10
 HeaderTest = Callable[[Row, list[Row]], object]  # of a row, given those above it
@@ -51,9 +52,8 @@ def most_common(widths: Iterable[int], default: int = 1) -> int:
 
 def unknown_column(path: Path, column: str, names: Iterable[str]) -> InputError:
     """Return the error for a column that the header lacks, with the nearest name that it has."""
-    return InputError(
-        "unknown-table-column", "{path}: {error}", path=path, error=unknown("column", column, names)
-    )
+    error = unknown(Message("kind-column", "column"), column, names)
+    return InputError("unknown-table-column", "{path}: {error}", path=path, error=error)
 
 
 def parse_columns(columns: str | None, count: int) -> list[str]:

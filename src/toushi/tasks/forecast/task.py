@@ -24,7 +24,7 @@ from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores
 from toushi.paths import user_path
 from toushi.tasks.base import Task
-from toushi.tasks.exhibits import Example, ReportSections
+from toushi.tasks.exhibits import Example, ReportSections, describe_sample
 from toushi.tasks.explanation import Explanation, Timeline
 from toushi.tasks.forecast import FLAGS, explaining
 from toushi.tasks.forecast.answers import predict_ahead, stopped_columns
@@ -258,7 +258,7 @@ class Forecasting(Task[Series]):
         ours = _list_values(make_forecast(model, windows)(part)[0, :5, 0])
         true = _list_values(part.truth[0, :5])
         name = windows.series.title(windows.owners[0], self.spec.columns[0])
-        return [f"{shorten(name, 30)}: {ours}  (wanted: {true})"]
+        return [describe_sample(f"{shorten(name, 30)}: {ours}", true)]
 
     def identities(self, data: Series) -> Iterable[tuple[Any, float, bytes]]:
         """Yield the rows that are forecast, with their times. A first context may be borrowed."""

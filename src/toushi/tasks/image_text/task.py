@@ -33,6 +33,7 @@ from toushi.messages import Message, counted, say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Prediction, Scores, device_of
 from toushi.models.text_writer import TargetVocabulary, build_prediction, next_token_loss
+from toushi.tasks.exhibits import describe_sample
 from toushi.tasks.explanation import Explanation, as_sentences, make_steps
 from toushi.tasks.image_text import FLAGS
 from toushi.tasks.image_text.model import VisionLanguageModel as Model
@@ -266,7 +267,10 @@ class ImageText(VisionTask):
         found = zip(
             pictures, self._generate_texts(model, pictures, pictures, Search(1)), strict=True
         )
-        return [shorten(f"{p.question} -> {text}  (wanted: {p.text})".strip()) for p, text in found]
+        return [
+            describe_sample(shorten(f"{picture.question} -> {text}".strip()), shorten(picture.text))
+            for picture, text in found
+        ]
 
     def generations(self, model: Model, batch: Batch) -> list[tuple[str, str]]:
         found = []

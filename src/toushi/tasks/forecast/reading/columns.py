@@ -32,7 +32,7 @@ def find_column(name: str, names: list[str], where: Path | str) -> str:
         return alike[0]
     if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(names):
         return names[int(name) - 1]
-    error = unknown("column", name, names)
+    error = unknown(Message("kind-column", "column"), name, names)
     raise InputError("unknown-series-column", "{where}: {error}", where=where, error=error)
 
 
