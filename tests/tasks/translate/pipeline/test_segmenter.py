@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from toushi.tasks.translate.pipeline.conventions import Conventions
@@ -121,6 +121,8 @@ WORDS = ["cat", "a dog", "Run", "12", "%s", "<b>", "</b>", "😀", "\ufdd0", "--
 BETWEEN = [" ", ", ", ". ", "? ", "\n", "     ", ' "', '" ', " (", ") "]
 
 
+@example([("cat", ", "), ("</b>", ". ")], 6)
+@example([("cat", " "), ("12", " "), ("</b>", ". ")], 6)
 @given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(BETWEEN))), st.integers(6, 60))
 def test_a_model_that_copies_loses_nothing_and_gets_nothing_too_long(items, max_tokens):
     text, conventions = "".join(a + b for a, b in items), Conventions(["LATIN"], False, True, True)

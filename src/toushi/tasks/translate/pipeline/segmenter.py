@@ -173,8 +173,14 @@ class Segmenter:
             tail, final, foot = ends.groups("")
             if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
                 break
+        if words.endswith(tuple(CLAUSE_MARKS)):  # a tail would come back before that mark
+            words += tail
+            tail = ""
         sentence = words + final if tail.strip() else words + tail + final
         parts = self._split_clauses(sentence, goes_on, continues)
+        if tail.strip() and not isinstance(parts[-1], Segment):  # no segment can carry the tail
+            parts = self._split_clauses(words + tail + final, goes_on, continues)
+            tail = ""
         # Chinese puts no space beside an emoji, where other languages do.
         before = [Gap()] if head.endswith(MARK) and IS_CJK.match(words) else []
         after = [Gap()] if (tail or foot).startswith(MARK) and IS_CJK.match(words[-1]) else []
