@@ -117,7 +117,7 @@ def _write_sheet_row(path: Path, sheet: Any, numbers: Iterator[int], cells: Sequ
     for column, cell in enumerate(cells):
         if len(cell) > MAX_CELL_CHARACTERS:
             raise InputError(
-                "cell-too-long",
+                "cell-too-long-for-excel",
                 "{path}, row {row}: a cell holds {limit:,} characters at most. "
                 "End the name with .csv.",
                 path=path,
