@@ -11,6 +11,7 @@ import httpx
 import pytest
 from samples import grammar_pairs, readings, write_pairs
 
+from toushi import Predictor
 from toushi.server.requests import LIMITS
 
 
@@ -35,7 +36,7 @@ def test_sixteen_clients_get_their_own_answers(translator, serve):
 
 def test_health_answers_and_the_queue_fills_while_the_model_is_busy(translator, serve, monkeypatch):
     release, refused = threading.Event(), threading.Event()
-    monkeypatch.setattr(translator, "predictions", lambda *_, **__: release.wait(60) and [])
+    monkeypatch.setattr(Predictor, "predict_batch", lambda *_: release.wait(60) and [])
     client = serve(translator)
 
     def ask(_):
@@ -157,6 +158,8 @@ def test_the_servers_own_files_are_not_the_clients_concern(
 
     file.rename(tmp_path / "moved.tsv")
     assert "Fuji" in ask().json()["outputs"][0]
+    assert "Fuji" in ask(beam=2).json()["outputs"][0]
+    assert ask(raw=True).is_success
     assert "--beam" in ask(beam=0).json()["detail"]
     assert file.name not in ask("/inspect").raise_for_status().text
 

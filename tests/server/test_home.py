@@ -4,6 +4,8 @@ import threading
 import pytest
 from samples import grammar_pairs, readings
 
+import toushi
+
 pytestmark = pytest.mark.slow
 
 
@@ -81,8 +83,8 @@ def test_a_csv_gets_a_chart_a_table_and_its_notices(run_of, home, tmp_path):
 
 
 def test_a_slow_question_can_be_cancelled_or_overtaken(translator, home, monkeypatch):
-    release, explain = threading.Event(), translator.explain
-    monkeypatch.setattr(translator, "explain", lambda text: release.wait(60) and explain(text))
+    release, explain = threading.Event(), toushi.Predictor.explain
+    monkeypatch.setattr(toushi.Predictor, "explain", lambda *x: release.wait(60) and explain(*x))
     page = home(translator)
     ask(page, "我爱吃苹果。")
     page.wait_for_selector(".output")

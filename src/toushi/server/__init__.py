@@ -1,1 +1,12 @@
-"""A run behind HTTP."""
+"""A run behind HTTP.
+
+app.py             `toushi serve`: puts the parts below together
+routes.py          toushi's own routes; libretranslate.py and openai.py have those of other APIs
+service.py         the run and its predictor, as the routes use them
+worker.py          the one thread in which the model works
+batching.py        lets requests share a batch
+requests.py        what a client may ask; gate.py limits how much, and access.py who
+refusals.py        errors as responses
+home.py            the page at /
+listening.py       the socket, and the server that listens on it
+"""

@@ -4,15 +4,15 @@ import ipaddress
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from fastapi import FastAPI
-from starlette.datastructures import Headers
+from fastapi import FastAPI, Request
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toushi.console import shorten
 from toushi.errors import InputError
-from toushi.server.requests import refusal
+from toushi.messages import Message
+from toushi.server.refusals import refuse
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]+)?|null|\*")
@@ -54,8 +54,10 @@ def normalize_origin(typed: str) -> str:
     origin = typed.lower().removesuffix("/")
     if not _ORIGIN.fullmatch(origin):
         raise InputError(
-            f"--allow-origin {shorten(typed)} is not an origin. Give a scheme, a host and any "
-            "port, with no path, as in https://example.org or http://localhost:3000."
+            "not-an-origin",
+            "--allow-origin {origin} is not an origin. Give a scheme, a host and any "
+            "port, with no path, as in https://example.org or http://localhost:3000.",
+            origin=shorten(typed),
         )
     scheme = origin.partition(":")[0]
     return origin.removesuffix(_DEFAULT_PORTS.get(scheme, ""))
@@ -71,13 +73,15 @@ class OriginCheck:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or "*" in self.allowed:
             return await self.app(scope, receive, send)
-        headers = Headers(scope=scope)
-        origin = headers.get("origin")
-        own = f"{scope['scheme']}://{headers.get('host', '')}"
+        request = Request(scope)
+        origin = request.headers.get("origin")
+        own = f"{scope['scheme']}://{request.headers.get('host', '')}"
         if origin is None or origin == own or origin in self.allowed:
             return await self.app(scope, receive, send)
-        cause = (
-            f"The origin {shorten(origin)} is not allowed. "
-            "If you trust it, start the server with --allow-origin and that origin."
+        cause = Message(
+            "origin-not-allowed",
+            "The origin {origin} is not allowed. "
+            "If you trust it, start the server with --allow-origin and that origin.",
+            origin=shorten(origin),
         )
-        await refusal(scope["path"], cause, 403)(scope, receive, send)
+        await refuse(request, cause, 403)(scope, receive, send)

@@ -5,12 +5,13 @@ import base64
 from toushi.api.run import Run
 from toushi.inspection.pages import Page
 from toushi.inspection.words import Words
-from toushi.server.requests import CAPS, LIMITS, offered
+from toushi.server.requests import LIMITS, OPTION_LIMITS, select_safe_options
 from toushi.tasks import options_for
 
 
-def home_page(run: Run, lang: str, languages: list[str]) -> Page:
-    words, (scores, example) = Words("serve", lang), run.introduction(lang)
+def render_home_page(run: Run, lang: str | None, languages: list[str]) -> Page:
+    words = Words("serve", lang)
+    scores, example = run.introduction(words.lang)
     data = {
         "words": words,
         "limits": LIMITS._asdict(),
@@ -25,7 +26,7 @@ def home_page(run: Run, lang: str, languages: list[str]) -> Page:
         task=run.info,
         scores=scores,
         example=example,
-        options=offered(options_for(run.task_class, "predict")),
-        caps=CAPS,
+        options=select_safe_options(options_for(run.task_class, "predict")),
+        caps=OPTION_LIMITS,
         data=data,
     )

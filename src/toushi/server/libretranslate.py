@@ -1,7 +1,7 @@
 """LibreTranslate's API, which translators' editors and browser add-ons already call."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qs
 
@@ -12,18 +12,29 @@ from toushi.data.languages import base_language
 from toushi.documents import html
 from toushi.documents.splicing import TextDocument
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.models.outputs import Prediction
-from toushi.server.requests import LIMITS
+from toushi.server.requests import LIMITS, MAX_CHARACTERS
+from toushi.server.service import Service
 
-Predict = Callable[[Request, list[str], dict[str, Any]], Awaitable[list[Prediction]]]
 MAX_TEXTS = 1000  # an add-on sends a page's phrases together
 MAX_FIELDS = MAX_TEXTS + 10
-MAX_CHARACTERS = LIMITS.inputs * LIMITS.characters
 CHARACTERS_TO_DETECT = 300
-_NAMES = {"ar": "Arabic", "de": "German", "en": "English", "es": "Spanish", "fr": "French"}
-_NAMES |= {"it": "Italian", "ja": "Japanese", "ko": "Korean", "pt": "Portuguese"}
-_NAMES |= {"ru": "Russian", "zh": "Chinese"}
-_NAMES |= {"zh-Hant": "Chinese (traditional)", "pt-BR": "Portuguese (Brazil)"}
+_NAMES = {
+    "ar": "Arabic",
+    "de": "German",
+    "en": "English",
+    "es": "Spanish",
+    "fr": "French",
+    "it": "Italian",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "pt": "Portuguese",
+    "pt-BR": "Portuguese (Brazil)",
+    "ru": "Russian",
+    "zh": "Chinese",
+    "zh-Hant": "Chinese (traditional)",
+}
 _OLDER_CODES = {"zt": "zh", "pb": "pt"}  # LibreTranslate accepts these for zh-Hant and pt-BR
 
 
@@ -46,13 +57,14 @@ class Query(TextQuery):
 AnyQuery = TypeVar("AnyQuery", bound=TextQuery)
 
 
-def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
+def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
     router = APIRouter(tags=["LibreTranslate"])
 
     def require_pair() -> Sequence[str]:
         if not languages:
             raise InputError(
-                "This run does not know its languages. Serve it with --languages zh,en."
+                "languages-unknown",
+                "This run does not know its languages. Serve it with --languages zh,en.",
             )
         codes = [_to_libretranslate_code(code) for code in languages]
         return codes if codes[0] != codes[1] else languages  # en-US to en-GB needs its regions
@@ -88,50 +100,77 @@ def routes(predict: Predict, languages: Sequence[str]) -> APIRouter:
         query = await _read_query(request, TextQuery)
         source, _ = require_pair()
         sample = " ".join(query.list_texts()).strip()[:CHARACTERS_TO_DETECT]
-        found = await predict(request, [sample] if sample else [], {})
-        return [_detected(found, source)]
+        predictions = await service.translate(request, [sample] if sample else [], {})
+        return [_describe_detection(predictions, source)]
 
     @router.post("/translate")
     async def translate(request: Request) -> dict[str, Any]:
         """It takes `q` (a text or a list), `source`, `target`, `format` and `alternatives`."""
         query = await _read_query(request, Query)
         source, target = require_pair()
-        is_source = base_language(query.source) == "auto" or _is_same_language(query.source, source)
-        if not (is_source and _is_same_language(query.target, target)):
-            raise InputError(
-                f"{query.source[:20]} to {query.target[:20]} is not supported, "
-                f"only {source} to {target}."
-            )
-        texts = query.list_texts()
-        if sum(map(len, texts)) > MAX_CHARACTERS:
-            raise InputError(
-                f"Invalid request: it exceeds the limit of {MAX_CHARACTERS:,} characters."
-            )
-        if query.format == "html":  # in a thread, or every other request would wait
-            pages = await asyncio.to_thread(_parse_pages, texts)
-            groups = [[segment.text for segment in page.segments] for page in pages]
-        else:  # by line, so that a long text takes turns with other requests
-            groups = [text.splitlines(keepends=True) for text in texts]
-        if any(len(text) > LIMITS.characters for group in groups for text in group):
-            raise InputError(
-                f"Invalid request: a paragraph is over {LIMITS.characters:,} characters."
-            )
-        options = {"n_best": query.alternatives + 1} if query.alternatives else {}
-        remaining = iter(
-            await predict(request, [text for group in groups for text in group], options)
-        )
-        found = [[next(remaining) for _ in group] for group in groups]
-        outputs = [[prediction.output for prediction in some] for some in found]
-        answer: dict[str, list[Any]] = {"translatedText": [*map("".join, outputs)]}
-        if query.format == "html":
-            answer["translatedText"] = await asyncio.to_thread(_render_pages, pages, outputs)
-        if query.source == "auto":
-            answer["detectedLanguage"] = [_detected(some, source) for some in found]
-        if query.alternatives:
-            answer["alternatives"] = [_alternatives(some, query.format) for some in found]
-        return {key: x[0] if isinstance(query.q, str) else x for key, x in answer.items()}
+        _check_languages(query, source, target)
+        _check_length(query)
+        return await _translate_query(service, request, query, source)
 
     return router
+
+
+async def _translate_query(
+    service: Service, request: Request, query: Query, source: str
+) -> dict[str, Any]:
+    texts = query.list_texts()
+    if query.format == "html":  # in a thread, or every other request would wait
+        pages = await asyncio.to_thread(_parse_pages, texts)
+        groups = [[segment.text for segment in page.segments] for page in pages]
+    else:  # by line, so that a long text takes turns with other requests
+        groups = [text.splitlines(keepends=True) for text in texts]
+    segments = [segment for group in groups for segment in group]
+    if any(len(segment) > LIMITS.characters for segment in segments):
+        raise InputError(
+            "paragraph-too-long",
+            "Invalid request: a paragraph is over {limit:,} characters.",
+            limit=LIMITS.characters,
+        )
+
+    options = {"n_best": query.alternatives + 1} if query.alternatives else {}
+    remaining = iter(await service.translate(request, segments, options))
+    predictions = [[next(remaining) for _ in group] for group in groups]  # a list for each text
+    outputs = [[prediction.output for prediction in group] for group in predictions]
+
+    answer: dict[str, list[Any]] = {}
+    if query.format == "html":
+        answer["translatedText"] = await asyncio.to_thread(_render_pages, pages, outputs)
+    else:
+        answer["translatedText"] = ["".join(group) for group in outputs]
+    if query.source == "auto":
+        answer["detectedLanguage"] = [_describe_detection(group, source) for group in predictions]
+    if query.alternatives:
+        answer["alternatives"] = [_list_alternatives(group, query.format) for group in predictions]
+    if isinstance(query.q, str):
+        return {key: values[0] for key, values in answer.items()}
+    return answer
+
+
+def _check_languages(query: Query, source: str, target: str) -> None:
+    is_source = base_language(query.source) == "auto" or _is_same_language(query.source, source)
+    if not (is_source and _is_same_language(query.target, target)):
+        raise InputError(
+            "unsupported-language-pair",
+            "{asked_source} to {asked_target} is not supported, only {source} to {target}.",
+            asked_source=query.source[:20],
+            asked_target=query.target[:20],
+            source=source,
+            target=target,
+        )
+
+
+def _check_length(query: Query) -> None:
+    if sum(map(len, query.list_texts())) > MAX_CHARACTERS:
+        raise InputError(
+            "request-too-long",
+            "Invalid request: it exceeds the limit of {limit:,} characters.",
+            limit=MAX_CHARACTERS,
+        )
 
 
 async def _read_query(request: Request, kind: type[AnyQuery]) -> AnyQuery:
@@ -141,11 +180,15 @@ async def _read_query(request: Request, kind: type[AnyQuery]) -> AnyQuery:
             return kind.model_validate_json(await request.body())
         fields = await _read_form(request)
         fields |= {name: request.query_params.getlist(name) for name in request.query_params}
-        return kind.model_validate({k: v if v[1:] else v[0] for k, v in fields.items()})
+        values = {name: given if len(given) > 1 else given[0] for name, given in fields.items()}
+        return kind.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        place = "".join(f"{name} parameter: " for name in first["loc"][:1])
-        raise InputError(f"Invalid request: {place}{first['msg']}.") from None
+        cause = first["msg"]
+        if first["loc"]:
+            name = first["loc"][0]
+            cause = Message("bad-parameter", "{name} parameter: {cause}", name=name, cause=cause)
+        raise InputError("invalid-request", "Invalid request: {cause}.", cause=cause) from None
 
 
 async def _read_form(request: Request) -> dict[str, list[Any]]:
@@ -157,7 +200,9 @@ async def _read_form(request: Request) -> dict[str, list[Any]]:
     try:
         return await asyncio.to_thread(parse_qs, body, max_num_fields=MAX_FIELDS)
     except ValueError:
-        raise InputError(f"Invalid request: it has over {MAX_FIELDS:,} fields.") from None
+        raise InputError(
+            "too-many-fields", "Invalid request: it has over {limit:,} fields.", limit=MAX_FIELDS
+        ) from None
 
 
 def _parse_pages(texts: list[str]) -> list[TextDocument]:
@@ -185,12 +230,15 @@ def _describe_language(code: str) -> dict[str, Any]:
     return {"code": code, "name": _NAMES.get(code) or _NAMES.get(base_language(code), code)}
 
 
-def _detected(found: list[Prediction], source: str) -> dict[str, Any]:
-    """The run knows one language, so all it can tell is how well it coped."""
-    sure = min((prediction.confidence or 0 for prediction in found), default=0)
-    return {"language": source, "confidence": round(100 * sure)}
+def _describe_detection(predictions: list[Prediction], source: str) -> dict[str, Any]:
+    """Name the run's one source language, with the lowest confidence of these translations."""
+    confidence = min((prediction.confidence or 0 for prediction in predictions), default=0)
+    return {"language": source, "confidence": round(100 * confidence)}
 
 
-def _alternatives(found: list[Prediction], format: str | None) -> list[str]:
-    whole = len(found) == 1 and format != "html"
-    return [entry["output"] for entry in (found[0].n_best or [])[1:]] if whole else []
+def _list_alternatives(predictions: list[Prediction], format: str | None) -> list[str]:
+    """Return the other candidates. Only a single line of plain text has any."""
+    if len(predictions) != 1 or format == "html":
+        return []
+    candidates = predictions[0].n_best or []
+    return [candidate["output"] for candidate in candidates[1:]]

@@ -7,8 +7,6 @@ import time
 from collections.abc import (
     AsyncGenerator,
     AsyncIterator,
-    Awaitable,
-    Callable,
     Iterable,
     Iterator,
     Sequence,
@@ -20,15 +18,16 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
-from toushi.api.run import Run
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.models.outputs import Reply
-from toushi.server.requests import LIMITS, Abandoned, refusal
+from toushi.server.refusals import CLOSING, refuse
+from toushi.server.requests import LIMITS, MAX_CHARACTERS
+from toushi.server.service import Service
+from toushi.server.worker import Abandoned
 
-InTheWorker = Callable[[Callable[[], Any]], Awaitable[Any]]
 Stop = Annotated[str, Field(min_length=1, max_length=100)]
 ANSWERS_AT_ONCE = 4  # they take turns at each token, and each holds a cache
-MAX_CHARACTERS = LIMITS.inputs * LIMITS.characters
 
 
 class Query(BaseModel):
@@ -63,64 +62,81 @@ class Completion:
     """One answer, up to the first of the client's `stop` texts."""
 
     def __init__(self, reply: Reply, stop: str | Sequence[str] | None, model: str) -> None:
-        self.reply, self.was_stopped = reply, False
-        self.parts = self._until([stop] if isinstance(stop, str) else stop or [], reply.parts)
-        self.about = {"id": f"chatcmpl-{secrets.token_hex(12)}", "model": model}
+        self.reply = reply
+        self.model = model
+        self.id = f"chatcmpl-{secrets.token_hex(12)}"
+        self.was_stopped = False
+        stops = [stop] if isinstance(stop, str) else stop
+        self.parts = self._cut_at_stop(reply.parts, stops or [])
 
-    def _until(self, stops: Sequence[str], parts: Iterable[str]) -> Iterator[str]:
-        """Text that may be the beginning of a stop is held back."""
-        held, reserve = "", max(map(len, stops), default=1) - 1
+    def _cut_at_stop(self, parts: Iterable[str], stops: Sequence[str]) -> Iterator[str]:
+        """Yield the text before the first stop. Hold back any that may be the start of one."""
+        reserve = max(map(len, stops), default=1) - 1
+        held = ""
         for part in parts:
             held += part
-            if places := [held.index(stop) for stop in stops if stop in held]:
-                held, self.was_stopped = held[: min(places)], True
+            places = [held.index(stop) for stop in stops if stop in held]
+            if places:
+                held = held[: min(places)]
+                self.was_stopped = True
                 break
             safe = max(len(held) - reserve, 0)
             yield held[:safe]
             held = held[safe:]
         yield held
 
-    def body(self, kind: str, *choices: dict[str, Any], **more: Any) -> dict[str, Any]:
-        listed = [{"index": 0, "finish_reason": None} | choice for choice in choices]
-        return self.about | {"object": kind, "created": int(time.time()), "choices": listed} | more
+    def build_body(self, kind: str, *choices: dict[str, Any], **more: Any) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "model": self.model,
+            "object": kind,
+            "created": int(time.time()),
+            "choices": [{"index": 0, "finish_reason": None} | choice for choice in choices],
+            **more,
+        }
 
-    def ending(self) -> dict[str, str]:
-        return {"finish_reason": "stop" if self.was_stopped or self.reply.has_ended else "length"}
+    def format_event(self, *choices: dict[str, Any], **more: Any) -> str:
+        chunk = self.build_body("chat.completion.chunk", *choices, **more)
+        return f"data: {json.dumps(chunk)}\n\n"
 
-    def usage(self) -> dict[str, int]:
-        read, written = len(self.reply.prompt), len(self.reply.written)
+    def finish_reason(self) -> str:
+        return "stop" if self.was_stopped or self.reply.has_ended else "length"
+
+    def count_tokens(self) -> dict[str, int]:
+        read = len(self.reply.prompt)
+        written = len(self.reply.written)
         return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
 
-def routes(run: Run, in_the_worker: InTheWorker) -> APIRouter:
-    router, turns = APIRouter(prefix="/v1", tags=["OpenAI"]), asyncio.Semaphore(ANSWERS_AT_ONCE)
-    name = run.path.resolve().name
+def build_router(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["OpenAI"])
+    turns = asyncio.Semaphore(ANSWERS_AT_ONCE)
+    name = service.run.path.resolve().name
     model = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "toushi"}
 
-    async def parts(completion: Completion, request: Request) -> AsyncGenerator[str, None]:
+    async def generate_parts(completion: Completion, request: Request) -> AsyncGenerator[str, None]:
         async with turns:
             while not await request.is_disconnected():
-                if (part := await in_the_worker(lambda: next(completion.parts, None))) is None:
+                part = await service.worker.run(lambda: next(completion.parts, None))
+                if part is None:
                     return
                 if part:
                     yield part
 
-    async def events(completion: Completion, request: Request, usage: bool) -> AsyncIterator[str]:
-        def event(*choices: dict[str, Any], **more: Any) -> str:
-            chunk = completion.body("chat.completion.chunk", *choices, **more)
-            return f"data: {json.dumps(chunk)}\n\n"
-
-        yield event({"delta": {"role": "assistant", "content": ""}})
+    async def stream_events(
+        completion: Completion, request: Request, with_usage: bool
+    ) -> AsyncIterator[str]:
+        yield completion.format_event({"delta": {"role": "assistant", "content": ""}})
         try:
-            async with aclosing(parts(completion, request)) as texts:
+            async with aclosing(generate_parts(completion, request)) as texts:
                 async for part in texts:
-                    yield event({"delta": {"content": part}})
+                    yield completion.format_event({"delta": {"content": part}})
         except Abandoned:
-            yield event(error={"message": "The server is closing."})
+            yield completion.format_event(error={"message": CLOSING})
             return
-        yield event({"delta": {}, **completion.ending()})
-        if usage:
-            yield event(usage=completion.usage())
+        yield completion.format_event({"delta": {}, "finish_reason": completion.finish_reason()})
+        if with_usage:
+            yield completion.format_event(usage=completion.count_tokens())
         yield "data: [DONE]\n\n"
 
     @router.get("/models")
@@ -128,23 +144,33 @@ def routes(run: Run, in_the_worker: InTheWorker) -> APIRouter:
         return {"object": "list", "data": [model]}
 
     @router.get("/models/{model_id:path}")
-    async def one_model(model_id: str) -> JSONResponse:
+    async def show_model(request: Request, model_id: str) -> JSONResponse:
         if model_id != name:
-            return refusal("/v1/models", f"The only model here is {name}.", 404)
+            cause = Message("only-model", "The only model here is {name}.", name=name)
+            return refuse(request, cause, 404)
         return JSONResponse(model)
 
     @router.post("/chat/completions")
     async def complete(request: Request, query: Query) -> Any:
         if sum(len(str(message)) for message in query.messages) > MAX_CHARACTERS:
-            raise InputError(f"The messages have over {MAX_CHARACTERS:,} characters.")
-        reply = await in_the_worker(lambda: run.reply(query.messages, **query.options()))
+            raise InputError(
+                "messages-too-long",
+                "The messages have over {limit:,} characters.",
+                limit=MAX_CHARACTERS,
+            )
+        reply = await service.worker.run(
+            lambda: service.predictor(query.options()).reply(query.messages)
+        )
         completion = Completion(reply, query.stop, name)
         if query.stream:
-            usage = bool((query.stream_options or {}).get("include_usage"))
-            stream = events(completion, request, usage)
+            with_usage = bool((query.stream_options or {}).get("include_usage"))
+            stream = stream_events(completion, request, with_usage)
             return StreamingResponse(stream, media_type="text/event-stream")
-        text = "".join([part async for part in parts(completion, request)])
-        choice = {"message": {"role": "assistant", "content": text}, **completion.ending()}
-        return completion.body("chat.completion", choice, usage=completion.usage())
+        text = "".join([part async for part in generate_parts(completion, request)])
+        choice = {
+            "message": {"role": "assistant", "content": text},
+            "finish_reason": completion.finish_reason(),
+        }
+        return completion.build_body("chat.completion", choice, usage=completion.count_tokens())
 
     return router

@@ -1,0 +1,70 @@
+"""Turn an error into a response, in the shape that the route's API has for it."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from toushi.errors import InputError
+from toushi.messages import Message, in_language, say_error
+from toushi.server.service import UnreadableFile
+from toushi.server.worker import Abandoned
+
+OPENAI_PREFIX = "/v1/"
+LIBRETRANSLATE_ROUTES = ("/translate", "/detect", "/languages", "/frontend/settings")
+CLOSING = Message("server-closing", "The server is closing.")
+
+
+def in_clients_language(request: Request, message: str) -> str:
+    return in_language(message, request.query_params.get("lang", "en"))
+
+
+def refuse(
+    request: Request, cause: str, status: int, headers: dict[str, str] | None = None
+) -> JSONResponse:
+    route = request.scope["path"]
+    cause = in_clients_language(request, cause).encode(errors="replace").decode()
+    if route.startswith(OPENAI_PREFIX):
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        return JSONResponse({"error": {"message": cause, "type": kind}}, status, headers)
+    key = "error" if route in LIBRETRANSLATE_ROUTES else "detail"
+    return JSONResponse({key: cause}, status, headers)
+
+
+def add_error_handlers(app: FastAPI, *, takes_uploads: bool) -> None:
+    @app.exception_handler(InputError)
+    async def refuse_bad_input(request: Request, error: InputError) -> JSONResponse:
+        return refuse(request, error.message, 400)
+
+    @app.exception_handler(UnreadableFile)
+    async def report_unreadable_file(request: Request, error: UnreadableFile) -> JSONResponse:
+        say_error("command-failed", "toushi: {cause}", cause=error.args[0])
+        cause = Message(
+            "server-file-unreadable",
+            "The server cannot read its glossary or its memory. Its terminal shows why.",
+        )
+        return refuse(request, cause, 503)
+
+    @app.exception_handler(Abandoned)
+    async def report_closing(request: Request, error: Abandoned) -> JSONResponse:
+        return refuse(request, CLOSING, 503)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_bad_body(request: Request, error: RequestValidationError) -> JSONResponse:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        cause = Message("bad-request-field", "{field}: {cause}.", field=field, cause=first["msg"])
+        if request.url.path.startswith(OPENAI_PREFIX):
+            return refuse(request, cause, 400)
+        return refuse(request, _add_usage(cause, takes_uploads), 422)
+
+
+def _add_usage(cause: str, takes_uploads: bool) -> Message:
+    if takes_uploads:
+        return Message(
+            "server-takes-uploads",
+            "{cause} This run takes uploads in the form field `files`.",
+            cause=cause,
+        )
+    return Message(
+        "server-takes-json", '{cause} This run takes JSON: {{"inputs": ["..."]}}.', cause=cause
+    )

@@ -1,0 +1,107 @@
+"""The run that is served, with the one predictor that all requests share."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fastapi import Request
+
+from toushi.api.predictor import Predictor
+from toushi.api.run import Run
+from toushi.config.options import Settings
+from toushi.errors import InputError, writing_to
+from toushi.messages import Message, edit_values
+from toushi.models.outputs import Prediction
+from toushi.runs.outputs import files_read
+from toushi.server.batching import Batcher
+from toushi.server.requests import Texts, Uploads
+from toushi.server.worker import Abandoned, Result, Worker, watch_client
+from toushi.tasks import settings_for
+
+
+class UnreadableFile(Exception):
+    """The server's own glossary or memory cannot be read. The cause is not for the client."""
+
+
+class Service:
+    """Its `options` hold for every request. A fault in them or their files stops the start."""
+
+    def __init__(self, run: Run, options: dict[str, Any]) -> None:
+        self.run = run
+        self.worker = Worker(run.model)
+        self._batcher = Batcher(self._predict_batch)
+        self._options = options
+        self._settings = settings_for(run.task_class, "predict", options)
+        self._file_versions = _find_file_versions(self._settings)
+        self._predictor = run.predictor(**options)
+
+    def predictor(self, options: dict[str, Any]) -> Predictor:
+        """Return the predictor, with a request's own options. Call this in the worker."""
+        if options.get("raw"):  # the model alone, without the server's glossary or memory
+            return self.run.predictor(**options)
+        try:
+            self._reload_changed_files()
+        except InputError as error:
+            raise UnreadableFile(error.message) from None
+        return self._predictor.with_options(**options) if options else self._predictor
+
+    async def answer(
+        self,
+        request: Request,
+        body: Texts | Uploads,
+        work: Callable[[Predictor, list[str]], Result],
+    ) -> Result:
+        """Call `work` in the worker, with the request's predictor and its inputs."""
+        with watch_client(request) as has_left:
+            return await self.worker.run(partial(self._answer_here, body, work), has_left)
+
+    async def translate(
+        self, request: Request, texts: list[str], options: dict[str, Any]
+    ) -> list[Prediction]:
+        """Translate the texts, in batches that they may share with other requests."""
+        with watch_client(request) as has_left:
+            predictions = await self._batcher(texts, options, has_left)
+            if has_left():
+                raise Abandoned
+            return predictions
+
+    async def _predict_batch(
+        self, texts: list[str], options: dict[str, Any], is_unwanted: Callable[[], bool]
+    ) -> list[Prediction]:
+        return await self.worker.run(
+            lambda: self.predictor(options).predict_batch(texts), is_unwanted
+        )
+
+    def _answer_here(
+        self, body: Texts | Uploads, work: Callable[[Predictor, list[str]], Result]
+    ) -> Result:
+        predictor = self.predictor(body.options())
+        if isinstance(body, Texts):
+            return work(predictor, body.inputs)
+        place = Message("server-temporary-folder", "The server's temporary folder")
+        with writing_to(place), TemporaryDirectory() as folder:
+            try:
+                return work(predictor, body.save_as_inputs(Path(folder), self.run.info.asks))
+            except InputError as error:  # the client knows nothing of our folders
+                prefix = folder + os.sep
+                message = edit_values(error.message, lambda text: text.replace(prefix, ""))
+                raise InputError(message) from None
+
+    def _reload_changed_files(self) -> None:
+        """Make a new predictor if a file has changed. While one is missing, keep the old one."""
+        versions = _find_file_versions(self._settings)
+        if versions is not None and versions != self._file_versions:
+            self._predictor = self.run.predictor(**self._options)
+            self._file_versions = versions
+
+
+def _find_file_versions(options: Settings) -> list[tuple[Path, int, int]] | None:
+    """Return each file that the options name, with its time and size; None if one is missing."""
+    try:
+        statuses = {path: path.stat() for path in files_read(options)}
+    except OSError:
+        return None
+    return [(path, status.st_mtime_ns, status.st_size) for path, status in statuses.items()]

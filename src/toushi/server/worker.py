@@ -1,0 +1,65 @@
+"""The one thread in which the model works. Work that nobody waits for is given up."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+from fastapi import Request
+from torch import nn
+
+from toushi.messages import muted
+
+Result = TypeVar("Result")
+
+
+class Abandoned(Exception):
+    """The client has left, or the server is closing."""
+
+
+class Worker:
+    def __init__(self, model: nn.Module) -> None:
+        self._model = model
+        self._thread = ThreadPoolExecutor(1)
+        self._closing = threading.Event()
+
+    async def run(
+        self, work: Callable[[], Result], is_unwanted: Callable[[], bool] = lambda: False
+    ) -> Result:
+        """Do the work in its turn. Raise `Abandoned` as soon as it is unwanted."""
+        return await asyncio.wrap_future(self._thread.submit(self._run_here, work, is_unwanted))
+
+    def abandon_all(self) -> None:
+        self._closing.set()
+
+    def close(self) -> None:
+        """Wait for the thread: Python aborts if it ends while another thread is inside torch."""
+        self.abandon_all()
+        self._thread.shutdown()
+
+    def _run_here(self, work: Callable[[], Result], is_unwanted: Callable[[], bool]) -> Result:
+        # A thread cannot be stopped from outside, so the model checks before each forward pass.
+        def check_wanted(*_: object) -> None:
+            if is_unwanted() or self._closing.is_set():
+                raise Abandoned
+
+        check_wanted()
+        with muted(), ExitStack() as hooks:
+            for part in (self._model, *self._model.children()):
+                hooks.enter_context(part.register_forward_pre_hook(check_wanted))
+            return work()
+
+
+@contextmanager
+def watch_client(request: Request) -> Iterator[Callable[[], bool]]:
+    """Give a function that tells, in any thread, whether the client has left."""
+    has_left = threading.Event()
+    # After the body, the only event that can come is the client's leaving.
+    leaving = asyncio.ensure_future(request.receive())
+    leaving.add_done_callback(lambda _: has_left.set())
+    try:
+        yield has_left.is_set
+    finally:
+        leaving.cancel()
