@@ -46,7 +46,7 @@ class Predictor:
         return list(self.predictions(split_into_batches(inputs)))
 
     def with_options(self, **changes: Any) -> "Predictor":
-        """Return a predictor with some options changed. It shares the files that this one read."""
+        """Return a predictor with some options changed. A new `beam` reads no file again."""
         checked = settings_for(type(self._task), "predict", changes)
         return Predictor(self._task, self._model, self.options.with_values(**checked.stated))
 

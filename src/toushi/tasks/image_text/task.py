@@ -196,6 +196,10 @@ class ImageText(VisionTask):
         x = model.decoder(ids, model.encode_image(pixels))
         return next_token_loss(x, model.output, real, expected, smoothing)
 
+    def prepare_options(self, options: Settings) -> Settings:
+        Search.from_options(options)  # refuses an --n-best that is larger than --beam
+        return options
+
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
         search = Search.from_options(options)
         asked = [self._split_input(text) for text in inputs if text.strip()]

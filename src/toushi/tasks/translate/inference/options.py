@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
@@ -18,6 +18,8 @@ from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.aid_files import read_memory, read_terms
 from toushi.tasks.translate.reading.direction import Direction, find_direction
 from toushi.tasks.translate.reading.pairs import max_characters
+
+_PIPELINE_OPTIONS = ("raw", "keep", "glossary", "memory", "columns")
 
 
 class Setup(NamedTuple):
@@ -36,6 +38,15 @@ class PreparedOptions(Settings):
         super().__init__(options.declared.values(), {})
         self.stated = options.stated
         self.setup = setup
+
+    def with_values(self, **values: Any) -> Settings:
+        """Keep the files that were read, if only the search changes."""
+        changed = super().with_values(**values)
+        before = self.given_values()
+        after = changed.given_values()
+        if any(before.get(name) != after.get(name) for name in _PIPELINE_OPTIONS):
+            return changed
+        return PreparedOptions(changed, self.setup._replace(search=Search.from_options(changed)))
 
 
 def build_setup(options: Settings, preprocessor: Preprocessor, training: Settings) -> Setup:
