@@ -7,6 +7,7 @@ from samples import write_pairs
 
 from toushi.documents import html
 from toushi.documents.splicing import TextDocument
+from toushi.server import libretranslate
 
 CAT, APPLES = "我有一只猫。", "我爱吃苹果。"
 PAIR = {"source": "zh-Hans", "target": "en"}
@@ -45,6 +46,7 @@ def test_lists_html_detection_and_alternatives(translator, serve):
         ("zh,en", PAIR | {"q": CAT, "format": "pdf"}, "format parameter"),
         ("zh,en", PAIR | {"q": CAT, "target": "fr"}, "not supported"),
         ("zh,en", PAIR | {"q": CAT * 2000}, "over 10,000 characters"),
+        ("zh,en", PAIR | {"q": "<" * 500_001, "format": "html"}, "500,000 lines and tags"),
         (None, PAIR | {"q": CAT}, "--languages"),
     ],
 )
@@ -113,3 +115,32 @@ def test_health_answers_while_html_is_read_or_written(translator, serve, monkeyp
         finally:
             release.set()
     assert answer.result().json() == {"translatedText": "<p>I have a cat.</p>"}
+
+
+def test_large_requests_take_turns_and_small_ones_pass_them(translator, serve, monkeypatch):
+    started, release, parsed = threading.Event(), threading.Event(), []
+    parse = libretranslate._parse_pages
+
+    def parse_large_pages_slowly(texts):
+        parsed.append(texts[0])
+        if "<br>" in texts[0]:
+            started.set()
+            release.wait(60)
+        return parse(texts)
+
+    monkeypatch.setattr(libretranslate, "_parse_pages", parse_large_pages_slowly)
+    monkeypatch.setattr(libretranslate, "MAX_MARKS_OF_SMALL_REQUEST", 2)
+    client = serve(translator, languages="zh,en")
+
+    def ask(text):
+        return client.post("/translate", json=PAIR | {"q": text, "format": "html"}).status_code
+
+    with ThreadPoolExecutor(2) as pool:
+        statuses = pool.map(ask, ["<br>" * 3] * 2)
+        try:
+            assert started.wait(30)
+            assert ask(CAT) == 200
+            assert parsed == ["<br>" * 3, CAT]
+        finally:
+            release.set()
+    assert list(statuses) == [200, 200]

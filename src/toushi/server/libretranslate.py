@@ -1,7 +1,9 @@
 """LibreTranslate's API, which translators' editors and browser add-ons already call."""
 
 import asyncio
+import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qs
 
@@ -9,7 +11,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, ValidationError
 
 from toushi.data.languages import base_language
-from toushi.documents import html
+from toushi.documents import html, limits
 from toushi.documents.splicing import TextDocument
 from toushi.errors import InputError
 from toushi.messages import Message
@@ -20,6 +22,10 @@ from toushi.server.service import Service
 MAX_TEXTS = 1000  # an add-on sends a page's phrases together
 MAX_FIELDS = MAX_TEXTS + 10
 CHARACTERS_TO_DETECT = 300
+# Lines and tags cost memory as they do in a document. A queue full of small requests has no more
+# of them than one document may have, and large requests are answered one at a time.
+DOCUMENT_LIMIT = limits.LIMITS["html"]
+MAX_MARKS_OF_SMALL_REQUEST = DOCUMENT_LIMIT.marks // LIMITS.queue
 _NAMES = {
     "ar": "Arabic",
     "de": "German",
@@ -59,6 +65,7 @@ AnyQuery = TypeVar("AnyQuery", bound=TextQuery)
 
 def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
     router = APIRouter(tags=["LibreTranslate"])
+    large_request_turn = asyncio.Lock()
 
     def require_pair() -> Sequence[str]:
         if not languages:
@@ -110,7 +117,9 @@ def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
         source, target = require_pair()
         _check_languages(query, source, target)
         _check_length(query)
-        return await _translate_query(service, request, query, source)
+        is_large = await asyncio.to_thread(_count_marks, query) > MAX_MARKS_OF_SMALL_REQUEST
+        async with large_request_turn if is_large else nullcontext():
+            return await _translate_query(service, request, query, source)
 
     return router
 
@@ -171,6 +180,19 @@ def _check_length(query: Query) -> None:
             "Invalid request: it exceeds the limit of {limit:,} characters.",
             limit=MAX_CHARACTERS,
         )
+
+
+def _count_marks(query: Query) -> int:
+    """Count the request's lines and tags, and refuse more than a document may have."""
+    content = "".join(query.list_texts()).encode(errors="replace")
+    count = len(re.findall(DOCUMENT_LIMIT.mark_pattern, content))
+    if count > DOCUMENT_LIMIT.marks:
+        raise InputError(
+            "request-too-many-marks",
+            "Invalid request: it has over {limit:,} lines and tags.",
+            limit=DOCUMENT_LIMIT.marks,
+        )
+    return count
 
 
 async def _read_query(request: Request, kind: type[AnyQuery]) -> AnyQuery:
