@@ -16,12 +16,13 @@ SECONDS_BETWEEN_LINES = 30
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, str], None]]:
-    """Gives a function that takes the share done, and words to show. Only a terminal shows them."""
-    bars, line = _bars(), None
+    """Give a function that takes the share done, and words to show. Only a terminal shows them."""
+    bars = _shared_display()
+    line = None
 
     def update(share: float, text: str) -> None:
         nonlocal line
-        if _on_a_terminal() and not is_muted():
+        if _is_on_a_terminal() and not is_muted():
             with suppress(OSError):  # the terminal may have closed
                 line = bars.add_task("", total=1.0) if line is None else line
                 bars.update(line, completed=share, description=printable(text))
@@ -39,15 +40,16 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
 
 @contextmanager
 def progress(text: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function that takes the share done. Work that ends soon shows nothing."""
+    """Give a function that takes the share done. Work that ends soon shows nothing."""
     due = time.monotonic() + SECONDS_OF_SILENCE
 
     def update(share: float) -> None:
         nonlocal due
-        if (now := time.monotonic()) < due or is_muted():
+        now = time.monotonic()
+        if now < due or is_muted():
             return
         bar(share, text)
-        if not _on_a_terminal():
+        if not _is_on_a_terminal():
             say("progress", "{work}: {share:.0%}", work=text, share=share)
             due = now + SECONDS_BETWEEN_LINES
 
@@ -55,16 +57,19 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
         yield update
 
 
-def _on_a_terminal() -> bool:
-    return _bars().live.is_started or sys.stderr.isatty()  # a live display stands in for stderr
+def _is_on_a_terminal() -> bool:
+    # A live display stands in for stderr.
+    return _shared_display().live.is_started or sys.stderr.isatty()
 
 
 @cache
-def _bars() -> Any:
-    """One display for all, since two files may be read side by side."""
+def _shared_display() -> Any:
+    """Return the one display of all bars, since two files may be read side by side."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-    manner: Any = {"refresh_per_second": 2, "transient": True, "redirect_stdout": False}
-    return Progress(*columns, console=Console(stderr=True), **manner)
+    console = Console(stderr=True)
+    return Progress(
+        *columns, console=console, refresh_per_second=2, transient=True, redirect_stdout=False
+    )

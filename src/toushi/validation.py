@@ -24,7 +24,7 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def parse_json(content: bytes | str) -> Any:
-    """Python's own parser, since it alone takes back the NaN and Infinity that it writes."""
+    """Parse with Python's own parser, since only it reads the NaN and Infinity that it writes."""
     try:
         return json.loads(content)
     except (ValueError, RecursionError) as error:

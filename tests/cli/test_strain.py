@@ -142,13 +142,13 @@ def test_slow_reading_shows_its_progress(pairs_file, monkeypatch, capsys, on_ter
     monkeypatch.chdir(pairs_file.parent)
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal)
-    progress._bars.cache_clear()
+    progress._shared_display.cache_clear()
     list(read_lines(Path("pairs.tsv")))
     assert capsys.readouterr().err == ""
     monkeypatch.setattr(progress, "SECONDS_OF_SILENCE", 0)
     list(read_lines(Path("pairs.tsv")))
     assert "Reading pairs.tsv" in capsys.readouterr().err
-    progress._bars.cache_clear()
+    progress._shared_display.cache_clear()
 
 
 @pytest.mark.slow

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedReader
 from itertools import chain
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from toushi.cli.commands import Folder, load
+from toushi.cli.commands import Folder, load_run
 from toushi.console import printable, show
 from toushi.data.readers.text import arriving_lines, decode_arguments
 from toushi.errors import InputError
-from toushi.messages import say
-from toushi.tasks import settings_for
+from toushi.messages import say, say_error, warn
 
-MAX_NEW_TOKENS = 1000  # Ctrl-C is at hand
+if TYPE_CHECKING:
+    from toushi.models.outputs import Reply
+
+MAX_NEW_TOKENS = 1000  # many, since Ctrl-C stops an answer
 
 
 def chat(folder: Folder, **options: Any) -> int:
@@ -22,40 +24,61 @@ def chat(folder: Folder, **options: Any) -> int:
 
     Example: toushi chat runs/smol --system "Answer in one sentence."
     """
-    run, messages, status = load(folder, options), list[dict[str, str]](), 0
+    run, options = load_run(folder, options)
     if not run.info.converses:
-        raise InputError(f"A '{run.task}' run holds no conversation. Use `toushi predict`.")
-    settings_for(run.task_class, "predict", options := {"max_new_tokens": MAX_NEW_TOKENS} | options)
-    for line in filter(None, map(str.strip, _lines(options.get("encoding")))):
+        raise InputError(
+            "not-a-chat-run",
+            "A '{task}' run holds no conversation. Use `toushi predict`.",
+            task=run.task,
+        )
+    options.setdefault("max_new_tokens", MAX_NEW_TOKENS)
+    predictor = run.predictor(**options)
+    messages: list[dict[str, str]] = []
+    status = 0
+    for line in filter(None, map(str.strip, _read_lines(predictor.options.encoding))):
         if line == "/new":
             messages = []
             continue
-        asked, answer = [*messages, {"role": "user", "content": line}], ""
+        question = {"role": "user", "content": line}
         try:
-            reply = run.reply(asked, forget=True, **options)
+            reply = predictor.reply([*messages, question], forget=True)
         except InputError as error:
-            say(f"toushi: {error}")
+            say_error("command-failed", "toushi: {cause}", cause=error)
             status = 0 if sys.stdin.isatty() else 2
             continue
-        with suppress(KeyboardInterrupt):
-            for part in reply.parts:
-                answer += part
-                show(printable(part.replace("\r", "")), end="")
-        show("")
-        if not reply.has_ended:
-            say(f"The answer was cut off after {len(reply.written):,} tokens.")
-        messages = [*asked, {"role": "assistant", "content": answer}]
+        answer = _print_reply(reply)
+        messages += [question, {"role": "assistant", "content": answer}]
     return status
 
 
-def _lines(encoding: str | None) -> Iterator[str]:
+def _print_reply(reply: "Reply") -> str:
+    """Print the answer as it comes, until its end or Ctrl-C. Return what was printed."""
+    answer = ""
+    with suppress(KeyboardInterrupt):
+        for part in reply.parts:
+            answer += part
+            show(printable(part.replace("\r", "")), end="")
+    show("")
+    if not reply.has_ended:
+        warn(
+            "chat-answer-cut-off",
+            "The answer was cut off after {count:,} tokens.",
+            count=len(reply.written),
+        )
+    return answer
+
+
+def _read_lines(encoding: str | None) -> Iterator[str]:
     if not sys.stdin.isatty():
         stream = cast(BufferedReader, sys.stdin.buffer)
         yield from chain.from_iterable(arriving_lines(stream, "standard input", encoding))
         return
     with suppress(ImportError):  # Windows has none
         import readline  # noqa: F401 (it gives `input` line editing and a history)
-    say("Ctrl-C stops an answer, /new starts again, and Ctrl-D (on Windows, Ctrl-Z) ends.")
+    say(
+        "chat-keys",
+        "Ctrl-C stops an answer, /new starts again, and Ctrl-D (on Windows, Ctrl-Z) ends.",
+    )
     with suppress(EOFError):
         while True:
             yield from decode_arguments([input("\n> ")])

@@ -10,6 +10,7 @@ from toushi.cli import printing
 from toushi.config.options import Settings
 from toushi.config.settings import DEVICE
 from toushi.console import show
+from toushi.messages import say
 from toushi.paths import user_path
 from toushi.tasks import BUILT_IN
 
@@ -39,7 +40,7 @@ def train(
 
 
 def resume(folder: Folder, **options: Any) -> None:
-    """Go on with a run that was stopped, or extend one to a larger total budget.
+    """Continue a run that was stopped, or extend one to a larger total budget.
 
     Example: toushi resume runs/zh-en --minutes 20
     """
@@ -57,7 +58,7 @@ def evaluate(
 
     Example: toushi evaluate runs/zh-en test.tsv
     """
-    run = load(folder, options)
+    run, options = load_run(folder, options)
     printing.write_scores(run.evaluate(data, **options), run.info.unit, json)
 
 
@@ -72,7 +73,8 @@ def translate(
 
     Example: toushi translate runs/en-zh manual.md --output manual.zh.md --glossary terms.csv
     """
-    load(folder, options).translate(file, output, **options)
+    run, options = load_run(folder, options)
+    run.translate(file, output, **options)
 
 
 def compare(
@@ -87,8 +89,9 @@ def compare(
 
     Example: toushi compare runs/old runs/new test.tsv
     """
-    runs = load(first, dict(options)), load(second, options)
-    printing.write_comparison(toushi.compare(*runs, data, **options), json)
+    first_run, _ = load_run(first, options)
+    second_run, options = load_run(second, options)
+    printing.write_comparison(toushi.compare(first_run, second_run, data, **options), json)
 
 
 def import_model(
@@ -120,17 +123,20 @@ def serve(
     """
     from toushi.server.app import serve
 
-    serve(load(folder, options), host, port, lang, languages, allow_origin, **options)
+    run, options = load_run(folder, options)
+    serve(run, host, port, lang, languages, allow_origin, **options)
 
 
 def export(
     folder: Folder,
     *,
     format: Annotated[
-        Literal["ctranslate2", "gguf", "onnx"], "The first two are for text writers."
+        Literal["ctranslate2", "gguf", "onnx"], "ctranslate2 and gguf are for runs that write text."
     ],
     out: NewFolder,
-    quantization: Annotated[Literal["float32", "int8"], "For the first two."] = "float32",
+    quantization: Annotated[
+        Literal["float32", "int8"], "int8 is for ctranslate2 and gguf."
+    ] = "float32",
 ) -> None:
     """Write a run in another engine's format.
 
@@ -153,11 +159,17 @@ def datasets(
     show(describe_all() if name is None else "\n".join(map(str, download(name, user_path(out)))))
 
 
-def load(folder: Path, options: dict[str, Any]) -> "toushi.Run":
-    """Takes the device and the threads out of `options`."""
+def load_run(folder: Path, options: dict[str, Any]) -> tuple["toushi.Run", dict[str, Any]]:
+    """Open a run with the --device and --threads in `options`. Return it and the other options."""
     import torch
 
-    machine = Settings(DEVICE, {option.name: options.pop(option.name, None) for option in DEVICE})
+    names = [option.name for option in DEVICE]
+    machine = Settings(DEVICE, {name: options.get(name) for name in names})
     if machine.threads:
         torch.set_num_threads(machine.threads)
-    return toushi.load(folder, device=machine.device)
+    others = {name: value for name, value in options.items() if name not in names}
+    return toushi.load(folder, device=machine.device), others
+
+
+def announce_page(path: Path) -> None:
+    say("wrote-page", "Wrote {path}. Open it in a browser.", path=path)

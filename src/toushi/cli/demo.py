@@ -1,7 +1,6 @@
 """`toushi demo`: train on the synthetic grammar, and translate sentences that were held out."""
 
 import random
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,21 +28,28 @@ def demo(
     """
     from toushi.runs.folder import RunFolder
 
-    names = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
-    out = user_path(out) if out else next(name for name in names if not name.exists())
+    out = user_path(out) if out else _find_free_path(Path("runs"), "demo")
     RunFolder(out).check_free(overwrite=False)
     pairs = sentence_pairs()
     random.Random(0).shuffle(pairs)
     pairs.sort(key=lambda pair: pair[0] not in FIRST_SENTENCES)
-    test, rest = pairs[:HELD_OUT], pairs[HELD_OUT:]
-    say(f"Training on {len(rest):,} synthetic Chinese-English pairs, made by a small grammar.\n")
-    data = _write_beside(out, "".join(f"{zh}\t{en}\n" for zh, en in rest).encode())
+    test = pairs[:HELD_OUT]
+    train = pairs[HELD_OUT:]
+    say(
+        "demo-training",
+        "Training on {count:,} synthetic Chinese-English pairs, made by a small grammar.\n",
+        count=len(train),
+    )
+    data = _write_beside(out, "".join(f"{zh}\t{en}\n" for zh, en in train).encode())
     try:
         run = toushi.train("translate", data, out=out, **SETTINGS, **options)
     finally:
         if not RunFolder(out).is_run():
             data.unlink()
+    _show_results(run, test, data)
 
+
+def _show_results(run: "toushi.Run", test: list[tuple[str, str]], data: Path) -> None:
     outputs = run.predict([chinese for chinese, _ in test])
     right = sum(output == english for output, (_, english) in zip(outputs, test, strict=True))
     show("\nSynthetic sentences that the model has never seen:\n")
@@ -60,7 +66,7 @@ A paragraph is split into sentences, and its numbers are copied:
 
 This model knows only the few dozen words of {data}. What to try next:
 
-  toushi predict {out} "她明天会在北京喝茶。"
+  toushi predict {run.path} "她明天会在北京喝茶。"
   toushi datasets tatoeba
   toushi train translate data/tatoeba/cmn.txt --columns 2,1 --minutes 5 --out runs/zh-en
 
@@ -71,10 +77,18 @@ After `make demo`, the command is .venv/bin/toushi."""
 def _write_beside(run: Path, content: bytes) -> Path:
     """Write the data to a new file beside the run: `resume` and `evaluate` read it again."""
     run = run if run.name else run.resolve()
-    endings = ("data.tsv" if number == 1 else f"data-{number}.tsv" for number in count(1))
-    paths = (run.parent / f"{run.name}-{ending}" for ending in endings)
-    path = next(path for path in paths if not path.exists())
+    path = _find_free_path(run.parent, f"{run.name}-data", ".tsv")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+    return path
+
+
+def _find_free_path(folder: Path, stem: str, ending: str = "") -> Path:
+    """Return the first of NAME, NAME-2, NAME-3 and so on that does not exist."""
+    path = folder / f"{stem}{ending}"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}{ending}"
     return path

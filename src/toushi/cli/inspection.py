@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import toushi
 from toushi.cli import printing
-from toushi.cli.commands import AsJson, Folder, Language, load
+from toushi.cli.commands import AsJson, Folder, Language, announce_page, load_run
 from toushi.config.options import Settings
 from toushi.config.settings import SHARED
 from toushi.console import printable, show
@@ -32,8 +32,9 @@ def inspect(
     Example: toushi inspect runs/zh-en "我有一只猫。" --output page.html
     """
     (text,) = decode_arguments([input])
-    load(folder, options).inspect(text, output, lang=lang, without=without, **options)
-    say(f"Wrote {output}. Open it in a browser.")
+    run, options = load_run(folder, options)
+    run.inspect(text, output, lang=lang, without=without, **options)
+    announce_page(output)
 
 
 def trace(
@@ -52,21 +53,31 @@ def trace(
 
         return show("\n".join(Trace(lang).lines))
     if input is None:
-        raise InputError(f'Give an input too: toushi trace {folder} "INPUT"')
+        raise InputError(
+            "trace-needs-input", 'Give an input too: toushi trace {folder} "INPUT"', folder=folder
+        )
     from toushi.inspection.inspector import record_pass
 
-    run, rows = toushi.load(folder, device="cpu"), {}
-    explanation = run.explain(*decode_arguments([input]), **options)
+    (text,) = decode_arguments([input])
+    run = toushi.load(folder, device="cpu")
+    explanation = run.explain(text, **options)
     if not explanation.inputs:
-        raise InputError("The model never sees this input: it is copied, or in the memory.")
+        raise InputError(
+            "trace-input-unseen", "The model never sees this input: it is copied, or in the memory."
+        )
+    rows = {}
     for name, value in record_pass(run.model, explanation).items():
         x = value.float()
         numbers = {"mean": x.mean(), "std": x.std(correction=0), "min": x.min(), "max": x.max()}
         rows[name] = {"shape": tuple(x.shape), **{key: n.item() for key, n in numbers.items()}}
     lines = [f"{stack}: {' '.join(labels)}" for stack, labels in explanation.labels.items()]
     if len(explanation.passes) > 1:
-        say(f"The model runs several times for this input. This is the first: {explanation.title}")
-    lines += ["", *printing.table("name", rows), "", f"output: {explanation.output}"]
+        say(
+            "trace-first-pass",
+            "The model runs several times for this input. This is the first: {title}",
+            title=explanation.title,
+        )
+    lines += ["", *printing.format_table("name", rows), "", f"output: {explanation.output}"]
     show(printable("\n".join(lines)))
 
 
@@ -90,21 +101,21 @@ def lab(
     if name is None:
         titles = {name: Words("lab", lang)[name] for name in LABS}
         listing = "\n".join(f"{name:<11}{title}" for name, title in titles.items())
-        return show(printing.one_line_json({"labs": titles}) if json else listing)
+        return show(printing.format_json({"labs": titles}) if json else listing)
     if output:
         check_output(user_path(output), "HTML")
-    with using_threads(1):  # the models are too small to share out
+    with using_threads(1):  # the models are too small to gain from threads
         outcome = run_lab(name, Settings(SHARED, {"seed": seed}).seed, lang)
     if json:
-        told = {"lab": name, "seed": seed, "explanation": outcome.explanation}
+        about = {"lab": name, "seed": seed, "explanation": outcome.explanation}
         curves = {chart.title: chart.lines for chart in outcome.curves}
-        show(printing.one_line_json(told | {"results": outcome.numbers, "curves": curves}))
+        show(printing.format_json(about | {"results": outcome.numbers, "curves": curves}))
     else:
-        plots = [printing.text_plot(chart) for chart in outcome.curves]
+        plots = [printing.draw_text_plot(chart) for chart in outcome.curves]
         show("\n\n".join([outcome.title, *plots, outcome.explanation]))
     if output:
         outcome.page().save(output)
-        say(f"Wrote {output}. Open it in a browser.")
+        announce_page(output)
 
 
 def doctor(
@@ -114,12 +125,15 @@ def doctor(
         Literal["causal", "encoder", "seq2seq"] | None,
         "How to call that module: module(ids), or for seq2seq, module(src, tgt).",
     ] = None,
-    vocab_size: Annotated[int | None, "Its ids run from 0 to below this."] = None,
+    vocab_size: Annotated[int | None, "How many different ids the module takes."] = None,
     masks: Annotated[
         str | None, "A function, or Python, that makes its masks from src and tgt."
     ] = None,
     pad_id: Annotated[int | Literal["none"] | None, "By default, the id that it masks."] = None,
-    layout: Annotated[Literal["batch-first", "sequence-first"] | None, "Of its ids."] = None,
+    layout: Annotated[
+        Literal["batch-first", "sequence-first"] | None,
+        "Whether ids are (batch, length) or (length, batch).",
+    ] = None,
     json: AsJson = False,
 ) -> int:
     """Say why a run, or any PyTorch model of your own, is not learning.
@@ -137,8 +151,9 @@ def doctor(
         diagnosis = toushi.load(target, device="cpu").diagnose()
     elif not name or kind is None or vocab_size is None:
         raise InputError(
+            "doctor-needs-model-flags",
             "For a model of your own, give all of: FILE.py:NAME "
-            "--kind causal|encoder|seq2seq --vocab-size N"
+            "--kind causal|encoder|seq2seq --vocab-size N",
         )
     else:
         with redirect_stdout(sys.stderr):  # what the user's code prints is not our result
@@ -146,11 +161,13 @@ def doctor(
             module = build_module(script, name, vocab_size)
             size = sum(p.numel() for p in module.parameters() if not hasattr(p, "materialize"))
             with using_threads(1 if size < 1e6 else None):
-                told = CallOptions(masks, pad_id, layout)
-                diagnosis = examine_model(module, kind, vocab_size, told, script.names).as_json()
+                call_options = CallOptions(masks, pad_id, layout)
+                diagnosis = examine_model(
+                    module, kind, vocab_size, call_options, script.names
+                ).as_json()
     entry = "{code}\n  {evidence}\n  Fix: {fix}"
     findings = [entry.format_map(finding) for finding in diagnosis["findings"]]
     notes = ["Note, " + entry.format_map(note) for note in diagnosis["notes"]]
     text = printable("\n\n".join([*(findings or ["No faults found."]), *notes]))
-    show(printing.one_line_json(diagnosis) if json else text)
+    show(printing.format_json(diagnosis) if json else text)
     return 1 if findings else 0

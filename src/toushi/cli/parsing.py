@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import field, make_dataclass
 from itertools import chain, pairwise
@@ -33,49 +33,76 @@ class Subcommand(NamedTuple):
     """Each parameter of `run` is annotated with its help, and those before `*` are positional."""
 
     run: Callable[..., int | None]  # returns the exit status, if it is not 0
-    options: Sequence[Option] = ()  # those that are typed reach it as further keywords,
-    options_of_task: Command | None = None  # and so do the task's options for this command
+    options: Sequence[Option] = ()  # those that the user gives reach `run` as further keywords
+    options_of_task: Command | None = None  # so do the task's options for this command
+
+    @property
+    def summary(self) -> str:
+        """The first sentence of the command's help."""
+        return str(self.run.__doc__).partition(".")[0] + "."
 
     def __call__(self, name: str, words: list[str]) -> int:
-        groups: dict[str, dict[str, Any]] = defaultdict(dict)
-        options = {option.name: option for option in self._options(words)}
+        options = {option.name: option for option in self._list_options(words)}
+        groups = _make_group_classes(options.values())
+        fields: list[Any] = list(_make_parameter_fields(self.run))
+        fields += [(title, group, field(default_factory=group)) for title, group in groups.items()]
+        parsed: Any = tyro.cli(
+            make_dataclass(name, fields, kw_only=True),
+            args=words,
+            prog=f"toushi {name}",
+            description=inspect.getdoc(self.run),
+            config=(OmitArgPrefixes,),
+        )
+        keywords = _collect_parameters(self.run, parsed)
         for option in options.values():
-            groups[option.group][option.name] = option.name, _flag_type(option), _unset(option)
-        fields: list[Any] = [*_parameters(self.run)]
-        for title, members in groups.items():
-            group = make_dataclass(title, members.values())
-            fields.append((title, group, field(default_factory=group)))
-        whole = make_dataclass(name, fields, kw_only=True)
-        about: Any = {"prog": f"toushi {name}", "description": inspect.getdoc(self.run)}
-        values = dict(vars(tyro.cli(whole, args=words, config=(OmitArgPrefixes,), **about)))
-        typed = [item for title in groups for item in vars(values.pop(title)).items()]
-        for key, parameter in inspect.signature(self.run).parameters.items():
-            if _takes_several_values(parameter):
-                values[key] = list(chain.from_iterable(values[key]))
-        for key, value in typed:
+            value = getattr(getattr(parsed, option.group), option.name)
             if value not in (None, []):
-                values[key] = (
-                    _only_value(options[key], value) if options[key].kind is str else value
-                )
-        return self.run(**values) or 0
+                keywords[option.name] = _only_value(option, value) if option.kind is str else value
+        return self.run(**keywords) or 0
 
-    def _options(self, words: list[str]) -> list[Option]:
-        if (command := self.options_of_task) is None:
-            return [*self.options]
-        # Another task's flag is not shown. It is parsed, so that it can be refused as such.
-        if (task := _task_named(words, command)) is None or {"-h", "--help"} & set(words):
+    def _list_options(self, words: list[str]) -> list[Option]:
+        command = self.options_of_task
+        if command is None:
+            return list(self.options)
+        task = _find_named_task(words, command)
+        if task is None or {"-h", "--help"} & set(words):
             return [*self.options, *options_for(task, command)]
+        # Another task's flag is not shown. It is parsed, so that it can be refused as such.
         return [*self.options, *known_options(task, command)]
 
 
-def _parameters(run: Callable[..., Any]) -> Iterator[tuple[str, Any, Any]]:
-    for name, given in inspect.signature(run).parameters.items():
-        if given.kind is given.VAR_KEYWORD:
-            continue
+def list_parameters(run: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Return the parameters of a command's function, without its `**options`."""
+    parameters = inspect.signature(run).parameters.values()
+    return [parameter for parameter in parameters if parameter.kind is not parameter.VAR_KEYWORD]
+
+
+def _make_group_classes(options: Iterable[Option]) -> dict[str, type]:
+    """Return a dataclass for each group of options. tyro gives each a heading in the help."""
+    groups = defaultdict(list)
+    for option in options:
+        groups[option.group].append((option.name, _flag_type(option), _empty_default(option)))
+    return {title: make_dataclass(title, fields) for title, fields in groups.items()}
+
+
+def _collect_parameters(run: Callable[..., Any], parsed: object) -> dict[str, Any]:
+    keywords = {}
+    for parameter in list_parameters(run):
+        value = getattr(parsed, parameter.name)
+        if _takes_several_values(parameter):
+            value = list(chain.from_iterable(value))
+        keywords[parameter.name] = value
+    return keywords
+
+
+def _make_parameter_fields(run: Callable[..., Any]) -> Iterator[tuple[str, Any, Any]]:
+    """Yield a dataclass field for each parameter: its name, its type for tyro, and its default."""
+    for given in list_parameters(run):
+        name = given.name
         kind, help = get_args(given.annotation)
         marks: list[Any] = [FlagCreatePairsOff, arg(help=help, help_behavior_hint="")]
         if _takes_several_values(given):
-            # Each use of the flag adds a list, and `Subcommand` joins them.
+            # Each use of the flag adds a list, and `_collect_parameters` joins them.
             (item,) = get_args(kind)
             marks += [UseAppendAction, arg(metavar=f"{_metavar(item)} [{_metavar(item)} ...]")]
             lists = GenericAlias(list, GenericAlias(list, item))
@@ -101,8 +128,11 @@ def _only_value(option: Option, values: list[str]) -> str:
     """Refuse a second value: whoever types `--targets a --targets b` expects both to count."""
     if len(set(values)) > 1:
         raise InputError(
-            f"{flag(option.name)} was given {len(values)} times. Give it once.\n"
-            f"  {flag(option.name)}: {option.help}"
+            "flag-repeated",
+            "{flag} was given {count} times. Give it once.\n  {flag}: {help}",
+            flag=flag(option.name),
+            count=len(values),
+            help=option.help,
         )
     return values[0]
 
@@ -118,7 +148,7 @@ def _flag_type(option: Option) -> Any:
     return Annotated[option.kind | None, arg(help=option.help, help_behavior_hint=hint), mark]
 
 
-def _unset(option: Option) -> Any:
+def _empty_default(option: Option) -> Any:
     return field(default_factory=list) if option.kind in (str, list[str]) else None
 
 
@@ -126,7 +156,7 @@ def _metavar(kind: Any) -> str:
     return METAVARS.get(kind) or "|".join(get_args(kind))
 
 
-def _task_named(words: list[str], command: Command) -> "str | TaskClass | None":
+def _find_named_task(words: list[str], command: Command) -> "str | TaskClass | None":
     """Return the task that `train` names, or that made the run which another command names."""
     # A word after a flag comes last: it may be that flag's value.
     for _, word in sorted(pairwise(["", *words]), key=lambda pair: pair[0].startswith("-")):
@@ -137,7 +167,8 @@ def _task_named(words: list[str], command: Command) -> "str | TaskClass | None":
         # Whatever is wrong with a run, loading it will say so.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             config = json.loads(Path(word, "config.json").read_bytes())
-            if (maker := config.get("task_class")) and not is_built_in(maker):
+            maker = config.get("task_class")
+            if maker and not is_built_in(maker):
                 return find_recorded_task(config["task"], maker)
             if config["task"] in task_names():
                 return config["task"]

@@ -7,14 +7,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, cast
 
+import toushi
 from toushi.cli import printing
-from toushi.cli.commands import AsJson, Folder, load
+from toushi.cli.commands import AsJson, Folder, announce_page, load_run
 from toushi.data.readers.text import arriving_lines, decode_arguments, read_lines, suffix
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.messages import say
 from toushi.paths import user_path
-from toushi.tasks import settings_for
 
 STANDARD_INPUT = 0  # its file descriptor
 CHART_ENDINGS = (".html", ".htm", ".svg")
@@ -38,60 +38,81 @@ def predict(
 
     Example: toushi predict runs/zh-en "我有一只猫。"
     """
-    from toushi.api.info import list_input_files
-    from toushi.api.predictor import INPUTS_AT_ONCE
+    from toushi.api.predictor import split_into_batches
     from toushi.data.readers.rows import TABLE_SUFFIXES
-    from toushi.runs.outputs import check_output, files_read, require_separate
-    from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output
+    from toushi.runs.outputs import require_separate
+    from toushi.runs.table_outputs import is_table_output
 
     if inputs and input:
-        raise InputError("Give inputs as arguments or with --input, but not both.")
+        raise InputError(
+            "inputs-given-twice", "Give inputs as arguments or with --input, but not both."
+        )
     if columns and not input:
-        raise InputError("--columns picks a column of a table. Name the table with --input.")
-    input, output = input and user_path(input), output and user_path(output)
-    run, on_screen = load(folder, options), sys.stdout.isatty() and not output
-    chosen = settings_for(run.task_class, "predict", options)  # refuses another task's flags
-    encoding = chosen.encoding
-    named_as_table = input and suffix(input) in TABLE_SUFFIXES and not run.info.upload
-    table_file = input if columns or named_as_table else None
+        raise InputError(
+            "columns-without-table",
+            "--columns picks a column of a table. Name the table with --input.",
+        )
+    input = user_path(input) if input else None
+    output = user_path(output) if output else None
+    run, options = load_run(folder, options)
+    is_named_as_table = input and suffix(input) in TABLE_SUFFIXES and not run.info.upload
+    table_file = input if columns or is_named_as_table else None
     if table_file and output and is_table_output(output) and not json:
         return run.predict_table(table_file, output, columns=columns, **options)
-    if output and output.suffix.lower() in CHART_ENDINGS and run.info.plots and not json:
-        require_separate(output, [input] if input else [])
-        lines = chain.from_iterable(_batches(inputs, input, on_screen, encoding))
-        run.plot([line.strip() for line in lines if line.strip()], output, encoding=encoding)
-        return say(f"Wrote {output}. Open it in a browser.")
-    format = "JSON Lines" if json else run.info.output_format
-    if output:
-        aids = files_read(chosen)
-        read = aids if inputs else [input or STANDARD_INPUT, *aids]
-        # Any name will do for text, and a table's name gets one column of answers.
-        endings = TABLE_ENDINGS if format == "text" and is_table_output(output) else ()
-        check_output(output, format, read, endings)
 
-    def checked(lines: list[str]) -> list[str]:
-        if output:
-            require_separate(
-                output, (f for line in lines for f in list_input_files(line, run.info.upload))
-            )
-        return lines
-
-    batches: Iterator[list[str]]
+    predictor = run.predictor(**options)
+    encoding = predictor.options.encoding
+    on_screen = sys.stdout.isatty() and not output
     if table_file:
         table = run.open_table(table_file, columns=columns, encoding=encoding)
-        batches = chunks(map(table.input_of, table.rows()), INPUTS_AT_ONCE)
+        batches = split_into_batches(map(table.input_of, table.rows()))
     else:
-        batches = map(checked, _batches(inputs, input, on_screen, encoding))
+        batches = _read_batches(inputs, input, on_screen, encoding)
+
+    if output and output.suffix.lower() in CHART_ENDINGS and run.info.plots and not json:
+        require_separate(output, [input] if input else [])
+        paths = [line.strip() for line in chain.from_iterable(batches) if line.strip()]
+        run.plot(paths, output, encoding=encoding)
+        return announce_page(output)
     if run.info.streams and on_screen and not (json or table_file):
-        printing.write_streams(run.stream(line, **options) for line in chain.from_iterable(batches))
-    else:
-        predictions = run.predictions(batches, keep_going=True, **options)
-        # A line break in an answer would put the later answers beside the wrong rows.
-        one_line = bool(table_file) and not chosen.n_best
-        printing.write_predictions(predictions, output, format, one_line=one_line)
+        return printing.write_streams(map(predictor.stream, chain.from_iterable(batches)))
+
+    format = "JSON Lines" if json else run.info.output_format
+    if output:
+        _check_output(output, format, [] if inputs else [input or STANDARD_INPUT], predictor)
+        batches = _protect_input_files(batches, output, run.info.upload)
+    predictions = predictor.predictions(batches, keep_going=True)
+    # A line break in an answer would put the later answers beside the wrong rows.
+    one_line = bool(table_file) and not predictor.options.n_best
+    printing.write_predictions(predictions, output, format, one_line=one_line)
 
 
-def _batches(
+def _check_output(
+    output: Path, format: str, inputs: list[Path | int], predictor: "toushi.Predictor"
+) -> None:
+    from toushi.runs.outputs import check_output, files_read
+    from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output
+
+    # Any name will do for text, and a table's name gets one column of answers.
+    endings = TABLE_ENDINGS if format == "text" and is_table_output(output) else ()
+    check_output(output, format, [*inputs, *files_read(predictor.options)], endings)
+
+
+def _protect_input_files(
+    batches: Iterator[list[str]], output: Path, upload: str | None
+) -> Iterator[list[str]]:
+    """Yield the batches, and refuse an input that names the file which is being written."""
+    from toushi.api.info import list_input_files
+    from toushi.runs.outputs import require_separate
+
+    for batch in batches:
+        require_separate(
+            output, [file for line in batch for file in list_input_files(line, upload)]
+        )
+        yield batch
+
+
+def _read_batches(
     arguments: Sequence[str], file: Path | None, on_screen: bool, encoding: str | None
 ) -> Iterator[list[str]]:
     from toushi.api.predictor import INPUTS_AT_ONCE
@@ -102,7 +123,7 @@ def _batches(
         yield from chunks(read_lines(file, encoding, quiet=on_screen), INPUTS_AT_ONCE)
     else:
         if sys.stdin.isatty():
-            say("Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
+            say("type-inputs", "Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
         stream = cast(BufferedReader, sys.stdin.buffer)
         for lines in arriving_lines(stream, "standard input", encoding):
             yield from chunks(lines, INPUTS_AT_ONCE)

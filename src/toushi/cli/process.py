@@ -9,6 +9,13 @@ import sys
 
 from toushi.console import hangups
 
+# From glibc's malloc.h and mman.h
+M_TRIM_THRESHOLD = -1
+M_TOP_PAD = -2
+M_MMAP_THRESHOLD = -3
+M_ARENA_MAX = -8
+MADV_HUGEPAGE = 14
+
 
 def prepare_process() -> None:
     # Results are UTF-8 in files and pipes whatever the locale. A terminal gets what it can show.
@@ -37,11 +44,10 @@ def has_glibc() -> bool:
 def keep_freed_memory() -> None:
     """glibc gives large blocks back to the system when freed, and each step then faults them in."""
     if has_glibc():
-        trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # from malloc.h
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**25)  # the largest that it accepts
-        mallopt(arena_max, 1)  # or each thread would keep a hoard of its own
+        mallopt(M_TRIM_THRESHOLD, 2**30)
+        mallopt(M_MMAP_THRESHOLD, 2**25)  # the largest that it accepts
+        mallopt(M_ARENA_MAX, 1)  # or each thread would keep a hoard of its own
 
 
 def use_huge_pages() -> None:
@@ -51,11 +57,11 @@ def use_huge_pages() -> None:
     memory until it is used, and ask for all of it.
     """
     if has_glibc():
-        libc, top_pad, huge_pages = ctypes.CDLL(None), -2, 14  # from malloc.h and mman.h
+        libc = ctypes.CDLL(None)
         libc.sbrk.restype = libc.malloc.restype = ctypes.c_void_p
         start = libc.sbrk(0)
-        libc.mallopt(top_pad, 2**29)
+        libc.mallopt(M_TOP_PAD, 2**29)
         libc.free(ctypes.c_void_p(libc.malloc(2**24)))
-        libc.mallopt(top_pad, 2**17)  # the default
+        libc.mallopt(M_TOP_PAD, 2**17)  # the default
         size = ctypes.c_size_t(libc.sbrk(0) - start)
-        libc.madvise(ctypes.c_void_p(start), size, huge_pages)
+        libc.madvise(ctypes.c_void_p(start), size, MADV_HUGEPAGE)
