@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST := build/lowest
 EXTRAS := ctranslate2,gguf,import,onnx,serve,dev
 
-.PHONY: demo setup test test-slow test-lowest lint lock
+.PHONY: demo setup test test-slow test-lowest lint lock reference
 
 demo: .venv/.core
 	$(BIN)/toushi demo
@@ -30,6 +30,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: setup
+	$(BIN)/python docs/reference/generate.py
 
 # Needs uv. One lock serves Linux, macOS and Windows.
 lock:

@@ -94,7 +94,7 @@ def test_parameters_may_stand_in_the_query(translator, serve):
     assert "fields" in client.post("/translate", content=b"q=a&" * 2000).json()["error"]
 
 
-@pytest.mark.parametrize(("owner", "step"), [(html, "passages"), (TextDocument, "translated")])
+@pytest.mark.parametrize(("owner", "step"), [(html, "find_passages"), (TextDocument, "render")])
 def test_health_answers_while_html_is_read_or_written(translator, serve, monkeypatch, owner, step):
     started, release = threading.Event(), threading.Event()
     original = getattr(owner, step)

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import field, make_dataclass
 from itertools import chain, pairwise
 from pathlib import Path
-from types import GenericAlias
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from types import GenericAlias, NoneType
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 import tyro
 from tyro.conf import (
@@ -104,14 +104,17 @@ def _make_parameter_fields(run: Callable[..., Any]) -> Iterator[tuple[str, Any, 
         if _takes_several_values(given):
             # Each use of the flag adds a list, and `_collect_parameters` joins them.
             (item,) = get_args(kind)
-            marks += [UseAppendAction, arg(metavar=f"{_metavar(item)} [{_metavar(item)} ...]")]
+            marks += [
+                UseAppendAction,
+                arg(metavar=f"{describe_value(item)} [{describe_value(item)} ...]"),
+            ]
             lists = GenericAlias(list, GenericAlias(list, item))
             yield name, Annotated[lists, *marks], field(default_factory=list)
             continue
         if given.kind is not given.KEYWORD_ONLY:
             marks += [Positional, arg(metavar=name.upper())]
         elif type(None) in get_args(kind):
-            marks.append(arg(metavar=_metavar(get_args(kind)[0])))
+            marks.append(arg(metavar=describe_value(kind)))
         elif given.default not in (given.empty, (), False):
             marks.append(arg(help_behavior_hint=f"(default: {given.default})"))
         default = field() if given.default is given.empty else given.default
@@ -144,7 +147,7 @@ def _flag_type(option: Option) -> Any:
         hint = hint if option.kind is str else "(repeatable)"
         mark = arg(help=option.help, metavar="TEXT", help_behavior_hint=hint)
         return Annotated[list[str], mark, UseAppendAction]
-    mark = DisallowNone if option.is_switch else arg(metavar=_metavar(option.kind))
+    mark = DisallowNone if option.is_switch else arg(metavar=describe_value(option.kind))
     return Annotated[option.kind | None, arg(help=option.help, help_behavior_hint=hint), mark]
 
 
@@ -152,8 +155,15 @@ def _empty_default(option: Option) -> Any:
     return field(default_factory=list) if option.kind in (str, list[str]) else None
 
 
-def _metavar(kind: Any) -> str:
-    return METAVARS.get(kind) or "|".join(get_args(kind))
+def describe_value(kind: Any) -> str:
+    """Return what stands for a value of this type in the help, such as N or en|zh."""
+    if kind in METAVARS:
+        return METAVARS[kind]
+    if get_origin(kind) is Literal:
+        return "|".join(get_args(kind))
+    if get_origin(kind) in (Sequence, list):
+        return f"{describe_value(get_args(kind)[0])} ..."
+    return "|".join(describe_value(one) for one in get_args(kind) if one is not NoneType)
 
 
 def _find_named_task(words: list[str], command: Command) -> "str | TaskClass | None":

@@ -32,6 +32,8 @@ def flag(name: str) -> str:
 
 @dataclass(frozen=True)
 class Option:
+    """One setting: a flag of a command, a key of a config file, and a Python keyword."""
+
     name: str
     kind: Any  # bool, int, float, str, a Literal of strings, or list[str] to allow repeats
     help: str
@@ -48,6 +50,7 @@ class Option:
 
     @property
     def is_switch(self) -> bool:
+        """Whether it is a flag without a value, such as --cache and --no-cache."""
         return self.kind is bool and self.default is not None
 
     def check_value(self, given: Any) -> Any:

@@ -10,6 +10,8 @@ from toushi.messages import Message
 
 @dataclass(frozen=True)
 class Recipe:
+    """How a model is trained: its batches, its optimizer and its learning rate."""
+
     expected_epochs: float  # how far the budget should reach; the warm-up is sized from it
     most_epochs: float  # a budget in minutes ends here, since more would only overfit
     batch_tokens: Annotated[int | None, settable("A batch's rows times its longer side.")] = None
@@ -49,6 +51,7 @@ class Recipe:
     ] = 0.0
 
     def describe(self) -> Message:
+        """Return the summary of the recipe that training prints."""
         return Message(
             "recipe-summary",
             "{optimizer}, peak rate {lr:.3g} after {warmup:,} warm-up steps, "

@@ -16,6 +16,7 @@ class Architecture(ModelOptions):
     """A model's shape. Its fields are in `config/model.py`, since they are flags too."""
 
     def is_buildable(self) -> bool:
+        """Return whether a model can have these sizes together."""
         if self.decoder_heads or self.decoder_d_ff:
             return all(side.is_buildable() for side in self._split_stacks())
         sizes = self.d_model, self.n_heads, self.d_ff
@@ -33,6 +34,7 @@ class Architecture(ModelOptions):
 
     @property
     def variant(self) -> Variant:
+        """Return the fields that choose a kind of layer, as the `Variant` of `toushi.nn`."""
         return Variant(**{field.name: getattr(self, field.name) for field in fields(Variant)})
 
     def sizes(self) -> dict[str, Any]:
@@ -85,6 +87,7 @@ class Architecture(ModelOptions):
         return settings.override(fitted)
 
     def describe(self) -> Message:
+        """Return the summary of the shape that training prints."""
         heads = str(self.n_heads)
         if self.kv_heads:
             groups = counted(self.kv_heads, "group")

@@ -123,6 +123,7 @@ class MultiHeadAttention(Observable):
         return self.observe("output", self.output(merge_heads(heads)))
 
     def project_keys_and_values(self, key: Tensor, value: Tensor, start: int) -> KeysAndValues:
+        """Return keys and values in heads. `start` is the first key's position, for rotation."""
         k = split_heads(self.key(key), self.kv_heads)  # (batch, kv_heads, keys, d_k)
         v = split_heads(self.value(value), self.kv_heads)
         return self.rotate(k, start), v

@@ -19,6 +19,7 @@ class KeyValueCache:
         self.memory: dict[nn.Module, KeysAndValues] = {}  # cross-attention: computed once
 
     def add_ids(self, ids: Tensor) -> Tensor:
+        """Add the new ids, and return all the ids so far."""
         self.ids = ids if self.ids is None else torch.cat([self.ids, ids], dim=1)
         return self.ids
 

@@ -64,6 +64,7 @@ class Encoder(Stack):
         self.pad_id = pad_id
 
     def mask_for(self, ids: Tensor) -> Tensor | None:
+        """Return the mask that hides the padding, or None if there is no padding id."""
         return None if self.pad_id is None else padding_mask(ids, self.pad_id)
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:

@@ -40,6 +40,7 @@ class Variant:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")
 
     def build_norm(self, d_model: int) -> nn.Module:
+        """Return an RMSNorm or a LayerNorm, whichever this variant uses."""
         if self.rms_norm:
             return RMSNorm(d_model, self.norm_epsilon)
         return LayerNorm(d_model, self.norm_epsilon, bias=self.bias)

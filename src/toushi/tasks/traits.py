@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Traits:
+    """How a task differs from a plain classifier of text. `Task.traits` holds one."""
+
     reads_a_source: bool = True  # a batch's first tensor is the input, and holds no answer
     starts_from: Sequence[str] = ()  # other tasks whose runs --init takes
     starts_fitted: bool = False  # `fit` alone makes a useful model, so the loss need not fall

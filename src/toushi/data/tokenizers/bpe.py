@@ -148,9 +148,11 @@ class Tokenizer:
         return len(self.pieces)
 
     def files(self) -> dict[str, bytes]:
+        """Return what a run folder must keep of the tokenizer, by file name."""
         return {MODEL_FILE: self.model}
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return the ids of each text, with no start or end token."""
         if sum(map(len, texts)) > 100_000:
             encoded = self._processor.encode(list(texts), num_threads=-1)  # one for each core
         else:  # for a list it would start a thread, which takes longer than a sentence does
@@ -165,6 +167,7 @@ class Tokenizer:
         return self.encode(texts)
 
     def decode(self, ids: Iterable[int]) -> str:
+        """Return the text that the ids spell."""
         text = b"".join(self.piece_bytes[index] for index in ids).decode(errors="replace")
         return text.removeprefix(" ") if self._adds_space else text
 
@@ -173,6 +176,7 @@ class Tokenizer:
         return [index for index in map(self._processor.piece_to_id, pieces) if index != UNKNOWN]
 
     def labels(self, ids: Iterable[int]) -> list[str]:
+        """Return a readable name for each id, for showing it on a page."""
         return label_pieces([self.piece_bytes[i] or self.pieces[i].encode() for i in ids])
 
     def _encode_with_marks(self, text: str) -> list[int]:
