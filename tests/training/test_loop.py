@@ -147,6 +147,12 @@ def test_resume_says_when_it_cannot_or_need_not(cli, train, pairs_file, tmp_path
     assert "pairs.tsv has changed" in result.err
 
 
+def test_a_missing_valid_file_is_refused_before_any_data_is_read(train, monkeypatch):
+    monkeypatch.setattr(Translate, "read", lambda *_, **__: pytest.fail("the data was read"))
+    with pytest.raises(toushi.InputError, match=r"absent\.tsv: no such file"):
+        train(steps=1, valid="absent.tsv")
+
+
 def test_a_larger_budget_extends_a_finished_run(cli, train):
     folder = train(steps=20)
     before = log_of(folder)

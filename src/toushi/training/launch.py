@@ -10,6 +10,7 @@ import torch
 
 from toushi.config.options import Settings
 from toushi.config.settings import BUDGET, check_combination
+from toushi.data.readers.text import require_file
 from toushi.devices import forked_rng, using_threads
 from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
@@ -53,6 +54,9 @@ def start(
 ) -> None:
     """Check everything, and only then create the folder and train."""
     settings = task.settings
+    for path in valid:  # these are read only after `fit`, which may take minutes
+        if not path.is_dir():
+            require_file(path)
     with _resources(settings) as (world, hardware), ExitStack() as lock:
         base = [user_path(settings.init) / WEIGHTS] if settings.lora else []
         world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid, *base]))
