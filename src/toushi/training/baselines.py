@@ -8,7 +8,7 @@ import torch
 
 from toushi.config.options import Settings
 from toushi.errors import InputError
-from toushi.messages import muted, say, warn
+from toushi.messages import Message, muted, warn
 from toushi.models.outputs import Metrics
 from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import BASELINE_NOTES, RunFolder
@@ -40,7 +40,11 @@ def score_baselines(
     if not (task.traits.shows_starting_model and task.settings.init):
         return scores
     if (model := folder.load_initial_model()) is None:
-        say(f"The starting model is not scored: {task.settings.init} has changed or gone.")
+        warn(
+            "starting-model-gone",
+            "The starting model is not scored: {path} has changed or gone.",
+            path=task.settings.init,
+        )
         return scores
     with muted(), torch.inference_mode():
         start = task.evaluate(model.to(device), data, options).metrics
@@ -81,12 +85,16 @@ def _read_training_data_again(config: Config, task: Task[Any]) -> Any:
     if not config.data:  # an imported model
         return None
     if changed := find_changed_file(config, config.data):
-        cause = f"{changed} has changed or gone."
+        cause: str = Message("data-changed-or-gone", "{path} has changed or gone.", path=changed)
     else:
         try:
             with muted():  # training has said what there is to say about these files
                 return read_training_data(task, [*map(Path, config.data)], bool(config.valid))[0]
         except InputError as error:
-            cause = str(error)
-    say(f"The baselines that need the training data are not scored: {cause}")
+            cause = error.message
+    warn(
+        "baselines-need-data",
+        "The baselines that need the training data are not scored: {cause}",
+        cause=cause,
+    )
     return None

@@ -11,11 +11,12 @@ from typing import Any
 import safetensors.torch
 
 from toushi.errors import InputError, writing_to
-from toushi.messages import say
+from toushi.messages import warn
 from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import CHECKPOINTS, CONFIG, METRICS, RunFolder
 from toushi.runs.weights import StoredWeights
 from toushi.runs.writer import whole_file
+from toushi.training.evaluation import Validation
 from toushi.training.job import Job, TrainingState
 from toushi.training.trainer import Trainer
 from toushi.validation import parse
@@ -41,27 +42,36 @@ def save_with_config(job: Job, trainer: Trainer, state: TrainingState) -> None:
 
 def load_checkpoint(job: Job, trainer: Trainer) -> TrainingState:
     """Restore the newest checkpoint that is whole. Every process must find the same one."""
-    folder, state, digest = job.folder, None, ""
-    for path in folder.list_checkpoints():
-        try:
-            with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
-                found = parse((file.metadata() or {}).get("position", ""), TrainingState)
-            trainer.restore(safetensors.torch.load(content := path.read_bytes()))
-        except DAMAGE as error:
-            say(f"{path} is damaged ({cause_of(error)}).")
-        else:
-            state, digest = found, hashlib.sha256(content).hexdigest()
-            break
+    folder = job.folder
+    state, digest = _restore_newest(folder, trainer)
     everyones = job.world.all_gather((state.step if state else 0, digest))
     if len(set(everyones)) > 1:
         raise InputError(
-            f"The processes found different checkpoints in {folder.path}, of steps "
-            f"{', '.join(str(step) for step, _ in everyones)}. Copy the first machine's run folder "
-            "to the others, and resume again."
+            "checkpoints-differ",
+            "The processes found different checkpoints in {path}, of steps {steps}. Copy the first "
+            "machine's run folder to the others, and resume again.",
+            path=folder.path,
+            steps=", ".join(str(step) for step, _ in everyones),
         )
     if state is None and not job.world.broadcast(lambda: _is_untrained(folder)):
-        raise no_checkpoint(folder, job.task.name)
+        raise no_checkpoint_error(folder, job.task.name)
     return state or TrainingState()
+
+
+def _restore_newest(folder: RunFolder, trainer: Trainer) -> tuple[TrainingState | None, str]:
+    """Return the checkpoint's state and its checksum, or None if every checkpoint is damaged."""
+    for path in folder.list_checkpoints():
+        try:
+            with safetensors.safe_open(folder.inside(f"{CHECKPOINTS}/{path.name}"), "pt") as file:
+                state = parse((file.metadata() or {}).get("position", ""), TrainingState)
+            content = path.read_bytes()
+            trainer.restore(safetensors.torch.load(content))
+        except DAMAGE as error:
+            cause = cause_of(error)
+            warn("checkpoint-damaged", "{path} is damaged ({cause}).", path=path, cause=cause)
+        else:
+            return state, hashlib.sha256(content).hexdigest()
+    return None, ""
 
 
 def read_checkpoint_shapes(folder: RunFolder) -> dict[str, list[int]]:
@@ -72,28 +82,32 @@ def read_checkpoint_shapes(folder: RunFolder) -> dict[str, list[int]]:
     return {}
 
 
-def no_checkpoint(folder: RunFolder, task: str) -> InputError:
+def no_checkpoint_error(folder: RunFolder, task: str) -> InputError:
     return InputError(
-        f"{folder.path} has no readable checkpoint, so it can predict but not resume. To go on "
-        f"from its best weights: toushi train {task} DATA --init {folder.path} --out NEW_RUN"
+        "no-checkpoint",
+        "{path} has no readable checkpoint, so it can predict but not resume. To go on from its "
+        "best weights: toushi train {task} DATA --init {path} --out NEW_RUN",
+        path=folder.path,
+        task=task,
     )
 
 
 def _is_untrained(folder: RunFolder) -> bool:
     """A run that was killed before its first validation can start again, and loses nothing."""
-    log, summary = folder.path / METRICS, folder.read_summary()
+    log = folder.path / METRICS
+    summary = folder.read_summary()
     if folder.list_checkpoints() or not log.is_file() or summary is None or summary.metrics:
         return False
     return not summary.samples and b"valid_loss" not in log.read_bytes()
 
 
 def recall_best(folder: RunFolder, state: TrainingState) -> tuple[float, int]:
-    """The rank and step of the kept weights, which may be later than the checkpoint, and better."""
+    """Return the rank and step of the kept weights, which may be later than the checkpoint."""
     best = state.best_rank, state.best_step
     for row in folder.read_log():
         loss, score = row.get("valid_loss"), row.get("valid_score")
         if row["step"] > state.step and loss is not None:
-            rank = loss if score is None else -score
+            rank = Validation(loss, score).rank
             best = (rank, row["step"]) if rank <= best[0] else best
     return best
 

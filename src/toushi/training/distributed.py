@@ -36,11 +36,12 @@ class World:
     def all_reduce_max(self, *numbers: float) -> list[float]:
         if self.world_size == 1:
             return list(numbers)
-        distributed.all_reduce(x := torch.tensor(numbers).double(), distributed.ReduceOp.MAX)
+        x = torch.tensor(numbers).double()
+        distributed.all_reduce(x, distributed.ReduceOp.MAX)
         return x.tolist()
 
     def all_gather(self, value: Result) -> list[Result]:
-        """Every process's value, in order of rank."""
+        """Return every process's value, in order of rank."""
         values = [value] * self.world_size
         if self.world_size > 1:
             distributed.all_gather_object(values, value)
@@ -67,7 +68,8 @@ def distributed_world() -> Iterator[World]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield World()
         return
-    if ours := not distributed.is_initialized():
+    ours = not distributed.is_initialized()
+    if ours:
         # Counts and decisions travel between CPUs, so that no GPU is made to wait for them.
         on_cards = torch.cuda.is_available() and distributed.is_nccl_available()
         distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
@@ -80,8 +82,9 @@ def distributed_world() -> Iterator[World]:
         if not isinstance(error, distributed.DistError) and "gloo" not in str(error).lower():
             raise
         raise TrainingError(
+            "process-lost",
             "Another training process has stopped, or cannot be reached. The last checkpoint is "
-            "intact: start the processes again with `toushi resume`."
+            "intact: start the processes again with `toushi resume`.",
         ) from error
     finally:
         if ours:

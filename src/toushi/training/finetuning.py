@@ -1,6 +1,6 @@
 """Start from another run's weights: all that --init, --freeze and --lora change."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,7 +25,7 @@ from toushi.tasks.sizing import Budget
 from toushi.training import lora
 from toushi.training.job import Job
 
-_FREE = {"dropout", "inner_dropout"}
+_MAY_DIFFER = {"dropout", "inner_dropout"}
 MAX_ADAM_EPOCHS = 8
 NEW_HEAD_RATE = 20.0
 LORA_RATE = 10.0
@@ -33,82 +33,116 @@ ANSWERS_PER_HEAD_BATCH = 64
 HEAD_STEPS = 1500
 
 
+@dataclass(frozen=True)
 class InitialRun:
-    """The run that --init names. It stands in for the task's `fit` and `plan`."""
+    """The run that --init names."""
 
-    def __init__(self, task: Task[Any]) -> None:
-        self.task, self.folder = task, RunFolder(user_path(task.settings.init or ""))
-        self.config, _, model = self.folder.open()
-        self.weights = weights_of(model)
-        if self.config.task not in (task.name, *task.traits.starts_from):
+    folder: RunFolder
+    config: Config
+    weights: dict[str, Tensor]
+
+
+def inherit_from_initial_run(task: Task[Any]) -> InitialRun:
+    """Open the run of --init, check that it suits the task, and give the task its files."""
+    folder = RunFolder(user_path(task.settings.init or ""))
+    config, _, model = folder.open()
+    if config.task not in (task.name, *task.traits.starts_from):
+        raise InputError(
+            "init-of-other-task",
+            "--init {path} is a '{theirs}' run, so it cannot start '{task}'. "
+            "Choose a run of the same task.",
+            path=folder.path,
+            theirs=config.task,
+            task=task.name,
+        )
+    fixed = [option.name for option in options_for(type(task), "train") if option.fixed]
+    theirs = {name: getattr(config.settings, name) for name in fixed} | asdict(config.architecture)
+    for name, value in task.settings.stated.items():
+        if name not in _MAY_DIFFER and theirs.get(name, value) != value:
             raise InputError(
-                f"--init {self.folder.path} is a '{self.config.task}' run, so it cannot start "
-                f"'{task.name}'. Choose a run of the same task."
+                "init-keeps-model",
+                "--init keeps the model as it is. Leave out {flag}.",
+                flag=flag(name),
             )
-        fixed = [option.name for option in options_for(type(task), "train") if option.fixed]
-        theirs = {name: getattr(self.config.settings, name) for name in fixed}
-        theirs |= asdict(self.config.architecture)
-        for name, value in task.settings.stated.items():
-            if name not in _FREE and theirs.get(name, value) != value:
-                raise InputError(f"--init keeps the model as it is. Leave out {flag(name)}.")
-        with self.folder.open_task_files() as read:
-            task.inherit(read)
+    with folder.open_task_files() as read:
+        task.inherit(read)
+    return InitialRun(folder, config, weights_of(model))
 
-    def fit(self, train: Any, budget: Budget) -> None:
-        self.new_head = self.task.refit(train)
 
-    def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        """A rate small enough to keep what the weights know, with the optimizer that made them."""
-        settings, (_, usual) = self.task.settings, self.task.plan(train, budget)
-        architecture = settings.override(self.config.architecture)
-        if settings.freeze:
-            return architecture, _head_recipe(usual, train, settings, architecture.d_model)
-        if (settings.optimizer or self.config.recipe.optimizer) == "muon" and not settings.lora:
-            recipe = replace(usual, lr=usual.lr / 4)
-        else:  # 5e-5 at BERT's width
-            rate = 0.04 / architecture.d_model
-            recipe = replace(usual, optimizer="adamw", lr=rate, weight_decay=0.01)
-            most = 384 if settings.lora else 768  # there, the batch takes most of the memory
-            tokens = max(min(usual.batch_tokens or 0, most), 4 * train.tokens // len(train))
-            recipe = replace(recipe, average=0.0, batch_tokens=tokens, most_epochs=MAX_ADAM_EPOCHS)
+def plan_finetuning(
+    task: Task[Any], initial: Config, train: Examples, budget: Budget, new_head: bool
+) -> tuple[Architecture, Recipe]:
+    """Choose a rate low enough to keep what the weights know, and the optimizer that made them."""
+    settings = task.settings
+    _, usual = task.plan(train, budget)
+    architecture = settings.override(initial.architecture)
+    if settings.freeze:
+        return architecture, _head_recipe(usual, train, settings, architecture.d_model)
+    if (settings.optimizer or initial.recipe.optimizer) == "muon" and not settings.lora:
+        recipe = replace(usual, lr=usual.lr / 4)
+    else:
+        max_tokens = 384 if settings.lora else 768  # there, the batch takes most of the memory
+        tokens = min(usual.batch_tokens or 0, max_tokens)
+        recipe = replace(
+            usual,
+            optimizer="adamw",
+            lr=0.04 / architecture.d_model,  # 5e-5 at BERT's width
+            weight_decay=0.01,
+            average=0.0,
+            batch_tokens=max(tokens, 4 * train.tokens // len(train)),
+            most_epochs=MAX_ADAM_EPOCHS,
             # At the layers' rate, a head that starts from zero would need thousands of steps.
-            recipe = replace(recipe, head_rate=NEW_HEAD_RATE if self.new_head else 1.0)
-        if settings.lora:  # decay would pull a grown table's old rows away from what they were
-            rate, head_rate = LORA_RATE * recipe.lr, recipe.head_rate / LORA_RATE
-            recipe = replace(recipe, lr=rate, head_rate=head_rate, weight_decay=0.0)
-        cost = (4 if settings.lora else 6) * architecture.layer_weights()
-        reach = budget.count_epochs(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
-        return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
+            head_rate=NEW_HEAD_RATE if new_head else 1.0,
+        )
+    if settings.lora:
+        recipe = replace(
+            recipe,
+            lr=LORA_RATE * recipe.lr,
+            head_rate=recipe.head_rate / LORA_RATE,
+            weight_decay=0.0,  # it would pull a grown table's old rows away from what they were
+        )
+    cost = (4 if settings.lora else 6) * architecture.layer_weights()
+    reach = budget.count_epochs(train.tokens, cost, recipe.batch_tokens or train.tokens / 16)
+    return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
 
-    def copy_weights(self, model: nn.Module) -> dict[str, int]:
-        old_rows = _copy(self.weights, model, self.new_head, self.folder.path)
-        say(f"Starting from {self.folder.path}{', with a new head' if self.new_head else ''}.")
-        self.weights.clear()
-        return old_rows
+
+def move_initial_weights(initial: InitialRun, model: nn.Module, new_head: bool) -> dict[str, int]:
+    """Copy the weights into `model`, and free them. Return the old rows of each grown tensor."""
+    path = initial.folder.path
+    old_rows = _copy_weights(initial.weights, model, new_head, path)
+    initial.weights.clear()
+    if new_head:
+        say("init-with-new-head", "Starting from {path}, with a new head.", path=path)
+    else:
+        say("init-from", "Starting from {path}.", path=path)
+    return old_rows
 
 
-def with_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.Module:
+def add_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.Module:
     if rank := config.settings.lora:
         lora.attach(model, rank, config.recipe.seed, old_rows)
     return model
 
 
-def unmerged(model: nn.Module, folder: RunFolder, config: Config) -> nn.Module:
-    """To resume with --lora: the run's weights are merged, and its checkpoints lack the rest."""
+def rebuild_lora(model: nn.Module, folder: RunFolder, config: Config) -> nn.Module:
+    """Prepare to resume. The run's own weights are merged, and a checkpoint lacks the frozen."""
     if (initial := folder.load_initial_model()) is None:
         raise InputError(
-            f"A run with --lora resumes from the weights of {config.init}, which have changed or "
-            f"gone. Put them back, or start a new run with --init {folder.path}."
+            "lora-base-gone",
+            "A run with --lora resumes from the weights of {init}, which have changed or gone. "
+            "Put them back, or start a new run with --init {path}.",
+            init=config.init,
+            path=folder.path,
         )
-    old_rows = _copy(weights_of(initial), model, lora.has_a_head(model), folder.path)
-    return with_lora(model, config, old_rows)
+    old_rows = _copy_weights(weights_of(initial), model, lora.has_a_head(model), folder.path)
+    return add_lora(model, config, old_rows)
 
 
 @torch.no_grad()
-def _copy(
+def _copy_weights(
     weights: dict[str, Tensor], model: nn.Module, new_head: bool, source: Path
 ) -> dict[str, int]:
-    """Returns, for each tensor that has grown, how many rows it had."""
+    """Return, for each tensor that has grown, how many rows it had."""
     old_rows: dict[str, int] = {}
     for name, weight in model.state_dict().items():
         if new_head and name.startswith("output."):
@@ -119,12 +153,17 @@ def _copy(
             weight.copy_(theirs)
         elif name.endswith("positions.table") and len(weight) > len(theirs):
             raise InputError(
-                f"{source} has learned {len(theirs):,} positions, and this "
-                f"--max-length needs {len(weight):,}. Lower it, or leave it out."
+                "init-lacks-positions",
+                "{path} has learned {learned:,} positions, and this --max-length needs "
+                "{needed:,}. Lower it, or leave it out.",
+                path=source,
+                learned=len(theirs),
+                needed=len(weight),
             )
         else:  # a vocabulary that has grown has its new rows last; so have dropped positions
             weight[: len(theirs)] = theirs[: len(weight)]
-            old_rows |= {name: len(theirs)} if len(weight) > len(theirs) else {}
+            if len(weight) > len(theirs):
+                old_rows[name] = len(theirs)
     return old_rows
 
 
@@ -146,12 +185,18 @@ def _head_recipe(usual: Recipe, train: Examples, settings: Settings, width: int)
 
 
 @torch.no_grad()
-def frozen_features(job: Job, model: nn.Module, examples: Examples) -> Examples:
-    """The same examples as the head gets them, kept in a file. There is no augmentation."""
-    say(f"Computing the features of {counted(len(examples), 'example')}, once.")
-    task, hardware = cast(Freezable, job.task), job.hardware
+def compute_frozen_features(job: Job, model: nn.Module, examples: Examples) -> Examples:
+    """Return the examples as the head gets them, kept in a file. There is no augmentation."""
+    say(
+        "computing-features",
+        "Computing the features of {examples}, once.",
+        examples=counted(len(examples), "example"),
+    )
+    task = cast(Freezable, job.task)
+    hardware = job.hardware
     model.eval()
-    answers, store = [], ScratchArray(np.float32)
+    answers = []
+    store = ScratchArray(np.float32)
     with hardware.autocast():
         for rows in group_by_length(examples.lengths, 4096):
             vectors, targets = task.features(model, hardware.move(examples.batch(rows, None)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from toushi.data.readers.folders import visible_files
+from toushi.messages import Message
 from toushi.progress import progress
 from toushi.runs.format import Config
 
@@ -15,8 +16,10 @@ def fingerprint(path: Path) -> str:
     if path.is_dir():
         files = [(f.relative_to(path).parts, f.stat().st_size) for f in visible_files(path)]
         return hashlib.sha256(ascii(files).encode()).hexdigest()
-    digest, size = hashlib.sha256(), path.stat().st_size
-    with path.open("rb") as file, progress(f"Taking the checksum of {path}") as report:
+    digest = hashlib.sha256()
+    size = path.stat().st_size
+    title = Message("taking-checksum", "Taking the checksum of {path}", path=path)
+    with path.open("rb") as file, progress(title) as report:
         while block := file.read(2**20):
             digest.update(block)
             report(file.tell() / max(size, 1))

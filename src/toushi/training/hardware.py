@@ -9,6 +9,7 @@ import torch
 from toushi.config.options import Settings
 from toushi.data.batching import Batch
 from toushi.devices import choose_device
+from toushi.messages import Message
 from toushi.training.distributed import World
 
 NARROW = 64
@@ -17,7 +18,7 @@ _DTYPES |= {str(dtype).removeprefix("torch."): dtype for dtype in _DTYPES.values
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
-    """By what the hardware has, and never by a timing, so that a seed gives the same run."""
+    """Choose by what the hardware has, never by a timing, so that a seed gives the same run."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] > 7 else torch.float16
     # Without these instructions a CPU emulates bfloat16, at several times the cost of float32.
@@ -41,7 +42,8 @@ class Hardware:
             choose_device(settings.device)
             device = torch.device("cpu")  # processes cannot share an Apple GPU
         else:  # no falling back: the others would wait for this card for ever
-            torch.cuda.set_device(device := choose_device(f"cuda:{world.local_rank}"))
+            device = choose_device(f"cuda:{world.local_rank}")
+            torch.cuda.set_device(device)
         return cls(device, _DTYPES.get(settings.precision or "auto") or fastest_dtype(device))
 
     def for_width(self, width: int, settings: Settings) -> "Hardware":
@@ -61,7 +63,7 @@ class Hardware:
         return tuple(x.to(self.device) for x in batch)
 
     def training_flops(self) -> float:
-        """Roughly the arithmetic per second that training achieves here, from a short timing."""
+        """Estimate the arithmetic per second that training achieves here, from a short timing."""
         width = 256 if self.device.type == "cpu" else 1024
         x = torch.ones(4 * width, width, device=self.device, dtype=self.dtype)
         times = []
@@ -82,5 +84,8 @@ class Hardware:
         return psutil.virtual_memory().available
 
     def describe(self) -> str:
-        threads = f", threads {torch.get_num_threads()}" if self.device.type == "cpu" else ""
-        return f"{self.device}{threads}, {str(self.dtype).removeprefix('torch.')}"
+        dtype = str(self.dtype).removeprefix("torch.")
+        if self.device.type != "cpu":
+            return f"{self.device}, {dtype}"
+        threads = torch.get_num_threads()
+        return Message("on-cpu", "cpu, threads {threads}, {dtype}", threads=threads, dtype=dtype)

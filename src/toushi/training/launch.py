@@ -1,5 +1,6 @@
 """From files and settings, or from a run that was stopped, to the training loop."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -14,7 +15,7 @@ from toushi.data.readers.text import require_file
 from toushi.devices import forked_rng, using_threads
 from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
-from toushi.messages import counted, say
+from toushi.messages import counted, duration, say
 from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
@@ -23,10 +24,10 @@ from toushi.runs.upgrade import upgrade_run
 from toushi.tasks.abilities import require_whole_abilities
 from toushi.tasks.base import Task
 from toushi.tasks.registry import class_name
-from toushi.training import checkpoints, planning
+from toushi.training import checkpoints, finetuning, planning
 from toushi.training.distributed import World, distributed_world
+from toushi.training.evaluation import Evaluator
 from toushi.training.evidence import evidence_files
-from toushi.training.finetuning import InitialRun, frozen_features, unmerged, with_lora
 from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.hardware import Hardware
 from toushi.training.job import (
@@ -57,38 +58,47 @@ def start(
     for path in valid:  # these are read only after `fit`, which may take minutes
         if not path.is_dir():
             require_file(path)
-    with _resources(settings) as (world, hardware), ExitStack() as lock:
+    with _use_resources(settings) as (world, hardware), ExitStack() as lock:
         base = [user_path(settings.init) / WEIGHTS] if settings.lora else []
         world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid, *base]))
-        size, initial = world.world_size, InitialRun(task) if settings.init else None
+        initial = finetuning.inherit_from_initial_run(task) if settings.init else None
         train, held_out = read_training_data(task, data, bool(valid))
-        budget = world.broadcast(lambda: planning.budget_for(settings, hardware, size))
-        (initial or task).fit(train, budget)
+        budget = world.broadcast(lambda: planning.budget_for(settings, hardware, world.world_size))
+        new_head = False
+        if initial:
+            new_head = task.refit(train)
+        else:
+            task.fit(train, budget)
         splits = add_validation_data(task, train, held_out, valid)
         examples = encode(task, splits)
-        architecture, recipe = (initial or task).plan(examples.train, budget)
+
+        if initial:
+            architecture, recipe = finetuning.plan_finetuning(
+                task, initial.config, examples.train, budget, new_head
+            )
+        else:
+            architecture, recipe = task.plan(examples.train, budget)
         hardware = hardware.for_width(architecture.d_model, settings)
-        recipe = planning.complete(recipe, architecture, settings, examples.train, size)
+        recipe = planning.complete_recipe(
+            recipe, architecture, settings, examples.train, world.world_size
+        )
         require_whole_abilities(task, recipe)
         if not settings.freeze:
             planning.require_memory(architecture, recipe, examples.train, hardware, settings)
-        names, held = ([str(path.resolve()) for path in paths] for paths in (data, valid))
-        sums = {str(path.resolve()): fingerprint(path) for path in [*data, *valid]}
         config = Config(
             task=task.name,
             task_class=class_name(type(task)),
             settings=settings,
             architecture=architecture,
             recipe=recipe,
-            data=names,
-            valid=held,
-            fingerprints=sums,
+            data=[str(path.resolve()) for path in data],
+            valid=[str(path.resolve()) for path in valid],
+            fingerprints={str(path.resolve()): fingerprint(path) for path in [*data, *valid]},
             init=settings.init,
+            origin=initial.folder.as_origin() if initial else None,
         )
-        model, old_rows = planning.new_model(task, config), {}
-        if initial:
-            config = replace(config, origin=initial.folder.as_origin())
-            old_rows = initial.copy_weights(model)
+        model = planning.new_model(task, config)
+        old_rows = finetuning.move_initial_weights(initial, model, new_head) if initial else {}
 
         def create() -> None:
             evidence = evidence_files(task, splits, examples)
@@ -98,7 +108,7 @@ def start(
 
         world.broadcast(create)
         job = Job(folder, config, task, world, hardware, started)
-        trainer = Trainer(job, with_lora(model, config, old_rows))
+        trainer = Trainer(job, finetuning.add_lora(model, config, old_rows))
         lock.callback(trainer.disconnect)
         _train(job, trainer, TrainingState(), splits, examples, publish)
 
@@ -107,46 +117,50 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
     """A budget in `changes` replaces the run's own, and counts what is already spent."""
     config, task, model = folder.open()
     if not (folder.path / CHECKPOINTS).is_dir():
-        raise checkpoints.no_checkpoint(folder, task.name)
+        raise checkpoints.no_checkpoint_error(folder, task.name)
     budget = {option.name: getattr(changes, option.name) for option in BUDGET}
-    if extending := any(budget.values()):
+    extending = any(budget.values())
+    if extending:
         # The rate is about to rise again, and validation will be worse for a while: no early stop.
         recipe = replace(config.recipe, patience=config.settings.patience or 0)
         config = replace(config, settings=config.settings.with_values(**budget), recipe=recipe)
         check_combination(config.settings)
     this_time = config.settings.with_values(**changes.given_values())
-    with _resources(this_time) as (world, hardware), ExitStack() as lock:
+    with _use_resources(this_time) as (world, hardware), ExitStack() as lock:
         world.broadcast(lambda: lock.enter_context(folder.lock()))
         hardware = hardware.for_width(config.architecture.d_model, this_time)
         job = Job(folder, config, task, world, hardware, started)
-        model = unmerged(model, folder, config) if config.settings.lora else model
-        # A fine-tuned run has its first weights until it has a checkpoint.
-        model = model if config.init else planning.new_model(task, config)
+        if config.settings.lora:
+            model = finetuning.rebuild_lora(model, folder, config)
+        if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint
+            model = planning.new_model(task, config)
         mark_muon_convolutions(model, checkpoints.read_checkpoint_shapes(folder))
         trainer = Trainer(job, model)
         lock.callback(trainer.disconnect)
-        state, summary = checkpoints.load_checkpoint(job, trainer), folder.read_summary()
+        state = checkpoints.load_checkpoint(job, trainer)
+        summary = folder.read_summary()
         if state.finished and summary and summary.metrics and not extending:
-            say(f"{folder.path} is already finished, after {counted(state.step, 'step')}.")
-            say(f"To extend it: toushi resume {folder.path} --steps {2 * state.step}")
+            _say_already_finished(folder, state.step)
             return
         if changed := find_changed_file(config, config.fingerprints):
             raise InputError(
-                f"{changed} has changed or gone since the run began. Put the original back to "
-                "resume, or train a new run on the new data."
+                "data-changed-since-start",
+                "{path} has changed or gone since the run began. Put the original back to "
+                "resume, or train a new run on the new data.",
+                path=changed,
             )
         train, held_out = read_training_data(task, [*map(Path, config.data)], bool(config.valid))
         splits = add_validation_data(task, train, held_out, [*map(Path, config.valid)])
         examples = encode(task, splits)
 
-        def renew() -> None:  # it all follows from the data, so damage to it costs nothing
+        def renew_evidence() -> None:  # it follows from the data, so damage to it costs nothing
             for name, content in evidence_files(task, splits, examples).items():
                 if name != SUMMARY or summary is None:
                     folder.write(name, content)
 
         with writing_to(folder.path):
             world.broadcast(lambda: upgrade_run(folder))
-            world.broadcast(renew)
+            world.broadcast(renew_evidence)
         _train(job, trainer, state, splits, examples, publish, resuming=True, extending=extending)
 
 
@@ -160,39 +174,83 @@ def _train(
     resuming: bool = False,
     extending: bool = False,
 ) -> None:
-    folder, world, reporter = job.folder, job.world, Reporter(job, splits, publish)
+    folder, world = job.folder, job.world
+    evaluator = Evaluator(job, splits)
+    reporter = Reporter(job, splits, publish)
     if job.config.settings.freeze:
-        examples = Encoded(*(frozen_features(job, trainer.model, part) for part in examples))
+        train = finetuning.compute_frozen_features(job, trainer.model, examples.train)
+        valid = finetuning.compute_frozen_features(job, trainer.model, examples.valid)
+        examples = Encoded(train, valid)
     order = planning.batch_order(job.config.recipe, examples.train)
     best = world.broadcast(lambda: checkpoints.recall_best(folder, state))
     if extending or best != (state.best_rank, state.best_step):
         state.best_rank, state.best_step = best
         if extending:
-            planning.extend(job, state, order, planning.limits_for(job, order, examples.valid))
+            new_limits = planning.limits_for(job, order, examples.valid)
+            planning.extend_budget(job, state, order, new_limits)
         world.broadcast(lambda: checkpoints.save_with_config(job, trainer, state))
     if resuming:
-        say(f"Resuming after step {state.step:,}.")
+        say("resuming", "Resuming after step {step:,}.", step=state.step)
     try:
-        scoring = world.broadcast(reporter.begin)
-        limits = planning.limits_for(job, order, examples.valid, scoring)
-        reporter.announce(trainer.model, limits)
+        scoring_seconds = world.broadcast(lambda: _begin_run(evaluator, reporter))
+        limits = planning.limits_for(job, order, examples.valid, scoring_seconds)
+        reporter.announce_plan(trainer.model, limits)
         try:
-            Loop(job, trainer, state, limits, order, examples.valid, reporter).run()
+            Loop(job, trainer, state, limits, order, examples.valid, evaluator, reporter).run()
         except (TrainingError, KeyboardInterrupt) as stop:
             if world.is_main:
                 reporter.save(over=isinstance(stop, TrainingError))
             raise
-        trainer.release()
-        world.broadcast(lambda: reporter.end(state.best_step))
+        trainer.release_memory()
+        world.broadcast(lambda: _finish_run(job, evaluator, reporter, state.best_step))
     except OSError as error:
         raise TrainingError(
-            f"{folder.path} cannot be written: {error.strerror}. The last checkpoint is intact. "
-            f"Mend that, then: toushi resume {folder.path}"
+            "run-not-writable",
+            "{path} cannot be written: {cause}. The last checkpoint is intact. "
+            "Fix that, then: toushi resume {path}",
+            path=folder.path,
+            cause=error.strerror,
         ) from None
 
 
+def _begin_run(evaluator: Evaluator, reporter: Reporter) -> float:
+    """Score the baselines now, so that the end waits only for the model. Return the seconds."""
+    began = time.monotonic()
+    baselines = evaluator.score_baselines()
+    seconds = time.monotonic() - began
+    reporter.begin_summary(baselines)
+    return seconds
+
+
+def _finish_run(job: Job, evaluator: Evaluator, reporter: Reporter, best_step: int) -> None:
+    model = evaluator.load_best_model()
+    evaluator.calibrate(model)
+    scores = evaluator.final_scores(model)
+    reporter.complete_summary(model, best_step, scores)
+    del model  # the doctor loads its own
+    reporter.announce_result(best_step)
+    reporter.save(over=True)
+    spent = duration(time.monotonic() - job.started)
+    say("run-saved", "Saved {path} after {time}.", path=job.folder.path, time=spent)
+
+
+def _say_already_finished(folder: RunFolder, steps: int) -> None:
+    say(
+        "run-already-finished",
+        "{path} is already finished, after {steps}.",
+        path=folder.path,
+        steps=counted(steps, "step"),
+    )
+    say(
+        "how-to-extend",
+        "To extend it: toushi resume {path} --steps {steps}",
+        path=folder.path,
+        steps=2 * steps,
+    )
+
+
 @contextmanager
-def _resources(settings: Settings) -> Iterator[tuple[World, Hardware]]:
+def _use_resources(settings: Settings) -> Iterator[tuple[World, Hardware]]:
     """Afterwards, the calling program gets its random state and its thread count back."""
     with distributed_world() as world:
         hardware = Hardware.choose(settings, world)

@@ -13,7 +13,7 @@ from toushi.config.recipe import Recipe
 from toushi.data.batching import BatchOrder, Examples
 from toushi.devices import manual_seed
 from toushi.errors import InputError
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say
 from toushi.models.architecture import Architecture
 from toushi.nn.initialisation import init_pre_norm
 from toushi.runs.format import Config
@@ -45,7 +45,7 @@ def budget_for(settings: Settings, hardware: Hardware, processes: int) -> Budget
     return Budget(flops=seconds * hardware.training_flops() * processes)
 
 
-def complete(
+def complete_recipe(
     recipe: Recipe, architecture: Architecture, settings: Settings, train: Examples, processes: int
 ) -> Recipe:
     recipe = settings.override(recipe)
@@ -84,22 +84,34 @@ def require_memory(
         tokens = min(max(rows or recipe.batch_tokens or 0, int(data.lengths.max())), data.tokens)
         layers = model.encoder_layers + model.decoder_layers
         needed += hardware.dtype.itemsize * tokens * layers * (8 * model.d_model + model.d_ff)
-    if needed > (free := hardware.free_bytes()):
-        remedy = "Give --lora 8, or lower" if settings.init and not settings.lora else "Lower"
-        sizes = "--max-length" if settings.init else "--d-model, --d-ff, the layers"
+    free = hardware.free_bytes()
+    if needed > free:
         raise InputError(
-            f"Training this model ({weights:,} weights in its layers) needs over "
-            f"{needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy} {sizes} "
-            "or the batch; --accumulate makes up for a smaller batch."
+            "no-memory-to-train",
+            "Training this model ({weights:,} weights in its layers) needs over {needed:,.1f} GB "
+            "of memory, and {free:,.1f} GB is free. {remedy}; --accumulate makes up for a smaller "
+            "batch.",
+            weights=weights,
+            needed=needed / 1e9,
+            free=free / 1e9,
+            remedy=_advise_on_memory(settings),
         )
+
+
+def _advise_on_memory(settings: Settings) -> Message:
+    if not settings.init:
+        return Message("lower-model-size", "Lower --d-model, --d-ff, the layers or the batch")
+    if not settings.lora:
+        return Message("try-lora", "Give --lora 8, or lower --max-length or the batch")
+    return Message("lower-max-length", "Lower --max-length or the batch")
 
 
 def batch_order(recipe: Recipe, train: Examples) -> BatchOrder:
     return BatchOrder(train, recipe.batch_tokens, recipe.batch_size, recipe.seed, recipe.round_rows)
 
 
-def most_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
-    """Into how many parts a batch is worth cutting, for threads to take one each."""
+def max_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
+    """Return into how many parts a batch is worth cutting, for threads to take one each."""
     settings, hardware = job.config.settings, job.hardware
     plain = job.world.world_size == 1 and not settings.compile and hardware.dtype != torch.float16
     small = sum(parameter.numel() for parameter in model.parameters()) <= MAX_WEIGHTS_FOR_WORKERS
@@ -125,23 +137,34 @@ def limits_for(job: Job, order: BatchOrder, valid: Examples, scoring: float = 0)
     return Limits(batches=math.ceil(epochs * order.per_epoch), seconds=seconds)
 
 
-def extend(job: Job, state: TrainingState, order: BatchOrder, limits: Limits) -> None:
+def extend_budget(job: Job, state: TrainingState, order: BatchOrder, limits: Limits) -> None:
     """Put `state` where it stands in a new budget."""
-    recipe, share = job.config.recipe, limits.progress(state)
+    recipe = job.config.recipe
+    share = limits.progress(state)
     if share >= 1:
         raise InputError(
-            f"{job.folder.path} has spent that budget already: {counted(state.step, 'step')}, "
-            f"{state.batches / order.per_epoch:.1f} epochs, {state.seconds / 60:.1f} minutes. Give "
-            f"a larger total. A budget in minutes ends at {recipe.most_epochs:.0f} epochs."
+            "budget-already-spent",
+            "{path} has spent that budget already: {steps}, {epochs:.1f} epochs, {minutes:.1f} "
+            "minutes. Give a larger total. A budget in minutes ends at {max_epochs:.0f} epochs.",
+            path=job.folder.path,
+            steps=counted(state.step, "step"),
+            epochs=state.batches / order.per_epoch,
+            minutes=state.seconds / 60,
+            max_epochs=recipe.most_epochs,
         )
-    old, new = (learning_rate(recipe, state.step + 1, min(p, 1)) for p in (state.progress, share))
     say(
-        f"The run is {share:.0%} through its new budget. The learning rate goes from {old:.3g} to "
-        f"{new:.3g}, and follows the {recipe.schedule} schedule to the new end, with no new "
-        "warm-up. The best weights so far stay until they are beaten."
+        "budget-extended",
+        "The run is {share:.0%} through its new budget. The learning rate goes from {old:.3g} to "
+        "{new:.3g}, and follows the {schedule} schedule to the new end, with no new warm-up. The "
+        "best weights so far stay until they are beaten.",
+        share=share,
+        old=learning_rate(recipe, state.step + 1, min(state.progress, 1)),
+        new=learning_rate(recipe, state.step + 1, share),
+        schedule=recipe.schedule,
     )
     state.progress = state.validated_progress = share
-    state.finished, state.stale_validations = False, 0
+    state.finished = False
+    state.stale_validations = 0
 
 
 def new_model(task: Task[Any], config: Config) -> nn.Module:

@@ -1,4 +1,4 @@
-"""What is said and scored around the training loop."""
+"""Tell the user how training goes, and keep the run's summary and report up to date."""
 
 import math
 import time
@@ -8,12 +8,11 @@ from typing import Any
 import torch
 from torch import nn
 
-from toushi.messages import counted, duration, in_language, locale_language, say
+from toushi.messages import Message, counted, duration, in_language, locale_language, say
+from toushi.models.outputs import Metrics, Scores
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
-from toushi.tasks import settings_for
-from toushi.tasks.base import overrides
-from toushi.training.baselines import score_baselines, warn_if_beaten
+from toushi.training.baselines import warn_if_beaten
 from toushi.training.job import Job, Limits, Splits
 from toushi.training.planning import seconds_allowed
 
@@ -26,77 +25,89 @@ Publisher = Callable[[RunFolder, Config, bool], None]
 
 class Reporter:
     def __init__(self, job: Job, splits: Splits, publish: Publisher) -> None:
-        self.job, self.task, self.publish = job, job.task, publish
-        self.train, self.valid = splits.train, splits.valid
-        self.scored = job.task.sample(self.valid, job.task.traits.scored_in_training)
-        self.options = settings_for(type(job.task), "evaluate", {})
-
-    def begin(self) -> float:
-        """Baselines are scored first, so that the budget's end waits only for the model's.
-
-        Returns the seconds that they took.
-        """
-        job, began = self.job, time.monotonic()
+        self.job = job
+        self.task = job.task
+        self.splits = splits
+        self.publish = publish
         self.summary = job.folder.read_summary() or Summary()
+        self.saved_at = time.monotonic()
+
+    def begin_summary(self, baselines: dict[str, Metrics]) -> None:
         self.summary.metrics = {}
-        self.summary.baselines = score_baselines(
-            job.folder,
-            job.config,
-            self.task,
-            self.scored,
-            self.options,
-            job.hardware.device,
-            self.train,
-        )
-        seconds = time.monotonic() - began
+        self.summary.baselines = baselines
         self.save(over=False)
-        return seconds
 
-    def announce(self, model: nn.Module, limits: Limits) -> None:
-        config, size = self.job.config, self.job.world.world_size
-        count = math.ceil(min(limits.steps, limits.batches / config.recipe.accumulate / size))
-        allowed, steps = seconds_allowed(config.settings), counted(count, "step")
-        parameters = sum(parameter.numel() for parameter in model.parameters())
-        say(f"Model: {config.architecture.describe()}; {parameters:,} parameters.")
-        each = f" in each of {size} processes" if size > 1 else ""
-        say(f"Recipe: {config.recipe.describe()}{each}.")
-        budget = steps if allowed == math.inf else f"{duration(allowed)} or {steps} at most"
-        say(f"Budget: {budget}, on {self.job.hardware.describe()}.")
+    def announce_plan(self, model: nn.Module, limits: Limits) -> None:
+        config = self.job.config
+        processes = self.job.world.world_size
+        say(
+            "plan-model",
+            "Model: {architecture}; {parameters:,} parameters.",
+            architecture=config.architecture.describe(),
+            parameters=sum(parameter.numel() for parameter in model.parameters()),
+        )
+        if processes == 1:
+            say("plan-recipe", "Recipe: {recipe}.", recipe=config.recipe.describe())
+        else:
+            say(
+                "plan-recipe-processes",
+                "Recipe: {recipe} in each of {processes} processes.",
+                recipe=config.recipe.describe(),
+                processes=processes,
+            )
+        steps = min(limits.steps, limits.batches / config.recipe.accumulate / processes)
+        budget = counted(math.ceil(steps), "step")
+        seconds = seconds_allowed(config.settings)
+        if seconds < math.inf:
+            budget = Message(
+                "time-or-steps", "{time} or {steps} at most", time=duration(seconds), steps=budget
+            )
+        say(
+            "plan-budget",
+            "Budget: {budget}, on {hardware}.",
+            budget=budget,
+            hardware=self.job.hardware.describe(),
+        )
 
-    @torch.no_grad()
-    def score(self, model: nn.Module) -> float | None:
-        return self.task.validation_score(model, self.valid)
-
-    def validated(self, model: nn.Module, step: int) -> None:
+    def show_preview_if_due(self, model: nn.Module, step: int) -> None:
         if time.monotonic() - self.saved_at > PREVIEW_EVERY_SECONDS:
-            for line in self._preview(model, step):
-                say(f"      {line}")
+            for line in self._add_preview(model, step):
+                say("preview-line", "      {line}", line=line)
             self.save(over=False)
 
-    def end(self, best_step: int) -> None:
-        job = self.job
-        best = job.folder.open()[2].to(job.hardware.device)
+    def complete_summary(self, model: nn.Module, step: int, scores: Scores) -> None:
+        """Add the scores of the kept weights, and what the report shows of them."""
         with torch.inference_mode():
-            if overrides(self.task, "calibrate"):
-                self.task.calibrate(best, self.valid)
-                for name, content in self.task.files().items():
-                    job.folder.write(name, content)
-            scores = self.task.evaluate(best, self.scored, self.options)
-            self.summary.exhibits = self.task.exhibits(best, self.train, self.valid)
-        self._preview(best, best_step)
-        del best  # the doctor loads its own
-        self.summary.metrics, self.summary.count = scores.metrics, scores.count
-        say(f"Kept the weights of step {best_step:,}, which did best on validation.")
-        say(f"Scores on validation data ({counted(scores.count, self.task.unit)}):")
-        for name, metrics in {"model": scores.metrics, **self.summary.baselines}.items():
-            say(f"  {name:<19}" + "  ".join(f"{k} {v:.4g}" for k, v in metrics.items()))
-        warn_if_beaten(self.task, scores.metrics, self.summary.baselines)
-        self.save(over=True)
-        say(f"Saved {job.folder.path} after {duration(time.monotonic() - job.started)}.")
+            self.summary.exhibits = self.task.exhibits(model, self.splits.train, self.splits.valid)
+        self._add_preview(model, step)
+        self.summary.metrics = scores.metrics
+        self.summary.count = scores.count
+
+    def announce_result(self, best_step: int) -> None:
+        summary = self.summary
+        say(
+            "kept-weights",
+            "Kept the weights of step {step:,}, which did best on validation.",
+            step=best_step,
+        )
+        say(
+            "final-scores",
+            "Scores on validation data ({examples}):",
+            examples=counted(summary.count, self.task.unit),
+        )
+        for name, metrics in {"model": summary.metrics, **summary.baselines}.items():
+            figures = "  ".join(f"{metric} {value:.4g}" for metric, value in metrics.items())
+            say("final-scores-row", "  {name:<19}{figures}", name=name, figures=figures)
+        warn_if_beaten(self.task, summary.metrics, summary.baselines)
+
+    def save(self, over: bool) -> None:
+        self.job.folder.write_summary(self.summary)
+        self.publish(self.job.folder, self.job.config, over)
+        self.saved_at = time.monotonic()
 
     @torch.no_grad()
-    def _preview(self, model: nn.Module, step: int) -> list[str]:
-        lines = self.task.preview(model, self.valid)
+    def _add_preview(self, model: nn.Module, step: int) -> list[str]:
+        lines = self.task.preview(model, self.splits.valid)
         earlier = [entry for entry in self.summary.samples if entry[0] < step]
         # A stored line is plain text, so it is put into the report's language now.
         lang = self.job.config.settings.lang or locale_language()
@@ -104,31 +115,53 @@ class Reporter:
         self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, stored)] if lines else []
         return lines
 
-    def save(self, over: bool) -> None:
-        self.job.folder.write_summary(self.summary)
-        self.publish(self.job.folder, self.job.config, over)
-        self.saved_at = time.monotonic()
-
 
 class Display:
     """How training goes: a bar on a terminal, and plain lines everywhere."""
 
     def __init__(self, progress: float, bar: Callable[[float, str], None]) -> None:
-        self._began, self._first_progress = time.monotonic(), progress
-        self._promised, self._bar = False, bar
-        bar(progress, "starting")
+        self._began = time.monotonic()
+        self._first_progress = progress
+        self._has_told_time_left = False
+        self._bar = bar
+        bar(progress, Message("training-starts", "starting"))
 
     def show(self, row: dict[str, Any], progress: float, is_best: bool) -> None:
         spent = time.monotonic() - self._began
         left = duration(spent * (1 - progress) / max(progress - self._first_progress, 1e-9))
-        status = f"step {row['step']:,}  epoch {row['epoch']:.1f}  loss {row['loss']:.3f}"
-        self._bar(progress, f"{status}  {left} left")
+        status = Message(
+            "training-status",
+            "step {step:,}  epoch {epoch:.1f}  loss {loss:.3f}",
+            step=row["step"],
+            epoch=row["epoch"],
+            loss=row["loss"],
+        )
+        text = Message("training-bar", "{status}  {left} left", status=status, left=left)
+        self._bar(progress, text)
         if "valid_loss" in row:
-            score = f"  score {row['valid_score']:.4g}" if "valid_score" in row else ""
-            valid = f"valid {row['valid_loss']:.3f}{score}{'*' if is_best else ' '}"
-            say(f"{min(progress, 1):4.0%}  {status}  {valid}  {left} left")
-        elif not self._promised and spent > 3:
-            say(f"At this speed, training will end in about {left}.")
-        else:
-            return
-        self._promised = True
+            say(
+                "validation-line",
+                "{share:4.0%}  {status}  {validation}{star}  {left} left",
+                share=min(progress, 1),
+                status=status,
+                validation=_describe_validation(row),
+                star="*" if is_best else " ",
+                left=left,
+            )
+            self._has_told_time_left = True
+        elif not self._has_told_time_left and spent > 3:
+            say(
+                "training-time-left", "At this speed, training will end in about {left}.", left=left
+            )
+            self._has_told_time_left = True
+
+
+def _describe_validation(row: dict[str, Any]) -> Message:
+    if "valid_score" not in row:
+        return Message("validation-loss", "valid {loss:.3f}", loss=row["valid_loss"])
+    return Message(
+        "validation-loss-and-score",
+        "valid {loss:.3f}  score {score:.4g}",
+        loss=row["valid_loss"],
+        score=row["valid_score"],
+    )

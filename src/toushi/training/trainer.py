@@ -26,7 +26,8 @@ LossFunction = Callable[[Any, Batch], Loss]
 
 
 def loss_function(job: Job, *, training: bool) -> LossFunction:
-    task, smoothing = job.task, job.config.recipe.label_smoothing
+    task = job.task
+    smoothing = job.config.recipe.label_smoothing
     if job.config.settings.freeze:  # a batch holds features
         return lambda model, batch: label_loss(model.output(batch[0]), batch[1], smoothing)
     if training and (weight := job.config.recipe.consistency):
@@ -40,7 +41,8 @@ class Objective(nn.Module):
 
     def __init__(self, model: nn.Module, loss: LossFunction) -> None:
         super().__init__()
-        self.model, self.loss = model, loss
+        self.model = model
+        self.loss = loss
 
     def forward(self, *batch: Tensor) -> tuple[Tensor, int]:
         if not batch:  # a process with no batch left must still join in adding up the gradients
@@ -52,7 +54,9 @@ class Objective(nn.Module):
 class Trainer:
     def __init__(self, job: Job, model: nn.Module) -> None:
         settings, recipe, hardware = job.config.settings, job.config.recipe, job.hardware
-        self.recipe, self.hardware, self.world = recipe, hardware, job.world
+        self.recipe = recipe
+        self.hardware = hardware
+        self.world = job.world
         self.loss = loss_function(job, training=False)
         if settings.freeze:
             model.requires_grad_(False).get_submodule("output").requires_grad_(True)
@@ -78,23 +82,23 @@ class Trainer:
         self.workers = ALONE
 
     @contextmanager
-    def on_workers(self, most: int) -> Iterator[None]:
+    def on_workers(self, max_workers: int) -> Iterator[None]:
         """Meanwhile, each batch of a step goes to one of several threads."""
         muons = [optimizer for optimizer in self.optimizers if isinstance(optimizer, Muon)]
-        with start_workers(most) as self.workers:
+        with start_workers(max_workers) as self.workers:
             for muon in muons:
                 muon.workers = self.workers
             yield
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
-        """One step on all of `batches`. Returns their loss, and the gradient's unclipped norm.
+        """Take one step on all `batches`. Return their loss, and the gradient's unclipped norm.
 
         Nothing here reads a value back from the device, so a GPU never waits for Python.
         """
         if not self.model.training:
             self.model.train()
         backward = self._backward_at_once if self.workers.count > 1 else self._backward_in_turn
-        total, terms = self._summed(backward(batches))
+        total, terms = self._sum_losses(backward(batches))
         # The gradients are sums over examples, but means over processes.
         to_mean = self.world.world_size / max(terms, 1)
 
@@ -105,8 +109,9 @@ class Trainer:
                 raise
         # Some weights may have moved already, so this step can be neither repeated nor saved.
         raise TrainingError(
+            "out-of-memory-in-update",
             "Out of memory while updating the weights, where a smaller batch would not help. The "
-            "last checkpoint is intact: free some memory and resume, or train a smaller model."
+            "last checkpoint is intact: free some memory and resume, or train a smaller model.",
         )
 
     def _backward_in_turn(self, batches: Sequence[Batch]) -> Iterator[Loss]:
@@ -156,7 +161,7 @@ class Trainer:
             optimizer.zero_grad()
         self.scaler.update()
         if self.result is not self.model and not overflowed:
-            self._average(step)
+            self._update_average(step)
         return norm
 
     @torch.no_grad()
@@ -168,7 +173,7 @@ class Trainer:
                 return self.loss(self.result, self.hardware.move(batch))
 
         rounds = (self.workers.map(loss_of, some) for some in chunks(batches, self.workers.count))
-        total, terms = self._summed(chain.from_iterable(rounds))
+        total, terms = self._sum_losses(chain.from_iterable(rounds))
         return total.item() / max(terms, 1)
 
     def state(self) -> dict[str, Tensor]:
@@ -196,25 +201,28 @@ class Trainer:
             optimizer.load_state_dict(optimizer.state_dict() | {"state": saved})
 
     def disconnect(self) -> None:
-        """Before the processes part. If torch's wrapper outlives their group, it can deadlock."""
+        """Drop torch's wrapper, which can deadlock if it outlives the group of processes."""
         self.objective = None
 
-    def release(self) -> None:
+    def release_memory(self) -> None:
         """Give the memory back, since scoring loads the best weights anew."""
         self.optimizers.clear()
         for parameter in [*self.parameters, *self.result.parameters()]:
             parameter.data = parameter.new_empty(0)
 
-    def _summed(self, losses: Iterable[Loss]) -> Loss:
-        """Over these batches, and over those of the other processes."""
-        total, terms = torch.zeros((), device=self.hardware.device), 0
+    def _sum_losses(self, losses: Iterable[Loss]) -> Loss:
+        """Add up the losses of these batches, and those of the other processes."""
+        total = torch.zeros((), device=self.hardware.device)
+        terms = 0
         for loss in losses:
-            total, terms = total + loss.total, terms + loss.terms
-        total, count = map(self.world.all_reduce_sum, (total, torch.tensor(terms)))
+            total = total + loss.total
+            terms += loss.terms
+        total = self.world.all_reduce_sum(total)
+        count = self.world.all_reduce_sum(torch.tensor(terms))
         return Loss(total, int(count))
 
     @torch.no_grad()
-    def _average(self, step: int) -> None:
+    def _update_average(self, step: int) -> None:
         share = 1 / max(self.recipe.average * step, 1)
         averages: list[Tensor] = list(self.result.parameters())
         torch._foreach_lerp_(averages, tuple(self.parameters), share)
