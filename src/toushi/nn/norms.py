@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from toushi.nn.module import Observable
 
@@ -19,7 +20,7 @@ class LayerNorm(Observable, nn.LayerNorm):
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.is_watched:  # torch's kernel gives the same result, faster
-            return super().forward(x)
+            return F.layer_norm(x, self.normalized_shape, self.weight, self.bias, self.eps)
         precise = x.to(torch.promote_types(x.dtype, torch.float32))  # half precision could overflow
         return layer_norm(precise, self.weight, self.bias, self.eps).to(x.dtype)
 
