@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from torch import Tensor
 
@@ -15,7 +15,9 @@ from toushi.pretrained.hub import ModelFiles
 from toushi.tasks.interchange import Pretrained
 from toushi.validation import require
 
-ACTIVATIONS = {
+Activation = Literal["relu", "gelu", "gelu-tanh", "silu"]
+
+ACTIVATIONS: dict[str, Activation] = {
     "relu": "relu",
     "gelu": "gelu",
     "silu": "silu",
@@ -80,7 +82,7 @@ class Family(ABC):
         )
 
 
-def find_activation(name: str) -> str:
+def find_activation(name: str) -> Activation:
     if name not in ACTIVATIONS:
         raise InputError(
             "unknown-activation",
