@@ -173,7 +173,7 @@ def test_a_command_that_needs_an_extra_names_it(
     cli, translator, monkeypatch, command, missing, extra
 ):
     monkeypatch.setitem(sys.modules, missing, None)
-    for module in ("server.app", "export.onnx", "export.ctranslate2"):
+    for module in ("server.app", "server.listening", "export.onnx", "export.ctranslate2"):
         monkeypatch.delitem(sys.modules, f"toushi.{module}", raising=False)
     result = cli(*command.split(), translator.path)
     assert (result.code, f'pip install "toushi[{extra}]"' in result.err) == (2, True)
