@@ -24,7 +24,7 @@ def test_it_changes_nothing_at_first_and_merges_to_the_same_model():
     assert model(ids).equal(before)
     for parameter in model.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter) * parameter.requires_grad
-    load_weights(plain, lora.merged_weights(model))
+    load_weights(plain, lora.merge_weights(model))
     torch.testing.assert_close(plain(ids), model(ids))
     assert not plain(ids).allclose(before, atol=0.1)
 

@@ -105,7 +105,8 @@ def recall_best(folder: RunFolder, state: TrainingState) -> tuple[float, int]:
     """Return the rank and step of the kept weights, which may be later than the checkpoint."""
     best = state.best_rank, state.best_step
     for row in folder.read_log():
-        loss, score = row.get("valid_loss"), row.get("valid_score")
+        loss = row.get("valid_loss")
+        score = row.get("valid_score")
         if row["step"] > state.step and loss is not None:
             rank = Validation(loss, score).rank
             best = (rank, row["step"]) if rank <= best[0] else best

@@ -30,7 +30,8 @@ class Validation(NamedTuple):
 
 def record_validation(state: TrainingState, validation: Validation) -> bool:
     """Note the result in `state`. Return whether these weights are the best so far."""
-    loss, rank = validation.loss, validation.rank
+    loss = validation.loss
+    rank = validation.rank
     state.validated_step = state.step
     state.validated_progress = state.progress
     improving = rank < state.best_rank or loss < state.lowest_loss

@@ -27,7 +27,7 @@ from toushi.tasks.registry import class_name
 from toushi.training import checkpoints, finetuning, planning
 from toushi.training.distributed import World, distributed_world
 from toushi.training.evaluation import Evaluator
-from toushi.training.evidence import evidence_files
+from toushi.training.evidence import make_evidence_files
 from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.hardware import Hardware
 from toushi.training.job import (
@@ -101,7 +101,7 @@ def start(
         old_rows = finetuning.move_initial_weights(initial, model, new_head) if initial else {}
 
         def create() -> None:
-            evidence = evidence_files(task, splits, examples)
+            evidence = make_evidence_files(task, splits, examples)
             lock.enter_context(folder.lock())
             folder.check_free(overwrite)  # again, now that no other run can start here
             folder.create(config, task, model, evidence)
@@ -154,7 +154,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
         examples = encode(task, splits)
 
         def renew_evidence() -> None:  # it follows from the data, so damage to it costs nothing
-            for name, content in evidence_files(task, splits, examples).items():
+            for name, content in make_evidence_files(task, splits, examples).items():
                 if name != SUMMARY or summary is None:
                     folder.write(name, content)
 
@@ -174,7 +174,8 @@ def _train(
     resuming: bool = False,
     extending: bool = False,
 ) -> None:
-    folder, world = job.folder, job.world
+    folder = job.folder
+    world = job.world
     evaluator = Evaluator(job, splits)
     reporter = Reporter(job, splits, publish)
     if job.config.settings.freeze:

@@ -26,7 +26,7 @@ from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoi
 from toushi.training.contention import ContentionWatch
 from toushi.training.evaluation import Evaluator, Validation, record_validation
 from toushi.training.job import Job, Limits, TrainingState, has_diverged
-from toushi.training.lora import merged_weights
+from toushi.training.lora import merge_weights
 from toushi.training.planning import max_workers
 from toushi.training.reporter import Display, Reporter
 from toushi.training.schedules import learning_rate
@@ -117,7 +117,8 @@ class Loop:
 
     def step(self) -> tuple[float, Tensor]:
         """Update the weights once. Return the learning rate and the gradient's norm."""
-        state, world = self.state, self.world
+        state = self.state
+        world = self.world
         end = int(min(state.batches + self.batches_per_step, self.limits.batches))
         numbers = range(state.batches, end)
         state.batches = end
@@ -224,7 +225,7 @@ class Loop:
     def keep_weights_if_best(self, validation: Validation) -> None:
         is_best = record_validation(self.state, validation)
         if is_best and self.world.is_main:
-            self.folder.write_tensors(WEIGHTS, merged_weights(self.trainer.result))
+            self.folder.write_tensors(WEIGHTS, merge_weights(self.trainer.result))
 
     def stop_early_if_stale(self) -> None:
         state = self.state

@@ -16,50 +16,58 @@ from torch.nn import functional as F
 
 from toushi.nn import Decoder
 from toushi.runs.format import weights_of
-from toushi.training.optimizers import layers_of
+from toushi.training.optimizers import list_layers
 
 ALPHA = 32  # scale = ALPHA / rank, so that one learning rate suits every rank
 
 
 def attach(model: nn.Module, rank: int, seed: int, old_rows: Mapping[str, int]) -> None:
-    """Besides the corrections, only a head for labels or numbers learns, and any new token.
+    """Freeze the model, and give each linear map of its layers a correction.
 
+    Besides the corrections, only new tokens and a head for labels or numbers learn.
     `old_rows` has, for each tensor that has grown, how many rows it had.
     """
     model.requires_grad_(False)
     if has_a_head(model):
         model.get_submodule("output").requires_grad_(True)
     for name, rows in old_rows.items():
-        model.get_parameter(name).requires_grad_(True).register_hook(partial(_new_rows_only, rows))
+        table = model.get_parameter(name)
+        table.requires_grad_(True)
+        table.register_hook(partial(_zero_old_rows, rows))
     generator = torch.Generator().manual_seed(seed)
-    for part in [part for layer in layers_of(model) for part in layer.modules()]:
+    for part in [part for layer in list_layers(model) for part in layer.modules()]:
         if isinstance(part, nn.Linear):
             down = 2 * torch.rand(rank, part.in_features, generator=generator) - 1
             part.lora_down = nn.Parameter(down / part.in_features**0.5)
             part.lora_up = nn.Parameter(torch.zeros(part.out_features, rank))  # no change at first
-            part.register_forward_hook(_corrected)
+            part.register_forward_hook(_add_correction)
 
 
 def has_a_head(model: nn.Module) -> bool:
-    """A decoder's output layer is none: it is as large as an embedding, and often the same."""
+    """Tell whether the model ends in a head for labels or numbers.
+
+    A decoder's output layer does not count: it is as large as an embedding, and often the same.
+    """
     return hasattr(model, "output") and not any(isinstance(x, Decoder) for x in model.modules())
 
 
 @torch.no_grad()
-def merged_weights(model: nn.Module) -> dict[str, Tensor]:
-    """`weights_of` the plain model that computes the same."""
+def merge_weights(model: nn.Module) -> dict[str, Tensor]:
+    """Return the weights of a model without LoRA that computes the same."""
     weights = weights_of(model)
-    for layer in [name.removesuffix("lora_up") for name in weights if name.endswith("lora_up")]:
-        up, down = weights.pop(f"{layer}lora_up"), weights.pop(f"{layer}lora_down")
-        name = f"{layer}weight"
+    prefixes = [name.removesuffix("lora_up") for name in weights if name.endswith("lora_up")]
+    for prefix in prefixes:
+        up = weights.pop(f"{prefix}lora_up")
+        down = weights.pop(f"{prefix}lora_down")
+        name = f"{prefix}weight"
         weights[name] = weights[name].addmm(up, down, alpha=ALPHA / len(down))
     return weights
 
 
-def _corrected(layer: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+def _add_correction(layer: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
     thin = F.linear(inputs[0], layer.lora_down) * (ALPHA / len(layer.lora_down))
     return output + F.linear(thin, layer.lora_up)
 
 
-def _new_rows_only(old_rows: int, gradient: Tensor) -> Tensor:
+def _zero_old_rows(old_rows: int, gradient: Tensor) -> Tensor:
     return torch.cat([torch.zeros_like(gradient[:old_rows]), gradient[old_rows:]])

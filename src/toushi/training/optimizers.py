@@ -31,22 +31,24 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     """
     tall = matrices.size(1) > matrices.size(2)
     x = matrices.mT.contiguous() if tall else matrices
-    x = x / _norms(x)
+    x = x / _frobenius_norms(x)
     for number, (a, b, c) in enumerate(ROUNDS):
         gram = x @ x.mT
         if number == 0:  # a tighter bound on the largest value, so that the others start higher
-            bound = 1.02 * _norms(gram)
-            gram, x = gram / bound, x / bound.sqrt()
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+            bound = 1.02 * _frobenius_norms(gram)
+            gram = gram / bound
+            x = x / bound.sqrt()
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)  # b G + c G²
+        x = torch.baddbmm(x, polynomial, x, beta=a)  # a x + (b G + c G²) x
     return x.mT if tall else x
 
 
-def _norms(matrices: Tensor) -> Tensor:
+def _frobenius_norms(matrices: Tensor) -> Tensor:
     return torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(min=1e-7)
 
 
 class Muon(Optimizer):
-    """Momentum, then an update that moves equally far in each of its directions.
+    """Muon applies momentum, and then makes the update equally large in all its directions.
 
     A few directions dominate a matrix's gradient. Evening them out lets the rare ones be learned
     too. Unlike torch's Muon, this one treats all matrices of a shape at once, and does not
@@ -71,10 +73,11 @@ class Muon(Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        shares = []
+        shares = []  # each worker gets a share of the matrices of each shape
         for group in self.param_groups:
             matrices = group["params"]
-            if not (state := self.state[matrices[0]]):
+            state = self.state[matrices[0]]  # one velocity serves the whole group
+            if not state:
                 state["velocity"] = matrices[0].new_zeros(len(matrices), *matrices[0].shape)
             size = math.ceil(len(matrices) / self.workers.count)
             for start in range(0, len(matrices), size):
@@ -83,7 +86,8 @@ class Muon(Optimizer):
         self.workers.map(lambda share: self._update(*share), shares)
 
     def _update(self, group: dict[str, Any], matrices: list[Tensor], velocity: Tensor) -> None:
-        rate, momentum = group["lr"], group["momentum"]
+        rate = group["lr"]
+        momentum = group["momentum"]
         gradients = torch.stack(
             [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
         )
@@ -97,33 +101,47 @@ class Muon(Optimizer):
         torch._foreach_add_(matrices, gradients.unbind(), alpha=-rate * scale)
 
 
-def layers_of(model: nn.Module) -> list[nn.Module]:
+def list_layers(model: nn.Module) -> list[nn.Module]:
     return [layer for part in model.modules() if isinstance(part, Stack) for layer in part.layers]
 
 
 def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
-    hidden: list[Tensor]
-    hidden = [p for layer in layers_of(model) for p in layer.parameters() if p.dim() == 2]
-    marked = (part for part in model.modules() if getattr(part, "is_hidden", False))
-    hidden += [part.get_parameter("weight") for part in marked]
-    hidden = [p for p in hidden if p.requires_grad and recipe.optimizer == "muon"]
-    head = [p for name, p in model.named_parameters() if name.startswith("output.")]
-    head = head if recipe.head_rate != 1 else []
-    taken = set(map(id, hidden + head))
-    others = [p for p in model.parameters() if id(p) not in taken]
-
-    def group(parameters: list[nn.Parameter], decay: float, rate: float) -> dict[str, Any]:
-        return {"params": parameters, "weight_decay": decay, "rate_multiple": rate}
-
-    groups = [
-        group([p for p in others if p.dim() > 1], recipe.weight_decay, recipe.embedding_rate),
-        group([p for p in others if p.dim() <= 1], 0.0, 1.0),  # gains and biases
-        group(head, 0.0, recipe.head_rate),
-    ]
-    adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
-    betas = round(2 * recipe.momentum - 1, 6), 0.98
-    optimizers: list[Optimizer] = [adam(groups, recipe.lr, betas, eps=1e-9, fused=True)]
+    """Return Adam, and then Muon if it has matrices to train."""
+    hidden = _list_hidden_matrices(model) if recipe.optimizer == "muon" else []
+    optimizers = [_build_adam(model, recipe, left_out=hidden)]
     if hidden:
         dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
         optimizers.append(Muon(hidden, recipe.lr, recipe.weight_decay, dtype, recipe.momentum))
     return optimizers
+
+
+def _list_hidden_matrices(model: nn.Module) -> list[nn.Parameter]:
+    matrices = [p for layer in list_layers(model) for p in layer.parameters() if p.dim() == 2]
+    for part in model.modules():
+        if getattr(part, "is_hidden", False):
+            matrices.append(part.get_parameter("weight"))
+    return [matrix for matrix in matrices if matrix.requires_grad]
+
+
+def _build_adam(model: nn.Module, recipe: Recipe, left_out: list[nn.Parameter]) -> Optimizer:
+    head = []
+    if recipe.head_rate != 1:
+        head = [p for name, p in model.named_parameters() if name.startswith("output.")]
+    taken = {id(p) for p in left_out + head}
+    others = [p for p in model.parameters() if id(p) not in taken]
+    matrices = [p for p in others if p.dim() > 1]
+    gains_and_biases = [p for p in others if p.dim() <= 1]
+    groups = [
+        _make_group(matrices, recipe.weight_decay, recipe.embedding_rate),
+        _make_group(gains_and_biases, weight_decay=0.0, rate_multiple=1.0),
+        _make_group(head, weight_decay=0.0, rate_multiple=recipe.head_rate),
+    ]
+    first_beta = round(2 * recipe.momentum - 1, 6)  # 0.9 for a momentum of 0.95
+    adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
+    return adam(groups, recipe.lr, betas=(first_beta, 0.98), eps=1e-9, fused=True)
+
+
+def _make_group(
+    parameters: list[nn.Parameter], weight_decay: float, rate_multiple: float
+) -> dict[str, Any]:
+    return {"params": parameters, "weight_decay": weight_decay, "rate_multiple": rate_multiple}

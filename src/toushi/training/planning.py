@@ -31,14 +31,14 @@ MAX_WEIGHTS_FOR_WORKERS = 30_000_000
 MIN_TOKENS_PER_WORKER = 128
 
 
-def seconds_allowed(settings: Settings) -> float:
+def time_limit_in_seconds(settings: Settings) -> float:
     if settings.epochs or settings.steps:
         return math.inf
     return 60 * (settings.minutes or DEFAULT_MINUTES)
 
 
 def budget_for(settings: Settings, hardware: Hardware, processes: int) -> Budget:
-    if (seconds := seconds_allowed(settings)) == math.inf:
+    if (seconds := time_limit_in_seconds(settings)) == math.inf:
         return Budget(epochs=settings.epochs, steps=settings.steps and settings.steps * processes)
     # Starting up and scoring at the end take some of the time.
     seconds = max(0.97 * seconds - 6, seconds / 4)
@@ -112,7 +112,8 @@ def batch_order(recipe: Recipe, train: Examples) -> BatchOrder:
 
 def max_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
     """Return into how many parts a batch is worth cutting, for threads to take one each."""
-    settings, hardware = job.config.settings, job.hardware
+    settings = job.config.settings
+    hardware = job.hardware
     plain = job.world.world_size == 1 and not settings.compile and hardware.dtype != torch.float16
     small = sum(parameter.numel() for parameter in model.parameters()) <= MAX_WEIGHTS_FOR_WORKERS
     if not (job.task.thread_safe and hardware.device.type == "cpu" and plain and small):
@@ -122,10 +123,11 @@ def max_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
 
 def limits_for(job: Job, order: BatchOrder, valid: Examples, scoring: float = 0) -> Limits:
     """`scoring` is the seconds that the baselines took, among which may be the starting model."""
-    settings, world = job.config.settings, job.world
+    settings = job.config.settings
+    world = job.world
     if settings.steps:
         return Limits(steps=settings.steps)
-    seconds = allowed = seconds_allowed(settings)
+    seconds = allowed = time_limit_in_seconds(settings)
     if allowed < math.inf:
         # Closing takes the last validation, the last save and the scores.
         per_weight = 5 * valid.tokens / world.broadcast(job.hardware.training_flops) + 1e-7

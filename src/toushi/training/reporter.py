@@ -14,7 +14,7 @@ from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.training.baselines import warn_if_beaten
 from toushi.training.job import Job, Limits, Splits
-from toushi.training.planning import seconds_allowed
+from toushi.training.planning import time_limit_in_seconds
 
 PREVIEW_EVERY_SECONDS = 10
 SAMPLES_KEPT = 30
@@ -57,7 +57,7 @@ class Reporter:
             )
         steps = min(limits.steps, limits.batches / config.recipe.accumulate / processes)
         budget = counted(math.ceil(steps), "step")
-        seconds = seconds_allowed(config.settings)
+        seconds = time_limit_in_seconds(config.settings)
         if seconds < math.inf:
             budget = Message(
                 "time-or-steps", "{time} or {steps} at most", time=duration(seconds), steps=budget

@@ -16,7 +16,7 @@ def paper_rate(step: int, d_model: int, warmup_steps: int) -> float:
 
 
 def learning_rate(recipe: Recipe, step: int, progress: float) -> float:
-    """The rate for `step`, counted from 1, with `progress` of the budget spent before it.
+    """Return the rate for `step`, counted from 1, with `progress` of the budget spent before it.
 
     Early gradients are large and point nowhere useful, so the rate climbs from near zero.
     """

@@ -20,7 +20,7 @@ from toushi.models.outputs import Loss, label_loss
 from toushi.runs.format import load_weights, weights_of
 from toushi.tasks.abilities import HasConsistencyLoss
 from toushi.training.job import Job
-from toushi.training.optimizers import Muon, build_optimizers, layers_of
+from toushi.training.optimizers import Muon, build_optimizers, list_layers
 
 LossFunction = Callable[[Any, Batch], Loss]
 
@@ -53,7 +53,9 @@ class Objective(nn.Module):
 
 class Trainer:
     def __init__(self, job: Job, model: nn.Module) -> None:
-        settings, recipe, hardware = job.config.settings, job.config.recipe, job.hardware
+        settings = job.config.settings
+        recipe = job.config.recipe
+        hardware = job.hardware
         self.recipe = recipe
         self.hardware = hardware
         self.world = job.world
@@ -74,7 +76,7 @@ class Trainer:
             hardware.device.type, init_scale=2.0**4, enabled=hardware.dtype == torch.float16
         )
         if settings.compile:
-            for layer in layers_of(model):
+            for layer in list_layers(model):
                 layer.compile(dynamic=True)
         self.objective: Any = Objective(model, loss_function(job, training=True))
         if job.world.world_size > 1:
@@ -227,7 +229,8 @@ class Trainer:
         averages: list[Tensor] = list(self.result.parameters())
         torch._foreach_lerp_(averages, tuple(self.parameters), share)
         for name in self.buffer_names:  # such as a batch norm's statistics, and its count
-            average, latest = self.result.get_buffer(name), self.model.get_buffer(name)
+            average = self.result.get_buffer(name)
+            latest = self.model.get_buffer(name)
             average.copy_(average.lerp(latest, share) if latest.is_floating_point() else latest)
 
 
