@@ -120,6 +120,14 @@ class Outcomes(NamedTuple):
     score: Callable[[np.ndarray], float] = lambda sums: float(sums[0] / max(sums[1], 1e-12))
 
 
+def note_cut_off(limit: int) -> Message:
+    return Message(
+        "output-reached-length-limit",
+        "the output was cut off at its length limit of {limit} tokens",
+        limit=limit,
+    )
+
+
 def notice_summaries(places: Iterable[str], found: Iterable[Prediction], noun: str) -> list[str]:
     """Return a message for each kind of notice, with its count and its first place."""
     counts = Counter[str]()

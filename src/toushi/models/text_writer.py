@@ -15,8 +15,7 @@ from toushi.data.tokenizers.bpe import (
 )
 from toushi.decoding.search import Hypothesis
 from toushi.kernels.loss import output_loss
-from toushi.messages import Message
-from toushi.models.outputs import Loss, Prediction
+from toushi.models.outputs import Loss, Prediction, note_cut_off
 from toushi.validation import require
 
 
@@ -94,12 +93,7 @@ def build_prediction(
 ) -> Prediction:
     """Return the best of `found`. A blank input has found nothing, and gives a blank output."""
     if found and not found[0].ended:
-        cut_off = Message(
-            "output-reached-length-limit",
-            "the output was cut off at its length limit of {limit} tokens",
-            limit=len(found[0].tokens),
-        )
-        notices = [*notices, cut_off]
+        notices = [*notices, note_cut_off(len(found[0].tokens))]
     candidates = found if n_best else found[:1]
     outputs = [(vocabulary.decode(one.tokens), one.score) for one in candidates]
     return ranked_prediction(outputs, n_best, notices, {})

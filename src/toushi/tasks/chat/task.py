@@ -20,7 +20,7 @@ from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
-from toushi.messages import Message, counted, warn
+from toushi.messages import counted, warn
 from toushi.models.outputs import (
     Loss,
     Metrics,
@@ -30,6 +30,7 @@ from toushi.models.outputs import (
     Reply,
     Scores,
     device_of,
+    note_cut_off,
     notice_summaries,
 )
 from toushi.models.text_writer import next_token_loss
@@ -288,13 +289,9 @@ class Chat(DecoderTask[Conversations]):
 
     def _make_prediction(self, tokens: list[int]) -> Prediction:
         answer = "".join(self._decode_answer(tokens))
-        one = Prediction(answer, "\\n".join(answer.splitlines()))
-        cut = Message(
-            "answer-cut-off",
-            "the output was cut off at its length limit of {limit} tokens",
-            limit=len(tokens),
-        )
-        return one if tokens and tokens[-1] in self.ends else replace(one, notices=[cut])
+        has_ended = bool(tokens) and tokens[-1] in self.ends
+        prediction = Prediction(answer, "\\n".join(answer.splitlines()))
+        return prediction if has_ended else replace(prediction, notices=[note_cut_off(len(tokens))])
 
     def _count_new_tokens(self, prompt: list[int], options: Settings) -> int:
         """Return how many tokens may be written after this prompt."""
