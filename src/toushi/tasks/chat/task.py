@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from sacrebleu.metrics import CHRF
 
 from toushi.config.options import Settings
 from toushi.console import shorten
@@ -44,6 +43,7 @@ from toushi.tasks.chat.conversations import (
     read_conversations,
 )
 from toushi.tasks.chat.encoding import ChatEncoder
+from toushi.tasks.chat.scores import compute_chrf, count_character_ngrams, score_answers
 from toushi.tasks.decoder_base import DEFAULT_NEW_TOKENS, DecoderTask
 from toushi.tasks.exhibits import Example
 from toushi.tasks.explanation import Explanation, as_sentences
@@ -164,20 +164,16 @@ class Chat(DecoderTask[Conversations]):
         asked, found = self._answer_last_prompts(model, data)
         for summary in notice_summaries([f"line {x.line}" for x in asked], found, self.unit):
             warn(summary)
-        return Scores(len(asked), _compute_metrics([one.output for one in found], asked))
+        return Scores(len(asked), score_answers([one.output for one in found], asked))
 
     def outcomes(self, model: Model, data: Conversations, options: Settings) -> Outcomes:
-        chrf = CHRF()
         examples = {}
         conversations, predictions = self._answer_last_prompts(model, data)
         for asked, one in zip(conversations, predictions, strict=True):
-            # sacrebleu's own bootstrap takes a score apart with these two methods.
-            references = [[asked.answer.strip()]]
-            (counts,) = chrf._extract_corpus_statistics([one.output.strip()], references)
-            score = chrf._compute_score_from_stats(counts).score
-            outcome = Outcome(asked.prompt, asked.answer, one.output, score, counts)
+            counts = count_character_ngrams(one.output, asked.answer)
+            outcome = Outcome(asked.prompt, asked.answer, one.output, compute_chrf(counts), counts)
             examples[asked.line, asked.prompt] = outcome
-        return Outcomes("chrf", examples, lambda x: chrf._compute_score_from_stats([*x]).score)
+        return Outcomes("chrf", examples, compute_chrf)
 
     def baseline_notes(self, train: Conversations) -> list[tuple[str, str]]:
         return [(one.prompt, one.answer) for one in train.sample(CONVERSATIONS_SAMPLED)]
@@ -189,7 +185,7 @@ class Chat(DecoderTask[Conversations]):
         known = convert(notes, list[tuple[str, str]])
         require(known, "it holds no conversations")
         nearest = nearest_texts([one.prompt for one in asked], [prompt for prompt, _ in known])
-        return {"nearest_prompt": _compute_metrics([known[index][1] for index in nearest], asked)}
+        return {"nearest_prompt": score_answers([known[index][1] for index in nearest], asked)}
 
     def example(self, valid: Conversations) -> Example:
         return Example("\n".join(" ".join(one.prompt.split()) for one in valid.sample(2)))
@@ -320,12 +316,3 @@ class Chat(DecoderTask[Conversations]):
 
 def _make_options(**values: Any) -> Settings:
     return settings_for(Chat.name, "predict", values)
-
-
-def _compute_metrics(outputs: Sequence[str], asked: Sequence[Conversation]) -> Metrics:
-    outputs = [text.strip() for text in outputs]
-    answers = [one.answer.strip() for one in asked]
-    return {
-        "chrf": CHRF().corpus_score(outputs, [answers]).score,
-        "exact_match": sum(map(str.__eq__, outputs, answers)) / len(answers),
-    }
