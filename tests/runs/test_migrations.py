@@ -76,6 +76,14 @@ def test_an_old_run_of_a_users_task_opens_and_resumes(interrupted, own_tasks, na
     assert log_of(Path("run"))[-1]["step"] == 42
 
 
+def test_init_opens_an_old_run_with_the_users_class_of_its_name(interrupted, own_tasks):
+    task = own_tasks["Classify"]
+    interrupted(1, task.name)
+    toushi.train(task, "data/reviews.tsv", init="run", out="tuned", lora=2, steps=2)
+    toushi.resume("tuned", task=task, steps=3)  # with LoRA, this opens the old run again
+    assert log_of(Path("tuned"))[-1]["step"] == 3
+
+
 @pytest.fixture
 def migrating_task(own_tasks):
     """Today's form of its labels cannot be read as the old one, nor the old as today's."""

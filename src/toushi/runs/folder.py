@@ -67,10 +67,20 @@ class SavedConfig(NamedTuple):
 
 
 class RunFolder:
-    def __init__(self, path: Path, trusted_task: "TaskClass | None" = None) -> None:
-        """`trusted_task` opens the run, whichever class the run has recorded."""
+    def __init__(
+        self,
+        path: Path,
+        trusted_task: "TaskClass | None" = None,
+        *,
+        init_for: "TaskClass | None" = None,
+    ) -> None:
+        """`trusted_task` opens the run, whichever class the run has recorded.
+
+        `init_for` is the task that starts from this run with --init.
+        """
         self.path = path
         self._trusted_task = trusted_task
+        self._init_for = init_for
         self._reported_as_damaged: set[str] = set()
 
     # What belongs to the run
@@ -190,7 +200,9 @@ class RunFolder:
             values = parse(self.read(CONFIG), dict[str, Any])
             version = self._check_version(values)
             config = convert(migrate_config(values, version), Config)
-            task = self._trusted_task or find_task_class(config.task, config.task_class, version)
+            task = self._trusted_task or find_task_class(
+                config.task, config.task_class, version, self._init_for
+            )
             try:
                 settings = settings_for(task, "train", convert(config.settings, dict[str, Any]))
             except InputError as error:  # a setting is out of its range
@@ -228,10 +240,11 @@ class RunFolder:
 
     def load_initial_model(self) -> nn.Module | None:
         """Return the model that --init named. None if there was none, or it has changed or gone."""
-        origin = self.read_config().config.origin
+        config, task_class, _ = self.read_config()
+        origin = config.origin
         if origin is None or not Path(origin.path, WEIGHTS).is_file():
             return None
-        folder = RunFolder(Path(origin.path))
+        folder = RunFolder(Path(origin.path), init_for=task_class)
         if folder.as_origin().checksum != origin.checksum:
             return None
         _, _, model = folder.open()

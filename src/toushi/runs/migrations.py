@@ -18,9 +18,11 @@ from toushi.runs.format import FORMAT_VERSION
 from toushi.tasks.registry import (
     BUILT_IN,
     TaskClass,
+    class_name,
     find_own_task,
     find_recorded_task,
     find_task,
+    is_built_in,
     missing_class,
 )
 from toushi.validation import convert
@@ -59,10 +61,17 @@ def migrate_config(values: dict[str, Any], version: int) -> dict[str, Any]:
     return {"task_class": ""} | values | sections
 
 
-def find_task_class(name: str, recorded_class: str, version: int) -> TaskClass:
-    """Return the class that made a run. Formats 1 to 3 recorded only the task's name."""
+def find_task_class(
+    name: str, recorded_class: str, version: int, in_training: "TaskClass | None" = None
+) -> TaskClass:
+    """Return the class that made a run. Formats 1 to 3 recorded only the task's name.
+
+    If a user's class of that name is `in_training` and starts from the run, it made the run.
+    """
     if recorded_class:
         return find_recorded_task(name, recorded_class)
+    if in_training and in_training.name == name and not is_built_in(class_name(in_training)):
+        return in_training
     if name in BUILT_IN and version >= _FIRST_FORMATS.get(name, 1):
         return find_task(name)
     if (task := find_own_task(name)) is None:

@@ -44,7 +44,7 @@ class InitialRun:
 
 def inherit_from_initial_run(task: Task[Any]) -> InitialRun:
     """Open the run of --init, check that it suits the task, and give the task its files."""
-    folder = RunFolder(user_path(task.settings.init or ""))
+    folder = RunFolder(user_path(task.settings.init or ""), init_for=type(task))
     config, _, model = folder.open()
     if config.task not in (task.name, *task.traits.starts_from):
         raise InputError(
