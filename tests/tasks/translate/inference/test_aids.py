@@ -33,8 +33,8 @@ TERMS |= {"IPv6 address": "地址", "猫": "cat"}
 )
 def test_the_longest_whole_term_wins_whatever_its_case(text, expected):
     finder = SpanFinder(Conventions(["LATIN"], True), [])
-    finder.glossary = Glossary(TERMS.items())
-    assert [span.text for span in finder.find_kept(text)] == expected
+    spans = finder.find_kept(text, Glossary(TERMS.items()))
+    assert [span.text for span in spans] == expected
 
 
 def test_a_glossary_needs_no_training_and_is_read_again_when_it_changes(

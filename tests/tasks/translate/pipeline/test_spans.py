@@ -1,5 +1,3 @@
-import copy
-
 import pytest
 import regex
 from hypothesis import given
@@ -92,9 +90,7 @@ def test_terms_are_not_compared_with_each_other():
             return super().__getattribute__(name)
 
     reads, text = [], "猫有25只。" * 500
-    finder = copy.copy(CHINESE)
-    finder.glossary = lambda _: [
-        CountedSpan(6 * n, 6 * n + 1, "term", "cat", "猫") for n in range(500)
-    ]
-    assert kept(finder, text) == ["cat", "25"] * 500
+    terms = [CountedSpan(6 * n, 6 * n + 1, "term", "cat", "猫") for n in range(500)]
+    found = CHINESE.find_kept(text, glossary=lambda _: terms)
+    assert [span.text for span in found] == ["cat", "25"] * 500
     assert len(reads) < 50 * 500

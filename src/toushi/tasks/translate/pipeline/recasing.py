@@ -3,18 +3,18 @@
 import regex
 
 from .slots import mask_spans, replace_places
-from .spans import Span, SpanFinder
+from .spans import Span, SpanFinder, Terms
 
 _TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
 
 
-def recase(text: str, finder: SpanFinder) -> str:
+def recase(text: str, finder: SpanFinder, glossary: Terms | None = None) -> str:
     case = finder.conventions.case
     if case == "mixed" and not _TWO_CAPITALS.search(text):
         return text
     if case == "lower" and text.islower():
         return text
-    spans = finder.find_candidates(text)
+    spans = finder.find_candidates(text, glossary)
     code = [span for span in spans if span.kind not in ("capitals", "emphasis")]
     if case != "mixed":  # the sources have only one
         if case == "lower" and not text.isupper():

@@ -1,8 +1,8 @@
 """Take a text apart: into segments for the model, and the layout and spans between them."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import regex
 
@@ -30,6 +30,8 @@ _SPACES = regex.compile(r"\s+")
 _TAG = regex.compile(f"[{OPEN}{CLOSE}]")
 _MARKUP = regex.compile(rf"\s*[{OPEN}{CLOSE}{MARK}][{OPEN}{CLOSE}{MARK}\s]*")
 _BULLET = r"(?:[-*+•·>–—]|\#+|\(?[a-z]\))\s"
+_OPENING_BRACKETS = ("(", "（")
+# The patterns of a sentence's left and right edge: first with tags, and then without them.
 _EDGES = [
     (
         regex.compile(rf"(?:{_BULLET})?[{marks}\s]*"),
@@ -68,70 +70,86 @@ class Parts:
         return [item for item in self.items if isinstance(item, Segment)]
 
 
+class _SentenceEdges(NamedTuple):
+    """A sentence, in the order of its text."""
+
+    head: str  # a bullet, tags and marks
+    words: str
+    tail: str  # tags and marks before the final punctuation
+    final: str  # the final punctuation
+    foot: str  # tags and marks after it
+
+
 class Segmenter:
+    """Splits a text into columns, then sentences, then quotations, and last into clauses.
+
+    Below, `goes_on` means that a text ends in mid-sentence, and `continues` that it starts there.
+    """
+
     def __init__(
         self,
         finder: SpanFinder,
         count_tokens: Callable[[str], int],
         max_tokens: int,
+        glossary: Terms | None = None,
     ) -> None:
         self.conventions = finder.conventions
         self.finder = finder
         self.count_tokens = count_tokens
         self.max_tokens = max_tokens
+        self.glossary = glossary
         self.abbreviations = set(finder.conventions.abbreviations)
 
     def __call__(self, text: str) -> Parts:
-        items: list[Part] = []
-        spans: list[Span] = []
         code, text = self._split_language_code(text)
         text = normalise(text)
+        items: list[Part] = []
+        spans: list[Span] = []
         for place, column in enumerate(_LAYOUT.split(text)):
-            if place % 2 or not column:
+            is_layout = place % 2 == 1  # the split keeps its separators
+            if is_layout or not column:
                 items.append(column)
                 continue
-            column = recase(flatten(column), self.finder)
-            found = self.finder.find_kept(column)
+            column = recase(flatten(column), self.finder, self.glossary)
+            found = self.finder.find_kept(column, self.glossary)
             spans += found
-            rest = mask_spans(column, found)
-            if not LETTER.search(rest):
-                items.append(rest)
-                continue
-            if options := _COLUMN_OF_SPANS.match(rest):  # "-q,  --quiet  print nothing"
-                items.append(options[0])
-            items += self._split_passage(rest[options.end() if options else 0 :])
-        foreign = self.finder.is_foreign(text, spans)
-        parts = Parts([*self._attach_spans(items, iter(spans))], spans, foreign)
-        for segment in parts.segments if code else ():
-            segment.source = f"{code} {segment.source}"
+            items += self._split_column(mask_spans(column, found))
+        items = list(self._attach_spans(items, iter(spans)))
+        parts = Parts(items, spans, foreign=self.finder.is_foreign(text, spans))
+        if code:
+            for segment in parts.segments:
+                segment.source = f"{code} {segment.source}"
         return parts
 
     def with_glossary(self, terms: Terms) -> "Segmenter":
-        finder = copy.copy(self.finder)
-        finder.glossary = terms
-        return Segmenter(finder, self.count_tokens, self.max_tokens)
+        return Segmenter(self.finder, self.count_tokens, self.max_tokens, terms)
 
     def with_keep_patterns(self, patterns: Sequence[str]) -> "Segmenter":
-        finder = copy.copy(self.finder)
-        finder.keep = [regex.compile(pattern) for pattern in patterns]
-        return Segmenter(finder, self.count_tokens, self.max_tokens)
+        finder = SpanFinder(self.conventions, self.finder.pieces, patterns)
+        return Segmenter(finder, self.count_tokens, self.max_tokens, self.glossary)
 
     def normalise_whole(self, text: str) -> str:
         """Normalise a training source as any other text, but leave it in one piece."""
-        return recase(_SPACES.sub(" ", flatten(normalise(text))).strip(), self.finder)
+        line = _SPACES.sub(" ", flatten(normalise(text))).strip()
+        return recase(line, self.finder, self.glossary)
 
     def _split_language_code(self, text: str) -> tuple[str, str]:
         """Return the code that opens `text`, if the model knows any, and the rest."""
-        code = next(filter(text.startswith, self.conventions.language_codes), "")
-        return code, text.removeprefix(code).lstrip() if code else text
+        for code in self.conventions.language_codes:
+            if text.startswith(code):
+                return code, text.removeprefix(code).lstrip()
+        return "", text
+
+    def _split_column(self, text: str) -> list[Part]:
+        if not LETTER.search(text):
+            return [text]
+        options = _COLUMN_OF_SPANS.match(text)  # "-q,  --quiet  print nothing"
+        if options:
+            return [options[0], *self._split_passage(text[options.end() :])]
+        return list(self._split_passage(text))
 
     def _split_passage(self, text: str) -> Iterator[Part]:
-        groups: list[str] = []
-        for sentence in split_sentences(text, self.abbreviations):
-            if groups and len(groups[-1]) + len(sentence) <= self.conventions.packed:
-                groups[-1] += sentence
-            else:
-                groups.append(sentence)
+        groups = self._pack_sentences(text)
         for number, group in enumerate(groups, 1):
             if LETTER.search(group) or not group[-1].isspace():
                 yield from self._split_quotations(group.strip())
@@ -140,25 +158,47 @@ class Segmenter:
             else:  # such as the "1. " of a list
                 yield self._convert_punctuation(group)
 
+    def _pack_sentences(self, text: str) -> list[str]:
+        """Return the sentences. Short ones stay together if they did in the training data."""
+        groups: list[str] = []
+        for sentence in split_sentences(text, self.abbreviations):
+            if groups and len(groups[-1]) + len(sentence) <= self.conventions.packed:
+                groups[-1] += sentence
+            else:
+                groups.append(sentence)
+        return groups
+
     def _split_quotations(self, text: str) -> Iterator[Part]:
-        """A quotation of several sentences is translated on its own, and so keeps both marks."""
         done = 0
-        for found in QUOTATION.finditer(text) if len(text) > self.conventions.packed else ():
-            inside = found[0][1:-1].strip()
-            several = len(split_sentences(inside, self.abbreviations)) > 1
-            bracketed = found[0][0] in "(（"
-            if LETTER.search(inside) and (several or (found[0] == text and not bracketed)):
-                if before := text[done : found.start()].strip():
-                    yield from (*self._split_sentence(before, goes_on=True), Gap())
-                marks = (
-                    self._convert_punctuation(found[0]) if bracketed else self.conventions.quotes
-                )
-                yield from (marks[0], *self._split_passage(inside), marks[-1])
-                done = found.end()
-                if LETTER.search(text, done):
-                    yield Gap()
-        if rest := text[done:].strip():
+        for quotation in self._find_separate_quotations(text):
+            before = text[done : quotation.start()].strip()
+            if before:
+                yield from self._split_sentence(before, goes_on=True)
+                yield Gap()
+            is_bracketed = quotation[0].startswith(_OPENING_BRACKETS)
+            marks = (
+                self._convert_punctuation(quotation[0]) if is_bracketed else self.conventions.quotes
+            )
+            yield marks[0]
+            yield from self._split_passage(quotation[0][1:-1].strip())
+            yield marks[-1]
+            done = quotation.end()
+            if LETTER.search(text, done):
+                yield Gap()
+        rest = text[done:].strip()
+        if rest:
             yield from self._split_sentence(rest, continues=done > 0)
+
+    def _find_separate_quotations(self, text: str) -> Iterator[regex.Match[str]]:
+        """Yield the quotations that are translated on their own, and so keep both their marks."""
+        if len(text) <= self.conventions.packed:
+            return
+        for quotation in QUOTATION.finditer(text):
+            inside = quotation[0][1:-1].strip()
+            has_several_sentences = len(split_sentences(inside, self.abbreviations)) > 1
+            is_whole_text = quotation[0] == text and not text.startswith(_OPENING_BRACKETS)
+            if LETTER.search(inside) and (has_several_sentences or is_whole_text):
+                yield quotation
 
     def _split_sentence(
         self, text: str, goes_on: bool = False, continues: bool = False
@@ -166,16 +206,7 @@ class Segmenter:
         """Take bullets and marks off the edges, or the model would try to make words of them."""
         if not LETTER.search(text):
             return [self._convert_punctuation(text)]
-        for left, right in _EDGES:
-            head = left.match(text)[0]
-            ends = right.match(text)
-            words = text[len(head) : ends.start()]
-            tail, final, foot = ends.groups("")
-            if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
-                break
-        if words.endswith(tuple(CLAUSE_MARKS)):  # a tail would come back before that mark
-            words += tail
-            tail = ""
+        head, words, tail, final, foot = _split_edges(text)
         sentence = words + final if tail.strip() else words + tail + final
         parts = self._split_clauses(sentence, goes_on, continues)
         if tail.strip() and not isinstance(parts[-1], Segment):  # no segment can carry the tail
@@ -192,25 +223,32 @@ class Segmenter:
     def _split_clauses(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
         if not LETTER.search(text):
             return [self._convert_punctuation(text)]
-        if not self.conventions.has_slots and (markup := [*_MARKUP.finditer(text)]):
-            # Such a model would lose them, so it gets the text on either side.
-            marks = markup[len(markup) // 2]
-            first = self._split_clauses(text[: marks.start()], True, continues)
-            gap = [Gap()] if IS_CJK.search(text) else []
-            before = [] if marks[0].startswith(CLOSE) else gap
-            after = [] if marks[0].endswith(OPEN) else gap
-            after = after if LETTER.search(text, marks.end()) else []
-            rest = self._split_clauses(text[marks.end() :], goes_on, True)
-            return [*first, *before, marks[0], *after, *rest]
+        if not self.conventions.has_slots and _MARKUP.search(text):
+            return self._split_at_markup(text, goes_on, continues)
         overflows = len(text) > 1 and self._overflows(text)
-        cut = find_clause_cut(text) if overflows or len(text) > self.conventions.longest else None
-        if cut is None and not overflows:
+        is_long = overflows or len(text) > self.conventions.longest
+        clause_cut = find_clause_cut(text) if is_long else None
+        if clause_cut is None and not overflows:
             return [self._make_segment(text, goes_on, continues)]
-        place = cut or find_word_cut(text)
-        first = self._split_clauses(text[:place].strip(), True, continues)
-        if cut is None and isinstance(first[-1], Segment):
+        place = clause_cut or find_word_cut(text)
+        first = self._split_clauses(text[:place].strip(), goes_on=True, continues=continues)
+        if clause_cut is None and isinstance(first[-1], Segment):
             first[-1].forced = True
-        return [*first, Gap(), *self._split_clauses(text[place:].strip(), goes_on, True)]
+        rest = self._split_clauses(text[place:].strip(), goes_on, continues=True)
+        return [*first, Gap(), *rest]
+
+    def _split_at_markup(self, text: str, goes_on: bool, continues: bool) -> list[Part]:
+        """A model without slots would lose tags and marks, so it gets the text on either side."""
+        found = list(_MARKUP.finditer(text))
+        markup = found[len(found) // 2]
+        needs_spaces = bool(IS_CJK.search(text))
+        parts = self._split_clauses(text[: markup.start()], goes_on=True, continues=continues)
+        if needs_spaces and not markup[0].startswith(CLOSE):
+            parts.append(Gap())
+        parts.append(markup[0])
+        if needs_spaces and not markup[0].endswith(OPEN) and LETTER.search(text, markup.end()):
+            parts.append(Gap())
+        return parts + self._split_clauses(text[markup.end() :], goes_on, continues=True)
 
     def _overflows(self, text: str) -> bool:
         slots = len(HINT.findall(text)) if self.conventions.has_slots else 0
@@ -224,11 +262,12 @@ class Segmenter:
         text = _SPACES.sub(" ", text)
         ending = None
         full_stop = self.conventions.full_stop
-        if (goes_on or full_stop) and text[-1] in CLAUSE_MARKS:
+        replaces_ending = goes_on or bool(full_stop)
+        if replaces_ending and text[-1] in CLAUSE_MARKS:
             convert = to_cjk if self.conventions.cjk_target else from_cjk
             ending = convert(text[-1]).strip()
             text = text[:-1].rstrip()
-        if (goes_on or full_stop) and (text[-1].isalnum() or text[-1] in HINTS):
+        if replaces_ending and (text[-1].isalnum() or text[-1] in HINTS):
             text = text + full_stop
             ending = ending or ""
         return Segment(text, ending, continues)
@@ -237,19 +276,43 @@ class Segmenter:
         """Give each hint its span."""
         for item in items:
             if isinstance(item, str):
-                first, *others = HINT.split(item) if item else [""]
-                yield from (first, *(part for other in others for part in (next(spans), other)))
-                continue
-            if isinstance(item, Segment):
-                item.spans = [next(spans) for _ in HINT.findall(item.source)]
-                item.tail = [*self._attach_spans(item.tail, spans)]
-                item.text = unmask_spans(item.source, item.spans) if item.spans else item.source
-                has_slots = item.spans and self.conventions.has_slots
-                originals = (span.original for span in item.spans)
-                item.source = (
-                    number_source_slots(item.source, originals) if has_slots else item.text
-                )
-            yield item
+                first, *others = HINT.split(item)
+                yield first
+                for other in others:
+                    yield next(spans)
+                    yield other
+            elif isinstance(item, Segment):
+                yield self._fill_segment(item, spans)
+            else:
+                yield item
+
+    def _fill_segment(self, segment: Segment, spans: Iterator[Span]) -> Segment:
+        """Give the segment its spans. Its source gets a slot for each, or else the span's text."""
+        segment.spans = [next(spans) for _ in HINT.findall(segment.source)]
+        segment.tail = list(self._attach_spans(segment.tail, spans))
+        if not segment.spans:
+            segment.text = segment.source
+            return segment
+        segment.text = unmask_spans(segment.source, segment.spans)
+        if self.conventions.has_slots:
+            originals = (span.original for span in segment.spans)
+            segment.source = number_source_slots(segment.source, originals)
+        else:
+            segment.source = segment.text
+        return segment
 
     def _convert_punctuation(self, text: str) -> str:
         return text if self.conventions.cjk_target else from_cjk(text)
+
+
+def _split_edges(text: str) -> _SentenceEdges:
+    for left, right in _EDGES:
+        head = left.match(text)[0]
+        ending = right.match(text)
+        words = text[len(head) : ending.start()]
+        if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
+            break
+    tail, final, foot = ending.groups("")
+    if words.endswith(tuple(CLAUSE_MARKS)):  # a tail would come back before that mark
+        return _SentenceEdges(head, words + tail, "", final, foot)
+    return _SentenceEdges(head, words, tail, final, foot)

@@ -93,74 +93,68 @@ class Span:
 
 
 Terms = Callable[[str], list[Span]]  # finds a glossary's terms in a text, the longest first
+_Match = tuple[int, int, str]  # a start, an end and a kind
 
 
 class SpanFinder:
-    glossary: Terms | None = None
-
     def __init__(
         self, conventions: Conventions, pieces: Sequence[str], keep: Sequence[str] = ()
     ) -> None:
+        """`pieces` are the tokenizer's, and `keep` has the user's own regular expressions."""
         self.conventions = conventions
+        self.pieces = pieces
         self.keep = [regex.compile(pattern) for pattern in keep]
         self.casing = Casing(conventions.capitalised, pieces)
         self.shadows = _Shadows(conventions.scripts, set(pieces))
 
-    def find_kept(self, text: str) -> list[Span]:
-        """Return the spans to copy, in order.
-
-        A long list of numbers is one span. So are spans that touch, except tags and terms.
-        """
-        found = [self._respell(span) for span in self.find_candidates(text) if self.is_copied(span)]
+    def find_kept(self, text: str, glossary: Terms | None = None) -> list[Span]:
+        """Return the spans to copy, in order."""
+        candidates = self.find_candidates(text, glossary)
+        found = [self._respell(span) for span in candidates if self.is_copied(span)]
+        has_many = len(found) > MANY
         spans: list[Span] = []
         for span in found:
-            if spans and {"tag", "term"}.isdisjoint(kinds := (spans[-1].kind, span.kind)):
-                between = text[spans[-1].end : span.start]
-                listed = len(found) > MANY and {*kinds} <= {*NUMBERS} and _COMMA.fullmatch(between)
-                named = between == " " and {*kinds} == {"foreign", "identifier"}  # iPhone Pro
-                if listed or named or not between:
-                    before = spans.pop()
-                    kind = span.kind if before.kind == "mark" else before.kind
-                    between = between if self.conventions.cjk_target else from_cjk(between)
-                    merged = before.text + between + span.text
-                    span = Span(before.start, span.end, kind, merged, text[before.start : span.end])
-            spans.append(span)
+            if spans and _belong_together(text, spans[-1], span, has_many):
+                spans[-1] = self._merge_spans(text, spans[-1], span)
+            else:
+                spans.append(span)
         return spans
 
     def is_foreign(self, text: str, kept: Sequence[Span]) -> bool:
         """Tell whether `text` is mostly in another script, apart from its addresses and code."""
-        if "f" not in (shadow := text.translate(self.shadows)):
+        shadow = text.translate(self.shadows)
+        if "f" not in shadow:
             return False
         sizes = Counter[str]()  # in bytes, so that a Chinese character counts as three letters
         for character, kind in zip(text, shadow, strict=True):
             sizes[kind] += len(character.encode(errors="replace"))
         code = "".join(span.original for span in kept if span.kind != "foreign")
-        return sizes["f"] - code.translate(self.shadows).count("f") > 3 * sizes["n"]
+        foreign_in_code = code.translate(self.shadows).count("f")
+        return sizes["f"] - foreign_in_code > 3 * sizes["n"]
 
     def is_copied(self, span: Span) -> bool:
-        copied = self.conventions.copied
-        return next(
-            (copied[key] for key in span.traits() if key in copied), span.kind != "emphasis"
-        )
+        """Tell whether the training targets copy spans like this one."""
+        for trait in span.traits():
+            if trait in self.conventions.copied:
+                return self.conventions.copied[trait]
+        return span.kind != "emphasis"
 
-    def find_candidates(self, text: str) -> list[Span]:
-        """Each search looks only between the finds of the searches before it."""
+    def find_candidates(self, text: str, glossary: Terms | None = None) -> list[Span]:
+        """Return every span, copied or not. Each search looks only between the earlier finds."""
         spans: list[Span] = []
         for pattern in self.keep:
             spans = _add_matches(spans, text, partial(_find_matches, pattern, text))
         if not _PLAIN.fullmatch(text):
             closed = {f"<{name}" for name in _CLOSING_TAG.findall(text)}
             spans = _add_matches(spans, text, partial(self._find_built_in, text, closed))
-        if self.glossary:
-            spans = _add_terms(spans, self.glossary(text))
+        if glossary:
+            spans = _add_terms(spans, glossary(text))
         shadow = text.translate(self.shadows)
         if "f" in shadow or "s" in shadow:
             spans = _add_matches(spans, text, partial(_find_matches, _FOREIGN_RUN, shadow))
         return spans
 
-    def _find_built_in(
-        self, text: str, closed: set[str], start: int, end: int
-    ) -> Iterator[tuple[int, int, str]]:
+    def _find_built_in(self, text: str, closed: set[str], start: int, end: int) -> Iterator[_Match]:
         for first, last, kind in _find_matches(_SPAN, text, start, end):
             found = text[first:last]
             if kind == "number" and (len(found) == 1 or "." in found or "," in found):
@@ -176,6 +170,18 @@ class SpanFinder:
                 kind = "number"
             yield first, last, kind
 
+    def _merge_spans(self, text: str, first: Span, second: Span) -> Span:
+        between = text[first.end : second.start]
+        if not self.conventions.cjk_target:
+            between = from_cjk(between)
+        return Span(
+            start=first.start,
+            end=second.end,
+            kind=second.kind if first.kind == "mark" else first.kind,
+            text=first.text + between + second.text,
+            original=text[first.start : second.end],
+        )
+
     def _respell(self, span: Span) -> Span:
         if span.kind == "scaled":
             return replace(span, text=write_in_digits(span.text, self.conventions.thousands))
@@ -185,7 +191,11 @@ class SpanFinder:
 
 
 class _Shadows(dict[int, str]):
-    """For `str.translate`: n for a native letter, f for a foreign one, s for an unseen symbol."""
+    """A table for `str.translate` that gives each character's class, for patterns to match.
+
+    n is a native letter, f a foreign one, and m an accent or a letter of no script. s is a symbol
+    that training never saw, and ? one that it saw. Other characters stay as they are.
+    """
 
     def __init__(self, scripts: Sequence[str], pieces: set[str]) -> None:
         self.scripts = scripts
@@ -194,7 +204,8 @@ class _Shadows(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         category = unicodedata.category(character)
-        if script := script_of(character):
+        script = script_of(character)
+        if script:
             shadow = "n" if script in self.scripts else "f"
         elif category[0] in "SC" or category == "No":
             seen = character in self.pieces or character in "\u200c\u200d"
@@ -203,6 +214,19 @@ class _Shadows(dict[int, str]):
             shadow = "m" if category[0] in "ML" else character
         self[code] = shadow
         return shadow
+
+
+def _belong_together(text: str, first: Span, second: Span, has_many: bool) -> bool:
+    """A long list of numbers is one span. So are spans that touch, except tags and terms."""
+    kinds = {first.kind, second.kind}
+    if "tag" in kinds or "term" in kinds:
+        return False
+    between = text[first.end : second.start]
+    if not between:
+        return True
+    if kinds == {"foreign", "identifier"}:  # iPhone Pro
+        return between == " "
+    return has_many and kinds.issubset(NUMBERS) and bool(_COMMA.fullmatch(between))
 
 
 def _add_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
@@ -224,27 +248,31 @@ def _is_amount(text: str) -> bool:
     return bool(regex.fullmatch(r"\D?\d{1,3}(?:(?:([.,])\d{3})(?:\1\d{3})*)?(?:[.,]\d+)?%?", text))
 
 
-def _find_matches(
-    pattern: regex.Pattern[str], text: str, start: int, end: int
-) -> Iterator[tuple[int, int, str]]:
-    ours = pattern in (_SPAN, _FOREIGN_RUN)
+def _find_matches(pattern: regex.Pattern[str], text: str, start: int, end: int) -> Iterator[_Match]:
+    """Yield each match's start, end and kind. A match of the user's pattern is "chosen"."""
+    is_built_in = pattern in (_SPAN, _FOREIGN_RUN)
     for found in pattern.finditer(text, start, end):
         if found[0].strip():
-            yield found.start(), found.end(), str(found.lastgroup) if ours else "chosen"
+            kind = str(found.lastgroup) if is_built_in else "chosen"
+            yield found.start(), found.end(), kind
 
 
 def _add_matches(
-    spans: list[Span], text: str, search: Callable[[int, int], Iterator[tuple[int, int, str]]]
+    spans: list[Span], text: str, search: Callable[[int, int], Iterator[_Match]]
 ) -> list[Span]:
+    """Return `spans`, and what `search` finds in the gaps between them, in order."""
     found = []
     start = 0
-    for known in [*spans, None]:
-        for first, last, kind in search(start, known.start if known else len(text)):
-            is_small = kind in NUMBERS and _SMALL.fullmatch(text, first, last)
-            unit = _NEXT_WORD.match(text, last) if is_small else None
-            written = text[first:last]
-            found.append(Span(first, last, kind, written, written, unit[1] if unit else ""))
-        if known:
-            found.append(known)
-            start = known.end
-    return found
+    for known in spans:
+        found += [_make_span(text, match) for match in search(start, known.start)]
+        found.append(known)
+        start = known.end
+    return found + [_make_span(text, match) for match in search(start, len(text))]
+
+
+def _make_span(text: str, match: _Match) -> Span:
+    start, end, kind = match
+    next_word = ""
+    if kind in NUMBERS and _SMALL.fullmatch(text, start, end):
+        next_word = _NEXT_WORD.match(text, end)[1]
+    return Span(start, end, kind, text[start:end], text[start:end], next_word)
