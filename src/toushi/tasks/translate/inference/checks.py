@@ -95,9 +95,9 @@ def check_copies(parts: Parts, output: str) -> list[str]:
 
 
 def repeats_itself(output: Sequence[int], source: Sequence[int]) -> bool:
-    return len(output) >= 6 and _distinct_bigram_share(output) < 0.6 * _distinct_bigram_share(
-        source
-    )
+    if len(output) < 6:
+        return False
+    return _distinct_bigram_share(output) < 0.6 * _distinct_bigram_share(source)
 
 
 def _distinct_bigram_share(ids: Sequence[int]) -> float:
