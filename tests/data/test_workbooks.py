@@ -52,7 +52,7 @@ def test_a_series(tmp_path):
         [datetime.date(2021, 3, 4), 1.5],
         [datetime.date(2021, 3, 5), 2],
     ]
-    (part,) = Sheet(workbook(tmp_path / "a.xlsx", rows)).parts()
+    (part,) = Sheet(workbook(tmp_path / "a.xlsx", rows)).read_parts()
     assert part.to_dict("index") == {
         3: {"day": "2021-03-04", "x": "1.5"},
         4: {"day": "2021-03-05", "x": "2"},
