@@ -106,9 +106,9 @@ def test_a_language_model_of_ones_own_can_be_instructed(instructed):
 
 
 def test_a_conversation_remembers_forgets_and_survives_a_long_message(chat, cli, monkeypatch):
-    asked, reply = [], toushi.Run.reply
+    asked, reply = [], toushi.Predictor.reply
     monkeypatch.setattr(
-        toushi.Run, "reply", lambda run, x, **rest: asked.append(x) or reply(run, x, **rest)
+        toushi.Predictor, "reply", lambda self, x, **rest: asked.append(x) or reply(self, x, **rest)
     )
     lines = ["tell me sky?", *["now the coal?"] * 4, "sky " * 99, "/new", "", "tell me snow?"]
     result = cli("chat", chat.path, stdin="\n".join(lines).encode())
