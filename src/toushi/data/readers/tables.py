@@ -70,7 +70,7 @@ class Table:
         each_row = Message("one-example-a-line", "one example on each line")
         self.header = Header(path, read_rows(path, encoding), each_row)
         self._find_header(familiar)
-        body = self.header.body or self.header.top
+        body = self.header.body
         widths = (len(row.cells) for row in body if len(row.cells) > 1)
         self.width = len(self.header.names) or most_common(widths)
         self.grouping = [self._index_of(group, "--group")] if group else []
@@ -178,13 +178,14 @@ class Table:
     def _require_enough_columns(self, body: list[Row]) -> None:
         if self.width >= len(self.roles):
             return
+        first_row = (body or self.header.top)[0]
         if is_workbook(self.path):
             raise InputError(
                 "too-few-sheet-columns",
                 "{path}, row {line}: found {columns} where {needed} are needed. If the table is "
                 "on another sheet, move that to the front.",
                 path=self.path,
-                line=body[0].line,
+                line=first_row.line,
                 columns=counted(self.width, "column"),
                 needed=len(self.roles),
             )
@@ -193,7 +194,7 @@ class Table:
             "{path}, line {line}: found {columns} where {needed} are needed. Separate them with "
             "tabs, or name the file .csv if it has commas or semicolons.",
             path=self.path,
-            line=body[0].line,
+            line=first_row.line,
             columns=counted(self.width, "column"),
             needed=len(self.roles),
         )

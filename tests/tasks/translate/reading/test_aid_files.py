@@ -144,3 +144,9 @@ def test_a_run_knows_the_languages_that_its_header_named(tmp_path, save):
     assert run.predict("猫", memory=save(tmx(de="Katze", en="moggy", zh="猫"))) == ["moggy"]
     with pytest.raises(InputError, match="It has zh and de, and this run translates zh into en"):
         run.predict("猫", memory=save(tmx(zh="猫", de="Katze"), "b.tmx"))
+
+
+@pytest.mark.parametrize("read", [read_terms, memory_of])
+def test_a_header_alone_is_an_empty_file_and_not_another_language_pair(save, read):
+    with pytest.raises(InputError, match="is empty"):
+        read(save("source,target\n"), UNNAMED)
