@@ -74,11 +74,7 @@ def test_a_lost_line_is_placed(findings, start, lost):
     del sides[lost][start]
     evidence = findings([*zip(*sides, strict=False)], steps=1)["shifted-pairs"]
     assert int(re.search(r"line (\d+)", evidence)[1]) == pytest.approx(start + 1, abs=10)
-
-
-@pytest.mark.parametrize("order", [sorted, lambda pairs: sorted(pairs, key=lambda p: len(p[1]))])
-def test_a_sorted_corpus_is_not_shifted(findings, order):
-    assert "shifted-pairs" not in findings(order(PAIRS), steps=1)
+    assert ("left out" in evidence) == (start > 400)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Group examples of like length, so that little work is spent on padding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,23 @@ class Shift(NamedTuple):
 
 
 @dataclass(frozen=True)
+class LineRange:
+    path: str
+    first: int
+    last: int
+    pairs: int  # fewer than its lines, if some are blank or a pair takes several
+
+
+def describe_ranges(ranges: Iterable[LineRange]) -> str:
+    """Return a text such as "7-90, 200-260 (a.tsv); 1-50 (b.tsv)"."""
+    parts = []
+    for path, in_file in groupby(ranges, key=attrgetter("path")):
+        numbers = ", ".join(f"{lines.first}-{lines.last}" for lines in in_file)
+        parts.append(f"{numbers} ({path})")
+    return "; ".join(parts)
+
+
+@dataclass(frozen=True)
 class Examples:
     """What a task hands to the training loop."""
 
@@ -30,6 +49,7 @@ class Examples:
     # validating.
     batch: Callable[[np.ndarray, np.random.Generator | None], Batch]
     shift: Shift | None = None  # where two sides that should be aligned are not
+    left_out: Sequence[LineRange] = ()  # shifted lines that are not among the examples
 
     def __len__(self) -> int:
         return len(self.lengths)

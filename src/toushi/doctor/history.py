@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from toushi.data.batching import LineRange, describe_ranges
 from toushi.doctor.findings import Diagnosis
 from toushi.messages import Message
 from toushi.runs.format import Config, Summary
@@ -16,9 +17,29 @@ SHARED_INPUTS = 0.1  # the share of the validation inputs at which an overlap is
 
 
 def check_alignment(diagnosis: Diagnosis, config: Config, summary: Summary) -> None:
-    shift = summary.shift
-    if not shift:
-        return
+    if summary.left_out:
+        _report_left_out_pairs(diagnosis, summary.left_out)
+    if summary.shift:
+        _report_learned_shift(diagnosis, config, summary.shift)
+
+
+def _report_left_out_pairs(diagnosis: Diagnosis, ranges: Sequence[LineRange]) -> None:
+    evidence = Message(
+        "doctor-shifted-pairs-left-out",
+        "From about line {line}, sources fit a neighbour's target better than their own. "
+        "Training left out {pairs:,} such pairs, on lines {lines}.",
+        line=ranges[0].first,
+        pairs=sum(lines.pairs for lines in ranges),
+        lines=describe_ranges(ranges),
+    )
+    fix = Message(
+        "fix-shifted-pairs-left-out",
+        "To train on these pairs too, look there for a lost or an extra line, and fix it.",
+    )
+    diagnosis.add("shifted-pairs", evidence, fix)
+
+
+def _report_learned_shift(diagnosis: Diagnosis, config: Config, shift: Mapping[str, int]) -> None:
     if shift["offset"] > 0:
         target = Message(
             "doctor-target-below", "the target {lines} below it", lines=shift["offset"]

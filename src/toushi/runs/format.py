@@ -8,7 +8,7 @@ from typing import Any, NotRequired, TypedDict
 from torch import Tensor, nn
 
 from toushi.config.recipe import Recipe
-from toushi.data.batching import Shift
+from toushi.data.batching import LineRange, Shift
 from toushi.models.architecture import Architecture
 from toushi.tasks.exhibits import ReportSections
 from toushi.validation import Count, DamagedFile, require
@@ -62,6 +62,7 @@ class Summary:
     baselines: dict[str, dict[str, float]] = field(default_factory=dict)
     samples: list[tuple[int, list[str]]] = field(default_factory=list)  # with their steps
     shift: dict[str, int] | None = None  # where the data's two sides slip apart
+    left_out: list[LineRange] = field(default_factory=list)  # shifted lines, not trained on
     overlap: dict[str, int] | None = None  # validation inputs that training has too
     count: int = 0  # of the examples that were scored; 0 if the run does not say
     exhibits: ReportSections = field(default_factory=ReportSections)

@@ -3,7 +3,7 @@
 A run is brought up to date in memory when it is opened. Only resuming saves it in today's format.
 These differences need no code:
 
-- An older summary.json lacks `count` and `exhibits`, as that of an unfinished run does.
+- An older summary.json lacks `count`, `exhibits` and `left_out`, which have defaults.
 - A checkpoint of format 1 has a `log_bytes` in its position, which is ignored.
 - Every older run has checkpoint/baseline.json. It is used like the notes that a task keeps today.
 """

@@ -20,7 +20,8 @@ MAX_PROBE_TOKENS = 3000
 def make_evidence_files(task: Task[Any], splits: Splits, examples: Encoded) -> dict[str, bytes]:
     train, valid = examples
     probe = _choose_probe_batch(valid)
-    summary = Summary(shift=train.shift._asdict() if train.shift else None)
+    shift = train.shift._asdict() if train.shift else None
+    summary = Summary(shift=shift, left_out=[*train.left_out])
     if splits.may_overlap:
         summary.overlap = _measure_overlap(task, splits)
     tensors = {str(number): x.contiguous().clone() for number, x in enumerate(probe)}

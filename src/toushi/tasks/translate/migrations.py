@@ -24,4 +24,5 @@ def migrate_files(read: Callable[[str], bytes]) -> dict[str, bytes]:
         conventions = infer_conventions(vocabulary.tokenizer.pieces, vocabulary.pieces)
         values["conventions"] = asdict(conventions)
         values["trains_on_raw_text"] = True
+    values["keeps_shifted_pairs"] = True  # so that it resumes on the pairs that it began with
     return {TASK_FILE: json.dumps(values).encode()}

@@ -59,6 +59,7 @@ class Translate(Task[Corpus]):
 
     preprocessor: Preprocessor  # set by `fit`, `adopt` or `restore`
     confidence_weights: Saved[Weights | None] = None  # set when training has ended
+    keeps_shifted_pairs: Saved[bool] = False  # a run of an older format began with them
 
     # Reading data
 
@@ -78,7 +79,10 @@ class Translate(Task[Corpus]):
         familiar = [] if training else self.preprocessor.column_names
         if not training and self.preprocessor.languages and columns == self.settings.columns:
             columns = None  # in training it chose languages, which need not be this file's columns
-        return read_corpus(paths, columns, familiar, max_length, group, encoding)
+        checks_alignment = training and not self.keeps_shifted_pairs
+        return read_corpus(
+            paths, columns, familiar, max_length, group, encoding, checks_alignment=checks_alignment
+        )
 
     def split(self, data: Corpus) -> tuple[Corpus, Corpus]:
         train, valid = super().split(data)
@@ -97,6 +101,7 @@ class Translate(Task[Corpus]):
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
+        self.keeps_shifted_pairs = False
         if self.settings.max_length:
             self.preprocessor = replace(self.preprocessor, max_length=self.settings.max_length)
 
@@ -121,7 +126,8 @@ class Translate(Task[Corpus]):
                 pieces=len(self.preprocessor.tokenizer),
                 written=len(self.preprocessor.vocabulary),
             )
-        return encode_pairs(data, self.preprocessor, training=training)
+        examples = encode_pairs(data, self.preprocessor, training=training)
+        return replace(examples, shift=data.shift, left_out=data.left_out)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         preprocessor = self.preprocessor

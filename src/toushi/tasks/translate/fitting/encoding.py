@@ -17,7 +17,6 @@ from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.corpus import Corpus
 from toushi.tasks.translate.reading.pairs import Pair
-from toushi.tasks.translate.reading.row_shift import find_shift
 
 PAIRS_AT_ONCE = 10_000
 PAIRS_FOR_THE_LEXICON = 15_000
@@ -56,8 +55,7 @@ def encode_pairs(data: Corpus, preprocessor: Preprocessor, *, training: bool) ->
         target = targets.pad_rows(rows, preprocessor.tokenizer.pad)
         return source, *preprocessor.vocabulary.teacher_forcing(target)
 
-    shift = find_shift(sources, targets, np.asarray(lines)) if training else None
-    return Examples(np.stack([sources.lengths, targets.lengths], axis=1), make_batch, shift)
+    return Examples(np.stack([sources.lengths, targets.lengths], axis=1), make_batch)
 
 
 def normalise_pair(pair: Pair, segmenter: Segmenter | None) -> TextPair:

@@ -109,16 +109,23 @@ class PairFiles:
         self.column_names = self.files[0].names
 
         left_out = Counter[str]()
-        counts = [self._count_usable_rows(file, left_out) for file in self.files]
-        self.count = sum(counts)
+        self.counts = [self._count_usable_rows(file, left_out) for file in self.files]
+        self.count = sum(self.counts)
         if bitexts:
             name = ", ".join(map(str, bitext_paths))
-            report_left_out(bitexts, name, sum(counts[: len(bitexts)]), left_out)
+            report_left_out(bitexts, name, sum(self.counts[: len(bitexts)]), left_out)
 
     def __iter__(self) -> Iterator[Pair]:
         for file in self.files:
             for line, (source, target, *group) in file.rows(Skips(self.name), self.longest):
                 yield Pair(source, target, line, group[0] if self.grouped else "")
+
+    def list_places(self) -> Iterator[tuple[str, int]]:
+        """Yield the file and the line of each pair."""
+        pairs = iter(self)
+        for file, count in zip(self.files, self.counts, strict=True):
+            path = str(file.path)
+            yield from ((path, pair.line) for pair in islice(pairs, count))
 
     def _count_usable_rows(
         self, file: Table | AlignedFiles | Bitext, left_out: Counter[str]
