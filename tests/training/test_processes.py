@@ -115,6 +115,13 @@ def two_by_hand(launch, *arguments, **settings):
     return [launch(*arguments, env=shared | {"RANK": rank}, **settings) for rank in "01"]
 
 
+def test_two_processes_time_their_steps_and_agree_on_one_plan(launch, tmp_path):
+    data = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:16])
+    settings = SETTINGS | {"minutes": 0.05, "out": tmp_path / "run"}
+    both = two_by_hand(launch, "train", "translate", data, **settings)
+    assert [process.wait() for process in both] == [0, 0], both[0].said()
+
+
 def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_path):
     data, folder = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:16]), tmp_path / "run"
     valid = write_pairs(

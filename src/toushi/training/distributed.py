@@ -62,6 +62,14 @@ class World:
             raise outcome[0]
         return outcome[0]
 
+    def require_one_process_to_retry(self) -> None:
+        """Call this when a step runs out of memory. Other processes already wait for its result."""
+        if self.world_size > 1:
+            raise TrainingError(
+                "out-of-memory-processes",
+                "Out of memory. Halve the batch, and double --accumulate.",
+            )
+
 
 @contextmanager
 def distributed_world() -> Iterator[World]:

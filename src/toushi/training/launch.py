@@ -24,6 +24,7 @@ from toushi.runs.upgrade import upgrade_run
 from toushi.tasks.abilities import require_whole_abilities
 from toushi.tasks.base import Task
 from toushi.tasks.registry import class_name
+from toushi.tasks.sizing import Budget
 from toushi.training import checkpoints, finetuning, planning
 from toushi.training.distributed import World, distributed_world
 from toushi.training.evaluation import Evaluator
@@ -41,6 +42,7 @@ from toushi.training.job import (
 )
 from toushi.training.loop import Loop
 from toushi.training.reporter import Publisher, Reporter
+from toushi.training.timing import Plan, plan_by_timing
 from toushi.training.trainer import Trainer
 
 
@@ -71,32 +73,41 @@ def start(
             task.fit(train, budget)
         splits = add_validation_data(task, train, held_out, valid)
         examples = encode(task, splits)
+        fingerprints = {str(path.resolve()): fingerprint(path) for path in [*data, *valid]}
+        origin = initial.folder.as_origin() if initial else None
 
-        if initial:
-            architecture, recipe = finetuning.plan_finetuning(
+        def plan(budget: Budget) -> Plan:
+            if not initial:
+                return task.plan(examples.train, budget)
+            return finetuning.plan_finetuning(
                 task, initial.config, examples.train, budget, new_head
             )
-        else:
-            architecture, recipe = task.plan(examples.train, budget)
-        hardware = hardware.for_width(architecture.d_model, settings)
-        recipe = planning.complete_recipe(
-            recipe, architecture, settings, examples.train, world.world_size
-        )
-        require_whole_abilities(task, recipe)
-        if not settings.freeze:
-            planning.require_memory(architecture, recipe, examples.train, hardware, settings)
-        config = Config(
-            task=task.name,
-            task_class=class_name(type(task)),
-            settings=settings,
-            architecture=architecture,
-            recipe=recipe,
-            data=[str(path.resolve()) for path in data],
-            valid=[str(path.resolve()) for path in valid],
-            fingerprints={str(path.resolve()): fingerprint(path) for path in [*data, *valid]},
-            init=settings.init,
-            origin=initial.folder.as_origin() if initial else None,
-        )
+
+        def make_job(planned: Plan) -> Job:
+            architecture, recipe = planned
+            chosen = hardware.for_width(architecture.d_model, settings)
+            recipe = planning.complete_recipe(
+                recipe, architecture, settings, examples.train, world.world_size
+            )
+            require_whole_abilities(task, recipe)
+            if not settings.freeze:
+                planning.require_memory(architecture, recipe, examples.train, chosen, settings)
+            config = Config(
+                task=task.name,
+                task_class=class_name(type(task)),
+                settings=settings,
+                architecture=architecture,
+                recipe=recipe,
+                data=[str(path.resolve()) for path in data],
+                valid=[str(path.resolve()) for path in valid],
+                fingerprints=fingerprints,
+                init=settings.init,
+                origin=origin,
+            )
+            return Job(folder, config, task, world, chosen, started)
+
+        job = plan_by_timing(plan, make_job, budget, examples)
+        config = job.config
         model = planning.new_model(task, config)
         old_rows = finetuning.move_initial_weights(initial, model, new_head) if initial else {}
 
@@ -107,7 +118,6 @@ def start(
             folder.create(config, task, model, evidence)
 
         world.broadcast(create)
-        job = Job(folder, config, task, world, hardware, started)
         trainer = Trainer(job, finetuning.add_lora(model, config, old_rows))
         lock.callback(trainer.disconnect)
         _train(job, trainer, TrainingState(), splits, examples, publish)

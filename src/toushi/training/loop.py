@@ -151,11 +151,7 @@ class Loop:
             self.halve_batches()
 
     def halve_batches(self) -> None:
-        if self.world.world_size > 1:  # the others already wait for this step's gradients
-            raise TrainingError(
-                "out-of-memory-processes",
-                "Out of memory. Halve the batch, and double --accumulate.",
-            )
+        self.world.require_one_process_to_retry()
         if self.state.parts >= max(self.order.max_rows, *map(len, self.valid_rows)):
             options = options_for(self.task_class, "train")
             raise TrainingError(

@@ -124,19 +124,25 @@ def max_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
 def limits_for(job: Job, order: BatchOrder, valid: Examples, scoring: float = 0) -> Limits:
     """`scoring` is the seconds that the baselines took, among which may be the starting model."""
     settings = job.config.settings
-    world = job.world
     if settings.steps:
         return Limits(steps=settings.steps)
-    seconds = allowed = time_limit_in_seconds(settings)
-    if allowed < math.inf:
-        # Closing takes the last validation, the last save and the scores.
-        per_weight = 5 * valid.tokens / world.broadcast(job.hardware.training_flops) + 1e-7
-        closing = max(3, scoring) + 0.005 * allowed
-        closing += job.config.architecture.layer_weights() * per_weight
-        (spent,) = world.all_reduce_max(time.monotonic() - job.started)
-        seconds = max(allowed - spent - min(closing, allowed / 4), min(allowed / 10, 5))
     epochs = settings.epochs or job.config.recipe.most_epochs
+    seconds = count_seconds_left(job, valid, scoring)
     return Limits(batches=math.ceil(epochs * order.per_epoch), seconds=seconds)
+
+
+def count_seconds_left(job: Job, valid: Examples, scoring: float = 0) -> float:
+    """Return the time that the loop may take from now on."""
+    world = job.world
+    allowed = time_limit_in_seconds(job.config.settings)
+    if allowed == math.inf:
+        return allowed
+    # Closing takes the last validation, the last save and the scores.
+    per_weight = 5 * valid.tokens / world.broadcast(job.hardware.training_flops) + 1e-7
+    closing = max(3, scoring) + 0.005 * allowed
+    closing += job.config.architecture.layer_weights() * per_weight
+    (spent,) = world.all_reduce_max(time.monotonic() - job.started)
+    return max(allowed - spent - min(closing, allowed / 4), min(allowed / 10, 5))
 
 
 def extend_budget(job: Job, state: TrainingState, order: BatchOrder, limits: Limits) -> None:
