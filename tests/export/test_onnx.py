@@ -71,13 +71,13 @@ def test_a_forecaster_answers_in_the_files_units(run_of, tmp_path):
 
 
 def test_an_export_that_disagrees_is_not_kept(run_of, tmp_path, monkeypatch):
-    write = onnx._write
+    write = onnx._write_graph
 
     def then_change_the_model(graph, axes, path):
         write(graph, axes, path)
         graph.module.output.bias += 1
 
-    monkeypatch.setattr(onnx, "_write", then_change_the_model)
+    monkeypatch.setattr(onnx, "_write_graph", then_change_the_model)
     with pytest.raises(toushi.InputError, match="differ"):
         run_of("image")[0].export(tmp_path / "out", "onnx")
     assert not list(tmp_path.iterdir())
