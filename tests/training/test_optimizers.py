@@ -2,10 +2,10 @@ import pytest
 import torch
 
 import toushi
-from toushi.training.optimizers import Muon, build_optimizers, orthogonalise
+from toushi.training.optimizers import ROUNDS, Muon, build_optimizers, orthogonalise
 
 
-@pytest.mark.parametrize("shape", [(3, 16, 48), (3, 48, 16)])
+@pytest.mark.parametrize("shape", [(3, 16, 48), (3, 48, 16), (3, 16, 28)])
 def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(shape):
     matrices = torch.randn(shape)
     u, _, vh = torch.linalg.svd(matrices, full_matrices=False)
@@ -13,6 +13,17 @@ def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(shape):
     torch.testing.assert_close(
         in_the_same_basis, torch.eye(16).expand(3, -1, -1), atol=0.03, rtol=0
     )
+
+
+@pytest.mark.parametrize("rank", [0, 1, 8, 32])
+def test_orthogonalising_applies_the_polynomials_to_the_singular_values(rank):
+    matrices = torch.randn(2, 32, rank) * torch.logspace(0, -4, rank) @ torch.randn(2, rank, 96)
+    u, values, vh = torch.linalg.svd(matrices.double(), full_matrices=False)
+    values = values / (1.02**0.5 * values.norm(4, dim=1, keepdim=True)).clamp(min=1e-7)
+    for a, b, c in ROUNDS:
+        values = a * values + b * values**3 + c * values**5
+    wanted = (u * values[:, None] @ vh).float()
+    torch.testing.assert_close(orthogonalise(matrices), wanted, atol=1e-3, rtol=0)
 
 
 def test_muon_follows_torchs():

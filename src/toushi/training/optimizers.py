@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import torch
@@ -32,15 +33,39 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     tall = matrices.size(1) > matrices.size(2)
     x = matrices.mT.contiguous() if tall else matrices
     x = x / _frobenius_norms(x)
+    gram = x @ x.mT
+    # A tighter bound on the largest value, so that the others start higher.
+    bound = 1.02 * _frobenius_norms(gram)
+    gram /= bound
+    x /= bound.sqrt()
+    is_oblong = x.size(2) >= 2 * x.size(1)
+    # The Gram matrix has the squares of the singular values, which bfloat16 is too coarse for.
+    x = _iterate_on_gram(x, gram) if is_oblong and x.dtype != torch.bfloat16 else _iterate(x, gram)
+    return x.mT if tall else x
+
+
+def _iterate(x: Tensor, gram: Tensor) -> Tensor:
     for number, (a, b, c) in enumerate(ROUNDS):
-        gram = x @ x.mT
-        if number == 0:  # a tighter bound on the largest value, so that the others start higher
-            bound = 1.02 * _frobenius_norms(gram)
-            gram = gram / bound
-            x = x / bound.sqrt()
+        if number:
+            gram = x @ x.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)  # b G + c G²
         x = torch.baddbmm(x, polynomial, x, beta=a)  # a x + (b G + c G²) x
-    return x.mT if tall else x
+    return x
+
+
+def _iterate_on_gram(x: Tensor, gram: Tensor) -> Tensor:
+    """Return what `_iterate` does, through the small square matrices alone.
+
+    A round takes x to P x, and so G to P G P. Only the product of all the P meets the wide x.
+    """
+    factors: list[Tensor] = []
+    for a, b, c in ROUNDS:
+        if factors:
+            gram = factors[-1] @ gram @ factors[-1]
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        polynomial.diagonal(dim1=1, dim2=2).add_(a)  # P = a + b G + c G²
+        factors.append(polynomial)
+    return reduce(torch.bmm, reversed(factors)) @ x
 
 
 def _frobenius_norms(matrices: Tensor) -> Tensor:
