@@ -40,6 +40,17 @@ def test_the_chunked_loss_survives_huge_logits():
     assert_close(output_loss(x, output, targets), wanted)
 
 
+@pytest.mark.parametrize("others", [-200.0, 55.0, 70.0, 200.0])
+@pytest.mark.parametrize("target", [-120.0, -39.0, 0.0])
+def test_the_chunked_loss_neither_overflows_nor_underflows(target, others):
+    x, output = torch.ones(1, 1, requires_grad=True), torch.nn.Linear(1, 3, bias=False)
+    output.weight.data = torch.tensor([[target], [others], [others - 1]])
+    targets, inputs = torch.tensor([0]), [x, output.weight]
+    both = output_loss(x, output, targets), F.cross_entropy(output(x), targets)
+    assert_close(*both, atol=1e-4, rtol=1e-5)
+    assert_close(*(torch.autograd.grad(y, inputs) for y in both), atol=1e-4, rtol=1e-5)
+
+
 @pytest.mark.parametrize("length", [5, 128])
 def test_batched_product_equals_the_plain_one(length):
     a, b = (torch.randn(2, length, 3, 16).bfloat16().transpose(1, 2) for _ in range(2))
@@ -57,7 +68,10 @@ def test_softmax_equals_torchs(length):
 
 @pytest.mark.parametrize("keys", [1, 16, 21])
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
-def test_the_keys_that_fill_up_a_vector_are_never_seen(keys, dtype):
+@pytest.mark.parametrize("avx2", [False, True])  # padded keys, or the formula in steps
+def test_attention_over_few_keys_equals_torchs(keys, dtype, avx2, monkeypatch):
+    monkeypatch.setattr("toushi.kernels.attention._HAS_ONLY_AVX2", avx2)
+    monkeypatch.setattr("toushi.kernels.attention._MIN_HEADS_FOR_STEPS", 6)
     inputs = [torch.randn(2, 3, n, 8).to(dtype).requires_grad_() for n in (5, keys, keys)]
     hiding = (torch.rand(2, 1, 5, keys) < 0.7).index_fill(3, torch.tensor(0), True)
     tolerance = {"atol": 0.03, "rtol": 0.03} if dtype == torch.bfloat16 else {}
@@ -68,7 +82,9 @@ def test_the_keys_that_fill_up_a_vector_are_never_seen(keys, dtype):
         assert_close(*(torch.autograd.grad(y, inputs, direction) for y in both), **tolerance)
 
 
-def test_consistency_adds_the_gradient_of_each_pairs_divergence(monkeypatch):
+@pytest.mark.parametrize("moderate", [0.0, 40.0])  # with and without the shift
+def test_consistency_adds_the_gradient_of_each_pairs_divergence(moderate, monkeypatch):
+    monkeypatch.setattr("toushi.kernels.loss._MODERATE_LOGIT", moderate)
     monkeypatch.setattr("toushi.kernels.loss._LOGITS_PER_CPU_CHUNK", 64 * 50)
     x, output = torch.randn(150, 16, requires_grad=True), torch.nn.Linear(16, 50)
     targets, inputs = torch.randint(50, (75,)).repeat_interleave(2), [x, *output.parameters()]
@@ -119,6 +135,14 @@ def test_the_fast_linear_layer_equals_torchs(shape, bias, through_onednn):
 def test_the_fast_product_takes_transposed_matrices(columns, through_onednn):
     a, b = torch.randn(7, 20).T, torch.randn(7, columns)
     assert_close(product(a, b), a @ b)
+
+
+def test_the_chunked_loss_takes_the_fast_product(through_onednn):
+    x, output = torch.randn(70, 16, requires_grad=True), torch.nn.Linear(16, 50)
+    targets, inputs = torch.randint(50, (70,)), [x, *output.parameters()]
+    both = output_loss(x, output, targets) / 70, F.cross_entropy(output(x), targets)
+    assert_close(*both)
+    assert_close(*(torch.autograd.grad(y, inputs) for y in both))
 
 
 def test_a_torch_without_the_private_product_uses_the_public_one(through_onednn, monkeypatch):

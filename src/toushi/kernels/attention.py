@@ -11,8 +11,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from toushi.kernels.dropout import dropout
 from toushi.kernels.precision import compute_dtype
 
-_VECTOR_LENGTH = 16  # the float32 numbers in one vector register
-_MAX_KEYS_TO_PAD = 64
+_HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+_VECTOR_LENGTH = 8 if _HAS_ONLY_AVX2 else 16  # the float32 numbers in one vector register
+_MAX_SHORT_KEYS = 64
+_MIN_HEADS_FOR_STEPS = 256  # in the whole batch
 
 
 def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
@@ -22,8 +24,12 @@ def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: f
     if not q.is_cpu:
         with attention_kernels(q):
             return F.scaled_dot_product_attention(q, k, v, mask, rate)
-    if not rate and k.size(-2) <= _MAX_KEYS_TO_PAD and q.requires_grad:
-        return _attend_with_padded_keys(q, k, v, mask)
+    if not rate and k.size(-2) <= _MAX_SHORT_KEYS and q.requires_grad:
+        if not _HAS_ONLY_AVX2 or q.dtype == torch.bfloat16:
+            return _attend_with_padded_keys(q, k, v, mask)
+        # With AVX2, padding costs more than it saves. And the fused kernel takes heads one by one.
+        if q.shape[:-2].numel() >= _MIN_HEADS_FOR_STEPS:
+            return _attend_in_steps(q, k, v, mask, rate)
     # On a CPU, torch's fused kernel has no dropout, and is several times slower in bfloat16.
     if rate or q.dtype == torch.bfloat16:
         return _attend_in_steps(q, k, v, mask, rate)

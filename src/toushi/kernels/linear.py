@@ -43,6 +43,18 @@ def product(a: Tensor, b: Tensor) -> Tensor:
     return _onednn_product(a, b)
 
 
+def add_product(total: Tensor, a: Tensor, b: Tensor) -> None:
+    """`total += a @ b`, in one operation where torch's own product can do that."""
+    if total.dtype == a.dtype and not _is_onednn_faster(a, b):
+        total.addmm_(a, b)
+    else:
+        total += product(a, b)
+
+
+def is_onednn_enabled() -> bool:
+    return _enabled.get()
+
+
 class Linear(nn.Linear):
     """torch's layer, with the faster product."""
 

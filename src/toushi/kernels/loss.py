@@ -5,18 +5,21 @@ only a few rows at a time: each chunk gives its loss and its gradients while it 
 processor's cache, and is then dropped.
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from toushi.kernels.linear import product
+from toushi.kernels.linear import add_product, is_onednn_enabled, product
 from toushi.kernels.precision import compute_dtype
 
 _LOGITS_PER_CPU_CHUNK = 2**21
 _LOGITS_PER_GPU_CHUNK = 2**27
 _ROW_STEP = 64
+_MODERATE_LOGIT = 40.0
+_MAX_SUM = 1e26  # about exp(60); float32 ends at exp(88)
 
 
 def output_loss(
@@ -57,37 +60,39 @@ class _OutputLoss(torch.autograd.Function):
         dtype: torch.dtype,
         needs_gradients: bool,
     ) -> Tensor:
-        # Rows of zeros add nothing to the gradient, and keep the number of matrix shapes small.
-        x_narrow = F.pad(x.to(dtype), (0, 0, 0, -len(x) % _ROW_STEP))
         weight_narrow = weight.to(dtype)
         x = x.to(weight.dtype)
-        target_rows = weight[targets]  # (tokens, width)
+        tokens = len(x)
+        target_rows = weight.index_select(0, targets)  # (tokens, width)
+        plain_float32 = x.is_cpu and dtype == torch.float32
+        may_skip_shift = plain_float32 and _are_moderate((x * target_rows).sum(-1))
         if smoothing:
             target_rows = target_rows.lerp(weight.mean(0), smoothing)
         loss = -(x * target_rows).sum()
-        x_gradient = -target_rows
+        expected_rows = torch.zeros_like(x)  # softmax @ weight
         weight_gradient = None
         if needs_gradients and ctx.needs_input_grad[1]:
             weight_gradient = (x.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
-            weight_gradient.index_add_(0, targets, x, alpha=smoothing - 1)
+            weight_gradient.index_add_(0, targets, x * (smoothing - 1))
 
+        # Rows of zeros add nothing to the gradient, and keep the number of matrix shapes small.
+        spare = 0 if plain_float32 and not is_onednn_enabled() else -tokens % _ROW_STEP
+        x_narrow = F.pad(x.to(dtype), (0, 0, 0, spare))
+        x_spread = F.pad(_spread_pairs(x, consistency).to(dtype), (0, 0, 0, spare))
         logits_at_once = _LOGITS_PER_CPU_CHUNK if x.is_cpu else _LOGITS_PER_GPU_CHUNK
         rows = max(1, logits_at_once // len(weight) // _ROW_STEP) * _ROW_STEP
-        for start in range(0, len(x), rows):
+        for start in range(0, tokens, rows):
             chunk = slice(start, start + rows)
-            real = slice(len(x) - start)  # the rows of the chunk that are not padding
-            logits = product(x_narrow[chunk], weight_narrow.T)  # (rows, vocabulary)
-            probabilities = logits.softmax(-1)
-            loss += _logsumexp(logits[real], probabilities[real], targets[chunk], x.dtype).sum()
-            if consistency:  # that gradient is the difference of the two softmaxes
-                first, second = probabilities[::2], probabilities[1::2]
-                difference = first - second
-                first.add_(difference, alpha=consistency)
-                second.sub_(difference, alpha=consistency)
+            real = slice(tokens - start)  # the rows of the chunk that are not padding
+            softmax = _skip_shift(x_narrow[chunk], weight_narrow) if may_skip_shift else None
+            softmax = softmax or _take_softmax(x_narrow[chunk], weight_narrow, targets[chunk])
+            loss += softmax.logsumexp[real].sum()
             if needs_gradients:
-                x_gradient[chunk] += product(probabilities, weight_narrow)[real]
+                weighted_rows = product(softmax.terms, weight_narrow)
+                expected_rows[chunk] = (weighted_rows / softmax.sums)[real]
             if weight_gradient is not None:
-                weight_gradient += product(probabilities.T, x_narrow[chunk])
+                add_product(weight_gradient, softmax.terms.T, x_spread[chunk] / softmax.sums)
+        x_gradient = _spread_pairs(expected_rows, consistency) - target_rows
         ctx.save_for_backward(x_gradient, weight_gradient)
         return loss
 
@@ -98,12 +103,47 @@ class _OutputLoss(torch.autograd.Function):
         return x_gradient * scale, weight_gradient, None, None, None, None, None
 
 
-def _logsumexp(logits: Tensor, softmax: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
-    """Return logit - log(probability), which is the same for any token that has not underflowed."""
-    logit = logits.gather(1, targets[:, None])
+class _Softmax(NamedTuple):
+    """softmax = terms / sums. Dividing after the products saves a pass over the vocabulary."""
+
+    terms: Tensor  # (rows, vocabulary)
+    sums: Tensor | float  # (rows, 1)
+    logsumexp: Tensor
+
+
+def _are_moderate(target_logits: Tensor) -> bool:
+    """A row's sum is at least its target's term, so then it cannot underflow."""
+    return bool((target_logits.abs() < _MODERATE_LOGIT).all())
+
+
+def _skip_shift(x: Tensor, weight: Tensor) -> _Softmax | None:
+    """Exponentiate without first subtracting the largest logit. Return None near an overflow."""
+    terms = product(x * math.log2(math.e), weight.T).exp2_()  # torch's exp2 is the faster one
+    sums = terms.sum(-1, keepdim=True)
+    return _Softmax(terms, sums, sums.log()) if sums.max() < _MAX_SUM else None
+
+
+def _take_softmax(x: Tensor, weight: Tensor, targets: Tensor) -> _Softmax:
+    """logsumexp = logit - log(probability), for any token that has not underflowed."""
+    logits = product(x, weight.T)
+    softmax = logits.softmax(-1)
+    logit = logits.gather(1, targets[:, None])  # for the rows that are not padding
     probability = softmax.gather(1, targets[:, None])
     # The likeliest token never underflows. On a GPU, finding it is faster than checking first.
     if not logits.is_cpu or probability.min() < torch.finfo(softmax.dtype).tiny:
         logit = logits.amax(-1)
         probability = softmax.amax(-1)
-    return logit.to(dtype) - probability.to(dtype).log()
+    precise = torch.promote_types(x.dtype, torch.float32)
+    return _Softmax(softmax, 1.0, logit.to(precise) - probability.to(precise).log())
+
+
+def _spread_pairs(rows: Tensor, consistency: float) -> Tensor:
+    """Move rows 2i and 2i + 1 apart by `consistency` times their difference.
+
+    R-Drop's gradient does that to the two softmaxes. Both products are linear in them, so it
+    can be done to these narrow rows instead.
+    """
+    if not consistency:
+        return rows
+    others = rows.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
+    return rows + consistency * (rows - others)
