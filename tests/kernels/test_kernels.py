@@ -114,6 +114,7 @@ def through_onednn(monkeypatch):
     if not torch.backends.mkldnn.is_available():
         pytest.skip("needs oneDNN")
     monkeypatch.setattr("toushi.kernels.linear._HAS_AVX512", True)
+    monkeypatch.setattr("toushi.kernels.linear._IS_AMD", True)
     monkeypatch.setattr("toushi.kernels.linear._MIN_MULTIPLICATIONS", 0)
     with fast_products():
         yield

@@ -1,7 +1,8 @@
 """Matrix products in float32 that use all of the processor.
 
 torch gives them to MKL, which leaves AVX-512 unused on AMD's processors. oneDNN, which torch
-also has, is twice as fast there, and as exact.
+also has, is twice as fast there, and as exact. On Intel's, MKL uses AVX-512 too, and has the
+advantage that it copies no transposed matrix.
 """
 
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from toushi.kernels.precision import compute_dtype
 _HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
+# Only AMD has SSE4a. A torch that cannot tell is taken to run on AMD, which has more to lose.
+_IS_AMD = getattr(torch.cpu, "get_capabilities", dict)().get("sse4a", True)
 _MIN_MULTIPLICATIONS = 2**22  # below that, calling oneDNN costs more than it saves
 _ROW_STEP = 64
 _enabled = ContextVar("enabled", default=False)
@@ -27,7 +30,7 @@ _enabled = ContextVar("enabled", default=False)
 def fast_products() -> Iterator[None]:
     """Use oneDNN inside this block. Other code gets torch's products, which tools can trace."""
     has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")  # private: a torch may lack it
-    before = _enabled.set(_HAS_AVX512 and has_operator)
+    before = _enabled.set(_HAS_AVX512 and _IS_AMD and has_operator)
     try:
         yield
     finally:
