@@ -1,7 +1,5 @@
 """Sequences and arrays, kept in temporary files that the system pages in as needed."""
 
-import tempfile
-import weakref
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -11,9 +9,8 @@ import torch
 from numpy.typing import DTypeLike
 from torch import Tensor
 
+from toushi.data.scratch import ScratchFile
 from toushi.data.tokenizers.bpe import PAD
-from toushi.errors import writing_to
-from toushi.messages import Message
 
 
 class Sequences:
@@ -57,22 +54,11 @@ class ScratchArray:
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = dtype
-        with writing_to(Message("scratch-folder", "The temporary folder (TMPDIR)")):
-            self._place = Message(
-                "scratch-folder-at",
-                "The temporary folder {path} (TMPDIR)",
-                path=tempfile.gettempdir(),
-            )
-            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._scratch = ScratchFile()
 
     def extend(self, values: np.ndarray) -> None:
-        rest = memoryview(values.astype(self.dtype, copy=False).tobytes())
-        with writing_to(self._place):
-            while rest:
-                written = self._file.write(rest)
-                rest = rest[written:]
+        self._scratch.append(values.astype(self.dtype, copy=False).tobytes())
 
     def as_array(self) -> np.ndarray:
         """Return all the values, in one dimension."""
-        return np.asarray(np.memmap(self._file, self.dtype, "r"))
+        return np.asarray(np.memmap(self._scratch.file, self.dtype, "r"))

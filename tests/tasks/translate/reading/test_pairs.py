@@ -164,3 +164,12 @@ def test_any_tsv_with_line_breaks_that_a_spreadsheet_writes_reads_back(tmp_path_
     csv.writer(text, "excel-tab").writerows([("source", "target"), *pairs])
     path.write_bytes(text.getvalue().encode())
     assert [pair[:2] for pair in PairFiles([path])] == pairs
+
+
+def test_the_files_are_parsed_once_and_passes_do_not_disturb_each_other(tmp_path):
+    expected = [(f"源 {number}", f"target {number}", number + 1, "") for number in range(4500)]
+    path = tmp_path / "pairs.tsv"
+    path.write_text("".join(f"{x[0]}\t{x[1]}\n" for x in expected), encoding="utf-8")
+    files = PairFiles([path])
+    path.unlink()
+    assert [*zip(files, files, strict=True)] == [*zip(expected, expected, strict=True)]

@@ -10,6 +10,7 @@ from toushi.data.readers.rows import TABLE_SUFFIXES, Row
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, is_usable
 from toushi.data.readers.text import read_row_lines, suffix
+from toushi.data.scratch import Spool
 from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH
 from toushi.errors import InputError
 from toushi.messages import Message, counted, warn
@@ -59,7 +60,7 @@ class AlignedFiles:
 
 
 class PairFiles:
-    """Checks the files once, and then reads their pairs anew each time, so size is no limit."""
+    """Reads the files once, and keeps their pairs in a temporary file, so size is no limit."""
 
     def __init__(
         self,
@@ -109,16 +110,15 @@ class PairFiles:
         self.column_names = self.files[0].names
 
         left_out = Counter[str]()
-        self.counts = [self._count_usable_rows(file, left_out) for file in self.files]
+        self._pairs = Spool(Pair)
+        self.counts = [self._read_file(file, left_out) for file in self.files]
         self.count = sum(self.counts)
         if bitexts:
             name = ", ".join(map(str, bitext_paths))
             report_left_out(bitexts, name, sum(self.counts[: len(bitexts)]), left_out)
 
     def __iter__(self) -> Iterator[Pair]:
-        for file in self.files:
-            for line, (source, target, *group) in file.rows(Skips(self.name), self.longest):
-                yield Pair(source, target, line, group[0] if self.grouped else "")
+        return iter(self._pairs)
 
     def list_places(self) -> Iterator[tuple[str, int]]:
         """Yield the file and the line of each pair."""
@@ -127,16 +127,19 @@ class PairFiles:
             path = str(file.path)
             yield from ((path, pair.line) for pair in islice(pairs, count))
 
-    def _count_usable_rows(
-        self, file: Table | AlignedFiles | Bitext, left_out: Counter[str]
-    ) -> int:
-        """Report the file's faulty rows, and add the units that it leaves out to `left_out`."""
+    def _read_file(self, file: Table | AlignedFiles | Bitext, left_out: Counter[str]) -> int:
+        """Keep the file's pairs and return their number. Report its faulty rows.
+
+        The units that it rightly leaves out are added to `left_out`.
+        """
         skips = Skips(str(file.path))
         if isinstance(file, Bitext):
             rows = file.rows(skips, self.longest, left_out)
         else:
             rows = file.rows(skips, self.longest)
-        kept = sum(1 for _ in rows)
+        kept = self._pairs.extend(
+            Pair(cells[0], cells[1], line, cells[2] if self.grouped else "") for line, cells in rows
+        )
         if skips.counts or not isinstance(file, Bitext):  # one of a folder's files may be empty
             skips.report(
                 kept,
