@@ -42,6 +42,8 @@ class TargetVocabulary:
 
     def with_pieces_of(self, texts: Sequence[str]) -> "TargetVocabulary":
         """Return a copy that also has every piece of `texts`. Old pieces keep their numbers."""
+        if len(self) == len(self.tokenizer):
+            return self
         pieces = {piece for ids in self.tokenizer.encode_targets(texts) for piece in ids}
         return TargetVocabulary(self.tokenizer, [*self.pieces, *sorted(pieces)])
 

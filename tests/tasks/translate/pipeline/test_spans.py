@@ -72,9 +72,20 @@ def test_the_users_patterns_come_first():
     assert kept(finder, "Acme 3 and Big Co have 4") == ["Acme 3", "Big Co", "4"]
 
 
-@given(st.text("abAB我 ,.:'-。", max_size=12))
-def test_the_shortcut_for_plain_text_hides_nothing(text):
-    assert not (spans._PLAIN.fullmatch(text) and regex.search(spans._SPAN, text))
+NO_SHORTCUTS = regex.compile(
+    rf"(?![\p{{Han}}\s]|(?<=[a-z])[a-z])(?:{'|'.join(spans._GROUPS.values())})", regex.V1
+)
+FRAGMENTS = [*"aB我万 ,.:'-。/%5", "ab", "Ab ", " million", "30", ". ", "www"]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=8).map("".join))
+def test_the_shortcuts_change_no_match(text):
+    def search(pattern):
+        return [(found.span(), found.lastgroup) for found in pattern.finditer(text)]
+
+    assert search(spans._SPAN) == search(NO_SHORTCUTS)
+    if spans._PLAIN.fullmatch(text):
+        assert search(spans._NUMBER) == search(NO_SHORTCUTS)
 
 
 def test_a_path_is_searched_only_to_a_fixed_depth():

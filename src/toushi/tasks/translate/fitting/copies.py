@@ -1,5 +1,6 @@
 """Find the spans of a training source in its target, and put slots in place of both."""
 
+import re
 from collections.abc import Sequence
 
 import regex
@@ -21,7 +22,7 @@ TextPair = tuple[str, str]  # a source and its target
 Place = tuple[int, int]
 Link = tuple[Place, Place, str]  # in the source, in the target, and the hint
 
-_AMOUNT = regex.compile(r"\d+(?:[.,:]\d+|[\xa0\u202f]\d{3})*")
+_AMOUNT = re.compile(r"\d+(?:[.,:]\d+|[\xa0\u202f]\d{3})*")
 _SAME_WORD = regex.compile(r"[\p{Latin}\d_]{2}|\d[.,:]\d")
 
 
@@ -33,6 +34,8 @@ def find_places(spans: Sequence[Span], target: str) -> list[Place | None]:
             new if new in target else old
             for old, new in zip(texts, number_placeholders(texts), strict=True)
         ]
+    if len(spans) == 1:
+        return [_find_place(texts[0], spans[0].kind, target)]
     places: list[Place | None] = [None] * len(spans)
     for index in sorted(range(len(spans)), key=lambda index: -len(texts[index])):
         if place := _find_place(texts[index], spans[index].kind, target):
@@ -69,10 +72,11 @@ def insert_slots(source: str, target: str, links: Sequence[Link], first: int = 0
 
 def _find_place(text: str, kind: str, target: str) -> Place | None:
     if kind in ("digit", "number", "decimal", "scaled") and _AMOUNT.fullmatch(text):
-        amounts = _AMOUNT.finditer(target)  # 10000 may be 10,000
-        return next(
-            (m.span() for m in amounts if strip_separators(m[0]) == strip_separators(text)), None
-        )
+        digits = strip_separators(text)  # 10000 may be 10,000
+        for amount in _AMOUNT.finditer(target):
+            if strip_separators(amount[0]) == digits:
+                return amount.span()
+        return None
     start = target.find(text)
     while start >= 0:
         end = start + len(text)

@@ -16,6 +16,7 @@ SCALED_IN_CJK = (
 )
 SCALED_IN_ENGLISH = rf"{_AMOUNT}\ (?:thousand|million|billion)\b"
 SWAP_SEPARATORS = str.maketrans(",.", ".,")
+_SEPARATOR = regex.compile(r"[.,\s]")
 _TERM = regex.compile(r"([0-9.]+)|([a-z]+|\S)")
 
 
@@ -46,4 +47,4 @@ def write_in_digits(scaled: str, thousands: str) -> str:
 
 def strip_separators(number: str) -> str:
     """Return what two spellings of one number share."""
-    return regex.sub(r"[.,\s]", "", number)
+    return number if number.isdecimal() else _SEPARATOR.sub("", number)

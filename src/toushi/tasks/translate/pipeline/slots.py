@@ -3,6 +3,7 @@
 The model writes the slot alone, wherever the span belongs.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 import regex
@@ -19,7 +20,7 @@ HINT_NAMES |= {MARK: "mark", OPEN: "open", CLOSE: "close", TERM: "term"}
 HINTS = "".join(HINT_NAMES)
 MATCH = "\ufdef"  # after it comes the translation of a similar source
 SYMBOLS = SLOTS + HINTS + MATCH
-HINT = regex.compile(f"[{HINTS}]")
+HINT = re.compile(f"[{HINTS}]")
 
 _SPACE_BESIDE_CJK = regex.compile(rf"(?<=[{CJK}]) (?=[{HINTS}])|(?<=[{HINTS}]) (?=[{CJK}])")
 # A word's token starts with its space, so the two must not be parted: "a<b> cat</b>".
@@ -69,20 +70,27 @@ def number_source_slots(text: str, originals: Iterable[str], first: int = 0) -> 
     """Add a slot to each hint of a masked source. A term stays between its hint and its slot."""
     both = zip(SLOTS[first:], originals, strict=False)
 
-    def add_slot(hint: regex.Match[str]) -> str:
+    def add_slot(hint: re.Match[str]) -> str:
         slot, original = next(both)
+        if hint[0] != TERM:
+            return hint[0] + slot
         space = "" if IS_CJK.match(original) else " "
-        return TERM + space + original + slot if hint[0] == TERM else hint[0] + slot
+        return TERM + space + original + slot
 
-    text = _SPACE_BESIDE_CJK.sub("", text)
-    text = _OPENING.sub(r"\1 ", text)
+    if " " in text and IS_CJK.search(text):
+        text = _SPACE_BESIDE_CJK.sub("", text)
+    text = _move_space_after_opening(text)
     return HINT.sub(add_slot, text).replace(f" {TERM}", TERM)
 
 
 def number_target_slots(text: str, numbers: Iterable[int]) -> str:
     """Put a slot in place of each hint of a masked target, as the model must write it."""
     slots = (SLOTS[number] for number in numbers)
-    return HINT.sub(lambda _: next(slots), _OPENING.sub(r"\1 ", text))
+    return HINT.sub(lambda _: next(slots), _move_space_after_opening(text))
+
+
+def _move_space_after_opening(text: str) -> str:
+    return _OPENING.sub(r"\1 ", text) if OPEN in text else text
 
 
 def fill_slots(output: str, spans: Sequence[Span]) -> list[str | Span]:

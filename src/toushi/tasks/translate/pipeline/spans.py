@@ -1,8 +1,9 @@
 """Find what a translation must not change."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -61,19 +62,26 @@ _KINDS = {
     "number": rf"(?:(?<=^|[\s({CJK}])[-+−])?\d+(?:[.,:/–-]\d+)*(?:(?!{PRINTF}|%%)%)?",
     "capitals": rf"{_START}\p{{Lu}}{{2,}}+s?{_END}",
 }
-# These two are only for speed.
-_PLAIN_WORD = r"\p{Lu}?+[\p{Ll}\p{Lo}]*+(?:['-]\p{Ll}++)*+"
-_PLAIN = regex.compile(
-    rf"(?:(?=\p{{L}}){_PLAIN_WORD}(?:(?: ?[,.;:!?])?(?: |$)|[，。！？、；：]))++"
+_GROUPS = {kind: f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()}
+
+# To try every kind at every place is slow. These shortcuts change no result.
+# A plain text has only words, numbers and common punctuation, so its only spans are numbers.
+_PLAIN_WORD = r"(?=\p{L})\p{Lu}?+[\p{Ll}\p{Lo}]*+(?:(?<!\p{Lo})['-]\p{Ll}++)*+"
+_PLAIN_NUMBER = r"[0-9]++(?:[.,:][0-9]++)*+"
+_PLAIN_GAP = (
+    r"(?: ?[,.;:!?])?(?: |$)|[，。！？、；：] ?|(?<=\p{Han})(?=[0-9])|(?<=[0-9])(?=\p{Han})"
 )
-_NOTHING_STARTS_HERE = r"(?![\p{Han}\s]|(?<=[a-z])[a-z])"
-_SPAN = regex.compile(
-    f"{_NOTHING_STARTS_HERE}(?:{'|'.join(f'(?P<{k}>{p})' for k, p in _KINDS.items())})", regex.V1
-)
+_PLAIN = regex.compile(f"(?:(?:{_PLAIN_WORD}|{_PLAIN_NUMBER})(?:{_PLAIN_GAP}))++")
+_NUMBER = regex.compile("|".join(_GROUPS[kind] for kind in ("scaled", "time", "number")), regex.V1)
+# In any other text, the search passes over each stretch in which no span can start.
+_NO_START = r"(?:[\p{Han}\s]++|(?<!\S)[A-Z]?+[a-z]++[,.;:!?]?+(?!\S)|(?<=[a-z])[a-z]++)++"
+_SPAN = regex.compile("|".join([f"{_NO_START}(*SKIP)(*FAIL)", *_GROUPS.values()]), regex.V1)
+
 _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
 _CLOSING_TAG = regex.compile(r"</([A-Za-z][A-Za-z0-9_:.-]*>)")
+_DIGIT = re.compile("[0-9]")  # for a simple pattern, `re` is several times as fast
 _COMMA = regex.compile("[,;，；、]? ?")
-_SMALL = regex.compile("[0-9]|1[0-2]")  # few enough for a model to learn each: months, hours
+_SMALL = {*map(str, range(13))}  # few enough for a model to learn each: months, hours
 _NEXT_WORD = regex.compile(rf"\s?([{CJK}]|\p{{L}}*)")
 
 
@@ -111,6 +119,8 @@ class SpanFinder:
         """Return the spans to copy, in order."""
         candidates = self.find_candidates(text, glossary)
         found = [self._respell(span) for span in candidates if self.is_copied(span)]
+        if len(found) < 2:
+            return found
         has_many = len(found) > MANY
         spans: list[Span] = []
         for span in found:
@@ -144,9 +154,11 @@ class SpanFinder:
         spans: list[Span] = []
         for pattern in self.keep:
             spans = _add_matches(spans, text, partial(_find_matches, pattern, text))
-        if not _PLAIN.fullmatch(text):
+        if spans or not _PLAIN.fullmatch(text):
             closed = {f"<{name}" for name in _CLOSING_TAG.findall(text)}
             spans = _add_matches(spans, text, partial(self._find_built_in, text, closed))
+        else:
+            spans = self._find_numbers(text)
         if glossary:
             spans = _add_terms(spans, glossary(text))
         shadow = text.translate(self.shadows)
@@ -155,20 +167,38 @@ class SpanFinder:
         return spans
 
     def _find_built_in(self, text: str, closed: set[str], start: int, end: int) -> Iterator[_Match]:
-        for first, last, kind in _find_matches(_SPAN, text, start, end):
-            found = text[first:last]
-            if kind == "number" and (len(found) == 1 or "." in found or "," in found):
-                kind = "digit" if len(found) == 1 else "decimal"
-            elif kind == "bracketed" and found in closed:
-                kind = "tag"
-            elif kind == "capitals" and self.shadows[ord(found[0])] == "f":
-                continue
-            elif kind == "capitals" and len(found) > 2 and self.casing.is_common(found):
-                kind = "emphasis"
-            elif kind == "scaled" and found.isascii() != self.conventions.cjk_target:
-                last = first + len(found.split()[0])  # the target has that unit
-                kind = "number"
-            yield first, last, kind
+        for match in _SPAN.finditer(text, start, end):
+            if found := self._refine_kind(match, closed):
+                yield found
+
+    def _find_numbers(self, text: str) -> list[Span]:
+        """Return the spans of a plain text."""
+        spans = []
+        end = 0
+        while digit := _DIGIT.search(text, end):
+            match = _NUMBER.match(text, digit.start())
+            end = match.end()
+            if found := self._refine_kind(match, ()):
+                spans.append(_make_span(text, found))
+        return spans
+
+    def _refine_kind(self, match: regex.Match[str], closed: Container[str]) -> _Match | None:
+        """Tell apart the kinds that one pattern finds. None means that the match is no span."""
+        first, last = match.span()
+        found = match[0]
+        kind = str(match.lastgroup)
+        if kind == "number" and (len(found) == 1 or "." in found or "," in found):
+            kind = "digit" if len(found) == 1 else "decimal"
+        elif kind == "bracketed" and found in closed:
+            kind = "tag"
+        elif kind == "capitals" and self.shadows[ord(found[0])] == "f":
+            return None
+        elif kind == "capitals" and len(found) > 2 and self.casing.is_common(found):
+            kind = "emphasis"
+        elif kind == "scaled" and found.isascii() != self.conventions.cjk_target:
+            last = first + len(found.split()[0])  # the target has that unit
+            kind = "number"
+        return first, last, kind
 
     def _merge_spans(self, text: str, first: Span, second: Span) -> Span:
         between = text[first.end : second.start]
@@ -250,10 +280,9 @@ def _is_amount(text: str) -> bool:
 
 def _find_matches(pattern: regex.Pattern[str], text: str, start: int, end: int) -> Iterator[_Match]:
     """Yield each match's start, end and kind. A match of the user's pattern is "chosen"."""
-    is_built_in = pattern in (_SPAN, _FOREIGN_RUN)
     for found in pattern.finditer(text, start, end):
         if found[0].strip():
-            kind = str(found.lastgroup) if is_built_in else "chosen"
+            kind = str(found.lastgroup) if pattern is _FOREIGN_RUN else "chosen"
             yield found.start(), found.end(), kind
 
 
@@ -273,6 +302,6 @@ def _add_matches(
 def _make_span(text: str, match: _Match) -> Span:
     start, end, kind = match
     next_word = ""
-    if kind in NUMBERS and _SMALL.fullmatch(text, start, end):
+    if kind in NUMBERS and text[start:end] in _SMALL:
         next_word = _NEXT_WORD.match(text, end)[1]
     return Span(start, end, kind, text[start:end], text[start:end], next_word)
