@@ -3,7 +3,7 @@ import math
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from toushi.decoding.scorer import DecoderScorer, NeverEmpty
@@ -96,9 +96,9 @@ def test_a_model_that_likes_to_end_still_writes_something_visible():
     ]
 
 
-@given(st.integers(1, 2000), st.integers(1, 10))
-def test_top_tokens_equals_topk(vocabulary, count):
-    scores = torch.stack([torch.randperm(vocabulary) for _ in range(3)]).float()
-    torch.testing.assert_close(
-        tuple(top_tokens(scores, count)), tuple(scores.topk(min(count, vocabulary)))
-    )
+@given(st.sampled_from([1, 3, 20]), st.integers(1, 4000), st.integers(1, 10))
+@example(20, 3379, 8)  # enough for the blocks
+def test_top_tokens_equals_topk(rows, vocabulary, count):
+    scores = torch.stack([torch.randperm(vocabulary) for _ in range(rows)]).float()
+    found = tuple(map(torch.from_numpy, top_tokens(scores, count)))
+    torch.testing.assert_close(found, tuple(scores.topk(min(count, vocabulary))))

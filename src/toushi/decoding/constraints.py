@@ -2,6 +2,7 @@
 
 import math
 
+import torch
 from torch import Tensor
 
 from toushi.decoding.scorer import Scorer
@@ -22,9 +23,12 @@ class ExactlyOnce:
         self.end = end
         self.pending = required  # (rows, tokens), boolean
         self.room = limits  # (rows,): how many more tokens fit
+        self.is_needed = bool(required.any())  # most inputs require nothing
 
     def advance(self, tokens: Tensor) -> Tensor:
         scores = self.scorer.advance(tokens)
+        if not self.is_needed:
+            return scores.index_fill_(1, self.tokens, -math.inf)
         self.pending = self.pending & (tokens[:, -1:] != self.tokens)
         rows = self.pending.any(1).nonzero()[:, 0]
         special = scores[rows[:, None], self.tokens]
@@ -42,8 +46,9 @@ class ExactlyOnce:
         return scores
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
-        self.pending = self.pending[rows]
-        self.room = self.room[rows]
+        if self.is_needed:
+            self.pending = self.pending[rows]
+            self.room = self.room[rows]
         self.scorer.select(rows, inputs)
 
 
@@ -52,18 +57,20 @@ class NotTooShort:
 
     def __init__(self, scorer: Scorer, expected: Tensor, spread: float, end: int) -> None:
         self.scorer = scorer
-        self.spread = spread
         self.end = end
-        self.log_expected = expected.log()
-        self.length = 0
+        self.written = 0
+        lengths = torch.arange(1, math.ceil(expected.max()), device=expected.device)
+        shortfalls = (expected.log()[:, None] - lengths.log()).clamp(min=0) / spread
+        self.costs = shortfalls.square() / 2  # (rows, lengths); later ends are free
 
     def advance(self, tokens: Tensor) -> Tensor:
         scores = self.scorer.advance(tokens)
-        self.length += 1
-        shortfall = (self.log_expected - math.log(self.length)).clamp(min=0) / self.spread
-        scores[:, self.end] -= shortfall.square() / 2
+        if self.written < self.costs.size(1):
+            scores.select(1, self.end).sub_(self.costs.select(1, self.written))
+        self.written += 1
         return scores
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
-        self.log_expected = self.log_expected[rows]
+        if self.written < self.costs.size(1):
+            self.costs = self.costs.index_select(0, rows)
         self.scorer.select(rows, inputs)

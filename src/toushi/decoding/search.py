@@ -2,12 +2,17 @@
 
 Each input has its own length limit and stops on its own, so its output does not depend on its
 batch mates. Finished inputs leave the batch.
+
+The model's scores are tensors. The few numbers that a search keeps are NumPy arrays, since an
+operation on those starts several times as fast.
 """
 
 import math
+from bisect import insort
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,6 +22,7 @@ from toushi.decoding.scorer import NeverEmpty, Scorer
 from toushi.errors import InputError
 
 DEFAULT_BEAM = 4
+_MIN_SCORES_FOR_BLOCKS = 2**15  # with fewer, the extra operations cost more than they save
 
 
 class Hypothesis(NamedTuple):
@@ -78,20 +84,23 @@ class Search(NamedTuple):
 def greedy_search(scorer: Scorer, start: Tensor, limits: Tensor, end: int) -> list[Hypothesis]:
     """Always take the likeliest token. `start` is (inputs, length) and `limits` is (inputs,)."""
     finished: dict[int, Hypothesis] = {}
-    inputs = torch.arange(len(start), device=start.device)  # which input each row answers
-    written = start[:, :0]  # (rows, length)
-    tokens = start
-    sums = torch.zeros(len(start), 1, device=start.device)  # the total so far, after each token
+    max_lengths = limits.numpy(force=True)
+    inputs = np.arange(len(start))  # which input each row answers
+    written = np.zeros((len(start), 0), np.int64)  # (rows, length)
+    sums = np.zeros((len(start), 1), np.float32)  # the total so far, after each token
+    new = start
     while len(inputs):
-        scores, tokens = top_tokens(scorer.advance(tokens), 1)  # each (rows, 1)
-        written = torch.cat([written, tokens], dim=1)
-        sums = torch.cat([sums, sums[:, -1:] + scores], dim=1)
-        done = (tokens[:, 0] == end) | (limits[inputs] <= written.size(1))
+        scores, tokens = top_tokens(scorer.advance(new), 1)  # each (rows, 1)
+        written = np.concatenate([written, tokens], axis=1)
+        sums = np.concatenate([sums, sums[:, -1:] + scores], axis=1)
+        done = (tokens[:, 0] == end) | (max_lengths[inputs] <= written.shape[1])
         if done.any():
-            finished.update(_build_hypotheses(inputs[done], written[done], sums[done], end))
-            rows = (~done).nonzero()[:, 0]
+            for row in done.nonzero()[0]:
+                finished[inputs[row]] = _build_hypothesis(written[row], sums[row], end)
+            rows = (~done).nonzero()[0]
             inputs, written, sums, tokens = (x[rows] for x in (inputs, written, sums, tokens))
-            scorer.select(rows, rows)
+            scorer.select(_to_tensor(rows, start), _to_tensor(rows, start))
+        new = _to_tensor(tokens, start)
     return [finished[index] for index in range(len(start))]
 
 
@@ -103,85 +112,105 @@ def beam_search(
     An input is done when `n_best` outputs score better than its best unfinished beginning would,
     were it to end next at no cost.
     """
-    finished: list[list[Hypothesis]] = [[] for _ in start]
-    inputs = torch.arange(len(start), device=start.device)  # those that are still searching
-    written = start[:, :0]  # (rows, length); the rows of one input lie together
-    totals = torch.zeros(len(start), 1, device=start.device)  # (inputs, rows per input)
-    sums = totals  # each row's total after each of its tokens
-    tokens = start
+    finished: list[list[Hypothesis]] = [[] for _ in range(len(start))]
+    max_lengths = limits.numpy(force=True)
+    inputs = np.arange(len(start))  # those that are still searching
+    written = np.zeros((len(start), 0), np.int64)  # (rows, length); an input's rows lie together
+    sums = np.zeros((len(start), 1), np.float32)  # each row's total so far, after each token
+    score_to_beat = np.full(len(start), -math.inf)  # that of each input's `n_best`-th output
+    new = start
     while len(inputs):
+        scores = scorer.advance(new)
         # Each row has one way to end, so among 2 × beam candidates at least `beam` go on.
-        totals, parents, tokens = _find_best_candidates(scorer.advance(tokens), totals, 2 * beam)
-        candidates = torch.cat([written[parents], tokens[..., None]], dim=2)
-        length = candidates.size(2)
+        totals, parents, tokens = _find_best_candidates(scores, sums[:, -1], len(inputs), 2 * beam)
+        length = written.shape[1] + 1
+        is_end = tokens == end
+        at_limit = max_lengths[inputs] <= length
 
-        at_limit = limits[inputs] <= length
-        stops = ((tokens == end) | at_limit[:, None]) & totals.isfinite()
-        stops[:, beam:] = False  # a candidate must have earned a place in the beam
-        owners = inputs[stops.nonzero()[:, 0]]
-        ended_sums = torch.cat([sums[parents[stops]], totals[stops][:, None]], dim=1)
-        for index, hypothesis in _build_hypotheses(owners, candidates[stops], ended_sums, end):
-            finished[index].append(hypothesis)
+        stops = (is_end | at_limit[:, None]) & np.isfinite(totals)
+        # A candidate must have earned a place in the beam.
+        for place in zip(*stops[:, :beam].nonzero(), strict=True):
+            index = inputs[place[0]]
+            ids = np.append(written[parents[place]], tokens[place])
+            own_sums = np.append(sums[parents[place]], totals[place])
+            found = finished[index]
+            insort(found, _build_hypothesis(ids, own_sums, end), key=lambda one: -one.score)
+            if len(found) >= n_best:
+                score_to_beat[index] = found[n_best - 1].score
 
-        totals = totals.masked_fill(tokens == end, -math.inf)
-        totals, places = totals.topk(min(beam, totals.size(1)))
-        leaders = zip(inputs.tolist(), (totals[:, 0] / (length + 1)).tolist(), strict=True)
-        settled = [_is_settled(finished[index], leader, n_best) for index, leader in leaders]
-        going = ~(at_limit | torch.tensor(settled, device=start.device))
+        totals[is_end] = -math.inf
+        ranks = (-totals).argsort(kind="stable")[:, :beam]
+        can_improve = totals.max(1) / (length + 1) > score_to_beat[inputs]
+        going = (can_improve & ~at_limit).nonzero()[0]
+        if not len(going):
+            break
 
+        kept = going[:, None], ranks[going]
         inputs = inputs[going]
-        totals = totals[going]
-        rows = parents.gather(1, places)[going].flatten()
-        tokens = tokens.gather(1, places)[going].view(-1, 1)
-        written = torch.cat([written[rows], tokens], dim=1)
-        sums = torch.cat([sums[rows], totals.view(-1, 1)], dim=1)
-        scorer.select(rows, going.nonzero()[:, 0])
-    return [sorted(found, key=lambda h: h.score, reverse=True) for found in finished]
+        rows = parents[kept].ravel()
+        written = np.concatenate([written[rows], tokens[kept].reshape(-1, 1)], axis=1)
+        sums = np.concatenate([sums[rows], totals[kept].reshape(-1, 1)], axis=1)
+        new = _to_tensor(written[:, -1:], start)
+        scorer.select(_to_tensor(rows, start), _to_tensor(going, start))
+    return finished
 
 
-def top_tokens(scores: Tensor, count: int, block: int = 64) -> tuple[Tensor, Tensor]:
-    """`scores.topk(count)` for (rows, vocabulary), several times as fast on a CPU.
+def top_tokens(scores: Tensor, count: int, block: int = 128) -> tuple[np.ndarray, np.ndarray]:
+    """`scores.topk(count)` for (rows, vocabulary), as arrays, and several times as fast on a CPU.
 
     The best `count` tokens lie in the `count` blocks with the highest maxima, and a maximum is
     far cheaper than a ranking.
     """
-    size = scores.size(1)
-    if not scores.is_cpu or size < 2 * count * block:
-        return scores.topk(min(count, size))
-    whole = size // block * block
-    blocks = scores[:, :whole].unflatten(1, (-1, block)).amax(2).topk(count).indices
-    in_blocks = (blocks[..., None] * block + torch.arange(block)).flatten(1)
-    tokens = torch.cat([in_blocks, torch.arange(whole, size).expand(len(scores), -1)], dim=1)
-    best, places = scores.gather(1, tokens).topk(count)
-    return best, tokens.gather(1, places)
+    rows, size = scores.shape
+    if rows == 1 and scores.is_cpu:
+        return _take_maxima(scores.float().numpy(force=True)[0].copy(), min(count, size))
+    if not scores.is_cpu or size < 2 * count * block or rows * size < _MIN_SCORES_FOR_BLOCKS:
+        best, tokens = scores.topk(min(count, size))
+    else:
+        whole = size // block * block
+        blocks = scores[:, :whole].unflatten(1, (-1, block)).amax(2).topk(count).indices
+        in_blocks = (blocks[..., None] * block + torch.arange(block)).flatten(1)
+        tokens = torch.cat([in_blocks, torch.arange(whole, size).expand(rows, -1)], dim=1)
+        best, places = scores.gather(1, tokens).topk(count)
+        tokens = tokens.gather(1, places)
+    return best.float().numpy(force=True), tokens.numpy(force=True)
+
+
+def _take_maxima(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """`top_tokens` for a single row, which it overwrites."""
+    best = []
+    tokens = []
+    for _ in range(count):
+        token = scores.argmax()
+        tokens.append(token)
+        best.append(scores[token])
+        scores[token] = -math.inf
+    return np.array([best]), np.array([tokens])
 
 
 def _find_best_candidates(
-    scores: Tensor, totals: Tensor, count: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the totals, rows and tokens of each input's best candidates, (inputs, count)."""
-    inputs, rows_per_input = totals.shape
-    scores, tokens = top_tokens(scores, count)
-    extended = (totals.view(-1, 1) + scores).view(inputs, -1)
-    best, places = extended.topk(min(count, extended.size(1)))
-    first_rows = torch.arange(inputs, device=scores.device)[:, None] * rows_per_input
-    rows = first_rows + places // scores.size(1)
-    return best, rows, tokens.view(inputs, -1).gather(1, places)
+    scores: Tensor, totals: np.ndarray, inputs: int, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the totals, rows and tokens of each input's best candidates, (inputs, count).
+
+    It adds the `totals` of the rows to `scores` in place, to save a large copy.
+    """
+    extended = scores.float().add_(_to_tensor(totals[:, None], scores))
+    best, places = top_tokens(extended.reshape(inputs, -1), count)
+    rows, tokens = np.divmod(places, scores.size(1))
+    first_rows = np.arange(0, len(totals), len(totals) // inputs)
+    return best, first_rows[:, None] + rows, tokens
 
 
-def _is_settled(found: list[Hypothesis], leader: float, n_best: int) -> bool:
-    return leader == -math.inf or sum(hypothesis.score >= leader for hypothesis in found) >= n_best
+def _build_hypothesis(written: np.ndarray, sums: np.ndarray, end: int) -> Hypothesis:
+    ids = written.tolist()
+    ended = ids[-1] == end
+    tokens = ids[:-1] if ended else ids
+    with np.errstate(invalid="ignore"):  # if every token is forbidden, the sums are -inf
+        log_probs = sums[1:] - sums[:-1]
+    return Hypothesis(tokens, float(sums[-1]) / len(ids), ended, log_probs.tolist())
 
 
-def _build_hypotheses(
-    inputs: Tensor, written: Tensor, sums: Tensor, end: int
-) -> list[tuple[int, Hypothesis]]:
-    """Return each finished row as a hypothesis, with the index of its input."""
-    found = []
-    totals = sums[:, -1].tolist()
-    rows = zip(inputs.tolist(), written.tolist(), totals, sums.diff().tolist(), strict=True)
-    for index, ids, total, log_probs in rows:
-        ended = ids[-1] == end
-        tokens = ids[:-1] if ended else ids
-        found.append((index, Hypothesis(tokens, total / len(ids), ended, log_probs)))
-    return found
+def _to_tensor(array: np.ndarray, like: Tensor) -> Tensor:
+    tensor = torch.from_numpy(array)
+    return tensor if like.is_cpu else tensor.to(like.device)
