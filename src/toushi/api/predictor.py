@@ -12,6 +12,7 @@ from toushi.api.info import list_input_files
 from toushi.config.options import Settings
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
+from toushi.hooks import list_modules
 from toushi.inspection.heads import find_heads, without_heads
 from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.pages import Page
@@ -65,7 +66,7 @@ class Predictor:
     @torch.inference_mode()
     def predict_batch(self, batch: list[str]) -> list[Prediction]:
         """Return a prediction for each input of one batch. The caller shows their notices."""
-        return self._task.predict(self._model.eval(), batch, self.options)
+        return self._task.predict(_set_eval_mode(self._model), batch, self.options)
 
     @torch.inference_mode()
     def stream(self, text: str) -> Iterator[str]:
@@ -76,7 +77,7 @@ class Predictor:
                 "The task '{task}' gives its outputs whole. Use `predict`.",
                 task=self._task.name,
             )
-        yield from self._task.stream(self._model.eval(), text, self.options)
+        yield from self._task.stream(_set_eval_mode(self._model), text, self.options)
 
     def reply(self, messages: Messages, *, forget: bool = False) -> Reply:
         """Answer a conversation, in parts. With `forget`, the oldest turns make room for it."""
@@ -87,7 +88,7 @@ class Predictor:
                 task=self._task.name,
                 able=tasks_with(Conversing),
             )
-        return self._task.reply(self._model.eval(), messages, self.options, forget)
+        return self._task.reply(_set_eval_mode(self._model), messages, self.options, forget)
 
     @torch.no_grad()
     def explain(self, input: PathLike) -> Explanation:
@@ -101,7 +102,7 @@ class Predictor:
         text = os.fspath(input)
         if not text.strip() and self._task.traits.reads_a_source:
             raise InputError("blank-input", "The input is blank. Give one as for `toushi predict`.")
-        explanation = self._task.explain(self._model.eval(), text, self.options)
+        explanation = self._task.explain(_set_eval_mode(self._model), text, self.options)
         for notice in explanation.notices:
             warn(notice)
         return explanation
@@ -155,6 +156,11 @@ class Predictor:
 def split_into_batches(inputs: PathLike | Iterable[PathLike]) -> Iterator[list[str]]:
     several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return chunks((os.fspath(item) for item in several), INPUTS_AT_ONCE)
+
+
+def _set_eval_mode(model: nn.Module) -> nn.Module:
+    """`model.eval()`, only where it is needed: it takes as long as a step of a search."""
+    return model.eval() if any(module.training for module in list_modules(model)) else model
 
 
 def _log_notices(predictions: Iterable[Prediction]) -> Iterator[Prediction]:

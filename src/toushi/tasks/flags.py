@@ -14,7 +14,8 @@ def options_for(task: "str | TaskClass | None", command: Command) -> list[Option
     built_in = [own for name in BUILT_IN for own in import_built_in(name).FLAGS]
     declared = [*SHARED, *(own for own in built_in if isinstance(own, Option))]
     flags = built_in if task is None else _flags_of(task)
-    options = [option for option in declared if option.general or option.name in flags]
+    names = {own for own in flags if isinstance(own, str)}
+    options = [option for option in declared if option.general or option.name in names]
     options += [own for own in flags if isinstance(own, Option)]
     return [*{option.name: option for option in options if option.command == command}.values()]
 

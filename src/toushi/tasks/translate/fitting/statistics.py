@@ -66,9 +66,13 @@ class CorpusStatistics:
 
     def rarities(self, pieces: Sequence[int]) -> np.ndarray:
         """Return how rare each of these pieces is in targets. The average token has 0."""
+        return self._target_rarities[pieces]
+
+    @cached_property
+    def _target_rarities(self) -> np.ndarray:
         counts = np.array(self.target_counts)
         surprises = _compute_surprises(counts)
-        return surprises[pieces] - surprises @ counts / max(counts.sum(), 1)
+        return surprises - surprises @ counts / max(counts.sum(), 1)
 
     @cached_property
     def _source_surprises(self) -> list[float]:
