@@ -58,6 +58,19 @@ def is_onednn_enabled() -> bool:
     return _enabled.get()
 
 
+def padded_product(a: Tensor, b: Tensor) -> Tensor:
+    """`product` for a search, which has another number of rows at each step.
+
+    oneDNN compiles a kernel for each shape, so the rows are padded to one of a few numbers.
+    """
+    if not _is_onednn_faster(a, b):
+        return a.mm(b)
+    step = min(_ROW_STEP, 1 << (len(a) - 1).bit_length())
+    spare = -len(a) % step
+    padded = F.pad(a, (0, 0, 0, spare)) if spare else a
+    return _onednn_product(padded, b)[: len(a)]
+
+
 class Linear(nn.Linear):
     """torch's layer, with the faster product."""
 
@@ -67,11 +80,8 @@ class Linear(nn.Linear):
         rows = x.reshape(-1, x.size(-1))
         if torch.is_grad_enabled():
             y = _Linear.apply(rows, self.weight)
-        else:  # oneDNN compiles a kernel for each shape, and a search has a new one at each step
-            step = min(_ROW_STEP, 1 << (len(rows) - 1).bit_length())
-            spare = -len(rows) % step
-            padded = F.pad(rows, (0, 0, 0, spare)) if spare else rows
-            y = _onednn_product(padded, self.weight.T)[: len(rows)]
+        else:
+            y = padded_product(rows, self.weight.T)
         y = y.view(*x.shape[:-1], -1)
         return y if self.bias is None else y + self.bias
 

@@ -12,7 +12,8 @@ from torch import Tensor
 from toushi.data.batching import group_by_length
 from toushi.data.sequences import pad
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
-from toushi.decoding.scorer import DecoderScorer, Scorer
+from toushi.decoding.fused import build_scorer
+from toushi.decoding.scorer import Scorer
 from toushi.decoding.search import Hypothesis, Search
 from toushi.hooks import is_watched
 from toushi.kernels.linear import fast_products
@@ -101,7 +102,7 @@ class Searcher:
 
         with fast_products():
             encoded = self.model.encoder(source, mask)
-        scorer = DecoderScorer(self.model, encoded, mask)
+        scorer = build_scorer(self.model, encoded, mask)
         found = self.search.find_hypotheses(scorer, vocabulary, limits, constrain=constrain)
         # The search finds nothing if the model's scores are NaN.
         return [hypotheses or [Hypothesis([], -50.0, True)] for hypotheses in found]
@@ -113,7 +114,7 @@ class Searcher:
             room //= 2
         max_workers = int(lengths.sum()) * self.search.beam // MIN_TOKENS_PER_WORKER
         # A hook on the model should see one batch at a time.
-        if is_watched(self.model) or device_of(self.model).type != "cpu":
+        if max_workers > 1 and (is_watched(self.model) or device_of(self.model).type != "cpu"):
             max_workers = 1
         with start_workers(max_workers) as pool:
             batches = group_by_length(lengths, room // self.search.beam // pool.count)
