@@ -1,10 +1,13 @@
-"""Beam 4 over the Tatoeba test set: toushi against Hugging Face's `generate` and CTranslate2.
+"""Beam 4 on the Tatoeba test set, whole and one sentence at a time, against other engines.
 
-CTranslate2 runs the run's own exported weights. Marian cannot hold them (it has neither pre-norm
-nor rotary positions), so it computes with random weights of the same shape, and its scores are then
-swapped for the real model's, worked out beforehand. So `generate` does the real search.
+CTranslate2 runs the run's own exported weights. Hugging Face's Marian cannot hold them (it has
+neither pre-norm nor rotary positions), so it computes with random weights of the same shape, and
+its scores are then swapped for the real model's, worked out beforehand. So `generate` does the real
+search.
 """
 
+import logging
+import math
 import tempfile
 import time
 from pathlib import Path
@@ -23,11 +26,18 @@ from toushi.data.sequences import pad
 from toushi.runs.folder import RunFolder
 
 BATCH = 128
+PEER = "CTranslate2 float32"
+SENTENCES_A_TURN = 10
 
 arguments = parser(__doc__)
 arguments.add_argument("run", type=Path)
+arguments.add_argument("--rounds", type=int, default=8, help="the fastest one counts")
+arguments.add_argument("--sentences", type=int, default=200, help="to translate one at a time")
+arguments.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
 chosen = arguments.parse_args()
 prepare_process()
+logging.getLogger("toushi").setLevel("ERROR")
+clock = time.process_time if chosen.cpu_time else time.perf_counter
 sources, references = read_pairs(chosen.data / "tatoeba/test.tsv")
 run = toushi.load(chosen.run, device="cpu")
 config, task, _ = RunFolder(chosen.run).open()
@@ -39,8 +49,8 @@ def exported(quantization):
         run.export(folder, quantization=quantization)
         engine = ctranslate2.Translator(folder, intra_threads=torch.get_num_threads())
 
-    def translate(beam=4):
-        tokens = pieces.encode(sources, out_type=str)
+    def translate(texts, beam=4):
+        tokens = [pieces.encode(text, out_type=str) for text in texts]  # a list would start threads
         results = engine.translate_batch(tokens, beam_size=beam, max_batch_size=BATCH)
         return [pieces.decode(result.hypotheses[0]) for result in results]
 
@@ -53,7 +63,7 @@ by_length = sorted(range(len(sources)), key=lambda index: len(encoded[index]))
 real_scores = {}
 
 
-def generate():
+def generate(_):
     outputs = {}
     for rows in chunks(by_length, BATCH):
         ids = pad([encoded[row] for row in rows])
@@ -77,23 +87,44 @@ def generate():
     return [outputs[row] for row in range(len(sources))]
 
 
+def time_engines(engines, turns):
+    """Return each engine's total time and its outputs. A turn is a list of calls' inputs."""
+    times = {name: [math.inf] * len(turns) for name in engines}
+    for _ in range(chosen.rounds):
+        outputs = {name: [] for name in engines}
+        for number, calls in enumerate(turns):
+            for name, translate in engines.items():  # in turn, so that noise meets them all
+                began = clock()
+                for texts in calls:
+                    outputs[name] += translate(texts)
+                times[name][number] = min(times[name][number], clock() - began)
+    return {name: sum(spent) for name, spent in times.items()}, outputs
+
+
+float32 = exported("float32")
 engines = {
-    "toushi": lambda: run.predict(sources, raw=True),
-    "CTranslate2 float32": exported("float32"),
+    "toushi": lambda texts: run.predict(texts, raw=True),
+    PEER: float32,
     "CTranslate2 int8": exported("int8"),
     "generate": generate,
 }
-times, outputs = {name: [] for name in engines}, {}
-for _ in range(8):  # in turn, so that a noisy moment meets them all
-    for name, translate in engines.items():
-        began = time.perf_counter()
-        outputs[name] = translate()
-        times[name].append(time.perf_counter() - began)
-for name, spent in times.items():
+times, outputs = time_engines(engines, [[sources]])
+print(f"All {len(sources):,} sentences, with --raw:")
+for name, seconds in times.items():
     bleu = sacrebleu.corpus_bleu(outputs[name], [references]).score
-    ratio = min(spent) / min(times["toushi"])
-    print(f"{name:<22}{min(spent):6.2f} s  {ratio:.2f} x our time  BLEU {bleu:.2f}")
-same = sum(
-    map(str.__eq__, run.predict(sources, beam=1, raw=True), engines["CTranslate2 float32"](beam=1))
-)
+    print(f"  {name:<22}{seconds:6.2f} s   {seconds / times[PEER]:.2f} x {PEER}  BLEU {bleu:.2f}")
+
+singles = [[source] for source in sources[: chosen.sentences]]
+engines = {
+    "toushi, a predictor": run.predictor(),
+    "toushi, run.predict": run.predict,
+    PEER: float32,
+}
+times, _ = time_engines(engines, [*chunks(singles, SENTENCES_A_TURN)])
+print("One sentence at a time, with toushi's pipeline:")
+for name, seconds in times.items():
+    milliseconds = 1000 * seconds / len(singles)
+    print(f"  {name:<22}{milliseconds:6.2f} ms  {seconds / times[PEER]:.2f} x {PEER}")
+
+same = sum(map(str.__eq__, run.predict(sources, beam=1, raw=True), float32(sources, beam=1)))
 print(f"Greedy outputs equal to CTranslate2's: {same} of {len(sources)}")
