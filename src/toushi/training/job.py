@@ -1,7 +1,9 @@
 """What every part of training is given: the job, its data, where it stands and ends."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,6 +43,18 @@ class Encoded(NamedTuple):
     valid: Examples
 
 
+@contextmanager
+def collecting_garbage_rarely() -> Iterator[None]:
+    """Preparing data makes millions of small objects, and each full collection walks all torch."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@collecting_garbage_rarely()
 def read_training_data(
     task: Task[Any], data: Sequence[Path], has_valid_files: bool
 ) -> tuple[Any, Any]:
@@ -70,6 +84,7 @@ def add_validation_data(
     return Splits(train, task.sample(held_out, MAX_VALIDATION_EXAMPLES), may_overlap)
 
 
+@collecting_garbage_rarely()
 def encode(task: Task[Any], splits: Splits) -> Encoded:
     train = task.examples(splits.train, training=True)
     return Encoded(train, task.examples(splits.valid, training=False))

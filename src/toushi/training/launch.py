@@ -37,6 +37,7 @@ from toushi.training.job import (
     Splits,
     TrainingState,
     add_validation_data,
+    collecting_garbage_rarely,
     encode,
     read_training_data,
 )
@@ -67,10 +68,11 @@ def start(
         train, held_out = read_training_data(task, data, bool(valid))
         budget = world.broadcast(lambda: planning.budget_for(settings, hardware, world.world_size))
         new_head = False
-        if initial:
-            new_head = task.refit(train)
-        else:
-            task.fit(train, budget)
+        with collecting_garbage_rarely():
+            if initial:
+                new_head = task.refit(train)
+            else:
+                task.fit(train, budget)
         splits = add_validation_data(task, train, held_out, valid)
         examples = encode(task, splits)
         fingerprints = {str(path.resolve()): fingerprint(path) for path in [*data, *valid]}
