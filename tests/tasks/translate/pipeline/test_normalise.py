@@ -1,6 +1,12 @@
 import pytest
 
-from toushi.tasks.translate.pipeline.normalise import flatten, normalise
+from toushi.tasks.translate.pipeline.normalise import (
+    _INVISIBLE,
+    _UNUSUAL,
+    _VARIANTS,
+    flatten,
+    normalise,
+)
 
 
 @pytest.mark.parametrize(
@@ -23,3 +29,9 @@ def test_what_changes_no_meaning_goes(text, plain):
 @pytest.mark.parametrize("text", ["می\u200cخواهم", "क्\u200dष", "👨‍👩‍👧", "x² ½ ™，？", "‘a’"])
 def test_what_has_a_meaning_stays(text):
     assert flatten(normalise(text)) == text
+
+
+def test_the_shortcut_passes_over_nothing_that_would_change():
+    usual = _UNUSUAL.sub("", "".join(map(chr, range(0x20000))))
+    assert not _INVISIBLE.search(usual)
+    assert not _VARIANTS.search(usual)

@@ -57,17 +57,19 @@ def slot_copied_spans(pair: TextPair, finder: SpanFinder) -> TextPair:
 
 
 def insert_slots(source: str, target: str, links: Sequence[Link], first: int = 0) -> TextPair:
-    links = sorted(links)[: len(SLOTS)]
-    order = sorted(range(first, first + len(links)), key=lambda number: links[number - first][1])
-    originals = [source[slice(*here)] for here, _, _ in links]
-    return (
-        number_source_slots(
-            replace_places(source, [(*here, hint) for here, _, hint in links]), originals, first
-        ),
-        number_target_slots(
-            replace_places(target, [(*there, hint) for _, there, hint in links]), order
-        ),
-    )
+    originals = []
+    in_source = []
+    in_target = []
+    numbers = []  # of the slots, each with its place in the target
+    for number, ((start, end), there, hint) in enumerate(sorted(links)[: len(SLOTS)], first):
+        originals.append(source[start:end])
+        in_source.append((start, end, hint))
+        in_target.append((*there, hint))
+        numbers.append((there, number))
+    order = [number for _, number in sorted(numbers)]
+    source = number_source_slots(replace_places(source, in_source), originals, first)
+    target = number_target_slots(replace_places(target, in_target), order)
+    return source, target
 
 
 def _find_place(text: str, kind: str, target: str) -> Place | None:

@@ -1,5 +1,6 @@
 """Remove the differences that change no meaning, but would change the model's tokens."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
@@ -25,7 +26,12 @@ _VARIANTS = regex.compile(
     r"[０-９Ａ-Ｚａ-ｚ％＠＿\u2e80-\u2fdf\ufb00-\ufdcf\ufe70-\ufefc\uff66-\uff9f"
     r"\U0001d400-\U0001d7ff]+|(?<=[０-９])[．：／－](?=[０-９])|(?<=[０-９])，(?=[０-９]{3}(?!\d))"
 )
-_ODD_SPACE = regex.compile(r"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+# Only for speed: these ranges have a character of every text that the two patterns above change.
+_UNUSUAL = re.compile(
+    r"[\xad\u034f\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\u2e80-\u2fdf\ufb00-\ufeff"
+    r"０-９Ａ-Ｚａ-ｚ％＠＿\uff66-\uff9f\U0001d400-\U0001d7ff]"
+)
+_ODD_SPACE = re.compile(r"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _APOSTROPHE = regex.compile(r"(?<=\p{Latin})’(?=\p{Latin})")
 _TO_CJK = str.maketrans(",;:،؛", "，；：，；")
 _FROM_CJK = str.maketrans("，；：、。！？（）", ",;:,.!?()")
@@ -37,14 +43,18 @@ _STARTS_SENTENCE = regex.compile(r"(?<=(?:^|[.!?]\W{0,2}\s)[\s\p{P}]{0,4})")
 def normalise(text: str) -> str:
     if text.isascii():
         return text
-    text = _INVISIBLE.sub("", text)
-    text = _VARIANTS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    if _UNUSUAL.search(text):
+        text = _INVISIBLE.sub("", text)
+        text = _VARIANTS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return unicodedata.normalize("NFC", text)
 
 
 def flatten(text: str) -> str:
     """Make spaces and apostrophes plain. This is for sources: a target keeps its typography."""
-    return text if text.isascii() else _APOSTROPHE.sub("'", _ODD_SPACE.sub(" ", text))
+    if text.isascii():
+        return text
+    text = _ODD_SPACE.sub(" ", text)
+    return _APOSTROPHE.sub("'", text) if "’" in text else text
 
 
 def unwrap(text: str) -> str:

@@ -72,14 +72,15 @@ _PLAIN_GAP = (
     r"(?: ?[,.;:!?])?(?: |$)|[，。！？、；：] ?|(?<=\p{Han})(?=[0-9])|(?<=[0-9])(?=\p{Han})"
 )
 _PLAIN = regex.compile(f"(?:(?:{_PLAIN_WORD}|{_PLAIN_NUMBER})(?:{_PLAIN_GAP}))++")
-_NUMBER = regex.compile("|".join(_GROUPS[kind] for kind in ("scaled", "time", "number")), regex.V1)
+_NUMBER = re.compile(  # where `re` can read a pattern, it is several times as fast as `regex`
+    f"(?=[0-9])(?:{_GROUPS['scaled']}|{_GROUPS['time']}|(?P<number>{_PLAIN_NUMBER}))"
+)
 # In any other text, the search passes over each stretch in which no span can start.
 _NO_START = r"(?:[\p{Han}\s]++|(?<!\S)[A-Z]?+[a-z]++[,.;:!?]?+(?!\S)|(?<=[a-z])[a-z]++)++"
 _SPAN = regex.compile("|".join([f"{_NO_START}(*SKIP)(*FAIL)", *_GROUPS.values()]), regex.V1)
 
 _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
 _CLOSING_TAG = regex.compile(r"</([A-Za-z][A-Za-z0-9_:.-]*>)")
-_DIGIT = re.compile("[0-9]")  # for a simple pattern, `re` is several times as fast
 _COMMA = regex.compile("[,;，；、]? ?")
 _SMALL = {*map(str, range(13))}  # few enough for a model to learn each: months, hours
 _NEXT_WORD = regex.compile(rf"\s?([{CJK}]|\p{{L}}*)")
@@ -144,9 +145,10 @@ class SpanFinder:
 
     def is_copied(self, span: Span) -> bool:
         """Tell whether the training targets copy spans like this one."""
+        copied = self.conventions.copied
         for trait in span.traits():
-            if trait in self.conventions.copied:
-                return self.conventions.copied[trait]
+            if trait in copied:
+                return copied[trait]
         return span.kind != "emphasis"
 
     def find_candidates(self, text: str, glossary: Terms | None = None) -> list[Span]:
@@ -158,7 +160,8 @@ class SpanFinder:
             closed = {f"<{name}" for name in _CLOSING_TAG.findall(text)}
             spans = _add_matches(spans, text, partial(self._find_built_in, text, closed))
         else:
-            spans = self._find_numbers(text)
+            numbers = (self._refine_kind(match, ()) for match in _NUMBER.finditer(text))
+            spans = [_make_span(text, number) for number in numbers if number]
         if glossary:
             spans = _add_terms(spans, glossary(text))
         shadow = text.translate(self.shadows)
@@ -171,18 +174,9 @@ class SpanFinder:
             if found := self._refine_kind(match, closed):
                 yield found
 
-    def _find_numbers(self, text: str) -> list[Span]:
-        """Return the spans of a plain text."""
-        spans = []
-        end = 0
-        while digit := _DIGIT.search(text, end):
-            match = _NUMBER.match(text, digit.start())
-            end = match.end()
-            if found := self._refine_kind(match, ()):
-                spans.append(_make_span(text, found))
-        return spans
-
-    def _refine_kind(self, match: regex.Match[str], closed: Container[str]) -> _Match | None:
+    def _refine_kind(
+        self, match: regex.Match[str] | re.Match[str], closed: Container[str]
+    ) -> _Match | None:
         """Tell apart the kinds that one pattern finds. None means that the match is no span."""
         first, last = match.span()
         found = match[0]
@@ -301,7 +295,8 @@ def _add_matches(
 
 def _make_span(text: str, match: _Match) -> Span:
     start, end, kind = match
+    found = text[start:end]
     next_word = ""
-    if kind in NUMBERS and text[start:end] in _SMALL:
+    if kind in NUMBERS and found in _SMALL:
         next_word = _NEXT_WORD.match(text, end)[1]
-    return Span(start, end, kind, text[start:end], text[start:end], next_word)
+    return Span(start, end, kind, found, found, next_word)
