@@ -20,7 +20,7 @@ _HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 # Only AMD has SSE4a. A torch that cannot tell is taken to run on AMD, which has more to lose.
-_IS_AMD = getattr(torch.cpu, "get_capabilities", dict)().get("sse4a", True)
+_IS_AMD = getattr(torch.cpu, "get_capabilities", dict[str, bool])().get("sse4a", True)
 _MIN_MULTIPLICATIONS = 2**22  # below that, calling oneDNN costs more than it saves
 _ROW_STEP = 64
 _enabled = ContextVar("enabled", default=False)
