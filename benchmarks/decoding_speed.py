@@ -31,7 +31,7 @@ SENTENCES_A_TURN = 10
 
 arguments = parser(__doc__)
 arguments.add_argument("run", type=Path)
-arguments.add_argument("--rounds", type=int, default=8, help="the fastest one counts")
+arguments.add_argument("--rounds", type=int, default=8, help="the best counts; give at least 2")
 arguments.add_argument("--sentences", type=int, default=200, help="to translate one at a time")
 arguments.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
 chosen = arguments.parse_args()
