@@ -1,5 +1,6 @@
 """Group examples of like length, so that little work is spent on padding."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -50,14 +51,17 @@ class Examples:
     batch: Callable[[np.ndarray, np.random.Generator | None], Batch]
     shift: Shift | None = None  # where two sides that should be aligned are not
     left_out: Sequence[LineRange] = ()  # shifted lines that are not among the examples
+    # The rows may hold each example this many times, in different forms. An epoch is one copy.
+    copies: int = 1
 
     def __len__(self) -> int:
-        return len(self.lengths)
+        return math.ceil(len(self.lengths) / self.copies)
 
     @property
     def tokens(self) -> int:
         """The number of tokens in one epoch, counting each example's longer side."""
-        return int(self.lengths.reshape(len(self), -1).max(1).sum(dtype=np.int64))
+        longer_sides = self.lengths.reshape(len(self.lengths), -1).max(1)
+        return math.ceil(int(longer_sides.sum(dtype=np.int64)) / self.copies)
 
 
 def name_part(training: bool) -> Message:
@@ -125,14 +129,14 @@ class BatchOrder:
         self.batch_size = batch_size
         self.seed = seed
         self.round_rows = round_rows
-        self._shuffle(epoch=0)
-        self.per_epoch = len(self._batches)
+        self._shuffle(cycle=0)
+        self.per_epoch = math.ceil(len(self._batches) / examples.copies)
         self.max_rows = max(map(len, self._batches))
 
     def rows(self, number: int) -> np.ndarray:
-        epoch, place = divmod(number, self.per_epoch)
-        if epoch != self._epoch:
-            self._shuffle(epoch)
+        cycle, place = divmod(number, len(self._batches))
+        if cycle != self._cycle:
+            self._shuffle(cycle)
         return self._batches[place]
 
     def batch(self, number: int) -> Batch:
@@ -143,9 +147,10 @@ class BatchOrder:
         generator = np.random.default_rng([self.seed, 1, number])
         return [self.examples.batch(x, generator) for x in split_rows(self.rows(number), count)]
 
-    def _shuffle(self, epoch: int) -> None:
-        generator = np.random.default_rng([self.seed, 0, epoch])
-        self._epoch = epoch
+    def _shuffle(self, cycle: int) -> None:
+        """A cycle goes once through every row: one epoch for each copy of the examples."""
+        generator = np.random.default_rng([self.seed, 0, cycle])
+        self._cycle = cycle
         self._batches = group_by_length(
             self.examples.lengths, self.batch_tokens, self.batch_size, generator, self.round_rows
         )

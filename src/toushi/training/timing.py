@@ -139,7 +139,7 @@ def _time_steps(trainer: Trainer, order: BatchOrder, allowed: float) -> float:
         timed += time_step(numbers)
         for number in numbers:
             rows = order.rows(number)
-            tokens += replace(order.examples, lengths=order.examples.lengths[rows]).tokens
+            tokens += replace(order.examples, lengths=order.examples.lengths[rows], copies=1).tokens
         if warming + timed >= allowed:
             break
     return tokens / timed if timed else math.inf  # a coarse clock may not have moved
