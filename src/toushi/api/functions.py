@@ -27,6 +27,7 @@ from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.registry import TaskClass
 from toushi.training import launch
+from toushi.training.fingerprints import with_absolute_paths
 
 
 def train(
@@ -51,7 +52,7 @@ def train(
     accepted = {option.name for option in options_for(task_class, "train")}
     config_file = user_path(config) if config else None
     values = merge_settings(preset, config_file, settings, known, accepted)
-    chosen = settings_for(task_class, "train", values)
+    chosen = with_absolute_paths(settings_for(task_class, "train", values))
     folder = RunFolder(user_path(out), task_class)
     train_paths = user_paths(*data)
     valid_paths = user_paths(valid or [])

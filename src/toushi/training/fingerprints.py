@@ -5,8 +5,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from toushi.config.options import Settings
 from toushi.data.readers.folders import visible_files
 from toushi.messages import Message
+from toushi.paths import user_paths
 from toushi.progress import progress
 from toushi.runs.format import Config
 
@@ -24,6 +26,16 @@ def fingerprint(path: Path) -> str:
             digest.update(block)
             report(file.tell() / max(size, 1))
     return digest.hexdigest()
+
+
+def with_absolute_paths(settings: Settings) -> Settings:
+    """Resolve the paths that options name, so that the run can be resumed from any folder."""
+    resolved = {}
+    for name, value in settings.stated.items():
+        if settings.declared[name].is_path:
+            paths = [str(path.resolve()) for path in user_paths(value)]
+            resolved[name] = paths if isinstance(value, list) else paths[0]
+    return settings.with_values(**resolved)
 
 
 def find_changed_file(config: Config, names: Iterable[str]) -> str | None:

@@ -20,6 +20,7 @@ from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
 from toushi.runs.migrations import mark_muon_convolutions
+from toushi.runs.outputs import files_read
 from toushi.runs.upgrade import upgrade_run
 from toushi.tasks.abilities import require_whole_abilities
 from toushi.tasks.base import Task
@@ -58,12 +59,13 @@ def start(
 ) -> None:
     """Check everything, and only then create the folder and train."""
     settings = task.settings
-    for path in valid:  # these are read only after `fit`, which may take minutes
+    other_files = [*valid, *files_read(settings)]
+    for path in other_files:  # these are read only after the training data, which may take minutes
         if not path.is_dir():
             require_file(path)
     with _use_resources(settings) as (world, hardware), ExitStack() as lock:
         base = [user_path(settings.init) / WEIGHTS] if settings.lora else []
-        world.broadcast(lambda: folder.check_free(overwrite, [*data, *valid, *base]))
+        world.broadcast(lambda: folder.check_free(overwrite, [*data, *other_files, *base]))
         initial = finetuning.inherit_from_initial_run(task) if settings.init else None
         train, held_out = read_training_data(task, data, bool(valid))
         budget = world.broadcast(lambda: planning.budget_for(settings, hardware, world.world_size))
@@ -75,7 +77,7 @@ def start(
                 task.fit(train, budget)
         splits = add_validation_data(task, train, held_out, valid)
         examples = encode(task, splits)
-        fingerprints = {str(path.resolve()): fingerprint(path) for path in [*data, *valid]}
+        fingerprints = {str(path.resolve()): fingerprint(path) for path in [*data, *other_files]}
         origin = initial.folder.as_origin() if initial else None
 
         def plan(budget: Budget) -> Plan:
