@@ -42,13 +42,13 @@ def test_a_run_holds_no_training_text(task, tmp_path):
 def test_a_baseline_reads_the_data_where_it_was(task, tmp_path, capsys):
     run, data = train(task, tmp_path)
     test = write_pairs(tmp_path / "test.tsv", synthetic_rows(task, 300, seed=0)[20:30])
-    (scores,) = toushi.load(run.path).evaluate(test)["baselines"].values()
+    name, scores = next(iter(toushi.load(run.path).evaluate(test)["baselines"].items()))
     assert next(iter(scores.values())) > (0.8 if task == "classify" else 80)  # it has seen these
 
     for spoil in (lambda: data.write_bytes(data.read_bytes() + b"a\tfox\n"), data.unlink):
         spoil()
         capsys.readouterr()
-        assert toushi.load(run.path).evaluate(test)["baselines"] == {}
+        assert name not in toushi.load(run.path).evaluate(test)["baselines"]
         assert f"{data} has changed or gone" in capsys.readouterr().err
 
 

@@ -64,6 +64,7 @@ class Prediction:
     confidence: float | None = None  # from 0 to 1
     probabilities: dict[str, float] | None = None  # of each label, the likeliest first
     top: list[LikelyClass] | None = None  # a picture's likeliest classes
+    unknown_words: list[str] | None = None  # the input's words that training never had
     match: MemoryMatch | None = None  # with --memory
     n_best: list[Candidate] | None = None  # with --n-best, the best first
     error: str | None = None  # why the input was refused

@@ -35,7 +35,9 @@ class Step(NamedTuple):
 class Transfer(NamedTuple):
     """Text that reached the output by another way than the model's own words."""
 
-    origin: Literal["copied", "glossary", "memory", "match"]
+    origin: Literal[
+        "copied", "glossary", "memory", "match", "lexicon", "dictionary", "similar_word", "unknown"
+    ]
     source: str
     target: str
     seen_as: str = ""  # the token that stands for it in the model's input

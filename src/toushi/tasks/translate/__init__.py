@@ -23,6 +23,18 @@ FLAGS: tuple[Option | str, ...] = (
         "Teach the model to work from the most similar pair. The run then keeps the pairs.",
         False,
     ),
+    Option(
+        "dictionary",
+        str,
+        "A word list to learn from: a table of words and their translations.",
+        is_path=True,
+    ),
+    Option(
+        "monolingual",
+        str,
+        "Text in the target language to learn from, a sentence on each line.",
+        is_path=True,
+    ),
     *(replace(option, command="predict") for option in _PIPELINE),
     *(replace(option, command="evaluate") for option in _PIPELINE),
     Option(

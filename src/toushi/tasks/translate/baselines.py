@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from toushi.data.nearest import nearest_texts
+from toushi.data.sampling import sample
 from toushi.models.outputs import Metrics
 from toushi.tasks.translate.fitting.copies import TextPair
+from toushi.tasks.translate.fitting.lexicon import PAIRS_FOR_THE_LEXICON, learn_lexicon
+from toushi.tasks.translate.pipeline.lexicon import Lexicon
+from toushi.tasks.translate.pipeline.normalise import flatten
 from toushi.tasks.translate.reading.corpus import Corpus
 from toushi.tasks.translate.scores import score_translations
 from toushi.validation import convert, require
@@ -17,14 +21,22 @@ def sample_known_pairs(train: Corpus) -> list[TextPair]:
     return [(pair.source, pair.target) for pair in train.sample(PAIRS_FOR_THE_BASELINES)]
 
 
-def score_baselines(notes: Any, data: Corpus, bleu_tokenizer: str | None) -> dict[str, Metrics]:
-    """`notes` is the result of `sample_known_pairs`, perhaps read back from JSON."""
-    known = convert(notes, list[TextPair])
-    require(known, "it holds no pairs")
+def score_baselines(
+    notes: Any, lexicon: Lexicon | None, data: Corpus, bleu_tokenizer: str | None
+) -> dict[str, Metrics]:
+    """`notes` is the result of `sample_known_pairs`, or None if the training data is gone."""
     pairs = list(data)
     sources = [pair.source for pair in pairs]
     references = [pair.target for pair in pairs]
-    outputs = {"nearest_source": _translate_by_nearest_source(sources, known)}
+    outputs = {}
+    if notes is not None:
+        known = convert(notes, list[TextPair])
+        require(known, "it holds no pairs")
+        outputs["nearest_source"] = _translate_by_nearest_source(sources, known)
+        lexicon = lexicon or learn_lexicon(sample(known, PAIRS_FOR_THE_LEXICON))
+    outputs["copy"] = sources
+    if lexicon is not None:
+        outputs["word_for_word"] = [lexicon.translate_words(flatten(x)) for x in sources]
     return {
         name: score_translations(texts, references, bleu_tokenizer).metrics
         for name, texts in outputs.items()

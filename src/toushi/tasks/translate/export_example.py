@@ -12,6 +12,7 @@ import ctranslate2
 import sentencepiece
 from pipeline.conventions import Conventions
 from pipeline.joining import find_lost_spans, join_parts
+from pipeline.lexicon import Entry, Lexicon
 from pipeline.segmenter import Segmenter
 from pipeline.slots import SLOTS
 from pipeline.spans import SpanFinder
@@ -26,10 +27,16 @@ cut = Segmenter(
     SpanFinder(conventions, pieces), lambda text: len(sp.encode(text)), settings["max_length"]
 )
 translator = ctranslate2.Translator(".")
+lexicon = None
+if settings["max_pretranslated_uses"] is not None:  # the model reads rare words translated
+    entries = json.loads(Path("lexicon.json").read_bytes())
+    lexicon = Lexicon({word: Entry(*entry) for word, entry in entries.items()})
 
 
 def translate_segment(source: str) -> str:
     """This engine cannot be made to write each slot, so take the best candidate that does."""
+    if lexicon:
+        source = lexicon.translate_words(source, settings["max_pretranslated_uses"])
     absent = [[slot] for slot in SLOTS if slot not in source and conventions.has_slots]
     codes = [code for code in conventions.language_codes if source.startswith(code)]
     (result,) = translator.translate_batch(

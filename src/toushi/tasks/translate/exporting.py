@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from toushi.messages import Message
 from toushi.tasks.interchange import Vocabularies, example_program
-from toushi.tasks.translate.preprocessor import Preprocessor
+from toushi.tasks.translate.preprocessor import LEXICON_FILE, Preprocessor
 
 NOTICE = Message(
     "export-lacks-pipeline",
@@ -14,6 +14,13 @@ NOTICE = Message(
     "splits it into sentences, and puts slots in place of numbers, placeholders and the like. "
     "example.py does the same, but has no confidence, glossary or memory, and its search "
     "places slots less surely.",
+)
+NOTICE_OF_LEXICON = Message(
+    "export-needs-lexicon",
+    "{usual} This model expects its rare words to be translated first, by lexicon.json: use it as "
+    "example.py does, or it is far worse. The search of `predict` also makes sure that each word "
+    "comes out once. CTranslate2's cannot, which costs about 2 points of chrF.",
+    usual=NOTICE,
 )
 
 
@@ -26,13 +33,17 @@ def describe_export(preprocessor: Preprocessor) -> Vocabularies:
     settings = {
         "conventions": asdict(preprocessor.conventions),
         "max_length": preprocessor.max_length,
+        "max_pretranslated_uses": preprocessor.max_pretranslated_uses,
     }
+    if preprocessor.pretranslates:
+        needed[LEXICON_FILE] = preprocessor.to_files()[LEXICON_FILE]
     needed["pipeline.json"] = json.dumps(settings, ensure_ascii=False).encode()
     example = example_program(__package__)
     start = pieces[tokenizer.start]
     end = pieces[tokenizer.end]
+    notice = NOTICE_OF_LEXICON if preprocessor.pretranslates else NOTICE
     return Vocabularies(
-        pieces, written, vocabulary.never_written, end, example, needed, NOTICE, start
+        pieces, written, vocabulary.never_written, end, example, needed, notice, start
     )
 
 

@@ -6,20 +6,28 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 import msgspec
+import numpy as np
+import torch
 from msgspec import Meta
+from torch import Tensor
 
-from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer
+from toushi.data.tokenizers.bpe import MODEL_FILE, SPECIAL_COUNT, Tokenizer
 from toushi.data.tokenizers.marian import MarianPieces
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.lexicon import Entry, Lexicon
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
+from toushi.tasks.translate.pipeline.slots import MATCH
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 from toushi.validation import Count, Size, parse, require
 
 MEMORY_FILE = "memory.json"
+LEXICON_FILE = "lexicon.json"
+COMMON_SURPRISE = 3.0  # nats; a piece with less is a part of the grammar, which the model knows
+MAX_COVERAGE_WEIGHT = 1.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,18 +46,26 @@ class _JsonFields:
     suits_tied_embeddings: bool = False  # one embedding should serve both sides and the output
     has_new_slots: bool = False  # the model is fine-tuned from one that had no slots
     trains_on_raw_text: bool = False  # training pairs skip the pipeline
+    # A word with this many uses or fewer is translated by the lexicon before the model reads it.
+    max_pretranslated_uses: Count | None = None
+    # How strongly the search is steered to the lexicon's translations.
+    coverage_weight: Annotated[float, Meta(ge=0, le=10)] = 0.0
+    copies: Annotated[int, Meta(ge=1, le=100)] = 1  # of each training pair, with words swapped
+    monolingual_ratio: Annotated[float, Meta(ge=0, le=10)] = 0.0  # back-translations to each pair
 
 
 @dataclass(frozen=True, kw_only=True)
 class _TaskFile(_JsonFields):
     target_pieces: list[Count]
     reads_matches: bool = False
+    has_lexicon: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preprocessor(_JsonFields):
     vocabulary: TargetVocabulary  # the pieces that the decoder can write
     memory: Memory | None = None  # the training pairs, if the model works from matches
+    lexicon: Lexicon | None = None  # None if the words that the model knows are unknown
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -67,19 +83,44 @@ class Preprocessor(_JsonFields):
     def segmenter(self) -> Segmenter | None:
         return build_segmenter(self.conventions, self.tokenizer, self.max_length)
 
+    @property
+    def pretranslates(self) -> bool:
+        return self.max_pretranslated_uses is not None
+
+    @cached_property
+    def coverage_weights(self) -> Tensor:
+        """How much each piece that the decoder can write counts in `Coverage`: rare ones, most."""
+        pieces = self.vocabulary.pieces
+        surprises = self.statistics.surprises(pieces) if self.statistics else np.zeros(len(pieces))
+        weights = ((surprises - COMMON_SURPRISE) / COMMON_SURPRISE).clip(0, MAX_COVERAGE_WEIGHT)
+        weights[:SPECIAL_COUNT] = 0
+        return torch.from_numpy(self.coverage_weight * weights).float()
+
+    def pretranslate(self, source: str) -> str:
+        """Return a source as the model reads it: with the translations of its rare words."""
+        if self.lexicon is None or self.max_pretranslated_uses is None:
+            return source
+        own, separator, match = source.partition(MATCH)
+        return self.lexicon.translate_words(own, self.max_pretranslated_uses) + separator + match
+
     def to_task_values(self) -> dict[str, Any]:
         """Return this record's part of task.json."""
         values = {name: getattr(self, name) for name in _JsonFields.__dataclass_fields__}
         stored = _TaskFile(
-            **values, target_pieces=self.vocabulary.pieces, reads_matches=self.reads_matches
+            **values,
+            target_pieces=self.vocabulary.pieces,
+            reads_matches=self.reads_matches,
+            has_lexicon=self.lexicon is not None,
         )
         return msgspec.to_builtins(stored)
 
     def to_files(self) -> dict[str, bytes]:
-        """Return the files that hold the rest: the tokenizer and the memory."""
+        """Return the files that hold the rest: the tokenizer, the lexicon and the memory."""
         files = self.tokenizer.files()
         if self.memory is not None:
             files[MEMORY_FILE] = msgspec.json.encode(self.memory.targets)
+        if self.lexicon is not None:
+            files[LEXICON_FILE] = msgspec.json.encode(self.lexicon.entries)
         return files
 
     @classmethod
@@ -95,8 +136,11 @@ class Preprocessor(_JsonFields):
         memory = None
         if stored.reads_matches:
             memory = Memory(parse(read(MEMORY_FILE), dict[str, str]).items())
+        lexicon = None
+        if stored.has_lexicon:
+            lexicon = Lexicon(parse(read(LEXICON_FILE), dict[str, Entry]))
         values = {name: getattr(stored, name) for name in _JsonFields.__dataclass_fields__}
-        return cls(**values, vocabulary=vocabulary, memory=memory)
+        return cls(**values, vocabulary=vocabulary, memory=memory, lexicon=lexicon)
 
 
 def build_segmenter(

@@ -44,6 +44,7 @@ from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
 from toushi.tasks.translate.reading.direction import find_direction
+from toushi.tasks.translate.reading.extras import NO_EXTRAS, read_extras
 from toushi.tasks.translate.scores import chrf, score_each_translation, score_translations
 from toushi.validation import require
 
@@ -97,7 +98,7 @@ class Translate(Task[Corpus]):
     # Fitting
 
     def fit(self, train: Corpus, budget: Budget) -> None:
-        self.preprocessor = fit_preprocessor(train, self.settings)
+        self.preprocessor = fit_preprocessor(train, self.settings, budget)
 
     def inherit(self, read: Callable[[str], bytes]) -> None:
         self.restore(read)
@@ -126,13 +127,14 @@ class Translate(Task[Corpus]):
                 pieces=len(self.preprocessor.tokenizer),
                 written=len(self.preprocessor.vocabulary),
             )
-        examples = encode_pairs(data, self.preprocessor, training=training)
+        extras = read_extras(self.preprocessor, self.settings) if training else NO_EXTRAS
+        examples = encode_pairs(data, self.preprocessor, training=training, extras=extras)
         return replace(examples, shift=data.shift, left_out=data.left_out)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
         preprocessor = self.preprocessor
         architecture, recipe = plan_training(
-            train, budget, self.settings, len(preprocessor.vocabulary)
+            train, budget, self.settings, len(preprocessor.vocabulary), preprocessor.pretranslates
         )
         if preprocessor.suits_tied_embeddings:
             architecture = replace(architecture, tie_embeddings="all")
@@ -200,7 +202,7 @@ class Translate(Task[Corpus]):
         return sample_known_pairs(train)
 
     def baselines(self, notes: Any, data: Corpus, options: Settings) -> dict[str, Metrics]:
-        return {} if notes is None else score_baselines(notes, data, options.bleu_tokenizer)
+        return score_baselines(notes, self.preprocessor.lexicon, data, options.bleu_tokenizer)
 
     def preview(self, model: Transformer, valid: Corpus) -> list[str]:
         sources = [pair.source for pair in valid.sample(2)]

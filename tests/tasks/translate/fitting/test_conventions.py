@@ -2,7 +2,8 @@ import random
 
 from toushi.tasks.translate.fitting.conventions import learn_conventions
 from toushi.tasks.translate.fitting.copies import find_links, insert_slots
-from toushi.tasks.translate.fitting.lexicon import Lexicon
+from toushi.tasks.translate.fitting.lexicon import learn_lexicon
+from toushi.tasks.translate.fitting.slot_teaching import draw_links
 from toushi.tasks.translate.pipeline.slots import NAME, NUMBER, SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 
@@ -58,11 +59,12 @@ def test_the_lexicon_hides_a_word_together_with_its_translation():
     names = {"汤姆": "Tom", "玛丽": "Mary", "波士顿": "Boston"}
     verbs = {"爱": "love", "知道": "know", "看见": "see", "记得": "remember"}
     pairs = [(f"我{v}{n}。", f"I {verbs[v]} {names[n]}.") for v in verbs for n in names]
-    lexicon, generator = Lexicon(*zip(*pairs, strict=True)), random.Random(0)
+    lexicon = learn_lexicon(pairs)
+    generator = random.Random(0)
     hidden = {
         (source[slice(*here)], target[slice(*there)])
         for source, target in pairs * 5
-        for here, there, hint in lexicon.draw_links(source, target, generator)
+        for here, there, hint in draw_links((source, target), lexicon, generator)
         if hint == NAME
     }
     assert hidden >= set(names.items())

@@ -11,12 +11,15 @@ from toushi.tasks.translate.fitting.copies import (
     insert_slots,
     slot_copied_spans,
 )
-from toushi.tasks.translate.fitting.lexicon import Lexicon
+from toushi.tasks.translate.fitting.slot_teaching import draw_links
+from toushi.tasks.translate.pipeline.lexicon import Lexicon
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 from toushi.unicode_scripts import CJK
 
 VARIED_SHARE = 0.12
+MIN_VARIED_SHARE = 0.03
+ENOUGH_VARIED_PAIRS = 6000
 JOINED_SHARE = 0.04
 CAPITALISED_SHARE = 0.25  # of the sources that start in lower case, where others do not
 _FINAL_MARK = regex.compile(r"(?r)(?<=.) ?\p{Sentence_Terminal}")
@@ -25,13 +28,11 @@ _ENDS_IN_CJK = regex.compile(f"(?r)[{CJK}]")
 
 
 class Augmenter:
-    def __init__(self, sample: Sequence[TextPair], finder: SpanFinder, has_new_slots: bool) -> None:
-        """A model that was first trained without slots gets more of them, to catch up."""
+    def __init__(self, lexicon: Lexicon, finder: SpanFinder, varied_share: float) -> None:
         self.finder = finder
         self.generator = random.Random(0)
-        self.varied_share = 3 * VARIED_SHARE if has_new_slots else VARIED_SHARE
-        sources, targets = zip(*sample, strict=True)
-        self.lexicon = Lexicon(sources, targets)
+        self.varied_share = varied_share
+        self.lexicon = lexicon
 
     def __call__(self, pairs: Sequence[TextPair]) -> dict[int, TextPair]:
         """Return replacements for some of the pairs, by index, in the form that the model gets."""
@@ -60,10 +61,16 @@ class Augmenter:
             or not self.finder.conventions.has_slots
         ):
             return pair
-        links = self.lexicon.draw_links(source, target, self.generator)
+        links = draw_links(pair, self.lexicon, self.generator)
         # Few sentences have many slots, and yet the last ones must be learned too.
         first = self.generator.randint(0, len(SLOTS) - len(links))
         return insert_slots(source, target, links, first if self.generator.random() < 0.3 else 0)
+
+
+def choose_varied_share(pair_count: int, has_new_slots: bool) -> float:
+    """A model that was first trained without slots gets more of them, to catch up."""
+    share = min(max(ENOUGH_VARIED_PAIRS / pair_count, MIN_VARIED_SHARE), VARIED_SHARE)
+    return 3 * share if has_new_slots else share
 
 
 def _capitalise(pair: TextPair) -> TextPair:

@@ -1,142 +1,176 @@
-"""Teach slots from data that has nothing to keep, by hiding words whose translation is certain."""
+"""Make the lexicon from aligned words. It holds words, and never sentences."""
 
 import random
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from operator import itemgetter
 
-import numpy as np
 import regex
 
-from toushi.tasks.translate.fitting.copies import Link, Place
-from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPEN, TERM, TIME, YEAR
-from toushi.unicode_scripts import UNSPACED
+from toushi.tasks.translate.fitting.aligner import WordLink, align_words
+from toushi.tasks.translate.fitting.copies import TextPair
+from toushi.tasks.translate.pipeline.lexicon import IS_UNSPACED, WORD, Entry, Lexicon
 
-MIN_DICE = 0.5
-MIN_COUNT = 3
-MAX_MEETINGS = 3_000_000  # of a source word and a target word
-FUNCTION_WORD_SHARE = 0.015  # of the sentences
-_WORD = regex.compile(rf"([{UNSPACED}]+)|([[\p{{L}}\p{{M}}]--[{UNSPACED}]]{{2,}})", regex.V1)
+PAIRS_FOR_THE_LEXICON = 20_000
+MAX_CELLS = 6_000_000  # a cell is a source word and a target word of one pair
+CELLS_FOR_SLOTS = 1_000_000  # enough if only the baseline and the teaching of slots use the lexicon
+MAX_WORDS = 100  # in a text that is aligned
+MIN_EVIDENCE = 0.15  # the summed probability of links, for each use of the word up to three
+NEIGHBOUR_PROBABILITY = 0.4  # from which a neighbouring word belongs to the same translation
+TRUSTED_USES = 8
+MAX_TARGET_WORDS = 2
+MAX_UNSPACED_CHARACTERS = 4
+# Marks, numbers and slots are aligned too, since they show where the words beside them belong.
+_TOKEN = regex.compile(rf"{WORD.pattern}|\d+|\S", regex.V1)
 
-
-class Lexicon:
-    """Pairs of words that are each other's best match, by the sentences that they share."""
-
-    def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
-        source_words = []
-        target_words = []
-        meetings = 0
-        short_first = sorted(zip(sources, targets, strict=True), key=lambda pair: len(pair[0]) > 60)
-        for source, target in short_first:
-            source_words.append(_split_words(source))
-            target_words.append(_split_words(target))
-            meetings += len(source_words[-1]) * len(target_words[-1])
-            if meetings > 3 * MAX_MEETINGS:
-                break
-        inner = Counter(chain.from_iterable(text.split()[1:] for text in (*sources, *targets)))
-        self.entries: dict[str, tuple[str, str, float]] = {}  # with a hint, and a weight
-        for word, translation, count in _find_best_matches(source_words, target_words):
-            both = word, translation
-            if any(x.isnumeric() and x != "一" for x in both):
-                self.entries[word] = translation, NUMBER, 10.0
-            elif _is_a_name(both, inner):
-                self.entries[word] = translation, NAME, 4.0
-            elif count < max(FUNCTION_WORD_SHARE * len(source_words), 30):
-                self.entries[word] = translation, "", 1.0
-
-    def draw_links(self, source: str, target: str, generator: random.Random) -> list[Link]:
-        """Choose a word or a few to hide, or to put tags around. Names and numerals come first."""
-        found = []
-        for word in _split_words(source):
-            if word in self.entries:
-                translation, hint, weight = self.entries[word]
-                in_source = _find_only_place(word, source)
-                in_target = _find_only_place(translation, target)
-                if in_source and in_target:
-                    found.append((generator.expovariate(weight), in_source, in_target, hint))
-        links: list[Link] = []
-        taken: list[tuple[Place, Place]] = []
-        for _, in_source, in_target, hint in sorted(found)[: generator.choice([1, 1, 2, 3])]:
-            if not any(_touch(in_source, a) or _touch(in_target, b) for a, b in taken):
-                taken.append((in_source, in_target))
-                links += _make_links(in_source, in_target, hint, generator)
-        return links
+Tokens = list[regex.Match[str]]
 
 
-def _is_a_name(spellings: tuple[str, str], inner: Counter[str]) -> bool:
-    """`inner` counts the words that do not start a text, and so have capitals of their own."""
-    if any(word.islower() for word in spellings) or not any(word.istitle() for word in spellings):
-        return False
-    return all(word.lower() == word or inner[word] > inner[word.lower()] for word in spellings)
+def learn_lexicon(pairs: Sequence[TextPair], max_cells: int = MAX_CELLS) -> Lexicon:
+    """Give each source word the target word, or the few, that it is most often aligned to."""
+    sources, targets = _tokenize_within_limit(pairs, max_cells)
+    links = align_words(_list_words(sources), _list_words(targets))
+    evidence: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for source, target, of_pair in zip(sources, targets, links, strict=True):
+        for word, translation, probability in _extract_translations(source, target, of_pair):
+            evidence[word][translation] += probability
+
+    uses = _count_uses(sources, evidence)
+    spellings = _find_usual_spellings(targets)
+    entries = {}
+    for word, candidates in evidence.items():
+        translation, weight = max(candidates.items(), key=itemgetter(1))
+        if _is_convincing(word, weight, uses[word]):
+            spelt = WORD.sub(lambda found: spellings.get(found[0], found[0]), translation)
+            entries[word] = Entry(spelt, uses[word])
+    return Lexicon(entries)
 
 
-def _make_links(
-    in_source: Place, in_target: Place, hint: str, generator: random.Random
-) -> list[Link]:
-    starts, ends = (((in_source[side],) * 2, (in_target[side],) * 2) for side in (0, 1))
-    chance = generator.random()
-    if hint == NUMBER or chance < 0.75:
-        # Now and then another hint, so that none is new to the model whatever the data lacks.
-        other = generator.choice([NUMBER, YEAR, TIME]) if chance < 0.05 else NAME
-        usual = other if chance < 0.25 else TERM
-        return [(in_source, in_target, hint or usual)]
-    return [(*starts, OPEN), (*ends, CLOSE)] if chance < 0.95 else [(*ends, MARK)]
+def add_word_counts(lexicon: Lexicon, word_uses: Counter[str]) -> Lexicon:
+    """Return the lexicon with every word of the training sources, and their true counts."""
+    entries = dict(lexicon.entries)
+    totals = Counter[str]()
+    for word, uses in word_uses.items():
+        totals[word.lower()] += uses
+    for word, uses in totals.items():
+        translation = entries[word].translation if word in entries else ""
+        entries[word] = Entry(translation, uses, uses - word_uses[word])
+    return Lexicon(entries)
 
 
-def _split_words(text: str) -> list[str]:
-    """Where a script has no spaces, any run of up to four characters may be a word."""
-    words = []
-    for run, word in _WORD.findall(text):
-        if word:
-            words.append(word)
-        else:
-            words += [run[i : i + n] for n in (1, 2, 3, 4) for i in range(len(run) - n + 1)]
-    return [*dict.fromkeys(words)]
+def add_dictionary(lexicon: Lexicon, dictionary: Sequence[TextPair]) -> Lexicon:
+    """Add the user's entries. A learned translation stays if it is listed, or is often seen."""
+    # Some word lists start every cell with a capital, which then tells nothing.
+    is_all_capitalised = not any(word[:1].islower() for word, _ in dictionary)
+    listed = defaultdict(list)
+    for word, translation in dictionary:
+        if is_all_capitalised and word.istitle() and translation[1:].islower():
+            translation = translation.lower()
+        listed[word.lower()].append(translation)
+    entries = dict(lexicon.entries)
+    for word, translations in listed.items():
+        learned = entries.get(word, Entry("", 0))
+        is_listed = learned.translation.lower() in map(str.lower, translations)
+        if not (learned.translation and (is_listed or learned.uses >= TRUSTED_USES)):
+            entries[word] = learned._replace(translation=translations[0])
+    return Lexicon(entries)
 
 
-def _find_best_matches(
-    in_source: list[list[str]], in_target: list[list[str]]
-) -> list[tuple[str, str, int]]:
-    words, counts, rows = _number_words(in_source)
-    others, other_counts, other_rows = _number_words(in_target)
-    if not words or not others:
-        return []
-    met = [np.add.outer(a * len(others), b).ravel() for a, b in zip(rows, other_rows, strict=True)]
-    keys, together = np.unique(np.concatenate(met), return_counts=True)
-    a, b = np.divmod(keys, len(others))
-    dice = 2 * together / (counts[a] + other_counts[b])
-    likely = np.flatnonzero((dice > MIN_DICE) & (together >= MIN_COUNT))
-    # A part of a word meets the translation just as often as the whole does.
-    ranked = sorted(likely, key=lambda i: -dice[i] - 0.02 * len(words[a[i]][:4] + others[b[i]][:4]))
-    matches = []
-    used = set()
-    used_others = set()
-    for i in ranked:
-        if a[i] not in used and b[i] not in used_others:
-            matches.append((words[a[i]], others[b[i]], int(counts[a[i]])))
-        used.add(a[i])
-        used_others.add(b[i])
-    return matches
+def merge_lexicons(earlier: Lexicon, later: Lexicon) -> Lexicon:
+    """For fine-tuning. A word keeps its count, since that decides how the model has read it."""
+    entries = {**later.entries, **earlier.entries}
+    for word in earlier.entries.keys() & later.entries.keys():
+        old = earlier.entries[word]
+        new = later.entries[word]
+        if new.translation and (not old.translation or new.uses >= min(old.uses, TRUSTED_USES)):
+            entries[word] = old._replace(translation=new.translation)
+    return Lexicon(entries)
 
 
-def _number_words(texts: list[list[str]]) -> tuple[list[str], np.ndarray, list[np.ndarray]]:
-    counts = {w: n for w, n in Counter(chain.from_iterable(texts)).items() if n >= MIN_COUNT}
-    numbers = {word: number for number, word in enumerate(counts)}
-    rows = [np.array([numbers[w] for w in words if w in numbers], np.int64) for words in texts]
-    return [*counts], np.array([*counts.values()]), rows
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    """Count the words as they are written. Splitting at spaces first saves much searching."""
+    runs = Counter(chain.from_iterable(map(str.split, texts)))
+    counts = Counter(WORD.findall(" ".join(run for run, count in runs.items() if count == 1)))
+    for run, count in runs.items():
+        for word in WORD.findall(run) if count > 1 else ():
+            counts[word] += count
+    return counts
 
 
-def _find_only_place(word: str, text: str) -> Place | None:
-    if text.count(word) != 1:
-        return None
-    start = text.index(word)
-    end = text.index(word) + len(word)
-    neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
-    if word.isnumeric():
-        return None if any(map(str.isnumeric, neighbours)) else (start, end)
-    spaced = not _WORD.findall(word)[0][0]
-    return None if spaced and any(map(str.isalnum, neighbours)) else (start, end)
+def _tokenize_within_limit(
+    pairs: Sequence[TextPair], max_cells: int
+) -> tuple[list[Tokens], list[Tokens]]:
+    sources = []
+    targets = []
+    cells = 0
+    # A corpus may be sorted, and the limit should not leave out all its long pairs.
+    for source, target in random.Random(0).sample(pairs, len(pairs)):
+        source_tokens = [*_TOKEN.finditer(source)]
+        target_tokens = [*_TOKEN.finditer(target)]
+        if 0 < len(source_tokens) <= MAX_WORDS and 0 < len(target_tokens) <= MAX_WORDS:
+            sources.append(source_tokens)
+            targets.append(target_tokens)
+            cells += len(source_tokens) * len(target_tokens)
+        if cells > max_cells:
+            break
+    return sources, targets
 
 
-def _touch(a: Place, b: Place) -> bool:
-    return a[0] <= b[1] and b[0] <= a[1]
+def _list_words(texts: Sequence[Tokens]) -> list[list[str]]:
+    return [[token[0] for token in tokens] for tokens in texts]
+
+
+def _extract_translations(
+    source: Tokens, target: Tokens, links: Sequence[WordLink]
+) -> Iterator[tuple[str, str, float]]:
+    """Yield source words with their translations in this pair, in lower case."""
+    strong = {link[:2] for link in links if link.probability > NEIGHBOUR_PROBABILITY}
+    best: dict[int, WordLink] = {}
+    for link in sorted(links, key=lambda link: link.probability):
+        if source[link.source][0][0].isalpha() and target[link.target][0][0].isalpha():
+            best[link.source] = link
+    for i, j, probability in best.values():
+        translation = _grow(target, j, {b for a, b in strong if a == i}, MAX_TARGET_WORDS)
+        yield source[i][0].lower(), translation, probability
+        if IS_UNSPACED.match(source[i][0]):  # the word may have several characters
+            word = _grow(source, i, {a for a, b in strong if b == j}, 1)
+            if word != source[i][0]:
+                yield word, translation, probability / len(word)
+
+
+def _grow(tokens: Tokens, centre: int, linked: set[int], max_words: int) -> str:
+    """Return the word at `centre` in lower case, with the linked words that adjoin it."""
+    text = tokens[centre].string
+    limit = MAX_UNSPACED_CHARACTERS if IS_UNSPACED.match(tokens[centre][0]) else max_words
+    linked = {place for place in linked if tokens[place][0][0].isalpha()}
+    first = last = centre
+    while last + 1 in linked and last - first + 1 < limit:
+        last += 1
+    while first - 1 in linked and last - first + 1 < limit:
+        first -= 1
+    return text[tokens[first].start() : tokens[last].end()].lower()
+
+
+def _count_uses(sources: Sequence[Tokens], words: Iterable[str]) -> Counter[str]:
+    """Count each token, and each of `words` that is a run of characters in an unspaced script."""
+    uses = Counter(token[0].lower() for tokens in sources for token in tokens)
+    runs = {word for word in words if word not in uses}
+    for text in (tokens[0].string for tokens in sources if tokens and runs):
+        for size in range(2, MAX_UNSPACED_CHARACTERS + 1):
+            parts = (text[start : start + size] for start in range(len(text) - size + 1))
+            uses.update(filter(runs.__contains__, parts))
+    return uses
+
+
+def _is_convincing(word: str, evidence: float, uses: int) -> bool:
+    """A run of characters must prove to be a word, since it hides the entries of its parts."""
+    if len(WORD.findall(word)) > 1:
+        return evidence > 0.3 * uses
+    return evidence > MIN_EVIDENCE * min(uses, 3)
+
+
+def _find_usual_spellings(targets: Sequence[Tokens]) -> dict[str, str]:
+    """Map each word in lower case to its most common form inside a sentence."""
+    inner = Counter(token[0] for tokens in targets for token in tokens[1:])
+    return {word.lower(): word for word, _ in reversed(inner.most_common())}

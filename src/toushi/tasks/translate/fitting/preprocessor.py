@@ -1,6 +1,6 @@
 """Make a `Preprocessor`: from training pairs, from an earlier one, or for an imported model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -14,28 +14,47 @@ from toushi.errors import InputError
 from toushi.messages import counted, warn
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.interchange import PretrainedTranslator
+from toushi.tasks.sizing import Budget
 from toushi.tasks.translate.fitting.conventions import (
     infer_pretrained_conventions,
     learn_conventions,
 )
-from toushi.tasks.translate.fitting.copies import slot_copied_spans
+from toushi.tasks.translate.fitting.copies import TextPair, slot_copied_spans
 from toushi.tasks.translate.fitting.encoding import normalise_pair
+from toushi.tasks.translate.fitting.lexicon import (
+    CELLS_FOR_SLOTS,
+    MAX_CELLS,
+    add_dictionary,
+    add_word_counts,
+    count_words,
+    learn_lexicon,
+    merge_lexicons,
+)
 from toushi.tasks.translate.fitting.recipe import is_mostly_copied
-from toushi.tasks.translate.fitting.statistics import CorpusStatistics
+from toushi.tasks.translate.fitting.scarcity import (
+    MAX_PAIRS_TO_PRETRANSLATE,
+    choose_monolingual_ratio,
+    choose_reliance,
+    count_characters,
+)
+from toushi.tasks.translate.fitting.statistics import CorpusStatistics, measure_length_ratio
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.slots import SLOTS, SYMBOLS
 from toushi.tasks.translate.preprocessor import MEMORY_FILE, Preprocessor, build_segmenter
 from toushi.tasks.translate.reading.corpus import Corpus
+from toushi.tasks.translate.reading.extras import read_extras
 from toushi.tasks.translate.reading.pairs import Pair
 
 DEFAULT_MAX_LENGTH = 256
 PAIRS_FOR_THE_TOKENIZER = 100_000
 PAIRS_FOR_THE_CONVENTIONS = 20_000
+PAIRS_FOR_THE_LENGTHS = 2000
 PAIRS_FOR_THE_MEMORY = 500_000
 MIN_PIECES_FOR_SLOTS = 64
 PRETRAINED_LENGTH_RATIO = 3.0
+FINE_TUNING_MONOLINGUAL_RATIO = 0.25
 
 
 class _Measurements(NamedTuple):
@@ -43,19 +62,24 @@ class _Measurements(NamedTuple):
     conventions: Conventions
     statistics: CorpusStatistics
     length_ratio: float
+    pairs: list[TextPair]  # a sample, with slots
 
 
-def fit_preprocessor(train: Corpus, settings: Settings) -> Preprocessor:
+def fit_preprocessor(train: Corpus, settings: Settings, budget: Budget) -> Preprocessor:
     sample = train.sample(PAIRS_FOR_THE_TOKENIZER)
     sources, targets = _normalise_sides(sample)
     size = settings.vocab_size or choose_vocab_size(sources + targets, sample.count / train.count)
     symbols = SYMBOLS if size >= MIN_PIECES_FOR_SLOTS else ""
     tokenizer = Tokenizer.learn(sources + targets, size, symbols=symbols)
 
+    word_uses = count_words(sources if sample.count == train.count else _list_sources(train))
+    characters = count_characters(sources, targets) * train.count // sample.count
+    reliance = choose_reliance(train.count, word_uses, characters)
     if settings.tie_embeddings:
         ties_all = settings.tie_embeddings == "all"
     else:
-        ties_all = is_mostly_copied(sources, targets, tokenizer)
+        pretranslates = reliance.max_pretranslated_uses is not None
+        ties_all = pretranslates or is_mostly_copied(sources, targets, tokenizer)
     needs_every_piece = ties_all or sample.count < train.count
     pieces = range(len(tokenizer)) if needs_every_piece else ()
     vocabulary = TargetVocabulary(tokenizer, pieces).with_pieces_of(targets)
@@ -63,7 +87,7 @@ def fit_preprocessor(train: Corpus, settings: Settings) -> Preprocessor:
     max_length = settings.max_length or DEFAULT_MAX_LENGTH
     measured = _measure_corpus(sample, vocabulary, max_length)
     memory = _build_memory(train, measured.conventions) if settings.memory_matches else None
-    return Preprocessor(
+    preprocessor = Preprocessor(
         vocabulary=measured.vocabulary,
         conventions=measured.conventions,
         statistics=measured.statistics,
@@ -73,7 +97,13 @@ def fit_preprocessor(train: Corpus, settings: Settings) -> Preprocessor:
         languages=[*train.languages],
         suits_tied_embeddings=ties_all,
         memory=memory,
+        monolingual_ratio=choose_monolingual_ratio(budget, characters),
     )
+    if measured.conventions.prose:
+        cells = MAX_CELLS if reliance.coverage_weight else CELLS_FOR_SLOTS
+        lexicon = add_word_counts(learn_lexicon(measured.pairs, cells), word_uses)
+        preprocessor = replace(preprocessor, lexicon=lexicon, **reliance._asdict())
+    return _measure_pretranslated(_add_extras(preprocessor, settings), measured.pairs)
 
 
 def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings) -> Preprocessor:
@@ -93,7 +123,11 @@ def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings)
     memory = None
     if settings.memory_matches or earlier.reads_matches:
         memory = _build_memory(train, measured.conventions, earlier.memory)
-    return replace(
+    lexicon = earlier.lexicon
+    if lexicon is not None:
+        later = add_word_counts(learn_lexicon(measured.pairs), count_words(_list_sources(train)))
+        lexicon = merge_lexicons(lexicon, later)
+    preprocessor = replace(
         earlier,
         vocabulary=measured.vocabulary,
         conventions=measured.conventions,
@@ -105,7 +139,11 @@ def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings)
         has_new_slots=not (earlier.is_imported or earlier.tokenizer.ids_of(SLOTS)),
         trains_on_raw_text=False,
         memory=memory,
+        lexicon=lexicon,
+        copies=1 if train.count > MAX_PAIRS_TO_PRETRANSLATE else earlier.copies,
+        monolingual_ratio=FINE_TUNING_MONOLINGUAL_RATIO,
     )
+    return _measure_pretranslated(_add_extras(preprocessor, settings), measured.pairs)
 
 
 def import_preprocessor(pretrained: PretrainedTranslator) -> Preprocessor:
@@ -148,7 +186,41 @@ def _measure_corpus(
     )
     ratios = [(len(t) + 1) / (len(s) + 1) for s, t in zip(source_ids, target_ids, strict=True)]
     length_ratio = max(2.0, float(np.quantile(ratios, 0.99)))
-    return _Measurements(vocabulary, conventions, statistics, length_ratio)
+    return _Measurements(vocabulary, conventions, statistics, length_ratio, pairs)
+
+
+def _add_extras(preprocessor: Preprocessor, settings: Settings) -> Preprocessor:
+    """Put --dictionary into the lexicon, and let the decoder write the pieces of both extras."""
+    extras = read_extras(preprocessor, settings)
+    if extras.monolingual and preprocessor.lexicon is None:
+        raise InputError(
+            "monolingual-needs-lexicon",
+            "--monolingual needs a run with a lexicon. An imported model, a run of an older format "
+            "and a run whose sources have no words do not have one. Leave the flag out.",
+        )
+    targets = [translation for _, translation in extras.dictionary] + [*extras.monolingual]
+    if not targets:
+        return preprocessor
+    lexicon = preprocessor.lexicon and add_dictionary(preprocessor.lexicon, extras.dictionary)
+    vocabulary = preprocessor.vocabulary.with_pieces_of(targets)
+    return replace(preprocessor, lexicon=lexicon, vocabulary=vocabulary)
+
+
+def _measure_pretranslated(preprocessor: Preprocessor, pairs: Sequence[TextPair]) -> Preprocessor:
+    """The search expects a length from that of the source as the model reads it."""
+    if not preprocessor.pretranslates or preprocessor.statistics is None:
+        return preprocessor
+    tokenizer = preprocessor.tokenizer
+    some = pairs[:: len(pairs) // PAIRS_FOR_THE_LENGTHS + 1]
+    sources = tokenizer.encode([preprocessor.pretranslate(source) for source, _ in some])
+    targets = tokenizer.encode_targets([target for _, target in some])
+    ratio, spread = measure_length_ratio(sources, targets)
+    statistics = replace(preprocessor.statistics, ratio=ratio, spread=spread)
+    return replace(preprocessor, statistics=statistics)
+
+
+def _list_sources(pairs: Iterable[Pair]) -> Iterable[str]:
+    return (flatten(normalise(pair.source)) for pair in pairs)
 
 
 def _build_memory(train: Corpus, conventions: Conventions, earlier: Memory | None = None) -> Memory:

@@ -15,7 +15,7 @@ from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss
 from toushi.models.text_writer import next_token_loss
 from toushi.nn import Transformer
-from toushi.tasks.sizing import Budget, size_to_fit
+from toushi.tasks.sizing import TEXT, Budget, ScalingRule, size_to_fit
 
 # Deep encoders and shallow decoders: the decoder runs once for every token that it writes.
 LADDER = [
@@ -27,33 +27,47 @@ LADDER = [
     Architecture(d_model=384, n_heads=6, d_ff=1152, encoder_layers=6, decoder_layers=3),
     Architecture(d_model=512, n_heads=8, d_ff=2048, encoder_layers=6, decoder_layers=6),
 ]
+# The lexicon holds the rare words, so a smaller model does, and swapped words keep its data new.
+PRETRANSLATED = ScalingRule(weights_per_sqrt_token=500, max_epochs=200)
 EPOCHS_WORTH_RUNNING_TWICE = 40
 CONSISTENCY = 2.0
 COPIED_SHARE = 0.35  # of the source's tokens
 
 
 def plan_training(
-    train: Examples, budget: Budget, settings: Settings, outputs: int
+    train: Examples, budget: Budget, settings: Settings, outputs: int, pretranslates: bool = False
 ) -> tuple[Architecture, Recipe]:
     def size_for(runs_per_batch: int) -> tuple[Architecture, Recipe]:
         def weights_of(model: Architecture) -> int:
             return model.layer_weights(cross_attention=True) + model.d_model * outputs
 
         share = replace(budget, flops=budget.flops and budget.flops / runs_per_batch)
-        return size_to_fit(LADDER, weights_of, train, share, settings)
+        return size_to_fit(
+            LADDER, weights_of, train, share, settings, PRETRANSLATED if pretranslates else TEXT
+        )
 
     architecture, recipe = size_for(2 if settings.consistency else 1)
     # What follows was measured with Muon, from nothing. Such decay would erase what --init knows.
     if settings.init or settings.optimizer not in (None, "muon") or architecture.norm == "post":
         return architecture, recipe
     has_spare_time = budget.flops and recipe.expected_epochs > EPOCHS_WORTH_RUNNING_TWICE
-    if has_spare_time and settings.consistency is None and architecture.dropout:
+    if (
+        has_spare_time
+        and not pretranslates
+        and settings.consistency is None
+        and architecture.dropout
+    ):
         architecture, recipe = size_for(2)
         recipe = replace(recipe, consistency=CONSISTENCY)
+    if (
+        pretranslates and recipe.batch_tokens and not budget.steps
+    ):  # learning to copy takes many steps
+        recipe = replace(recipe, batch_tokens=max(recipe.batch_tokens * 2 // 3 // 128, 1) * 128)
     recipe = replace(recipe, lr=1.4 * recipe.lr, momentum=0.9, embedding_rate=2.0)
     recipe = replace(recipe, weight_decay=_choose_weight_decay(recipe, train, settings))
-    # That decay does a part of dropout's work.
-    lighter = replace(architecture, dropout=round(architecture.dropout * 2 / 3, 2))
+    # That decay does a part of dropout's work, and so do swapped words.
+    share = 1 / 3 if pretranslates else 2 / 3
+    lighter = replace(architecture, dropout=round(share * architecture.dropout, 2))
     return settings.override(lighter), recipe
 
 

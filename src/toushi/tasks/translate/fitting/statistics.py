@@ -40,11 +40,7 @@ class CorpusStatistics:
         lengths = np.array([max(len(text), 1) for text in texts])
         surprise = max(float(totals.sum() / lengths.sum()), 1e-3)
         strange = float(np.quantile((totals - surprise * lengths) / np.sqrt(lengths), 0.995))
-        ratios = np.log(
-            [(len(b) + 1) / (len(a) + 1) for a, b in zip(sources, targets, strict=True)]
-        )
-        ratio = math.exp(ratios.mean())
-        spread = max(float(ratios.std()), 0.15)
+        ratio, spread = measure_length_ratio(sources, targets)
         return cls(
             source_counts.tolist(),
             target_counts.tolist(),
@@ -74,9 +70,19 @@ class CorpusStatistics:
         surprises = _compute_surprises(counts)
         return surprises - surprises @ counts / max(counts.sum(), 1)
 
+    def surprises(self, pieces: Sequence[int]) -> np.ndarray:
+        """Return minus the logarithm of each of these pieces' share of the target tokens."""
+        return _compute_surprises(np.array(self.target_counts))[pieces]
+
     @cached_property
     def _source_surprises(self) -> list[float]:
         return _compute_surprises(np.array(self.source_counts)).tolist()
+
+
+def measure_length_ratio(sources: Ids, targets: Ids) -> tuple[float, float]:
+    """Return the fields `ratio` and `spread` of `CorpusStatistics`."""
+    ratios = np.log([(len(b) + 1) / (len(a) + 1) for a, b in zip(sources, targets, strict=True)])
+    return math.exp(ratios.mean()), max(float(ratios.std()), 0.15)
 
 
 def _compute_surprises(counts: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from toushi.console import shorten
 from toushi.decoding.search import Hypothesis
 from toushi.messages import Message
+from toushi.models.outputs import note_cut_off
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
 from toushi.tasks.translate.pipeline.joining import find_lost_spans
 from toushi.tasks.translate.pipeline.segmenter import Parts
@@ -65,13 +66,7 @@ def check_output(
     output: Hypothesis, source: Sequence[int], statistics: CorpusStatistics | None
 ) -> list[str]:
     if not output.ended:
-        return [
-            Message(
-                "output-reached-length-limit",
-                "the output was cut off at its length limit of {limit} tokens",
-                limit=len(output.tokens),
-            )
-        ]
+        return [note_cut_off(len(output.tokens))]
     if repeats_itself(output.tokens, source):
         return [Message("output-repeats", "the output repeats itself")]
     ratio = statistics.ratio if statistics else USUAL_LENGTH_RATIO

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from toushi.console import printable, shorten
 from toushi.data.sequences import pad
@@ -20,7 +21,9 @@ from toushi.tasks.explanation import (
 )
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.joining import join_parts
-from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS, hint_for
+from toushi.tasks.translate.pipeline.lexicon import Found
+from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS, hint_for, remove_terms
+from toushi.tasks.translate.preprocessor import Preprocessor
 
 HINT_LABELS = {hint: f"⟨{name}⟩" for hint, name in (HINT_NAMES | {MATCH: "match"}).items()}
 
@@ -60,9 +63,9 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
         return rename([vocabulary.label(token)])[0]
 
     limit = min(translator.preprocessor.max_length, MAX_POSITIONS)
-    (whole,) = vocabulary.tokenizer.encode([line.results[number].source[:10_000]])
+    whole = line.results[number].model_ids
     end = vocabulary.tokenizer.end
-    ids = [*whole[: limit - 1], end]
+    ids = [*whole[:-1][: limit - 1], end]
     written = [*best.tokens, end] if best.ended else best.tokens
     given = [vocabulary.tokenizer.start, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
@@ -78,7 +81,7 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
             "decoder": rename(vocabulary.labels(given)),
         },
         make_steps(model(*inputs)[0], written[:limit], name_of),
-        note_hidden(len(whole) + 1, limit, INPUT_TOKENS)
+        note_hidden(len(whole), limit, INPUT_TOKENS)
         + note_hidden(len(written), limit, OUTPUT_TOKENS),
         name_of=name_of,
         title=f"{shorten(segment.text or segment.source, 60)} → {shorten(output, 60)}",
@@ -86,7 +89,7 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
 
 
 def _find_transfers(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:
-    """Yield what came from the memory or the glossary, and what was copied."""
+    """Yield what came from the memory, the glossary or the lexicon, and what was copied."""
     segmenter = translator.segmenter
     if segmenter is None:
         return
@@ -103,10 +106,35 @@ def _find_transfers(translator: Translator, text: str, line: Line) -> Iterator[T
         else:
             yield Transfer("copied", span.original, span.text, seen_as)
 
+    yield from _find_in_lexicon(translator.preprocessor, line)
+
     targets = {transfer.target.strip() for transfer in remembered}
     for item in line.parts.items:
         if isinstance(item, str) and item.strip() not in targets and any(map(str.isalnum, item)):
             yield Transfer("copied", item.strip(), item.strip())
+
+
+def _find_in_lexicon(preprocessor: Preprocessor, line: Line) -> Iterator[Transfer]:
+    """Yield the words that were pretranslated, and those that nothing knows."""
+    lexicon = preprocessor.lexicon
+    max_uses = preprocessor.max_pretranslated_uses
+    if lexicon is None or max_uses is None:
+        return
+    for segment in line.parts.segments:
+        source = remove_terms(segment.source)
+        for word in lexicon.find_words(source):
+            original = source[word.start : word.end]
+            if word.translation and word.form_uses <= max_uses:
+                origin = _name_origin(word)
+                yield Transfer(origin, original, word.translation, word.translation)
+            elif not word.is_known:
+                yield Transfer("unknown", original, original, original)
+
+
+def _name_origin(word: Found) -> Literal["lexicon", "dictionary", "similar_word"]:
+    if not word.is_known:
+        return "similar_word"
+    return "lexicon" if word.uses else "dictionary"
 
 
 def _find_in_memory(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:

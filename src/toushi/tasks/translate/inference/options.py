@@ -1,21 +1,20 @@
 """Check the options of a prediction, and read the glossary and the memory that they name."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import regex
 
 from toushi.config.options import Settings, flag
 from toushi.decoding.search import Search
-from toushi.errors import EncodingError, InputError
+from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.paths import user_path
 from toushi.tasks.translate.inference.glossary import Glossary, report_conflicts
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.preprocessor import Preprocessor
-from toushi.tasks.translate.reading.aid_files import read_memory, read_terms
+from toushi.tasks.translate.reading.aid_files import read_memory, read_terms, requiring_utf8
 from toushi.tasks.translate.reading.direction import Direction, find_direction
 from toushi.tasks.translate.reading.pairs import max_characters
 
@@ -102,7 +101,7 @@ def _add_keep_patterns(segmenter: Segmenter, patterns: Sequence[str]) -> Segment
 
 def _open_glossary(name: str, direction: Direction) -> Glossary:
     path = user_path(name)
-    with _requiring_utf8(Message("glossary-noun", "glossary")):
+    with requiring_utf8(Message("glossary-noun", "glossary")):
         glossary = Glossary(read_terms(path, direction))
     report_conflicts(glossary, path)
     return glossary
@@ -112,20 +111,5 @@ def _open_memory(
     names: Sequence[str], direction: Direction, columns: str | None, max_length: int
 ) -> Memory:
     paths = [user_path(name) for name in names]
-    with _requiring_utf8(Message("memory-noun", "memory")):
+    with requiring_utf8(Message("memory-noun", "memory")):
         return Memory(read_memory(paths, direction, columns, max_characters(max_length)))
-
-
-@contextmanager
-def _requiring_utf8(kind: Message) -> Iterator[None]:
-    """Replace the usual advice on encodings, since --encoding does not apply to these files."""
-    try:
-        yield
-    except EncodingError as error:
-        raise InputError(
-            "glossary-or-memory-not-utf8",
-            "{place}: this is not UTF-8 text, as a {kind} must be. Save it as UTF-8, which in "
-            'Excel is "CSV UTF-8", or as an Excel workbook (.xlsx).',
-            place=error.place,
-            kind=kind,
-        ) from None

@@ -18,6 +18,7 @@ from toushi.tasks.translate.inference.confidence import (
     fit_weights,
 )
 from toushi.tasks.translate.inference.translator import Line, Translator
+from toushi.tasks.translate.pipeline.slots import remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import Pair
 from toushi.tasks.translate.scores import sentence_chrfs
@@ -82,6 +83,9 @@ def _build_prediction(
     elif language_notices:
         confidence = min(confidence, MAX_CONFIDENCE_IF_STRANGE)
     details: dict[str, Any] = {"confidence": round(confidence, 4)}
+    if lexicon := translator.preprocessor.lexicon:
+        sources = (remove_terms(segment.source) for segment in line.parts.segments)
+        details["unknown_words"] = lexicon.find_unknown_words(" ".join(sources))
     if translator.memory:
         match = translator.memory.find_nearest(text)
         details["match"] = match._asdict() if match else None

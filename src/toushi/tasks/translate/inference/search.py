@@ -12,6 +12,7 @@ from torch import Tensor
 from toushi.data.batching import group_by_length
 from toushi.data.sequences import pad
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
+from toushi.decoding.coverage import Coverage
 from toushi.decoding.fused import build_scorer
 from toushi.decoding.scorer import Scorer
 from toushi.decoding.search import Hypothesis, Search
@@ -21,7 +22,7 @@ from toushi.kernels.threads import start_workers
 from toushi.models.outputs import device_of
 from toushi.nn import Transformer, padding_mask
 from toushi.tasks.translate.inference.checks import check_input_length, check_output
-from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
+from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS, remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
 
@@ -31,7 +32,8 @@ MIN_TOKENS_PER_WORKER = 8192
 
 
 class SegmentResult(NamedTuple):
-    source: str  # as the model got it, with any match
+    source: str  # with any match, and before it is pretranslated
+    model_ids: list[int]  # what the model got
     ids: list[int]  # of the segment alone, without the match
     hypotheses: list[Hypothesis]  # the best first
     strangeness: float  # above 1 for a source that is unlike the training data
@@ -54,25 +56,27 @@ class Searcher:
         longest = max_characters(max_length)
         encoded = tokenizer.encode([text[:longest] for text in texts])
         sources = [[*ids[: max_length - 1], tokenizer.end] for ids in encoded]
-        found = self._search_in_batches(sources)
+        model_ids = self._pretranslate(texts, sources)
+        found = self._search_in_batches(model_ids, self._encode_drafts(texts))
 
         symbols = {*tokenizer.ids_of(SYMBOLS)}
         separators = tokenizer.ids_of(MATCH)
         results = []
-        for text, ids, source, hypotheses in zip(texts, encoded, sources, found, strict=True):
+        rows = zip(texts, encoded, sources, model_ids, found, strict=True)
+        for text, ids, source, given, hypotheses in rows:
             words = [*takewhile(lambda piece: piece not in separators, source[:-1])]
             own_ids = [*words, tokenizer.end]
             notices = check_input_length(len(ids) + 1, max_length, len(text) > longest)
-            notices += check_output(hypotheses[0], own_ids, statistics)
+            notices += check_output(hypotheses[0], own_ids if MATCH in text else given, statistics)
             strangeness = 0.0
             if statistics:
                 characters = min(len(text.partition(MATCH)[0]), longest)
                 strangeness = statistics.strangeness(words, characters, symbols)
-            results.append(SegmentResult(text, own_ids, hypotheses, strangeness, notices))
+            results.append(SegmentResult(text, given, own_ids, hypotheses, strangeness, notices))
         return results
 
-    def search_batch(self, source: Tensor) -> list[list[Hypothesis]]:
-        """Return the hypotheses for each row of padded ids."""
+    def search_batch(self, source: Tensor, drafts: Tensor | None = None) -> list[list[Hypothesis]]:
+        """Return the hypotheses for each row of padded ids, which should cover its draft."""
         preprocessor = self.preprocessor
         vocabulary = preprocessor.vocabulary
         tokenizer = preprocessor.tokenizer
@@ -90,9 +94,12 @@ class Searcher:
         def constrain(scorer: Scorer) -> Scorer:
             statistics = preprocessor.statistics
             if statistics and not self.is_raw:
-                scorer = NotTooShort(
-                    scorer, lengths * statistics.ratio, statistics.spread, tokenizer.end
-                )
+                expected = lengths * statistics.ratio
+                if drafts is not None:
+                    tokens = vocabulary.from_pieces(drafts).to(source.device)
+                    weights = preprocessor.coverage_weights.to(source.device)
+                    scorer = Coverage(scorer, tokens, weights, expected, tokenizer.end)
+                scorer = NotTooShort(scorer, expected, statistics.spread, tokenizer.end)
             if len(slots):
                 is_in_source = ((source * is_own)[..., None] == slots.to(source.device)).any(1)
                 required = is_in_source & (not self.is_raw)  # (batch, slots)
@@ -107,7 +114,30 @@ class Searcher:
         # The search finds nothing if the model's scores are NaN.
         return [hypotheses or [Hypothesis([], -50.0, True)] for hypotheses in found]
 
-    def _search_in_batches(self, sources: Sequence[list[int]]) -> list[list[Hypothesis]]:
+    def _pretranslate(self, texts: Sequence[str], sources: list[list[int]]) -> list[list[int]]:
+        """Return the ids of the pretranslated texts. One that would not fit stays as it is."""
+        preprocessor = self.preprocessor
+        if self.is_raw or not preprocessor.pretranslates:
+            return sources
+        tokenizer = preprocessor.tokenizer
+        encoded = tokenizer.encode([preprocessor.pretranslate(text) for text in texts])
+        return [
+            [*ids, tokenizer.end] if len(ids) < preprocessor.max_length else source
+            for ids, source in zip(encoded, sources, strict=True)
+        ]
+
+    def _encode_drafts(self, texts: Sequence[str]) -> list[list[int]] | None:
+        """Return the pieces of each text's word-for-word draft, if the search shall use them."""
+        lexicon = self.preprocessor.lexicon
+        if self.is_raw or lexicon is None or not self.preprocessor.coverage_weight:
+            return None
+        drafts = [lexicon.draft_words(remove_terms(text.partition(MATCH)[0])) for text in texts]
+        tokenizer = self.preprocessor.tokenizer
+        return [[*ids, tokenizer.pad] for ids in tokenizer.encode_targets(drafts)]
+
+    def _search_in_batches(
+        self, sources: Sequence[list[int]], drafts: Sequence[list[int]] | None
+    ) -> list[list[Hypothesis]]:
         lengths = np.array([len(ids) for ids in sources])
         room = TOKENS_SEARCHED_AT_ONCE
         if len(self.preprocessor.vocabulary) >= LARGE_VOCABULARY:
@@ -116,10 +146,14 @@ class Searcher:
         # A hook on the model should see one batch at a time.
         if max_workers > 1 and (is_watched(self.model) or device_of(self.model).type != "cpu"):
             max_workers = 1
+        filler = self.preprocessor.tokenizer.pad
+
+        def search_rows(rows: np.ndarray) -> list[list[Hypothesis]]:
+            source = pad([sources[row] for row in rows], filler)
+            return self.search_batch(source, pad([drafts[row] for row in rows]) if drafts else None)
+
         with start_workers(max_workers) as pool:
             batches = group_by_length(lengths, room // self.search.beam // pool.count)
-            filler = self.preprocessor.tokenizer.pad
-            padded = [pad([sources[row] for row in rows], filler) for rows in batches]
-            found = pool.map(self.search_batch, padded)
+            found = pool.map(search_rows, batches)
         by_row = dict(zip(np.concatenate(batches).tolist(), chain(*found), strict=True))
         return [by_row[row] for row in range(len(sources))]

@@ -25,6 +25,7 @@ HINT = re.compile(f"[{HINTS}]")
 _SPACE_BESIDE_CJK = regex.compile(rf"(?<=[{CJK}]) (?=[{HINTS}])|(?<=[{HINTS}]) (?=[{CJK}])")
 # A word's token starts with its space, so the two must not be parted: "a<b> cat</b>".
 _OPENING = regex.compile(rf"(?:^| )({OPEN}+)(?=[^\s{CJK}])")
+_TERM_WITH_WORDS = regex.compile(f"{TERM}[^{SLOTS}]*")
 _ANY_RESERVED = regex.compile(f"([{RESERVED}])")
 _INVENTED = regex.compile(f" ?(?:{PLACEHOLDER})")
 _TAG_NAME = regex.compile(r"</?([^\s>]*)")
@@ -81,6 +82,11 @@ def number_source_slots(text: str, originals: Iterable[str], first: int = 0) -> 
         text = _SPACE_BESIDE_CJK.sub("", text)
     text = _move_space_after_opening(text)
     return HINT.sub(add_slot, text).replace(f" {TERM}", TERM)
+
+
+def remove_terms(source: str) -> str:
+    """Return a numbered source without the words of its glossary terms."""
+    return _TERM_WITH_WORDS.sub(" ", source)
 
 
 def number_target_slots(text: str, numbers: Iterable[int]) -> str:

@@ -1,6 +1,7 @@
 """Read a glossary or a memory. Its columns follow the run's languages, since no flag picks them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.data.readers.sides import Column
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
-from toushi.errors import InputError
+from toushi.errors import EncodingError, InputError
 from toushi.messages import Message
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.reading.bitexts.collection import is_bitext, sample_languages
@@ -50,6 +51,21 @@ def read_memory(
             table = MemoryTable(path, direction, columns)
             remedy = Message("memory-row-needs", "Each row needs a source and a target.")
             yield from table.read_pairs(longest, remedy)
+
+
+@contextmanager
+def requiring_utf8(kind: Message) -> Iterator[None]:
+    """Replace the usual advice on encodings, since --encoding does not apply to these files."""
+    try:
+        yield
+    except EncodingError as error:
+        raise InputError(
+            "glossary-or-memory-not-utf8",
+            "{place}: this is not UTF-8 text, as a {kind} must be. Save it as UTF-8, which in "
+            'Excel is "CSV UTF-8", or as an Excel workbook (.xlsx).',
+            place=error.place,
+            kind=kind,
+        ) from None
 
 
 class DirectedTable(Table):
