@@ -1,12 +1,16 @@
-"""Steer a search towards the tokens of a rough draft, so that each of them comes out once."""
+"""Steer a search towards the words of a rough draft, so that each comes out once, and whole."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from toushi.decoding.scorer import Scorer
 
-# Changes to the log-probability, for a token of weight 1.
-MISSING_BONUS = 1.25  # for writing a token of the draft that the output still lacks
+# Changes to the log-probability. All but the second are multiplied by the token's weight.
+START_BONUS = 1.2  # for starting a word of the draft that the output still lacks
+INNER_BONUS = 1.6  # for going on with such a word
 REPEAT_PENALTY = 1.5  # for writing a token again, and more often than the draft has it
 END_PENALTY = 2.0  # for ending, for each token that the output still lacks
 MAX_END_PENALTY = 5.0
@@ -14,44 +18,63 @@ LONGEST = 1.2  # times the expected length: there the penalty for ending has fad
 FADING = 0.3  # the share of the expected length over which it fades
 
 
-class Coverage:
-    def __init__(
-        self, scorer: Scorer, drafts: Tensor, weights: Tensor, expected: Tensor, end: int
-    ) -> None:
-        """`drafts` is (rows, length), and `expected` has the length that each output should have.
+class Drafts(NamedTuple):
+    tokens: np.ndarray  # (rows, length)
+    starts: np.ndarray  # (rows, length): True where a word starts
+    weights: np.ndarray  # (vocabulary,): how much each token matters; 0 for the padding
+    expected: np.ndarray  # (rows,): the length that each output should have
 
-        `weights` is (vocabulary,), and 0 for the padding.
-        """
+
+class Coverage:
+    """Its own numbers are in NumPy, which is faster than torch for so few."""
+
+    def __init__(self, scorer: Scorer, drafts: Drafts, strength: float, end: int) -> None:
         self.scorer = scorer
-        self.drafts = drafts
-        self.weights = weights
-        self.expected = expected
+        self.strength = strength
         self.end = end
-        is_same = drafts[:, :, None] == drafts[:, None, :]
+        self.tokens, self.starts, self.weights, self.expected = drafts
+        is_same = self.tokens[:, :, None] == self.tokens[:, None, :]
         # A token's second place in the draft stays missing until the output has it twice.
-        self.missing = is_same.tril().sum(2)  # (rows, length): above 0 while it is missing
-        self.written = drafts[:, :0]
+        self.missing = np.tril(is_same).sum(2)  # (rows, length): above 0 while it is missing
+        self.is_next = np.zeros_like(self.starts)  # the output has just written what comes before
+        self.written = self.tokens[:, :0]
 
     def advance(self, tokens: Tensor) -> Tensor:
         scores = self.scorer.advance(tokens)
-        self.written = torch.cat([self.written, tokens], dim=1)
-        self.missing = self.missing - (self.drafts == tokens[:, -1:]).long()
-        missing_weights = self.weights[self.drafts] * (self.missing > 0)
+        self._record(tokens[:, -1:].cpu().numpy())
+        changes = np.zeros(scores.shape, np.float32)
+        every_row = np.arange(len(changes))[:, None]
+        changes[every_row, self.written] = -REPEAT_PENALTY * self.weights[self.written]
 
-        with_bonus = scores.gather(1, self.drafts) + MISSING_BONUS * missing_weights
-        with_penalty = scores.gather(1, self.written) - REPEAT_PENALTY * self.weights[self.written]
-        scores.scatter_(1, self.written, with_penalty)
-        with_bonus.masked_fill_(self.missing <= 0, -torch.inf)
-        scores.scatter_reduce_(1, self.drafts, with_bonus, "amax")
+        rows, places = np.nonzero(self.missing > 0)
+        missing = self.tokens[rows, places]
+        start_bonuses = START_BONUS * self.weights[missing]
+        inner_bonuses = INNER_BONUS * self.is_next[rows, places]
+        bonuses = np.where(self.starts[rows, places], start_bonuses, inner_bonuses)
+        np.maximum.at(changes, (rows, missing), bonuses.astype(np.float32))
+
+        lacking = np.bincount(rows, self.weights[missing], len(changes))
         # Some words will never fit. The penalty must fade, or the output would ramble on.
-        room = (LONGEST - self.written.size(1) / self.expected) / FADING
-        end_penalty = (END_PENALTY * missing_weights.sum(1)).clamp(max=MAX_END_PENALTY)
-        scores[:, self.end] -= end_penalty * room.clamp(0, 1)
+        room = np.clip((LONGEST - self.written.shape[1] / self.expected) / FADING, 0, 1)
+        changes[:, self.end] = -room * np.minimum(END_PENALTY * lacking, MAX_END_PENALTY)
+        scores.add_(torch.from_numpy(changes).to(scores), alpha=self.strength)
         return scores.log_softmax(1)
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
-        self.drafts = self.drafts[rows]
-        self.expected = self.expected[rows]
-        self.missing = self.missing[rows]
-        self.written = self.written[rows]
+        kept = rows.cpu().numpy()
+        self.tokens = self.tokens[kept]
+        self.starts = self.starts[kept]
+        self.expected = self.expected[kept]
+        self.missing = self.missing[kept]
+        self.is_next = self.is_next[kept]
+        self.written = self.written[kept]
         self.scorer.select(rows, inputs)
+
+    def _record(self, last: np.ndarray) -> None:
+        """`last` is (rows, 1): the token that each row has just written."""
+        is_match = self.tokens == last
+        follows_the_draft = is_match & (self.starts | self.is_next)
+        self.is_next = np.zeros_like(self.is_next)
+        self.is_next[:, 1:] = follows_the_draft[:, :-1]
+        self.missing = self.missing - is_match
+        self.written = np.concatenate([self.written, last], axis=1)

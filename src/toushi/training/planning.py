@@ -138,7 +138,13 @@ def count_seconds_left(job: Job, valid: Examples, scoring: float = 0) -> float:
     if allowed == math.inf:
         return allowed
     # Closing takes the last validation, the last save and the scores.
-    per_weight = 5 * valid.tokens / world.broadcast(job.hardware.training_flops) + 1e-7
+    per_weight = (
+        5
+        * job.task.traits.scoring_cost
+        * valid.tokens
+        / world.broadcast(job.hardware.training_flops)
+        + 1e-7
+    )
     closing = max(3, scoring) + 0.005 * allowed
     closing += job.config.architecture.layer_weights() * per_weight
     (spent,) = world.all_reduce_max(time.monotonic() - job.started)

@@ -73,6 +73,21 @@ def test_the_exported_example_pretranslates(run, tmp_path, capsys):
     assert sum(WORDS[word] in done.stdout for word in TAUGHT) > 25, done.stderr
 
 
+def test_a_model_that_has_learned_nothing_gives_way_to_the_word_list(tmp_path, capsys):
+    data = write_pairs(tmp_path / "pairs.tsv", invented_pairs(500))
+    settings = TINY | {"steps": 1, "max_length": 40}
+    run = toushi.load(toushi.train("translate", data, out=tmp_path / "run", **settings).path)
+    assert "A word-for-word draft beats the model" in capsys.readouterr().err
+    result = run.evaluate(write_pairs(tmp_path / "test.tsv", invented_pairs(40, seed=5)))
+    assert result["metrics"]["chrf"] > result["baselines"]["word_for_word"]["chrf"] - 1
+
+    terms = write_pairs(tmp_path / "terms.tsv", [("source", "target"), (COMMON[2], "TERM")])
+    (found,) = run.predictor(glossary=terms)(f"{COMMON[0]} <b>{COMMON[1]}</b> {COMMON[2]} 1987")
+    assert found.output == f"{WORDS[COMMON[0]]} <b>{WORDS[COMMON[1]]}</b> TERM 1987"
+    assert "word for word" in found.notices[-1]
+    assert WORDS[COMMON[0]] not in run.predict(COMMON[0], raw=True)[0]
+
+
 def test_a_run_with_monolingual_text_resumes_exactly_from_another_folder(
     tmp_path, monkeypatch, cli
 ):

@@ -7,9 +7,7 @@ from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
-import torch
 from msgspec import Meta
-from torch import Tensor
 
 from toushi.data.tokenizers.bpe import MODEL_FILE, SPECIAL_COUNT, Tokenizer
 from toushi.data.tokenizers.marian import MarianPieces
@@ -50,6 +48,8 @@ class _JsonFields:
     max_pretranslated_uses: Count | None = None
     # How strongly the search is steered to the lexicon's translations.
     coverage_weight: Annotated[float, Meta(ge=0, le=10)] = 0.0
+    # An output with a lower score gives way to the word-for-word draft. It is set after training.
+    min_model_score: float | None = None
     copies: Annotated[int, Meta(ge=1, le=100)] = 1  # of each training pair, with words swapped
     monolingual_ratio: Annotated[float, Meta(ge=0, le=10)] = 0.0  # back-translations to each pair
 
@@ -88,13 +88,13 @@ class Preprocessor(_JsonFields):
         return self.max_pretranslated_uses is not None
 
     @cached_property
-    def coverage_weights(self) -> Tensor:
+    def coverage_weights(self) -> np.ndarray:
         """How much each piece that the decoder can write counts in `Coverage`: rare ones, most."""
         pieces = self.vocabulary.pieces
         surprises = self.statistics.surprises(pieces) if self.statistics else np.zeros(len(pieces))
         weights = ((surprises - COMMON_SURPRISE) / COMMON_SURPRISE).clip(0, MAX_COVERAGE_WEIGHT)
         weights[:SPECIAL_COUNT] = 0
-        return torch.from_numpy(self.coverage_weight * weights).float()
+        return weights.astype(np.float32)
 
     def pretranslate(self, source: str) -> str:
         """Return a source as the model reads it: with the translations of its rare words."""

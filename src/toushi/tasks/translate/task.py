@@ -1,6 +1,7 @@
 """Translation: an encoder reads the source, and a decoder writes the target."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from toushi.tasks.explanation import Explanation
 from toushi.tasks.interchange import PretrainedTranslator, Vocabularies
 from toushi.tasks.saved import TASK_FILE, Saved
 from toushi.tasks.sizing import Budget
+from toushi.tasks.traits import Traits
 from toushi.tasks.translate import FLAGS
 from toushi.tasks.translate.baselines import sample_known_pairs, score_baselines
 from toushi.tasks.translate.exporting import describe_export
@@ -34,10 +36,11 @@ from toushi.tasks.translate.fitting.preprocessor import (
     refit_preprocessor,
 )
 from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
+from toushi.tasks.translate.inference.calibration import calibrate
 from toushi.tasks.translate.inference.confidence import Weights
 from toushi.tasks.translate.inference.explaining import explain_translation
 from toushi.tasks.translate.inference.options import PreparedOptions, Setup, build_setup
-from toushi.tasks.translate.inference.predictions import calibrate_confidence, predict_lines
+from toushi.tasks.translate.inference.predictions import predict_lines
 from toushi.tasks.translate.inference.translator import Translator
 from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
@@ -49,6 +52,7 @@ from toushi.tasks.translate.scores import chrf, score_each_translation, score_tr
 from toushi.validation import require
 
 PAIRS_FOR_CALIBRATION = 600
+CHARACTERS_FOR_CALIBRATION = 40_000
 PAIRS_FOR_VALIDATION_SCORE = 400
 
 
@@ -57,6 +61,7 @@ class Translate(Task[Corpus]):
     unit = "pair"
     flags = FLAGS
     thread_safe = True
+    traits = Traits(scoring_cost=12)
 
     preprocessor: Preprocessor  # set by `fit`, `adopt` or `restore`
     confidence_weights: Saved[Weights | None] = None  # set when training has ended
@@ -179,9 +184,12 @@ class Translate(Task[Corpus]):
         return chrf(outputs, [pair.target for pair in pairs])
 
     def calibrate(self, model: Transformer, valid: Corpus) -> None:
-        translator = self._default_translator(model, DEFAULT_BEAM)
         pairs = list(valid.sample(PAIRS_FOR_CALIBRATION))
-        self.confidence_weights = calibrate_confidence(translator, pairs)
+        characters = sum(len(pair.target) for pair in pairs)
+        pairs = pairs[:: math.ceil(characters / CHARACTERS_FOR_CALIBRATION)]
+        fitted = calibrate(self._default_translator(model, DEFAULT_BEAM), pairs)
+        self.confidence_weights = fitted.confidence_weights
+        self.preprocessor = replace(self.preprocessor, min_model_score=fitted.min_model_score)
 
     # Judging a model
 
@@ -249,7 +257,8 @@ class Translate(Task[Corpus]):
 
     def _default_translator(self, model: Transformer, beam: int) -> Translator:
         setup = Setup(Search(beam), self.preprocessor.segmenter, self.preprocessor.memory)
-        return Translator(model, self.preprocessor, setup)
+        # Training judges the model itself, also when a finished run is resumed.
+        return Translator(model, self.preprocessor, setup._replace(falls_back=False))
 
     # Saving and exporting
 

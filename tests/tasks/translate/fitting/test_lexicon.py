@@ -76,7 +76,7 @@ def test_words_are_translated_in_place(text, max_uses, expected):
 
 
 def test_a_draft_has_unknown_words_and_lacks_those_without_a_translation():
-    assert SMALL.draft_words("Open the window, Kim.") == "Vierç barcon Kim"
+    assert SMALL.draft_words("Open the window, Kim.") == ["Vierç", "barcon", "Kim"]
     assert SMALL.find_unknown_words("Open the windows, Kim. Kim!") == ["windows", "Kim"]
 
 
@@ -118,5 +118,5 @@ def test_the_lexicons_part_fades_as_the_data_grows():
     uses = Counter({f"word{rank}": 1 + 1000 // rank for rank in range(1, 3000)})
     found = [choose_reliance(pairs, uses, 80 * pairs) for pairs in (1000, 15_000, 30_000, 200_000)]
     weights = [one.coverage_weight for one in found]
-    assert 1 == weights[0] > weights[1] > weights[2] > weights[3] == 0
+    assert weights[0] > 1 > weights[1] > weights[2] > weights[3] == 0
     assert [one.max_pretranslated_uses is not None for one in found] == [True, True, False, False]

@@ -140,6 +140,7 @@ def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings)
         trains_on_raw_text=False,
         memory=memory,
         lexicon=lexicon,
+        min_model_score=None,
         copies=1 if train.count > MAX_PAIRS_TO_PRETRANSLATE else earlier.copies,
         monolingual_ratio=FINE_TUNING_MONOLINGUAL_RATIO,
     )

@@ -41,7 +41,9 @@ def choose_reliance(pair_count: int, word_uses: Counter[str], characters: int) -
     if not has_rare_words:
         return Reliance()
     copies = min(max(round(CHARACTERS_IN_ALL_COPIES / characters), 2), MAX_COPIES)
-    return Reliance(round(weight * PRETRANSLATED_USES), round(weight, 2), copies)
+    # With very few pairs, the model must be steered harder.
+    strength = weight * max(FEW_PAIRS / pair_count, 1) ** 0.25
+    return Reliance(round(weight * PRETRANSLATED_USES), round(strength, 2), copies)
 
 
 def choose_monolingual_ratio(budget: Budget, characters: float) -> float:

@@ -28,6 +28,7 @@ class Setup(NamedTuple):
     segmenter: Segmenter | None  # None: each line goes to the model as it is
     memory: Memory | None = None
     glossary: Glossary | None = None
+    falls_back: bool = True  # to the word-for-word draft, if the run has a limit for that
 
 
 class PreparedOptions(Settings):

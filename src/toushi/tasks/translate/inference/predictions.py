@@ -1,6 +1,7 @@
 """Give translated lines their confidence, their notices and their alternatives."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,10 @@ from toushi.tasks.translate.inference.confidence import (
     Weights,
     compute_features,
     expected_chrf,
-    fit_weights,
 )
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.slots import remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor
-from toushi.tasks.translate.reading.pairs import Pair
-from toushi.tasks.translate.scores import sentence_chrfs
 
 MAX_CONFIDENCE_IF_STRANGE = 0.2
 
@@ -30,7 +28,7 @@ def predict_lines(
     translator: Translator, texts: Sequence[str], weights: Weights | None
 ) -> list[Prediction]:
     lines = translator.translate_lines(texts)
-    features = _compute_line_features(lines, translator.preprocessor)
+    features = compute_line_features(lines, translator.preprocessor)
     confidences = expected_chrf(features, weights or USUAL_WEIGHTS).tolist()
     return [
         _build_prediction(translator, text, line, confidence)
@@ -38,18 +36,7 @@ def predict_lines(
     ]
 
 
-def calibrate_confidence(translator: Translator, pairs: Sequence[Pair]) -> Weights | None:
-    """Return the weights that best predict each pair's chrF, or None if none needed the model."""
-    lines = translator.translate_lines([pair.source for pair in pairs])
-    searched = [(line, pair) for line, pair in zip(lines, pairs, strict=True) if line.results]
-    if not searched:
-        return None
-    chrfs = sentence_chrfs((translator.join_output(line), pair.target) for line, pair in searched)
-    features = _compute_line_features([line for line, _ in searched], translator.preprocessor)
-    return fit_weights(features, np.array(chrfs) / 100)
-
-
-def _compute_line_features(lines: Sequence[Line], preprocessor: Preprocessor) -> np.ndarray:
+def compute_line_features(lines: Sequence[Line], preprocessor: Preprocessor) -> np.ndarray:
     """Return (lines, FEATURES): the mean over each line's segments, weighted by their lengths."""
     totals = np.zeros((len(lines), FEATURES))
     results = [result for line in lines for result in line.results]
@@ -74,7 +61,8 @@ def _build_prediction(
     output = translator.join_output(line)
     language_notices = check_language(line.parts, _is_mostly_strange(line))
     notices = language_notices + check_splitting(line.parts)
-    notices += dict.fromkeys(notice for result in line.results for notice in result.notices)
+    of_segments = (result.input_notices + result.output_notices for result in line.results)
+    notices += dict.fromkeys(chain.from_iterable(of_segments))
     if translator.copies_without_slots:
         notices += check_copies(line.parts, output)
 

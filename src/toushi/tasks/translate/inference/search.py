@@ -22,7 +22,8 @@ from toushi.kernels.threads import start_workers
 from toushi.models.outputs import device_of
 from toushi.nn import Transformer, padding_mask
 from toushi.tasks.translate.inference.checks import check_input_length, check_output
-from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS, remove_terms
+from toushi.tasks.translate.inference.drafts import Draft, encode_drafts, stack_drafts
+from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
 
@@ -37,7 +38,8 @@ class SegmentResult(NamedTuple):
     ids: list[int]  # of the segment alone, without the match
     hypotheses: list[Hypothesis]  # the best first
     strangeness: float  # above 1 for a source that is unlike the training data
-    notices: list[str]
+    input_notices: list[str]
+    output_notices: list[str]
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Searcher:
         encoded = tokenizer.encode([text[:longest] for text in texts])
         sources = [[*ids[: max_length - 1], tokenizer.end] for ids in encoded]
         model_ids = self._pretranslate(texts, sources)
-        found = self._search_in_batches(model_ids, self._encode_drafts(texts))
+        found = self._search_in_batches(model_ids, self._draft(texts))
 
         symbols = {*tokenizer.ids_of(SYMBOLS)}
         separators = tokenizer.ids_of(MATCH)
@@ -66,16 +68,18 @@ class Searcher:
         for text, ids, source, given, hypotheses in rows:
             words = [*takewhile(lambda piece: piece not in separators, source[:-1])]
             own_ids = [*words, tokenizer.end]
-            notices = check_input_length(len(ids) + 1, max_length, len(text) > longest)
-            notices += check_output(hypotheses[0], own_ids if MATCH in text else given, statistics)
+            cut = check_input_length(len(ids) + 1, max_length, len(text) > longest)
+            faults = check_output(hypotheses[0], own_ids if MATCH in text else given, statistics)
             strangeness = 0.0
             if statistics:
                 characters = min(len(text.partition(MATCH)[0]), longest)
                 strangeness = statistics.strangeness(words, characters, symbols)
-            results.append(SegmentResult(text, given, own_ids, hypotheses, strangeness, notices))
+            results.append(
+                SegmentResult(text, given, own_ids, hypotheses, strangeness, cut, faults)
+            )
         return results
 
-    def search_batch(self, source: Tensor, drafts: Tensor | None = None) -> list[list[Hypothesis]]:
+    def search_batch(self, source: Tensor, drafts: Sequence[Draft] = ()) -> list[list[Hypothesis]]:
         """Return the hypotheses for each row of padded ids, which should cover its draft."""
         preprocessor = self.preprocessor
         vocabulary = preprocessor.vocabulary
@@ -95,10 +99,9 @@ class Searcher:
             statistics = preprocessor.statistics
             if statistics and not self.is_raw:
                 expected = lengths * statistics.ratio
-                if drafts is not None:
-                    tokens = vocabulary.from_pieces(drafts).to(source.device)
-                    weights = preprocessor.coverage_weights.to(source.device)
-                    scorer = Coverage(scorer, tokens, weights, expected, tokenizer.end)
+                if drafts:
+                    stacked = stack_drafts(drafts, expected.cpu().numpy(), preprocessor)
+                    scorer = Coverage(scorer, stacked, preprocessor.coverage_weight, tokenizer.end)
                 scorer = NotTooShort(scorer, expected, statistics.spread, tokenizer.end)
             if len(slots):
                 is_in_source = ((source * is_own)[..., None] == slots.to(source.device)).any(1)
@@ -126,17 +129,15 @@ class Searcher:
             for ids, source in zip(encoded, sources, strict=True)
         ]
 
-    def _encode_drafts(self, texts: Sequence[str]) -> list[list[int]] | None:
-        """Return the pieces of each text's word-for-word draft, if the search shall use them."""
+    def _draft(self, texts: Sequence[str]) -> list[Draft]:
+        """Return each text's word-for-word draft, or nothing if the search does not use them."""
         lexicon = self.preprocessor.lexicon
         if self.is_raw or lexicon is None or not self.preprocessor.coverage_weight:
-            return None
-        drafts = [lexicon.draft_words(remove_terms(text.partition(MATCH)[0])) for text in texts]
-        tokenizer = self.preprocessor.tokenizer
-        return [[*ids, tokenizer.pad] for ids in tokenizer.encode_targets(drafts)]
+            return []
+        return encode_drafts(texts, lexicon, self.preprocessor)
 
     def _search_in_batches(
-        self, sources: Sequence[list[int]], drafts: Sequence[list[int]] | None
+        self, sources: Sequence[list[int]], drafts: Sequence[Draft]
     ) -> list[list[Hypothesis]]:
         lengths = np.array([len(ids) for ids in sources])
         room = TOKENS_SEARCHED_AT_ONCE
@@ -150,7 +151,7 @@ class Searcher:
 
         def search_rows(rows: np.ndarray) -> list[list[Hypothesis]]:
             source = pad([sources[row] for row in rows], filler)
-            return self.search_batch(source, pad([drafts[row] for row in rows]) if drafts else None)
+            return self.search_batch(source, [drafts[row] for row in rows] if drafts else [])
 
         with start_workers(max_workers) as pool:
             batches = group_by_length(lengths, room // self.search.beam // pool.count)

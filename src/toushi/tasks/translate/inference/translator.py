@@ -6,6 +6,7 @@ from typing import NamedTuple
 from toushi.decoding.search import Hypothesis
 from toushi.nn import Transformer
 from toushi.tasks.translate.fitting.copies import append_match
+from toushi.tasks.translate.inference.fallback import fall_back
 from toushi.tasks.translate.inference.glossary import find_unused_terms, restrict_glossary
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.inference.options import Setup
@@ -30,6 +31,7 @@ class Translator:
         self.segmenter = setup.segmenter
         self.memory = setup.memory
         self.glossary = setup.glossary
+        self.falls_back = setup.falls_back and setup.segmenter is not None
         self.searcher = Searcher(model, preprocessor, setup.search, is_raw=setup.segmenter is None)
 
     @property
@@ -86,7 +88,11 @@ class Translator:
         """Search the segments of all the texts together, and each distinct one only once."""
         sources = [[*map(self._build_source, parts.segments)] for parts in split_texts]
         distinct = [*dict.fromkeys(source for of_text in sources for source in of_text)]
-        found = {result.source: result for result in self.searcher.search_texts(distinct)}
+        searched = self.searcher.search_texts(distinct)
+        min_score = self.preprocessor.min_model_score
+        if self.falls_back and min_score is not None:
+            searched = [fall_back(result, self.preprocessor, min_score) for result in searched]
+        found = {result.source: result for result in searched}
         lines = []
         for parts, of_text in zip(split_texts, sources, strict=True):
             results = [found[source] for source in of_text]

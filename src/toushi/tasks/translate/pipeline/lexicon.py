@@ -67,14 +67,14 @@ class Lexicon:
                 places.append(_fit_translation(text, word))
         return _close_gaps(replace_places(text, places)) if places else text
 
-    def draft_words(self, text: str) -> str:
-        """Return the words that a translation should have, with no marks between them."""
+    def draft_words(self, text: str) -> list[str]:
+        """Return the words that a translation should have, in the source's order."""
         words = []
         for word in self.find_words(text):
             is_new = not word.is_known and not IS_UNSPACED.match(text, word.start)
             if word.translation or is_new:
                 words.append(word.translation or text[word.start : word.end])
-        return _close_gaps(" ".join(words))
+        return words
 
     def find_unknown_words(self, text: str) -> list[str]:
         found = (text[x.start : x.end] for x in self.find_words(text) if not x.is_known)

@@ -89,6 +89,11 @@ def remove_terms(source: str) -> str:
     return _TERM_WITH_WORDS.sub(" ", source)
 
 
+def keep_only_slots(source: str) -> str:
+    """Return a numbered source with its slots as a target has them: without hints or terms."""
+    return HINT.sub("", remove_terms(source))
+
+
 def number_target_slots(text: str, numbers: Iterable[int]) -> str:
     """Put a slot in place of each hint of a masked target, as the model must write it."""
     slots = (SLOTS[number] for number in numbers)

@@ -1,0 +1,40 @@
+"""Cut the word-for-word drafts into the tokens that the search should cover."""
+
+from collections.abc import Sequence
+from itertools import chain, islice
+
+import numpy as np
+import torch
+
+from toushi.decoding.coverage import Drafts
+from toushi.tasks.translate.pipeline.lexicon import IS_UNSPACED, Lexicon
+from toushi.tasks.translate.pipeline.slots import MATCH, remove_terms
+from toushi.tasks.translate.preprocessor import Preprocessor
+
+Draft = list[list[int]]  # the pieces of each word
+
+
+def encode_drafts(
+    sources: Sequence[str], lexicon: Lexicon, preprocessor: Preprocessor
+) -> list[Draft]:
+    drafts = [lexicon.draft_words(remove_terms(text.partition(MATCH)[0])) for text in sources]
+    words = [*chain.from_iterable(drafts)]
+    encoded = zip(words, preprocessor.tokenizer.encode_targets(words), strict=True)
+    # The tokenizer puts a space before each text, which a word in Chinese does not have.
+    pieces = (ids[1:] or ids if IS_UNSPACED.match(word) else ids for word, ids in encoded)
+    return [[*islice(pieces, len(draft))] for draft in drafts]
+
+
+def stack_drafts(
+    drafts: Sequence[Draft], expected: np.ndarray, preprocessor: Preprocessor
+) -> Drafts:
+    """`expected` has the length that each output should have."""
+    longest = max(sum(map(len, draft)) for draft in drafts)
+    pieces = np.full((len(drafts), max(longest, 1)), preprocessor.tokenizer.pad)
+    starts = np.ones(pieces.shape, bool)
+    for row, draft in enumerate(drafts):
+        flat = [*chain.from_iterable(draft)]
+        pieces[row, : len(flat)] = flat
+        starts[row, : len(flat)] = [place == 0 for word in draft for place in range(len(word))]
+    tokens = preprocessor.vocabulary.from_pieces(torch.from_numpy(pieces)).numpy()
+    return Drafts(tokens, starts, preprocessor.coverage_weights, expected)
