@@ -75,7 +75,8 @@ def test_the_exported_example_pretranslates(run, tmp_path, capsys):
 
 def test_a_model_that_has_learned_nothing_gives_way_to_the_word_list(tmp_path, capsys):
     data = write_pairs(tmp_path / "pairs.tsv", invented_pairs(500))
-    settings = TINY | {"steps": 1, "max_length": 40}
+    words = write_pairs(tmp_path / "words.tsv", [("source", "target"), ("cat (n.)", "gjat; gjate")])
+    settings = TINY | {"steps": 1, "max_length": 40, "dictionary": words}
     run = toushi.load(toushi.train("translate", data, out=tmp_path / "run", **settings).path)
     assert "A word-for-word draft beats the model" in capsys.readouterr().err
     result = run.evaluate(write_pairs(tmp_path / "test.tsv", invented_pairs(40, seed=5)))
@@ -85,6 +86,7 @@ def test_a_model_that_has_learned_nothing_gives_way_to_the_word_list(tmp_path, c
     (found,) = run.predictor(glossary=terms)(f"{COMMON[0]} <b>{COMMON[1]}</b> {COMMON[2]} 1987")
     assert found.output == f"{WORDS[COMMON[0]]} <b>{WORDS[COMMON[1]]}</b> TERM 1987"
     assert "word for word" in found.notices[-1]
+    assert run.predict("cat") == ["gjat"]
     assert WORDS[COMMON[0]] not in run.predict(COMMON[0], raw=True)[0]
 
 

@@ -210,7 +210,7 @@ class Translate(Task[Corpus]):
         return sample_known_pairs(train)
 
     def baselines(self, notes: Any, data: Corpus, options: Settings) -> dict[str, Metrics]:
-        return score_baselines(notes, self.preprocessor.lexicon, data, options.bleu_tokenizer)
+        return score_baselines(notes, self.preprocessor, data, options.bleu_tokenizer)
 
     def preview(self, model: Transformer, valid: Corpus) -> list[str]:
         sources = [pair.source for pair in valid.sample(2)]

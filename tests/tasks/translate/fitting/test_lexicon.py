@@ -120,3 +120,20 @@ def test_the_lexicons_part_fades_as_the_data_grows():
     weights = [one.coverage_weight for one in found]
     assert weights[0] > 1 > weights[1] > weights[2] > weights[3] == 0
     assert [one.max_pretranslated_uses is not None for one in found] == [True, True, False, False]
+
+
+def test_the_order_of_the_entries_tells_nothing_of_the_sentences(lexicon):
+    assert list(lexicon.entries) == sorted(lexicon.entries)
+
+
+def test_long_entries_match_and_spaces_fit_the_script():
+    words = {"人工智能技术": "AI", "猫": "cat", "狗": "dog", "คอมพิวเตอร์": "computer"}
+    lexicon = Lexicon({word: Entry(translation, 0) for word, translation in words.items()})
+    assert lexicon.translate_words('(猫) "狗"人工智能技术') == '(cat) "dog" AI'
+    assert lexicon.translate_words("ดี มาก คอมพิวเตอร์") == "ดี มาก computer"
+
+
+def test_a_dictionarys_phrase_that_the_pairs_often_have_is_left_to_the_model():
+    sources = ["Please sign in now"] * 20
+    lexicon = add_dictionary(SMALL, [("sign in", "jentre"), ("sign out", "jes")], sources)
+    assert lexicon.translate_words("sign in, sign out", max_uses=10) == "sign in, jes"

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from toushi.messages import counted, say, warn
+from toushi.messages import counted, warn
 from toushi.tasks.translate.fitting.copies import TextPair, slot_copied_spans
 from toushi.tasks.translate.pipeline.lexicon import Entry, Lexicon
 from toushi.tasks.translate.pipeline.normalise import flatten
@@ -26,9 +26,6 @@ class BackTranslator:
                 used=len(self.targets),
                 lines=counted(len(targets), "line"),
             )
-        else:
-            lines = counted(len(self.targets), "line")
-            say("monolingual-used", "Learning from {lines} of --monolingual too.", lines=lines)
 
     def draw_pairs(self, count: int, generator: random.Random) -> list[TextPair]:
         """Return up to `count` targets with rough sources. Unknown words stay as they are."""

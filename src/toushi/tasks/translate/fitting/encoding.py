@@ -57,8 +57,17 @@ def encode_pairs(
     remedy = Message("shorten-pairs", "Raise --max-length, or split them into sentences.")
     skips.report(len(lengths) // 2, remedy)
     _report_lengths(np.reshape(lengths, (-1, 2)), training)
+    extra_rows = 0
     for extra_pairs in chunks(encoder.make_extra_pairs(extras, len(data)), PAIRS_AT_ONCE):
-        add_rows([ids for ids in encoder.tokenize(extra_pairs) if ids])
+        rows = [ids for ids in encoder.tokenize(extra_pairs) if ids]
+        add_rows(rows)
+        extra_rows += len(rows)
+    if extras.monolingual or extra_rows:
+        say(
+            "extra-pairs",
+            "Each epoch also has {pairs} made from --monolingual or --dictionary.",
+            pairs=counted(round(extra_rows / encoder.copies), "pair"),
+        )
 
     def make_batch(rows: np.ndarray, generator: np.random.Generator | None) -> Batch:
         source = sources.pad_rows(rows, preprocessor.tokenizer.pad)

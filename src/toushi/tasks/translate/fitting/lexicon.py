@@ -59,7 +59,9 @@ def add_word_counts(lexicon: Lexicon, word_uses: Counter[str]) -> Lexicon:
     return Lexicon(entries)
 
 
-def add_dictionary(lexicon: Lexicon, dictionary: Sequence[TextPair]) -> Lexicon:
+def add_dictionary(
+    lexicon: Lexicon, dictionary: Sequence[TextPair], sources: Iterable[str] = ()
+) -> Lexicon:
     """Add the user's entries. A learned translation stays if it is listed, or is often seen."""
     # Some word lists start every cell with a capital, which then tells nothing.
     is_all_capitalised = not any(word[:1].islower() for word, _ in dictionary)
@@ -68,7 +70,8 @@ def add_dictionary(lexicon: Lexicon, dictionary: Sequence[TextPair]) -> Lexicon:
         if is_all_capitalised and word.istitle() and translation[1:].islower():
             translation = translation.lower()
         listed[word.lower()].append(translation)
-    entries = dict(lexicon.entries)
+    new = listed.keys() - lexicon.entries.keys()
+    entries = add_word_counts(lexicon, _count_phrases(new, sources)).entries
     for word, translations in listed.items():
         learned = entries.get(word, Entry("", 0))
         is_listed = learned.translation.lower() in map(str.lower, translations)
@@ -83,7 +86,8 @@ def merge_lexicons(earlier: Lexicon, later: Lexicon) -> Lexicon:
     for word in earlier.entries.keys() & later.entries.keys():
         old = earlier.entries[word]
         new = later.entries[word]
-        if new.translation and (not old.translation or new.uses >= min(old.uses, TRUSTED_USES)):
+        needed = min(old.uses + 2, TRUSTED_USES) if old.uses else TRUSTED_USES
+        if new.translation and (not old.translation or new.uses >= needed):
             entries[word] = old._replace(translation=new.translation)
     return Lexicon(entries)
 
@@ -95,6 +99,15 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
     for run, count in runs.items():
         for word in WORD.findall(run) if count > 1 else ():
             counts[word] += count
+    return counts
+
+
+def _count_phrases(phrases: Iterable[str], texts: Iterable[str]) -> Counter[str]:
+    """Count, as they are written, those of `phrases` that have several words."""
+    finder = Lexicon({phrase: Entry("", 0) for phrase in phrases if not WORD.fullmatch(phrase)})
+    counts = Counter[str]()
+    for text in texts if finder.entries else ():
+        counts.update(text[x.start : x.end] for x in finder.find_words(text) if x.is_known)
     return counts
 
 
@@ -156,11 +169,17 @@ def _count_uses(sources: Sequence[Tokens], words: Iterable[str]) -> Counter[str]
     """Count each token, and each of `words` that is a run of characters in an unspaced script."""
     uses = Counter(token[0].lower() for tokens in sources for token in tokens)
     runs = {word for word in words if word not in uses}
-    for text in (tokens[0].string for tokens in sources if tokens and runs):
-        for size in range(2, MAX_UNSPACED_CHARACTERS + 1):
-            parts = (text[start : start + size] for start in range(len(text) - size + 1))
-            uses.update(filter(runs.__contains__, parts))
+    for tokens in sources if runs else ():
+        for first, last in _list_windows(tokens):
+            if (run := first.string[first.start() : last.end()].lower()) in runs:
+                uses[run] += 1
     return uses
+
+
+def _list_windows(tokens: Tokens) -> Iterator[tuple[regex.Match[str], regex.Match[str]]]:
+    """Yield the first and the last token of each run that is short enough to be a word."""
+    for distance in range(1, MAX_UNSPACED_CHARACTERS):
+        yield from zip(tokens, tokens[distance:], strict=False)
 
 
 def _is_convincing(word: str, evidence: float, uses: int) -> bool:

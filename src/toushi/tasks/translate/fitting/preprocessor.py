@@ -33,6 +33,7 @@ from toushi.tasks.translate.fitting.lexicon import (
 from toushi.tasks.translate.fitting.recipe import is_mostly_copied
 from toushi.tasks.translate.fitting.scarcity import (
     MAX_PAIRS_TO_PRETRANSLATE,
+    MIN_PAIRS,
     choose_monolingual_ratio,
     choose_reliance,
     count_characters,
@@ -103,7 +104,9 @@ def fit_preprocessor(train: Corpus, settings: Settings, budget: Budget) -> Prepr
         cells = MAX_CELLS if reliance.coverage_weight else CELLS_FOR_SLOTS
         lexicon = add_word_counts(learn_lexicon(measured.pairs, cells), word_uses)
         preprocessor = replace(preprocessor, lexicon=lexicon, **reliance._asdict())
-    return _measure_pretranslated(_add_extras(preprocessor, settings), measured.pairs)
+    return _measure_pretranslated(
+        _add_extras(preprocessor, settings, measured.pairs), measured.pairs
+    )
 
 
 def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings) -> Preprocessor:
@@ -125,7 +128,8 @@ def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings)
         memory = _build_memory(train, measured.conventions, earlier.memory)
     lexicon = earlier.lexicon
     if lexicon is not None:
-        later = add_word_counts(learn_lexicon(measured.pairs), count_words(_list_sources(train)))
+        aligned = learn_lexicon(measured.pairs if train.count >= MIN_PAIRS else [])
+        later = add_word_counts(aligned, count_words(_list_sources(train)))
         lexicon = merge_lexicons(lexicon, later)
     preprocessor = replace(
         earlier,
@@ -144,7 +148,9 @@ def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings)
         copies=1 if train.count > MAX_PAIRS_TO_PRETRANSLATE else earlier.copies,
         monolingual_ratio=FINE_TUNING_MONOLINGUAL_RATIO,
     )
-    return _measure_pretranslated(_add_extras(preprocessor, settings), measured.pairs)
+    return _measure_pretranslated(
+        _add_extras(preprocessor, settings, measured.pairs), measured.pairs
+    )
 
 
 def import_preprocessor(pretrained: PretrainedTranslator) -> Preprocessor:
@@ -190,7 +196,9 @@ def _measure_corpus(
     return _Measurements(vocabulary, conventions, statistics, length_ratio, pairs)
 
 
-def _add_extras(preprocessor: Preprocessor, settings: Settings) -> Preprocessor:
+def _add_extras(
+    preprocessor: Preprocessor, settings: Settings, pairs: Sequence[TextPair]
+) -> Preprocessor:
     """Put --dictionary into the lexicon, and let the decoder write the pieces of both extras."""
     extras = read_extras(preprocessor, settings)
     if extras.monolingual and preprocessor.lexicon is None:
@@ -202,7 +210,9 @@ def _add_extras(preprocessor: Preprocessor, settings: Settings) -> Preprocessor:
     targets = [translation for _, translation in extras.dictionary] + [*extras.monolingual]
     if not targets:
         return preprocessor
-    lexicon = preprocessor.lexicon and add_dictionary(preprocessor.lexicon, extras.dictionary)
+    lexicon = preprocessor.lexicon
+    if lexicon is not None:
+        lexicon = add_dictionary(lexicon, extras.dictionary, (source for source, _ in pairs))
     vocabulary = preprocessor.vocabulary.with_pieces_of(targets)
     return replace(preprocessor, lexicon=lexicon, vocabulary=vocabulary)
 

@@ -19,9 +19,11 @@ def encode_drafts(
 ) -> list[Draft]:
     drafts = [lexicon.draft_words(remove_terms(text.partition(MATCH)[0])) for text in sources]
     words = [*chain.from_iterable(drafts)]
-    encoded = zip(words, preprocessor.tokenizer.encode_targets(words), strict=True)
-    # The tokenizer puts a space before each text, which a word in Chinese does not have.
-    pieces = (ids[1:] or ids if IS_UNSPACED.match(word) else ids for word, ids in encoded)
+    # The tokenizer puts a space before each text, which a Chinese word does not have. So such a
+    # word gets a NUL in front, which merges with nothing, and those two pieces are dropped.
+    texts = [f"\0{word}" if IS_UNSPACED.match(word) else word for word in words]
+    encoded = zip(texts, preprocessor.tokenizer.encode_targets(texts), strict=True)
+    pieces = (ids[2:] if text.startswith("\0") else ids for text, ids in encoded)
     return [[*islice(pieces, len(draft))] for draft in drafts]
 
 

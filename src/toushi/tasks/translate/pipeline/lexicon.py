@@ -16,10 +16,11 @@ _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 # In a script without spaces, each character counts as a word.
 WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|{_LETTER}+(?:['’]{_LETTER}+)*", regex.V1)
 IS_UNSPACED = regex.compile(f"[{UNSPACED}]")
-MAX_WORDS_IN_ENTRY = 4
+MAX_WORDS_IN_ENTRY = 16
 MIN_STEM = 4  # letters
 MAX_ENDING = 3
 FUNCTION_WORD_SHARE = 0.004  # of all the words
+_SPACE_OR_OPENING = regex.compile(r'[\s\p{Ps}\p{Pi}]|(?<!\S)"')
 _SPACE_BETWEEN_UNSPACED = regex.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 
 
@@ -44,7 +45,8 @@ class Found(NamedTuple):
 class Lexicon:
     def __init__(self, entries: Mapping[str, Entry]) -> None:
         """The keys are in lower case. A key may be a few words, as a dictionary's often are."""
-        self.entries = entries
+        # In the order in which they were met, the words would spell out the training sentences.
+        self.entries = dict(sorted(entries.items()))
 
     def find_words(self, text: str) -> Iterator[Found]:
         """Yield each word of the text, or the longest entry that starts with it."""
@@ -53,8 +55,8 @@ class Lexicon:
         while number < len(words):
             start = words[number].start()
             size = 1
-            if words[number][0].lower() in self._openers:
-                size = self._count_words_in_entry(text, words[number : number + MAX_WORDS_IN_ENTRY])
+            if longest := self._longest_entries.get(words[number][0].lower()):
+                size = self._count_words_in_entry(text, words[number : number + longest])
             end = words[number + size - 1].end()
             yield self._look_up(text, start, end, is_first=number == 0)
             number += size
@@ -65,7 +67,10 @@ class Lexicon:
         for word in self.find_words(text):
             if word.translation and word.form_uses <= max_uses and not word.is_copied:
                 places.append(_fit_translation(text, word))
-        return _close_gaps(replace_places(text, places)) if places else text
+        translated = replace_places(text, places)
+        # The source's spaces stood between words, which need none if they have become Chinese.
+        has_new_script = places and not IS_UNSPACED.search(text)
+        return _SPACE_BETWEEN_UNSPACED.sub("", translated) if has_new_script else translated
 
     def draft_words(self, text: str) -> list[str]:
         """Return the words that a translation should have, in the source's order."""
@@ -126,13 +131,16 @@ class Lexicon:
 
     @cached_property
     def _translated_keys(self) -> list[str]:
-        return sorted(key for key, entry in self.entries.items() if entry.translation)
+        return [key for key, entry in self.entries.items() if entry.translation]
 
     @cached_property
-    def _openers(self) -> set[str]:
-        """The first words of the entries that have several."""
-        split = (WORD.findall(key) for key in self.entries)
-        return {words[0] for words in split if len(words) > 1}
+    def _longest_entries(self) -> dict[str, int]:
+        """For each word that starts an entry of several words, the most words that one has."""
+        longest: dict[str, int] = {}
+        for words in map(WORD.findall, self.entries):
+            if 1 < len(words) <= MAX_WORDS_IN_ENTRY:
+                longest[words[0]] = max(longest.get(words[0], 0), len(words))
+        return longest
 
 
 def capitalise(text: str) -> str:
@@ -143,15 +151,11 @@ def _fit_translation(text: str, word: Found) -> tuple[int, int, str]:
     """Return a word's place and its translation, with the spaces that the translation needs."""
     start, end, translation = word[:3]
     if IS_UNSPACED.match(text, start) and not IS_UNSPACED.match(translation):
-        if start and not text[start - 1].isspace():
+        if start and not _SPACE_OR_OPENING.match(text, start - 1):
             translation = " " + translation
         if text[end : end + 1].isalnum() and not IS_UNSPACED.match(text, end):
             translation += " "
     return start, end, translation
-
-
-def _close_gaps(text: str) -> str:
-    return _SPACE_BETWEEN_UNSPACED.sub("", text)
 
 
 def _count_shared_letters(first: str, second: str) -> int:

@@ -1,5 +1,6 @@
 """Read what a translator may learn from besides its pairs: --dictionary and --monolingual."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from toushi.tasks.translate.reading.aid_files import read_terms, requiring_utf8
 from toushi.tasks.translate.reading.direction import find_direction
 
 MAX_MONOLINGUAL_LINES = 100_000
+_NOTE = re.compile(r"[(（][^()（）]{0,100}[)）]")  # as in "run (v.)"
+_SEPARATOR = re.compile("[;；|、，]|, | / ")  # between the translations in one cell
 
 
 class Extras(NamedTuple):
@@ -40,7 +43,12 @@ def _read_dictionary(preprocessor: Preprocessor, settings: Settings) -> list[Tex
     direction = find_direction(preprocessor, is_fine_tuned=bool(settings.init))
     with requiring_utf8(Message("dictionary-noun", "dictionary")):
         terms = read_terms(user_path(settings.dictionary), direction)
-    return [(_tidy(flatten(word)), _tidy(translation)) for word, translation in terms]
+    entries = []
+    for word, cell in terms:
+        word = _tidy(flatten(_NOTE.sub(" ", word)))
+        translations = map(_tidy, _SEPARATOR.split(_NOTE.sub(" ", cell)))
+        entries += [(word, translation) for translation in translations if word and translation]
+    return entries
 
 
 def _read_monolingual(path: Path, encoding: str | None) -> list[str]:
