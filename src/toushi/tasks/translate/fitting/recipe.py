@@ -64,7 +64,10 @@ def plan_training(
     ):  # learning to copy takes many steps
         recipe = replace(recipe, batch_tokens=max(recipe.batch_tokens * 2 // 3 // 128, 1) * 128)
     recipe = replace(recipe, lr=1.4 * recipe.lr, momentum=0.9, embedding_rate=2.0)
-    recipe = replace(recipe, weight_decay=_choose_weight_decay(recipe, train, settings))
+    decay = _choose_weight_decay(recipe, train, settings)
+    if pretranslates:  # with more decay, the model learns to copy only when the rate has fallen
+        decay = max(round(decay / 3, 2), 0.1)
+    recipe = replace(recipe, weight_decay=decay)
     # That decay does a part of dropout's work, and so do swapped words.
     share = 1 / 3 if pretranslates else 2 / 3
     lighter = replace(architecture, dropout=round(share * architecture.dropout, 2))
