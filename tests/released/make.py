@@ -12,6 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import samples
+from invented import invented_pairs
 
 import toushi
 from toushi.runs.format import FORMAT_VERSION
@@ -23,6 +24,7 @@ pairs = [pair for pair in samples.grammar_pairs() if len(pair[0]) < 7][:24]
 if is_new:
     Path("data").mkdir()
     samples.write_pairs(Path("data/pairs.tsv"), pairs)
+    samples.write_pairs(Path("data/invented.tsv"), invented_pairs(330))
     samples.write_tagged(Path("data/tagged.txt"), samples.tagged_sentences(24, seed=0))
     samples.readings(80).round(2).to_csv("data/readings.csv", index=False)
     samples.shops(4, 0, (24, 30)).to_csv("data/shops.csv", index=False, float_format="%.4g")
@@ -37,6 +39,11 @@ picture = min(Path("data/bars").rglob("*.*"))
 pictures, one_each = {"image_size": 8}, {"encoder_layers": 1, "decoder_layers": 1}
 CASES = {
     "translate": ("pairs.tsv", pairs[0][0], one_each | {"vocab_size": 100}),
+    "translate.lexicon": (
+        "invented.tsv",
+        invented_pairs(1)[0][0],
+        one_each | {"vocab_size": 100, "max_length": 40},
+    ),
     "lm": ("pairs.tsv", "我", {"decoder_layers": 1, "vocab_size": 100}),
     "tag": ("tagged.txt", "meet may in Paris", {"encoder_layers": 1, "vocab_size": 40}),
     "forecast": (
