@@ -141,7 +141,9 @@ def test_a_long_input_is_capped_and_says_so(run_of, tmp_path, open_page):
 def test_the_report_has_the_curves_and_the_scores(translator, open_page):
     page = open_page(translator.path / "report.html")
     summary = translator._folder.read_summary()
-    wanted = [*summary.metrics.values(), *summary.baselines["nearest_source"].values()]
+    assert [*summary.baselines] == ["nearest_source", "copy", "word_for_word"]
+    rows = [summary.metrics, *summary.baselines.values()]
+    wanted = [score for row in rows for score in row.values()]
     assert shown(page, "#scores td") == pytest.approx(wanted, rel=1e-3)
     assert page.locator("figure svg").count() >= 3
     assert str(log_of(translator.path)[-1]["step"]) in page.inner_text(".facts")

@@ -71,8 +71,8 @@ def test_a_damaged_or_outside_file_is_named(released, cli, tmp_path, name, damag
     ("change", "message"),
     [
         ({"format_version": 99}, "config.json has format version 99"),
-        ({"task": "os"}, "own task 'os'"),
-        ({"task": "classify", "format_version": 2}, "a program's own task 'classify'"),
+        ({"task": "os", "task_class": ""}, "own task 'os'"),
+        ({"task": "classify", "task_class": "", "format_version": 2}, "own task 'classify'"),
     ],
 )
 def test_a_newer_format_or_a_strange_task_is_refused(released, change, message):

@@ -6,6 +6,7 @@ import pytest
 from samples import grammar_pairs, write_pairs
 
 from toushi.tasks import settings_for
+from toushi.tasks.sizing import Budget
 from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.reading import row_shift
 from toushi.tasks.translate.reading.corpus import read_corpus
@@ -70,7 +71,7 @@ def test_a_dialogue_is_not_shifted(tmp_path):
 def test_test_data_and_runs_of_an_older_format_keep_every_pair(tmp_path):
     data = write_pairs(tmp_path / "a.tsv", shift_targets(PAIRS, 100, 220, 1))
     task = Translate(settings_for(Translate, "train", {}))
-    task.fit(task.read([data], None), None)
+    task.fit(task.read([data], None), Budget(steps=1))
     assert len(task.read([data], None)) < 700
     assert len(task.read([data], None, training=False)) == 800
 
