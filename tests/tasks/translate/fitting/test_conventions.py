@@ -59,7 +59,7 @@ def test_the_lexicon_hides_a_word_together_with_its_translation():
     names = {"汤姆": "Tom", "玛丽": "Mary", "波士顿": "Boston"}
     verbs = {"爱": "love", "知道": "know", "看见": "see", "记得": "remember"}
     pairs = [(f"我{v}{n}。", f"I {verbs[v]} {names[n]}.") for v in verbs for n in names]
-    lexicon = learn_lexicon([*pairs, *names.items()])
+    lexicon = learn_lexicon(pairs)
     generator = random.Random(0)
     hidden = {
         (source[slice(*here)], target[slice(*there)])

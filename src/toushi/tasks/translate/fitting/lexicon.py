@@ -18,6 +18,7 @@ CELLS_FOR_SLOTS = 1_000_000  # enough if only the baseline and the teaching of s
 MAX_WORDS = 100  # in a text that is aligned
 MIN_EVIDENCE = 0.15  # the summed probability of links, for each use of the word up to three
 NEIGHBOUR_PROBABILITY = 0.4  # from which a neighbouring word belongs to the same translation
+CHARACTER_PROBABILITY = 0.3  # the same for a character: up to four of them share one word's link
 TRUSTED_USES = 8
 MAX_TARGET_WORDS = 2
 MAX_UNSPACED_CHARACTERS = 4
@@ -138,7 +139,7 @@ def _extract_translations(
     source: Tokens, target: Tokens, links: Sequence[WordLink]
 ) -> Iterator[tuple[str, str, float]]:
     """Yield source words with their translations in this pair, in lower case."""
-    strong = {link[:2] for link in links if link.probability > NEIGHBOUR_PROBABILITY}
+    strong = {link[:2] for link in links if _is_strong(link, source, target)}
     best: dict[int, WordLink] = {}
     for link in sorted(links, key=lambda link: link.probability):
         if source[link.source][0][0].isalpha() and target[link.target][0][0].isalpha():
@@ -150,6 +151,13 @@ def _extract_translations(
             word = _grow(source, i, {a for a, b in strong if b == j}, 1)
             if word != source[i][0]:
                 yield word, translation, probability / len(word)
+
+
+def _is_strong(link: WordLink, source: Tokens, target: Tokens) -> bool:
+    if link.probability > NEIGHBOUR_PROBABILITY:
+        return True
+    words = source[link.source][0] + target[link.target][0]
+    return link.probability > CHARACTER_PROBABILITY and bool(IS_UNSPACED.search(words))
 
 
 def _grow(tokens: Tokens, centre: int, linked: set[int], max_words: int) -> str:
