@@ -56,7 +56,8 @@ class Coverage:
         lacking = np.bincount(rows, self.weights[missing], len(changes))
         # Some words will never fit. The penalty must fade, or the output would ramble on.
         room = np.clip((LONGEST - self.written.shape[1] / self.expected) / FADING, 0, 1)
-        changes[:, self.end] = -room * np.minimum(END_PENALTY * lacking, MAX_END_PENALTY)
+        limit = MAX_END_PENALTY / max(self.strength, 1)  # or strong steering would write too much
+        changes[:, self.end] = -room * np.minimum(END_PENALTY * lacking, limit)
         scores.add_(torch.from_numpy(changes).to(scores), alpha=self.strength)
         return scores.log_softmax(1)
 
