@@ -19,7 +19,7 @@ NOTICE_OF_LEXICON = Message(
     "export-needs-lexicon",
     "{usual} This model expects its rare words to be translated first, by lexicon.json: use it as "
     "example.py does, or it is far worse. The search of `predict` also makes sure that each word "
-    "comes out once. CTranslate2's cannot, which costs about 2 points of chrF.",
+    "comes out once. CTranslate2's cannot, which costs 1 to 10 points of chrF.",
     usual=NOTICE,
 )
 
