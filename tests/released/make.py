@@ -76,9 +76,12 @@ for task, (data, text, settings) in CASES.items():
     name = task.partition(".")[0]
     run = toushi.train(name, f"data/{data}", out=task, steps=60, lr=0.03, **sizes | settings)
     options = {"temperature": 0, "max_new_tokens": 12} if task == "lm" else {}
+    if task == "translate.lexicon":  # the search's bonuses may be tuned, and are no part of a run
+        options = {"raw": True, "beam": 1}
     expected[task] = {"data": f"data/{data}", "input": text, "options": options}
     expected[task] |= {"output": run.predict([text], **options)[0]}
-    expected[task] |= {"metrics": run.evaluate(f"data/{data}")["metrics"]}
+    scoring = options if "raw" in options else {}
+    expected[task] |= {"metrics": run.evaluate(f"data/{data}", **scoring)["metrics"]}
     config = Path(task, "config.json")
     config.write_text(config.read_text().replace(f"{Path.cwd()}/", ""))
     Path(task, "report.html").unlink()

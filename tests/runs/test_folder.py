@@ -41,7 +41,8 @@ def test_a_released_run_predicts_and_scores_as_it_did(released, task):
     run, expected = toushi.load(task), released[task]
     (output,) = run.predict([expected["input"]], **expected["options"])
     assert output == roughly(expected["output"])
-    metrics = run.evaluate(expected["data"])["metrics"]
+    scoring = expected["options"] if "raw" in expected["options"] else {}
+    metrics = run.evaluate(expected["data"], **scoring)["metrics"]
     assert {name: metrics[name] for name in expected["metrics"]} == roughly(expected["metrics"])
 
 
