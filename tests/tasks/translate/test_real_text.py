@@ -13,8 +13,8 @@ from sacrebleu import sentence_chrf
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
-from toushi.tasks.translate.inference.checks import repeats_itself
 from toushi.tasks.translate.inference.confidence import expected_chrf, fit_weights
+from toushi.tasks.translate.inference.notices import repeats_itself
 from toushi.tasks.translate.pipeline.slots import SLOTS
 
 RELEASED = Path(__file__).parents[2] / "released/format-1"

@@ -9,7 +9,6 @@ import numpy as np
 from toushi.decoding.search import Hypothesis
 from toushi.models.outputs import Prediction
 from toushi.models.text_writer import ranked_prediction
-from toushi.tasks.translate.inference.checks import check_copies, check_language, check_splitting
 from toushi.tasks.translate.inference.confidence import (
     FEATURES,
     USUAL_WEIGHTS,
@@ -17,6 +16,7 @@ from toushi.tasks.translate.inference.confidence import (
     compute_features,
     expected_chrf,
 )
+from toushi.tasks.translate.inference.notices import check_copies, check_language, check_splitting
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.slots import remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor

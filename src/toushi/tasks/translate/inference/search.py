@@ -21,8 +21,8 @@ from toushi.kernels.linear import fast_products
 from toushi.kernels.threads import start_workers
 from toushi.models.outputs import device_of
 from toushi.nn import Transformer, padding_mask
-from toushi.tasks.translate.inference.checks import check_input_length, check_output
 from toushi.tasks.translate.inference.drafts import Draft, encode_drafts, stack_drafts
+from toushi.tasks.translate.inference.notices import check_input_length, check_output
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
