@@ -50,8 +50,9 @@ def describe_export(preprocessor: Preprocessor) -> Vocabularies:
 def _copy_pipeline() -> dict[str, bytes]:
     """Return the pipeline's source files, changed so that they run without toushi."""
     copies = {"unicode_scripts.py": (files("toushi") / "unicode_scripts.py").read_bytes()}
-    for module in files(f"{__package__}.pipeline").iterdir():
-        if module.name.endswith(".py"):
-            source = module.read_bytes().replace(b"toushi.unicode_scripts", b"unicode_scripts")
-            copies[f"pipeline/{module.name}"] = source
+    for folder in ("pipeline", "pipeline/patterns"):
+        for module in (files(__package__) / folder).iterdir():
+            if module.name.endswith(".py"):
+                source = module.read_bytes().replace(b"toushi.unicode_scripts", b"unicode_scripts")
+                copies[f"{folder}/{module.name}"] = source
     return copies

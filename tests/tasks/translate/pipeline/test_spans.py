@@ -1,10 +1,8 @@
 import pytest
-import regex
-from hypothesis import given
-from hypothesis import strategies as st
 
 from toushi.tasks.translate.pipeline import spans
 from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.patterns.addresses import MAX_PATH_DEPTH
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 
 ENGLISH = SpanFinder(Conventions(["LATIN"], cjk_target=True), ["▁not", "▁file", "$"])
@@ -72,24 +70,8 @@ def test_the_users_patterns_come_first():
     assert kept(finder, "Acme 3 and Big Co have 4") == ["Acme 3", "Big Co", "4"]
 
 
-NO_SHORTCUTS = regex.compile(
-    rf"(?![\p{{Han}}\s]|(?<=[a-z])[a-z])(?:{'|'.join(spans._GROUPS.values())})", regex.V1
-)
-FRAGMENTS = [*"aB我万 ,.:'-。/%5", "ab", "Ab ", " million", "30", ". ", "www"]
-
-
-@given(st.lists(st.sampled_from(FRAGMENTS), max_size=8).map("".join))
-def test_the_shortcuts_change_no_match(text):
-    def search(pattern):
-        return [(found.span(), found.lastgroup) for found in pattern.finditer(text)]
-
-    assert search(spans._SPAN) == search(NO_SHORTCUTS)
-    if spans._PLAIN.fullmatch(text):
-        assert search(spans._NUMBER) == search(NO_SHORTCUTS)
-
-
 def test_a_path_is_searched_only_to_a_fixed_depth():
-    deepest = "a/" * spans.MAX_PATH_DEPTH + "b.txt"
+    deepest = "a/" * MAX_PATH_DEPTH + "b.txt"
     assert kept(ENGLISH, deepest) == [deepest]
     assert kept(ENGLISH, "a/" * 100 + "b.txt") == [deepest]
 

@@ -5,14 +5,12 @@ from itertools import count
 
 import regex
 
-# No space flag, and no letters straight after a digit's percent sign: "100% sure" and "50%off".
-PRINTF = (
-    r"(?!(?<=[0-9])%[A-Za-z]{2})%(?:[0-9]+\$|\([\w.]+\))?[-+#0']{0,3}(?:\*(?:[0-9]+\$)?|[0-9]+)?"
-    r"(?:\.(?:\*(?:[0-9]+\$)?|[0-9]*))?(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])?[diouxXeEfFgGcspn]|[A-Za-z@])"
-)
+from .patterns.placeholders import PRINTF
+
 # %20 and %C3 are escapes in an address. %m and %% take no value.
 _BY_ORDER = regex.compile(
-    rf"%%|%m|(?<=//\S{{0,500}})%[0-9A-Fa-f]{{2}}|(?P<printf>(?!%(?:[0-9]+\$|\()){PRINTF})|"
+    r"%%|%m|(?<=//\S{0,500})%[0-9A-Fa-f]{2}|"
+    rf"(?P<printf>(?!%(?:[0-9]+\$|\()){PRINTF.pattern})|"
     r"(?P<brace>(?<!\{)\{(?:[!:][^{}]*)?\})"
 )
 _OF_C = tuple("diouxXeEfFgGcspn@>}")

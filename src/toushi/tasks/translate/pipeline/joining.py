@@ -11,9 +11,10 @@ from .arguments import find_ordered_placeholders, number_placeholders
 from .conventions import Conventions
 from .normalise import IS_CJK
 from .numbers import strip_separators
+from .patterns.amounts import NUMBERS
 from .segmenter import Gap, Part, Parts, Segment
 from .slots import fill_slots
-from .spans import NUMBERS, Span
+from .spans import Span
 
 _FULL_STOP = regex.compile(r"(?r)\s?(?<!\.|\.\p{L})[.。।]$")
 _FINAL_MARKS = regex.compile(r"(?r)\s?[\p{Sentence_Terminal},;:，；：]*$")

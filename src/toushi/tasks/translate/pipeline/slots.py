@@ -11,7 +11,11 @@ import regex
 from toushi.unicode_scripts import CJK
 
 from .normalise import IS_CJK
-from .spans import NUMBERS, PLACEHOLDER, RESERVED, Span
+from .patterns.amounts import NUMBERS
+from .patterns.markup import RESERVED
+from .patterns.placeholders import PLACEHOLDERS
+from .patterns.search import join_patterns
+from .spans import Span
 
 SLOTS = "".join(map(chr, range(0xFDD0, 0xFDDC)))
 NAME, NUMBER, YEAR, TIME, MARK, OPEN, CLOSE, TERM = map(chr, range(0xFDE0, 0xFDE8))
@@ -27,7 +31,7 @@ _SPACE_BESIDE_CJK = regex.compile(rf"(?<=[{CJK}]) (?=[{HINTS}])|(?<=[{HINTS}]) (
 _OPENING = regex.compile(rf"(?:^| )({OPEN}+)(?=[^\s{CJK}])")
 _TERM_WITH_WORDS = regex.compile(f"{TERM}[^{SLOTS}]*")
 _ANY_RESERVED = regex.compile(f"([{RESERVED}])")
-_INVENTED = regex.compile(f" ?(?:{PLACEHOLDER})")
+_INVENTED = regex.compile(f" ?(?:{join_patterns(PLACEHOLDERS)})", regex.V1)
 _TAG_NAME = regex.compile(r"</?([^\s>]*)")
 
 

@@ -1,4 +1,4 @@
-"""Find what a translation must not change."""
+"""Find what a translation must not change. `patterns/` says what each kind of span looks like."""
 
 import re
 import unicodedata
@@ -11,73 +11,13 @@ import regex
 
 from toushi.unicode_scripts import CJK
 
-from .arguments import PRINTF
 from .conventions import Conventions
 from .normalise import Casing, from_cjk, script_of
-from .numbers import SCALED_IN_CJK, SCALED_IN_ENGLISH, SWAP_SEPARATORS, write_in_digits
+from .numbers import SWAP_SEPARATORS, write_in_digits
+from .patterns.amounts import NUMBERS
+from .patterns.search import PLAIN_TEXT, SPAN, SPAN_IN_PLAIN_TEXT
 
-RESERVED = r"\ufdd0-\ufdef"  # Unicode keeps these for a program's own use: here, the slots
-NUMBERS = ("digit", "number", "decimal", "time", "scaled")
 MANY = 6  # spans in one text
-MAX_PATH_DEPTH = 32  # folders; without a bound, each word of a/a/a/... would search to the end
-PLACEHOLDER = (
-    rf"%%|%[A-Z_]{{2,}}%|{PRINTF}|(?<![0-9])%[0-9]+|\$[A-Za-z_][A-Za-z0-9_]*|"
-    r"\{%.{1,200}?%\}|\{\w+, *(?:plural|select\w*),(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*+\}|"
-    r"[$%#]?\{\{[^{}]{1,80}\}\}|[$%#]?\{[\w.:!,#<>=+%\[\]-]{0,60}\}"
-)
-
-_W = "[A-Za-z0-9_]"
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{CJK}]]"  # of a script with spaces
-_START = rf"(?<!{_LETTER}|{_W})"
-_END = rf"(?!{_LETTER}|{_W})"
-_IN_URL = (
-    rf"(?:[[!-~]--[<>\"`()\[\]]]|{_LETTER}|\([!-'*-~]*\)|\[[!-Z^-~]*\]|"
-    r"(?<=\w/\w{1,30}/|=)\p{Han}+)"
-)
-_LOOKS_LIKE_CODE = (
-    r"_|[a-z][A-Z]|[A-Za-z][0-9]|[A-Z]{2}-[0-9]|[A-Za-z0-9]{2}\.[a-z]|\w\.[a-z]{2}|::|\(\)"
-)
-# The first that matches at a place wins.
-_KINDS = {
-    "mark": rf"(?:(?=\p{{Extended_Pictographic}}|\p{{Regional_Indicator}}|.\ufe0f?\u20e3)\X)+|"
-    rf"[{RESERVED}]|\x1b\[[0-9;]*m|\\n|\\[rt]{_END}|{_START}:[a-z_]{{2,30}}:{_END}",
-    "address": rf"{_START}(?:[A-Za-z][A-Za-z0-9+]{{1,20}}://|www\.|mailto:){_IN_URL}+"
-    rf"(?<![.,;:!?'*])|{_START}{_W}[A-Za-z0-9_.+-]{{0,63}}@{_W}+(?:[.-]{_W}+)*",
-    "tag": r"</[A-Za-z][\w:.-]*>|<[A-Za-z][\w:.-]*(?:\s[^<>=]{1,200}=[^<>]{1,2000}|\s?/)>|"
-    r"<(?:br|hr|BR|g[0-9]+)>|<!--.{0,2000}?-->",
-    "bracketed": r"<[A-Za-z][A-Za-z0-9_:.-]*>",  # a tag if it is closed, and else as in <file>
-    "placeholder": PLACEHOLDER,
-    "option": rf"(?<!{_LETTER}|[0-9_-])(?:--(?:\[no-\])?{_W}|-[a-z?]|-[A-Z](?![a-z]))"
-    rf"(?:-?{_W})*(?:\[=[!-\\^-~]+\]|=(?:(?!</|<[gx][0-9])[[!-~]--[,;'\"`)]])*(?<![.:]))?",
-    "identifier": rf"`[^`']{{1,200}}`|&#?{_W}{{2,10}};|#[0-9]+{_END}|{_START}(?:"
-    rf"[A-Z]:(?:\\[\w ()-]{{1,40}}(?=\\))+\\{_W}+(?:[.-]{_W}+)*|"
-    rf"(?<![/<>%)])(?:~|\.\.?|[A-Z]:)?(?:[/\\]\.?{_W}+(?:[.+-]{_W}+)*)+/?|"
-    rf"{_W}[\w.-]{{0,60}}(?:/{_W}+(?:[.-]{_W}+)*){{1,{MAX_PATH_DEPTH}}}(?<=\.[a-z]{{1,5}})|"
-    rf"(?<!\.)(?:\*?\.[a-z]|@[A-Za-z]){_W}*(?:\.{_W}+)*|[A-Z](?:\+\+|#)|"
-    r"[0-9]+(?:\.[0-9]+)*\.x|[0-9]+[A-Z]+|(?<=['\"“‘`])[a-z]+(?:-[a-z0-9]+)+(?=['\"”’])|"
-    rf"(?=[A-Za-z0-9.]{{0,60}}?(?:{_LOOKS_LIKE_CODE}))"
-    rf"{_W}++(?:(?:\.|::|->|-(?=[0-9])){_W}++)*(?:\(\))?){_END}",
-    "scaled": f"{SCALED_IN_CJK}|{SCALED_IN_ENGLISH}",
-    "time": r"[0-9]{1,2}(?::[0-9]{2}){1,2}(?![0-9])",
-    "number": rf"(?:(?<=^|[\s({CJK}])[-+−])?\d+(?:[.,:/–-]\d+)*(?:(?!{PRINTF}|%%)%)?",
-    "capitals": rf"{_START}\p{{Lu}}{{2,}}+s?{_END}",
-}
-_GROUPS = {kind: f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()}
-
-# To try every kind at every place is slow. These shortcuts change no result.
-# A plain text has only words, numbers and common punctuation, so its only spans are numbers.
-_PLAIN_WORD = r"(?=\p{L})\p{Lu}?+[\p{Ll}\p{Lo}]*+(?:(?<!\p{Lo})['-]\p{Ll}++)*+"
-_PLAIN_NUMBER = r"[0-9]++(?:[.,:][0-9]++)*+"
-_PLAIN_GAP = (
-    r"(?: ?[,.;:!?])?(?: |$)|[，。！？、；：] ?|(?<=\p{Han})(?=[0-9])|(?<=[0-9])(?=\p{Han})"
-)
-_PLAIN = regex.compile(f"(?:(?:{_PLAIN_WORD}|{_PLAIN_NUMBER})(?:{_PLAIN_GAP}))++")
-_NUMBER = re.compile(  # where `re` can read a pattern, it is several times as fast as `regex`
-    f"(?=[0-9])(?:{_GROUPS['scaled']}|{_GROUPS['time']}|(?P<number>{_PLAIN_NUMBER}))"
-)
-# In any other text, the search passes over each stretch in which no span can start.
-_NO_START = r"(?:[\p{Han}\s]++|(?<!\S)[A-Z]?+[a-z]++[,.;:!?]?+(?!\S)|(?<=[a-z])[a-z]++)++"
-_SPAN = regex.compile("|".join([f"{_NO_START}(*SKIP)(*FAIL)", *_GROUPS.values()]), regex.V1)
 
 _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
 _CLOSING_TAG = regex.compile(r"</([A-Za-z][A-Za-z0-9_:.-]*>)")
@@ -156,11 +96,11 @@ class SpanFinder:
         spans: list[Span] = []
         for pattern in self.keep:
             spans = _add_matches(spans, text, partial(_find_matches, pattern, text))
-        if spans or not _PLAIN.fullmatch(text):
+        if spans or not PLAIN_TEXT.fullmatch(text):
             closed = {f"<{name}" for name in _CLOSING_TAG.findall(text)}
             spans = _add_matches(spans, text, partial(self._find_built_in, text, closed))
         else:
-            numbers = (self._refine_kind(match, ()) for match in _NUMBER.finditer(text))
+            numbers = (self._refine_kind(match, ()) for match in SPAN_IN_PLAIN_TEXT.finditer(text))
             spans = [_make_span(text, number) for number in numbers if number]
         if glossary:
             spans = _add_terms(spans, glossary(text))
@@ -170,7 +110,7 @@ class SpanFinder:
         return spans
 
     def _find_built_in(self, text: str, closed: set[str], start: int, end: int) -> Iterator[_Match]:
-        for match in _SPAN.finditer(text, start, end):
+        for match in SPAN.finditer(text, start, end):
             if found := self._refine_kind(match, closed):
                 yield found
 

@@ -1,0 +1,1 @@
+"""A pattern for each kind of span, with examples that the tests run. `search.py` joins them."""
