@@ -21,7 +21,7 @@ TERMS |= {"IPv6 address": "地址", "猫": "cat"}
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("a FILE, a profile, files", ["文件"]),
+        ("a FILE, a profile, files, a filer", ["文件", "文件"]),
         ("the file system", ["文件系统"]),
         ("the file system call table", ["文件", "调用表"]),
         (
@@ -35,6 +35,31 @@ def test_the_longest_whole_term_wins_whatever_its_case(text, expected):
     finder = SpanFinder(Conventions(["LATIN"], True), [])
     spans = finder.find_kept(text, Glossary(TERMS.items()))
     assert [span.text for span in spans] == expected
+
+
+@pytest.mark.parametrize(
+    ("terms", "text", "expected"),
+    [
+        ("IT", "Open it. It is ITS job. Ask IT.", ["IT"]),
+        ("IT it", "Give it to IT.", ["it", "IT"]),
+        ("Apple apple", "An apple from Apple.", ["apple", "Apple"]),
+        ("API R", "Two APIs, an api, r and R.", ["API", "R"]),
+        ("folder box entry", "Delete Folders, boxes and entries.", ["folder", "box", "entry"]),
+        ("save copy commit", "saving, copied, committed", ["save", "copy", "commit"]),
+        ("train training", "training trains", ["training", "train"]),
+        ("car us new plan window", "cares used news planed for Windows", []),
+    ],
+)
+def test_capitals_match_only_capitals_and_regular_endings_match(terms, text, expected):
+    glossary = Glossary((term, term) for term in terms.split())
+    assert [term.text for term in sorted(glossary(text), key=lambda x: x.start)] == expected
+    assert glossary.conflicts == []
+
+
+def test_a_translation_that_may_need_an_ending_is_named():
+    glossary = Glossary([("folder", "dossier"), ("file", "文件"), ("disk", "disque")])
+    (notice,) = glossary.check_endings(glossary("folders, files and a disk"))
+    assert "'dossier' stands for 'folders'" in notice
 
 
 def test_a_glossary_needs_no_training_and_is_read_again_when_it_changes(
@@ -126,7 +151,8 @@ def test_a_model_learns_to_work_from_the_nearest_match(tmp_path, capsys):
     ("output", "missed"),
     [
         ("A cat and a cat 哈哈，哈哈", []),
-        ("A cat, a Cat and cats 哈哈哈哈", ["猫", "猫"]),
+        ("A cat and two cats 哈哈哈哈", []),
+        ("A cat, a Cat and a catalogue 哈哈哈哈", ["猫", "猫"]),
         ("cat cat 哈哈哈", ["笑", "笑"]),
     ],
 )

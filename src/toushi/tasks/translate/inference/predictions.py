@@ -65,6 +65,8 @@ def _build_prediction(
     notices += dict.fromkeys(chain.from_iterable(of_segments))
     if translator.copies_without_slots:
         notices += check_copies(line.parts, output)
+    if translator.glossary:
+        notices += translator.glossary.check_endings(line.parts.spans)
 
     if not line.results:  # all of it was copied, or came from the memory
         confidence = 0.0 if language_notices else 1.0
