@@ -1,13 +1,15 @@
 """PO and POT. Empty messages are filled and marked fuzzy; the others stay."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Container, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import regex
 
 from toushi.data.readers.gettext import plural_sources, read_catalogue
-from toushi.documents.base import Document, Rendering, Segment
+from toushi.documents.base import Document, Rendering, Segment, number_repeated_places
 from toushi.messages import warn
 
 _ONE_FORM = ("zh", "ja", "ko", "vi", "th", "id")
@@ -29,17 +31,23 @@ class Catalogue(Document):
         self.empty = [x for x in entries if not (x.msgstr or any(x.msgstr_plural.values()))]
         self.language = self.catalogue.metadata.get("Language", "")
         self.already_translated = len(entries) - len(self.empty)
-        self.segments = [
-            Segment(_ACCELERATOR.sub(r"\1\3", text), f"line {entry.linenum}")
+        self.original = str(self.catalogue).encode()
+        self.segments = number_repeated_places(
+            Segment(_ACCELERATOR.sub(r"\1\3", text), f"line {entry.linenum}", entry.msgctxt or "")
             for entry in self.empty
             for text in filter(None, (entry.msgid, entry.msgid_plural))
-        ]
+        )
 
-    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
-        found = dict(zip((segment.text for segment in self.segments), translations, strict=True))
-        forms = self._complete_header(language)
+    def render(
+        self, translations: Sequence[str], language: str = "", from_memory: Container[int] = ()
+    ) -> Rendering:
+        catalogue, empty = copy.deepcopy((self.catalogue, self.empty))
+        remaining = zip(self.segments, translations, strict=True)
+        forms = self._complete_header(catalogue.metadata, language)
         refused = []
-        for entry in self.empty:
+        for entry in empty:
+            own = islice(remaining, 2 if entry.msgid_plural else 1)
+            found = {segment.text: translation for segment, translation in own}
             sources = plural_sources(entry, forms) if entry.msgid_plural else [entry.msgid]
             checked = [
                 _check_directives(_restore_accelerator(found, source), source, entry.flags)
@@ -54,11 +62,10 @@ class Catalogue(Document):
                 entry.msgstr = texts[0]
             if "fuzzy" not in entry.flags:
                 entry.flags.insert(0, "fuzzy")
-        return Rendering(str(self.catalogue).encode(), refused)
+        return Rendering(str(catalogue).encode(), refused)
 
-    def _complete_header(self, language: str) -> int:
+    def _complete_header(self, header: dict[str, Any], language: str) -> int:
         """Fill in the blanks of a template's header, and return the number of plural forms."""
-        header: dict[str, Any] = self.catalogue.metadata
         if "utf-8" not in header.get("Content-Type", "").lower():
             header["Content-Type"] = "text/plain; charset=UTF-8"
         if language and not header.get("Language"):

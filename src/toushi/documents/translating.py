@@ -35,13 +35,14 @@ def translate_document(
     _check_output(path, output, other_inputs)
 
     predictions = _translate_segments(path, document.segments, predict)
-    rendering = document.render([prediction.output for prediction in predictions], language)
+    from_memory = {n for n, one in enumerate(predictions) if one.match and one.match["exact"]}
+    rendering = document.render([one.output for one in predictions], language, from_memory)
     with output_file(output) as file:
         file.write(rendering.content)
 
     summary = {
         "segments": len(predictions),
-        "from_memory": sum(bool(one.match and one.match["exact"]) for one in predictions),
+        "from_memory": len(from_memory),
         "already_translated": document.already_translated,
         "left_untranslated": rendering.refused,
         "least_confident": _find_least_confident(document.segments, predictions),
@@ -96,7 +97,7 @@ def _find_least_confident(
 ) -> list[dict[str, Any]]:
     doubtful: list[dict[str, Any]] = [
         {"place": place, "source": text, "output": one.output, "confidence": one.confidence}
-        for (text, place), one in zip(segments, predictions, strict=True)
+        for (text, place, _), one in zip(segments, predictions, strict=True)
         if one.confidence is not None and one.confidence < 1
     ]
     return sorted(doubtful, key=lambda entry: entry["confidence"])[:LEAST_CONFIDENT]

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -42,36 +42,43 @@ class Word(Document):
                 "{path} is no Word document: it has no word/document.xml.",
                 path=path,
             )
-        self.paragraphs = []
-        self.segments = []
-        for name, root in self.roots.items():
-            for number, element in enumerate(root.iter(f"{{{root.nsmap.get(root.prefix)}}}p"), 1):
-                paragraph = _Paragraph(element)
-                if paragraph.inline.has_words:
-                    part = "" if "document" in name else f"{Path(name).stem}, "
-                    self.paragraphs.append(paragraph)
-                    self.segments.append(
-                        Segment(paragraph.inline.text, f"{part}paragraph {number}")
-                    )
+        self.original = path.read_bytes()
+        self.segments = [
+            Segment(paragraph.inline.text, place)
+            for place, paragraph in _find_paragraphs(self.roots)
+        ]
 
-    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
-        inlines = [paragraph.inline for paragraph in self.paragraphs]
-        refused = self.find_refused(inlines, translations)
+    def render(
+        self, translations: Sequence[str], language: str = "", from_memory: Container[int] = ()
+    ) -> Rendering:
+        roots = copy.deepcopy(self.roots)
+        paragraphs = [paragraph for _, paragraph in _find_paragraphs(roots)]
+        refused = self.find_refused([paragraph.inline for paragraph in paragraphs], translations)
         # From the end: a text box is filled before the paragraph around it copies it.
-        for paragraph, text in reversed([*zip(self.paragraphs, translations, strict=True)]):
+        for paragraph, text in reversed([*zip(paragraphs, translations, strict=True)]):
             if text != paragraph.inline.text:
                 paragraph.fill(paragraph.inline.parse(text))
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             for entry, content in self.files.items():
-                root = self.roots.get(entry.filename)
-                archive.writestr(entry, content if root is None else xml_bytes(root))
+                root = roots.get(entry.filename)
+                archive.writestr(copy.copy(entry), content if root is None else xml_bytes(root))
         return Rendering(packed.getvalue(), refused)
 
 
 def read(path: Path, encoding: str | None = None) -> Word:
     """Ignore `encoding`: the XML inside a Word file states its own."""
     return Word(path)
+
+
+def _find_paragraphs(roots: dict[str, Element]) -> Iterator[tuple[str, "_Paragraph"]]:
+    """Yield each paragraph that has words, with its place."""
+    for name, root in roots.items():
+        part = "" if name == "word/document.xml" else f"{Path(name).stem}, "
+        for number, element in enumerate(root.iter(f"{{{root.nsmap.get(root.prefix)}}}p"), 1):
+            paragraph = _Paragraph(element)
+            if paragraph.inline.has_words:
+                yield f"{part}paragraph {number}", paragraph
 
 
 class _Paragraph:

@@ -1,14 +1,14 @@
 """XLIFF 1.2 and 2. Segments without a translation get one, marked for review."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from lxml import etree
 
 from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, name_of, open_xml, parse_xml, require_root, xml_bytes
-from toushi.documents.base import Document, Rendering, Segment
+from toushi.documents.base import Document, Rendering, Segment, number_repeated_places
 from toushi.documents.inline import Inline, Markup
 
 _CONTAINERS = ("g", "mrk", "pc")
@@ -21,8 +21,8 @@ class Xliff(Document):
         with open_xml(path, encoding) as file:
             self.root = parse_xml(file, path)
         require_root(self.root, "xliff", path)
-        found = self.root.iter(*(f"{{*}}{name}" for name in xliff.SEGMENTS))
-        units = [*filter(xliff.is_translatable, found)]
+        self.original = xml_bytes(self.root)
+        units = _find_units(self.root)
         self.units = [
             (unit, Inline(_read_items(_source_of(unit))))
             for unit in units
@@ -30,23 +30,29 @@ class Xliff(Document):
         ]
         self.language = "".join(xliff.languages_of(unit)[1] for unit in units[:1])
         self.already_translated = len(units) - len(self.units)
-        self.segments = [
+        self.segments = number_repeated_places(
             Segment(inline.text, f"line {unit.sourceline}") for unit, inline in self.units
-        ]
+        )
 
-    def render(self, translations: Sequence[str], language: str = "") -> Rendering:
+    def render(
+        self, translations: Sequence[str], language: str = "", from_memory: Container[int] = ()
+    ) -> Rendering:
         refused = self.find_refused([inline for _, inline in self.units], translations)
-        for (unit, inline), translation in zip(self.units, translations, strict=True):
+        root = copy.deepcopy(self.root.getroottree()).getroot()
+        units = [*filter(_needs_translation, _find_units(root))]
+        for unit, (_, inline), translation in zip(units, self.units, translations, strict=True):
             target = _make_empty_target(unit)
             _fill(target, inline.parse(translation))
-            self._mark_for_review(unit, target, language)
-        return Rendering(xml_bytes(self.root), refused)
+            self._mark_for_review(root, unit, target, language)
+        return Rendering(xml_bytes(root), refused)
 
-    def _mark_for_review(self, unit: Element, target: Element, language: str) -> None:
+    def _mark_for_review(
+        self, root: Element, unit: Element, target: Element, language: str
+    ) -> None:
         if name_of(unit) == "segment":  # version 2 has no such state, but allows a tool's own
             unit.set("state", "initial")
             unit.set("subState", "toushi:needs-review")
-            self.root.set("trgLang", self.root.get("trgLang") or language or "und")
+            root.set("trgLang", root.get("trgLang") or language or "und")
             return
         target.set("state", "needs-review-translation")
         target.set("state-qualifier", "mt-suggestion")
@@ -57,6 +63,11 @@ class Xliff(Document):
 
 def read(path: Path, encoding: str | None = None) -> Xliff:
     return Xliff(path, encoding)
+
+
+def _find_units(root: Element) -> list[Element]:
+    found = root.iter(*(f"{{*}}{name}" for name in xliff.SEGMENTS))
+    return [*filter(xliff.is_translatable, found)]
 
 
 def _source_of(unit: Element) -> Element:
