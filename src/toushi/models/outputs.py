@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 import torch
@@ -14,6 +14,8 @@ from toushi.errors import InputError
 from toushi.messages import Message, code_of, counted
 
 Metrics = dict[str, float]
+# Where a translation comes from. The first most needs a review.
+Origin = Literal["lexicon", "model", "repaired", "glossary", "memory", "review", "copied"]
 
 
 class Loss(NamedTuple):
@@ -62,6 +64,7 @@ class Prediction:
     _: KW_ONLY
     score: float | None = None  # what the search ranked this output by
     confidence: float | None = None  # from 0 to 1
+    origin: Origin | None = None  # of a translation
     probabilities: dict[str, float] | None = None  # of each label, the likeliest first
     top: list[LikelyClass] | None = None  # a picture's likeliest classes
     unknown_words: list[str] | None = None  # the input's words that training never had

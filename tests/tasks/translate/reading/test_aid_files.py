@@ -32,7 +32,7 @@ def save(tmp_path):
 
 
 def memory_of(path, direction, columns=None):
-    return list(read_memory([path], direction, columns, 1000))
+    return [entry[:2] for entry in read_memory([path], direction, columns, 1000)]
 
 
 @pytest.mark.parametrize("read", [read_terms, memory_of])

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toushi import InputError
-from toushi.tasks.translate.reading.pairs import PairFiles
+from toushi.tasks.translate.reading.pairs import Pair, PairFiles
 
 CLEAN = [("猫", "a cat"), ("狗", "a dog, barking")]
 
@@ -167,7 +167,7 @@ def test_any_tsv_with_line_breaks_that_a_spreadsheet_writes_reads_back(tmp_path_
 
 
 def test_the_files_are_parsed_once_and_passes_do_not_disturb_each_other(tmp_path):
-    expected = [(f"源 {number}", f"target {number}", number + 1, "") for number in range(4500)]
+    expected = [Pair(f"源 {number}", f"target {number}", number + 1) for number in range(4500)]
     path = tmp_path / "pairs.tsv"
     path.write_text("".join(f"{x[0]}\t{x[1]}\n" for x in expected), encoding="utf-8")
     files = PairFiles([path])

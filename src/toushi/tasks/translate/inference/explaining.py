@@ -19,6 +19,7 @@ from toushi.tasks.explanation import (
     note_hidden,
     take_passes,
 )
+from toushi.tasks.translate.inference.recall import list_recalled
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.lexicon import Found
@@ -42,7 +43,7 @@ def explain_translation(translator: Translator, text: str, prediction: Predictio
         output=translator.join_output(line),
         notices=[*dict.fromkeys(notices)],
         confidence=prediction.confidence,
-        transfers=[*dict.fromkeys(_find_transfers(translator, text, line))],
+        transfers=[*dict.fromkeys(_find_transfers(translator, line))],
         passes=passes,
     )
 
@@ -88,12 +89,12 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
     )
 
 
-def _find_transfers(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:
+def _find_transfers(translator: Translator, line: Line) -> Iterator[Transfer]:
     """Yield what came from the memory, the glossary or the lexicon, and what was copied."""
     segmenter = translator.segmenter
     if segmenter is None:
         return
-    remembered = [*_find_in_memory(translator, text, line)]
+    remembered = [*_find_in_memory(translator, line)]
     yield from remembered
 
     in_segments = {span for segment in line.parts.segments for span in segment.spans}
@@ -137,17 +138,12 @@ def _name_origin(word: Found) -> Literal["lexicon", "dictionary", "similar_word"
     return "lexicon" if word.uses else "dictionary"
 
 
-def _find_in_memory(translator: Translator, text: str, line: Line) -> Iterator[Transfer]:
+def _find_in_memory(translator: Translator, line: Line) -> Iterator[Transfer]:
     memory = translator.memory
-    if not memory or not translator.segmenter:
+    if not memory:
         return
-    if target := memory.find_exact(text):
-        yield Transfer("memory", text.strip(), target)
-        return
-    searched = {segment.text for segment in line.parts.segments}
-    for segment in translator.segmenter(text).segments:
-        if segment.text not in searched and (target := memory.find_exact(segment.text)):
-            yield Transfer("memory", segment.text, target)
+    for recalled in list_recalled(line.parts):
+        yield Transfer("memory", recalled.source, str(recalled))
     for segment, result in zip(line.parts.segments, line.results, strict=True):
         if MATCH in result.source and (match := memory.find_useful(segment.text)):
             yield Transfer("match", match.source, match.target, HINT_LABELS[MATCH])

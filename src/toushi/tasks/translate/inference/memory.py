@@ -3,17 +3,21 @@
 from array import array
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from toushi.tasks.translate.pipeline.normalise import flatten, normalise
+from toushi.data.contexts import NO_CONTEXT, Context, context_of
+from toushi.tasks.translate.inference.repair import MAX_CHARACTERS, make_skeleton
+from toushi.tasks.translate.pipeline.normalise import LETTER, flatten, normalise
 from toushi.unicode_scripts import UNSPACED
 
 USEFUL_SIMILARITY = 0.5  # a match that is less alike would only mislead the model
 _CANDIDATES = 30
+_MAX_UNINDEXED = 200  # sources that were added later, and are compared one by one
 _WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|\S", regex.V1)
 
 
@@ -33,23 +37,65 @@ class _Index(NamedTuple):
 
 
 class Memory:
-    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
-        """Of several translations of one source, the last counts, as the newest."""
-        self.targets = {_normalise_source(source): target for source, target in pairs}
+    def __init__(self, entries: Iterable[tuple[str, str] | tuple[str, str, Context]]) -> None:
+        self.sources: list[str] = []
+        self.targets: dict[str, str] = {}  # the newest of each source
+        # All of a source's translations, the oldest first, if any of them has a context.
+        self.variants: dict[str, dict[Context, str]] = {}
+        for entry in entries:
+            self.add(*entry)
 
     def __len__(self) -> int:
         return len(self.targets)
 
-    def find_exact(self, text: str) -> str | None:
-        return self.targets.get(_normalise_source(text))
+    def add(self, source: str, target: str, context: Context = NO_CONTEXT) -> None:
+        """Add a translation, in place of any for the same source and context. It counts at once."""
+        source = normalise_source(source)
+        earlier = self.targets.get(source)
+        if context != NO_CONTEXT or source in self.variants:
+            variants = self.variants.setdefault(source, {NO_CONTEXT: earlier} if earlier else {})
+            variants.pop(context, None)
+            variants[context] = target
+        self.targets[source] = target
+        if earlier is not None:
+            return
+        self.sources.append(source)
+        if "_skeletons" in vars(self):
+            _add_skeleton(self._skeletons, source)
+        if "_index" in vars(self) and len(self) > len(self._index.totals) + _MAX_UNINDEXED:
+            del self._index
+
+    def find_at_place(self, text: str, context: Context) -> str | None:
+        """Return the translation that a review gave the text at this place of this document."""
+        return self.variants.get(normalise_source(text), {}).get(context) if context.place else None
+
+    def find_translations(self, text: str, context: Context = NO_CONTEXT) -> list[str]:
+        """Return the text's translation. If the context does not decide, return all, best first."""
+        if target := self.find_at_place(text, context):
+            return [target]
+        source = normalise_source(text)
+        if source in self.variants:
+            return _choose_variants(self.variants[source], context)
+        return [self.targets[source]] if source in self.targets else []
+
+    def find_alike(self, text: str) -> list[str]:
+        """Return sources that differ only in capitals, a final mark, numbers or tags."""
+        if len(text) > MAX_CHARACTERS:
+            return []
+        text = normalise_source(text)
+        alike = self._skeletons.get(make_skeleton(text), [])[::-1]  # the newest wins a tie
+        return sorted(alike, key=lambda source: Levenshtein.distance(source, text))
 
     def find_nearest(self, text: str, *, allow_exact: bool = True) -> Match | None:
         """Return the most similar pair, or None if no source shares a word with the text."""
-        text = _normalise_source(text)
-        if allow_exact and text in self.targets:
-            return Match(text, self.targets[text], 1.0, True)
+        exact = self.find_translations(text, context_of(text)) if allow_exact else []
+        text = normalise_source(text)
+        if exact:
+            return Match(text, exact[0], 1.0, True)
         words = _split_words(text)
         sources = [self.sources[row] for row in self._find_candidates(words)]
+        unindexed = self.sources[len(self._index.totals) :]
+        sources += [source for source in unindexed if not {*words}.isdisjoint(_split_words(source))]
         alike = {
             s: Levenshtein.normalized_similarity(words, _split_words(s))
             for s in sources
@@ -63,10 +109,6 @@ class Memory:
         """Return a match for the model to work from. It is never exact: those skip the model."""
         match = self.find_nearest(text, allow_exact=False)
         return match if match and match.similarity >= USEFUL_SIMILARITY else None
-
-    @cached_property
-    def sources(self) -> list[str]:
-        return [*self.targets]
 
     def _find_candidates(self, words: list[str]) -> list[int]:
         """Return the sources that share most of the rarer words. To compare all would be slow."""
@@ -82,6 +124,13 @@ class Memory:
         dice = shared[rows] / (totals[rows] + weights[known].sum())
         best = np.argpartition(-dice, min(_CANDIDATES, len(rows) - 1))[:_CANDIDATES]
         return rows[best[np.argsort(-dice[best], kind="stable")]].tolist()
+
+    @cached_property
+    def _skeletons(self) -> dict[str, list[str]]:
+        skeletons: dict[str, list[str]] = {}
+        for source in self.sources:
+            _add_skeleton(skeletons, source)
+        return skeletons
 
     @cached_property
     def _index(self) -> _Index:
@@ -100,8 +149,29 @@ class Memory:
         return _Index(numbers, np.append(0, frequencies.cumsum()), by_word, weights, totals)
 
 
-def _normalise_source(text: str) -> str:
-    return flatten(normalise(text)).strip()
+def normalise_source(text: str) -> str:
+    return flatten(normalise(text)).strip().replace("\r\n", "\n")
+
+
+def _choose_variants(variants: dict[Context, str], context: Context) -> list[str]:
+    """A review sheet's row counts only at its own place, or else in other documents.
+
+    So a document that is translated again is just as its sheet shows it.
+    """
+    newest = [*islice(reversed(variants), _CANDIDATES)]
+    others = [x for x in newest if not x.document or x.document != context.document]
+    same_label = (x for x in others if x.label == context.label)
+    general = Context(context.label)
+    chosen = [*takewhile(lambda x: x != general, same_label)]  # rows that correct the general one
+    chosen = chosen or ([general] if general in variants else others)
+    chosen.sort(key=lambda x: x.place != context.place)  # the document may only have been edited
+    return [*dict.fromkeys(variants[x] for x in chosen)]
+
+
+def _add_skeleton(skeletons: dict[str, list[str]], source: str) -> None:
+    skeleton = make_skeleton(source) if len(source) <= MAX_CHARACTERS else ""
+    if LETTER.search(skeleton):
+        skeletons[skeleton] = [*skeletons.get(skeleton, [])[-_CANDIDATES:], source]
 
 
 def _split_words(text: str) -> list[str]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from toushi.decoding.search import Hypothesis
-from toushi.models.outputs import Prediction
+from toushi.models.outputs import Origin, Prediction
 from toushi.models.text_writer import ranked_prediction
 from toushi.tasks.translate.inference.confidence import (
     FEATURES,
@@ -16,7 +16,9 @@ from toushi.tasks.translate.inference.confidence import (
     compute_features,
     expected_chrf,
 )
+from toushi.tasks.translate.inference.fallback import WORD_FOR_WORD
 from toushi.tasks.translate.inference.notices import check_copies, check_language, check_splitting
+from toushi.tasks.translate.inference.recall import list_recalled
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.slots import remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor
@@ -72,7 +74,10 @@ def _build_prediction(
         confidence = 0.0 if language_notices else 1.0
     elif language_notices:
         confidence = min(confidence, MAX_CONFIDENCE_IF_STRANGE)
-    details: dict[str, Any] = {"confidence": round(confidence, 4)}
+    for recalled in list_recalled(line.parts):
+        notices += recalled.notices
+        confidence = min(confidence, recalled.confidence)
+    details: dict[str, Any] = {"confidence": round(confidence, 4), "origin": _find_origin(line)}
     if lexicon := translator.preprocessor.lexicon:
         sources = (remove_terms(segment.source) for segment in line.parts.segments)
         details["unknown_words"] = lexicon.find_unknown_words(" ".join(sources))
@@ -81,6 +86,16 @@ def _build_prediction(
         details["match"] = match._asdict() if match else None
     candidates = _rank_candidates(translator, line, output)
     return ranked_prediction(candidates, translator.search.n_best, notices, details)
+
+
+def _find_origin(line: Line) -> Origin:
+    """If a text's sentences have several origins, return the one that most needs a review."""
+    origins = {recalled.origin for recalled in list_recalled(line.parts)}
+    for result in line.results:
+        origins.add("lexicon" if WORD_FOR_WORD in result.output_notices else "model")
+    if any(span.kind == "term" for span in line.parts.spans):
+        origins.add("glossary")
+    return min(origins, key=get_args(Origin).index, default="copied")
 
 
 def _is_mostly_strange(line: Line) -> bool:

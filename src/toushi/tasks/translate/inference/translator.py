@@ -8,13 +8,12 @@ from toushi.nn import Transformer
 from toushi.tasks.translate.fitting.copies import append_match
 from toushi.tasks.translate.inference.fallback import fall_back
 from toushi.tasks.translate.inference.glossary import find_unused_terms, restrict_glossary
-from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.inference.options import Setup
+from toushi.tasks.translate.inference.recall import Recaller
 from toushi.tasks.translate.inference.search import Searcher, SegmentResult
-from toushi.tasks.translate.pipeline.arguments import find_ordered_placeholders
 from toushi.tasks.translate.pipeline.joining import find_lost_spans, join_parts
 from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
-from toushi.tasks.translate.pipeline.spans import Span, Terms
+from toushi.tasks.translate.pipeline.spans import Terms
 from toushi.tasks.translate.preprocessor import Preprocessor
 
 
@@ -30,6 +29,7 @@ class Translator:
         self.search = setup.search
         self.segmenter = setup.segmenter
         self.memory = setup.memory
+        self.recaller = Recaller(setup.memory, preprocessor) if setup.memory else None
         self.glossary = setup.glossary
         self.falls_back = setup.falls_back and setup.segmenter is not None
         self.searcher = Searcher(model, preprocessor, setup.search, is_raw=setup.segmenter is None)
@@ -117,11 +117,11 @@ class Translator:
             return Parts([text if "\n" in text else ""])
         if self.segmenter is None:
             return Parts([Segment(text.strip())])
-        if self.memory and (known := self.memory.find_exact(text)):
-            return Parts([text.replace(text.strip(), known, 1)])
+        if self.recaller and (known := self.recaller.recall_text(text)):
+            return known
         segmenter = self.segmenter.with_glossary(terms) if terms else self.segmenter
         parts = segmenter(text)
-        return _replace_known_sentences(parts, self.memory) if self.memory else parts
+        return self.recaller.recall_sentences(text, parts) if self.recaller else parts
 
     def _build_source(self, segment: Segment) -> str:
         """Return the model's input: the segment, and a match if the model works from matches."""
@@ -133,18 +133,3 @@ class Translator:
         source = append_match(segment.source, (match.source, match.target), self.segmenter.finder)
         fits = self.segmenter.count_tokens(source) < self.preprocessor.max_length
         return source if fits else segment.source
-
-
-def _replace_known_sentences(parts: Parts, memory: Memory) -> Parts:
-    """Put the memory's translation in place of each whole sentence that it has."""
-    items = [*parts.items]
-    replaced: set[Span] = set()
-    for place, item in enumerate(parts.items):
-        if not isinstance(item, Segment) or item.ending is not None or item.tail:
-            continue
-        known = memory.find_exact(item.text)
-        # The number of an ordered placeholder could depend on the other sentences.
-        if known and not find_ordered_placeholders(known):
-            items[place] = known
-            replaced.update(item.spans)
-    return Parts(items, [span for span in parts.spans if span not in replaced], parts.foreign)

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from toushi.console import shorten
+from toushi.data.contexts import Context
 from toushi.data.readers.column_contents import column_cells, has_words, holds_notes
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
 from toushi.data.readers.header import parse_columns
@@ -38,7 +39,7 @@ def read_terms(path: Path, direction: Direction) -> list[TextPair]:
 
 def read_memory(
     paths: Sequence[Path], direction: Direction, columns: str | None, longest: int
-) -> Iterator[TextPair]:
+) -> Iterator[TextPair | tuple[str, str, Context]]:
     """Yield the pairs of files that `train` takes. `columns` are those of the run's own data."""
     if are_aligned(paths):
         yield from _read_aligned_files(paths, direction, longest)
@@ -46,7 +47,7 @@ def read_memory(
     for path in paths:
         if is_bitext(path):
             files = PairFiles([path], _choose_languages(path, direction, columns), longest=longest)
-            yield from (pair[:2] for pair in files)
+            yield from ((pair.source, pair.target, Context(pair.context)) for pair in files)
         else:
             table = MemoryTable(path, direction, columns)
             remedy = Message("memory-row-needs", "Each row needs a source and a target.")

@@ -27,6 +27,7 @@ class Pair(NamedTuple):
     target: str
     line: int = 0
     group: str = ""
+    context: str = ""  # PO's msgctxt
 
 
 class AlignedFiles:
@@ -138,7 +139,8 @@ class PairFiles:
         else:
             rows = file.rows(skips, self.longest)
         kept = self._pairs.extend(
-            Pair(cells[0], cells[1], line, cells[2] if self.grouped else "") for line, cells in rows
+            Pair(cells[0], cells[1], line, cells[2] if self.grouped else "", *cells[3:])
+            for line, cells in rows
         )
         if skips.counts or not isinstance(file, Bitext):  # one of a folder's files may be empty
             skips.report(

@@ -38,10 +38,13 @@ class Bitext:
     def rows(
         self, skips: Skips, longest: int, left_out: Counter[str] | None = None
     ) -> Iterator[Row]:
-        """Many units may rightly be left out, so they are counted apart from `skips`."""
+        """Yield each source, target, file and context.
+
+        Many units may rightly be left out, so they are counted apart from `skips`.
+        """
         left_out = Counter() if left_out is None else left_out
         chosen: dict[tuple[str, ...], list[str]] = {}
-        for line, texts, reviewed in _read_units(self.path, self.encoding):
+        for line, texts, reviewed, context in _read_units(self.path, self.encoding):
             if (codes := tuple(texts)) not in chosen:
                 chosen[codes] = _match_codes(self.names, codes)
             cells = [texts[code].strip() for code in chosen[codes]]
@@ -52,7 +55,7 @@ class Bitext:
             elif not reviewed:
                 left_out[_UNREVIEWED] += 1
             elif is_usable(row := Row(line, [*cells, str(self.path)]), skips, longest):
-                yield row
+                yield Row(line, [*row.cells, context])
 
 
 def open_bitexts(

@@ -24,4 +24,5 @@ def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
             pairs += [(entry.msgid, forms[0])] if len(forms) == 1 else []
         line = getattr(entry, "linenum", 0) or number
         reviewed = "fuzzy" not in entry.flags
-        yield from (Unit(line, {source: a, target: b}, reviewed) for a, b in pairs)
+        context = entry.msgctxt or ""
+        yield from (Unit(line, {source: a, target: b}, reviewed, context) for a, b in pairs)

@@ -9,6 +9,7 @@ class Unit(NamedTuple):
     line: int
     texts: dict[str, str]  # by `language_code`, the source's first
     reviewed: bool = True
+    context: str = ""  # tells apart units with the same source, as PO's msgctxt does
 
 
 def language_code(name: str) -> str:
