@@ -12,7 +12,7 @@ WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 
 def finder_for(pairs):
-    return SpanFinder(learn_conventions(*zip(*pairs, strict=True), [*SLOTS]), [])
+    return SpanFinder(learn_conventions(*zip(*pairs, strict=True), [*SLOTS]), ["$"])
 
 
 def kept(finder, text):
@@ -34,6 +34,12 @@ def test_a_month_is_no_amount():
 def test_decimal_marks_follow_the_target():
     finder = finder_for([(f"It is {n}.5 m.", f"Es ist {n},5 m.") for n in range(5)])
     assert kept(finder, "Pay 1,250.75 for 2.10.3") == ["1.250,75", "2.10.3"]
+    assert kept(finder, "Take 2.5 mg") == ["2,5 mg"]
+
+
+def test_a_symbol_stays_with_its_number_if_the_targets_keep_it():
+    pairs = [(f"It is ${n} for {n} mg.", f"{n}mg要{n}美元。") for n in range(20, 30)]
+    assert kept(finder_for(pairs), "Pay $37 for 15 kg") == ["37", "15 kg"]
 
 
 def test_what_a_corpus_shows_of_its_languages():

@@ -1,6 +1,11 @@
-import pytest
+from functools import cache
 
-from toushi.tasks.translate.pipeline.numbers import write_in_digits
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from unicode_rbnf import RbnfEngine
+
+from toushi.tasks.translate.pipeline.numbers import read_number, respell_amount
 
 
 @pytest.mark.parametrize(
@@ -17,11 +22,27 @@ from toushi.tasks.translate.pipeline.numbers import write_in_digits
         ("3万亿", 3 * 10**12),
         ("1万2千亿", 12 * 10**11),
         ("2.5 million", 2_500_000),
+        ("两万五", 25_000),
+        ("三点五万", 35_000),
+        ("百万", 10**6),
     ],
 )
-def test_units_are_multiplied_out(text, value):
-    assert write_in_digits(text, "") == str(value)
+def test_scales_are_multiplied_out(text, value):
+    assert read_number(text) == value
+
+
+@cache
+def find_speller(language):
+    return RbnfEngine.for_language(language)
+
+
+@given(
+    st.lists(st.sampled_from("00012589"), min_size=1, max_size=12), st.sampled_from(["zh", "yue"])
+)
+def test_chinese_numerals_are_read_as_unicode_spells_them(digits, language):
+    value = int("".join(digits))
+    assert read_number(find_speller(language).format_number(value).text) == value
 
 
 def test_the_separators_are_the_targets():
-    assert [write_in_digits("1.23456万", mark) for mark in ",."] == ["12,345.6", "12.345,6"]
+    assert [respell_amount("1.23456万", mark) for mark in ",."] == ["12,345.6", "12.345,6"]

@@ -38,12 +38,10 @@ def test_a_pattern_finds_its_examples_and_nothing_in_its_counter_examples(one):
 
 @cache
 def compile_without_shortcuts():
-    return regex.compile(
-        rf"(?![\p{{Han}}\s]|(?<=[a-z])[a-z])(?:{join_patterns(PATTERNS)})", regex.V1
-    )
+    return regex.compile(rf"(?!\s|(?<=[a-z])[a-z])(?:{join_patterns(PATTERNS)})", regex.V1)
 
 
-FRAGMENTS = [*"aB我万 ,.:'-。/%5", "ab", "Ab ", " million", "30", ". ", "www"]
+FRAGMENTS = [*"aB我万三 ,.:'-。/%5", " mg", "零下", "ab", "Ab ", " million", "30", ". ", "www"]
 EXAMPLES = [remove_marks(example)[0] for one in PATTERNS for example in one.examples]
 
 

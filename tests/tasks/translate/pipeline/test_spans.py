@@ -39,8 +39,11 @@ def test_a_span_is_found_whole_in_prose(span):
         ("100% sure", ["100%"]),
         ("50%off", ["50%"]),
         ("It's well-known, e.g. in the U.S. and/or here--I think... Do NOT go.", []),
-        ("the 5th costs $3", ["5", "3"]),
+        ("the 5th costs $3", ["5", "$3"]),
         ("3 million", ["3000000"]),
+        ("The range is 3 to 5 million.", ["3000000–5000000"]),
+        ("from 500 to 2 million", ["500–2000000"]),
+        ("-20°C, 25 m², 5 mg or 40k", ["-20°C", "25 m²", "5 mg", "40k"]),
         ("<g1>--a=b</g1> or <g2>", ["<g1>", "--a=b", "</g1>", "<g2>"]),
         ("<b>1</b>", ["<b>", "1", "</b>"]),
     ],
@@ -58,11 +61,27 @@ def test_english_prose(text, expected):
         ("请给Zhang Wei打电话。", ["Zhang Wei"]),
         ("有3万人，涨了2百分点。", ["30,000", "2"]),
         ("3千克，3到5万，300-5万", ["3", "30,000–50,000", "300–50,000"]),
+        ("他有两万元，价格是三百五十元。", ["20,000", "350"]),
+        ("他有10多万元，来了三百多人。", ["100,000+", "300+"]),
+        ("三百到五百万，3万-5万", ["3,000,000–5,000,000", "30,000", "50,000"]),
+        ("今天零下5度，这本书要$37。", ["-5", "$37"]),
+        ("星期五千万别来，万一有三十人，十万火急。", []),
         ("有1、2、3、4、5、6、7个", ["1, 2, 3, 4, 5, 6, 7"]),
     ],
 )
 def test_chinese_prose(text, expected):
     assert kept(CHINESE, text) == expected
+
+
+def test_a_scale_is_written_as_the_target_counts():
+    def finder(scripts, cjk_target, pieces):
+        return SpanFinder(Conventions(scripts, cjk_target), pieces)
+
+    text = "3 to 5 million, or 1.2 billion"
+    assert kept(finder(["LATIN"], True, [*"万亿"]), text) == ["300万–500万", "12亿"]
+    assert kept(finder(["LATIN"], True, [*"万億"]), text) == ["300万–500万", "12億"]
+    assert kept(finder(["LATIN"], False, []), text) == ["3", "5", "1.2"]
+    assert kept(finder(["CJK"], True, []), "3到5万，两万") == ["3", "5"]
 
 
 def test_the_users_patterns_come_first():

@@ -1,5 +1,6 @@
 """Learn the pipeline's conventions from the training pairs."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +14,8 @@ from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
 from toushi.tasks.translate.fitting.copies import find_places
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import LETTER, script_of
-from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS
+from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS, strip_separators
+from toushi.tasks.translate.pipeline.patterns.amounts import MEASURE, MONEY, WITH_SYMBOLS
 from toushi.tasks.translate.pipeline.sentences import split_sentences, word_before_full_stop
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
@@ -29,6 +31,7 @@ _LEARNABLE = ("digit", "bracketed", "emphasis", "capitals")
 _ALWAYS_ALIKE = ("placeholder", "tag", "address", "option", "mark")  # no exceptions by text
 _CJK_SCRIPTS = {"CJK", "HIRAGANA", "KATAKANA"}
 _NO_QUOTES = str.maketrans("", "", '"“”„«»「」')  # the splitter leaves a quotation whole
+_DIGIT = re.compile("[0-9]")
 _INNER_WORD = regex.compile(r"(?<=[\p{L}\d,] )[\p{Lu}\p{Ll}]+")
 _FIRST_WORD = regex.compile(r"^\p{Lu}\p{Ll}*", regex.M)
 _FINAL_MARK = regex.compile(r"(?r)( ?\p{Sentence_Terminal})\p{P}{0,2}")
@@ -80,7 +83,9 @@ def _learn_from_pairs(sources: Texts, targets: Texts, pieces: Texts) -> Conventi
         longest=max(round(1.5 * longest), 40),
         packed=round(usual) if fmean(several) > 0.15 else 0,
     )
-    return _learn_copying(conventions, SpanFinder(conventions, pieces), sources, targets)
+    # What is learned of numbers holds also for those that stand beside a symbol.
+    finder = SpanFinder(replace(conventions, copied=dict.fromkeys(WITH_SYMBOLS, False)), pieces)
+    return _learn_copying(conventions, finder, sources, targets)
 
 
 def infer_conventions(pieces: Texts, written: Iterable[int]) -> Conventions:
@@ -188,7 +193,24 @@ def _learn_copying(
     decimals = [(span.text, text) for span, text in seen if span.kind == "decimal"]
     swapped = sum(text == ours.translate(SWAP_SEPARATORS) for ours, text in decimals)
     swaps = swapped >= max(EVIDENCE, sum(text == ours for ours, text in decimals))
-    return replace(conventions, copied=_decide_what_is_copied(seen), swaps_separators=swaps)
+    copied = _decide_what_is_copied(seen) | _decide_if_symbols_are_copied(sources, targets)
+    return replace(conventions, copied=copied, swaps_separators=swaps)
+
+
+def _decide_if_symbols_are_copied(sources: Texts, targets: Texts) -> dict[str, bool]:
+    """Some targets keep $5 and 5 mg, and others write 5美元 and 5 мг."""
+    copied = {}
+    for one in (MONEY, MEASURE):
+        pattern = re.compile(one.pattern)
+        outcomes = {
+            amount: strip_separators(amount) in strip_separators(target)
+            for source, target in zip(sources, targets, strict=True)
+            if _DIGIT.search(source)
+            for amount in pattern.findall(source)
+        }
+        if len(outcomes) >= 2 * EVIDENCE:
+            copied[one.kind] = fmean(outcomes.values()) >= 0.5
+    return copied
 
 
 def _decide_what_is_copied(seen: Iterable[tuple[Span, str]]) -> dict[str, bool]:

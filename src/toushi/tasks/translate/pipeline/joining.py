@@ -11,7 +11,7 @@ from .arguments import find_ordered_placeholders, number_placeholders
 from .conventions import Conventions
 from .normalise import IS_CJK
 from .numbers import strip_separators
-from .patterns.amounts import NUMBERS
+from .patterns.amounts import NUMBERS, WITH_SYMBOLS
 from .segmenter import Gap, Part, Parts, Segment
 from .slots import fill_slots
 from .spans import Span
@@ -48,7 +48,7 @@ def join_parts(parts: Parts, outputs: Sequence[str], conventions: Conventions) -
 
 
 def find_lost_spans(spans: Sequence[Span], output: str) -> list[str]:
-    """Return the spans that the output lacks. A single digit may have become a word."""
+    """Return the spans that the output lacks. A digit, a scale or a symbol may become a word."""
     numbers = Counter(regex.findall(r"\d+", strip_separators(output)))
     needed = Counter(span.text for span in spans)
 
@@ -60,7 +60,8 @@ def find_lost_spans(spans: Sequence[Span], output: str) -> list[str]:
             return False
         return len(regex.findall(rf"(?<!\d){regex.escape(text)}(?!\d)", output)) < needed[text]
 
-    lost = (x.text for x in spans if x.kind != "digit" and is_lost(x.text, x.kind in NUMBERS))
+    copies = (span for span in spans if span.kind not in ("digit", "scaled", *WITH_SYMBOLS))
+    lost = (span.text for span in copies if is_lost(span.text, span.kind in NUMBERS))
     return [*dict.fromkeys(lost)]
 
 
@@ -119,7 +120,7 @@ def _would_merge(before: str | Span, after: str | Span) -> bool:
     if isinstance(before, Span):
         if isinstance(after, Span):
             return _is_a_word(before) and _is_a_word(after)
-        if before.kind in NUMBERS:
+        if before.kind in NUMBERS and before.kind != "measure":
             return bool(regex.match(r"[.,]?\d", after))  # but 19th and 10km are right
         return _is_a_word(before) and bool(_IN_A_WORD.match(after))
     last = before.removesuffix(".")[-1:]  # a slot that comes as an afterthought follows the stop

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 import regex
 
@@ -13,14 +14,15 @@ from toushi.unicode_scripts import CJK
 
 from .conventions import Conventions
 from .normalise import Casing, from_cjk, script_of
-from .numbers import SWAP_SEPARATORS, write_in_digits
-from .patterns.amounts import NUMBERS
+from .numbers import SWAP_SEPARATORS, respell_amount
+from .patterns.amounts import NUMBER, NUMBERS, WITH_SYMBOLS
 from .patterns.search import PLAIN_TEXT, SPAN, SPAN_IN_PLAIN_TEXT
 
 MANY = 6  # spans in one text
 
 _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
 _CLOSING_TAG = regex.compile(r"</([A-Za-z][A-Za-z0-9_:.-]*>)")
+_BARE_NUMBER = regex.compile(f"(?P<number>{NUMBER.pattern})")
 _COMMA = regex.compile("[,;，；、]? ?")
 _SMALL = {*map(str, range(13))}  # few enough for a model to learn each: months, hours
 _NEXT_WORD = regex.compile(rf"\s?([{CJK}]|\p{{L}}*)")
@@ -42,6 +44,7 @@ class Span:
 
 
 Terms = Callable[[str], list[Span]]  # finds a glossary's terms in a text, the longest first
+_Found: TypeAlias = regex.Match[str] | re.Match[str]
 _Match = tuple[int, int, str]  # a start, an end and a kind
 
 
@@ -55,6 +58,7 @@ class SpanFinder:
         self.keep = [regex.compile(pattern) for pattern in keep]
         self.casing = Casing(conventions.capitalised, pieces)
         self.shadows = _Shadows(conventions.scripts, set(pieces))
+        self.myriads = _find_myriads(pieces) if conventions.cjk_target else ""
 
     def find_kept(self, text: str, glossary: Terms | None = None) -> list[Span]:
         """Return the spans to copy, in order."""
@@ -100,7 +104,8 @@ class SpanFinder:
             closed = {f"<{name}" for name in _CLOSING_TAG.findall(text)}
             spans = _add_matches(spans, text, partial(self._find_built_in, text, closed))
         else:
-            numbers = (self._refine_kind(match, ()) for match in SPAN_IN_PLAIN_TEXT.finditer(text))
+            matches = self._narrow_amounts(SPAN_IN_PLAIN_TEXT.finditer(text))
+            numbers = (self._refine_kind(match, ()) for match in matches)
             spans = [_make_span(text, number) for number in numbers if number]
         if glossary:
             spans = _add_terms(spans, glossary(text))
@@ -110,13 +115,21 @@ class SpanFinder:
         return spans
 
     def _find_built_in(self, text: str, closed: set[str], start: int, end: int) -> Iterator[_Match]:
-        for match in SPAN.finditer(text, start, end):
+        for match in self._narrow_amounts(SPAN.finditer(text, start, end)):
             if found := self._refine_kind(match, closed):
                 yield found
 
-    def _refine_kind(
-        self, match: regex.Match[str] | re.Match[str], closed: Container[str]
-    ) -> _Match | None:
+    def _narrow_amounts(self, matches: Iterable[_Found]) -> Iterator[_Found]:
+        """Keep only the digits of an amount whose scale or symbol the model should translate."""
+        for match in matches:
+            kind = match.lastgroup
+            if kind == "scaled":  # a language that counts in 万 has no million, and the reverse
+                is_whole = match[0][-1].islower() == self.conventions.cjk_target
+            else:
+                is_whole = kind not in WITH_SYMBOLS or self.conventions.copied.get(kind, True)
+            yield from [match] if is_whole else _BARE_NUMBER.finditer(match.string, *match.span())
+
+    def _refine_kind(self, match: _Found, closed: Container[str]) -> _Match | None:
         """Tell apart the kinds that one pattern finds. None means that the match is no span."""
         first, last = match.span()
         found = match[0]
@@ -129,9 +142,6 @@ class SpanFinder:
             return None
         elif kind == "capitals" and len(found) > 2 and self.casing.is_common(found):
             kind = "emphasis"
-        elif kind == "scaled" and found.isascii() != self.conventions.cjk_target:
-            last = first + len(found.split()[0])  # the target has that unit
-            kind = "number"
         return first, last, kind
 
     def _merge_spans(self, text: str, first: Span, second: Span) -> Span:
@@ -148,8 +158,10 @@ class SpanFinder:
 
     def _respell(self, span: Span) -> Span:
         if span.kind == "scaled":
-            return replace(span, text=write_in_digits(span.text, self.conventions.thousands))
-        if span.kind == "decimal" and self.conventions.swaps_separators and _is_amount(span.text):
+            text = respell_amount(span.text, self.conventions.thousands, self.myriads)
+            return replace(span, text=text)
+        is_amount = span.kind in WITH_SYMBOLS or (span.kind == "decimal" and _is_amount(span.text))
+        if is_amount and self.conventions.swaps_separators:
             return replace(span, text=span.text.translate(SWAP_SEPARATORS))
         return span
 
@@ -205,6 +217,13 @@ def _add_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
             chosen.append(term)
     chosen += [span for span in spans if span.start not in in_a_term]
     return sorted(chosen, key=lambda span: span.start)
+
+
+def _find_myriads(pieces: Sequence[str]) -> str:
+    """Return the characters for 10,000 and 100,000,000, as far as the tokenizer has them."""
+    if "萬" in pieces and "万" not in pieces:
+        return "萬億"
+    return "万" + next((x for x in "亿億" if x in pieces), "") if "万" in pieces else ""
 
 
 def _is_amount(text: str) -> bool:

@@ -10,7 +10,7 @@ from itertools import groupby
 import regex
 
 from .addresses import ADDRESSES, PATHS
-from .amounts import AMOUNTS, SCALED, TIME
+from .amounts import AMOUNTS, HAN_STARTS
 from .base import SpanPattern
 from .markup import MARKS, OTHER_MARKUP, TAGS
 from .names import CAPITALS, ISSUE_NUMBER, NAMES, OPTION
@@ -49,10 +49,14 @@ _PLAIN_GAP = (
 )
 PLAIN_TEXT = regex.compile(f"(?:(?:{_PLAIN_WORD}|{_PLAIN_NUMBER})(?:{_PLAIN_GAP}))++")
 SPAN_IN_PLAIN_TEXT = re.compile(  # where `re` can read a pattern, it is several times as fast
-    f"(?=[0-9])(?:{join_patterns([SCALED, TIME])}|(?P<number>{_PLAIN_NUMBER}))"
+    f"(?=[0-9{HAN_STARTS}])(?:{join_patterns(AMOUNTS[:-1])}|(?P<number>{_PLAIN_NUMBER}))"
 )
 
 # The second: in any other text, the search passes over each stretch in which no span can start.
-# That is Chinese, spaces, an ordinary word between spaces, and the rest of a word in lower case.
-_NO_START = r"(?:[\p{Han}\s]++|(?<!\S)[A-Z]?+[a-z]++[,.;:!?]?+(?!\S)|(?<=[a-z])[a-z]++)++"
+# That is spaces, Chinese other than numerals, an ordinary word between spaces, and the rest of a
+# word in lower case.
+_NO_START = (
+    rf"(?:[[\p{{Han}}\s]--[{HAN_STARTS}]]++|"
+    r"(?<!\S)[A-Z]?+[a-z]++[,.;:!?]?+(?!\S)|(?<=[a-z])[a-z]++)++"
+)
 SPAN = regex.compile(f"{_NO_START}(*SKIP)(*FAIL)|{join_patterns(PATTERNS)}", regex.V1)
