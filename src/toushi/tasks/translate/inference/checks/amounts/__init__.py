@@ -1,0 +1,129 @@
+"""Amounts keep their value, sign and unit, and dates their day and month, however they are spelt.
+
+    numerals.py finds the numbers ─▶ dates.py and quantities.py read the phrases around them
+
+Each phrase gives facts, such as "20,000, in yuan". A sure fact of either text needs a fact of the
+other that agrees with it.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from toushi.messages import Message
+from toushi.tasks.translate.inference.checks.amounts.dates import (
+    MONTH_OF_THE_YEAR,
+    compile_month_name,
+    find_dates,
+    find_month_names,
+    find_times,
+)
+from toushi.tasks.translate.inference.checks.amounts.languages import (
+    TO_SIMPLIFIED,
+    Language,
+    find_language,
+)
+from toushi.tasks.translate.inference.checks.amounts.numerals import (
+    find_all_numbers,
+    find_implied_values,
+    may_have_numbers,
+)
+from toushi.tasks.translate.inference.checks.amounts.phrases import Fact, Phrase, Shadow
+from toushi.tasks.translate.inference.checks.amounts.quantities import Quantity, find_quantities
+from toushi.tasks.translate.inference.checks.faults import Expectations, Fault, Repair
+
+# A language whose number words cannot be read may well have spelt these out.
+_OFTEN_IN_WORDS = {*range(13), *range(20, 101, 10)}
+_MORE_THAN = re.compile(r"\b(?:over|more|above|odd|plus|least|upwards|\w+ties)\b|[+>]", re.I)
+
+
+def check_amounts(source: str, output: str, expected: Expectations) -> Iterator[Fault]:
+    source_language = find_language(expected.source)
+    target_language = find_language(expected.target)
+    source_text, output_text = (text.translate(TO_SIMPLIFIED) for text in (source, output))
+    if not (
+        _may_have_amounts(source_text, source_language)
+        or _may_have_amounts(output_text, target_language)
+    ):
+        return
+    in_source = read_phrases(source_text, source_language)
+    in_output = read_phrases(output_text, target_language)
+    languages = source_language, target_language
+
+    lost = _find_unmatched(in_source, in_output, output_text, *languages)
+    if target_language.code == "en" and not _MORE_THAN.search(output):
+        exceeded = (x for x in in_source if isinstance(x, Quantity) and x.is_exceeded)
+        lost += [x for x in exceeded if x.facts[0].is_sure and x not in lost]
+    for phrase in lost:
+        amount = source[phrase.start : phrase.end]
+        yield Fault(
+            Message("amount-lost", "the output has lost or changed {amount}", amount=amount),
+            _make_repair(phrase, source, target_language, expected.thousands),
+        )
+    for phrase in _find_unmatched(in_output, in_source, source_text, *reversed(languages)):
+        yield Fault(
+            Message(
+                "amount-invented",
+                "the output has {amount}, and the input does not",
+                amount=output[phrase.start : phrase.end],
+            )
+        )
+
+
+def _make_repair(phrase: Phrase, source: str, target: Language, thousands: str) -> Repair | None:
+    for part in filter(None, (phrase, phrase.shorten())):
+        if text := part.write(source, target, thousands):
+            return Repair(part.start, part.end, text, "amount")
+    return None
+
+
+def _may_have_amounts(text: str, language: Language) -> bool:
+    return may_have_numbers(text, language) or bool(compile_month_name(language).search(text))
+
+
+def read_phrases(text: str, language: Language) -> list[Phrase]:
+    shadow = Shadow(text, find_all_numbers(text, language))
+    phrases = [*find_dates(shadow, language), *find_times(shadow)]
+    return sorted([*phrases, *find_quantities(shadow, language)], key=lambda x: x.start)
+
+
+def _find_unmatched(
+    ours: Sequence[Phrase],
+    theirs: Sequence[Phrase],
+    their_text: str,
+    our_language: Language,
+    their_language: Language,
+) -> list[Phrase]:
+    """Return those of our phrases that have a sure fact which the other text lacks."""
+    knows_scales = our_language.has_unit_words and their_language.has_unit_words
+
+    def find_keys(fact: Fact) -> list[Decimal]:
+        """Where "3 Mio." cannot be read, its digits at least are those of 3,000,000."""
+        return [x if knows_scales or not x else x.scaleb(-x.adjusted()) for x in fact.values]
+
+    unused = Counter(fact for phrase in theirs for fact in phrase.facts)
+    by_value = defaultdict(list)
+    for fact in unused:
+        for key in find_keys(fact):
+            by_value[key].append(fact)
+    implied = find_implied_values(their_text)
+
+    unmatched = set()
+    needed = [(x, phrase.start) for phrase in ours for x in phrase.facts if x.is_sure]
+    for fact, start in sorted(needed, key=lambda pair: len(pair[0].units)):  # the strictest first
+        alike = (x for key in find_keys(fact) for x in by_value[key] if unused[x])
+        if partners := [x for x in alike if x.units & fact.units or not (x.units and fact.units)]:
+            unused[min(partners, key=lambda x: len(x.units) or len(unused))] -= 1
+        elif implied.isdisjoint(fact.values) and _can_be_read(fact, their_language):
+            unmatched.add(start)
+    return [phrase for phrase in ours if phrase.start in unmatched]
+
+
+def _can_be_read(fact: Fact, language: Language) -> bool:
+    """Tell whether the check would find this fact in a text of that language that has it."""
+    if fact.units == MONTH_OF_THE_YEAR:
+        return language.code in ("zh", "ja") or (
+            language.has_number_words and bool(find_month_names(language))
+        )
+    return language.has_number_words or abs(fact.values[0]) not in _OFTEN_IN_WORDS

@@ -1,0 +1,76 @@
+"""What dates, times and quantities have in common: facts to compare, and a way to be written."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from toushi.tasks.translate.inference.checks.amounts.languages import Language
+from toushi.tasks.translate.inference.checks.amounts.numerals import Number
+
+# In a shadow, each number is one of these marks, and then filler up to its length.
+_SMALL, _MEDIUM, _YEAR, _SCALED, _OTHER, _FILLER, _TAKEN = "\1\2\3\4\5\6\7"
+_NO_MARKS = str.maketrans(dict.fromkeys("\1\2\3\4\5\6\7", " "))
+MONTH = f"{_SMALL}{_FILLER}*+"  # 1 to 12
+DAY = f"[{_SMALL}{_MEDIUM}]{_FILLER}*+"  # 1 to 31
+YEAR = f"{_YEAR}{_FILLER}*+"
+SCALED = f"{_SCALED}{_FILLER}*+"
+NUMBER = f"[{_SMALL}-{_OTHER}]{_FILLER}*+"
+
+ANY_UNIT: frozenset[str] = frozenset()
+
+
+class Fact(NamedTuple):
+    """Two facts agree if they have a value and a unit in common."""
+
+    values: tuple[Decimal, ...]
+    units: frozenset[str]
+    is_sure: bool  # the other text must have it too
+
+
+@dataclass(frozen=True)
+class Phrase:
+    start: int
+    end: int
+    facts: list[Fact]
+
+    def write(self, source: str, target: Language, thousands: str) -> str | None:
+        """Return what a translation should have for this phrase, or None if that is unknown."""
+        return source[self.start : self.end]
+
+    def shorten(self) -> "Phrase | None":
+        """Return the part that can be written even if the whole cannot."""
+        return None
+
+
+class Shadow:
+    """A text with a mark in place of each number, so that a pattern need not know its spelling."""
+
+    def __init__(self, text: str, numbers: Sequence[Number]) -> None:
+        self.text = text
+        self.numbers = {number.start: number for number in numbers}
+        self.marks = [*text.translate(_NO_MARKS)]
+        for number in numbers:
+            start, end = number[:2]
+            mark = _choose_mark(number.values[0], text[start:end])
+            self.marks[start:end] = mark.ljust(end - start, _FILLER)
+
+    def find_matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        """Yield each match. No later search finds the same part of the text."""
+        for found in pattern.finditer("".join(self.marks)):
+            self.marks[found.start() : found.end()] = _TAKEN * len(found[0])
+            yield found
+
+    def get_number(self, found: re.Match[str], group: str) -> Number | None:
+        return self.numbers[found.start(group)] if found.groupdict().get(group) else None
+
+
+def _choose_mark(value: Decimal, spelling: str) -> str:
+    if spelling.endswith(("thousand", "illion", *"百千万亿")):
+        return _SCALED
+    if value != int(value) or "," in spelling:
+        return _OTHER
+    if 1 <= value <= 31:
+        return _SMALL if value <= 12 else _MEDIUM
+    return _YEAR if 1000 <= value < 2200 else _OTHER

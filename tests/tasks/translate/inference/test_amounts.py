@@ -1,0 +1,179 @@
+"""The check of amounts and dates."""
+
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from unicode_rbnf import RbnfEngine
+
+from toushi.data.readers.sides import Side
+from toushi.tasks.translate.inference.checks.amounts import check_amounts
+from toushi.tasks.translate.inference.checks.amounts.languages import guess_language
+from toushi.tasks.translate.inference.checks.faults import Expectations
+
+
+def check(source, output, languages):
+    sides = (Side(language=code) for code in languages.split(">"))
+    return [*check_amounts(source, output, Expectations(*sides))]
+
+
+def list_repairs(source, output, languages):
+    repairs = filter(None, (fault.repair for fault in check(source, output, languages)))
+    return [(source[repair.start : repair.end], repair.text) for repair in repairs]
+
+
+@pytest.mark.parametrize(
+    ("chinese", "english"),
+    [
+        ("他有两万元。", "He has twenty thousand yuan."),
+        ("他有10多万元。", "He has more than 100,000 yuan."),
+        ("范围是300万到500万。", "The range is 3 to 5 million."),
+        ("有三到五百万人。", "There are between three and five million people."),
+        ("花了20 亿美元。", "It cost $2 billion."),
+        ("有一百五十万人。", "There are one point five million people."),
+        ("他在5月3日来。", "He comes on the third of May."),
+        ("一九八四年十二月七日", "December 7th, nineteen eighty-four"),
+        ("2024年5月3日", "2024-05-03"),
+        ("2024年5月3日", "3/5/2024"),
+        ("今天零下五度。", "It is five degrees below zero."),
+        ("水在摄氏100度沸腾。", "Water boils at 100°C."),
+        ("涨了百分之八。", "It rose by 8 percent."),
+        ("每天吃2次，每次3片。", "Take three tablets twice a day."),
+        ("他八点半来。", "He comes at eight-thirty."),
+        ("现在是七点四十五分。", "It's a quarter to eight."),
+        ("他23点睡。", "He sleeps at 11 p.m."),
+        ("要两个半小时。", "It takes 2.5 hours."),
+        ("等三十秒。", "Wait thirty seconds."),
+        ("他四十岁。", "He is forty."),
+        ("这是十美元的钞票。", "This is a ten-dollar bill."),
+        ("他住在三楼。", "He lives on the 3rd floor."),
+        ("他有兩萬歐元。", "He has €20,000."),
+        ("要两三年。", "It takes 2 or 3 years."),
+        # These have no amount on one side, or on either.
+        ("两个人都来了。", "Both came."),
+        ("我有一只猫。", "I have a cat."),
+        ("这十分重要，千万别忘了。", "This is the one thing that matters."),
+        ("他看了看四周，吃了三明治。", "He looked around and ate a sandwich."),
+        ("我可以星期三来吗？", "May I come on Wednesday?"),
+        ("有几百个十六进制数。", "There are hundreds of hexadecimal numbers."),
+        ("无法打开 %2$s：%1$s", "%.250s: cannot open %-10s"),
+    ],
+)
+def test_a_right_translation_passes_in_both_directions(chinese, english):
+    assert check(chinese, english, "zh>en") == check(english, chinese, "en>zh") == []
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "repairs"),
+    [
+        ("他有两万元。", "He has two dollars.", [("两万元", "20,000 yuan")]),
+        ("他有两万元。", "He has 20,000 dollars.", [("两万元", "20,000 yuan")]),
+        ("他有10多万元。", "He has 100,000 yuan.", [("10多万元", "over 100,000 yuan")]),
+        ("他在5月3日来。", "He came in December.", [("5月3日", "May 3")]),
+        ("他在5月3日来。", "He came on March 5.", [("5月3日", "May 3")]),
+        ("二〇二四年五月三日", "May 3", [("二〇二四年五月三日", "May 3, 2024")]),
+        ("今天零下5度。", "It's 5 degrees.", [("零下5度", "-5 degrees")]),
+        ("他买了2斤苹果。", "He bought 2,000 apples.", [("2斤", "2 jin")]),
+        ("每天吃2次，每次3片。", "Eat twice a day.", [("3", "3")]),
+        ("这本书要$37。", "This book costs 37.", [("$37", "$37")]),
+        ("他八点半来。", "He comes at eight.", [("八点半", "8:30")]),
+        ("他是第二十一名。", "He is the first.", [("第二十一", "21st")]),
+        ("有三块饼干。", "There are cookies.", [("三", "3")]),  # 块 is not always money
+        ("3只猫和3只狗", "3 cats and dogs", [("3", "3")]),
+    ],
+)
+def test_a_wrong_english_translation_is_repaired(source, output, repairs):
+    assert list_repairs(source, output, "zh>en") == repairs
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "repairs"),
+    [
+        ("It is 3 to 5 million.", "是3到5000000。", [("3 to 5 million", "300万–500万")]),
+        ("It costs forty dollars.", "要四十元。", [("forty dollars", "40美元")]),
+        ("It is -20°C.", "是20°C。", [("-20°C", "-20°C")]),
+        ("Take 5 mg.", "吃5克。", [("5 mg", "5 mg")]),
+        ("He comes on June 4th.", "他六月来。", [("June 4th", "6月4日")]),
+        ("He comes in June.", "他七月来。", [("June", "六月")]),
+        ("It is 32 degrees Fahrenheit.", "是32度。", [("32 degrees Fahrenheit", "32华氏度")]),
+    ],
+)
+def test_a_wrong_chinese_translation_is_repaired(source, output, repairs):
+    assert list_repairs(source, output, "en>zh") == repairs
+
+
+@pytest.mark.parametrize(
+    ("languages", "source", "output", "repairs"),
+    [
+        ("en>de", "Two men paid 1,500.5.", "Zwei Männer zahlten 1.500,5.", []),
+        ("en>de", "3 million, on May 3", "3 Mio., am 3. Mai", []),
+        ("en>de", "Two men sit.", "Drei Männer sitzen.", [("Two", "2")]),
+        ("en>de", "It is on May 3.", "Es ist am 3. März.", [("May 3", "3. Mai")]),
+        ("de>en", "Es sind 3,5 km.", "It is 3,5 km.", [("3,5 km", "3.5 km")]),
+        ("en>zh-TW", "It takes six hours.", "要七小時。", [("six hours", "6小時")]),
+        ("en>ko", "It is on May 23.", "5월 23일입니다.", []),
+        # Without the language's code, only digits are compared.
+        ("en>", "3 cats cost 45 million in May.", "Kyanwa uku miliyan 45 a Mayu.", []),
+        ("en>", "It has 37 cats.", "Yana da kyanwa 73.", [("37", "37")]),
+        (">", "Yana da 37 kg.", "Al à 37 km.", [("37 kg", "37 kg")]),
+    ],
+)
+def test_other_languages(languages, source, output, repairs):
+    assert list_repairs(source, output, languages) == repairs
+    assert bool(check(source, output, languages)) == bool(repairs)
+
+
+def test_the_notices_name_what_is_lost_and_what_is_invented():
+    lost, invented = check("他有两万元。", "He has two dollars.", "zh>en")
+    assert "两万元" in lost.message
+    assert "two dollars" in invented.message
+
+
+@cache
+def find_speller(language):
+    return RbnfEngine.for_language(language)
+
+
+@given(st.integers(2, 999_999), st.sampled_from(["en", "zh", "es", "fr"]))
+def test_a_number_in_words_agrees_only_with_its_own_digits(value, language):
+    words = find_speller(language).format_number(value).text
+    source = words + "个" if language == "zh" else f"Total: {words}"
+    assert check(source, f"There are {value:,}.", f"{language}>en") == []
+    assert check(source, f"There are {value + 1:,}.", f"{language}>en") != []
+
+
+FRAGMENTS = [
+    *"0159.,:-/ 一两三十百万亿点半多月日年第$%k\1\6٣",
+    "May",
+    "two",
+    " million",
+    " to ",
+    "零下",
+]
+TEXTS = st.lists(st.sampled_from(FRAGMENTS), max_size=10).map("".join)
+
+
+@given(TEXTS, st.sampled_from(["zh>en", "en>zh", "de>fr", ">"]))
+def test_any_text_can_be_checked_and_agrees_with_itself(text, languages):
+    for fault in check(text, "", languages):
+        assert fault.repair is None or 0 <= fault.repair.start < fault.repair.end <= len(text)
+    same = languages.partition(">")[0]
+    assert check(text, text, f"{same}>{same}") == []
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("▁the ▁cat ▁is ▁of ▁to", "en"),
+        ("的 个 猫", "zh"),
+        ("的 個 貓", "zh-hant"),
+        ("的 の 猫", ""),
+        ("▁zwei ▁drei ▁vier ▁fünf ▁sechs ▁Zehn ▁Hund", "de"),
+        ("▁doi ▁tre ▁cuatri ▁cinc ▁sîs ▁siet ▁il ▁di", ""),  # Friulian is not Italian
+    ],
+)
+def test_a_language_is_guessed_from_the_pieces_that_its_side_uses(words, code):
+    own = words.split()
+    others = ["▁you", "▁and", "▁not", "▁it"]
+    assert guess_language(own + others, [5] * len(own) + [0] * len(others)) == code
