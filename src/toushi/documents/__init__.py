@@ -15,7 +15,7 @@ FORMATS = {
     "html": (".html", ".htm", ".xhtml"),
     "subtitles": (".srt", ".vtt"),
     "gettext": (".po", ".pot"),
-    "xliff": (".xlf", ".xliff"),
+    "xliff": (".xlf", ".xliff", ".sdlxliff", ".mqxliff"),
     "word": (".docx",),
 }
 

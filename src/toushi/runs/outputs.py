@@ -16,8 +16,8 @@ from toushi.runs.writer import removed_on_failure, whole_file
 # The formats that suit each ending. Any other ending, such as .en or .out, promises nothing.
 _NEVER_WRITTEN = (
     ".png .jpg .jpeg .gif .bmp .tif .tiff .webp .avif .svg .pdf .doc .docx .rtf .odt .xls .xlsx "
-    ".ods .pptx .xml .tmx .xlf .xliff .yaml .yml .toml .parquet .feather .npy .npz .pkl .pt "
-    ".safetensors .onnx .db .sqlite .zip .gz .bz2 .xz .zst .tar .7z"
+    ".ods .pptx .xml .tmx .xlf .xliff .sdlxliff .mqxliff .yaml .yml .toml .parquet .feather "
+    ".npy .npz .pkl .pt .safetensors .onnx .db .sqlite .zip .gz .bz2 .xz .zst .tar .7z"
 )
 _FORMATS: dict[str, tuple[str, ...]] = dict.fromkeys(_NEVER_WRITTEN.split(), ()) | {
     ".html": ("HTML",),

@@ -84,6 +84,46 @@ def test_xliff_of_both_versions_in_a_folder(read):
     assert read(files, "en,de") == [("f", "g")]
 
 
+def xliff(units):
+    namespaces = 'xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff"'
+    file = f'<file source-language="en" target-language="zh"><body>{units}</body></file>'
+    return f"<xliff {namespaces}>{file}</xliff>"
+
+
+def marks(*texts):
+    return " ".join(f'<mrk mtype="seg" mid="{n}">{text}</mrk>' for n, text in enumerate(texts))
+
+
+def test_each_marked_segment_is_a_pair_unless_it_is_empty_or_a_stateless_copy(read, capsys):
+    source = marks("One.", '<g id="1">Two.</g>', "Three.", "Four.")
+    target = marks("一。", '<g id="1"/>', "Three.", "四。")
+    units = f"""
+    <trans-unit><source/><seg-source>{source}</seg-source><target>{target}</target></trans-unit>
+    <trans-unit><source/><seg-source>{marks("A.", "B.")}</seg-source>
+    <target>甲乙</target></trans-unit>
+    <trans-unit><source>OK</source><target state="final">OK</target></trans-unit>"""
+    expected = [("One.", "一。"), ("Four.", "四。"), ("A. B.", "甲乙"), ("OK", "OK")]
+    assert read({"a.xlf": xliff(units)}) == expected
+    assert "left out 1 untranslated, 1 unreviewed" in capsys.readouterr().err
+
+
+def test_only_confirmed_segments_of_trados_and_memoq_are_pairs(read):
+    statuses = ["Draft", "RejectedTranslation", "RejectedSignOff", "", "Translated"]
+    records = "".join(f'<sdl:seg id="{n}" conf="{x}"/>' for n, x in enumerate(statuses))
+    edited = '<mrk mtype="x-sdl-deleted">己</mrk><mrk mtype="x-sdl-added">戊</mrk>'
+    trados = f"""<trans-unit><source/><seg-source>{marks(*"abcde")}</seg-source>
+    <target>{marks(*"甲乙丙丁", edited)}</target>
+    <sdl:seg-defs>{records}</sdl:seg-defs></trans-unit>"""
+    bold = '<bpt id="1" rid="1">{{}}</bpt>{}<ept id="2" rid="1">{{}}</ept>'.format
+    memoq = "".join(
+        f'<trans-unit mq:status="{status}"><source>{bold("f")}</source>'
+        f"<target>{bold('己')}</target></trans-unit>"
+        for status in ("PreTranslated", "PartiallyEdited", "Rejected", "ManuallyConfirmed")
+    )
+    files = {"all/a.sdlxliff": xliff(trados), "all/b.mqxliff": xliff(memoq)}
+    assert read(files) == [("e", "戊"), ("<g1>f</g1>", "<g1>己</g1>")]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -15,7 +15,8 @@ from toushi.messages import Message, counted, say, warn
 from toushi.tasks.translate.reading.bitexts import gettext, tmx, xliff
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, Unit, language_code
 
-READERS = {".tmx": tmx.read_units, ".xlf": xliff.read_units, ".xliff": xliff.read_units}
+READERS = {".tmx": tmx.read_units}
+READERS |= dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff"), xliff.read_units)
 READERS |= dict.fromkeys((".po", ".pot", ".mo"), gettext.read_units)
 
 _IN_OTHER_LANGUAGES = Message("units-in-other-languages", "in other languages")

@@ -1,6 +1,6 @@
-"""XLIFF 1.2 and 2, in which documents travel to translators and back."""
+"""XLIFF 1.2 and 2, in which documents travel to translators and back. Each segment is a pair."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from toushi.data.readers import xliff
@@ -9,27 +9,46 @@ from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 
 
 def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
-    for segment in stream_xml(path, "xliff", *xliff.SEGMENTS, "unit", encoding=encoding):
-        if name_of(segment) == "unit" or not xliff.is_translatable(segment):
-            continue
-        source, target = map(language_code, xliff.languages_of(segment))
+    for unit in stream_xml(path, "xliff", *xliff.UNITS, encoding=encoding):
+        source, target = map(language_code, xliff.languages_of(unit))
         target = f"{target}-x-target" if target == source else target
-        texts = {source: _extract_text(xliff.child(segment, "source")), target: ""}
-        if translated := xliff.has_target(segment):
-            texts[target] = _extract_text(xliff.child(segment, "target"))
-        yield Unit(segment.sourceline, texts, translated and not xliff.is_unreviewed(segment))
+        from_memoq = f"{xliff.MEMOQ}status" in unit.attrib
+        for segment in xliff.find_segments(unit):
+            if not xliff.is_translatable(segment.source):
+                continue
+            texts = {source: _extract_text(segment.source, from_memoq), target: ""}
+            if xliff.has_target(segment):
+                texts[target] = _extract_text(segment.target, from_memoq)
+            reviewed = xliff.is_reviewed(segment)
+            yield Unit(segment.holder.sourceline, texts, reviewed, xliff.context_of(unit))
 
 
-def _extract_text(element: Element) -> str:
-    """Inline codes become tags, unless they hold the document's own markup."""
+def _extract_text(element: Element, from_memoq: bool) -> str:
+    """Inline codes become tags, unless they hold the document's own markup. memoQ's never do."""
+    openings, closings = (
+        {xliff.find_pair_name(code) for code in element.iter(*(f"{{*}}{name}" for name in names))}
+        for names in (xliff.OPENINGS, xliff.CLOSINGS)
+    )
+    return _join_content(element, openings & closings, from_memoq)
+
+
+def _join_content(element: Element, paired: Container[str | None], from_memoq: bool) -> str:
     parts = [element.text or ""]
     for inner in element:
         name = name_of(inner)
-        inside = _extract_text(inner)
-        number = "".join(filter(str.isalnum, inner.get("id", "")))
+        is_noise = not name or xliff.is_deleted(inner) or (from_memoq and name in xliff.CODES)
+        inside = "" if is_noise else _join_content(inner, paired, from_memoq)
+        pair_name = xliff.find_pair_name(inner)
+        number = "".join(filter(str.isalnum, pair_name or ""))
         if name in ("g", "pc"):
-            inside = f"<g{number}>{inside}</g{number}>"
-        elif not inside and name not in ("mrk", "sm", "em"):  # those are only annotations
-            inside = f"<x{number}/>"
-        parts += [inside, inner.tail or ""]
+            parts.append(f"<g{number}>{inside}</g{number}>")
+        elif inside or name in ("", "mrk", "sm", "em"):  # those are only annotations
+            parts.append(inside)
+        elif name in xliff.OPENINGS and pair_name in paired:
+            parts.append(f"<g{number}>")
+        elif name in xliff.CLOSINGS and pair_name in paired:
+            parts.append(f"</g{number}>")
+        else:
+            parts.append(f"<x{number}/>")
+        parts.append(inner.tail or "")
     return "".join(parts)
