@@ -19,6 +19,12 @@ def test_c_reads_the_positions_of_printf():
     assert text.value == b"    x ab 7%"
 
 
-@pytest.mark.parametrize("texts", [["%Y", "%d"], ["%2$s", "%1$s"], ["%(a)s", "{b}", "//x/a%20f"]])
+@pytest.mark.parametrize(
+    "texts", [["%Y", "%d"], ["%2$s", "%1$s"], ["%(a)s", "{b}", "//x/a%20f"], ["%count%", "%d/%m"]]
+)
 def test_what_does_not_go_by_order_is_left_alone(texts):
     assert number_placeholders(texts) == texts
+
+
+def test_apples_plural_gets_its_position_before_the_flag():
+    assert number_placeholders(["%#@files@", "%@"]) == ["%1$#@files@", "%2$@"]

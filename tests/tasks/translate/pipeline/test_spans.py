@@ -25,6 +25,8 @@ def kept(finder, text):
         *("snake_case", "camelCase", "os.path.join()", "std::vector", "UTF-8", "x86", "C++", "3D"),
         *("~/.config/a.conf", "src/main.c", "C:\\Users\\me", ".wgetrc", "*.txt", "`ls -l`", "GNU"),
         *("0.85.x", "v1.2", "1987", "-3.5", "1,250.5", "14:35", "2021-03-04", "50%", "0x1F"),
+        *("Ctrl+S", "Ctrl + Alt + Del", "{ $name }", "&brandShortName;", ":name", "[[name]]"),
+        *("$t(key)", "%#@files@", "%-I:%M", "[X2X]", "``this``", "%count%", "0x%lx"),
         *('<a href="x y">', "</b>", "<br/>", "&amp;", "👨‍👩‍👧", "🇨🇳", "1️⃣", "张伟", "→", "\ufdd0"),
     ],
 )
@@ -45,6 +47,9 @@ def test_a_span_is_found_whole_in_prose(span):
         ("from 500 to 2 million", ["500–2000000"]),
         ("-20°C, 25 m², 5 mg or 40k", ["-20°C", "25 m²", "5 mg", "40k"]),
         ("<g1>--a=b</g1> or <g2>", ["<g1>", "--a=b", "</g1>", "<g2>"]),
+        ("<0>Read</0> it", ["<0>", "</0>"]),
+        ("%s:%d, %ld%s", ["%s", "%d", "%ld%s"]),
+        ("Note: take control - a win-win :) [sic] {or so}", []),
         ("<b>1</b>", ["<b>", "1", "</b>"]),
     ],
 )

@@ -5,13 +5,15 @@ from itertools import count
 
 import regex
 
-from .patterns.placeholders import PRINTF
+from .patterns.placeholders import BETWEEN_PERCENT_SIGNS, DATE_FORMAT, PRINTF
 
-# %20 and %C3 are escapes in an address. %m and %% take no value.
+# %20 and %C3 are escapes in an address. %m, %%, %count% and %d/%m take no value by order.
 _BY_ORDER = regex.compile(
+    rf"{BETWEEN_PERCENT_SIGNS.pattern}|{DATE_FORMAT.pattern}|"
     r"%%|%m|(?<=//\S{0,500})%[0-9A-Fa-f]{2}|"
     rf"(?P<printf>(?!%(?:[0-9]+\$|\()){PRINTF.pattern})|"
-    r"(?P<brace>(?<!\{)\{(?:[!:][^{}]*)?\})"
+    r"(?P<brace>(?<!\{)\{(?:[!:][^{}]*)?\})",
+    regex.V1,
 )
 _OF_C = tuple("diouxXeEfFgGcspn@>}")
 

@@ -21,7 +21,7 @@ from .patterns.search import PLAIN_TEXT, SPAN, SPAN_IN_PLAIN_TEXT
 MANY = 6  # spans in one text
 
 _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
-_CLOSING_TAG = regex.compile(r"</([A-Za-z][A-Za-z0-9_:.-]*>)")
+_CLOSING_TAG = regex.compile(r"</([A-Za-z0-9][A-Za-z0-9_:.-]*>)")
 _BARE_NUMBER = regex.compile(f"(?P<number>{NUMBER.pattern})")
 _COMMA = regex.compile("[,;，；、]? ?")
 _SMALL = {*map(str, range(13))}  # few enough for a model to learn each: months, hours

@@ -13,6 +13,15 @@ OPTION = SpanPattern(
 )
 
 ISSUE_NUMBER = SpanPattern("identifier", f"#[0-9]+{WORD_END}", examples=["#123"])
+# A variable of Laravel, a symbol of Ruby or a selector of CSS. After a word, a colon is a colon.
+NAME_AFTER_COLON = SpanPattern(
+    "identifier",
+    rf"(?<![^\s(\"'“‘«>]):[A-Za-z]{W}+{WORD_END}",
+    examples=[":name", "(⟦:Count⟧)", "<b>⟦:user_name⟧</b>."],
+    counter_examples=["Note:read this", "Fine :D", "用户:admin", "Il dit : bonjour"],
+)
+# Autoconf and CMake put a value in its place.
+BETWEEN_AT_SIGNS = SpanPattern("identifier", "@[A-Z][A-Z0-9_]{1,60}@", examples=["@PACKAGE@"])
 # A hidden file, an extension, or a user's handle.
 PREFIXED_NAME = SpanPattern(
     "identifier",
@@ -59,6 +68,8 @@ CAPITALS = SpanPattern(
 )
 
 NAMES = [
+    NAME_AFTER_COLON,
+    BETWEEN_AT_SIGNS,
     PREFIXED_NAME,
     PROGRAMMING_LANGUAGE,
     OPEN_VERSION,

@@ -1,10 +1,10 @@
-"""One search for all the patterns. To try each at every place is slow, so it has two shortcuts.
+"""One search for all the patterns. To try each at every place is slow, so it has shortcuts.
 
 The tests check that the shortcuts change no result. A new pattern may need a change to them.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 import regex
@@ -12,6 +12,7 @@ import regex
 from .addresses import ADDRESSES, PATHS
 from .amounts import AMOUNTS, HAN_STARTS
 from .base import SpanPattern
+from .keys import SHORTCUTS
 from .markup import MARKS, OTHER_MARKUP, TAGS
 from .names import CAPITALS, ISSUE_NUMBER, NAMES, OPTION
 from .placeholders import PLACEHOLDERS
@@ -22,6 +23,7 @@ PATTERNS = [
     *ADDRESSES,
     *TAGS,
     *PLACEHOLDERS,
+    *SHORTCUTS,
     OPTION,
     *OTHER_MARKUP,
     ISSUE_NUMBER,
@@ -32,12 +34,13 @@ PATTERNS = [
 ]
 
 
-def join_patterns(patterns: Iterable[SpanPattern]) -> str:
+def join_patterns(patterns: Iterable[SpanPattern], starts: Mapping[str, str] | None = None) -> str:
     """Return one pattern for all of them. The `lastgroup` of a match is its kind."""
-    return "|".join(
-        f"(?P<{kind}>{'|'.join(one.pattern for one in of_kind)})"
-        for kind, of_kind in groupby(patterns, key=lambda one: one.kind)
-    )
+    groups = []
+    for kind, of_kind in groupby(patterns, key=lambda one: one.kind):
+        start = f"(?={starts[kind]})" if starts and kind in starts else ""
+        groups.append(f"{start}(?P<{kind}>{'|'.join(one.pattern for one in of_kind)})")
+    return "|".join(groups)
 
 
 # The first shortcut: a plain text has only words, numbers and common punctuation, so its only
@@ -53,10 +56,16 @@ SPAN_IN_PLAIN_TEXT = re.compile(  # where `re` can read a pattern, it is several
 )
 
 # The second: in any other text, the search passes over each stretch in which no span can start.
-# That is spaces, Chinese other than numerals, an ordinary word between spaces, and the rest of a
-# word in lower case.
+# That is spaces, some punctuation, Chinese other than numerals, an ordinary word between spaces,
+# and the rest of a word in lower case.
 _NO_START = (
-    rf"(?:[[\p{{Han}}\s]--[{HAN_STARTS}]]++|"
-    r"(?<!\S)[A-Z]?+[a-z]++[,.;:!?]?+(?!\S)|(?<=[a-z])[a-z]++)++"
+    rf"(?:[[\p{{Han}}\s,;()'\"]--[{HAN_STARTS}]]++|"
+    r"(?<!\S)[A-Z]?+[a-z]++[,.;:!?]?+(?!\S| \+)|(?<=[a-z])[a-z]++)++"
 )
-SPAN = regex.compile(f"{_NO_START}(*SKIP)(*FAIL)|{join_patterns(PATTERNS)}", regex.V1)
+# The third: a kind with many patterns is tried only where one of them can start.
+_STARTS = {
+    "tag": "<",
+    "placeholder": r"[%$#{<\[0U]",
+    "shortcut": "[A-Za-zú]{2,9}+ ?[-+]|[⌃⌥⇧⌘]",
+}
+SPAN = regex.compile(f"{_NO_START}(*SKIP)(*FAIL)|{join_patterns(PATTERNS, _STARTS)}", regex.V1)
