@@ -6,9 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 import regex
 
+from toushi.unicode_scripts import CJK
+
 _TAG = regex.compile(r"(</?g\d+>|<x\d+/>)")
 _SPACE_INSIDE = regex.compile(r"(?<!<g\d+>)((?:<g\d+>)++)( +)|(?<! )( ++)((?:</g\d+>)+)")
 _CONTROL = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_LINE_BREAK = regex.compile(
+    rf"(?<=(?P<before>[{CJK}])|\S)(?=\s*?[\n\r\x85\u2028\u2029])\s++(?=(?P<after>[{CJK}])|\S)"
+)
 
 
 class Markup(NamedTuple):
@@ -58,11 +63,18 @@ class Inline:
             translation = self.text
         else:
             translation = _SPACE_INSIDE.sub(r"\2\1\4\3", _CONTROL.sub("", translation))
+            if len(self.text.strip().splitlines()) == 1:  # or a table's row or a cue would be split
+                translation = _join_lines(translation)
         parts = (part for part in _TAG.split(translation) if part)
         items = (item for part in parts for item in self.markup.get(part, [part]))
         return [
             item.value if isinstance(item, Markup) and item.name is _TAG else item for item in items
         ]
+
+
+def _join_lines(text: str) -> str:
+    """Remove the line breaks between words. In Chinese and Japanese, no space takes their place."""
+    return _LINE_BREAK.sub(lambda found: "" if found["before"] and found["after"] else " ", text)
 
 
 def _make_tag(place: int, partners: dict[int, int]) -> str:
