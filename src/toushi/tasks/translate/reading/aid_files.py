@@ -7,9 +7,15 @@ from pathlib import Path
 
 from toushi.console import shorten
 from toushi.data.contexts import Context
-from toushi.data.readers.column_contents import column_cells, has_words, holds_notes
+from toushi.data.readers.column_contents import (
+    column_cells,
+    has_words,
+    holds_notes,
+    is_in_other_script,
+)
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
 from toushi.data.readers.header import parse_columns
+from toushi.data.readers.review_sheets import ReviewSheet, is_review_sheet
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.data.readers.sides import Column
 from toushi.data.readers.skips import Skips
@@ -28,6 +34,8 @@ from toushi.tasks.translate.reading.direction import (
     named_language,
 )
 from toushi.tasks.translate.reading.pairs import PairFiles, are_aligned
+
+_MIN_DRAFTS_TO_JUDGE_BY = 3  # one or two may be all code or names
 
 
 def read_terms(path: Path, direction: Direction) -> list[TextPair]:
@@ -48,6 +56,8 @@ def read_memory(
         if is_bitext(path):
             files = PairFiles([path], _choose_languages(path, direction, columns), longest=longest)
             yield from ((pair.source, pair.target, Context(pair.context)) for pair in files)
+        elif is_review_sheet(path):
+            yield from _read_review_sheet(path, direction)
         else:
             table = MemoryTable(path, direction, columns)
             remedy = Message("memory-row-needs", "Each row needs a source and a target.")
@@ -151,6 +161,20 @@ def _may_be_a_side(column: Column) -> bool:
     if column.language or bare_name(column.name) in SOURCE_NAMES | TARGET_NAMES:
         return True
     return has_words(column.cells) and not (names_notes(column.name) or holds_notes(column.cells))
+
+
+def _read_review_sheet(path: Path, direction: Direction) -> Iterator[tuple[str, str, Context]]:
+    sheet = ReviewSheet(path)
+    drafts = [row.output for row in sheet.all_rows if row.is_model_draft][:ROWS_TO_JUDGE_BY]
+    if len(drafts) >= _MIN_DRAFTS_TO_JUDGE_BY and is_in_other_script(
+        drafts, direction.target.scripts
+    ):
+        raise InputError(
+            "review-in-other-language",
+            "{path} reviews a translation into another language than this run writes.",
+            path=path,
+        )
+    return ((row.source, row.output, row.context) for row in sheet.read_corrections())
 
 
 def _read_aligned_files(

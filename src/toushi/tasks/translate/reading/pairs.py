@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from toushi.data.readers.review_sheets import ReviewSheet, is_review_sheet
 from toushi.data.readers.rows import TABLE_SUFFIXES, Row
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, is_usable
@@ -60,6 +61,9 @@ class AlignedFiles:
                 yield row
 
 
+PairFile = Table | AlignedFiles | Bitext | ReviewSheet
+
+
 class PairFiles:
     """Reads the files once, and keeps their pairs in a temporary file, so size is no limit."""
 
@@ -86,7 +90,7 @@ class PairFiles:
                 )
             bitexts = open_bitexts(bitext_paths, columns, familiar, encoding)
         self.languages = bitexts[0].names if bitexts else []
-        self.files: list[Table | AlignedFiles | Bitext] = [*bitexts]
+        self.files: list[PairFile] = [*bitexts]
         if are_aligned(paths, encoding):
             aligned = AlignedFiles(paths[0], paths[1], encoding)
             self.files = [aligned]
@@ -104,11 +108,14 @@ class PairFiles:
         else:
             familiar = familiar or self.languages
             self.files += [
-                Table(x, [SOURCE, TARGET], columns, familiar, group, encoding=encoding)
+                ReviewSheet(x, encoding)
+                if is_review_sheet(x, encoding)
+                else Table(x, [SOURCE, TARGET], columns, familiar, group, encoding=encoding)
                 for x in paths
                 if x not in bitext_paths
             ]
-        self.column_names = self.files[0].names
+        tables = (file for file in self.files if not isinstance(file, ReviewSheet))
+        self.column_names = next(tables, self.files[0]).names
 
         left_out = Counter[str]()
         self._pairs = Spool(Pair)
@@ -117,6 +124,10 @@ class PairFiles:
         if bitexts:
             name = ", ".join(map(str, bitext_paths))
             report_left_out(bitexts, name, sum(self.counts[: len(bitexts)]), left_out)
+        if not self.count:  # any other kind of file has been refused by now
+            raise InputError(
+                "no-reviewed-rows", "{name} has no row that was edited or approved.", name=self.name
+            )
 
     def __iter__(self) -> Iterator[Pair]:
         return iter(self._pairs)
@@ -128,7 +139,7 @@ class PairFiles:
             path = str(file.path)
             yield from ((path, pair.line) for pair in islice(pairs, count))
 
-    def _read_file(self, file: Table | AlignedFiles | Bitext, left_out: Counter[str]) -> int:
+    def _read_file(self, file: PairFile, left_out: Counter[str]) -> int:
         """Keep the file's pairs and return their number. Report its faulty rows.
 
         The units that it rightly leaves out are added to `left_out`.
@@ -142,7 +153,8 @@ class PairFiles:
             Pair(cells[0], cells[1], line, cells[2] if self.grouped else "", *cells[3:])
             for line, cells in rows
         )
-        if skips.counts or not isinstance(file, Bitext):  # one of a folder's files may be empty
+        # One of a folder's files may be empty, and one of several sheets may have no corrections.
+        if skips.counts or not isinstance(file, Bitext | ReviewSheet):
             skips.report(
                 kept,
                 Message(
