@@ -138,8 +138,13 @@ class Run:
         """Answer a conversation, in parts. With `forget`, the oldest turns make room for it."""
         return self.predictor(**options).reply(messages, forget=forget)
 
-    def translate(self, file: PathLike, output: PathLike, **options: Any) -> dict[str, Any]:
-        """Write a document's translation in the same format, and return the printed summary."""
+    def translate(
+        self, file: PathLike, output: PathLike, *, review: PathLike | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """Write a document's translation in the same format. Return what `--json` prints.
+
+        `review` names an .xlsx file to write: a sheet to correct, and then to give as `memory`.
+        """
         from toushi.documents.translating import translate_document
 
         if not self.info.translates:
@@ -164,6 +169,7 @@ class Run:
             language,
             files_read(chosen),
             chosen.encoding,
+            None if review is None else user_path(review),
         )
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:

@@ -67,6 +67,10 @@ def translate(
     file: Annotated[Path, "Text, Markdown, HTML, SRT, WebVTT, PO, POT, XLIFF or Word."],
     *,
     output: Annotated[Path, "The file to write, in the same format."],
+    review: Annotated[
+        Path | None, "Also write an .xlsx sheet to correct, and then to give as --memory."
+    ] = None,
+    json: Annotated[bool, "Print the summary as JSON, with every segment."] = False,
     **options: Any,
 ) -> None:
     """Translate a document, and change nothing but its words.
@@ -74,7 +78,9 @@ def translate(
     Example: toushi translate runs/en-zh manual.md --output manual.zh.md --glossary terms.csv
     """
     run, options = load_run(folder, options)
-    run.translate(file, output, **options)
+    summary = run.translate(file, output, review=review, **options)
+    if json:
+        show(printing.format_json(summary))
 
 
 def compare(

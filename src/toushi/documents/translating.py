@@ -1,24 +1,30 @@
 """Translate one file into another, and say what to review first."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from toushi.console import shorten
 from toushi.data.languages import base_language
-from toushi.data.sampling import chunks
 from toushi.documents import FORMATS, format_of, open_document
 from toushi.documents.base import Segment
+from toushi.documents.review import check_review_path, write_review_sheet
+from toushi.documents.translations import (
+    Predict,
+    Translation,
+    add_contexts,
+    add_rendering_notices,
+    make_fingerprint,
+    render_translations,
+    translate_segments,
+)
 from toushi.errors import InputError
 from toushi.messages import Message, counted, say, warn
-from toushi.models.outputs import Prediction, notice_summaries
+from toushi.models.outputs import notice_summaries
 from toushi.progress import progress
 from toushi.runs.outputs import check_output, output_file
 
-SEGMENTS_AT_ONCE = 200
 LEAST_CONFIDENT = 5
-
-Predict = Callable[[list[str]], Iterable[Prediction]]
 
 
 def translate_document(
@@ -28,34 +34,43 @@ def translate_document(
     language: str,
     other_inputs: Iterable[Path],
     encoding: str | None = None,
+    review: Path | None = None,
 ) -> dict[str, Any]:
-    """Write the translation to `output`, and return its summary. The run writes `language`."""
-    document = open_document(path, encoding)
-    _check_language(path, document.language, language)
-    _check_output(path, output, other_inputs)
+    """Write the translation to `output`, and return its summary. The run writes `language`.
 
-    predictions = _translate_segments(path, document.segments, predict)
-    from_memory = {n for n, one in enumerate(predictions) if one.match and one.match["exact"]}
-    rendering = document.render([one.output for one in predictions], language, from_memory)
+    `review` is the path for a sheet to correct.
+    """
+    document = open_document(path, encoding)
+    check_language(path, document.language, language)
+    _check_output(path, output, other_inputs)
+    if review:
+        check_review_path(review)
+
+    translations = _translate_with_progress(path, document.segments, predict)
+    rendering = render_translations(document, translations, language)
+    translations = add_rendering_notices(translations, rendering)
     with output_file(output) as file:
         file.write(rendering.content)
 
     summary = {
-        "segments": len(predictions),
-        "from_memory": len(from_memory),
+        "segments": len(translations),
+        "from_memory": sum(one.is_from_memory for one in translations),
+        "repaired": sum(one.origin == "repaired" for one in translations),
         "already_translated": document.already_translated,
         "left_untranslated": rendering.refused,
-        "least_confident": _find_least_confident(document.segments, predictions),
+        "least_confident": _find_least_confident(translations),
+        "translations": [one._asdict() for one in translations],
     }
     _report_counts(summary, output)
-    places = (segment.place for segment in document.segments)
-    for notice in notice_summaries(places, predictions, "segment"):
+    for notice in notice_summaries((one.place for one in translations), translations, "segment"):
         warn(notice)
     _report_what_to_review(summary)
+    if review:
+        write_review_sheet(review, translations, make_fingerprint(document.segments))
     return summary
 
 
-def _check_language(path: Path, wanted: str, written: str) -> None:
+def check_language(path: Path, wanted: str, written: str) -> None:
     bases = {base_language(code.partition("@")[0]) for code in (wanted, written)}
     if len(bases - {"", "und", "ll"}) > 1:  # a template says LL
         raise InputError(
@@ -81,23 +96,21 @@ def _check_output(path: Path, output: Path, other_inputs: Iterable[Path]) -> Non
     check_output(output, kind, [path, *other_inputs], endings)
 
 
-def _translate_segments(
+def _translate_with_progress(
     path: Path, segments: Sequence[Segment], predict: Predict
-) -> list[Prediction]:
-    predictions: list[Prediction] = []
+) -> list[Translation]:
+    translations = []
     with progress(Message("translating-document", "Translating {path}", path=path)) as report:
-        for batch in chunks(segments, SEGMENTS_AT_ONCE):
-            predictions += predict([segment.text for segment in batch])
-            report(len(predictions) / len(segments))
-    return predictions
+        for translation in translate_segments(add_contexts(segments), predict):
+            translations.append(translation)
+            report(len(translations) / len(segments))
+    return translations
 
 
-def _find_least_confident(
-    segments: Sequence[Segment], predictions: Sequence[Prediction]
-) -> list[dict[str, Any]]:
+def _find_least_confident(translations: Sequence[Translation]) -> list[dict[str, Any]]:
     doubtful: list[dict[str, Any]] = [
-        {"place": place, "source": text, "output": one.output, "confidence": one.confidence}
-        for (text, place, _), one in zip(segments, predictions, strict=True)
+        {key: getattr(one, key) for key in ("place", "source", "output", "confidence")}
+        for one in translations
         if one.confidence is not None and one.confidence < 1
     ]
     return sorted(doubtful, key=lambda entry: entry["confidence"])[:LEAST_CONFIDENT]
@@ -115,6 +128,13 @@ def _report_counts(summary: dict[str, Any], output: Path) -> None:
             "{counts}, {number:,} of them from the memory",
             counts=counts,
             number=summary["from_memory"],
+        )
+    if summary["repaired"]:
+        counts = Message(
+            "segments-repaired",
+            "{counts}, {number:,} from repaired matches",
+            counts=counts,
+            number=summary["repaired"],
         )
     if summary["already_translated"]:
         counts = Message(

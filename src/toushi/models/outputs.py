@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, Protocol, TypedDict
 
 import numpy as np
 import torch
@@ -124,6 +124,11 @@ class Outcomes(NamedTuple):
     score: Callable[[np.ndarray], float] = lambda sums: float(sums[0] / max(sums[1], 1e-12))
 
 
+class HasNotices(Protocol):
+    @property
+    def notices(self) -> Sequence[str]: ...
+
+
 def note_cut_off(limit: int) -> Message:
     return Message(
         "output-reached-length-limit",
@@ -132,7 +137,7 @@ def note_cut_off(limit: int) -> Message:
     )
 
 
-def notice_summaries(places: Iterable[str], found: Iterable[Prediction], noun: str) -> list[str]:
+def notice_summaries(places: Iterable[str], found: Iterable[HasNotices], noun: str) -> list[str]:
     """Return a message for each kind of notice, with its count and its first place."""
     counts = Counter[str]()
     firsts: dict[str, tuple[str, str]] = {}

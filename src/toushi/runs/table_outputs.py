@@ -49,8 +49,8 @@ def table_writer(path: Path) -> Iterator[WriteRow]:
     ending = path.suffix.lower()
     with output_file(path) as file:
         if ending == ".xlsx":
-            with _open_sheet(file) as sheet:
-                yield partial(_write_sheet_row, path, sheet, count())
+            with open_workbook(file) as book:
+                yield partial(_write_sheet_row, path, book.add_worksheet(), count())
         else:
             file.write(BOM_UTF8)  # without it, Excel reads the file in the system's old encoding
             yield partial(_write_line, file, _as_csv_line if ending == ".csv" else _as_tsv_line)
@@ -90,7 +90,8 @@ def _as_tsv_line(cells: list[str]) -> str:
 
 
 @contextmanager
-def _open_sheet(file: BinaryIO) -> Iterator[Any]:
+def open_workbook(file: BinaryIO) -> Iterator[Any]:
+    """Give an XlsxWriter workbook, whose rows must be written in their order."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -98,7 +99,7 @@ def _open_sheet(file: BinaryIO) -> Iterator[Any]:
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         try:
             with Workbook(file, options) as book:
-                yield book.add_worksheet()
+                yield book
         except FileCreateError as error:
             raise error.args[0] from None  # the system's own error, which names the cause
 
@@ -126,8 +127,15 @@ def _write_sheet_row(path: Path, sheet: Any, numbers: Iterator[int], cells: Sequ
             )
         if _EXACT_NUMBER.fullmatch(cell) and len(cell.partition(".")[0]) <= 11:
             sheet.write_number(row, column, float(cell))  # Excel shows more digits as 1.2E+11
-        elif cell.startswith("<r>") and cell.endswith("</r>"):
-            # XlsxWriter takes such a string for its own markup, unless it comes in parts.
-            sheet.write_rich_string(row, column, cell[:1], cell[1:2], cell[2:])
-        elif cell:
-            sheet.write_string(row, column, cell)
+        else:
+            write_text_cell(sheet, row, column, cell)
+
+
+def write_text_cell(sheet: Any, row: int, column: int, text: str, *format: Any) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such a string for its own markup, unless it comes in parts.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *format)
+    elif text:
+        sheet.write_string(row, column, text, *format)
+    else:
+        sheet.write_blank(row, column, None, *format)
