@@ -207,6 +207,13 @@ def test_a_damaged_sheet_is_refused_with_the_cause(translator, drafted, save, me
         translate_again(translator, path)
 
 
+def test_question_marks_that_the_source_has_are_no_damage(translator):
+    Path("a.md").write_text("猫??\n", "utf-8")
+    translator.translate("a.md", "b.md", review="r.xlsx")
+    edit_sheet({"output": "A moggy??"})
+    assert translate_again(translator)[0]["output"] == "A moggy??"
+
+
 def test_a_correction_that_has_lost_its_tags_gets_them_back(translator, drafted, capsys):
     edit_sheet({"source": "别的"}, {}, {"output": "I like <g1>pears."})
     corrected = translate_again(translator)[2]

@@ -45,6 +45,12 @@ class ReviewedRow(NamedTuple):
     def is_used(self) -> bool:
         return self.is_edited or bool(_YES.fullmatch(self.approval))
 
+    @property
+    def has_lost_characters(self) -> bool:
+        if "??" in self.source:
+            return self.has_other_source
+        return self.is_edited and "??" in self.output
+
 
 def make_checksum(text: str) -> str:
     """Leave out what a spreadsheet program changes by itself: outer spaces, and line endings."""
@@ -164,16 +170,14 @@ class ReviewSheet:
 
     def _require_whole_characters(self) -> None:
         """Excel's plain "CSV" writes ? for each character that the system's code page lacks."""
-        changed = [(row.line, row.output) for row in self.all_rows if row.is_edited]
-        changed += [(row.line, row.source) for row in self.all_rows if row.has_other_source]
-        lost = [line for line, text in changed if "??" in text]
+        lost = [row.line for row in self.all_rows if row.has_lost_characters]
         if len(lost) > len(self.all_rows) / 2:
             raise InputError(
                 "review-characters-lost",
                 "{path}, line {line}: the text has ?? in place of its characters. Save the "
                 'sheet again as .xlsx, or as "CSV UTF-8".',
                 path=self.path,
-                line=min(lost),
+                line=lost[0],
             )
 
     def _warn_of_rows(self, rows: list[ReviewedRow], fault: Message) -> None:

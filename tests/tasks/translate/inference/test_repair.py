@@ -27,6 +27,7 @@ def repair(old, new, target, language=""):
         ("open it", "Open it", "<b>öffne</b> es", "<b>Öffne</b> es"),
         ("Open file", "open file", "Datei öffnen", "Datei öffnen"),
         ("Open it", "OPEN IT", "Öffne es", "ÖFFNE ES"),
+        ("Select Waste Stream", "Select waste stream", "选择废物流", "选择废物流"),
         ("Save as", "Save as:", "另存为", "另存为："),
         ("Save as", "Save as...", "另存为", "另存为..."),
         ("我在美国。", "我在美国", "I am in the U.S.", "I am in the U.S."),

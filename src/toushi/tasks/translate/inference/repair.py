@@ -129,6 +129,7 @@ class Repairer:
 
         first = _FIRST_WORD.match(new)
         copied = set(_list_matches(_CASED_WORD, target))
+        is_title = sum(word.start() > 0 for _, word in changes) > 1  # Save the File Now
         replacements = {}
         for before, word in changes:
             is_initial = before[1:] == word[0][1:]
@@ -139,7 +140,8 @@ class Repairer:
                 replacements[before] = word[0]
             elif not is_initial:  # "Open IT" is not "Open it"
                 return None
-            doubts.append(_CAPITALS)
+            if not (is_initial and is_title):
+                doubts.append(_CAPITALS)
         return Repaired(_CASED_WORD.sub(lambda x: replacements.get(x[0], x[0]), target), doubts)
 
     def _recase_first_word(self, target: str, to_capital: bool) -> str:
