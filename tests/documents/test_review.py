@@ -266,5 +266,5 @@ def test_an_editor_renders_a_document_from_its_own_translations(translator, draf
     document = open_document(Path("a.md"))
     predict = translator.predictor().predict_batch
     first, *others = translate_segments(add_contexts(document.segments), predict)
-    rendering = render_translations(document, [first._replace(output="猫\n狗"), *others], "en")
+    rendering, *_ = render_translations(document, [first._replace(output="猫\n狗"), *others], "en")
     assert rendering.content.decode().startswith("猫狗\n\nI have a cat.\n")

@@ -26,6 +26,15 @@ def test_one_command_translates_a_document_and_says_what_to_review(cli, translat
     assert result.err.index("line 3: 我爱") < result.err.index("line 1: 我有")
 
 
+def test_the_summary_lists_what_is_not_translated(translator, manual, capsys):
+    units = '<trans-unit id="a" translate="no"><source>我有一只猫。</source></trans-unit>'
+    Path("a.xlf").write_text(f"<xliff><file>{units}</file></xliff>", "utf-8")
+    (left,) = translator.translate("a.xlf", "b.xlf")["left_in_source"]
+    reason = "marked as not to be translated"
+    assert left == {"place": "unit a", "text": "我有一只猫。", "reason": reason}
+    assert f"Not translated in 1 place ({reason}): unit a." in capsys.readouterr().err
+
+
 def test_a_run_without_slots_loses_no_markup_either(manual):
     run = shutil.copytree(Path(__file__).parents[1] / "released/format-1/translate", "run")
     Path("a.md").write_text("我有**猫**，[狗](a.html)。", "utf-8")

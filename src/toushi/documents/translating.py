@@ -7,6 +7,7 @@ from typing import Any
 from toushi.console import shorten
 from toushi.data.languages import base_language
 from toushi.documents import FORMATS, format_of, open_document
+from toushi.documents.accounting import report_account
 from toushi.documents.base import Segment
 from toushi.documents.review import check_review_path, write_review_sheet
 from toushi.documents.translations import (
@@ -47,7 +48,8 @@ def translate_document(
         check_review_path(review)
 
     translations = _translate_with_progress(path, document.segments, predict)
-    rendering = render_translations(document, translations, language)
+    account = render_translations(document, translations, language)
+    rendering = account.rendering
     translations = add_rendering_notices(translations, rendering)
     with output_file(output) as file:
         file.write(rendering.content)
@@ -58,12 +60,15 @@ def translate_document(
         "repaired": sum(one.origin == "repaired" for one in translations),
         "already_translated": document.already_translated,
         "left_untranslated": rendering.refused,
+        "left_in_source": [entry._asdict() for entry in account.left],
+        "damaged": account.damaged,
         "least_confident": _find_least_confident(translations),
         "translations": [one._asdict() for one in translations],
     }
     _report_counts(summary, output)
     for notice in notice_summaries((one.place for one in translations), translations, "segment"):
         warn(notice)
+    report_account(account)
     _report_what_to_review(summary)
     if review:
         write_review_sheet(review, translations, make_fingerprint(document.segments))
@@ -147,12 +152,6 @@ def _report_counts(summary: dict[str, Any], output: Path) -> None:
 
 
 def _report_what_to_review(summary: dict[str, Any]) -> None:
-    if summary["left_untranslated"]:
-        warn(
-            "segments-left-untranslated",
-            "Left untranslated, to keep markup or formats whole: {places}.",
-            places=shorten(", ".join(summary["left_untranslated"])),
-        )
     if summary["least_confident"]:
         say("least-confident-heading", "The least confident, to review first:")
     for entry in summary["least_confident"]:

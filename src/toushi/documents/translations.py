@@ -10,6 +10,7 @@ from typing import NamedTuple
 from toushi.data.contexts import Context, TextInContext
 from toushi.data.readers.review_sheets import make_checksum
 from toushi.data.sampling import chunks
+from toushi.documents.accounting import Account, render_and_account
 from toushi.documents.base import Document, Rendering, Segment
 from toushi.messages import Message
 from toushi.models.outputs import MemoryMatch, Origin, Prediction
@@ -17,7 +18,7 @@ from toushi.models.outputs import MemoryMatch, Origin, Prediction
 SEGMENTS_AT_ONCE = 200
 _REFUSED = Message(
     "translation-refused",
-    "the document keeps the source, since this translation would break its markup or its format",
+    "the document keeps the source, since this translation is empty, or would break the file",
 )
 
 Predict = Callable[[list[str]], Iterable[Prediction]]
@@ -66,9 +67,10 @@ def translate_segments(inputs: Iterable[TextInContext], predict: Predict) -> Ite
 
 def render_translations(
     document: Document, translations: Sequence[Translation], language: str
-) -> Rendering:
+) -> Account:
     from_memory = {index for index, one in enumerate(translations) if one.is_from_memory}
-    return document.render([one.output for one in translations], language, from_memory)
+    outputs = [one.output for one in translations]
+    return render_and_account(document, outputs, language, from_memory)
 
 
 def add_rendering_notices(
