@@ -67,6 +67,12 @@ def test_only_a_translator_can(cli, run_of, manual):
     )
 
 
+def test_a_run_that_names_no_language_still_knows_its_script(translator, manual):
+    Path("a.po").write_text('msgid ""\nmsgstr "Language: ru\\n"\n\nmsgid "a"\nmsgstr ""\n')
+    with pytest.raises(toushi.InputError, match=r"is for 'ru'.*another script \(Latin\)"):
+        translator.translate("a.po", "b.po")
+
+
 def test_a_catalogue_for_another_language_is_refused(translator, manual):
     run = toushi.load(translator.path)
     run.info = run.info._replace(languages=("zh", "en"))

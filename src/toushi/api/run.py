@@ -161,12 +161,14 @@ class Run:
                 "not-for-documents",
                 "--raw and --n-best do not apply to a document. Leave them out.",
             )
-        language = self.info.languages[1] if self.info.languages else ""
+        target = self._task.target_side()
+        if self.info.languages:
+            target = target._replace(language=self.info.languages[1])
         return translate_document(
             user_path(file),
             user_path(output),
             predictor.predict_batch,
-            language,
+            target,
             files_read(chosen),
             chosen.encoding,
             None if review is None else user_path(review),

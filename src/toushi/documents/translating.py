@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from toushi.console import shorten
-from toushi.data.languages import base_language
+from toushi.data.readers.sides import Side
 from toushi.documents import FORMATS, format_of, open_document
 from toushi.documents.accounting import report_account
 from toushi.documents.base import Segment
+from toushi.documents.languages import check_language
 from toushi.documents.review import check_review_path, write_review_sheet
 from toushi.documents.translations import (
     Predict,
@@ -32,23 +33,23 @@ def translate_document(
     path: Path,
     output: Path,
     predict: Predict,
-    language: str,
+    target: Side,
     other_inputs: Iterable[Path],
     encoding: str | None = None,
     review: Path | None = None,
 ) -> dict[str, Any]:
-    """Write the translation to `output`, and return its summary. The run writes `language`.
+    """Write the translation to `output`, and return its summary. `target` is what the run writes.
 
     `review` is the path for a sheet to correct.
     """
     document = open_document(path, encoding)
-    check_language(path, document.language, language)
+    check_language(path, document.language, target)
     _check_output(path, output, other_inputs)
     if review:
         check_review_path(review)
 
     translations = _translate_with_progress(path, document.segments, predict)
-    account = render_translations(document, translations, language)
+    account = render_translations(document, translations, target.language)
     rendering = account.rendering
     translations = add_rendering_notices(translations, rendering)
     with output_file(output) as file:
@@ -73,18 +74,6 @@ def translate_document(
     if review:
         write_review_sheet(review, translations, make_fingerprint(document.segments))
     return summary
-
-
-def check_language(path: Path, wanted: str, written: str) -> None:
-    bases = {base_language(code.partition("@")[0]) for code in (wanted, written)}
-    if len(bases - {"", "und", "ll"}) > 1:  # a template says LL
-        raise InputError(
-            "document-for-other-language",
-            "{path} is for '{wanted}', and this run writes '{written}'.",
-            path=path,
-            wanted=wanted,
-            written=written,
-        )
 
 
 def _check_output(path: Path, output: Path, other_inputs: Iterable[Path]) -> None:

@@ -172,6 +172,10 @@ class Task(ABC, Generic[Data]):
         """Return what tells the column of its inputs from a table's other languages."""
         return None
 
+    def target_side(self) -> Side:
+        """Return what is known about the language of its outputs."""
+        return Side()
+
     # Saving
 
     def files(self) -> dict[str, bytes]:

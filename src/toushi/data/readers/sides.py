@@ -13,6 +13,7 @@ class Side(NamedTuple):
     column: str = ""  # the name that the training table gave it
     language: str = ""
     scripts: frozenset[str] = frozenset()
+    chinese: str = ""  # "zh-hans" or "zh-hant", if the characters of its text show that
 
 
 class Column(NamedTuple):

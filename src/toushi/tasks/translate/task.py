@@ -249,6 +249,9 @@ class Translate(Task[Corpus]):
     def source_side(self) -> Side:
         return find_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init)).source
 
+    def target_side(self) -> Side:
+        return find_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init)).target
+
     def language_pair(self) -> list[str]:
         if codes := self.preprocessor.languages:
             return codes if len(codes) == 2 and UNKNOWN not in codes else []

@@ -49,8 +49,11 @@ def find_direction(preprocessor: Preprocessor, *, is_fine_tuned: bool) -> Direct
         target_scripts = frozenset({HAN, KANA} if conventions.cjk_target else ())
     if any(code.endswith("-x-target") for code in languages):
         codes = ["", ""]
+    chinese = ""
+    if statistics and target_scripts == {HAN}:
+        chinese = _find_kind_of_chinese(pieces, statistics.target_counts)
     return Direction(
-        Side(names[0], codes[0], source_scripts), Side(names[1], codes[1], target_scripts)
+        Side(names[0], codes[0], source_scripts), Side(names[1], codes[1], target_scripts, chinese)
     )
 
 
@@ -144,6 +147,21 @@ def _count_scripts(pieces: Sequence[str], counts: Sequence[int]) -> frozenset[st
     del sizes[""]
     scripts = {name for name, size in sizes.items() if size >= _MIN_SCRIPT_SHARE * sizes.total()}
     return frozenset(scripts - {LATIN} if sizes[LATIN] < sizes.total() / 2 else scripts)
+
+
+def _find_kind_of_chinese(pieces: Sequence[str], counts: Sequence[int]) -> str:
+    """Return 'zh-hans', 'zh-hant', or '' for a mix. Only GB 2312 has 们, and only Big5 has 們."""
+    sizes = Counter[tuple[bool, ...]]()
+    for piece, count in zip(pieces, counts, strict=True):
+        for character in piece:
+            if count and letter_script(character) == HAN:
+                sizes[tuple(bool(character.encode(x, "ignore")) for x in ("gb2312", "big5"))] += (
+                    count
+                )
+    simplified, traditional = sizes[True, False], sizes[False, True]
+    if simplified > 20 * traditional:
+        return "zh-hans"
+    return "zh-hant" if traditional > 20 * simplified else ""
 
 
 def _describe_side(side: Side) -> str:
