@@ -34,6 +34,7 @@ arguments.add_argument("run", type=Path)
 arguments.add_argument("--rounds", type=int, default=8, help="the best counts; give at least 2")
 arguments.add_argument("--sentences", type=int, default=200, help="to translate one at a time")
 arguments.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
+arguments.add_argument("--short", action="store_true", help="leave out `generate`")
 chosen = arguments.parse_args()
 prepare_process()
 logging.getLogger("toushi").setLevel("ERROR")
@@ -106,8 +107,9 @@ engines = {
     "toushi": lambda texts: run.predict(texts, raw=True),
     PEER: float32,
     "CTranslate2 int8": exported("int8"),
-    "generate": generate,
 }
+if not chosen.short:
+    engines["generate"] = generate
 times, outputs = time_engines(engines, [[sources]])
 print(f"All {len(sources):,} sentences, with --raw:")
 for name, seconds in times.items():
