@@ -5,9 +5,12 @@ from mock_documents import (
     check_refusal,
     check_the_rest_stays,
     mixes_of,
+    opened,
     segments_of,
     through,
 )
+
+from toushi.documents.accounting import render_and_account
 
 TEXT = f"  a title\r\n\r\n{'a long line ' * 5}that is\r\n  wrapped here.\r\napple\r\npear\tfruit"
 
@@ -31,6 +34,12 @@ def test_plain_text_joins_only_the_lines_that_were_wrapped(folder):
     assert (title, others) == ("a title", ["apple", "pear\tfruit"])
     assert wrapped.endswith("that is wrapped here.")
     assert through(folder, "a.txt", TEXT).count(b"\r\n") == TEXT.count("\n")
+
+
+def test_a_line_whose_translation_is_empty_keeps_its_source(folder):
+    account = render_and_account(opened(folder, "a.txt", TEXT), ["题", "长", "", "梨"])
+    assert account.rendering.content.decode() == "  题\r\n\r\n长\r\napple\r\n梨"
+    assert account.left == [("line 5", "apple", "its translation is empty")]
 
 
 def test_bad_input_is_named_with_its_place(folder):

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import regex
 from rich.cells import cell_len
 
+from toushi.documents.base import Block
 from toushi.documents.inline import Inline
-from toushi.documents.splicing import Passage, TextDocument, read_text_document
+from toushi.documents.splicing import LINE, Passage, TextDocument, read_text_document
 from toushi.documents.wrapping import unwrap_lines, wrap_items
 
 NARROWEST_WRAP = 50  # columns; a shorter line was ended on purpose
@@ -18,7 +20,16 @@ _ENDS_SOMETHING = regex.compile(r"(?r)[\p{Sentence_Terminal}:：]\p{P}{0,2}")
 
 
 def read(path: Path, encoding: str | None = None) -> TextDocument:
-    return read_text_document(path, _find_passages, encoding)
+    return read_text_document(path, _find_passages, encoding, _read_blocks)
+
+
+def _read_blocks(text: str) -> Iterator[Block]:
+    """The plain reader. A block is all between blank lines, since lines may be wrapped anew."""
+    lines = enumerate(LINE.findall(text), 1)
+    for has_text, group in groupby(lines, lambda line: bool(line[1].strip())):
+        if has_text:
+            numbers, texts = zip(*group, strict=True)
+            yield Block(f"line {numbers[0]}", "".join(texts))
 
 
 def _find_passages(source: str) -> Iterator[Passage]:

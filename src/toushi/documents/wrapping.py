@@ -11,7 +11,10 @@ from toushi.unicode_scripts import CJK
 
 _BOTH_CJK = regex.compile(f"[{CJK}]{{2}}")
 # At a space, or between characters, but not before a closing mark or after an opening one.
-_MAY_BREAK = regex.compile(rf"(?<=\S )(?=\S)|(?<=[{CJK}])(?<!\p{{Ps}})(?=[{CJK}])(?!\p{{P}})")
+# Nor before a dash, which at the start of a line would show a new speaker.
+_MAY_BREAK = regex.compile(
+    rf"(?<=\S )(?=[^\s\p{{Pd}}])|(?<=[{CJK}])(?<!\p{{Ps}})(?=[{CJK}])(?!\p{{P}})"
+)
 
 
 def replace_line_break(before: str, after: str) -> str:
