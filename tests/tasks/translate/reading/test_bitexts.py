@@ -107,6 +107,18 @@ def test_each_marked_segment_is_a_pair_unless_it_is_empty_or_a_stateless_copy(re
     assert "left out 1 untranslated, 1 unreviewed" in capsys.readouterr().err
 
 
+def test_codes_with_the_same_markup_are_told_apart(read):
+    bold = '<bpt id="{0}">&lt;b></bpt>{1}<ept id="{0}">&lt;/b></ept>'.format
+    name = '<mrk mtype="protected">Acme</mrk>'
+    unit = "<trans-unit><source>{}</source><target>{}</target></trans-unit>".format
+    units = unit(bold(1, "a") + bold(2, "b"), bold(2, "乙") + bold(1, "甲"))
+    units += unit(bold(1, "c") + name, bold(1, "丙") + name)
+    assert read({"a.xlf": xliff(units)}) == [
+        ("<g1>a</g1><g2>b</g2>", "<g2>乙</g2><g1>甲</g1>"),
+        ("<b>c</b><x/>", "<b>丙</b><x/>"),
+    ]
+
+
 def test_only_confirmed_segments_of_trados_and_memoq_are_pairs(read):
     statuses = ["Draft", "RejectedTranslation", "RejectedSignOff", "", "Translated"]
     records = "".join(f'<sdl:seg id="{n}" conf="{x}"/>' for n, x in enumerate(statuses))

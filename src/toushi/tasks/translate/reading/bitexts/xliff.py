@@ -12,35 +12,44 @@ def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
     for unit in stream_xml(path, "xliff", *xliff.UNITS, encoding=encoding):
         source, target = map(language_code, xliff.languages_of(unit))
         target = f"{target}-x-target" if target == source else target
-        from_memoq = f"{xliff.MEMOQ}status" in unit.attrib
         for segment in xliff.find_segments(unit):
             if not xliff.is_translatable(segment.source):
                 continue
-            texts = {source: _extract_text(segment.source, from_memoq), target: ""}
+            keeps_markup = _has_useful_markup(segment)
+            texts = {source: _extract_text(segment.source, keeps_markup), target: ""}
             if xliff.has_target(segment):
-                texts[target] = _extract_text(segment.target, from_memoq)
+                texts[target] = _extract_text(segment.target, keeps_markup)
             reviewed = xliff.is_reviewed(segment)
             yield Unit(segment.holder.sourceline, texts, reviewed, xliff.context_of(unit))
 
 
-def _extract_text(element: Element, from_memoq: bool) -> str:
-    """Inline codes become tags, unless they hold the document's own markup. memoQ's never do."""
+def _has_useful_markup(segment: xliff.XliffSegment) -> bool:
+    """memoQ's codes hold its own notation. And of two <b>, only ids tell which is which."""
+    openings = [code.text for code in segment.source.iter("{*}bpt")]
+    from_memoq = f"{xliff.MEMOQ}status" in segment.holder.attrib
+    return not from_memoq and len(set(openings)) == len(openings)
+
+
+def _extract_text(element: Element, keeps_markup: bool) -> str:
+    """Inline codes become tags, unless they hold the document's own markup and that is kept."""
     openings, closings = (
         {xliff.find_pair_name(code) for code in element.iter(*(f"{{*}}{name}" for name in names))}
         for names in (xliff.OPENINGS, xliff.CLOSINGS)
     )
-    return _join_content(element, openings & closings, from_memoq)
+    return _join_content(element, openings & closings, keeps_markup)
 
 
-def _join_content(element: Element, paired: Container[str | None], from_memoq: bool) -> str:
+def _join_content(element: Element, paired: Container[str | None], keeps_markup: bool) -> str:
     parts = [element.text or ""]
     for inner in element:
         name = name_of(inner)
-        is_noise = not name or xliff.is_deleted(inner) or (from_memoq and name in xliff.CODES)
-        inside = "" if is_noise else _join_content(inner, paired, from_memoq)
+        is_noise = not name or xliff.is_deleted(inner) or (name in xliff.CODES and not keeps_markup)
+        inside = "" if is_noise else _join_content(inner, paired, keeps_markup)
         pair_name = xliff.find_pair_name(inner)
         number = "".join(filter(str.isalnum, pair_name or ""))
-        if name in ("g", "pc"):
+        if name == "mrk" and not is_noise and xliff.read_translate_flag(inner) is False:
+            parts.append(f"<x{number}/>")  # as a document's protected text is
+        elif name in ("g", "pc"):
             parts.append(f"<g{number}>{inside}</g{number}>")
         elif inside or name in ("", "mrk", "sm", "em"):  # those are only annotations
             parts.append(inside)
