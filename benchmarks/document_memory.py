@@ -21,6 +21,7 @@ XLIFF = "<xliff><file>{}</file></xliff>"
 UNIT = "<trans-unit><source>{}</source></trans-unit>"
 WORD = '<w:document xmlns:w="w">{}</w:document>'
 RUN = "<w:p><w:r><w:t>{}</w:t></w:r></w:p>"
+TEXT = "<w:t>{}</w:t>"
 CUE = "0:1 --> 0:2\n{}\n\n"
 # The file around the content, the part that is repeated, and a segment for the rest of the size.
 CASES = {
@@ -36,6 +37,8 @@ CASES = {
     "tags.xlf": (XLIFF, UNIT.format("<x/>ab" * 1000), UNIT),
     "paragraphs.docx": (WORD, RUN.format("ab"), RUN),
     "breaks.docx": (WORD, f"<w:p><w:r><w:t>ab</w:t>{'<w:br/>' * 1000}</w:r></w:p>", RUN),
+    "tabs.docx": (WORD.format("<w:p><w:r>{}</w:r></w:p>"), "<w:t>ab</w:t><w:tab/>", TEXT),
+    "symbols.docx": (WORD.format("<w:p><w:r>{}</w:r></w:p>"), "<w:sym/>", TEXT),
 }
 
 

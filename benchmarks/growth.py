@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 import time
+import zipfile
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,12 @@ from toushi.tasks.chat.conversations import read_conversations
 SIZE = 1000
 RUNS = Path(__file__).parents[1] / "tests/released/format-3"
 XLIFF = '<xliff><file><trans-unit id="1"><source>{}</source></trans-unit></file></xliff>'
+WORD = '<w:document xmlns:w="w"><w:p>{}</w:p></w:document>'
+RUN = "<w:r><w:rPr>{}</w:rPr><w:t>a </w:t></w:r>"
+FIELD = (
+    '<w:r><w:fldChar w:fldCharType="begin"/><w:instrText>REF a</w:instrText>'
+    '<w:fldChar w:fldCharType="separate"/></w:r>'
+)
 DOCUMENTS = {
     "unclosed font.html": lambda n: "<font>a<br>" * n,
     "nested span.html": lambda n: "<span>a " * n + "</span>" * n,
@@ -30,6 +37,9 @@ DOCUMENTS = {
     "wrapped.txt": lambda n: f"{'word ' * 12}\n" * n,
     "many g.xlf": lambda n: XLIFF.format("<g>a</g> " * n),
     "many bx.xlf": lambda n: XLIFF.format("<bx/>a " * n),
+    "many segments.xlf": lambda n: XLIFF.format('<mrk mtype="seg">a</mrk> ' * n),
+    "many formats.docx": lambda n: (RUN.format("") + RUN.format("<w:b/>")) * n,
+    "open fields.docx": lambda n: (RUN.format("") + FIELD) * n,
 }
 TEXTS = {
     "slashes": lambda n: "a/" * n,
@@ -41,7 +51,11 @@ TEXTS = {
 
 def rewrite_document(name, size):
     path = scratch / name
-    path.write_text(DOCUMENTS[name](size), "utf-8")
+    if path.suffix == ".docx":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("word/document.xml", WORD.format(DOCUMENTS[name](size)))
+    else:
+        path.write_text(DOCUMENTS[name](size), "utf-8")
     document = open_document(path)
     document.render([segment.text.replace("a", "b") + "." for segment in document.segments])
 
