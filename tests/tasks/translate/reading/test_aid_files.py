@@ -150,3 +150,16 @@ def test_a_run_knows_the_languages_that_its_header_named(tmp_path, save):
 def test_a_header_alone_is_an_empty_file_and_not_another_language_pair(save, read):
     with pytest.raises(InputError, match="is empty"):
         read(save("source,target\n"), UNNAMED)
+
+
+def test_an_xliff_memory_has_a_placeholder_as_text_and_as_a_tag(tmp_path):
+    code = '<ph id="1">%s</ph>'
+    units = f"<trans-unit><source>Delete {code}</source><target>删除{code}</target></trans-unit>"
+    units += "<trans-unit><source>cat</source><target>猫</target></trans-unit>"
+    file = f'<file source-language="en" target-language="zh">{units}</file>'
+    (path := tmp_path / "a.xlf").write_text(f"<xliff>{file}</xliff>", "utf-8")
+    assert [entry[:2] for entry in read_memory([path], UNNAMED, None, 99)] == [
+        ("Delete %s", "删除%s"),
+        ("cat", "猫"),
+        ("Delete <x1/>", "删除<x1/>"),
+    ]

@@ -23,7 +23,7 @@ from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
 from toushi.errors import EncodingError, InputError
 from toushi.messages import Message
 from toushi.tasks.translate.fitting.copies import TextPair
-from toushi.tasks.translate.reading.bitexts.collection import is_bitext, sample_languages
+from toushi.tasks.translate.reading.bitexts.collection import Bitext, is_bitext, sample_languages
 from toushi.tasks.translate.reading.direction import (
     SOURCE_NAMES,
     TARGET_NAMES,
@@ -56,6 +56,9 @@ def read_memory(
         if is_bitext(path):
             files = PairFiles([path], _choose_languages(path, direction, columns), longest=longest)
             yield from ((pair.source, pair.target, Context(pair.context)) for pair in files)
+            for file in (file for file in files.files if isinstance(file, Bitext)):
+                for source, target, context in file.read_tagged_pairs(longest):
+                    yield source, target, Context(context)
         elif is_review_sheet(path):
             yield from _read_review_sheet(path, direction)
         else:

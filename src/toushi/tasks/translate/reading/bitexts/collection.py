@@ -58,6 +58,17 @@ class Bitext:
             elif is_usable(row := Row(line, [*cells, str(self.path)]), skips, longest):
                 yield Row(line, [*row.cells, context])
 
+    def read_tagged_pairs(self, longest: int) -> Iterator[tuple[str, str, str]]:
+        """Yield further pairs for a memory, with their contexts.
+
+        A segment that `rows` gives as "Delete %s" is "Delete <x1/>" in an XLIFF document.
+        """
+        if READERS[suffix(self.path)] is xliff.read_units:
+            for _, texts, reviewed, context in xliff.read_tagged_units(self.path, self.encoding):
+                cells = [texts[code].strip() for code in _match_codes(self.names, [*texts])]
+                if reviewed and len(cells) == 2 and max(map(len, cells)) <= longest:
+                    yield cells[0], cells[1], context
+
 
 def open_bitexts(
     paths: Sequence[Path], columns: str | None, familiar: Sequence[str], encoding: str | None = None

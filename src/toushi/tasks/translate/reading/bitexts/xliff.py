@@ -1,5 +1,6 @@
 """XLIFF 1.2 and 2, in which documents travel to translators and back. Each segment is a pair."""
 
+import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
@@ -7,20 +8,39 @@ from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, name_of, stream_xml
 from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
 
+_TAGS = re.compile(r"(<[^<>]*>)*")
+
 
 def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+    for unit, segment in _stream_segments(path, encoding):
+        yield _make_unit(unit, segment, _has_useful_markup(segment))
+
+
+def read_tagged_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+    """Read again the segments with a code that holds text such as %s, now with a tag for it."""
+    for unit, segment in _stream_segments(path, encoding):
+        codes = segment.source.iter(*(f"{{*}}{name}" for name in xliff.CODES))
+        if not all(_TAGS.fullmatch(code.text or "") for code in codes):
+            yield _make_unit(unit, segment, keeps_markup=False)
+
+
+def _stream_segments(
+    path: Path, encoding: str | None
+) -> Iterator[tuple[Element, xliff.XliffSegment]]:
     for unit in stream_xml(path, "xliff", *xliff.UNITS, encoding=encoding):
-        source, target = map(language_code, xliff.languages_of(unit))
-        target = f"{target}-x-target" if target == source else target
         for segment in xliff.find_segments(unit):
-            if not xliff.is_translatable(segment.source):
-                continue
-            keeps_markup = _has_useful_markup(segment)
-            texts = {source: _extract_text(segment.source, keeps_markup), target: ""}
-            if xliff.has_target(segment):
-                texts[target] = _extract_text(segment.target, keeps_markup)
-            reviewed = xliff.is_reviewed(segment)
-            yield Unit(segment.holder.sourceline, texts, reviewed, xliff.context_of(unit))
+            if xliff.is_translatable(segment.source):
+                yield unit, segment
+
+
+def _make_unit(unit: Element, segment: xliff.XliffSegment, keeps_markup: bool) -> Unit:
+    source, target = map(language_code, xliff.languages_of(unit))
+    target = f"{target}-x-target" if target == source else target
+    texts = {source: _extract_text(segment.source, keeps_markup), target: ""}
+    if xliff.has_target(segment):
+        texts[target] = _extract_text(segment.target, keeps_markup)
+    reviewed = xliff.is_reviewed(segment)
+    return Unit(segment.holder.sourceline, texts, reviewed, xliff.context_of(unit))
 
 
 def _has_useful_markup(segment: xliff.XliffSegment) -> bool:
