@@ -120,7 +120,7 @@ def _would_merge(before: str | Span, after: str | Span) -> bool:
     if isinstance(before, Span):
         if isinstance(after, Span):
             return _is_a_word(before) and _is_a_word(after)
-        if before.kind in NUMBERS and before.kind != "measure":
+        if before.kind in NUMBERS:
             return bool(regex.match(r"[.,]?\d", after))  # but 19th and 10km are right
         return _is_a_word(before) and bool(_IN_A_WORD.match(after))
     last = before.removesuffix(".")[-1:]  # a slot that comes as an afterthought follows the stop
