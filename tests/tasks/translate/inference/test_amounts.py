@@ -50,6 +50,11 @@ def list_repairs(source, output, languages):
         ("他住在三楼。", "He lives on the 3rd floor."),
         ("他有兩萬歐元。", "He has €20,000."),
         ("要两三年。", "It takes 2 or 3 years."),
+        ("花了300万美元。", "It cost $3m."),
+        ("那是20世纪80年代。", "That was in the 1980s."),
+        ("三成的人打八五折。", "30% of them get 15% off."),
+        ("有300人以上。", "There are more than 300 people."),
+        ("十二月二日", "the second of December"),
         # These have no amount on one side, or on either.
         ("两个人都来了。", "Both came."),
         ("我有一只猫。", "I have a cat."),
@@ -80,6 +85,7 @@ def test_a_right_translation_passes_in_both_directions(chinese, english):
         ("他八点半来。", "He comes at eight.", [("八点半", "8:30")]),
         ("他是第二十一名。", "He is the first.", [("第二十一", "21st")]),
         ("有三块饼干。", "There are cookies.", [("三", "3")]),  # 块 is not always money
+        ("他生于一九八七年。", "He was born.", [("一九八七", "1987")]),
         ("3只猫和3只狗", "3 cats and dogs", [("3", "3")]),
     ],
 )
@@ -92,6 +98,8 @@ def test_a_wrong_english_translation_is_repaired(source, output, repairs):
     [
         ("It is 3 to 5 million.", "是3到5000000。", [("3 to 5 million", "300万–500万")]),
         ("It costs forty dollars.", "要四十元。", [("forty dollars", "40美元")]),
+        ("He is 86 years old.", "他86年。", [("86 years old", "86岁")]),
+        ("It is more than 70 yuan.", "它比70元都多。", [("more than 70 yuan", "超过70元")]),
         ("It is -20°C.", "是20°C。", [("-20°C", "-20°C")]),
         ("Take 5 mg.", "吃5克。", [("5 mg", "5 mg")]),
         ("He comes on June 4th.", "他六月来。", [("June 4th", "6月4日")]),
@@ -122,6 +130,13 @@ def test_a_wrong_chinese_translation_is_repaired(source, output, repairs):
 def test_other_languages(languages, source, output, repairs):
     assert list_repairs(source, output, languages) == repairs
     assert bool(check(source, output, languages)) == bool(repairs)
+
+
+@pytest.mark.parametrize("output", ["要37美元个。", "要$37元。", "要37美元，有两个。"])
+def test_a_second_unit_or_another_number_is_invented(output):
+    (fault,) = check("It costs $37.", output, "en>zh")
+    assert fault.message.code == "amount-invented"
+    assert check("It costs $37.", "要$37美元。", "en>zh") == []
 
 
 def test_the_notices_name_what_is_lost_and_what_is_invented():

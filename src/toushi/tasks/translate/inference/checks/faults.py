@@ -29,7 +29,7 @@ class Repair(NamedTuple):
     end: int
     text: str
     # The model is told this, and writes the words around it. It also reads the words of a term.
-    kind: Literal["term", "amount", "mark"] = "term"
+    kind: Literal["term", "amount", "name", "mark"] = "term"
 
 
 class Fault(NamedTuple):

@@ -6,7 +6,6 @@ Each phrase gives facts, such as "20,000, in yuan". A sure fact of either text n
 other that agrees with it.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -19,6 +18,7 @@ from toushi.tasks.translate.inference.checks.amounts.dates import (
     find_month_names,
     find_times,
 )
+from toushi.tasks.translate.inference.checks.amounts.implied import find_implied_values
 from toushi.tasks.translate.inference.checks.amounts.languages import (
     TO_SIMPLIFIED,
     Language,
@@ -26,16 +26,14 @@ from toushi.tasks.translate.inference.checks.amounts.languages import (
 )
 from toushi.tasks.translate.inference.checks.amounts.numerals import (
     find_all_numbers,
-    find_implied_values,
     may_have_numbers,
 )
 from toushi.tasks.translate.inference.checks.amounts.phrases import Fact, Phrase, Shadow
-from toushi.tasks.translate.inference.checks.amounts.quantities import Quantity, find_quantities
-from toushi.tasks.translate.inference.checks.faults import Expectations, Fault, Repair
+from toushi.tasks.translate.inference.checks.amounts.quantities import EXCEEDED, find_quantities
+from toushi.tasks.translate.inference.checks.faults import Expectations, Fault
 
 # A language whose number words cannot be read may well have spelt these out.
 _OFTEN_IN_WORDS = {*range(13), *range(20, 101, 10)}
-_MORE_THAN = re.compile(r"\b(?:over|more|above|odd|plus|least|upwards|\w+ties)\b|[+>]", re.I)
 
 
 def check_amounts(source: str, output: str, expected: Expectations) -> Iterator[Fault]:
@@ -51,15 +49,11 @@ def check_amounts(source: str, output: str, expected: Expectations) -> Iterator[
     in_output = read_phrases(output_text, target_language)
     languages = source_language, target_language
 
-    lost = _find_unmatched(in_source, in_output, output_text, *languages)
-    if target_language.code == "en" and not _MORE_THAN.search(output):
-        exceeded = (x for x in in_source if isinstance(x, Quantity) and x.is_exceeded)
-        lost += [x for x in exceeded if x.facts[0].is_sure and x not in lost]
-    for phrase in lost:
+    for phrase in _find_unmatched(in_source, in_output, output_text, *languages):
         amount = source[phrase.start : phrase.end]
         yield Fault(
             Message("amount-lost", "the output has lost or changed {amount}", amount=amount),
-            _make_repair(phrase, source, target_language, expected.thousands),
+            phrase.make_repair(source, target_language, expected.thousands),
         )
     for phrase in _find_unmatched(in_output, in_source, source_text, *reversed(languages)):
         yield Fault(
@@ -69,13 +63,6 @@ def check_amounts(source: str, output: str, expected: Expectations) -> Iterator[
                 amount=output[phrase.start : phrase.end],
             )
         )
-
-
-def _make_repair(phrase: Phrase, source: str, target: Language, thousands: str) -> Repair | None:
-    for part in filter(None, (phrase, phrase.shorten())):
-        if text := part.write(source, target, thousands):
-            return Repair(part.start, part.end, text, "amount")
-    return None
 
 
 def _may_have_amounts(text: str, language: Language) -> bool:
@@ -110,7 +97,12 @@ def _find_unmatched(
     implied = find_implied_values(their_text)
 
     unmatched = set()
-    needed = [(x, phrase.start) for phrase in ours for x in phrase.facts if x.is_sure]
+    needed = [
+        (fact, phrase.start)
+        for phrase in ours
+        for fact in phrase.facts
+        if fact.is_sure and (fact.units != EXCEEDED or their_language.has_unit_words)
+    ]
     for fact, start in sorted(needed, key=lambda pair: len(pair[0].units)):  # the strictest first
         alike = (x for key in find_keys(fact) for x in by_value[key] if unused[x])
         if partners := [x for x in alike if x.units & fact.units or not (x.units and fact.units)]:

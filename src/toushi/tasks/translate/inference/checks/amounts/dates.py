@@ -11,6 +11,7 @@ from toushi.tasks.translate.inference.checks.amounts.languages import Language
 from toushi.tasks.translate.inference.checks.amounts.phrases import (
     ANY_UNIT,
     DAY,
+    MINUTES_IN_WORDS,
     MONTH,
     NUMBER,
     YEAR,
@@ -19,6 +20,7 @@ from toushi.tasks.translate.inference.checks.amounts.phrases import (
     Shadow,
 )
 from toushi.tasks.translate.inference.checks.amounts.units import NO_UNIT
+from toushi.tasks.translate.inference.checks.faults import Repair
 
 MONTH_OF_THE_YEAR = frozenset({"month of the year"})
 DAY_OF_ANY_MONTH = frozenset(f"day of month {month}" for month in range(1, 13))
@@ -32,12 +34,13 @@ _YEAR_FIRST = re.compile(f"(?P<year>{YEAR})([-/.])(?P<month>{MONTH})\\2(?P<day>{
 # In 5/3/2024, either number may be the month.
 _YEAR_LAST = re.compile(f"(?P<first>{DAY})([-/])(?P<second>{DAY})\\2(?P<year>{YEAR})")
 _CLOCKS = [
-    re.compile(f"(?P<hour>{NUMBER}):(?P<minute>{NUMBER})"),
+    re.compile(f"(?P<hour>{NUMBER})[:：](?P<minute>{NUMBER})"),
     re.compile(
         f"(?P<hour>{DAY}) ?点(?:钟|整|(?P<half>半)钟?|(?P<minute>{NUMBER})(?:分|(?P<quarter>刻))?)"
     ),
-    re.compile(f"(?P<hour>{MONTH})(?: o'clock|-(?P<minute>{NUMBER})(?<=\6\6\6))"),  # "five-thirty"
+    re.compile(f"(?P<hour>{MONTH})(?: o'clock|[ -](?P<minute>{MINUTES_IN_WORDS}))"),
     re.compile(f"(?:(?P<half>half)|(?:a )?(?P<quarter>quarter)) past (?P<hour>{MONTH})"),
+    re.compile(f"(?P<minute>{DAY})(?: minutes)? past (?P<hour>{MONTH})"),
     re.compile(f"(?:a )?(?P<quarter_to>quarter) to (?P<hour>{MONTH})"),
     re.compile(f"(?P<hour>{DAY})(?: ?点|(?= ?[ap]\\.?m\\b))"),
 ]
@@ -49,7 +52,11 @@ class Date(Phrase):
     month: int
     day: int | None
 
-    def write(self, source: str, target: Language, thousands: str) -> str | None:
+    def make_repair(self, source: str, target: Language, thousands: str) -> Repair | None:
+        text = self._write(target)
+        return Repair(self.start, self.end, text, "name") if text else None
+
+    def _write(self, target: Language) -> str | None:
         from babel.dates import format_date, format_skeleton
 
         try:
@@ -70,13 +77,10 @@ class Time(Phrase):
     hour: int
     minute: int
 
-    def write(self, source: str, target: Language, thousands: str) -> str | None:
+    def make_repair(self, source: str, target: Language, thousands: str) -> Repair | None:
         text = source[self.start : self.end]
-        if ":" in text:
-            return text
-        if target.code == "zh" and not self.minute:
-            return f"{self.hour}{'點' if target.is_traditional else '点'}"
-        return f"{self.hour}:{self.minute:02}"
+        text = text if ":" in text else f"{self.hour}:{self.minute:02}"
+        return Repair(self.start, self.end, text, "amount")
 
 
 @cache
@@ -166,6 +170,6 @@ def find_times(shadow: Shadow) -> Iterator[Time]:
             is_sure = hour.is_sure or value > 1 or found[0].endswith((*"钟半分", "clock"))
             facts = [
                 Fact((value, value - 12 if value > 12 else value + 12), _PLAIN, is_sure),
-                Fact((minute,), _PLAIN | {"minutes"}, is_sure and minute > 0),
+                Fact((minute,), frozenset({f"past {int(value) % 12}"}), is_sure and minute > 0),
             ]
             yield Time(*found.span(), facts, int(value), int(minute))

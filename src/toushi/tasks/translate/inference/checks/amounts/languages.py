@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from text_to_num import alpha2digit
 
+from toushi.data.readers.column_contents import HAN, KANA
 from toushi.data.readers.column_names import written_language
 from toushi.data.readers.sides import Side
 
@@ -17,9 +18,11 @@ READ_BY_TEXT2NUM = ("en", "de", "fr", "es", "pt", "it", "nl", "da")
 _COMMON_IN_ENGLISH = {"the", "to", "of", "is", "and", "you", "not", "with", "have", "for", "it"}
 _TWO_TO_TEN = {*map(str, range(2, 11))}
 # The characters that amounts are written with, simplified and traditional.
-_SIMPLIFIED = "万亿两个号点钟岁时周礼镑欧币块钱吨亩码华摄负余余几数层楼张条页间们种类辆只双节课门级"
+_SIMPLIFIED = (
+    "万亿两个号点钟岁时周礼镑欧币块钱吨亩码华摄负余余几数层楼张条页间们种类辆只双节课门级过"
+)
 _TRADITIONAL = (
-    "萬億兩個號點鐘歲時週禮鎊歐幣塊錢噸畝碼華攝負馀餘幾數層樓張條頁間們種類輛隻雙節課門級"
+    "萬億兩個號點鐘歲時週禮鎊歐幣塊錢噸畝碼華攝負馀餘幾數層樓張條頁間們種類輛隻雙節課門級過"
 )
 TO_SIMPLIFIED = str.maketrans(_TRADITIONAL, _SIMPLIFIED)
 TO_TRADITIONAL = str.maketrans(_SIMPLIFIED, _TRADITIONAL)
@@ -50,9 +53,18 @@ class Language:
 @cache
 def find_language(side: Side) -> Language:
     code, _, script = written_language(side.language).partition("-")
-    if not code and "CJK" in side.scripts:
-        code = "ja" if "HIRAGANA" in side.scripts else "zh"
+    if not code and HAN in side.scripts:
+        code = "ja" if KANA in side.scripts else "zh"
     return Language(code, is_traditional=script == "hant")
+
+
+def add_language(side: Side, pieces: Sequence[str], counts: Sequence[int]) -> Side:
+    """Return the side with a guess at its language, if the training data named none."""
+    if side.language:
+        return side
+    code = guess_language(pieces, counts)
+    # A fine-tuned run also counts its first data, which may have been in another script.
+    return side._replace(language=code) if code.startswith("zh") == (HAN in side.scripts) else side
 
 
 def guess_language(pieces: Sequence[str], counts: Sequence[int]) -> str:

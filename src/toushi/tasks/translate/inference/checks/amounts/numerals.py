@@ -48,30 +48,16 @@ _IDIOM = re.compile(
     f"{IDIOM}|一五一十|一点一点|四周(?![前后内])|(?<=第)二天|.{{1,3}}进[制位]|.{{1,5}}几"
 )
 _IN_CODE = re.compile(r"(?<=[A-Za-z_%{#.\\×])|(?<=%[-+])|(?<=[a-z]\$)")
-_GOES_ON_AS_CODE = re.compile(r"(?!(?:st|nd|rd|th|[ap]m)\b)[A-Za-z_$]")
+_GOES_ON_AS_CODE = re.compile(r"(?!(?:st|nd|rd|th|[ap]m)\b)[A-Za-z_$]|'s")
 _ORDINAL_ENDING = re.compile(r"(?:st|nd|rd|th)\b")
-_SCALE_WORD = re.compile(rf"( and a half)?[ -]({ENGLISH_SCALE}|dozen\b)|(k)\b", re.IGNORECASE)
+_SCALE_WORD = re.compile(
+    rf"( and a half)?[ -]({ENGLISH_SCALE}|dozen\b)|(k|m|bn)\b", re.IGNORECASE | re.ASCII
+)
 _TWICE = re.compile(r"(?<!think )\b[Tt]wice\b(?! as| the)")
-_VAGUE_IN_ENGLISH = re.compile(r".*s|hundred|thousand|\w+illion", re.I)  # as after "several"
+_ORDINAL_SECOND = re.compile(r"(?:(?<=ty-)|(?<=[Tt]he ))second\b")
+_VAGUE_IN_ENGLISH = re.compile(r".*s|second|hundred|thousand|\w+illion", re.I)  # as after "several"
 _WORD = re.compile(r"[^\W\d_]+|[^\s-]")
 _MAY_BE_SURE = re.compile(r"[\d二两三四五六七八九十]|一[百千万亿月点]|[Tt]wice")
-
-_IMPLYING_WORDS = {
-    (0,): "no none nothing null empty 空 无 没",
-    (1,): "a an once single each every 单 每 首",
-    (2,): "both twice double couple pair dual twin twins second ii 双 俩 一对 "
-    "beide beiden zweier ambos ambas entrambi entrambe begge",
-    (3,): "thrice triple iii 仨",
-    (2, 30, 50): "half 半",
-    (4, 15, 25, 45): "quarter quarters 一刻 三刻 季度",
-    (10,): "decade",
-    (12,): "dozen noon midnight 中午 正午 午夜",
-    (100,): "century 世纪",
-}
-_IMPLIED = {word: values for values, words in _IMPLYING_WORDS.items() for word in words.split()}
-_DECADES = "teens twenties thirties forties fifties sixties seventies eighties nineties"
-_IMPLIED |= {word: (10 * place,) for place, word in enumerate(_DECADES.split(), 1)}
-_LATIN_OR_IMPLYING = re.compile("|".join(["[a-z]+", *(x for x in _IMPLIED if not x.isascii())]))
 
 
 def may_have_numbers(text: str, language: Language) -> bool:
@@ -158,9 +144,9 @@ class _Word(Token):
         return self.found[0]
 
     def not_a_number_part(self) -> bool:
-        """Take "second" for the unit, except in "twenty-second"."""
+        """Without this, "thirty seconds" would be the 32nd."""
         is_second = self.found[0].lower() in ("second", "seconds")
-        return is_second and not self.found.string.endswith("ty-", 0, self.found.start())
+        return is_second and not _ORDINAL_SECOND.match(self.found.string, self.found.start())
 
 
 def _find_number_words(text: str, code: str) -> Iterator[Number]:
@@ -181,11 +167,14 @@ def _find_number_words(text: str, code: str) -> Iterator[Number]:
 
 def _add_scale_word(number: Number, text: str) -> Number:
     found = _SCALE_WORD.match(text, number.end)
-    if not found:
+    is_money = text.endswith((*"$€£",), 0, number.start)
+    if not found or (found[3] in ("m", "M") and not is_money):  # $3m, but 3m is a length
         return number
     half = Decimal("0.5") if found[1] else 0
     word = (found[2] or found[3]).lower()
-    scale = 12 if word == "dozen" else 10 ** SCALES[word]
+    scale = (
+        12 if word == "dozen" else 10 ** SCALES[{"m": "million", "bn": "billion"}.get(word, word)]
+    )
     values = tuple((value + half) * scale for value in number.values)
     return Number(number.start, found.end(), values, not _IN_CODE.match(text, number.start))
 
@@ -195,9 +184,3 @@ def _are_halves_of_a_year(first: Number, second: Number, text: str) -> bool:
     in_words = text[first.start].isalpha() and text[first.end : second.start] in (" ", "-")
     in_words = in_words and text[second.start].isalpha()
     return in_words and 15 <= first.values[0] <= 20 and 10 <= second.values[0] < 100
-
-
-def find_implied_values(text: str) -> set[Decimal]:
-    """Return the numbers that the text may mean without naming them, as "twice" means 2."""
-    words = _LATIN_OR_IMPLYING.findall(text.lower())
-    return {Decimal(value) for word in _IMPLIED.keys() & words for value in _IMPLIED[word]}

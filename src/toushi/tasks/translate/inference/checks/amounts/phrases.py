@@ -1,4 +1,4 @@
-"""What dates, times and quantities have in common: facts to compare, and a way to be written."""
+"""What dates, times and quantities have in common: facts to compare, and a way to be repaired."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 from toushi.tasks.translate.inference.checks.amounts.languages import Language
 from toushi.tasks.translate.inference.checks.amounts.numerals import Number
+from toushi.tasks.translate.inference.checks.faults import Repair
 
 # In a shadow, each number is one of these marks, and then filler up to its length.
-_SMALL, _MEDIUM, _YEAR, _SCALED, _OTHER, _FILLER, _TAKEN = "\1\2\3\4\5\6\7"
-_NO_MARKS = str.maketrans(dict.fromkeys("\1\2\3\4\5\6\7", " "))
+ALL_MARKS = "\0\1\2\3\4\5\6\7"
+_ZERO, _SMALL, _MEDIUM, _YEAR, _SCALED, _OTHER, _FILLER, _TAKEN = list(ALL_MARKS)
+_NO_MARKS = str.maketrans(dict.fromkeys(ALL_MARKS, " "))
+ZERO = f"{_ZERO}{_FILLER}*+"
 MONTH = f"{_SMALL}{_FILLER}*+"  # 1 to 12
 DAY = f"[{_SMALL}{_MEDIUM}]{_FILLER}*+"  # 1 to 31
 YEAR = f"{_YEAR}{_FILLER}*+"
 SCALED = f"{_SCALED}{_FILLER}*+"
-NUMBER = f"[{_SMALL}-{_OTHER}]{_FILLER}*+"
+NUMBER = f"[{_ZERO}-{_OTHER}]{_FILLER}*+"
+MINUTES_IN_WORDS = f"[{_MEDIUM}{_OTHER}]{_FILLER}{{4,10}}+(?!{_FILLER})"  # "fifty" to "twenty-five"
 
 ANY_UNIT: frozenset[str] = frozenset()
 
@@ -35,13 +39,9 @@ class Phrase:
     end: int
     facts: list[Fact]
 
-    def write(self, source: str, target: Language, thousands: str) -> str | None:
-        """Return what a translation should have for this phrase, or None if that is unknown."""
-        return source[self.start : self.end]
-
-    def shorten(self) -> "Phrase | None":
-        """Return the part that can be written even if the whole cannot."""
-        return None
+    def make_repair(self, source: str, target: Language, thousands: str) -> Repair | None:
+        """Say what a translation should have for this phrase, if that is known."""
+        return Repair(self.start, self.end, source[self.start : self.end], "amount")
 
 
 class Shadow:
@@ -71,6 +71,8 @@ def _choose_mark(value: Decimal, spelling: str) -> str:
         return _SCALED
     if value != int(value) or "," in spelling:
         return _OTHER
+    if value == 0:
+        return _ZERO
     if 1 <= value <= 31:
         return _SMALL if value <= 12 else _MEDIUM
     return _YEAR if 1000 <= value < 2200 else _OTHER

@@ -1,7 +1,7 @@
-"""Read a number or a range with its sign and its unit, and write it in another language."""
+"""Read a number or a range, with its sign and its unit."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
@@ -10,26 +10,42 @@ from toushi.tasks.translate.inference.checks.amounts.dates import DAY_OF_ANY_MON
 from toushi.tasks.translate.inference.checks.amounts.languages import TO_TRADITIONAL, Language
 from toushi.tasks.translate.inference.checks.amounts.numerals import Number
 from toushi.tasks.translate.inference.checks.amounts.phrases import (
+    ALL_MARKS,
     ANY_UNIT,
     NUMBER,
     SCALED,
+    YEAR,
+    ZERO,
     Fact,
     Phrase,
     Shadow,
 )
 from toushi.tasks.translate.inference.checks.amounts.units import (
     BY_SPELLING,
-    CURRENCIES,
     MEASURE_WORDS,
     NO_UNIT,
     NOT_UNITS,
     PREFIXES,
     SYMBOLS,
-    VAGUE,
     find_meanings,
-    to_singular,
 )
-from toushi.tasks.translate.pipeline.numbers import share_scale, write_number
+from toushi.tasks.translate.inference.checks.amounts.writing import (
+    add_more_than,
+    add_unit,
+    write_ordinal,
+    write_value,
+)
+from toushi.tasks.translate.inference.checks.faults import Repair
+from toushi.tasks.translate.pipeline.numbers import share_scale
+from toushi.unicode_scripts import COMMON_HAN
+
+EXCEEDED = frozenset({"more than"})  # in place of a unit, in the second fact of "over 300"
+_MORE_THAN = re.compile(r"(?<!no )(?<!not )\b[Mm]ore than $|(?<![不未没有能得可])超过 ?$")
+# These may mean "more than" too.
+_BEFORE_AN_EXCESS = re.compile(r"\b(?i:over|above|than|least|exceed|upwards)|[超逾多大高止>]")
+_AFTER_AN_EXCESS = re.compile(r"[+多余]|.{0,4}以上|-odd|.{0,20}\b(?:more|over|above|older)\b")
+_COPIED_AS_IT_IS = re.compile(r"[-−+\d–~]+k?")  # 007, 555-0123 and 40k
+_YEAR_IN_CHINESE = re.compile(f"{YEAR} ?年")
 
 
 @dataclass(frozen=True)
@@ -40,65 +56,20 @@ class Quantity(Phrase):
     is_exceeded: bool  # 三百多 is over 300
     number_end: int  # a unit may follow
 
-    def shorten(self) -> "Quantity":
-        return replace(self, end=self.number_end, unit="")
-
-    def write(self, source: str, target: Language, thousands: str) -> str | None:
-        text = source[self.start : self.end]
-        if re.fullmatch(r"[-−+\d–~]+k?", text):  # 007, 555-0123 and 40k stay as they are
-            return text
-        number = "–".join(_write_value(value, target, thousands) for value in self.values)
-        if self.is_exceeded and target.code == "en":
-            number = f"over {number}"
-        elif self.is_exceeded:
-            number += "+"
+    def make_repair(self, source: str, target: Language, thousands: str) -> Repair | None:
+        if _COPIED_AS_IT_IS.fullmatch(source, self.start, self.end):
+            return super().make_repair(source, target, thousands)
+        number = "–".join(write_value(value, target, thousands) for value in self.values)
         if self.is_ordinal:
-            written = None if self.unit else _write_ordinal(number, target)
-        else:
-            written = _add_unit(number, self.unit, target)
-        return written.translate(TO_TRADITIONAL) if written and target.is_traditional else written
-
-
-def _write_value(value: Decimal, target: Language, thousands: str) -> str:
-    if target.code == "zh":
-        return write_number(value, thousands, "万亿")
-    if target.locale is None:
-        return write_number(value, thousands)
-    from babel.numbers import format_decimal
-
-    is_long = abs(value) >= 10_000  # a year has no separator
-    return format_decimal(
-        value.normalize(), locale=target.locale, decimal_quantization=False, group_separator=is_long
-    )
-
-
-def _write_ordinal(number: str, target: Language) -> str:
-    if target.code == "en":
-        ending = {"1": "st", "2": "nd", "3": "rd"}.get(number[-1], "th")
-        return number + ("th" if number[-2:-1] == "1" else ending)
-    return f"第{number}" if target.code == "zh" else number
-
-
-def _add_unit(number: str, spelling: str, target: Language) -> str | None:
-    if not spelling:
-        return number
-    if spelling in VAGUE:
-        return None
-    unit, *others = BY_SPELLING[spelling]
-    is_money_in_chinese = unit in CURRENCIES and target.code == "zh" and not others
-    if (spelling in SYMBOLS and not is_money_in_chinese) or unit.name == "percent":
-        return _add_symbol(number, spelling if spelling in SYMBOLS else "%")
-    if target.code == "zh":
-        return number + unit.chinese[0]
-    if target.code == "en":
-        return f"{number} {to_singular(unit.name) if number == '1' else unit.name}"
-    return _add_symbol(number, unit.symbols[0]) if unit.symbols else None
-
-
-def _add_symbol(number: str, symbol: str) -> str:
-    if symbol in PREFIXES:
-        return re.sub("^(?:over )?-?", lambda sign: sign[0] + symbol, number)
-    return f"{number} {symbol}" if symbol[0].isalpha() else number + symbol
+            return Repair(self.start, self.number_end, write_ordinal(number, target), "amount")
+        text = add_unit(number, self.unit, target)
+        if text is None:  # the model must translate the unit
+            shorter = replace(self, end=self.number_end, unit="")
+            return shorter.make_repair(source, target, thousands)
+        text = add_more_than(text, target) if self.is_exceeded else text
+        text = text.translate(TO_TRADITIONAL) if target.is_traditional else text
+        # After the slot of a number, a model would write a unit of its own.
+        return Repair(self.start, self.end, text, "name" if self.unit else "amount")
 
 
 def _join_spellings(spellings: Iterable[str]) -> str:
@@ -107,22 +78,33 @@ def _join_spellings(spellings: Iterable[str]) -> str:
     return "|".join(re.escape(x).replace(r"\ ", "[ -]") for x in longest_first)
 
 
+def _list_units(code: str) -> set[str]:
+    words = {x for x in BY_SPELLING.keys() - SYMBOLS if code == ("en" if x.isascii() else "zh")}
+    return SYMBOLS | words | {word[0].upper() + word[1:] for word in words}
+
+
 @cache
 def _compile_quantity(code: str) -> re.Pattern[str]:
-    words = {x for x in BY_SPELLING.keys() - SYMBOLS if code == ("en" if x.isascii() else "zh")}
-    units = _join_spellings(SYMBOLS | words | {x[0].upper() + x[1:] for x in words})
-    prefixes = _join_spellings(PREFIXES)
-    minus = "[Mm]inus |[Nn]egative |零下|(?<![欺担背肩抱辜胜\1-\6])负|[-−]"
+    minus = "[Mm]inus |[Nn]egative |零下|(?<![欺担背肩抱辜胜])负|[-−]"
     to = f" ?(?:to|[-–~～到至]|(?:or|and|[和或])(?= ?{SCALED})) ?"
+    adjective = "(?:more|whole|full|long|short|straight|consecutive|business|working) "
+    unit = f"(?!{'|'.join(NOT_UNITS)})(?P<unit>{_join_spellings(_list_units(code))})"
+    word_end = "(?!(?<=[A-Za-z])['’]?[A-Za-zÀ-ÿ])"
     return re.compile(
-        f"(?P<minus>{minus})?(?P<prefix>{prefixes}|第 ?)?(?P<inner_minus>零下|(?<=[$€£])-)?"
+        f"(?P<minus>{minus})?(?P<prefix>{_join_spellings(PREFIXES)}|第 ?)?"
+        "(?P<inner_minus>零下|(?<=[$€£])-)?"  # 摄氏零下5度, $-5
         f"(?P<low>{NUMBER})(?:{to}[$€£]?(?P<high>{NUMBER}))?"
         "(?P<half> and a half|个半(?=[小月钟]))?(?P<over>个?[多余](?!少))?"
-        f"(?:[ -]?(?:(?:more|whole|full|long|short|straight|consecutive|business|working) )?"
-        f"(?!{'|'.join(NOT_UNITS)})(?P<unit>{units})(?!(?<=[A-Za-z])['’]?[A-Za-zÀ-ÿ])"
-        "(?P<last_half>(?<=[年天岁斤米])半)?)?"
-        "(?P<below> below(?: \5\6\6\6| freezing))?"
+        f"(?:[ -]?(?:{adjective})?{unit}{word_end}(?P<last_half>(?<=[年天岁斤米])半)?)?"
+        f"(?P<below> below (?:freezing|{ZERO}))?"
     )
+
+
+@cache
+def _compile_second_unit(code: str) -> re.Pattern[str]:
+    """Return a pattern for what a model adds to a whole amount, as in 86岁个 and "5 mg dollars"."""
+    units = _join_spellings(_list_units(code) - {"time"} | {"个", "点", "点钟"})
+    return re.compile(rf" ?(?:{units})(?![A-Za-z]|(?![了的])[{COMMON_HAN}])")
 
 
 def find_quantities(shadow: Shadow, language: Language) -> Iterator[Quantity]:
@@ -134,51 +116,79 @@ def _read_quantity(found: re.Match[str], shadow: Shadow, language: Language) -> 
     text = shadow.text
     numbers = [*filter(None, (shadow.get_number(found, end) for end in ("low", "high")))]
     last = numbers[-1]
-    spelling = "times" if text[last.start : last.end].lower() == "twice" else _find_unit(found)
+    last_text = text[last.start : last.end]
+    readings = _read_values(found, numbers, last_text, language)
+    spelling = "times" if last_text.lower() == "twice" else _find_unit(found)
     is_ordinal = last.is_ordinal or (found["prefix"] or "").startswith("第")
-    readings = [number.values for number in numbers]
-    if len(numbers) == 2:
-        high_text = text[last.start : last.end]
-        readings[0] = tuple(share_scale(x, last.values[0], high_text) for x in readings[0])
-    elif language.code == "zh" and len(last.values) == 2:  # 两三万
-        readings = [(value,) for value in last.values]
-    if found["half"] or found["last_half"]:
-        readings[-1] = tuple(value + Decimal("0.5") for value in readings[-1])
-    signs = _find_signs(found)
-    readings[0] = tuple(sign * value for sign in signs for value in readings[0])
+    is_sure = _is_sure(found, last, spelling)
+    start = found.end("minus") if found["minus"] and readings[0][0] > 0 else found.start()
+    end = found.start("unit") if found["unit"] and not spelling else found.end()
 
     units = _find_units(found, spelling, is_ordinal, language)
-    is_sure = _is_sure(found, last, spelling)
     facts = [Fact(values, units, is_sure) for values in readings]
     if len(facts) == 2 and units:  # "3 to 5 km" may name the unit once, or twice
         facts[0] = Fact(readings[0], units | {NO_UNIT}, is_sure)
-    start = found.start() if signs[0] < 0 or not found["minus"] else found.end("minus")
-    end = found.start("unit") if found["unit"] and not spelling else found.end()
-    is_exceeded = bool(found["over"] or re.search("[多余]", text[last.start : last.end]))
-    values = [values[0] for values in readings]
+    if spelling and (second_unit := _find_second_unit(found, language)):
+        facts.append(Fact(readings[-1], frozenset({f"and then {second_unit}"}), is_sure))
+
+    more_than = _MORE_THAN.search(text, max(start - 20, 0), start)
+    is_exceeded = bool(more_than or found["over"] or re.search("[多余]", last_text))
+    if is_exceeded or _may_be_exceeded(text, start, end):
+        facts.append(Fact(readings[0], EXCEEDED, is_sure and is_exceeded))
+
     number_end = max(last.end, found.end("over")) if found["unit"] else end
+    if _YEAR_IN_CHINESE.fullmatch(found[0]):  # 1987年 is not to be written as "1987 years"
+        spelling, end = "", number_end
+    start = more_than.start() if more_than else start
+    values = [values[0] for values in readings]
     return Quantity(start, end, facts, values, spelling, is_ordinal, is_exceeded, number_end)
 
 
-def _find_unit(found: re.Match[str]) -> str:
-    """Return the unit's spelling, as the table has it."""
-    unit = (found["unit"] or "").replace("-", " ")
-    if unit == "s" and found.string[found.start("unit") - 1] != " ":  # the 1980s
-        return ""
-    return PREFIXES.get(found["prefix"]) or (
-        unit if unit in BY_SPELLING else unit[:1].lower() + unit[1:]
-    )
+def _read_values(
+    found: re.Match[str], numbers: Sequence[Number], last_text: str, language: Language
+) -> list[tuple[Decimal, ...]]:
+    """Return the ways to read the number, or each end of the range."""
+    readings = [number.values for number in numbers]
+    if len(readings) == 2:
+        readings[0] = tuple(share_scale(low, readings[1][0], last_text) for low in readings[0])
+    elif language.code == "zh":  # 两三万 is a range
+        readings = [(value,) for value in readings[0]]
+    if found["half"] or found["last_half"]:
+        readings[-1] = tuple(value + Decimal("0.5") for value in readings[-1])
+    readings[0] = tuple(sign * value for sign in _find_signs(found) for value in readings[0])
+    return readings
 
 
 def _find_signs(found: re.Match[str]) -> tuple[int, ...]:
-    """Return both signs if a hyphen may be none, as in "mid-1990" and "ten minus two"."""
+    """Return both signs if a minus may be none, as in "mid-1990" and "ten minus two"."""
     if found["inner_minus"] or found["below"]:
         return (-1,)
     if not found["minus"]:
         return (1,)
     before = found.string[max(found.start() - 2, 0) : found.start()]
-    follows_a_word = re.search("[A-Za-z\1-\7%)万亿-]$|[\1-\7] $", before)
-    return (1, -1) if follows_a_word else (-1,)
+    return (1, -1) if re.search(f"[A-Za-z%)万亿-]$|[{ALL_MARKS}] ?$", before) else (-1,)
+
+
+def _find_unit(found: re.Match[str]) -> str:
+    """Return the unit's spelling, as the table has it."""
+    if found["unit"] == "s" and found.string[found.start("unit") - 1] != " ":  # the 1980s
+        return ""
+    return PREFIXES.get(found["prefix"]) or _to_table_spelling(found["unit"] or "")
+
+
+def _to_table_spelling(unit: str) -> str:
+    unit = unit.replace("-", " ")
+    return unit if unit in BY_SPELLING else unit[:1].lower() + unit[1:]
+
+
+def _find_second_unit(found: re.Match[str], language: Language) -> str:
+    """Return the 元 of $37元, but not the 美元 of $37美元, which says the same twice."""
+    if found["prefix"] in PREFIXES and found["unit"] not in (None, "度", "s"):
+        before = find_meanings(PREFIXES[found["prefix"]])
+        if before.isdisjoint(find_meanings(_to_table_spelling(found["unit"]))):
+            return found["unit"]
+    second = _compile_second_unit(language.code).match(found.string, found.end())
+    return second[0].strip() if second and language.has_unit_words else ""
 
 
 def _find_units(
@@ -189,9 +199,13 @@ def _find_units(
     units = find_meanings(spelling) if spelling else frozenset({NO_UNIT})
     if is_ordinal or spelling == "日" or found.string.startswith("号", found.end()):
         units |= DAY_OF_ANY_MONTH | {NO_UNIT}
-    if spelling == "年" and found["low"][0] == "\3":  # 1987年 is 1987
-        units |= {NO_UNIT}
-    return units
+    return units | {NO_UNIT} if _YEAR_IN_CHINESE.search(found[0]) else units
+
+
+def _may_be_exceeded(text: str, start: int, end: int) -> bool:
+    reach = 20 if text[max(start - 3, 0) : start].isascii() else 6
+    before = _BEFORE_AN_EXCESS.search(text, max(start - reach, 0), start)
+    return bool(before or _AFTER_AN_EXCESS.match(text, end))
 
 
 def _is_sure(found: re.Match[str], number: Number, spelling: str) -> bool:

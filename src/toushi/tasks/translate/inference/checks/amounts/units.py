@@ -23,7 +23,7 @@ def _read_table(table: str) -> list[Unit]:
 
 
 CURRENCIES = _read_table("""
-    $, US$, USD   | dollars, US dollars, bucks   | 美元, 美金, 块美元, 块美金
+    $, US$, USD   | dollars, US dollars, bucks   | 美元, 美金, 美圆, 块美元, 块美金
     HK$, HKD      | Hong Kong dollars            | 港元, 港币
     CNY, RMB, ¥, ￥ | yuan, renminbi             | 元, 块钱, 元钱, 元人民币, 人民币, 块
     JPY, ¥, ￥     | yen                          | 日元, 日圆, 日圓, 日币, 円
@@ -67,7 +67,7 @@ MEASURES = _read_table("""
 """)
 DURATIONS = _read_table("""
                   | years                        | 年
-                  | years old, years of age      | 岁, 周岁
+                  | years old, years of age, years older, years younger | 岁, 周岁
                   | months                       | 个月
                   | weeks                        | 周, 个星期, 星期, 个礼拜, 礼拜
                   | days                         | 天, 日
@@ -91,10 +91,9 @@ VAGUE = (*"块分日回码寸", "pound", "pounds")
 
 NO_UNIT = ""
 # What else a word may be translated as: 十岁 may be "ten".
-_ALSO = {word: {NO_UNIT} for word in (*"块分日次遍回倍码寸", "times")}
-_ALSO |= {word: {"degrees Celsius"} for word in ("度", "°", "degrees", "degree")}
-_ALSO |= {word: {NO_UNIT, "years"} for word in ("岁", "周岁", "years old", "year old")}
-_ALSO["years of age"] = _ALSO["years old"]
+_MAY_BE_LEFT_OUT = (*"块分日次遍回倍码寸岁", "times", "years old", "year old", "years of age")
+_ALSO = dict.fromkeys(_MAY_BE_LEFT_OUT, NO_UNIT)
+_ALSO |= dict.fromkeys(("度", "°", "degrees", "degree"), "degrees Celsius")
 
 # A numeral before one of these counts something.
 MEASURE_WORDS = (
@@ -104,7 +103,7 @@ MEASURE_WORDS = (
 
 
 def to_singular(name: str) -> str:
-    irregular = {"feet": "foot", "inches": "inch", "Celsius": "Celsius"}
+    irregular = {"feet": "foot", "inches": "inch"}
     return irregular.get(name) or re.sub(r"(?<!Celsiu)s\b", "", name, count=1)
 
 
@@ -123,4 +122,5 @@ SYMBOLS = {symbol for unit in UNITS for symbol in unit.symbols}
 
 def find_meanings(spelling: str) -> frozenset[str]:
     """Return the names of all the units that may stand for this one in a translation."""
-    return frozenset({unit.name for unit in BY_SPELLING[spelling]} | _ALSO.get(spelling, set()))
+    names = frozenset(unit.name for unit in BY_SPELLING[spelling])
+    return names | {_ALSO[spelling]} if spelling in _ALSO else names
