@@ -22,6 +22,7 @@ _WORD = regex.compile(
     rf"{OUTSIDE_TAGS}[{UNSPACED}]\p{{M}}*|[^\s<{CJK}{UNSPACED}]*[^\s<.,;:!?{CJK}{UNSPACED}]"
 )
 _FINAL_MARKS = regex.compile(r"(?r)[\s\p{Sentence_Terminal},;:…，；：]*\Z")
+_MAX_SEARCHES = 12  # for missing tags, and for their words; each goes through the whole target
 
 GuessWords = Callable[[str], Sequence[str]]  # gives words that a phrase's translation may have
 
@@ -92,15 +93,15 @@ def transfer_tags(
     if not missing:
         return renamed, is_sure
 
-    places = [_find_sure_place(element, new, renamed, pattern) for element in missing]
-    is_sure = is_sure and None not in places
-    guessed = [
-        place or _guess_place(_words_in(element, new, pattern), renamed, guess_words)
-        for element, place in zip(missing, places, strict=True)
-    ]
-    tagged = _insert_elements(missing, guessed, new, renamed, pattern)
-    if _describe_nesting(tagged, pattern) == _describe_nesting(new, pattern):
-        return tagged, is_sure
+    if len(missing) <= _MAX_SEARCHES:
+        places = [_find_sure_place(element, new, renamed, pattern) for element in missing]
+        guessed = [
+            place or _guess_place(_words_in(element, new, pattern), renamed, guess_words)
+            for element, place in zip(missing, places, strict=True)
+        ]
+        tagged = _insert_elements(missing, guessed, new, renamed, pattern)
+        if _describe_nesting(tagged, pattern) == _describe_nesting(new, pattern):
+            return tagged, is_sure and None not in places
     plain = pattern.sub("", target)
     return _insert_elements(wanted, [None] * len(wanted), new, plain, pattern), False
 
@@ -132,7 +133,8 @@ def _find_sure_place(
 
 
 def _guess_place(phrase: str, target: str, guess_words: GuessWords) -> tuple[int, int] | None:
-    found = [*filter(None, (_find_once(word, target, regex.I) for word in guess_words(phrase)))]
+    words = guess_words(phrase)[:_MAX_SEARCHES]
+    found = [*filter(None, (_find_once(word, target, regex.I) for word in words))]
     return (min(start for start, _ in found), max(end for _, end in found)) if found else None
 
 
