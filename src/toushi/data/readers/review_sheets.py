@@ -25,7 +25,7 @@ COLUMNS = (
     *("place", "source", "output", "approved", "origin"),
     *("confidence", "notices", "context", "draft id"),
 )
-_NEEDED = ("source", "output", "draft id")
+_NEEDED = ("place", "source", "output", "draft id")
 _DRAFT_ID = re.compile("-".join(["([0-9a-f]{10})"] * 3))
 _YES = re.compile("y|yes|x|ok|true|1|approved|done|[✓✔√☑✅]\ufe0f?|是|对|好|通过|已?确认")
 _NO = re.compile("|n|no|false|0|-|否|不")
@@ -156,12 +156,11 @@ class ReviewSheet:
             )
         document, source, output = found.groups() if found else ("", "", "")
         is_edited = make_checksum(cells["output"]) != output
-        place = cells["place"] if found else ""
         return ReviewedRow(
             line,
             cells["source"],
             cells["output"],
-            Context(cells["context"], document if place else "", place),
+            Context(cells["context"], document, cells["place"] if found else ""),
             cells["approved"].casefold(),
             is_edited,
             has_other_source=bool(found) and make_checksum(cells["source"]) != source,
