@@ -8,6 +8,7 @@ from pathlib import Path
 
 import docx
 import openpyxl
+import polib
 import pytest
 import xlwt
 
@@ -121,6 +122,18 @@ def test_every_correction_is_in_the_document(translator, name):
     assert [(x["origin"], x["notices"]) for x in summary["translations"]] == [("review", [])] * 3
     pattern = ".*".join(map(re.escape, [*outputs[:2], expected]))
     assert re.search(pattern, read_visibly(output), re.S)
+
+
+def test_a_reviewed_message_is_not_fuzzy_so_its_program_uses_it(translator):
+    messages = "".join(f'msgid "{text}"\nmsgstr ""\n\n' for text in (CAT, "我有一只狗。"))
+    plural = 'msgid "猫"\nmsgid_plural "很多猫"\nmsgstr[0] ""\n'
+    header = 'msgid ""\nmsgstr "Language: id\\n"\n\n'  # which has one form
+    Path("a.po").write_text(header + messages + plural, "utf-8")
+    translator.translate("a.po", "b.po", review="r.xlsx")
+    edit_sheet({"output": "Kucing."}, {}, {"output": "kucing"}, {"output": "banyak kucing"})
+    singular = translator.translate("a.po", "b.po", memory="r.xlsx")["translations"][2]
+    assert [entry.fuzzy for entry in polib.pofile("b.po")] == [False, True, False]
+    assert [notice.code for notice in singular["notices"]] == ["no-singular-form"]
 
 
 def test_json_and_the_sheet_give_every_segment(cli, translator, drafted):

@@ -24,6 +24,10 @@ class Segment(NamedTuple):
     context: str = ""  # tells apart segments with the same text, as PO's msgctxt does
 
 
+class Reviewed(str):
+    """A translation that a person has written or approved, so a format need not mark it a draft."""
+
+
 class Rendering(NamedTuple):
     content: bytes  # of the translated file
     refused: list[str]  # places that keep their source, since the translation would break them

@@ -11,7 +11,7 @@ from toushi.data.contexts import Context, TextInContext
 from toushi.data.readers.review_sheets import make_checksum
 from toushi.data.sampling import chunks
 from toushi.documents.accounting import Account, render_and_account
-from toushi.documents.base import Document, Rendering, Segment
+from toushi.documents.base import Document, Rendering, Reviewed, Segment
 from toushi.messages import Message
 from toushi.models.outputs import MemoryMatch, Origin, Prediction
 
@@ -69,7 +69,9 @@ def render_translations(
     document: Document, translations: Sequence[Translation], language: str
 ) -> Account:
     from_memory = {index for index, one in enumerate(translations) if one.is_from_memory}
-    outputs = [one.output for one in translations]
+    outputs = [
+        Reviewed(one.output) if one.origin == "review" else one.output for one in translations
+    ]
     return render_and_account(document, outputs, language, from_memory)
 
 

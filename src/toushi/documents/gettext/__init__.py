@@ -16,13 +16,23 @@ from toushi.data.readers.gettext import (
     read_po_text,
 )
 from toushi.data.readers.po_syntax import Entry, format_field, parse_entries
-from toushi.documents.base import Block, Document, Rendering, Segment, number_repeated_places
+from toushi.documents.base import (
+    Block,
+    Document,
+    Rendering,
+    Reviewed,
+    Segment,
+    number_repeated_places,
+)
 from toushi.documents.gettext import blocks
 from toushi.documents.gettext.messages import CONTROLS, finish_translation, prepare_source
 from toushi.documents.splicing import Edit, splice
-from toushi.messages import warn
+from toushi.messages import Message, warn
 
 _NO_WORDS = regex.compile(rf"(?:\s|{CONTROLS})*+")
+_NO_SINGULAR = Message(
+    "no-singular-form", "this language has no form for 1 alone, so only the plural's row is used"
+)
 
 
 class PoFile(Document):
@@ -52,22 +62,33 @@ class PoFile(Document):
         edits = [self._write_header(changes)] if changes else []
         remaining = zip(self.segments, translations, strict=True)
         refused = []
+        notices = []
         for entry in self.empty:
             finished = {}
+            # With more than two forms, one translation of the plural stands for several.
+            is_draft = entry.plural is not None and forms.total > 2
             for message, (segment, text) in zip(
                 self._list_messages(entry), remaining, strict=False
             ):
                 finished[message] = finish_translation(text, message, entry.flags)
                 if finished[message] is None:
                     refused.append(segment.place)
+                is_reviewed = isinstance(text, Reviewed)
+                if forms.singular is not None or entry.plural in (None, message):
+                    is_draft |= not is_reviewed or finished[message] is None
+                elif is_reviewed:  # a template did not say so when the segments were listed
+                    notices.append((segment.place, _NO_SINGULAR))
             messages = {"msgstr": entry.source}
             if entry.plural is not None:
                 messages = {
                     f"msgstr[{form}]": entry.source if form == forms.singular else entry.plural
                     for form in range(forms.total)
                 }
-            edits += self._fill(entry, {key: finished.get(x) or x for key, x in messages.items()})
-        return Rendering(splice(self.text, edits).encode(errors="replace"), refused)
+            edits += self._mark_fuzzy(entry) if is_draft or not finished else []
+            edits.append(
+                self._fill(entry, {key: finished.get(x) or x for key, x in messages.items()})
+            )
+        return Rendering(splice(self.text, edits).encode(errors="replace"), refused, notices)
 
     def read_blocks(self, content: bytes) -> Iterable[Block]:
         return blocks.read_blocks(parse_entries(content.decode(), self.path))
@@ -79,14 +100,16 @@ class PoFile(Document):
             del messages[0]
         return [message for message in dict.fromkeys(messages) if not _NO_WORDS.fullmatch(message)]
 
-    def _fill(self, entry: Entry, targets: dict[str, str]) -> Iterator[Edit]:
+    def _mark_fuzzy(self, entry: Entry) -> Iterator[Edit]:
         start = entry.flags_start
         if not self.text.startswith("#,", start):
             yield Edit(start, start, [f"#, fuzzy{self.newline}"])
         elif "fuzzy" not in entry.flags:
             yield Edit(start, start + len("#,"), ["#, fuzzy," if entry.flags else "#, fuzzy"])
+
+    def _fill(self, entry: Entry, targets: dict[str, str]) -> Edit:
         fields = (format_field(keyword, text, self.newline) for keyword, text in targets.items())
-        yield Edit(entry.targets_start, entry.end, [self.newline.join(fields)])
+        return Edit(entry.targets_start, entry.end, [self.newline.join(fields)])
 
     def _complete_header(self, language: str) -> dict[str, str]:
         """Return the fields that must change: the charset, and the blanks of a template."""
