@@ -62,7 +62,8 @@ def imported(tmp_path):
 def test_a_span_or_a_term_that_it_loses_gets_a_notice(imported, tmp_path):
     glossary = write_pairs(tmp_path / "terms.tsv", [("猫", "moggy")])
     (found,) = imported.predictions([["我有37只猫%s。"]], glossary=glossary)
-    assert "the output has lost what it should copy: 37, moggy, %s" in found.notices
+    notices = "; ".join(found.notices)
+    assert all(lost in notices for lost in ("changed 37", "lacks 'moggy'", "copy: %s"))
 
 
 def test_a_language_code_goes_before_every_sentence(imported):

@@ -8,6 +8,7 @@ from samples import log_of
 
 import toushi
 from toushi.tasks import BUILT_IN
+from toushi.tasks.translate.inference.revision import Reviser
 
 RELEASED = Path(__file__).parents[1] / "released"
 
@@ -37,7 +38,9 @@ def test_the_newest_format_has_a_run_of_each_task():
 
 
 @pytest.mark.parametrize(("released", "task"), RUNS, indirect=["released"])
-def test_a_released_run_predicts_and_scores_as_it_did(released, task):
+def test_a_released_run_predicts_and_scores_as_it_did(released, task, monkeypatch):
+    # The checks may choose another of the search's candidates. They are no part of a run folder.
+    monkeypatch.setattr(Reviser, "revise", lambda _, attempts, search_again: attempts)
     run, expected = toushi.load(task), released[task]
     (output,) = run.predict([expected["input"]], **expected["options"])
     assert output == roughly(expected["output"])

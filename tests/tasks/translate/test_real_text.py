@@ -14,7 +14,6 @@ from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 from toushi.tasks.translate.inference.confidence import expected_chrf, fit_weights
-from toushi.tasks.translate.inference.notices import repeats_itself
 from toushi.tasks.translate.pipeline.slots import SLOTS
 
 RELEASED = Path(__file__).parents[2] / "released/format-1"
@@ -123,14 +122,12 @@ def test_input_that_the_model_cannot_know_gets_a_notice(translator, text, notice
     assert details(translator, "我有一只猫。")[1] == ""
 
 
-def test_an_output_that_is_far_too_short_or_repeats_itself_gets_a_notice(translator):
+def test_an_output_that_is_far_too_short_gets_a_notice(translator):
     run = toushi.load(translator.path)
     run.model.output.register_forward_hook(
         lambda _, __, x: x.index_fill_(1, x.new_tensor([3]).long(), 99)
     )
-    assert "far too short" in details(run, "他们明天会在学校吃面条。")[1]
-    assert repeats_itself([5, 6] * 5, range(10))
-    assert not repeats_itself([5, 6] * 5, [7, 8] * 5)
+    assert "far too short" in details(run, "他们明天会在学校吃面条。", beam=1)[1]
 
 
 def test_the_inspector_shows_a_slot_as_its_text(translator):
@@ -141,7 +138,9 @@ def test_the_inspector_shows_a_slot_as_its_text(translator):
 
 
 def test_a_run_without_slots_names_what_it_lost(released):
-    assert "lost what it should copy: 1987, %s" in details(released, "我有1987只%s。")[1]
+    notices = details(released, "我有1987只%s。")[1]
+    assert "lost or changed 1987" in notices
+    assert "lost what it should copy: %s" in notices
     (one,) = released.predict("我有猫。")
     assert released.predict(" 我有猫。我有猫。\n") == [f" {one} {one}\n"]
 

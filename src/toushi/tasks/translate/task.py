@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ from toushi.tasks.translate.fitting.preprocessor import (
 from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
 from toushi.tasks.translate.inference.calibration import calibrate
 from toushi.tasks.translate.inference.confidence import Weights
+from toushi.tasks.translate.inference.expectations import build_expectations, guess_direction
 from toushi.tasks.translate.inference.explaining import explain_translation
 from toushi.tasks.translate.inference.options import PreparedOptions, Setup, build_setup
 from toushi.tasks.translate.inference.predictions import predict_lines
@@ -46,7 +48,7 @@ from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
-from toushi.tasks.translate.reading.direction import find_direction
+from toushi.tasks.translate.reading.direction import Direction, find_direction
 from toushi.tasks.translate.reading.extras import NO_EXTRAS, read_extras
 from toushi.tasks.translate.scores import chrf, score_each_translation, score_translations
 from toushi.validation import require
@@ -229,7 +231,9 @@ class Translate(Task[Corpus]):
     def prepare_options(self, options: Settings) -> PreparedOptions:
         if isinstance(options, PreparedOptions):
             return options
-        return PreparedOptions(options, build_setup(options, self.preprocessor, self.settings))
+        expected = build_expectations(self.preprocessor, self._guessed_direction)
+        setup = build_setup(options, self.preprocessor, self.settings, expected)
+        return PreparedOptions(options, setup)
 
     def predict(
         self, model: Transformer, inputs: Sequence[str], options: Settings
@@ -257,6 +261,11 @@ class Translate(Task[Corpus]):
             return codes if len(codes) == 2 and UNKNOWN not in codes else []
         names = self.preprocessor.column_names
         return names if len(names) == 2 and are_languages(names) else []
+
+    @cached_property
+    def _guessed_direction(self) -> Direction:
+        """It reads the whole vocabulary, which takes longer than to translate a sentence."""
+        return guess_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init))
 
     def _default_translator(self, model: Transformer, beam: int) -> Translator:
         setup = Setup(Search(beam), self.preprocessor.segmenter, self.preprocessor.memory)

@@ -70,7 +70,7 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
     written = [*best.tokens, end] if best.ended else best.tokens
     given = [vocabulary.tokenizer.start, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
-    output = vocabulary.decode(best.tokens)
+    output = translator.decode_output(line.results[number])
     if translator.segmenter:
         alone = replace(line.parts, items=[segment])
         output = join_parts(alone, [output], translator.segmenter.conventions)

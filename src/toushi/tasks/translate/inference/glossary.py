@@ -9,7 +9,7 @@ import regex
 
 from toushi.messages import Message, warn
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
-from toushi.tasks.translate.pipeline.spans import Span, Terms
+from toushi.tasks.translate.pipeline.spans import Span
 from toushi.unicode_scripts import UNSPACED
 
 _IN_A_WORD = rf"[[\w\p{{M}}]--[{UNSPACED}]]"
@@ -97,11 +97,6 @@ def find_unused_terms(terms: Sequence[Span], output: str) -> list[Span]:
             missing[translation] -= 1
             last_ends[translation] = end
     return [term for term in terms if missing[term.text] > 0]
-
-
-def restrict_glossary(glossary: Terms, chosen: Sequence[Span]) -> Terms:
-    places = {(term.start, term.original) for term in chosen}
-    return lambda text: [term for term in glossary(text) if (term.start, term.original) in places]
 
 
 def _add_endings(term: str) -> list[str]:

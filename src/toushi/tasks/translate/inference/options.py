@@ -10,6 +10,8 @@ from toushi.decoding.search import Search
 from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.paths import user_path
+from toushi.tasks.translate.inference.checks.faults import Expectations
+from toushi.tasks.translate.inference.expectations import add_terms
 from toushi.tasks.translate.inference.glossary import Glossary, report_conflicts
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
@@ -29,6 +31,7 @@ class Setup(NamedTuple):
     memory: Memory | None = None
     glossary: Glossary | None = None
     falls_back: bool = True  # to the word-for-word draft, if the run has a limit for that
+    expected: Expectations | None = None  # None: the outputs are not checked
 
 
 class PreparedOptions(Settings):
@@ -49,14 +52,17 @@ class PreparedOptions(Settings):
         return PreparedOptions(changed, self.setup._replace(search=Search.from_options(changed)))
 
 
-def build_setup(options: Settings, preprocessor: Preprocessor, training: Settings) -> Setup:
+def build_setup(
+    options: Settings, preprocessor: Preprocessor, training: Settings, expected: Expectations
+) -> Setup:
     """`training` has the settings that the run was trained with."""
     search = Search.from_options(options)
     stated = options.stated
     segmenter = preprocessor.segmenter
     if stated.get("raw") or segmenter is None:
         _refuse_pipeline_options(options)
-        return Setup(search, segmenter=None)
+        # The checks are for prose, and not for sums or codes.
+        return Setup(search, segmenter=None, expected=expected if segmenter else None)
     if patterns := stated.get("keep"):
         segmenter = _add_keep_patterns(segmenter, patterns)
 
@@ -70,7 +76,8 @@ def build_setup(options: Settings, preprocessor: Preprocessor, training: Setting
             training_columns = None if preprocessor.languages else training.columns
             columns = stated.get("columns") or training_columns
             memory = _open_memory(names, direction, columns, preprocessor.max_length)
-    return Setup(search, segmenter, memory, glossary)
+    expected = add_terms(expected, segmenter.finder, glossary)
+    return Setup(search, segmenter, memory, glossary, expected=expected)
 
 
 def _refuse_pipeline_options(options: Settings) -> None:

@@ -17,13 +17,13 @@ from toushi.tasks.translate.inference.confidence import (
     expected_chrf,
 )
 from toushi.tasks.translate.inference.fallback import WORD_FOR_WORD
-from toushi.tasks.translate.inference.notices import check_copies, check_language, check_splitting
+from toushi.tasks.translate.inference.notices import check_language, check_splitting
 from toushi.tasks.translate.inference.recall import list_recalled
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.slots import remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor
 
-MAX_CONFIDENCE_IF_STRANGE = 0.2
+MAX_CONFIDENCE_IF_FAULTY = 0.2
 
 
 def predict_lines(
@@ -63,17 +63,17 @@ def _build_prediction(
     output = translator.join_output(line)
     language_notices = check_language(line.parts, _is_mostly_strange(line))
     notices = language_notices + check_splitting(line.parts)
-    of_segments = (result.input_notices + result.output_notices for result in line.results)
+    of_segments = ([*result.input_notices, *result.output_notices] for result in line.results)
     notices += dict.fromkeys(chain.from_iterable(of_segments))
-    if translator.copies_without_slots:
-        notices += check_copies(line.parts, output)
+    faults = [fault.message for result in line.results for fault in result.faults]
+    notices += dict.fromkeys(faults)
     if translator.glossary:
         notices += translator.glossary.check_endings(line.parts.spans)
 
     if not line.results:  # all of it was copied, or came from the memory
         confidence = 0.0 if language_notices else 1.0
-    elif language_notices:
-        confidence = min(confidence, MAX_CONFIDENCE_IF_STRANGE)
+    elif language_notices or faults:
+        confidence = min(confidence, MAX_CONFIDENCE_IF_FAULTY)
     for recalled in list_recalled(line.parts):
         notices += recalled.notices
         confidence = min(confidence, recalled.confidence)

@@ -21,8 +21,9 @@ from toushi.kernels.linear import fast_products
 from toushi.kernels.threads import start_workers
 from toushi.models.outputs import device_of
 from toushi.nn import Transformer, padding_mask
+from toushi.tasks.translate.inference.checks.faults import Fault
 from toushi.tasks.translate.inference.drafts import Draft, encode_drafts, stack_drafts
-from toushi.tasks.translate.inference.notices import check_input_length, check_output
+from toushi.tasks.translate.inference.notices import check_input_length
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
@@ -39,7 +40,8 @@ class SegmentResult(NamedTuple):
     hypotheses: list[Hypothesis]  # the best first
     strangeness: float  # above 1 for a source that is unlike the training data
     input_notices: list[str]
-    output_notices: list[str]
+    output_notices: Sequence[str] = ()
+    faults: Sequence[Fault] = ()  # of the best hypothesis, once it has been checked
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,11 @@ class Searcher:
             words = [*takewhile(lambda piece: piece not in separators, source[:-1])]
             own_ids = [*words, tokenizer.end]
             cut = check_input_length(len(ids) + 1, max_length, len(text) > longest)
-            faults = check_output(hypotheses[0], own_ids if MATCH in text else given, statistics)
             strangeness = 0.0
             if statistics:
                 characters = min(len(text.partition(MATCH)[0]), longest)
                 strangeness = statistics.strangeness(words, characters, symbols)
-            results.append(
-                SegmentResult(text, given, own_ids, hypotheses, strangeness, cut, faults)
-            )
+            results.append(SegmentResult(text, given, own_ids, hypotheses, strangeness, cut))
         return results
 
     def search_batch(self, source: Tensor, drafts: Sequence[Draft] = ()) -> list[list[Hypothesis]]:

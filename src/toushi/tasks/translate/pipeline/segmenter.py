@@ -1,7 +1,7 @@
 """Take a text apart: into segments for the model, and the layout and spans between them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import regex
@@ -52,6 +52,7 @@ class Segment:
     continues: bool = False  # it starts in mid-sentence
     forced: bool = False  # it ends where no clause does
     text: str = ""  # with its spans in place of their slots
+    masked: str = ""  # with a hint in place of each span
     spans: list[Span] = field(default_factory=list)
     tail: list["Part"] = field(default_factory=list)  # goes before the output's final mark
 
@@ -127,6 +128,14 @@ class Segmenter:
     def with_keep_patterns(self, patterns: Sequence[str]) -> "Segmenter":
         finder = SpanFinder(self.conventions, self.finder.pieces, patterns)
         return Segmenter(finder, self.count_tokens, self.max_tokens, self.glossary)
+
+    def with_spans(self, segment: Segment, spans: Sequence[Span]) -> Segment:
+        """Return a copy of the segment that has these spans. Their places are in its `text`."""
+        code, _ = self._split_language_code(segment.source)
+        masked = replace(segment, source=mask_spans(segment.text, spans), tail=[])
+        filled = self._fill_segment(masked, iter(spans))
+        source = f"{code} {filled.source}" if code else filled.source
+        return replace(filled, source=source, tail=segment.tail)
 
     def normalise_whole(self, text: str) -> str:
         """Normalise a training source as any other text, but leave it in one piece."""
@@ -288,6 +297,7 @@ class Segmenter:
 
     def _fill_segment(self, segment: Segment, spans: Iterator[Span]) -> Segment:
         """Give the segment its spans. Its source gets a slot for each, or else the span's text."""
+        segment.masked = segment.source
         segment.spans = [next(spans) for _ in HINT.findall(segment.source)]
         segment.tail = list(self._attach_spans(segment.tail, spans))
         if not segment.spans:

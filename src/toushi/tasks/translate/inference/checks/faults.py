@@ -1,12 +1,15 @@
 """What a check is given, and what it returns."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from toushi.console import shorten
 from toushi.data.readers.sides import Side
 from toushi.messages import Message
 from toushi.tasks.translate.pipeline.spans import Terms
+
+HIDDEN = "\ufffc"  # stands in both texts where a term of the user's was
 
 
 @dataclass(frozen=True)
@@ -16,10 +19,11 @@ class Expectations:
     # Each side's scripts, and its language. Most runs from a plain table do not know the language.
     source: Side = field(default_factory=Side)
     target: Side = field(default_factory=Side)
-    glossary: Terms | None = None
+    terms: Terms | None = None  # finds the glossary's terms, and what `--keep` matches, in order
     length_ratio: float = 1.0  # of a usual translation to its source
     thousands: str = ""  # the target's separator in a number
     swaps_separators: bool = False  # 1,000.5 is 1.000,5 in the target
+    skipped: Collection[str] = ()  # the checks that the run's own references fail too often
 
 
 class Repair(NamedTuple):
@@ -40,3 +44,9 @@ class Fault(NamedTuple):
 # It gets a normalised source, usually one sentence, and then its finished translation.
 # Every translation is checked, so a check must be quick when there is nothing to find.
 Check = Callable[[str, str, Expectations], Iterable[Fault]]
+
+
+def note_lost(text: str) -> Message:
+    return Message(
+        "spans-lost", "the output has lost what it should copy: {spans}", spans=shorten(text)
+    )
