@@ -55,6 +55,13 @@ def list_repairs(source, output, languages):
         ("三成的人打八五折。", "30% of them get 15% off."),
         ("有300人以上。", "There are more than 300 people."),
         ("十二月二日", "the second of December"),
+        ("总共壹万贰仟元。", "It is 12,000 yuan in all."),
+        ("他身高一米七五。", "He is 1.75 m tall."),
+        ("这要一美元。", "It costs a dollar."),
+        ("有五十万人。", "There are half a million people."),
+        ("三分之二的人来了。", "Two thirds of them came."),
+        ("四分之一的人来了。", "A quarter of them came."),
+        ("二十几个人", "over twenty people"),
         # These have no amount on one side, or on either.
         ("两个人都来了。", "Both came."),
         ("我有一只猫。", "I have a cat."),
@@ -86,6 +93,9 @@ def test_a_right_translation_passes_in_both_directions(chinese, english):
         ("他是第二十一名。", "He is the first.", [("第二十一", "21st")]),
         ("有三块饼干。", "There are cookies.", [("三", "3")]),  # 块 is not always money
         ("他生于一九八七年。", "He was born.", [("一九八七", "1987")]),
+        ("每天吃2次，每次3片。", "Eat 2 or 3 times a day.", [("3", "3")]),
+        ("我有一公斤米。", "I have a kite.", [("一公斤", "1 kilogram")]),
+        ("这要三块五。", "It is three.", [("三块五", "3.5 yuan")]),
         ("3只猫和3只狗", "3 cats and dogs", [("3", "3")]),
     ],
 )
@@ -100,6 +110,7 @@ def test_a_wrong_english_translation_is_repaired(source, output, repairs):
         ("It costs forty dollars.", "要四十元。", [("forty dollars", "40美元")]),
         ("He is 86 years old.", "他86年。", [("86 years old", "86岁")]),
         ("It is more than 70 yuan.", "它比70元都多。", [("more than 70 yuan", "超过70元")]),
+        ("One third came.", "一个人来了。", [("One third", "1/3")]),
         ("It is -20°C.", "是20°C。", [("-20°C", "-20°C")]),
         ("Take 5 mg.", "吃5克。", [("5 mg", "5 mg")]),
         ("He comes on June 4th.", "他六月来。", [("June 4th", "6月4日")]),
@@ -124,6 +135,8 @@ def test_a_wrong_chinese_translation_is_repaired(source, output, repairs):
         # Without the language's code, only digits are compared.
         ("en>", "3 cats cost 45 million in May.", "Kyanwa uku miliyan 45 a Mayu.", []),
         ("en>", "It has 37 cats.", "Yana da kyanwa 73.", [("37", "37")]),
+        ("ja>en", "1,500 kg", "15", [("1,500 kg", "1500 kg")]),
+        (">en", "1.500 kg", "15", [("1.500 kg", "1.500 kg")]),
         (">", "Yana da 37 kg.", "Al à 37 km.", [("37 kg", "37 kg")]),
     ],
 )

@@ -25,6 +25,7 @@ from toushi.tasks.translate.pipeline.numbers import read_number, respell_amount
         ("两万五", 25_000),
         ("三点五万", 35_000),
         ("百万", 10**6),
+        ("٣万", 30_000),
     ],
 )
 def test_scales_are_multiplied_out(text, value):

@@ -22,7 +22,7 @@ ENGLISH_SCALE = r"(?:thousand|million|billion|trillion)\b"
 
 _HAN_TO_DIGITS = str.maketrans("〇零一二两兩三四五六七八九点點", "0012223456789..", ",多余餘")
 _LONE_SCALE = re.compile("^(?=[百千万萬亿億])|(?<![0-9])(?=十)")  # 十五 is 一十五
-_TERM = re.compile(r"([0-9.]+)|([a-z]+|\S)")
+_TERM = re.compile(r"([\d.]+)|([a-z]+|\S)")
 _LAST_SCALES = re.compile(r"(?:[十百千]?[万萬만亿億억]{1,2}|[百千]|[a-z]+)$")
 _RANGE = re.compile(r"(.+?) ?(?:[-–~～到至]|to|and|or) ?([0-9一二两兩三四五六七八九十].*)")
 _MINUS = re.compile("^(?:[-−]|零下)")

@@ -1,9 +1,7 @@
 """Amounts keep their value, sign and unit, and dates their day and month, however they are spelt.
 
-    numerals.py finds the numbers ─▶ dates.py and quantities.py read the phrases around them
-
-Each phrase gives facts, such as "20,000, in yuan". A sure fact of either text needs a fact of the
-other that agrees with it.
+`reading.py` finds the phrases of each text, and each phrase gives facts,
+such as "20,000, in yuan". A sure fact of either text needs a fact of the other that agrees.
 """
 
 from collections import Counter, defaultdict
@@ -13,23 +11,20 @@ from decimal import Decimal
 from toushi.messages import Message
 from toushi.tasks.translate.inference.checks.amounts.dates import (
     MONTH_OF_THE_YEAR,
-    compile_month_name,
-    find_dates,
     find_month_names,
-    find_times,
 )
 from toushi.tasks.translate.inference.checks.amounts.implied import find_implied_values
 from toushi.tasks.translate.inference.checks.amounts.languages import (
-    TO_SIMPLIFIED,
     Language,
     find_language,
 )
 from toushi.tasks.translate.inference.checks.amounts.numerals import (
-    find_all_numbers,
-    may_have_numbers,
+    simplify_numerals,
 )
-from toushi.tasks.translate.inference.checks.amounts.phrases import Fact, Phrase, Shadow
-from toushi.tasks.translate.inference.checks.amounts.quantities import EXCEEDED, find_quantities
+from toushi.tasks.translate.inference.checks.amounts.phrases import Fact, Phrase
+from toushi.tasks.translate.inference.checks.amounts.quantities import EXCEEDED
+from toushi.tasks.translate.inference.checks.amounts.reading import may_have_amounts, read_phrases
+from toushi.tasks.translate.inference.checks.amounts.units import EXACT
 from toushi.tasks.translate.inference.checks.faults import Expectations, Fault
 
 # A language whose number words cannot be read may well have spelt these out.
@@ -39,10 +34,10 @@ _OFTEN_IN_WORDS = {*range(13), *range(20, 101, 10)}
 def check_amounts(source: str, output: str, expected: Expectations) -> Iterator[Fault]:
     source_language = find_language(expected.source)
     target_language = find_language(expected.target)
-    source_text, output_text = (text.translate(TO_SIMPLIFIED) for text in (source, output))
+    source_text, output_text = map(simplify_numerals, (source, output))
     if not (
-        _may_have_amounts(source_text, source_language)
-        or _may_have_amounts(output_text, target_language)
+        may_have_amounts(source_text, source_language)
+        or may_have_amounts(output_text, target_language)
     ):
         return
     in_source = read_phrases(source_text, source_language)
@@ -63,16 +58,6 @@ def check_amounts(source: str, output: str, expected: Expectations) -> Iterator[
                 amount=output[phrase.start : phrase.end],
             )
         )
-
-
-def _may_have_amounts(text: str, language: Language) -> bool:
-    return may_have_numbers(text, language) or bool(compile_month_name(language).search(text))
-
-
-def read_phrases(text: str, language: Language) -> list[Phrase]:
-    shadow = Shadow(text, find_all_numbers(text, language))
-    phrases = [*find_dates(shadow, language), *find_times(shadow)]
-    return sorted([*phrases, *find_quantities(shadow, language)], key=lambda x: x.start)
 
 
 def _find_unmatched(
@@ -107,7 +92,9 @@ def _find_unmatched(
         alike = (x for key in find_keys(fact) for x in by_value[key] if unused[x])
         if partners := [x for x in alike if x.units & fact.units or not (x.units and fact.units)]:
             unused[min(partners, key=lambda x: len(x.units) or len(unused))] -= 1
-        elif implied.isdisjoint(fact.values) and _can_be_read(fact, their_language):
+            continue
+        is_implied = not implied.isdisjoint(fact.values) and EXACT.isdisjoint(fact.units)
+        if not is_implied and _can_be_read(fact, their_language):
             unmatched.add(start)
     return [phrase for phrase in ours if phrase.start in unmatched]
 

@@ -14,7 +14,8 @@ _IMPLYING_WORDS = {
     (2, 30, 50): "half 半",
     (4, 15, 25, 45): "quarter quarters 一刻 三刻 季度",
     (10,): "decade",
-    (12,): "dozen noon midnight 中午 正午 午夜",
+    (10, 12): "dozen",
+    (12,): "noon midnight 中午 正午 午夜",
     (100,): "century 世纪",
 }
 _IMPLIED = {word: values for values, words in _IMPLYING_WORDS.items() for word in words.split()}

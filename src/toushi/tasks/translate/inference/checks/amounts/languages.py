@@ -45,9 +45,15 @@ class Language:
 
     @cached_property
     def locale(self) -> "Locale | None":
-        from babel import Locale, localedata  # it takes 30 ms, and most texts do without it
+        from babel import Locale, localedata  # 50 ms, which training and other tasks need not pay
 
         return Locale(self.code) if self.code and localedata.exists(self.code) else None
+
+    @cached_property
+    def has_decimal_comma(self) -> bool:
+        from babel.numbers import get_decimal_symbol
+
+        return self.locale is not None and get_decimal_symbol(self.locale) == ","
 
 
 @cache

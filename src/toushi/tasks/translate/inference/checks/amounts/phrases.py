@@ -1,4 +1,4 @@
-"""What dates, times and quantities have in common: facts to compare, and a way to be repaired."""
+"""The records of the check: a number, the phrase around it, and the facts that the phrase gives."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,6 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from toushi.tasks.translate.inference.checks.amounts.languages import Language
-from toushi.tasks.translate.inference.checks.amounts.numerals import Number
 from toushi.tasks.translate.inference.checks.faults import Repair
 
 # In a shadow, each number is one of these marks, and then filler up to its length.
@@ -23,6 +22,17 @@ NUMBER = f"[{_ZERO}-{_OTHER}]{_FILLER}*+"
 MINUTES_IN_WORDS = f"[{_MEDIUM}{_OTHER}]{_FILLER}{{4,10}}+(?!{_FILLER})"  # "fifty" to "twenty-five"
 
 ANY_UNIT: frozenset[str] = frozenset()
+
+
+class Number(NamedTuple):
+    start: int
+    end: int
+    values: tuple[Decimal, ...]  # each way to read it, the likeliest first
+    # A number that is not sure may be a part of a word or an idiom, as "one", 十分 and 0x1F are.
+    # It can stand for a number of the other text, but the other text need not have it.
+    is_sure: bool
+    needs_unit: bool = False  # it is sure if a unit or a measure word stands beside it
+    is_ordinal: bool = False
 
 
 class Fact(NamedTuple):
@@ -59,8 +69,11 @@ class Shadow:
     def find_matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         """Yield each match. No later search finds the same part of the text."""
         for found in pattern.finditer("".join(self.marks)):
-            self.marks[found.start() : found.end()] = _TAKEN * len(found[0])
+            self.take(*found.span())
             yield found
+
+    def take(self, start: int, end: int) -> None:
+        self.marks[start:end] = _TAKEN * (end - start)
 
     def get_number(self, found: re.Match[str], group: str) -> Number | None:
         return self.numbers[found.start(group)] if found.groupdict().get(group) else None

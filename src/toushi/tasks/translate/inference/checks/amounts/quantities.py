@@ -8,7 +8,6 @@ from functools import cache
 
 from toushi.tasks.translate.inference.checks.amounts.dates import DAY_OF_ANY_MONTH
 from toushi.tasks.translate.inference.checks.amounts.languages import TO_TRADITIONAL, Language
-from toushi.tasks.translate.inference.checks.amounts.numerals import Number
 from toushi.tasks.translate.inference.checks.amounts.phrases import (
     ALL_MARKS,
     ANY_UNIT,
@@ -17,6 +16,7 @@ from toushi.tasks.translate.inference.checks.amounts.phrases import (
     YEAR,
     ZERO,
     Fact,
+    Number,
     Phrase,
     Shadow,
 )
@@ -36,28 +36,31 @@ from toushi.tasks.translate.inference.checks.amounts.writing import (
     write_value,
 )
 from toushi.tasks.translate.inference.checks.faults import Repair
-from toushi.tasks.translate.pipeline.numbers import share_scale
+from toushi.tasks.translate.pipeline.numbers import read_number, share_scale
 from toushi.unicode_scripts import COMMON_HAN
 
 EXCEEDED = frozenset({"more than"})  # in place of a unit, in the second fact of "over 300"
 _MORE_THAN = re.compile(r"(?<!no )(?<!not )\b[Mm]ore than $|(?<![不未没有能得可])超过 ?$")
+_MORE_THAN_OR_OVER = re.compile(rf"{_MORE_THAN.pattern}|\b[Oo]ver $")
+MIN_AFTER_OVER = 20  # "over 3 days" more often means "during"
 # These may mean "more than" too.
 _BEFORE_AN_EXCESS = re.compile(r"\b(?i:over|above|than|least|exceed|upwards)|[超逾多大高止>]")
 _AFTER_AN_EXCESS = re.compile(r"[+多余]|.{0,4}以上|-odd|.{0,20}\b(?:more|over|above|older)\b")
 _COPIED_AS_IT_IS = re.compile(r"[-−+\d–~]+k?")  # 007, 555-0123 and 40k
+_DIGITS = "[0-9零一二三四五六七八九]{1,2}"
 _YEAR_IN_CHINESE = re.compile(f"{YEAR} ?年")
 
 
 @dataclass(frozen=True)
 class Quantity(Phrase):
-    values: list[Decimal]  # two for a range
+    values: list[Decimal]  # two for a range; none if the value is in doubt
     unit: str  # as the text spells it
     is_ordinal: bool
     is_exceeded: bool  # 三百多 is over 300
     number_end: int  # a unit may follow
 
     def make_repair(self, source: str, target: Language, thousands: str) -> Repair | None:
-        if _COPIED_AS_IT_IS.fullmatch(source, self.start, self.end):
+        if not self.values or _COPIED_AS_IT_IS.fullmatch(source, self.start, self.end):
             return super().make_repair(source, target, thousands)
         number = "–".join(write_value(value, target, thousands) for value in self.values)
         if self.is_ordinal:
@@ -88,14 +91,16 @@ def _compile_quantity(code: str) -> re.Pattern[str]:
     minus = "[Mm]inus |[Nn]egative |零下|(?<![欺担背肩抱辜胜])负|[-−]"
     to = f" ?(?:to|[-–~～到至]|(?:or|and|[和或])(?= ?{SCALED})) ?"
     adjective = "(?:more|whole|full|long|short|straight|consecutive|business|working) "
-    unit = f"(?!{'|'.join(NOT_UNITS)})(?P<unit>{_join_spellings(_list_units(code))})"
+    unit = f"(?!{'|'.join(NOT_UNITS)}|times {NUMBER})(?P<unit>{_join_spellings(_list_units(code))})"
     word_end = "(?!(?<=[A-Za-z])['’]?[A-Za-zÀ-ÿ])"
+    tenths = f"(?<=[米块])(?P<tenths>{NUMBER})(?![{MEASURE_WORDS}次块米])毛?"  # 一米八 is 1.8 m
     return re.compile(
         f"(?P<minus>{minus})?(?P<prefix>{_join_spellings(PREFIXES)}|第 ?)?"
         "(?P<inner_minus>零下|(?<=[$€£])-)?"  # 摄氏零下5度, $-5
         f"(?P<low>{NUMBER})(?:{to}[$€£]?(?P<high>{NUMBER}))?"
-        "(?P<half> and a half|个半(?=[小月钟]))?(?P<over>个?[多余](?!少))?"
-        f"(?:[ -]?(?:{adjective})?{unit}{word_end}(?P<last_half>(?<=[年天岁斤米])半)?)?"
+        "(?P<half> and a half|个半(?=[小月钟]))?(?P<over>个?[多余](?!少))?来?"
+        f"(?:[ -]?(?:{adjective})?{unit}{word_end}"
+        f"(?:(?P<last_half>(?<=[年天岁斤米])半)|{tenths})?)?"
         f"(?P<below> below (?:freezing|{ZERO}))?"
     )
 
@@ -117,7 +122,7 @@ def _read_quantity(found: re.Match[str], shadow: Shadow, language: Language) -> 
     numbers = [*filter(None, (shadow.get_number(found, end) for end in ("low", "high")))]
     last = numbers[-1]
     last_text = text[last.start : last.end]
-    readings = _read_values(found, numbers, last_text, language)
+    readings = _read_values(found, numbers, text, language)
     spelling = "times" if last_text.lower() == "twice" else _find_unit(found)
     is_ordinal = last.is_ordinal or (found["prefix"] or "").startswith("第")
     is_sure = _is_sure(found, last, spelling)
@@ -131,7 +136,8 @@ def _read_quantity(found: re.Match[str], shadow: Shadow, language: Language) -> 
     if spelling and (second_unit := _find_second_unit(found, language)):
         facts.append(Fact(readings[-1], frozenset({f"and then {second_unit}"}), is_sure))
 
-    more_than = _MORE_THAN.search(text, max(start - 20, 0), start)
+    marker = _MORE_THAN_OR_OVER if readings[0][0] >= MIN_AFTER_OVER else _MORE_THAN
+    more_than = marker.search(text, max(start - 20, 0), start)
     is_exceeded = bool(more_than or found["over"] or re.search("[多余]", last_text))
     if is_exceeded or _may_be_exceeded(text, start, end):
         facts.append(Fact(readings[0], EXCEEDED, is_sure and is_exceeded))
@@ -140,21 +146,25 @@ def _read_quantity(found: re.Match[str], shadow: Shadow, language: Language) -> 
     if _YEAR_IN_CHINESE.fullmatch(found[0]):  # 1987年 is not to be written as "1987 years"
         spelling, end = "", number_end
     start = more_than.start() if more_than else start
-    values = [values[0] for values in readings]
+    is_in_doubt = len(last.values) > 1 and language.locale is None  # 1,500
+    values = [] if is_in_doubt else [values[0] for values in readings]
     return Quantity(start, end, facts, values, spelling, is_ordinal, is_exceeded, number_end)
 
 
 def _read_values(
-    found: re.Match[str], numbers: Sequence[Number], last_text: str, language: Language
+    found: re.Match[str], numbers: Sequence[Number], text: str, language: Language
 ) -> list[tuple[Decimal, ...]]:
     """Return the ways to read the number, or each end of the range."""
     readings = [number.values for number in numbers]
     if len(readings) == 2:
+        last_text = text[slice(*found.span("high"))]
         readings[0] = tuple(share_scale(low, readings[1][0], last_text) for low in readings[0])
     elif language.code == "zh":  # 两三万 is a range
         readings = [(value,) for value in readings[0]]
     if found["half"] or found["last_half"]:
         readings[-1] = tuple(value + Decimal("0.5") for value in readings[-1])
+    elif found["tenths"] and (tenths := re.match(_DIGITS, text[slice(*found.span("tenths"))])):
+        readings[-1] = tuple(value + read_number(f"0.{tenths[0]}") for value in readings[-1])
     readings[0] = tuple(sign * value for sign in _find_signs(found) for value in readings[0])
     return readings
 
@@ -173,6 +183,8 @@ def _find_unit(found: re.Match[str]) -> str:
     """Return the unit's spelling, as the table has it."""
     if found["unit"] == "s" and found.string[found.start("unit") - 1] != " ":  # the 1980s
         return ""
+    if found["unit"] == "块" and found["tenths"]:
+        return "元"
     return PREFIXES.get(found["prefix"]) or _to_table_spelling(found["unit"] or "")
 
 

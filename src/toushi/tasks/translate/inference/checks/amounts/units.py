@@ -91,7 +91,7 @@ VAGUE = (*"块分日回码寸", "pound", "pounds")
 
 NO_UNIT = ""
 # What else a word may be translated as: 十岁 may be "ten".
-_MAY_BE_LEFT_OUT = (*"块分日次遍回倍码寸岁", "times", "years old", "year old", "years of age")
+_MAY_BE_LEFT_OUT = (*"块分日次遍回倍码寸岁", "years old", "year old", "years of age")
 _ALSO = dict.fromkeys(_MAY_BE_LEFT_OUT, NO_UNIT)
 _ALSO |= dict.fromkeys(("度", "°", "degrees", "degree"), "degrees Celsius")
 
@@ -118,6 +118,16 @@ def _index_units(units: Iterable[Unit]) -> dict[str, list[Unit]]:
 
 BY_SPELLING = _index_units(UNITS)  # "pounds" and ¥ have two units each
 SYMBOLS = {symbol for unit in UNITS for symbol in unit.symbols}
+
+
+# An amount in one of these is never a manner of speaking, as "one day" and 一度 are.
+EXACT = {unit.name for unit in CURRENCIES + MEASURES} - {"percent", "degrees"}
+_HAVE_OTHER_MEANINGS = {*SYMBOLS, *VAGUE, "foot", "yard", "cent", "升", "元", "分钱"}
+EXACT_WORD = "|".join(  # a pattern
+    spelling
+    for spelling, units in BY_SPELLING.items()
+    if units[0].name in EXACT and spelling not in _HAVE_OTHER_MEANINGS
+)
 
 
 def find_meanings(spelling: str) -> frozenset[str]:
