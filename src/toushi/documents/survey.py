@@ -58,14 +58,16 @@ def survey_document(document: Document, language: str) -> Survey:
         segments = tuple(sorted(number for number in numbers if number < len(document.segments)))
         marked_letters.append(sort_letters(texts))
         contents.append((sort_letters(_MARKED.sub("", text) for text in texts), segments))
-        left += _list_left(block)
+        left.append([*_list_left(block)])
 
     for ours, theirs in align_blocks([block.letters for block in blocks], marked_letters):
         if len(ours) == len(theirs):
             for index, other in zip(ours, theirs, strict=True):
                 letters, segments = contents[other]
                 blocks[index] = blocks[index]._replace(other_letters=letters, segments=segments)
-    return Survey(blocks, left)
+                # The marked file may have fewer lines, since wrapped paragraphs are joined.
+                left[other] = [entry._replace(place=blocks[index].place) for entry in left[other]]
+    return Survey(blocks, [entry for entries in left for entry in entries])
 
 
 def list_texts(block: Block) -> list[str]:
