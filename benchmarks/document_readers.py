@@ -82,7 +82,7 @@ def read_word_part(root, part):
 # HTML: libxml2's parser. Markdown is made into HTML first.
 
 CODE = {"code", "kbd", "samp", "tt", "var", "pre", "math"}
-UNSEEN = {"script", "style", "template", "rt", "rp"}
+UNSEEN = {"iframe", "script", "style", "template", "rt", "rp"}
 INLINE = CODE - {"pre"} | {
     "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "br", "button", "cite", "data", "del", "dfn",
     "em", "font", "i", "img", "input", "ins", "label", "mark", "nobr", "q", "rb", "ruby", "s",

@@ -7,10 +7,36 @@ from hypothesis import strategies as st
 
 from toushi import InputError
 from toushi.documents import open_document
+from toushi.documents.accounting import render_and_account
+
+CHINESE = {"cat": "猫", "dog": "狗", "old": "旧", "red": "红", "see": "看"}
 
 
 def shouted(text):
     return re.sub(r"</?[gx]\d+/?>|%\w|([a-z])", lambda x: x[0].upper() if x[1] else x[0], text)
+
+
+def in_chinese(text):
+    """Write a character for each word, and no spaces. Reverse the words and tags at each level."""
+    levels = [[]]
+    for token in re.findall(r"</?g\d+>|<x\d+/>|[^\W\d_]+|\S", text):
+        if re.match(r"<g\d", token):
+            levels.append([token])
+        elif re.match(r"</g\d", token):
+            opening, *inside = levels.pop()
+            levels[-1].append(opening + "".join(reversed(inside)) + token)
+        else:
+            unknown = "字" if token.isalpha() else token
+            levels[-1].append(CHINESE.get(token.lower(), unknown))
+    return "".join(reversed(levels[0]))
+
+
+def account_for(folder, name, content, translator=in_chinese):
+    """Check that the structure holds. Return the text that is left, with its reasons."""
+    document = opened(folder, name, content)
+    account = render_and_account(document, [translator(x.text) for x in document.segments], "zh")
+    assert (account.rendering.refused, account.rendering.notices, account.damaged) == ([], [], [])
+    return [(left.place, left.text, str(left.reason)) for left in account.left]
 
 
 def through(folder, name, content, translator=shouted):

@@ -71,6 +71,8 @@ def test_xml_names_its_own_encoding(translate, encoding, flag):
         ('<meta charset="{}">', "windows-1252", "cp1252"),
         ("<META CHARSET={}>", "ISO-8859-1", "cp1252"),
         ("<meta content='text/html; charset={}' http-equiv=Content-Type>", "gb2312", "gbk"),
+        ('<meta charset="{}">', "x-gbk", "gbk"),  # a name that only browsers know
+        ('<meta charset="{}">', "cp936", "gbk"),  # and one that only Python knows
         ('<!-- <meta charset="big5"> --><meta charset="{}">', "gbk", "gbk"),
         ('<meta name="a" content="charset=big5"><meta charset="{}">', "gbk", "gbk"),
         ('<?xml version="1.0" encoding="{}"?>', "GBK", "gbk"),
@@ -81,6 +83,18 @@ def test_a_page_names_its_own_encoding(translate, head, label, encoding, flag):
     page = head + "<p>{}</p>"
     _, output = translate("a.html", page.format(label, WORDS[encoding]).encode(encoding), flag)
     assert output.decode() == page.format("utf-8", f"{WORDS[encoding]}好")
+
+
+def test_a_page_may_have_the_bytes_that_only_browsers_know(translate):
+    segments, _ = translate("a.html", b'<meta charset="windows-1252"><p>caf\xe9\x9d')
+    assert segments == ["café\x9d"]
+
+
+def test_a_page_in_ascii_gets_a_declaration_if_its_translation_needs_one(translate):
+    assert translate("a.html", b"<head></head>a")[1].decode() == (
+        '<head><meta charset="utf-8"/></head>a好'
+    )
+    assert translate("a.html", b"<p>a")[1].decode() == "<p>a好"  # a part of another page
 
 
 def test_a_byte_order_mark_beats_a_meta_tag(translate):
@@ -100,6 +114,7 @@ def test_a_page_with_no_declaration_gets_one_when_its_encoding_changes(translate
     [
         ("a.html", "<p>\n你好", "line 2: .*--encoding"),
         ("a.html", '<meta charset="utf-8">\n你好', "line 2: .*Correct the charset"),
+        ("a.html", '<meta charset="euc-kr">\n镕', "line 2: .*Correct the charset"),
         ("a.po", PO.format("CHARSET", "你好"), "line 4: .*--encoding"),
         ("a.po", PO.format("UTF-8", "你好"), "line 4: .*Correct the charset"),
         ("a.xlf", XLIFF.format("", "你好"), "line 2: .*--encoding"),

@@ -29,8 +29,8 @@ def test_lists_html_detection_and_alternatives(translator, serve):
         return client.post("/translate", json=PAIR | query).json()
 
     assert answer(q=[CAT, ""]) == {"translatedText": ["I have a cat.", ""]}
-    page = answer(q=f'<p title="{CAT}">{CAT}</p>', format="html", api_key="")
-    assert page == {"translatedText": f'<p title="{CAT}">I have a cat.</p>'}
+    page = answer(q=f'<p lang=zh title="{CAT}">{CAT}</p>', format="html", api_key="")
+    assert page == {"translatedText": '<p lang=en title="I have a cat.">I have a cat.</p>'}
     detected = answer(q=CAT, source="auto", alternatives=2)
     assert (detected["detectedLanguage"]["language"], len(detected["alternatives"])) == ("zh", 2)
     as_curl_sends = client.post("/translate", content=f"q={CAT}&source=zh&target=en".encode())
@@ -94,7 +94,7 @@ def test_parameters_may_stand_in_the_query(translator, serve):
     assert "fields" in client.post("/translate", content=b"q=a&" * 2000).json()["error"]
 
 
-@pytest.mark.parametrize(("owner", "step"), [(html, "find_passages"), (TextDocument, "render")])
+@pytest.mark.parametrize(("owner", "step"), [(html, "scan_html"), (TextDocument, "render")])
 def test_health_answers_while_html_is_read_or_written(translator, serve, monkeypatch, owner, step):
     started, release = threading.Event(), threading.Event()
     original = getattr(owner, step)

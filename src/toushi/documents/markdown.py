@@ -10,7 +10,8 @@ import regex
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.token import Token
 
-from toushi.documents import html
+from toushi.documents.html.passages import make_text_passages
+from toushi.documents.html.scanning import scan_html
 from toushi.documents.inline import Inline, Markup
 from toushi.documents.limits import MAX_MARKDOWN_TOKENS
 from toushi.documents.splicing import (
@@ -101,7 +102,7 @@ def _find_passages(path: Path, source: str) -> Iterator[Passage]:
             start = max(done, starts[token.map[0]])
             end = starts[token.map[1]]
             if token.type == "html_block":
-                passages = html.find_passages(source[start:end]) if token.level == 0 else ()
+                passages = _find_html_passages(source[start:end]) if token.level == 0 else ()
                 yield from (x._replace(start=start + x.start, end=start + x.end) for x in passages)
             elif places := _locate_characters(token.content, source, start, end, in_cell):
                 inline = Inline(_read_items(token, source, places))
@@ -109,6 +110,14 @@ def _find_passages(path: Path, source: str) -> Iterator[Passage]:
                 render = partial(_render, inline, references, in_cell)
                 yield Passage(places[0], done, inline, render)
         in_cell = token.type in ("th_open", "td_open")
+
+
+def _find_html_passages(block: str) -> Iterator[Passage]:
+    def render(write: Callable[[Items], Any], items: Items) -> str:
+        return "".join(part if isinstance(part, str) else block[part] for part in write(items))
+
+    for passage in make_text_passages(scan_html(block).pieces):
+        yield passage._replace(render=partial(render, passage.render))
 
 
 def _locate_characters(
@@ -156,7 +165,7 @@ def _read_items(block: Token, source: str, places: Sequence[int]) -> Iterator[st
         elif (
             tag
             and not tag[1]
-            and tag[2].lower() in html.CODE
+            and tag[2].lower() in ("code", "kbd", "samp", "tt", "var")
             and last_closings.get(tag[2], -1) >= done
         ):
             verbatim = f"</{tag[2].lower()}>", start

@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from toushi.data.languages import base_language
 from toushi.documents import html, limits
-from toushi.documents.splicing import TextDocument
 from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.models.outputs import Prediction
@@ -119,13 +118,13 @@ def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
         _check_length(query)
         is_large = await asyncio.to_thread(_count_marks, query) > MAX_MARKS_OF_SMALL_REQUEST
         async with large_request_turn if is_large else nullcontext():
-            return await _translate_query(service, request, query, source)
+            return await _translate_query(service, request, query, source, target)
 
     return router
 
 
 async def _translate_query(
-    service: Service, request: Request, query: Query, source: str
+    service: Service, request: Request, query: Query, source: str, target: str
 ) -> dict[str, Any]:
     texts = query.list_texts()
     if query.format == "html":  # in a thread, or every other request would wait
@@ -148,7 +147,7 @@ async def _translate_query(
 
     answer: dict[str, list[Any]] = {}
     if query.format == "html":
-        answer["translatedText"] = await asyncio.to_thread(_render_pages, pages, outputs)
+        answer["translatedText"] = await asyncio.to_thread(_render_pages, pages, outputs, target)
     else:
         answer["translatedText"] = ["".join(group) for group in outputs]
     if query.source == "auto":
@@ -227,12 +226,13 @@ async def _read_form(request: Request) -> dict[str, list[Any]]:
         ) from None
 
 
-def _parse_pages(texts: list[str]) -> list[TextDocument]:
-    return [TextDocument(text, html.find_passages(text)) for text in texts]
+def _parse_pages(texts: list[str]) -> list[html.Page]:
+    return [html.Page(text) for text in texts]
 
 
-def _render_pages(pages: list[TextDocument], outputs: list[list[str]]) -> list[str]:
-    return [page.render(texts).content.decode() for page, texts in zip(pages, outputs, strict=True)]
+def _render_pages(pages: list[html.Page], outputs: list[list[str]], language: str) -> list[str]:
+    pairs = zip(pages, outputs, strict=True)
+    return [page.render(texts, language).content.decode() for page, texts in pairs]
 
 
 def _to_libretranslate_code(code: str) -> str:
