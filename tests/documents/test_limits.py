@@ -50,7 +50,16 @@ def test_the_pictures_of_a_word_file_are_not_its_text(tmp_path, monkeypatch):
     "content", ["|a" * 20 + "\n" + "|-" * 20 + "\n" + "a\n" * 30, "> - > - a\n\n" * 100]
 )
 def test_markdown_whose_few_marks_make_many_blocks_is_refused(tmp_path, monkeypatch, content):
-    monkeypatch.setattr("toushi.documents.markdown.MAX_MARKDOWN_TOKENS", 1000)
+    monkeypatch.setattr("toushi.documents.markdown.syntax.MAX_MARKDOWN_TOKENS", 1000)
     (tmp_path / "a.md").write_text(content)
     with pytest.raises(InputError, match=r"a\.md is over the limit of about 250 blocks"):
+        open_document(tmp_path / "a.md")
+
+
+@pytest.mark.parametrize("mark", ["- ", "> > "])
+def test_markdown_that_is_nested_too_deep_is_refused(tmp_path, mark):
+    (tmp_path / "a.md").write_text(f"{mark * 50}a\n\nb")
+    assert len(open_document(tmp_path / "a.md").segments) == 2
+    (tmp_path / "a.md").write_text(f"a\n\n{mark * 51}b")
+    with pytest.raises(InputError, match=r"a\.md, line 3: .* more than 50 deep"):
         open_document(tmp_path / "a.md")

@@ -37,6 +37,7 @@ LIMITS = {
 }
 # "> - a" opens four blocks, and a table's short row is filled up with cells, with no more marks.
 MAX_MARKDOWN_TOKENS = 1_200_000  # a block or a cell takes about four
+MAX_MARKDOWN_DEPTH = 50  # of lists, which the parser reads by recursion
 
 
 def check_size(path: Path, size: int, format: str) -> None:
