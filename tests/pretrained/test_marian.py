@@ -1,5 +1,6 @@
 """Tiny Marian models, against transformers."""
 
+import re
 import subprocess
 import sys
 
@@ -78,6 +79,9 @@ def test_it_fine_tunes_and_its_export_translates_alike(imported, tmp_path):
     settings = {"steps": 120, "lr": 0.01, "dropout": 0.0, "precision": "fp32", "batch_size": 12}
     run = toushi.train("translate", data, out=tmp_path / "run", init=imported.path, **settings)
     assert run.predict([source for source, _ in pairs]) == [target for _, target in pairs]
+    marked = run.predict([f"[{source[:2]}](a.html){source[2:]}" for source, _ in pairs])
+    assert [re.sub(r"\[(.+)\]\(a.html\)", r"\1", x) for x in marked] == [y for _, y in pairs]
+    assert all("](a.html)" in output for output in marked)
     run.export(tmp_path / "out")
     command, (source, target) = [sys.executable, "-X", "utf8", "example.py"], pairs[0]
     output = subprocess.check_output(command, cwd=tmp_path / "out", input=source.encode())

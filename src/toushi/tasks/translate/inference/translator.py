@@ -8,6 +8,8 @@ from toushi.tasks.translate.fitting.copies import append_match
 from toushi.tasks.translate.inference.checks.characters import BROKEN
 from toushi.tasks.translate.inference.copying import release_terms, replace_segments
 from toushi.tasks.translate.inference.fallback import fall_back
+from toushi.tasks.translate.inference.markup.pairs import MAY_HAVE_PAIRS
+from toushi.tasks.translate.inference.markup.restorer import Markup, Restorer
 from toushi.tasks.translate.inference.options import Setup
 from toushi.tasks.translate.inference.recall import Recaller
 from toushi.tasks.translate.inference.revision import Attempt, Reviser
@@ -20,6 +22,7 @@ from toushi.tasks.translate.preprocessor import Preprocessor
 class Line(NamedTuple):
     parts: Parts
     results: list[SegmentResult]  # one for each of `parts.segments`
+    markup: Markup | None = None  # the pairs of tags that were taken out before it was split
 
 
 class Translator:
@@ -34,11 +37,46 @@ class Translator:
         self.falls_back = setup.falls_back and setup.segmenter is not None
         self.searcher = Searcher(model, preprocessor, setup.search, is_raw=setup.segmenter is None)
         self.reviser = Reviser(preprocessor, setup.segmenter, setup.expected)
+        finder = setup.segmenter.finder if setup.segmenter else None
+        self.restorer = Restorer(model, preprocessor, finder) if finder else None
 
     def translate_texts(self, texts: Sequence[str]) -> list[str]:
         return [self.join_output(line) for line in self.translate_lines(texts)]
 
     def translate_lines(self, texts: Sequence[str]) -> list[Line]:
+        if self.restorer is None:
+            return self._translate_plain(texts)
+        marked = {
+            number: self.restorer.take_out(text, self._split(text) if self.memory else None)
+            for number, text in enumerate(texts)
+            if MAY_HAVE_PAIRS.search(text)
+        }
+        marked = {number: text for number, text in marked.items() if text.pairs}
+        plain = [marked[n].plain if n in marked else text for n, text in enumerate(texts)]
+        lines = self._translate_plain(plain)
+        results = [result for number in marked for result in lines[number].results]
+        attention = self.restorer.read_attention(results, bool(self.search.n_best))
+        for number, text in marked.items():
+            lines[number] = lines[number]._replace(markup=Markup(text, attention))
+        return lines
+
+    def join_output(self, line: Line, segment: int = 0, rank: int = 0) -> str:
+        """Join each segment's best hypothesis, but take the one of `rank` for `segment`."""
+        chosen = [(x, rank if number == segment else 0) for number, x in enumerate(line.results)]
+        outputs = [self.decode_output(*choice) for choice in chosen]
+        if self.segmenter is None:
+            return "".join(outputs)
+        output = join_parts(line.parts, outputs, self.segmenter.conventions)
+        if line.markup and self.restorer:
+            return self.restorer.put_back(line.markup, output, line.parts, chosen)
+        return output
+
+    def decode_output(self, result: SegmentResult, rank: int = 0) -> str:
+        """Bytes that make no character are left out. The checks give a notice for them."""
+        output = self.preprocessor.vocabulary.decode(result.hypotheses[rank].tokens)
+        return output if BROKEN in result.source else output.replace(BROKEN, "")
+
+    def _translate_plain(self, texts: Sequence[str]) -> list[Line]:
         split_texts = [self._split(text) for text in texts]
         segments = [segment for parts in split_texts for segment in parts.segments]
         if self.glossary and self.segmenter:
@@ -51,21 +89,6 @@ class Translator:
             revised = replace_segments(parts, [attempt.segment for attempt in own])
             lines.append(Line(revised, [attempt.result for attempt in own]))
         return lines
-
-    def join_output(self, line: Line, segment: int = 0, rank: int = 0) -> str:
-        """Join each segment's best hypothesis, but take the one of `rank` for `segment`."""
-        outputs = [
-            self.decode_output(result, rank if number == segment else 0)
-            for number, result in enumerate(line.results)
-        ]
-        if self.segmenter is None:
-            return "".join(outputs)
-        return join_parts(line.parts, outputs, self.segmenter.conventions)
-
-    def decode_output(self, result: SegmentResult, rank: int = 0) -> str:
-        """Bytes that make no character are left out. The checks give a notice for them."""
-        output = self.preprocessor.vocabulary.decode(result.hypotheses[rank].tokens)
-        return output if BROKEN in result.source else output.replace(BROKEN, "")
 
     def _search_segments(self, segments: Sequence[Segment]) -> list[SegmentResult]:
         """Search the segments together, and each distinct one only once."""

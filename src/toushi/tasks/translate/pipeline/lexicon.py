@@ -86,6 +86,10 @@ class Lexicon:
         return [*dict.fromkeys(found)]
 
     @cached_property
+    def translations(self) -> set[str]:
+        return {entry.translation for entry in self.entries.values()}
+
+    @cached_property
     def max_content_uses(self) -> float:
         """A word with more uses than this is taken for a function word."""
         total = sum(entry.uses for entry in self.entries.values())
