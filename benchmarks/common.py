@@ -1,6 +1,7 @@
 """What the benchmarks share: running a whole process under a clock, and where the data lies."""
 
 import argparse
+import gzip
 import json
 import os
 import subprocess
@@ -48,6 +49,7 @@ def multi30k(data, part):
 
 
 def read_pairs(path):
-    """The sources and the targets of a plain TSV file."""
-    lines = path.read_text(encoding="utf-8").rstrip("\n").split("\n")
+    """The sources and the targets of a plain TSV file, which may be compressed."""
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        lines = file.read().rstrip("\n").split("\n")
     return map(list, zip(*(line.split("\t") for line in lines), strict=True))

@@ -51,6 +51,8 @@ TEXTS = {
     "terms": lambda n: "我有一只猫。" * n,
     "terms and numbers": lambda n: "我有25只猫。" * n,
     "tags": lambda n: "<b>猫<i>" * n,
+    "pairs of tags": lambda n: "我有一只<b>猫</b>。" * n,
+    "pairs of tags, nested": lambda n: "<b>我有猫。" * n + "</b>" * n,
 }
 
 
