@@ -31,8 +31,8 @@ _IN_CHINESE = re.compile(
     f"(?:(?P<year>{YEAR}) ?年 ?)?(?P<month>{MONTH}) ?月份?(?: ?(?P<day>{DAY}) ?[日号])?"
 )
 _YEAR_FIRST = re.compile(f"(?P<year>{YEAR})([-/.])(?P<month>{MONTH})\\2(?P<day>{DAY})")
-# In 5/3/2024, either number may be the month.
-_YEAR_LAST = re.compile(f"(?P<first>{DAY})([-/])(?P<second>{DAY})\\2(?P<year>{YEAR})")
+# In 5/3/2024 either number may be the month, and 2.10.3 is no date at all.
+_IN_ANY_ORDER = re.compile(f"{NUMBER}([-/.]){NUMBER}(?:\\1{NUMBER})+")
 _CLOCKS = [
     re.compile(f"(?P<hour>{NUMBER})[:：](?P<minute>{NUMBER})"),
     re.compile(
@@ -126,8 +126,8 @@ def find_dates(shadow: Shadow, language: Language) -> Iterator[Phrase]:
     ]:
         for found in shadow.find_matches(pattern):
             yield _read_date(found, shadow, language)
-    for found in shadow.find_matches(_YEAR_LAST):
-        parts = filter(None, (shadow.get_number(found, x) for x in ("first", "second", "year")))
+    for found in shadow.find_matches(_IN_ANY_ORDER):
+        parts = filter(None, map(shadow.numbers.get, range(*found.span())))
         yield Phrase(*found.span(), [Fact(part.values, ANY_UNIT, True) for part in parts])
 
 

@@ -14,7 +14,7 @@ from toushi.tasks.translate.pipeline.numbers import (
     read_number,
 )
 
-MAX_LENGTH = 24  # characters; a longer number is a code, which another check looks after
+MAX_LENGTH = 24  # characters; a longer number is a code, and no amount
 
 _HAN_DIGITS = "〇零一二两三四五六七八九"
 _IN_DIGITS = r"\d{1,3}(?:[ \xa0\u202f'’]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*"

@@ -93,7 +93,7 @@ def _compile_quantity(code: str) -> re.Pattern[str]:
     adjective = "(?:more|whole|full|long|short|straight|consecutive|business|working) "
     unit = f"(?!{'|'.join(NOT_UNITS)}|times {NUMBER})(?P<unit>{_join_spellings(_list_units(code))})"
     word_end = "(?!(?<=[A-Za-z])['’]?[A-Za-zÀ-ÿ])"
-    tenths = f"(?<=[米块])(?P<tenths>{NUMBER})(?![{MEASURE_WORDS}次块米])毛?"  # 一米八 is 1.8 m
+    tenths = f"(?<=[米块])(?P<tenths>{NUMBER})(?![{MEASURE_WORDS}次块米斤公])毛?"  # 一米八 is 1.8 m
     return re.compile(
         f"(?P<minus>{minus})?(?P<prefix>{_join_spellings(PREFIXES)}|第 ?)?"
         "(?P<inner_minus>零下|(?<=[$€£])-)?"  # 摄氏零下5度, $-5
@@ -108,7 +108,8 @@ def _compile_quantity(code: str) -> re.Pattern[str]:
 @cache
 def _compile_second_unit(code: str) -> re.Pattern[str]:
     """Return a pattern for what a model adds to a whole amount, as in 86岁个 and "5 mg dollars"."""
-    units = _join_spellings(_list_units(code) - {"time"} | {"个", "点", "点钟"})
+    # "time" and 米, which is also rice, are often what an amount is of.
+    units = _join_spellings(_list_units(code) - {"time", "米"} | {"个", "点", "点钟"})
     return re.compile(rf" ?(?:{units})(?![A-Za-z]|(?![了的])[{COMMON_HAN}])")
 
 
