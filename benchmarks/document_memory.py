@@ -1,4 +1,4 @@
-"""The memory that opening a document at its limit takes, for the costliest shapes of each format.
+"""The memory that a document at its limit takes, for the costliest shapes of each format.
 
 Each is opened in a new process, at a tenth of its limits, and the growth is multiplied by ten.
 `--full` opens it at the limits. Other arguments choose the cases whose names contain them.
@@ -15,6 +15,7 @@ from importlib import import_module
 from pathlib import Path
 
 from toushi.documents import format_of, open_document
+from toushi.documents.accounting import render_and_account
 from toushi.documents.limits import LIMITS
 
 XLIFF = "<xliff><file>{}</file></xliff>"
@@ -60,8 +61,11 @@ def write_document(path, share):
 def measure_megabytes(path):
     import_module(f"toushi.documents.{format_of(path)}")
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    open_document(path)
-    return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / 1e6
+    document = open_document(path)
+    opened = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    render_and_account(document, [x.text.replace("ab", "ac") for x in document.segments])
+    finished = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return [(peak - before) * 1024 / 1e6 for peak in (opened, finished)]
 
 
 def run_in_new_process(function, *arguments):
@@ -75,5 +79,6 @@ with tempfile.TemporaryDirectory() as folder:
     for name in CASES:
         if any(word in name for word in chosen):
             run_in_new_process(write_document, Path(folder, name), share)
-            megabytes = run_in_new_process(measure_megabytes, Path(folder, name))
-            print(f"{name:16} {megabytes / share:6,.0f} MB at the limit", flush=True)
+            peaks = run_in_new_process(measure_megabytes, Path(folder, name))
+            opened, finished = (f"{megabytes / share:6,.0f} MB" for megabytes in peaks)
+            print(f"{name:16} {opened} to open, {finished} to write and check", flush=True)

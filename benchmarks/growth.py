@@ -14,6 +14,7 @@ from pathlib import Path
 
 import toushi
 from toushi.documents import open_document
+from toushi.documents.accounting import render_and_account
 from toushi.tasks.chat.conversations import read_conversations
 
 SIZE = 1000
@@ -40,6 +41,9 @@ DOCUMENTS = {
     "brackets.md": lambda n: "[" * n,
     "unclosed formula.md": lambda n: "a \\[ {% [^" * n,
     "wrapped.txt": lambda n: f"{'word ' * 12}\n" * n,
+    "speakers.srt": lambda n: "0:1 --> 0:2\n" + "<i>-a " * n + "\n-a" * n,
+    "blank lines.srt": lambda n: "0:1 --> 0:2\n" + " \n" * n + "a {\\ <a" * n,
+    "long message.po": lambda n: "#, c-format\n" * n + 'msgid ""' + '\n"a %s\\a"' * n + 'msgstr ""',
     "many g.xlf": lambda n: XLIFF.format("<g>a</g> " * n),
     "many bx.xlf": lambda n: XLIFF.format("<bx/>a " * n),
     "many segments.xlf": lambda n: XLIFF.format('<mrk mtype="seg">a</mrk> ' * n),
@@ -64,7 +68,7 @@ def rewrite_document(name, size):
     else:
         path.write_text(DOCUMENTS[name](size), "utf-8")
     document = open_document(path)
-    document.render([segment.text.replace("a", "b") + "." for segment in document.segments])
+    render_and_account(document, [x.text.replace("a", "b") + "." for x in document.segments])
 
 
 def translate_text(name, size):

@@ -4,6 +4,7 @@ The document is rendered once with a numbered mark around each segment's own wor
 by the format's plain reader. Letters outside all marks would stay in the source language.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from toushi.messages import Message, muted
 MISSED = Message("left-missed", "toushi cannot translate text in this place")
 
 TAG = regex.compile(r"(</?g\d+>|<x\d+/>)")
-_NOT_LETTERS = regex.compile(r"\P{L}+")
 _TRIMMED = regex.compile(r"\S(?:.*\S)?", regex.S)
 # The marks are from the last private-use plane, which icon fonts leave alone.
 _ZERO, _BASE, _END = 0x100000, 0x1000, "\U00101000"
@@ -76,7 +76,8 @@ def list_texts(block: Block) -> list[str]:
 
 def sort_letters(texts: Iterable[str]) -> str:
     """Return what a block keeps when its lines are wrapped anew or its parts change places."""
-    return "".join(sorted(_NOT_LETTERS.sub("", "".join(texts))))
+    counts = Counter("".join(texts))  # sorting a long text would make an object of each character
+    return "".join([x * counts[x] for x in sorted(counts) if x.isalpha()])
 
 
 def align_blocks(first: Sequence[str], second: Sequence[str]) -> Iterator[tuple[range, range]]:
