@@ -12,7 +12,7 @@ from toushi.messages import Message
 OUTSIDE = Message("left-outside-cues", "outside every cue")
 
 _UNSEEN = regex.compile(r"</?[A-Za-z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|\\N")
-_SPEAKER = regex.compile(r"^\s*\p{Dash_Punctuation}", regex.M)
+_SPEAKER = regex.compile(r"^[^\S\n]*+\p{Dash_Punctuation}", regex.M)
 _NOT_A_CUE = regex.compile(r"WEBVTT|(?:NOTE|STYLE|REGION)\b")
 
 
