@@ -122,6 +122,18 @@ def test_input_that_the_model_cannot_know_gets_a_notice(translator, text, notice
     assert details(translator, "我有一只猫。")[1] == ""
 
 
+def test_a_sentence_of_nonsense_cannot_hide_in_a_good_paragraph(translator):
+    good = "我有一只猫。我爱吃苹果。" * 3
+    confidence, notices = details(translator, f"{good}量子纠缠态坍缩。{good}")
+    assert confidence <= 0.2
+    assert "'量子纠缠态坍缩。' is unlike the training data" in notices
+
+    sentences = ["我有一只猫。", "猫有我苹果。", "我爱吃苹果。"]
+    alone = [details(translator, sentence)[0] for sentence in sentences]
+    assert details(translator, "".join(sentences))[0] == pytest.approx(min(alone), abs=1e-3)
+    assert min(alone) < max(alone) - 0.01
+
+
 def test_an_output_that_is_far_too_short_gets_a_notice(translator):
     run = toushi.load(translator.path)
     run.model.output.register_forward_hook(

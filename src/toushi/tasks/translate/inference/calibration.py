@@ -9,8 +9,9 @@ import numpy as np
 from toushi.messages import warn
 from toushi.tasks.translate.inference.confidence import Weights, fit_weights
 from toushi.tasks.translate.inference.fallback import can_fall_back, fall_back
-from toushi.tasks.translate.inference.predictions import compute_line_features
+from toushi.tasks.translate.inference.predictions import compute_segment_features
 from toushi.tasks.translate.inference.translator import Line, Translator
+from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import Pair
 from toushi.tasks.translate.scores import score_translations, sentence_chrfs
 
@@ -38,8 +39,19 @@ def calibrate(translator: Translator, pairs: Sequence[Pair]) -> Calibration:
     if min_score is not None:
         lines = _with_drafts(translator, lines, min_score)
     chrfs = sentence_chrfs(zip(map(translator.join_output, lines), references, strict=True))
-    features = compute_line_features(lines, translator.preprocessor)
+    features = _compute_line_features(lines, translator.preprocessor)
     return Calibration(fit_weights(features, np.array(chrfs) / 100), min_score)
+
+
+def _compute_line_features(lines: Sequence[Line], preprocessor: Preprocessor) -> np.ndarray:
+    """A reference is for a whole line, so take the mean over its segments, by their lengths."""
+    results = [result for line in lines for result in line.results]
+    features = compute_segment_features(results, preprocessor)
+    lengths = np.array([len(result.ids) for result in results])
+    owners = np.repeat(np.arange(len(lines)), [len(line.results) for line in lines])
+    totals = np.zeros((len(lines), features.shape[1]))
+    np.add.at(totals, owners, features * lengths[:, None])
+    return totals / totals[:, :1]  # the first feature is 1, so its total is the length
 
 
 def _choose_min_score(

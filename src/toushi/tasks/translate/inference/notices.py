@@ -1,5 +1,9 @@
 """Find what is plainly wrong with an input. `checks/` does that for its translation."""
 
+from collections.abc import Sequence
+from itertools import compress
+
+from toushi.console import shorten
 from toushi.messages import Message
 from toushi.tasks.translate.pipeline.segmenter import Parts
 
@@ -35,18 +39,26 @@ def check_splitting(parts: Parts) -> list[str]:
     ]
 
 
-def check_language(parts: Parts, is_strange: bool) -> list[str]:
+def check_language(parts: Parts, are_strange: Sequence[bool]) -> list[str]:
+    """`are_strange` tells for each segment whether it is unlike the training data."""
     if parts.foreign:
         return [
             Message(
                 "foreign-input", "the input is not in the language that this run translates from"
             )
         ]
-    if is_strange:
+    if are_strange and all(are_strange):
         return [
             Message(
                 "strange-input",
                 "the input is unlike the training data, and may be in another language",
             )
         ]
-    return []
+    return [
+        Message(
+            "strange-sentence",
+            "'{sentence}' is unlike the training data, and may be in another language",
+            sentence=shorten(segment.text, 40),
+        )
+        for segment in compress(parts.segments, are_strange)
+    ]

@@ -1,7 +1,7 @@
 """Give translated lines their confidence, their notices and their alternatives."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, get_args
 
 import numpy as np
@@ -19,6 +19,7 @@ from toushi.tasks.translate.inference.confidence import (
 from toushi.tasks.translate.inference.fallback import WORD_FOR_WORD
 from toushi.tasks.translate.inference.notices import check_language, check_splitting
 from toushi.tasks.translate.inference.recall import list_recalled
+from toushi.tasks.translate.inference.search import SegmentResult
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.slots import remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor
@@ -30,38 +31,39 @@ def predict_lines(
     translator: Translator, texts: Sequence[str], weights: Weights | None
 ) -> list[Prediction]:
     lines = translator.translate_lines(texts)
-    features = compute_line_features(lines, translator.preprocessor)
-    confidences = expected_chrf(features, weights or USUAL_WEIGHTS).tolist()
-    return [
-        _build_prediction(translator, text, line, confidence)
-        for text, line, confidence in zip(texts, lines, confidences, strict=True)
-    ]
-
-
-def compute_line_features(lines: Sequence[Line], preprocessor: Preprocessor) -> np.ndarray:
-    """Return (lines, FEATURES): the mean over each line's segments, weighted by their lengths."""
-    totals = np.zeros((len(lines), FEATURES))
     results = [result for line in lines for result in line.results]
+    features = compute_segment_features(results, translator.preprocessor)
+    confidences = iter(expected_chrf(features, weights or USUAL_WEIGHTS).tolist())
+    predictions = []
+    for text, line in zip(texts, lines, strict=True):
+        # A mean would let one sentence of nonsense hide in a good paragraph.
+        confidence = min(islice(confidences, len(line.results)), default=1.0)
+        predictions.append(_build_prediction(translator, text, line, confidence))
+    return predictions
+
+
+def compute_segment_features(
+    results: Sequence[SegmentResult], preprocessor: Preprocessor
+) -> np.ndarray:
+    """Return (results, FEATURES)."""
     if not results:
-        return totals
+        return np.zeros((0, FEATURES))
     vocabulary = preprocessor.vocabulary
     rarities = np.zeros(len(vocabulary))
     if preprocessor.statistics:
         rarities = preprocessor.statistics.rarities(vocabulary.pieces)
     outputs = [result.hypotheses[0] for result in results]
     strangeness = [result.strangeness for result in results]
-    features = compute_features(outputs, vocabulary.widths, rarities, strangeness)
-    lengths = np.array([len(result.ids) for result in results])
-    owners = np.repeat(np.arange(len(lines)), [len(line.results) for line in lines])
-    np.add.at(totals, owners, features * lengths[:, None])
-    return totals / totals[:, :1].clip(min=1)  # the first feature is 1, so its total is the length
+    return compute_features(outputs, vocabulary.widths, rarities, strangeness)
 
 
 def _build_prediction(
     translator: Translator, text: str, line: Line, confidence: float
 ) -> Prediction:
     output = translator.join_output(line)
-    language_notices = check_language(line.parts, _is_mostly_strange(line))
+    language_notices = check_language(
+        line.parts, [result.strangeness > 1 for result in line.results]
+    )
     notices = language_notices + check_splitting(line.parts)
     of_segments = ([*result.input_notices, *result.output_notices] for result in line.results)
     notices += dict.fromkeys(chain.from_iterable(of_segments))
@@ -96,11 +98,6 @@ def _find_origin(line: Line) -> Origin:
     if any(span.kind == "term" for span in line.parts.spans):
         origins.add("glossary")
     return min(origins, key=get_args(Origin).index, default="copied")
-
-
-def _is_mostly_strange(line: Line) -> bool:
-    strange = sum(len(result.ids) for result in line.results if result.strangeness > 1)
-    return 2 * strange > sum(len(result.ids) for result in line.results)
 
 
 def _rank_candidates(translator: Translator, line: Line, best: str) -> list[tuple[str, float]]:
