@@ -50,6 +50,9 @@ class _JsonFields:
     coverage_weight: Annotated[float, Meta(ge=0, le=10)] = 0.0
     # An output with a lower score gives way to the word-for-word draft. It is set after training.
     min_model_score: float | None = None
+    # These two fit the checks to the run. They are also set after training.
+    letter_ratio: Annotated[float, Meta(ge=0, le=2**20)] = 1.0  # of a usual target to its source
+    skipped_checks: list[str] = field(default_factory=list)  # the references fail them too often
     copies: Annotated[int, Meta(ge=1, le=100)] = 1  # of each training pair, with words swapped
     monolingual_ratio: Annotated[float, Meta(ge=0, le=10)] = 0.0  # back-translations to each pair
 

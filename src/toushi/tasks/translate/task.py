@@ -39,7 +39,11 @@ from toushi.tasks.translate.fitting.preprocessor import (
 from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
 from toushi.tasks.translate.inference.calibration import calibrate
 from toushi.tasks.translate.inference.confidence import Weights
-from toushi.tasks.translate.inference.expectations import build_expectations, guess_direction
+from toushi.tasks.translate.inference.expectations import (
+    build_expectations,
+    fit_checks,
+    guess_direction,
+)
 from toushi.tasks.translate.inference.explaining import explain_translation
 from toushi.tasks.translate.inference.options import PreparedOptions, Setup, build_setup
 from toushi.tasks.translate.inference.predictions import predict_lines
@@ -187,6 +191,7 @@ class Translate(Task[Corpus]):
 
     def calibrate(self, model: Transformer, valid: Corpus) -> None:
         pairs = list(valid.sample(PAIRS_FOR_CALIBRATION))
+        self.preprocessor = fit_checks(self.preprocessor, self._guessed_direction, pairs)
         characters = sum(len(pair.target) for pair in pairs)
         pairs = pairs[:: math.ceil(characters / CHARACTERS_FOR_CALIBRATION)]
         fitted = calibrate(self._default_translator(model, DEFAULT_BEAM), pairs)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from samples import write_pairs
+from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 from toushi.decoding.search import Hypothesis
@@ -96,3 +96,22 @@ def test_a_broken_character_is_never_written(translate, raw):
     assert prediction.output == "I have a cat."
     assert "\ufffd" not in prediction.text
     assert prediction.notices == ["the model could not write a character"]
+
+
+def test_a_check_that_the_references_fail_is_off(translate, translator, tmp_path, capsys):
+    """This run is to say each thing three times, and to drop the notes that a few sources have."""
+    pairs = [
+        (f"{source}[注]" if number % 5 == 0 else source, f"{target} {target} {target}")
+        for number, (source, target) in enumerate(grammar_pairs()[:100])
+    ]
+    data = write_pairs(tmp_path / "train.tsv", pairs[:60])
+    valid = write_pairs(tmp_path / "valid.tsv", pairs[60:])
+    settings = TINY | {"steps": 1, "max_length": 48}
+    trained = toushi.train("translate", data, valid=valid, out=tmp_path / "run", **settings)
+    assert "references often fail them" in capsys.readouterr().err
+
+    run = toushi.load(trained.path)
+    script = {"我[爱]苹果。": ["I love apples. I love apples. I love apples."]}
+    assert translate("我[爱]苹果。", script, run, raw=True).notices == []
+    notices = translate("我[爱]苹果。", script, translator, raw=True).notices
+    assert [x.code for x in notices] == ["marks-lost", "output-repeats", "output-too-long"]
