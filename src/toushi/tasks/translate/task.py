@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from toushi.config.options import Settings
@@ -46,7 +47,7 @@ from toushi.tasks.translate.inference.expectations import (
 )
 from toushi.tasks.translate.inference.explaining import explain_translation
 from toushi.tasks.translate.inference.options import PreparedOptions, Setup, build_setup
-from toushi.tasks.translate.inference.predictions import predict_lines
+from toushi.tasks.translate.inference.predictions import build_predictions
 from toushi.tasks.translate.inference.translator import Translator
 from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
@@ -202,11 +203,19 @@ class Translate(Task[Corpus]):
 
     def evaluate(self, model: Transformer, data: Corpus, options: Settings) -> Scores:
         pairs = list(data)
-        found = self.predict(model, [pair.source for pair in pairs], options)
+        sources = [pair.source for pair in pairs]
+        setup = self.prepare_options(options).setup
+        translator = Translator(model, self.preprocessor, setup)
+        lines = translator.translate_lines(sources)
+        found = build_predictions(translator, sources, lines, self.confidence_weights)
         for summary in notice_summaries([f"line {pair.line}" for pair in pairs], found, self.unit):
             warn(summary)
         outputs = [prediction.output for prediction in found]
-        return score_translations(outputs, [pair.target for pair in pairs], options.bleu_tokenizer)
+        references = [pair.target for pair in pairs]
+        scores = score_translations(outputs, references, options.bleu_tokenizer)
+        if setup.expected:
+            scores.metrics["checks_passed"] = fmean(line.passes_checks for line in lines)
+        return scores
 
     def outcomes(self, model: Transformer, data: Corpus, options: Settings) -> Outcomes:
         sources, references, *_ = zip(*data, strict=True)
@@ -244,7 +253,8 @@ class Translate(Task[Corpus]):
         self, model: Transformer, inputs: Sequence[str], options: Settings
     ) -> list[Prediction]:
         translator = Translator(model, self.preprocessor, self.prepare_options(options).setup)
-        return predict_lines(translator, inputs, self.confidence_weights)
+        lines = translator.translate_lines(inputs)
+        return build_predictions(translator, inputs, lines, self.confidence_weights)
 
     def explain(self, model: Transformer, text: str, options: Settings) -> Explanation:
         prepared = self.prepare_options(options)

@@ -16,10 +16,10 @@ A, B = SLOTS[:2]
 
 
 @pytest.fixture
-def translate(translator, monkeypatch):
+def follow(translator, monkeypatch):
     """Each source of `script` has its candidates. Any other source fails the test."""
 
-    def translate_by_script(text, script, run=translator, **options):
+    def follow_script(script, run=translator):
         texts = [output for outputs in script.values() for output in outputs]
 
         def search(_, sources):
@@ -32,7 +32,15 @@ def translate(translator, monkeypatch):
 
         monkeypatch.setattr(Searcher, "search_texts", search)
         monkeypatch.setattr(run._task.preprocessor.vocabulary, "decode", lambda x: texts[x[0]])
-        (prediction,) = run.predictions([[text]], **options)
+        return run
+
+    return follow_script
+
+
+@pytest.fixture
+def translate(translator, follow):
+    def translate_by_script(text, script, run=translator, **options):
+        (prediction,) = follow(script, run).predictions([[text]], **options)
         return prediction
 
     return translate_by_script
@@ -115,3 +123,12 @@ def test_a_check_that_the_references_fail_is_off(translate, translator, tmp_path
     assert translate("我[爱]苹果。", script, run, raw=True).notices == []
     notices = translate("我[爱]苹果。", script, translator, raw=True).notices
     assert [x.code for x in notices] == ["marks-lost", "output-repeats", "output-too-long"]
+
+
+def test_evaluate_and_the_report_give_the_share_that_passes(follow, translator, tmp_path):
+    assert "checks_passed" in (translator.path / "report.html").read_text(encoding="utf-8")
+    sources = ["我有猫。", "我有狗。", "我有猫。我有狗。", "我有猫。我有猫。", "我有鱼。"]
+    data = write_pairs(tmp_path / "test.tsv", [(source, "I have pets.") for source in sources])
+    script = {"我有猫。": ["I have cats."], "我有狗。": ["I have [dogs."]}
+    run = follow(script | {"我有鱼。": ["I have (fish.", "I have fish."]})
+    assert run.evaluate(data)["metrics"]["checks_passed"] == 3 / 5

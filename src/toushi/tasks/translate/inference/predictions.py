@@ -27,10 +27,10 @@ from toushi.tasks.translate.preprocessor import Preprocessor
 MAX_CONFIDENCE_IF_FAULTY = 0.2
 
 
-def predict_lines(
-    translator: Translator, texts: Sequence[str], weights: Weights | None
+def build_predictions(
+    translator: Translator, texts: Sequence[str], lines: Sequence[Line], weights: Weights | None
 ) -> list[Prediction]:
-    lines = translator.translate_lines(texts)
+    """`lines` has the translation of each text."""
     results = [result for line in lines for result in line.results]
     features = compute_segment_features(results, translator.preprocessor)
     confidences = iter(expected_chrf(features, weights or USUAL_WEIGHTS).tolist())

@@ -24,6 +24,10 @@ class Line(NamedTuple):
     results: list[SegmentResult]  # one for each of `parts.segments`
     markup: Markup | None = None  # the pairs of tags that were taken out before it was split
 
+    @property
+    def passes_checks(self) -> bool:
+        return not any(result.faults for result in self.results)
+
 
 class Translator:
     def __init__(self, model: Transformer, preprocessor: Preprocessor, setup: Setup) -> None:
