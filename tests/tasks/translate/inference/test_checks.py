@@ -29,6 +29,7 @@ def describe(source, output, expected):
         ("Move {} to {}", "Nach {1} kommt {0}", EN_DE),
         ("It is 100% sure", "Es ist zu 100 % sicher", EN_DE),
         ("Delete the file(s) [y/n]", "删除文件【y/n】", EN_ZH),
+        ("file_name", "文件名", EN_ZH),
         ("_Open", "打开(_O)", EN_ZH),
         ("Use <file> as input", "使用 <文件> 作为输入", EN_ZH),
         ("Garbage collection", "Speicherbereinigung (GC)", EN_DE),

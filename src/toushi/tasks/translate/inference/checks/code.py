@@ -34,7 +34,8 @@ def check_code(source: str, output: str, expected: Expectations) -> Iterator[Fau
         return
     yield from _check_placeholders(source, output)
     for name in _NAME.finditer(source):
-        if name[0] not in output:
+        # A name that stands alone is a label, such as "file_name" in a synopsis.
+        if name[0] not in output and name[0] != source:
             yield Fault(note_lost(name[0]), Repair(*name.span(), name[0], "name"))
 
 
