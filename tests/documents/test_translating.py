@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 
 import toushi
+from toushi.data.readers.sides import Side
+from toushi.documents.translating import translate_document
+from toushi.models.outputs import Prediction
 
 SOURCE = "# 我有一只猫。\n\n我爱吃苹果。我有一只`狗`。\n\n```\n我有一只猫。\n```\n"
 
@@ -79,3 +82,11 @@ def test_a_catalogue_for_another_language_is_refused(translator, manual):
     Path("a.po").write_text('msgid ""\nmsgstr "Language: de\\n"\n\nmsgid "a"\nmsgstr ""\n')
     with pytest.raises(toushi.InputError, match="is for 'de', and this run writes 'en'"):
         run.translate("a.po", "b.po")
+
+
+def test_a_page_declares_chinese_if_only_the_run_s_characters_tell_it(tmp_path):
+    source, output = tmp_path / "a.html", tmp_path / "b.html"
+    source.write_text("<p lang=en>cat")
+    target = Side(chinese="zh-hans")
+    translate_document(source, output, lambda _: [Prediction("猫", "猫")], target, [])
+    assert output.read_text("utf-8") == "<p lang=zh-hans>猫"

@@ -49,7 +49,7 @@ def translate_document(
         check_review_path(review)
 
     translations = _translate_with_progress(path, document.segments, predict)
-    account = render_translations(document, translations, target.language)
+    account = render_translations(document, translations, target.language or target.chinese)
     rendering = account.rendering
     translations = add_rendering_notices(translations, rendering)
     with output_file(output) as file:
