@@ -9,7 +9,7 @@ from samples import TINY, grammar_pairs, write_pairs
 import toushi
 from toushi.decoding.search import Hypothesis
 from toushi.tasks.translate.inference.search import Searcher, SegmentResult
-from toushi.tasks.translate.pipeline.slots import NAME, NUMBER, SLOTS, TERM
+from toushi.tasks.translate.pipeline.slots import CLOSE, NAME, NUMBER, OPEN, SLOTS, TERM
 
 RELEASED = Path(__file__).parents[3] / "released/format-1/translate"
 A, B = SLOTS[:2]
@@ -61,6 +61,13 @@ def test_a_wrong_amount_is_copied_in_a_second_search(translate):
     script[f"我有{NUMBER}{A}个苹果。"] = [f"I have {A} apples."]
     prediction = translate("我有三个苹果。", script)
     assert (prediction.output, prediction.notices) == ("I have 3 apples.", [])
+
+
+@pytest.mark.parametrize("written", [f"My cat{A} Tom{B} came.", f"My cat{B} Tom{A} came."])
+def test_lost_brackets_are_copied_in_order_and_well_spaced(translate, written):
+    script = {"我的猫（汤姆）来了。": ["My cat Tom came."]}
+    script[f"我的猫{OPEN}{A}汤姆{CLOSE}{B}来了。"] = [written]
+    assert translate("我的猫（汤姆）来了。", script).output == "My cat (Tom) came."
 
 
 def test_only_the_sentence_at_fault_is_searched_again_and_its_spans_stay(translate, tmp_path):

@@ -32,6 +32,8 @@ _OPENING = regex.compile(rf"(?:^| )({OPEN}+)(?=[^\s{CJK}])")
 _TERM_WITH_WORDS = regex.compile(f"{TERM}[^{SLOTS}]*")
 _ANY_RESERVED = regex.compile(f"([{RESERVED}])")
 _INVENTED = regex.compile(f" ?(?:{join_patterns(PLACEHOLDERS)})", regex.V1)
+# A bracket is copied only after a translation has lost it. It encloses words, as a tag does.
+_BRACKET_HINTS = dict.fromkeys("([{（", OPEN) | dict.fromkeys(")]}）", CLOSE)
 _TAG_NAME = regex.compile(r"</?([^\s>]*)")
 
 
@@ -42,7 +44,7 @@ def hint_for(span: Span) -> str:
     if span.kind == "tag" and regex.match(r"<(?!!|[bh]r\b|img\b).*[^/]>$", text, regex.I):
         return CLOSE if text.startswith("</") else OPEN
     if span.kind in ("tag", "mark"):
-        return MARK
+        return _BRACKET_HINTS.get(text, MARK)
     if span.kind in NUMBERS:
         is_year = len(text) == 4 and text.isdecimal() and "1000" < text < "2100"
         if span.kind == "time":
@@ -139,9 +141,9 @@ def _move_spaces_outside_tags(parts: list[str | Span]) -> list[str | Span]:
 
 def _is_well_nested(tags: Sequence[str | Span]) -> bool:
     opened: list[str] = []
-    for text in (tag.text for tag in tags if isinstance(tag, Span)):
-        name = _TAG_NAME.findall(text)[0]
-        if not text.startswith("</"):
+    for tag in (tag for tag in tags if isinstance(tag, Span)):
+        name = "" if tag.text in _BRACKET_HINTS else _TAG_NAME.findall(tag.text)[0]
+        if hint_for(tag) == OPEN:
             opened.append(name)
         elif not opened or opened.pop() != name:
             return False

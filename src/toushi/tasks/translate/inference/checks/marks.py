@@ -10,10 +10,12 @@ from collections.abc import Iterator
 
 import regex
 
+from toushi.data.readers.column_contents import HAN
 from toushi.messages import Message
 from toushi.tasks.translate.inference.checks.faults import Expectations, Fault, Repair
 
 _PLAIN_FORMS = str.maketrans("（）［］【】〔〕｛｝＜＞＊＝｜＼", "()[][][]{}<>*=|\\")
+_CHINESE_FORMS = str.maketrans("()", "（）")
 _MARK = regex.compile(
     r"[()\[\]{}<>*=|\\^\p{Extended_Pictographic}]|"
     r"(?<=\p{Latin})\+(?=\p{Latin})|"  # Ctrl+S
@@ -41,7 +43,8 @@ def check_marks(source: str, output: str, expected: Expectations) -> Iterator[Fa
         message = Message("marks-lost", "the output has lost these marks: {marks}", marks=lost)
         for place, mark in wanted.items():
             if counts[mark] > 0:
-                yield Fault(message, Repair(place, place + 1, mark, "mark"))
+                text = mark.translate(_CHINESE_FORMS) if HAN in expected.target.scripts else mark
+                yield Fault(message, Repair(place, place + 1, text, "mark"))
     if added := " ".join(-counts):
         yield Fault(
             Message("marks-added", "the output has added these marks: {marks}", marks=added)
