@@ -58,6 +58,7 @@ def list_repairs(source, output, languages):
         ("总共壹万贰仟元。", "It is 12,000 yuan in all."),
         ("他身高一米七五。", "He is 1.75 m tall."),
         ("买五公斤米。", "Buy 5 kg of rice."),
+        ("这是20天的旅行。", "It is a 20 day trip."),
         ("这要一美元。", "It costs a dollar."),
         ("有五十万人。", "There are half a million people."),
         ("三分之二的人来了。", "Two thirds of them came."),
@@ -95,6 +96,7 @@ def test_a_right_translation_passes_in_both_directions(chinese, english):
         ("有三块饼干。", "There are cookies.", [("三", "3")]),  # 块 is not always money
         ("他生于一九八七年。", "He was born.", [("一九八七", "1987")]),
         ("每天吃2次，每次3片。", "Eat 2 or 3 times a day.", [("3", "3")]),
+        ("要20天。", "It takes 20 day.", [("20天", "20 days")]),
         ("我有一公斤米。", "I have a kite.", [("一公斤", "1 kilogram")]),
         ("这要三块五。", "It is three.", [("三块五", "3.5 yuan")]),
         ("3只猫和3只狗", "3 cats and dogs", [("3", "3")]),
@@ -113,6 +115,7 @@ def test_a_wrong_english_translation_is_repaired(source, output, repairs):
         ("It is more than 70 yuan.", "它比70元都多。", [("more than 70 yuan", "超过70元")]),
         ("One third came.", "一个人来了。", [("One third", "1/3")]),
         ("Use version 2.10.3.", "使用2.10版。", [("2.10.3", "2.10.3")]),
+        ("It is thirty million.", "是三十百万。", [("thirty million", "3000万")]),
         ("It is -20°C.", "是20°C。", [("-20°C", "-20°C")]),
         ("Take 5 mg.", "吃5克。", [("5 mg", "5 mg")]),
         ("He comes on June 4th.", "他六月来。", [("June 4th", "6月4日")]),

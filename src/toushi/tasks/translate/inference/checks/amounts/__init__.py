@@ -22,7 +22,7 @@ from toushi.tasks.translate.inference.checks.amounts.numerals import (
     simplify_numerals,
 )
 from toushi.tasks.translate.inference.checks.amounts.phrases import Fact, Phrase
-from toushi.tasks.translate.inference.checks.amounts.quantities import EXCEEDED
+from toushi.tasks.translate.inference.checks.amounts.quantities import EXCEEDED, lacks_a_plural
 from toushi.tasks.translate.inference.checks.amounts.reading import may_have_amounts, read_phrases
 from toushi.tasks.translate.inference.checks.amounts.units import EXACT
 from toushi.tasks.translate.inference.checks.faults import Expectations, Fault
@@ -44,7 +44,8 @@ def check_amounts(source: str, output: str, expected: Expectations) -> Iterator[
     in_output = read_phrases(output_text, target_language)
     languages = source_language, target_language
 
-    for phrase in _find_unmatched(in_source, in_output, output_text, *languages):
+    well_written = [phrase for phrase in in_output if not lacks_a_plural(phrase, output_text)]
+    for phrase in _find_unmatched(in_source, well_written, output_text, *languages):
         amount = source[phrase.start : phrase.end]
         yield Fault(
             Message("amount-lost", "the output has lost or changed {amount}", amount=amount),

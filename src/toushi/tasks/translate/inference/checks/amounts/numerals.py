@@ -35,6 +35,7 @@ _GOES_ON_AS_CODE = re.compile(r"(?!(?:st|nd|rd|th|[ap]m)\b)[A-Za-z_$]|'s")  # 0x
 _ORDINAL_ENDING = re.compile(r"(?:st|nd|rd|th)\b")
 
 _TWO_GUESSES = re.compile(f"(.*?)({HAN_DIGIT})({HAN_DIGIT})(.*)")  # 两三万 and 十七八
+_SCALES_OUT_OF_ORDER = re.compile("十[十百千]|百[百千]")  # 三十百万, for "thirty million"
 _IDIOM = re.compile(f"{IDIOM}|一五一十|一点一点|四周(?![前后内])|(?<=第)二天|.{{1,3}}进[制位]")
 _ON_A_CHEQUE = re.compile("[壹贰叁肆伍陆柒捌玖][零壹贰叁肆伍陆柒捌玖拾佰仟万亿]{1,23}[元圆]")
 _FROM_A_CHEQUE = str.maketrans("壹贰叁肆伍陆柒捌玖拾佰仟圆", "一二三四五六七八九十百千元")
@@ -86,6 +87,8 @@ def _read_chinese(found: re.Match[str], language: Language) -> Iterator[Number]:
     spellings = [numeral]
     if not is_digit_by_digit and "点" not in numeral and (two := _TWO_GUESSES.fullmatch(numeral)):
         spellings = [two[1] + digit + two[4] for digit in two.group(2, 3)]
+    if _SCALES_OUT_OF_ORDER.search(numeral):
+        return
     try:
         values = tuple(map(read_number, spellings))
     except (ArithmeticError, IndexError):  # such as 1.2.3万

@@ -26,6 +26,7 @@ from toushi.tasks.translate.inference.checks.amounts.units import (
     NO_UNIT,
     NOT_UNITS,
     PREFIXES,
+    SINGULARS,
     SYMBOLS,
     find_meanings,
 )
@@ -44,10 +45,13 @@ _MORE_THAN = re.compile(r"(?<!no )(?<!not )\b[Mm]ore than $|(?<![不未没有能
 _MORE_THAN_OR_OVER = re.compile(rf"{_MORE_THAN.pattern}|\b[Oo]ver $")
 MIN_AFTER_OVER = 20  # "over 3 days" more often means "during"
 # These may mean "more than" too.
-_BEFORE_AN_EXCESS = re.compile(r"\b(?i:over|above|than|least|exceed|upwards)|[超逾多大高止>]")
+_BEFORE_AN_EXCESS = re.compile(
+    r"\b(?i:over|above|than|least|exceed|upwards)|[超逾>]|[多大高]于|不止|至少"
+)
 _AFTER_AN_EXCESS = re.compile(r"[+多余]|.{0,4}以上|-odd|.{0,20}\b(?:more|over|above|older)\b")
 _COPIED_AS_IT_IS = re.compile(r"[-−+\d–~]+k?")  # 007, 555-0123 and 40k
 _DIGITS = "[0-9零一二三四五六七八九]{1,2}"
+_NO_NOUN = re.compile(r"$|[.,;!?]| (?:a|ago|at|for|from|in|later|of|on|to|with)\b")
 _YEAR_IN_CHINESE = re.compile(f"{YEAR} ?年")
 
 
@@ -111,6 +115,18 @@ def _compile_second_unit(code: str) -> re.Pattern[str]:
     # "time" and 米, which is also rice, are often what an amount is of.
     units = _join_spellings(_list_units(code) - {"time", "米"} | {"个", "点", "点钟"})
     return re.compile(rf" ?(?:{units})(?![A-Za-z]|(?![了的])[{COMMON_HAN}])")
+
+
+def lacks_a_plural(phrase: Phrase, text: str) -> bool:
+    """Tell "It takes 20 day." from "a 20 day trip". A model cannot see the value of a slot."""
+    return (
+        isinstance(phrase, Quantity)
+        and phrase.unit in SINGULARS
+        and not phrase.is_ordinal
+        and max(phrase.values, default=0) > 1
+        and text.endswith(f" {phrase.unit}", 0, phrase.end)
+        and bool(_NO_NOUN.match(text, phrase.end))
+    )
 
 
 def find_quantities(shadow: Shadow, language: Language) -> Iterator[Quantity]:

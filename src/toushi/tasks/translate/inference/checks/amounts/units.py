@@ -43,7 +43,7 @@ MEASURES = _read_table("""
     mi            | miles                        | 英里, 哩
     yd            | yards                        | 码
     ft            | feet, foot                   | 英尺, 呎
-                  | inches, inch                 | 英寸, 吋, 寸
+                  | inches                       | 英寸, 吋, 寸
     km², km2      | square kilometers, square kilometres | 平方公里, 平方千米
     m², m2, ㎡     | square meters, square metres | 平方米, 平米, 平方公尺
     m³, m3        | cubic meters, cubic metres   | 立方米
@@ -117,6 +117,8 @@ def _index_units(units: Iterable[Unit]) -> dict[str, list[Unit]]:
 
 
 BY_SPELLING = _index_units(UNITS)  # "pounds" and ¥ have two units each
+_PLURALS = {name for unit in UNITS for name in unit.english}
+SINGULARS = {*map(to_singular, _PLURALS)} - _PLURALS
 SYMBOLS = {symbol for unit in UNITS for symbol in unit.symbols}
 
 
