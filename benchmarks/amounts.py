@@ -23,7 +23,7 @@ import toushi
 from toushi.messages import code_of
 
 SENTENCES = 200
-SEEDS = {"tuning": 1, "test": 2}
+SEEDS = {"tuning": 1, "test": 3}
 # The product was tuned on the first set. The second is kept for the score.
 FRAMES = {
     "tuning": """
@@ -47,8 +47,6 @@ FRAMES = {
         我用{money}买了{small}张票。 | I bought {small} tickets for {money}.
         我父亲{age}了。 | My father is {age}.
         火车{clock}出发。 | The train leaves at {clock}.
-    """,
-    "test": """
         汤姆欠我{money}。 | Tom owes me {money}.
         请借给我{money}。 | Please lend me {money}.
         修这辆车花了{money}。 | It cost {money} to fix the car.
@@ -69,6 +67,28 @@ FRAMES = {
         {small}个孩子吃了{weight}米饭。 | The {small} children ate {weight} of rice.
         她结婚的时候{age}。 | She was {age} when she got married.
         请在{clock}给我打电话。 | Please call me at {clock}.
+    """,
+    "test": """
+        玛丽在路上捡到了{money}。 | Mary found {money} on the road.
+        你的手表值{money}吗？ | Is your watch worth {money}?
+        我想换{money}。 | I want to change {money}.
+        政府给了医院{fortune}。 | The government gave the hospital {fortune}.
+        他们已经存了{over}。 | They have already saved {over}.
+        学校{date}开学。 | School starts on {date}.
+        这封信是{date}写的。 | This letter was written on {date}.
+        他{date}付了{money}。 | He paid {money} on {date}.
+        明天早上的温度是{temperature}。 | The temperature tomorrow morning will be {temperature}.
+        我想要{weight}糖。 | I would like {weight} of sugar.
+        这个瓶子里还有{dose}。 | There is still {dose} in this bottle.
+        这条河有{length}长。 | This river is {length} long.
+        他租了一个{area}的办公室。 | He rented an office of {area}.
+        她{duration}以前到了日本。 | She arrived in Japan {duration} ago.
+        我们只卖了{percent}的票。 | We sold only {percent} of the tickets.
+        这个国家有{range}辆车。 | This country has {range} cars.
+        那个农民养了{count}只鸡。 | That farmer keeps {count} chickens.
+        {small}个人在山里待了{duration}。 | The {small} men stayed in the mountains for {duration}.
+        我的老师今年{age}。 | My teacher is {age} this year.
+        商店每天{clock}关门。 | The store closes at {clock} every day.
     """,
 }
 SPELLERS = {language: RbnfEngine.for_language(language) for language in ("zh", "en")}
@@ -140,9 +160,9 @@ def match_number(value):
     return f"(?:{'|'.join(spellings).replace('万', '[万萬]')})"
 
 
-def write_number(value, generator, in_digits=False):
+def write_number(value, generator):
     """Return the number in Chinese and in English: in words, in digits, or with a scale."""
-    if not in_digits and generator.random() < 0.45:
+    if generator.random() < 0.45:
         return spell(value, "zh"), spell(value, "en")
     chinese, english = scale_down(value, IN_CHINESE), scale_down(value, IN_ENGLISH)
     return (chinese or [str(value)])[0], english[0] if value >= 10**6 else f"{value:,}"
@@ -157,6 +177,7 @@ def add_unit(unit, numbers, pattern, generator):
         texts.append(
             generator.choice(own if number[-1].isdigit() else in_words).replace("#", number)
         )
+    # The longest spelling comes first, and a space is optional.
     right = [re.escape(form).replace(r"\#", "#") for own in forms for form in own]
     right = "|".join(sorted(filter(None, [*right, others]), key=len)[::-1])
     right = re.sub(r"\\? (?!\?)", " ?", right).replace("meters", "met(?:er|re)s")
