@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -170,6 +171,21 @@ def test_a_run_that_learns_slots_late_is_validated_on_them(released, tmp_path):
     valid = task.continued(pairs, pairs.sample(100))  # too few for a lexicon of their own
     source = task.examples(valid, training=False).batch(np.arange(100), None)[0]
     assert np.isin(source, task.preprocessor.tokenizer.ids_of(SLOTS)).any(1).sum() > 10
+
+
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        ({"languages": ["de-CH", "en"]}, 1),
+        ({"column_names": ["german", "english"]}, 1),
+        ({"column_names": ["source", "target"]}, 3),
+    ],
+)
+def test_a_run_that_knows_its_source_language_splits_by_its_rules(untrained, names, count):
+    preprocessor = untrained._task.preprocessor
+    conventions = replace(preprocessor.conventions, scripts=["LATIN"])
+    segmenter = replace(preprocessor, conventions=conventions, **names).segmenter
+    assert len(segmenter("Er kommt am 3. Mai bzw. später.").segments) == count
 
 
 def test_sources_without_words_go_to_the_model_as_they_are(tmp_path):

@@ -24,7 +24,10 @@ pieces = sp.id_to_piece(list(range(len(sp))))
 if (listed := Path("tokenizer.pieces.json")).exists():  # a pretrained model's, of both languages
     pieces = json.loads(listed.read_bytes())
 cut = Segmenter(
-    SpanFinder(conventions, pieces), lambda text: len(sp.encode(text)), settings["max_length"]
+    SpanFinder(conventions, pieces),
+    lambda text: len(sp.encode(text)),
+    settings["max_length"],
+    language=settings["source_language"],
 )
 translator = ctranslate2.Translator(".")
 lexicon = None

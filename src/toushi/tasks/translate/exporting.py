@@ -32,6 +32,7 @@ def describe_export(preprocessor: Preprocessor) -> Vocabularies:
     needed = _copy_pipeline()
     settings = {
         "conventions": asdict(preprocessor.conventions),
+        "source_language": preprocessor.source_language,
         "max_length": preprocessor.max_length,
         "max_pretranslated_uses": preprocessor.max_pretranslated_uses,
     }

@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from toushi.data.languages import base_language
+from toushi.data.readers.column_names import column_language
 from toushi.data.tokenizers.bpe import MODEL_FILE, SPECIAL_COUNT, Tokenizer
 from toushi.data.tokenizers.marian import MarianPieces
 from toushi.models.text_writer import TargetVocabulary
@@ -84,7 +86,15 @@ class Preprocessor(_JsonFields):
 
     @cached_property
     def segmenter(self) -> Segmenter | None:
-        return build_segmenter(self.conventions, self.tokenizer, self.max_length)
+        return build_segmenter(
+            self.conventions, self.tokenizer, self.max_length, self.source_language
+        )
+
+    @property
+    def source_language(self) -> str:
+        """A code without a region, or '' if the training data named no language."""
+        names = self.languages or self.column_names
+        return base_language(column_language(names[0])) if names else ""
 
     @property
     def pretranslates(self) -> bool:
@@ -147,10 +157,12 @@ class Preprocessor(_JsonFields):
 
 
 def build_segmenter(
-    conventions: Conventions, tokenizer: Tokenizer, max_length: int
+    conventions: Conventions, tokenizer: Tokenizer, max_length: int, language: str = ""
 ) -> Segmenter | None:
     """Return None if the sources are not prose, and so go to the model as they are."""
     if not conventions.prose:
         return None
     finder = SpanFinder(conventions, tokenizer.pieces)
-    return Segmenter(finder, lambda text: len(tokenizer.encode([text])[0]), max_length)
+    return Segmenter(
+        finder, lambda text: len(tokenizer.encode([text])[0]), max_length, language=language
+    )

@@ -113,6 +113,25 @@ def test_a_learned_abbreviation_ends_no_sentence():
     assert shown(cut("Am 13. Mai kam er. Sie ging.", german)) == ["Am ①. Mai kam er.", "Sie ging."]
 
 
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("de", ["Er kommt am 3. Mai bzw. später.", "Sie geht."]),
+        ("de", ["Im 19. Jahrhundert kam er zum 2. Mal.", "Er war 19.", "Sie ging."]),
+        ("fr", ["M. Dupont et Mme. Durand sont là.", "Oui."]),
+        ("ru", ["А. С. Пушкин жил здесь.", "Да."]),
+        ("xx", ["Dr. Lee came.", "She left."]),
+    ],
+)
+@pytest.mark.parametrize("copies_digits", [True, False])
+def test_the_sources_language_has_its_own_abbreviations(language, sentences, copies_digits):
+    copied = dict.fromkeys(["digit", "number"], copies_digits)
+    conventions = replace(ENGLISH, scripts=["LATIN", "CYRILLIC"], copied=copied)
+    segmenter = Segmenter(SpanFinder(conventions, []), len, 256, language=language)
+    parts = segmenter.with_keep_patterns([])(" ".join(sentences))
+    assert [segment.text for segment in parts.segments] == sentences
+
+
 def test_many_sentences_are_found_across_the_splitters_windows():
     assert shown(cut("我累了。你呢？" * 900, CHINESE)) == ["我累了。", "你呢？"] * 900
 

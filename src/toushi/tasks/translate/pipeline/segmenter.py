@@ -93,12 +93,15 @@ class Segmenter:
         count_tokens: Callable[[str], int],
         max_tokens: int,
         glossary: Terms | None = None,
+        language: str = "",
     ) -> None:
+        """`language` is the source's, as a code without a region, or '' if it is not known."""
         self.conventions = finder.conventions
         self.finder = finder
         self.count_tokens = count_tokens
         self.max_tokens = max_tokens
         self.glossary = glossary
+        self.language = language
         self.abbreviations = set(finder.conventions.abbreviations)
 
     def __call__(self, text: str) -> Parts:
@@ -123,11 +126,11 @@ class Segmenter:
         return parts
 
     def with_glossary(self, terms: Terms) -> "Segmenter":
-        return Segmenter(self.finder, self.count_tokens, self.max_tokens, terms)
+        return Segmenter(self.finder, self.count_tokens, self.max_tokens, terms, self.language)
 
     def with_keep_patterns(self, patterns: Sequence[str]) -> "Segmenter":
         finder = SpanFinder(self.conventions, self.finder.pieces, patterns)
-        return Segmenter(finder, self.count_tokens, self.max_tokens, self.glossary)
+        return Segmenter(finder, self.count_tokens, self.max_tokens, self.glossary, self.language)
 
     def with_spans(self, segment: Segment, spans: Sequence[Span]) -> Segment:
         """Return a copy of the segment that has these spans. Their places are in its `text`."""
@@ -170,12 +173,15 @@ class Segmenter:
     def _pack_sentences(self, text: str) -> list[str]:
         """Return the sentences. Short ones stay together if they did in the training data."""
         groups: list[str] = []
-        for sentence in split_sentences(text, self.abbreviations):
+        for sentence in self._find_sentences(text):
             if groups and len(groups[-1]) + len(sentence) <= self.conventions.packed:
                 groups[-1] += sentence
             else:
                 groups.append(sentence)
         return groups
+
+    def _find_sentences(self, text: str) -> list[str]:
+        return split_sentences(text, self.abbreviations, self.language)
 
     def _split_quotations(self, text: str) -> Iterator[Part]:
         done = 0
@@ -204,7 +210,7 @@ class Segmenter:
             return
         for quotation in QUOTATION.finditer(text):
             inside = quotation[0][1:-1].strip()
-            has_several_sentences = len(split_sentences(inside, self.abbreviations)) > 1
+            has_several_sentences = len(self._find_sentences(inside)) > 1
             is_whole_text = quotation[0] == text and not text.startswith(_OPENING_BRACKETS)
             if LETTER.search(inside) and (has_several_sentences or is_whole_text):
                 yield quotation
