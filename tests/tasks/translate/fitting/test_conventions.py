@@ -79,3 +79,9 @@ def test_the_lexicon_hides_a_word_together_with_its_translation():
 def test_an_escape_that_only_the_source_language_needs_is_not_copied():
     finder = finder_for([("the man &apos;s hat", "der hut des mannes")] * 20)
     assert kept(finder, "a dog &apos;s max_size") == ["max_size"]
+
+
+def test_chinese_targets_keep_ascii_stops_only_if_most_have_them():
+    ascii_stop, usual = ("It works.", "它能用."), ("It works.", "它能用。")
+    assert finder_for([ascii_stop, ascii_stop, usual] * 2).conventions.keeps_ascii_stops
+    assert not finder_for([ascii_stop, usual, usual] * 2).conventions.keeps_ascii_stops

@@ -76,6 +76,8 @@ EN_ZH = {
     "File not found": "找不到文件",
     "Tom and I don't know ①.": "汤姆和我不知道①。",
     "Do not go": "别走",
+    "Upgrade to version ①.": "升级到版本 ①.",
+    "Wait...": "请稍候...",
 }
 
 
@@ -91,10 +93,17 @@ EN_ZH = {
         ("FILE NOT FOUND", "找不到文件"),
         ("TOM AND I DON'T KNOW MAX_SIZE.", "汤姆和我不知道MAX_SIZE。"),
         ("Do NOT go", "别走"),
+        ("Upgrade to version 2.10. She left.", "升级到版本 2.10。她走了。"),
+        ("Wait...", "请稍候..."),
     ],
 )
 def test_from_english(text, expected):
     assert translated(text, ENGLISH, EN_ZH) == expected
+
+
+def test_ascii_stops_stay_if_the_training_targets_prefer_them():
+    conventions = replace(ENGLISH, keeps_ascii_stops=True)
+    assert translated("Upgrade to version 2.10.", conventions, EN_ZH) == "升级到版本 2.10."
 
 
 @pytest.mark.parametrize("text", ["12345", "https://example.org", "---", "1。2，", "Where is it?"])

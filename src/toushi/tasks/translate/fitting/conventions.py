@@ -79,6 +79,7 @@ def _learn_from_pairs(sources: Texts, targets: Texts, pieces: Texts) -> Conventi
         abbreviations=abbreviations,
         full_stop=_find_full_stop(sources),
         quotes=_find_quotes(target_text, cjk_target),
+        keeps_ascii_stops=cjk_target and target_text.count(".\n") > target_text.count("。\n"),
         thousands=_find_thousands_separator(target_text),
         longest=max(round(1.5 * longest), 40),
         packed=round(usual) if fmean(several) > 0.15 else 0,

@@ -17,6 +17,7 @@ class Conventions:
     abbreviations: list[str] = field(default_factory=list)  # words whose full stop ends nothing
     full_stop: str = ""  # added where a sentence has no final mark, if the model expects one
     quotes: str = '""'  # the target's
+    keeps_ascii_stops: bool = False  # the targets are Chinese or Japanese, yet end in "."
     thousands: str = ""  # the target's separator in a number
     swaps_separators: bool = False  # 1,000.5 is 1.000,5 in the target
     # Whether spans are copied, by `Span.traits`. What has no entry is copied.

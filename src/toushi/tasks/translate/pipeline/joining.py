@@ -17,6 +17,7 @@ from .slots import fill_slots
 from .spans import Span
 
 _FULL_STOP = regex.compile(r"(?r)\s?(?<!\.|\.\p{L})[.。।]$")
+_ASCII_STOP = regex.compile(r"(?<![.\s]|\.\p{L}) ?\.$")
 _FINAL_MARKS = regex.compile(r"(?r)\s?[\p{Sentence_Terminal},;:，；：]*$")
 _QUOTE = regex.compile(r'["“”„]')
 _IN_A_WORD = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}\d_]")
@@ -70,6 +71,8 @@ def _restore_segment(segment: Segment, output: str, conventions: Conventions) ->
         output = _balance_quotes(output, conventions.quotes[1])
     if segment.continues and (word := _FIRST_WORD.match(output)):
         output = output[0].lower() + output[1:] if word[0] in conventions.openers else output
+    if conventions.cjk_target and not conventions.keeps_ascii_stops and IS_CJK.search(output):
+        output = _ASCII_STOP.sub("。", output)  # real data has both, so the model writes either
     final = ""
     if segment.ending is not None or segment.tail:
         marks = _FULL_STOP if segment.ending == "" and not segment.tail else _FINAL_MARKS
