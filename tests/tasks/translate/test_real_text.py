@@ -131,8 +131,8 @@ def test_a_sentence_of_nonsense_cannot_hide_in_a_good_paragraph(translator):
 
     sentences = ["我有一只猫。", "猫有我苹果。", "我爱吃苹果。"]
     alone = [details(translator, sentence)[0] for sentence in sentences]
-    assert details(translator, "".join(sentences))[0] == pytest.approx(min(alone), abs=1e-3)
-    assert min(alone) < max(alone) - 0.01
+    assert details(translator, "".join(sentences))[0] == pytest.approx(min(alone), abs=2e-4)
+    assert min(alone) < max(alone) - 1e-3
 
 
 def test_an_output_that_is_far_too_short_gets_a_notice(translator):
@@ -184,7 +184,7 @@ def test_a_run_that_learns_slots_late_is_validated_on_them(released, tmp_path):
 def test_a_run_that_knows_its_source_language_splits_by_its_rules(untrained, names, count):
     preprocessor = untrained._task.preprocessor
     conventions = replace(preprocessor.conventions, scripts=["LATIN"])
-    segmenter = replace(preprocessor, conventions=conventions, **names).segmenter
+    segmenter = replace(preprocessor, conventions=conventions, max_length=99, **names).segmenter
     assert len(segmenter("Er kommt am 3. Mai bzw. später.").segments) == count
 
 

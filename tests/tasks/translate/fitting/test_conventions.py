@@ -85,3 +85,10 @@ def test_chinese_targets_keep_ascii_stops_only_if_most_have_them():
     ascii_stop, usual = ("It works.", "它能用."), ("It works.", "它能用。")
     assert finder_for([ascii_stop, ascii_stop, usual] * 2).conventions.keeps_ascii_stops
     assert not finder_for([ascii_stop, usual, usual] * 2).conventions.keeps_ascii_stops
+
+
+def test_phrases_are_added_to_enough_sentences_that_lack_them():
+    sentence, label = ("我有猫。", "I have a cat."), ("猫", "Cat")
+    assert finder_for([sentence] * 300 + [label] * 10).conventions.knows_phrases
+    assert not finder_for([sentence] * 300 + [label] * 100).conventions.knows_phrases
+    assert not finder_for([sentence] * 100).conventions.knows_phrases

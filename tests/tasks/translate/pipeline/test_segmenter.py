@@ -112,6 +112,13 @@ def test_text_without_words_of_the_source_comes_back(text):
     assert cut(text, CHINESE).foreign == text.startswith("Where")
 
 
+def test_a_model_that_knows_phrases_gets_a_heading_without_a_full_stop():
+    conventions = replace(CHINESE, knows_phrases=True)
+    assert translated("我的猫：", conventions, {"我的猫": "My cat."}) == "My cat:"
+    clauses = shown(cut("他早上去了学校，他晚上回了家", conventions))
+    assert clauses == ["他早上去了学校。", "他晚上回了家"]
+
+
 def test_sentences_stay_together_where_training_had_them_so():
     parts = cut("我累了。你呢？他说：“好。走。”", replace(CHINESE, packed=10))
     assert shown(parts) == ["我累了。你呢？", "他说：“好。走。”"]

@@ -17,12 +17,15 @@ from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 from toushi.unicode_scripts import CJK
 
+MIN_PAIRS_TO_AUGMENT = 300  # a smaller corpus needs every pair as it is
 VARIED_SHARE = 0.12
 MIN_VARIED_SHARE = 0.03
 ENOUGH_VARIED_PAIRS = 6000
 JOINED_SHARE = 0.04
+UNMARKED_SHARE = 0.04  # lose their full stops, if the model is to know phrases
 CAPITALISED_SHARE = 0.25  # of the sources that start in lower case, where others do not
 _FINAL_MARK = regex.compile(r"(?r)(?<=.) ?\p{Sentence_Terminal}")
+_FULL_STOP = regex.compile(r"(?r)(?<=\w) ?[.。।]")
 _LOWER_CASE_WORD = regex.compile(r"\p{Ll}{2,}[ ']")
 _ENDS_IN_CJK = regex.compile(f"(?r)[{CJK}]")
 
@@ -37,6 +40,7 @@ class Augmenter:
     def __call__(self, pairs: Sequence[TextPair]) -> dict[int, TextPair]:
         """Return replacements for some of the pairs, by index, in the form that the model gets."""
         altered = {}
+        knows_phrases = self.finder.conventions.knows_phrases
         for index, pair in enumerate(pairs):
             chance = self.generator.random()
             joined = None
@@ -48,6 +52,8 @@ class Augmenter:
                 altered[index] = self._vary_slots(pair)
             elif chance < self.varied_share + CAPITALISED_SHARE and self._lacks_a_capital(pair[0]):
                 altered[index] = slot_copied_spans(_capitalise(pair), self.finder)
+            elif knows_phrases and chance > 1 - JOINED_SHARE - UNMARKED_SHARE:
+                altered[index] = slot_copied_spans(_remove_full_stops(pair), self.finder)
         return altered
 
     def _lacks_a_capital(self, source: str) -> bool:
@@ -77,6 +83,14 @@ def _capitalise(pair: TextPair) -> TextPair:
     source, target = (x[0].upper() + x[1:] if _LOWER_CASE_WORD.match(x) else x for x in pair)
     # A word that both start with is a name, such as a command's.
     return pair if pair[0].split()[0] in pair[1] else (source, target)
+
+
+def _remove_full_stops(pair: TextPair) -> TextPair:
+    """People leave out the full stop of a whole sentence too."""
+    in_source, in_target = map(_FULL_STOP.match, pair)
+    if not (in_source and in_target):
+        return pair
+    return pair[0][: in_source.start()], pair[1][: in_target.start()]
 
 
 def _join_sentences(first: TextPair, second: TextPair) -> TextPair | None:

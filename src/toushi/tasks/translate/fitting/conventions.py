@@ -11,6 +11,7 @@ import numpy as np
 import regex
 
 from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
+from toushi.tasks.translate.fitting.augmentation import MIN_PAIRS_TO_AUGMENT
 from toushi.tasks.translate.fitting.copies import find_places
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import LETTER, script_of
@@ -50,6 +51,7 @@ def learn_conventions(
         case=new.case if new.case == earlier.case else "mixed",
         capitalised=[*dict.fromkeys(earlier.capitalised + new.capitalised)],
         abbreviations=[*dict.fromkeys(earlier.abbreviations + new.abbreviations)],
+        knows_phrases=new.knows_phrases or earlier.knows_phrases,
         thousands=new.thousands or earlier.thousands,
         copied=earlier.copied | new.copied,
         longest=max(earlier.longest, new.longest),
@@ -78,6 +80,7 @@ def _learn_from_pairs(sources: Texts, targets: Texts, pieces: Texts) -> Conventi
         openers=_find_openers(target_text),
         abbreviations=abbreviations,
         full_stop=_find_full_stop(sources),
+        knows_phrases=SLOTS[0] in pieces and _needs_phrases(sources),
         quotes=_find_quotes(target_text, cjk_target),
         keeps_ascii_stops=cjk_target and target_text.count(".\n") > target_text.count("。\n"),
         thousands=_find_thousands_separator(target_text),
@@ -170,6 +173,12 @@ def _find_abbreviations(split: Iterable[Texts]) -> list[str]:
 def _find_full_stop(sources: Texts) -> str:
     marks = Counter(found[1] for found in map(_FINAL_MARK.match, sources) if found)
     return marks.most_common(1)[0][0] if marks.total() > 0.98 * len(sources) else ""
+
+
+def _needs_phrases(sources: Texts) -> bool:
+    """Tell whether the data lacks headings and labels, and is large enough to make some."""
+    has_marks = (bool(_FINAL_MARK.match(source)) for source in sources)
+    return len(sources) >= MIN_PAIRS_TO_AUGMENT and fmean(has_marks) > 0.9
 
 
 def _find_quotes(text: str, cjk: bool) -> str:

@@ -12,10 +12,15 @@ from toushi.data.readers.skips import Skips
 from toushi.data.sampling import chunks
 from toushi.data.sequences import Sequences
 from toushi.messages import Message, counted, say
-from toushi.tasks.translate.fitting.augmentation import Augmenter, choose_varied_share
+from toushi.tasks.translate.fitting.augmentation import (
+    MIN_PAIRS_TO_AUGMENT,
+    Augmenter,
+    choose_varied_share,
+)
 from toushi.tasks.translate.fitting.back_translation import BackTranslator
 from toushi.tasks.translate.fitting.copies import TextPair, append_match, slot_copied_spans
 from toushi.tasks.translate.fitting.lexicon import PAIRS_FOR_THE_LEXICON, learn_lexicon
+from toushi.tasks.translate.fitting.phrases import choose_searched_share, draw_phrases
 from toushi.tasks.translate.fitting.swapping import WordSwapper
 from toushi.tasks.translate.pipeline.lexicon import Lexicon
 from toushi.tasks.translate.pipeline.normalise import normalise, unwrap
@@ -26,7 +31,6 @@ from toushi.tasks.translate.reading.extras import NO_EXTRAS, Extras
 from toushi.tasks.translate.reading.pairs import Pair
 
 PAIRS_AT_ONCE = 10_000
-MIN_PAIRS_TO_AUGMENT = 300  # a smaller corpus needs every pair as it is
 RAW_SHARE = 0.05  # of the sources that are not pretranslated, so that --raw still works
 
 IdPair = tuple[list[int], list[int]]  # a source and its target, each with the end token
@@ -91,6 +95,7 @@ class _PairEncoder:
     segmenter: Segmenter | None  # None: the pairs are taken as they are
     augmenter: Augmenter | None
     copies: int  # of each pair; with more than one, each has other words swapped
+    phrase_share: float  # of the pairs, from which phrases are cut
     generator: random.Random
 
     def encode_chunk(self, pairs: Sequence[Pair]) -> tuple[list[IdPair | None], list[IdPair]]:
@@ -113,6 +118,7 @@ class _PairEncoder:
             encoded = self.tokenize(changed.values(), RAW_SHARE if swapper else 0.0)
             changed_ids = dict(zip(changed, encoded, strict=True))
             rows += [changed_ids.get(index) or ids for index, ids in enumerate(usual) if ids]
+            rows += [ids for ids in self.tokenize(self._draw_phrases(texts)) if ids]
         return usual, rows
 
     def make_extra_pairs(self, extras: Extras, pair_count: int) -> Iterator[TextPair]:
@@ -149,6 +155,12 @@ class _PairEncoder:
             return texts
         return [slot_copied_spans(pair, self.segmenter.finder) for pair in texts]
 
+    def _draw_phrases(self, texts: Sequence[TextPair]) -> list[TextPair]:
+        if not (self.augmenter and self.phrase_share):
+            return []
+        phrases = draw_phrases(texts, self.augmenter.lexicon, self.phrase_share, self.generator)
+        return self._insert_slots(phrases)
+
     def _find_matches(self, pairs: Sequence[Pair]) -> dict[int, str]:
         """Return, by index, what follows a source for which the memory has a useful match."""
         memory = self.preprocessor.memory
@@ -172,7 +184,9 @@ def _build_encoder(data: Corpus, preprocessor: Preprocessor, training: bool) -> 
         share = choose_varied_share(len(data), has_new_slots)
         augmenter = Augmenter(lexicon, segmenter.finder, share)
     copies = preprocessor.copies if training else 1
-    return _PairEncoder(preprocessor, segmenter, augmenter, copies, random.Random(0))
+    adds_phrases = training and preprocessor.conventions.knows_phrases
+    phrase_share = choose_searched_share(len(data)) if adds_phrases else 0.0
+    return _PairEncoder(preprocessor, segmenter, augmenter, copies, phrase_share, random.Random(0))
 
 
 def _learn_lexicon_again(data: Corpus, segmenter: Segmenter) -> Lexicon:

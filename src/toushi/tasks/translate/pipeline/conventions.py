@@ -16,6 +16,7 @@ class Conventions:
     openers: list[str] = field(default_factory=list)
     abbreviations: list[str] = field(default_factory=list)  # words whose full stop ends nothing
     full_stop: str = ""  # added where a sentence has no final mark, if the model expects one
+    knows_phrases: bool = False  # training adds texts without a final mark, so they need none
     quotes: str = '""'  # the target's
     keeps_ascii_stops: bool = False  # the targets are Chinese or Japanese, yet end in "."
     thousands: str = ""  # the target's separator in a number

@@ -273,7 +273,10 @@ class Segmenter:
         return 4 * len(text) >= room and self.count_tokens(text) > room
 
     def _make_segment(self, text: str, goes_on: bool, continues: bool) -> Segment:
-        """A model that has seen only whole sentences gets what looks like one."""
+        """A model that has seen only whole sentences gets what looks like one.
+
+        A clause that goes on gets a full stop in any case, since it is no heading.
+        """
         text = _SPACES.sub(" ", text)
         ending = None
         full_stop = self.conventions.full_stop
@@ -283,7 +286,8 @@ class Segmenter:
             ending = convert(text[-1]).strip()
             text = text[:-1].rstrip()
         if replaces_ending and (text[-1].isalnum() or text[-1] in HINTS):
-            text = text + full_stop
+            if goes_on or not self.conventions.knows_phrases:
+                text = text + full_stop
             ending = ending or ""
         return Segment(text, ending, continues)
 
