@@ -65,6 +65,18 @@ def test_sentences_and_layout_by_default_and_not_with_raw(cli, translator):
     assert cli("predict", translator.path, text, "--raw").out[0] != " "
 
 
+def test_each_branch_of_an_icu_message_is_translated(translator, tmp_path):
+    message = "我{g, select, cat {有一只<b>猫</b>} other {爱吃苹果}}。"
+    expected = "{g, select, cat {I have a <b>cat</b>.} other {I love to eat apples.}}"
+    assert translator.predict(["我爱吃苹果。", message])[1] == expected
+    (ranked,) = translator.predict([message], n_best=3)
+    assert len({entry["output"] for entry in ranked}) == 3
+    assert all(entry["output"].startswith("{g, select, cat {") for entry in ranked)
+
+    memory = write_pairs(tmp_path / "memory.tsv", [(message, "{g, select, other {Mine.}}")])
+    assert translator.predict([message], memory=memory) == ["{g, select, other {Mine.}}"]
+
+
 def test_keep_may_be_given_again_and_again(cli, translator):
     result = cli("predict", translator.path, "我有一只猫。", "--keep", "猫", "--keep", "^我")
     assert result.out.count("猫") == result.out.count("我") == 1

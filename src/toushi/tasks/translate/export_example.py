@@ -1,7 +1,7 @@
 """In this folder: python example.py < LINES
 
-It needs ctranslate2, sentencepiece, regex and sentencex. `pipeline/` has the steps that
-`toushi predict` takes around the model.
+It needs ctranslate2, sentencepiece, regex and sentencex, and for ICU messages pyicumessageformat.
+`pipeline/` has the steps that `toushi predict` takes around the model.
 """
 
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 import ctranslate2
 import sentencepiece
 from pipeline.conventions import Conventions
+from pipeline.icu import parse_message
 from pipeline.joining import find_lost_spans, join_parts
 from pipeline.lexicon import Entry, Lexicon
 from pipeline.segmenter import Segmenter
@@ -56,6 +57,12 @@ def translate_segment(source: str) -> str:
 def translate(text: str) -> str:
     if not conventions.prose:
         return translate_segment(text)
+    if message := parse_message(text):
+        return message.join(map(translate_prose, message.texts))
+    return translate_prose(text)
+
+
+def translate_prose(text: str) -> str:
     parts = cut(text)
     output = join_parts(parts, [translate_segment(s.source) for s in parts.segments], conventions)
     if not conventions.has_slots and (lost := find_lost_spans(parts.spans, output)):

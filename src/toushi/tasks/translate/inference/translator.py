@@ -1,6 +1,7 @@
 """Translate lines: split each into segments, search and revise those, and join the results."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from toushi.nn import Transformer
@@ -14,6 +15,7 @@ from toushi.tasks.translate.inference.options import Setup
 from toushi.tasks.translate.inference.recall import Recaller
 from toushi.tasks.translate.inference.revision import Attempt, Reviser
 from toushi.tasks.translate.inference.search import Searcher, SegmentResult
+from toushi.tasks.translate.pipeline.icu import IcuMessage, parse_message
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
 from toushi.tasks.translate.preprocessor import Preprocessor
@@ -23,6 +25,8 @@ class Line(NamedTuple):
     parts: Parts
     results: list[SegmentResult]  # one for each of `parts.segments`
     markup: Markup | None = None  # the pairs of tags that were taken out before it was split
+    message: IcuMessage | None = None
+    branches: Sequence["Line"] = ()  # one for each of the message's texts
 
     @property
     def passes_checks(self) -> bool:
@@ -48,6 +52,43 @@ class Translator:
         return [self.join_output(line) for line in self.translate_lines(texts)]
 
     def translate_lines(self, texts: Sequence[str]) -> list[Line]:
+        """Each branch of an ICU message is translated as a text of its own."""
+        messages = [*map(self._parse_message, texts)]
+        branches = [x.texts if x else [text] for text, x in zip(texts, messages, strict=True)]
+        lines = iter(self._translate_marked([text for some in branches for text in some]))
+        return [
+            _merge_branches(message, [*islice(lines, len(some))]) if message else next(lines)
+            for message, some in zip(messages, branches, strict=True)
+        ]
+
+    def join_output(self, line: Line, segment: int = 0, rank: int = 0) -> str:
+        """Join each segment's best hypothesis, but take the one of `rank` for `segment`."""
+        if line.message:
+            translations = []
+            for branch in line.branches:
+                translations.append(self.join_output(branch, segment, rank))
+                segment -= len(branch.results)
+            return line.message.join(translations)
+        chosen = [(x, rank if number == segment else 0) for number, x in enumerate(line.results)]
+        outputs = [self.decode_output(*choice) for choice in chosen]
+        if self.segmenter is None:
+            return "".join(outputs)
+        output = join_parts(line.parts, outputs, self.segmenter.conventions)
+        if line.markup and self.restorer:
+            return self.restorer.put_back(line.markup, output, line.parts, chosen)
+        return output
+
+    def decode_output(self, result: SegmentResult, rank: int = 0) -> str:
+        """Bytes that make no character are left out. The checks give a notice for them."""
+        output = self.preprocessor.vocabulary.decode(result.hypotheses[rank].tokens)
+        return output if BROKEN in result.source else output.replace(BROKEN, "")
+
+    def _parse_message(self, text: str) -> IcuMessage | None:
+        message = parse_message(text) if self.segmenter else None
+        is_remembered = message and self.recaller and self.recaller.recall_text(text)
+        return None if is_remembered else message
+
+    def _translate_marked(self, texts: Sequence[str]) -> list[Line]:
         if self.restorer is None:
             return self._translate_plain(texts)
         marked = {
@@ -63,22 +104,6 @@ class Translator:
         for number, text in marked.items():
             lines[number] = lines[number]._replace(markup=Markup(text, attention))
         return lines
-
-    def join_output(self, line: Line, segment: int = 0, rank: int = 0) -> str:
-        """Join each segment's best hypothesis, but take the one of `rank` for `segment`."""
-        chosen = [(x, rank if number == segment else 0) for number, x in enumerate(line.results)]
-        outputs = [self.decode_output(*choice) for choice in chosen]
-        if self.segmenter is None:
-            return "".join(outputs)
-        output = join_parts(line.parts, outputs, self.segmenter.conventions)
-        if line.markup and self.restorer:
-            return self.restorer.put_back(line.markup, output, line.parts, chosen)
-        return output
-
-    def decode_output(self, result: SegmentResult, rank: int = 0) -> str:
-        """Bytes that make no character are left out. The checks give a notice for them."""
-        output = self.preprocessor.vocabulary.decode(result.hypotheses[rank].tokens)
-        return output if BROKEN in result.source else output.replace(BROKEN, "")
 
     def _translate_plain(self, texts: Sequence[str]) -> list[Line]:
         split_texts = [self._split(text) for text in texts]
@@ -125,3 +150,13 @@ class Translator:
         source = append_match(segment.source, (match.source, match.target), self.segmenter.finder)
         fits = self.segmenter.count_tokens(source) < self.preprocessor.max_length
         return source if fits else segment.source
+
+
+def _merge_branches(message: IcuMessage, branches: Sequence[Line]) -> Line:
+    parts = Parts(
+        [item for branch in branches for item in branch.parts.items],
+        [span for branch in branches for span in branch.parts.spans],
+        foreign=any(branch.parts.foreign for branch in branches),
+    )
+    results = [result for branch in branches for result in branch.results]
+    return Line(parts, results, message=message, branches=branches)

@@ -77,6 +77,7 @@ TEMPLATE_STATEMENT = SpanPattern(
     examples=["{% if x %}", "<%= name %>"],
     counter_examples=["<%s> and <%d%>"],
 )
+# `icu.py` takes a valid message apart first. In any other text, a choice stays whole.
 ICU_CHOICE = SpanPattern(
     "placeholder",
     r"\{ *\w+ *, *(?:plural|select\w*) *,(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*+\}",
