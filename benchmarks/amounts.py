@@ -122,7 +122,7 @@ NUMBER_WORDS = "|".join(
     SPELLERS["en"].format_number(n).text for n in [*range(2, 21), *range(30, 91, 10)]
 )
 LEFT_OVER = re.compile(
-    rf"[\d$€¥%°元斤度]|[二两兩三四五六七八九十百千万萬亿]|公里|英里|"
+    rf"[\d$€¥%°元斤]|(?<![温溫])度|[二两兩三四五六七八九十百千万萬亿]|公里|英里|"
     r"¤ ?(?:[个天日年月岁次]|点钟?|years|days|o'clock)(?![^\W了的])|"
     rf"\b(?:(?i:{NUMBER_WORDS}|hundred|thousand|[mb]illion|twice|third|fourth|fifth|minus)|"
     rf"{'|'.join(calendar.month_name[1:])}|dollars?|yen|yuan|euros?|percent|degrees|"
