@@ -115,19 +115,24 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    """Opens a file or an address, and fails the test on a script error or a request elsewhere."""
-    faults, context = [], browser.new_context()
+    """Opens a file or an address. A script error, a request elsewhere or a breach of the content
+    security policy fails the test. `settings` are those of a browser context, such as `locale`."""
+    faults, contexts = [], {}
 
-    def opened(place, width=1280):
+    def opened(place, width=1280, **settings):
         address = place if isinstance(place, str) else place.as_uri()
-        page = context.new_page()
+        if (key := repr(settings)) not in contexts:
+            contexts[key] = browser.new_context(**settings)
+        page = contexts[key].new_page()
         page.set_viewport_size({"width": width, "height": 800})
         page.on("pageerror", faults.append)
+        page.on("console", lambda x: "Content Security Policy" in x.text and faults.append(x.text))
         allowed = (address, "data:", "blob:")
         page.on("request", lambda r: r.url.startswith(allowed) or faults.append(r.url))
         page.goto(address)
         return page
 
     yield opened
-    context.close()
+    for context in contexts.values():
+        context.close()
     assert faults == []

@@ -15,6 +15,7 @@ from samples import TINY
 import toushi
 from toushi.inspection.words import read_english
 from toushi.messages import Message, counted, edit_values, in_language, muted, warn
+from toushi.server.wording import read_page_words
 
 SOURCE = Path(toushi.__file__).parent
 TAKE_A_MESSAGE = {"Message", "InputError", "TrainingError", "say", "warn", "say_error"}
@@ -45,7 +46,8 @@ def fields_of(template):
 
 def page_words():
     sections = read_english().items()
-    return {(f"{name}.{key}", text) for name, texts in sections for key, text in texts.items()}
+    words = {(f"{name}.{key}", text) for name, texts in sections for key, text in texts.items()}
+    return words | {(f"server.{key}", text["en"]) for key, text in read_page_words().items()}
 
 
 def catalogue():

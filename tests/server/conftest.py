@@ -26,3 +26,15 @@ def serve():
     for server, thread in running:
         server.should_exit = server.force_exit = True
         thread.join()
+
+
+@pytest.fixture
+def home(serve, open_page):
+    """Serves a run, and opens its page. `options` are those of `serve`."""
+
+    def opened(run, locale="en-US", width=1280, lang=None, **options):
+        address = str(serve(run, lang, **options).base_url)
+        permissions = ["clipboard-read", "clipboard-write"]
+        return open_page(address, width, locale=locale, permissions=permissions)
+
+    return opened

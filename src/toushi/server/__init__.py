@@ -7,6 +7,7 @@ worker.py          the one thread in which the model works
 batching.py        lets requests share a batch
 requests.py        what a client may ask; gate.py limits how much, and access.py who
 refusals.py        errors as responses
-home.py            the page at /
+wording.py         messages in the client's language
+home.py            the page at /, whose scripts are in page/; page/main.js lists them
 listening.py       the socket, and the server that listens on it
 """

@@ -5,8 +5,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from toushi.errors import InputError
-from toushi.messages import Message, in_language, say_error
+from toushi.messages import Message, say_error
 from toushi.server.service import UnreadableFile
+from toushi.server.wording import in_clients_language
 from toushi.server.worker import Abandoned
 
 OPENAI_PREFIX = "/v1/"
@@ -14,20 +15,16 @@ LIBRETRANSLATE_ROUTES = ("/translate", "/detect", "/languages", "/frontend/setti
 CLOSING = Message("server-closing", "The server is closing.")
 
 
-def in_clients_language(request: Request, message: str) -> str:
-    return in_language(message, request.query_params.get("lang", "en"))
-
-
 def refuse(
     request: Request, cause: str, status: int, headers: dict[str, str] | None = None
 ) -> JSONResponse:
     route = request.scope["path"]
-    cause = in_clients_language(request, cause).encode(errors="replace").decode()
+    worded = in_clients_language(request, cause)
     if route.startswith(OPENAI_PREFIX):
         kind = "server_error" if status >= 500 else "invalid_request_error"
-        return JSONResponse({"error": {"message": cause, "type": kind}}, status, headers)
+        return JSONResponse({"error": {"message": worded, "type": kind}}, status, headers)
     key = "error" if route in LIBRETRANSLATE_ROUTES else "detail"
-    return JSONResponse({key: cause}, status, headers)
+    return JSONResponse({key: worded}, status, headers)
 
 
 def add_error_handlers(app: FastAPI, *, takes_uploads: bool) -> None:

@@ -6,17 +6,16 @@ from fastapi import APIRouter, Body, Form, Request
 from fastapi.responses import HTMLResponse
 
 from toushi.api.predictor import Predictor
+from toushi.messages.catalogue import LANGUAGES
 from toushi.models.outputs import Prediction
-from toushi.server.home import render_home_page
-from toushi.server.refusals import in_clients_language
 from toushi.server.requests import LIMITS, Texts, Uploads, add_option_fields
 from toushi.server.service import Service
+from toushi.server.wording import in_clients_language
 
 
-def build_router(service: Service, lang: str | None, languages: list[str]) -> APIRouter:
+def build_router(service: Service, lang: str | None) -> APIRouter:
     router = APIRouter()
     run = service.run
-    home_page = render_home_page(run, lang, languages)
     body_class = add_option_fields(Uploads if run.info.upload else Texts, run.task_class)
     body_source = Form(media_type="multipart/form-data") if run.info.upload else Body()
     body_type: Any = Annotated[body_class, body_source]
@@ -42,19 +41,17 @@ def build_router(service: Service, lang: str | None, languages: list[str]) -> AP
     async def inspect(request: Request, body: body_type) -> str:
         """The page of `toushi inspect`, for the first input."""
         title = body.describe_first() if isinstance(body, Uploads) else None
+        asked_lang = request.query_params.get("lang")
+        page_lang = asked_lang if asked_lang in LANGUAGES else lang
 
         def render_page(predictor: Predictor, inputs: list[str]) -> str:
-            return predictor.inspect(inputs[0], lang=lang, title=title).html
+            return predictor.inspect(inputs[0], lang=page_lang, title=title).html
 
         return await service.answer(request, body, render_page)
 
     @router.get("/health")
     async def health() -> dict[str, Any]:
         return {"status": "ok", "task": run.task, "limits": LIMITS._asdict()}
-
-    @router.get("/", response_class=HTMLResponse, include_in_schema=False)
-    async def home() -> str:
-        return home_page.html
 
     return router
 

@@ -1,0 +1,36 @@
+// Copy a result.
+
+import { button, element, fill } from "./dom.js";
+import { Problem, showProblem } from "./problems.js";
+import { say } from "./words.js";
+
+/** Return a button that copies what `getText` returns. */
+export function copyButton(getText, label = say("page.copy")) {
+  const copy = async () => {
+    if (!(await writeToClipboard(getText()))) return showProblem(new Problem(say("problem.cannot_copy")));
+    fill(made, say("page.copied"));
+    setTimeout(() => fill(made, label), 1500);
+  };
+  const made = button(label, copy, { class: "copy" });
+  return made;
+}
+
+async function writeToClipboard(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    return copyBySelection(text); // a page that another computer serves over HTTP has no clipboard
+  }
+}
+
+function copyBySelection(text) {
+  const focused = document.activeElement;
+  const field = element("textarea", { class: "unseen", readonly: true }, text);
+  document.body.append(field);
+  field.select();
+  const isCopied = document.execCommand("copy");
+  field.remove();
+  focused?.focus({ preventScroll: true });
+  return isCopied;
+}

@@ -1,0 +1,52 @@
+// Files that the visitor chooses, and files that the visitor saves.
+
+import { button, element, fill } from "./dom.js";
+import { Problem } from "./problems.js";
+import { run } from "./run.js";
+import { say } from "./words.js";
+
+/** Return a copy in memory of a chosen file, since a browser cannot send one that has changed. */
+export async function readFile(file) {
+  const { name, size, type } = file;
+  const limit = run.limits.body_bytes;
+  if (size > limit) throw new Problem(say("problem.file_too_large", { name, limit: limit / 2 ** 20 }));
+  try {
+    return new File([await file.arrayBuffer()], name, { type });
+  } catch {
+    throw new Problem(say("problem.file_changed", { name }));
+  }
+}
+
+/** A button that chooses a file. The browser's own would not follow the page's language. */
+export class FilePicker {
+  #name = element("span", { class: "text" });
+
+  /** `accept` lists the endings or the media types that the dialog offers. */
+  constructor(accept) {
+    this.field = element("input", { type: "file", name: "files", accept, hidden: true, onchange: () => this.#showName() });
+    this.view = [this.field, button(say("page.choose_file"), () => this.field.click(), { id: "choose" }), this.#name];
+  }
+
+  /** Return the chosen file. One that cannot be used is forgotten. */
+  async read() {
+    if (!this.field.files.length) throw new Problem(say("problem.no_file"));
+    try {
+      return await readFile(this.field.files[0]);
+    } catch (error) {
+      this.field.value = "";
+      this.#showName();
+      throw error;
+    }
+  }
+
+  #showName() {
+    fill(this.#name, this.field.files[0]?.name);
+  }
+}
+
+/** Save a text or a Blob as a file. */
+export function download(name, content, type) {
+  const href = URL.createObjectURL(new Blob([content], { type }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

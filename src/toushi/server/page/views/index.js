@@ -1,0 +1,12 @@
+// Which view a run gets. A view is a function that returns the elements under the introduction.
+//
+// To give a kind of run its own view:
+//   1. Write views/NAME.js, or a folder views/NAME/. Import any style sheet of its own in page.css.
+//   2. Put its English in words.toml, under [NAME], and its Chinese in messages/zh.po.
+//   3. Choose it below, by an ability of the run. Those are the fields of `RunInfo`.
+
+import { formView } from "./form.js";
+
+export function chooseView(run) {
+  return formView;
+}

@@ -1,0 +1,37 @@
+"""The files of the server's page, without a browser."""
+
+import re
+
+from toushi.server.wording import PAGE_FOLDER, read_page_words
+
+SCRIPTS = {
+    path.relative_to(PAGE_FOLDER).as_posix(): path.read_text("utf-8")
+    for path in PAGE_FOLDER.rglob("*.js")
+}
+LOOKED_UP_BY_NAME = ("task.", "option.", "problem.status_")
+
+
+def test_the_scripts_use_all_of_their_words_and_no_others():
+    used = {key for script in SCRIPTS.values() for key in re.findall(r'say\("(\w+\.\w+)"', script)}
+    assert used - {"section.key"} == {
+        key for key in read_page_words() if not key.startswith(LOOKED_UP_BY_NAME)
+    }
+
+
+def test_no_script_reads_text_as_markup():
+    unsafe = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|srcdoc|document\.write")
+    assert [name for name, script in SCRIPTS.items() if unsafe.search(script)] == []
+
+
+def test_only_the_pages_files_are_served_and_under_a_strict_policy(translator, serve):
+    client = serve(translator)
+    policy = client.get("/").headers["content-security-policy"]
+    assert policy.startswith("default-src 'none'")
+    assert not re.search(r"unsafe|http|\*", policy)
+    assert client.get("/page/frame.html").headers["content-security-policy"].startswith("sandbox")
+    for name, script in SCRIPTS.items():
+        answer = client.get(f"/page/{name}")
+        assert answer.text == script
+        assert answer.headers["content-type"] == "text/javascript; charset=utf-8"
+    for name in ("words.toml", "%2e%2e/home.py"):
+        assert client.get(f"/page/{name}").status_code == 404
