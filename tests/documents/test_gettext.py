@@ -171,9 +171,7 @@ def test_a_template_gets_the_plural_forms_of_its_language_with_one_notice(folder
 
 def test_an_empty_form_beside_a_translated_one_is_listed(folder):
     document = opened(folder, "a.po", PLURAL.format("") + 'msgstr[0] "x"\nmsgstr[1] ""')
-    assert [left[:2] for left in render_and_account(document, []).left] == [
-        ('msgid "a file"', "%d files")
-    ]
+    assert [left[:2] for left in render_and_account(document, []).left] == [("line 4", "%d files")]
 
 
 @pytest.mark.parametrize("translation", ["{名字}", "{name", "{name} {0}"])

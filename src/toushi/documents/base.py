@@ -75,13 +75,13 @@ class Document(ABC):
         match. This does not change the document, so it can be called again with other translations.
         """
 
+    @abstractmethod
     def read_blocks(self, content: bytes) -> Iterable[Block]:
         """Read `original`, or a rendering's content, as a person sees it: every block, in order.
 
         Do not use the segments. Keep private-use characters: the accounting finds each segment's
         block by rendering the segments with such characters around their words.
         """
-        return ()
 
     def find_refused(self, inlines: Sequence[Inline], translations: Sequence[str]) -> list[str]:
         """Return the places of the translations that have lost or misplaced a tag."""

@@ -39,8 +39,8 @@ class TextDocument(Document):
         self,
         source: str,
         passages: Iterable[Passage],
-        mark: str = "",
-        blocks_of: PlainReader = lambda text: (),
+        mark: str,
+        blocks_of: PlainReader,
     ) -> None:
         self.source = source
         self.mark = mark  # the byte-order mark, if the file had one
@@ -82,7 +82,7 @@ def read_text_document(
     path: Path,
     passages_of: Callable[[str], Iterable[Passage]],
     encoding: str | None,
-    blocks_of: PlainReader = lambda text: (),
+    blocks_of: PlainReader,
 ) -> TextDocument:
     source, mark = read_source(path, encoding)
     return TextDocument(source, passages_of(source), mark, blocks_of)

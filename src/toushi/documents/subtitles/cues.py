@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeAlias
 
 import regex
 
 from toushi.errors import InputError
 
-Line = regex.Match[str]
+Line: TypeAlias = regex.Match[str]
 
 _LINE = regex.compile(r"(?<=\A|\n|\r(?!\n))[^\r\n]*")
 _TIME = r"(?:\d+:)?\d{1,2}:\d{1,2}(?:[,.]\d{1,3})?"
