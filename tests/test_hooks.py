@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import toushi
-from toushi.hooks import is_watched
+from toushi.hooks import copy_sharing_weights, is_watched
 from toushi.nn import Transformer, Variant
 
 SOURCE, TARGET = torch.tensor([[3, 4, 5, 6], [7, 8, 0, 0]]), torch.tensor([[2, 9, 4], [2, 5, 6]])
@@ -83,3 +83,10 @@ def test_a_mistake_is_named(model, name, function, message):
     with pytest.raises(toushi.InputError, match=message), toushi.intervene(model, {name: function}):
         model(SOURCE, TARGET)
     assert not is_watched(model)
+
+
+def test_a_copy_has_the_same_weights_and_is_watched_alone(model):
+    other = copy_sharing_weights(model)
+    assert all(a is b for a, b in zip(model.parameters(), other.parameters(), strict=True))
+    with toushi.record(other):
+        assert (is_watched(other), is_watched(model)) == (True, False)

@@ -1,5 +1,6 @@
 """Collect a model's intermediate values by name, or replace them."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -88,6 +89,12 @@ def intervene(
     finally:
         for path, part in edited.items():
             part.editor = outer[path]
+
+
+def copy_sharing_weights(model: nn.Module) -> nn.Module:
+    """Return new modules around the same weights. Watching them leaves `model` undisturbed."""
+    shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
+    return copy.deepcopy(model, shared)
 
 
 def is_watched(model: nn.Module) -> bool:

@@ -12,6 +12,7 @@ import pytest
 from samples import grammar_pairs, readings, write_pairs
 
 from toushi import Predictor
+from toushi.inspection import heads
 from toushi.server.requests import LIMITS
 
 
@@ -109,6 +110,26 @@ def test_work_stops_when_its_client_leaves(run_of, serve):
             client.post("/predict", json=LONG_REQUEST, timeout=0.5)
         assert client.post("/predict", json={"inputs": ["我"], "max_new_tokens": 1}).is_success
     assert 0 < len(passes) < 32_000
+
+
+def test_an_inspection_holds_nobody_up_and_edits_only_its_own_model(translator, serve, monkeypatch):
+    has_begun, release, zeroed = threading.Event(), threading.Event(), []
+
+    def wait_in_the_model(numbers, values):
+        zeroed.append(numbers)
+        has_begun.set()
+        assert release.wait(30)
+        return values
+
+    monkeypatch.setattr(heads, "_zero_heads", wait_in_the_model)
+    client, body = serve(translator), {"inputs": ["我有一只猫。"]}
+    with ThreadPoolExecutor(1) as pool:
+        inspection = pool.submit(client.post, "/inspect?lang=zh", json=body)
+        assert has_begun.wait(30)
+        assert client.post("/predict", json=body, timeout=20).json()["outputs"] == ["I have a cat."]
+        assert len(zeroed) == 1
+        release.set()
+        assert '<html lang="zh">' in inspection.result().text
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """A run with its options: they are checked once, and the files that they name are read once."""
 
+import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from toushi.api.info import list_input_files
 from toushi.config.options import Settings
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
-from toushi.hooks import list_modules
+from toushi.hooks import copy_sharing_weights, list_modules
 from toushi.inspection.heads import find_heads, without_heads
 from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.pages import Page
@@ -39,7 +40,7 @@ class Predictor:
 
     def __init__(self, task: Task[Any], model: nn.Module, options: Settings) -> None:
         self._task = task
-        self._model = model
+        self.model = model
         self.options = task.prepare_options(options)
 
     def __call__(self, inputs: PathLike | Iterable[PathLike]) -> list[Prediction]:
@@ -49,7 +50,13 @@ class Predictor:
     def with_options(self, **changes: Any) -> "Predictor":
         """Return a predictor with some options changed. A new `beam` reads no file again."""
         checked = settings_for(type(self._task), "predict", changes)
-        return Predictor(self._task, self._model, self.options.with_values(**checked.stated))
+        return Predictor(self._task, self.model, self.options.with_values(**checked.stated))
+
+    def copy(self) -> "Predictor":
+        """Return a predictor with the same weights, which another thread can inspect meanwhile."""
+        other = copy.copy(self)
+        other.model = copy_sharing_weights(self.model)
+        return other
 
     def predictions(
         self, batches: Iterable[list[str]], *, keep_going: bool = False
@@ -66,7 +73,7 @@ class Predictor:
     @torch.inference_mode()
     def predict_batch(self, batch: list[str]) -> list[Prediction]:
         """Return a prediction for each input of one batch. The caller shows their notices."""
-        return self._task.predict(_set_eval_mode(self._model), batch, self.options)
+        return self._task.predict(_set_eval_mode(self.model), batch, self.options)
 
     @torch.inference_mode()
     def stream(self, text: str) -> Iterator[str]:
@@ -77,7 +84,7 @@ class Predictor:
                 "The task '{task}' gives its outputs whole. Use `predict`.",
                 task=self._task.name,
             )
-        yield from self._task.stream(_set_eval_mode(self._model), text, self.options)
+        yield from self._task.stream(_set_eval_mode(self.model), text, self.options)
 
     def reply(self, messages: Messages, *, forget: bool = False) -> Reply:
         """Answer a conversation, in parts. With `forget`, the oldest turns make room for it."""
@@ -88,7 +95,7 @@ class Predictor:
                 task=self._task.name,
                 able=tasks_with(Conversing),
             )
-        return self._task.reply(_set_eval_mode(self._model), messages, self.options, forget)
+        return self._task.reply(_set_eval_mode(self.model), messages, self.options, forget)
 
     @torch.no_grad()
     def explain(self, input: PathLike) -> Explanation:
@@ -102,7 +109,7 @@ class Predictor:
         text = os.fspath(input)
         if not text.strip() and self._task.traits.reads_a_source:
             raise InputError("blank-input", "The input is blank. Give one as for `toushi predict`.")
-        explanation = self._task.explain(_set_eval_mode(self._model), text, self.options)
+        explanation = self._task.explain(_set_eval_mode(self.model), text, self.options)
         for notice in explanation.notices:
             warn(notice)
         return explanation
@@ -121,14 +128,14 @@ class Predictor:
         if output is not None:
             inputs = [*list_input_files(text, self._task.traits.upload), *files_read(self.options)]
             check_output(user_path(output), "HTML", inputs)
-        heads = find_heads(self._model, [without] if isinstance(without, str) else without)
+        heads = find_heads(self.model, [without] if isinstance(without, str) else without)
         removal = None
         if heads:
             with muted():
                 removal = Removal([head.name for head in heads], self.explain(text).output)
-        with without_heads(self._model, heads):
+        with without_heads(self.model, heads):
             explanation = self.explain(text)
-            page = inspector_page(self._model, title or text, explanation, lang, removal)
+            page = inspector_page(self.model, title or text, explanation, lang, removal)
         if removal:
             say(
                 "outputs-without-heads",

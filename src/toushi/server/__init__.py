@@ -3,7 +3,7 @@
 app.py             `toushi serve`: puts the parts below together
 routes.py          toushi's own routes; libretranslate.py and openai.py have those of other APIs
 service.py         the run and its predictor, as the routes use them
-worker.py          the one thread in which the model works
+worker.py          the thread in which the model works, and one for the inspector
 batching.py        lets requests share a batch
 requests.py        what a client may ask; gate.py limits how much, and access.py who
 refusals.py        errors as responses

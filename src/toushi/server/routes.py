@@ -47,7 +47,7 @@ def build_router(service: Service, lang: str | None) -> APIRouter:
         def render_page(predictor: Predictor, inputs: list[str]) -> str:
             return predictor.inspect(inputs[0], lang=page_lang, title=title).html
 
-        return await service.answer(request, body, render_page)
+        return await service.answer_aside(request, body, render_page)
 
     @router.get("/health")
     async def health() -> dict[str, Any]:

@@ -56,7 +56,21 @@ class Service:
     ) -> Result:
         """Call `work` in the worker, with the request's predictor and its inputs."""
         with watch_client(request) as has_left:
-            return await self.worker.run(partial(self._answer_here, body, work), has_left)
+            return await self.worker.run(
+                lambda: self._answer_here(self.predictor(body.options()), body, work), has_left
+            )
+
+    async def answer_aside(
+        self,
+        request: Request,
+        body: Texts | Uploads,
+        work: Callable[[Predictor, list[str]], Result],
+    ) -> Result:
+        """As `answer`, for slow work that watches the model. Other requests do not wait for it."""
+        with watch_client(request) as has_left:
+            own = await self.worker.run(lambda: self.predictor(body.options()).copy(), has_left)
+            answer = partial(self._answer_here, own, body, work)
+            return await self.worker.run_aside(own.model, answer, has_left)
 
     async def translate(
         self, request: Request, texts: list[str], options: dict[str, Any]
@@ -76,9 +90,11 @@ class Service:
         )
 
     def _answer_here(
-        self, body: Texts | Uploads, work: Callable[[Predictor, list[str]], Result]
+        self,
+        predictor: Predictor,
+        body: Texts | Uploads,
+        work: Callable[[Predictor, list[str]], Result],
     ) -> Result:
-        predictor = self.predictor(body.options())
         if isinstance(body, Texts):
             return work(predictor, body.inputs)
         place = Message("server-temporary-folder", "The server's temporary folder")

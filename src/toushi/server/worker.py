@@ -1,4 +1,4 @@
-"""The one thread in which the model works. Work that nobody waits for is given up."""
+"""The thread in which the model works, and one beside it. Work that nobody wants is given up."""
 
 import asyncio
 import threading
@@ -11,6 +11,7 @@ from fastapi import Request
 from torch import nn
 
 from toushi.messages import muted
+from toushi.models.outputs import device_of
 
 Result = TypeVar("Result")
 
@@ -23,23 +24,38 @@ class Worker:
     def __init__(self, model: nn.Module) -> None:
         self._model = model
         self._thread = ThreadPoolExecutor(1)
+        # torch cannot use Apple's GPU from two threads at once.
+        self._side_thread = (
+            self._thread if device_of(model).type == "mps" else ThreadPoolExecutor(1)
+        )
         self._closing = threading.Event()
 
     async def run(
         self, work: Callable[[], Result], is_unwanted: Callable[[], bool] = lambda: False
     ) -> Result:
         """Do the work in its turn. Raise `Abandoned` as soon as it is unwanted."""
-        return await asyncio.wrap_future(self._thread.submit(self._run_here, work, is_unwanted))
+        future = self._thread.submit(self._run_here, self._model, work, is_unwanted)
+        return await asyncio.wrap_future(future)
+
+    async def run_aside(
+        self, model: nn.Module, work: Callable[[], Result], is_unwanted: Callable[[], bool]
+    ) -> Result:
+        """Do slow work on a copy of the model, while other work goes on."""
+        future = self._side_thread.submit(self._run_here, model, work, is_unwanted)
+        return await asyncio.wrap_future(future)
 
     def abandon_all(self) -> None:
         self._closing.set()
 
     def close(self) -> None:
-        """Wait for the thread: Python aborts if it ends while another thread is inside torch."""
+        """Wait for the threads: Python aborts if it ends while another thread is inside torch."""
         self.abandon_all()
         self._thread.shutdown()
+        self._side_thread.shutdown()
 
-    def _run_here(self, work: Callable[[], Result], is_unwanted: Callable[[], bool]) -> Result:
+    def _run_here(
+        self, model: nn.Module, work: Callable[[], Result], is_unwanted: Callable[[], bool]
+    ) -> Result:
         # A thread cannot be stopped from outside, so the model checks before each forward pass.
         def check_wanted(*_: object) -> None:
             if is_unwanted() or self._closing.is_set():
@@ -47,7 +63,7 @@ class Worker:
 
         check_wanted()
         with muted(), ExitStack() as hooks:
-            for part in (self._model, *self._model.children()):
+            for part in (model, *model.children()):
                 hooks.enter_context(part.register_forward_pre_hook(check_wanted))
             return work()
 
