@@ -4,6 +4,7 @@ import threading
 import httpx
 import pytest
 import uvicorn
+from playwright.sync_api import expect
 
 from toushi.server.app import build_app
 
@@ -31,6 +32,7 @@ def serve():
 @pytest.fixture
 def home(serve, open_page):
     """Serves a run, and opens its page. `options` are those of `serve`."""
+    expect.set_options(timeout=30_000)
 
     def opened(run, locale="en-US", width=1280, lang=None, **options):
         address = str(serve(run, lang, **options).base_url)

@@ -10,7 +10,6 @@ from samples import grammar_pairs, readings
 import toushi
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=60_000)
 ENGLISH_PROSE = re.compile(r"[a-z]+ [a-z]+ [a-z]+")
 SOURCES = [source for source, _ in grammar_pairs()[:70]]
 

@@ -90,6 +90,7 @@ class Reply:
     prompt: list[int]
     written: list[int]  # the ids written so far
     ends: Container[int]
+    forgotten: int = 0  # how many of the oldest messages were left out to make room
 
     @property
     def has_ended(self) -> bool:

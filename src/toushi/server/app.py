@@ -12,7 +12,7 @@ with needing_extra("serve"):
     import python_multipart  # noqa: F401 (FastAPI needs it for uploads)
     from fastapi import FastAPI
 
-    from toushi.server import home, libretranslate, openai, routes
+    from toushi.server import chat, home, libretranslate, openai, routes
     from toushi.server.access import LOOPBACK_NAMES, format_host, list_host_names, restrict_access
     from toushi.server.gate import Gate
     from toushi.server.listening import open_listener, run_until_stopped
@@ -58,6 +58,7 @@ def build_app(
         app.include_router(libretranslate.build_router(service, codes))
     if run.info.converses:
         app.include_router(openai.build_router(service))
+        app.include_router(chat.build_router(service))
     app.include_router(routes.build_router(service, lang))
     app.include_router(home.build_router(run, lang, codes))
     return app

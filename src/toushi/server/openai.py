@@ -1,16 +1,9 @@
 """OpenAI's API for chat, which most chat programs and libraries can be pointed at."""
 
-import asyncio
 import json
 import secrets
 import time
-from collections.abc import (
-    AsyncGenerator,
-    AsyncIterator,
-    Iterable,
-    Iterator,
-    Sequence,
-)
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from typing import Annotated, Any, Literal
 
@@ -18,22 +11,20 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
-from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.models.outputs import Reply
 from toushi.server.refusals import CLOSING, refuse
-from toushi.server.requests import LIMITS, MAX_CHARACTERS
+from toushi.server.requests import LIMITS, MAX_MESSAGES, check_conversation_length
 from toushi.server.service import Service
 from toushi.server.worker import Abandoned
 
 Stop = Annotated[str, Field(min_length=1, max_length=100)]
-ANSWERS_AT_ONCE = 4  # they take turns at each token, and each holds a cache
 
 
 class Query(BaseModel):
     """Other fields, such as `model` and `user`, are ignored."""
 
-    messages: list[dict[str, Any]] = Field(min_length=1, max_length=1000)
+    messages: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_MESSAGES)
     max_tokens: int | None = Field(None, ge=1)
     max_completion_tokens: int | None = Field(None, ge=1)
     temperature: float | None = None
@@ -110,25 +101,15 @@ class Completion:
 
 def build_router(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["OpenAI"])
-    turns = asyncio.Semaphore(ANSWERS_AT_ONCE)
     name = service.run.path.resolve().name
     model = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "toushi"}
-
-    async def generate_parts(completion: Completion, request: Request) -> AsyncGenerator[str, None]:
-        async with turns:
-            while not await request.is_disconnected():
-                part = await service.worker.run(lambda: next(completion.parts, None))
-                if part is None:
-                    return
-                if part:
-                    yield part
 
     async def stream_events(
         completion: Completion, request: Request, with_usage: bool
     ) -> AsyncIterator[str]:
         yield completion.format_event({"delta": {"role": "assistant", "content": ""}})
         try:
-            async with aclosing(generate_parts(completion, request)) as texts:
+            async with aclosing(service.write_in_turns(request, completion.parts)) as texts:
                 async for part in texts:
                     yield completion.format_event({"delta": {"content": part}})
         except Abandoned:
@@ -152,12 +133,7 @@ def build_router(service: Service) -> APIRouter:
 
     @router.post("/chat/completions")
     async def complete(request: Request, query: Query) -> Any:
-        if sum(len(str(message)) for message in query.messages) > MAX_CHARACTERS:
-            raise InputError(
-                "messages-too-long",
-                "The messages have over {limit:,} characters.",
-                limit=MAX_CHARACTERS,
-            )
+        check_conversation_length(query.messages)
         reply = await service.worker.run(
             lambda: service.predictor(query.options()).reply(query.messages)
         )
@@ -166,7 +142,7 @@ def build_router(service: Service) -> APIRouter:
             with_usage = bool((query.stream_options or {}).get("include_usage"))
             stream = stream_events(completion, request, with_usage)
             return StreamingResponse(stream, media_type="text/event-stream")
-        text = "".join([part async for part in generate_parts(completion, request)])
+        text = "".join([part async for part in service.write_in_turns(request, completion.parts)])
         choice = {
             "message": {"role": "assistant", "content": text},
             "finish_reason": completion.finish_reason(),

@@ -27,6 +27,7 @@ class Limits(NamedTuple):
 LIMITS = Limits()
 OPTION_LIMITS = {"beam": LIMITS.beam, "n_best": LIMITS.beam, "max_new_tokens": LIMITS.new_tokens}
 MAX_CHARACTERS = LIMITS.inputs * LIMITS.characters  # in a whole request
+MAX_MESSAGES = 1000
 Text = Annotated[str, Field(max_length=LIMITS.characters)]
 
 
@@ -34,13 +35,18 @@ class _Options(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"inputs", "files", "questions"}, exclude_none=True)
+        contents = {"inputs", "messages", "files", "questions"}
+        return self.model_dump(exclude=contents, exclude_none=True)
 
 
 class Texts(_Options):
     model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": ["我有一只猫。"]}]})
 
     inputs: list[Text] = Field(min_length=1, max_length=LIMITS.inputs)
+
+
+class Conversation(_Options):
+    messages: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_MESSAGES)
 
 
 class Uploads(_Options):
@@ -67,6 +73,15 @@ class Uploads(_Options):
         if not asks:
             return [str(path) for path in paths]
         return [f"{path}\t{question}" for path, question in zip(paths, self.questions, strict=True)]
+
+
+def check_conversation_length(messages: list[dict[str, Any]]) -> None:
+    if sum(len(str(message)) for message in messages) > MAX_CHARACTERS:
+        raise InputError(
+            "messages-too-long",
+            "The messages have over {limit:,} characters.",
+            limit=MAX_CHARACTERS,
+        )
 
 
 def select_safe_options(options: Iterable[Option]) -> list[Option]:

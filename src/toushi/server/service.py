@@ -1,7 +1,8 @@
 """The run that is served, with the one predictor that all requests share."""
 
+import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,8 @@ from toushi.server.requests import Texts, Uploads
 from toushi.server.worker import Abandoned, Result, Worker, watch_client
 from toushi.tasks import settings_for
 
+ANSWERS_AT_ONCE = 4  # they take turns at each token, and each holds a cache
+
 
 class UnreadableFile(Exception):
     """The server's own glossary or memory cannot be read. The cause is not for the client."""
@@ -33,6 +36,7 @@ class Service:
         self.run = run
         self.worker = Worker(run.model)
         self._batcher = Batcher(self._predict_batch)
+        self._turns = asyncio.Semaphore(ANSWERS_AT_ONCE)
         self._options = options
         self._settings = settings_for(run.task_class, "predict", options)
         self._file_versions = _find_file_versions(self._settings)
@@ -81,6 +85,18 @@ class Service:
             if has_left():
                 raise Abandoned
             return predictions
+
+    async def write_in_turns(
+        self, request: Request, parts: Iterator[str]
+    ) -> AsyncGenerator[str, None]:
+        """Yield an answer's parts until the client leaves. Other work goes between the parts."""
+        async with self._turns:
+            while not await request.is_disconnected():
+                part = await self.worker.run(lambda: next(parts, None))
+                if part is None:
+                    return
+                if part:
+                    yield part
 
     async def _predict_batch(
         self, texts: list[str], options: dict[str, Any], is_unwanted: Callable[[], bool]

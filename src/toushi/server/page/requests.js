@@ -14,6 +14,20 @@ export async function request(route, { as = "json", ...settings } = {}) {
   return await overNetwork(response[as](), settings.signal);
 }
 
+/** Yield each line of JSON in a response, as soon as it has come. */
+export async function* requestLines(route, settings) {
+  const response = await send(route, settings);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  while (true) {
+    const { done, value } = await overNetwork(reader.read(), settings.signal);
+    if (done) return;
+    const lines = (unfinished + value).split("\n");
+    unfinished = lines.pop();
+    yield* lines.map((line) => JSON.parse(line));
+  }
+}
+
 async function send(route, { body, signal, method = body ? "POST" : "GET" }) {
   const headers = { "Toushi-Page": "1" }; // asks for messages in every language, and for a visitor
   if (body && !(body instanceof FormData)) {

@@ -1,5 +1,6 @@
 """Chat: a language model that has learned to continue a conversation with an answer."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -142,7 +143,16 @@ class Chat(DecoderTask[Conversations]):
             ) from None
         if not conversation or conversation[-1].role != "user":
             raise InputError("chat-user-not-last", "The last message must be the user's.")
-        prompt = self._encode_prompt(conversation, options, forget)
+        whole = _add_system_message(conversation, options)
+        kept = self._forget_oldest(whole) if forget else whole
+        prompt = self._encode_prompt(kept, options)
+        forgotten = len(whole) - len(kept)
+        if forgotten:
+            warn(
+                "chat-context-full",
+                "The context is full, so the first {count} messages are left out.",
+                count=forgotten,
+            )
         written: list[int] = []
 
         def tokens() -> Iterator[int]:
@@ -150,7 +160,7 @@ class Chat(DecoderTask[Conversations]):
                 written.append(token)
                 yield token
 
-        return Reply(self._decode_answer(tokens()), prompt, written, self.ends)
+        return Reply(self._decode_answer(tokens()), prompt, written, self.ends, forgotten)
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
         reply = self.reply(model, [{"role": "user", "content": text}], options)
@@ -214,23 +224,21 @@ class Chat(DecoderTask[Conversations]):
         self.template = ChatTemplate(PLAIN, eos_token=self.tokenizer.pieces[end])
         self.ends = [end]
 
-    def _encode_prompt(
-        self, messages: list[Turn], options: Settings, forget: bool = False
-    ) -> list[int]:
-        if options.system and messages[0].role != "system":
-            messages = [Turn("system", options.system), *messages]
-        ids = self._encoder.encode(messages)
-        count = len(messages)
+    def _forget_oldest(self, messages: list[Turn]) -> list[Turn]:
+        """Leave out as few exchanges as leave a quarter of the context for the answer."""
         first = 1 if messages[0].role == "system" else 0  # the system's message always stays
-        while forget and len(ids) > 0.75 * self.context and len(messages) > first + 2:
-            messages = messages[:first] + messages[first + 2 :]
-            ids = self._encoder.encode(messages)
-        if len(messages) < count and len(ids) < self.context:
-            warn(
-                "chat-context-full",
-                "The context is full, so the first {count} messages are left out.",
-                count=count - len(messages),
-            )
+
+        def keep_from(start: int) -> list[Turn]:
+            return messages[:first] + messages[start:]
+
+        def fits(start: int) -> bool:
+            return len(self._encoder.encode(keep_from(start))) <= 0.75 * self.context
+
+        starts = range(first, len(messages), 2)
+        return keep_from(starts[bisect_left(starts, True, hi=len(starts) - 1, key=fits)])
+
+    def _encode_prompt(self, messages: list[Turn], options: Settings) -> list[int]:
+        ids = self._encoder.encode(_add_system_message(messages, options))
         if not 0 < len(ids) < self.context:
             raise InputError(
                 "chat-prompt-too-long",
@@ -312,6 +320,12 @@ class Chat(DecoderTask[Conversations]):
         adds_space = isinstance(self.tokenizer, BytePieces) and not self.tokenizer.is_byte_level
         for number, part in enumerate(self.decode_stream(x for x in tokens if x not in self.ends)):
             yield part.removeprefix(" ") if adds_space and number == 0 else part
+
+
+def _add_system_message(messages: list[Turn], options: Settings) -> list[Turn]:
+    if options.system and messages[0].role != "system":
+        return [Turn("system", options.system), *messages]
+    return messages
 
 
 def _make_options(**values: Any) -> Settings:

@@ -5,8 +5,10 @@
 //   2. Put its English in words.toml, under [NAME], and its Chinese in messages/zh.po.
 //   3. Choose it below, by an ability of the run. Those are the fields of `RunInfo`.
 
+import { chatView } from "./chat.js";
 import { formView } from "./form.js";
 
 export function chooseView(run) {
+  if (run.converses) return chatView;
   return formView;
 }
