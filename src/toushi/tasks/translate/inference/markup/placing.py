@@ -1,6 +1,7 @@
 """Put each pair around the part of the output that best translates what it enclosed."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -69,8 +70,7 @@ class _Placer:
         last = bisect_left(self.units, pair.end, *limits, key=lambda x: x.sentence_start)
         numbers = range(first, last) or range(max(first - 1, room.start), min(first + 1, room.stop))
         gains = {n: _compute_gain(self.units[n], pair) for n in numbers if n not in used}
-        words = [number for number in gains if self.units[number].is_word]
-        if words and has_word(self.source[pair.start : pair.end]):
+        for words in self._group_words_by_sentence(pair, gains):
             gains[max(words, key=gains.__getitem__)] += 1  # it must get a word, however unsure
 
         best, best_sum = range(0), float("-inf")
@@ -86,6 +86,19 @@ class _Placer:
             if start and total - start[0] > best_sum:
                 best, best_sum = range(start[1], number + 1), total - start[0]
         return best
+
+    def _group_words_by_sentence(self, pair: Pair, numbers: Iterable[int]) -> list[list[int]]:
+        """Return the words of each sentence in which the pair has a word, or else all together."""
+        if not has_word(self.source[pair.start : pair.end]):
+            return []
+        words = [number for number in numbers if self.units[number].is_word]
+        sentences = defaultdict(list)
+        for number in words:
+            unit = self.units[number]
+            shared = max(pair.start, unit.sentence_start), min(pair.end, unit.sentence_end)
+            sentences[shared].append(number)
+        groups = [x for (start, end), x in sentences.items() if has_word(self.source[start:end])]
+        return groups or ([words] if words else [])
 
 
 def _compute_gain(unit: Unit, pair: Pair) -> float:
