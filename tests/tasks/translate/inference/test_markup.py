@@ -113,8 +113,9 @@ def test_each_alternative_has_the_pair(translator):
 
 def test_a_glossarys_term_and_a_placeholder_keep_their_pairs(translator, tmp_path):
     glossary = write_pairs(tmp_path / "terms.tsv", [("猫", "alley moggy")])
-    (output,) = translator.predict("<i>{who}</i>有一只<b>猫</b>。", glossary=glossary)
-    assert "<i>{who}</i>" in output and "<b>alley moggy</b>" in output
+    texts = ["<i>{who}</i>有一只狗。", "我有一只<b>猫</b>。"]
+    placeholder, term = translator.predict(texts, glossary=glossary)
+    assert "<i>{who}</i>" in placeholder and "<b>alley moggy</b>" in term
 
 
 def test_the_memory_serves_with_the_pairs_and_without(translator, tmp_path):
