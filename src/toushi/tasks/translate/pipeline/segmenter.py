@@ -7,6 +7,7 @@ from typing import NamedTuple
 import regex
 
 from .normalise import IS_CJK, LETTER, flatten, from_cjk, normalise, to_cjk
+from .patterns.markup import BLOCKS
 from .recasing import recase
 from .sentences import CLAUSE_MARKS, QUOTATION, find_clause_cut, find_word_cut, split_sentences
 from .slots import (
@@ -28,6 +29,7 @@ _LAYOUT = regex.compile(rf"(^\s+|(?<!\s)(?:\s*+$|(?=\s*?{_BREAK})\s++|\s{{4,}}+)
 _COLUMN_OF_SPANS = regex.compile(rf"[{HINTS}][{HINTS}\p{{P}}\p{{S}} ]{{0,40}}(?<=  )")
 _SPACES = regex.compile(r"\s+")
 _TAG = regex.compile(f"[{OPEN}{CLOSE}]")
+_BLOCK_TAG = regex.compile(rf"</?(?:{BLOCKS})[\s>]", regex.IGNORECASE)
 _MARKUP = regex.compile(rf"\s*[{OPEN}{CLOSE}{MARK}][{OPEN}{CLOSE}{MARK}\s]*")
 _BULLET = r"(?:[-*+•·>–—]|\#+|\(?[a-z]\))\s"
 _OPENING_BRACKETS = ("(", "（")
@@ -82,7 +84,7 @@ class _SentenceEdges(NamedTuple):
 
 
 class Segmenter:
-    """Splits a text into columns, then sentences, then quotations, and last into clauses.
+    """Splits a text into columns and blocks, then sentences, quotations, and last into clauses.
 
     Below, `goes_on` means that a text ends in mid-sentence, and `continues` that it starts there.
     """
@@ -117,7 +119,7 @@ class Segmenter:
             column = recase(flatten(column), self.finder, self.glossary)
             found = self.finder.find_kept(column, self.glossary)
             spans += found
-            items += self._split_column(mask_spans(column, found))
+            items += self._split_blocks(mask_spans(column, found), found)
         items = list(self._attach_spans(items, iter(spans)))
         parts = Parts(items, spans, foreign=self.finder.is_foreign(text, spans))
         if code:
@@ -151,6 +153,16 @@ class Segmenter:
             if text.startswith(code):
                 return code, text.removeprefix(code).lstrip()
         return "", text
+
+    def _split_blocks(self, text: str, spans: Sequence[Span]) -> Iterator[Part]:
+        """Cut at tags such as <td>, so that each word stays in its cell."""
+        done = 0
+        for hint, span in zip(HINT.finditer(text), spans, strict=True):
+            if hint[0] in (OPEN, CLOSE) and _BLOCK_TAG.match(span.original):
+                yield from self._split_column(text[done : hint.start()])
+                yield hint[0]
+                done = hint.end()
+        yield from self._split_column(text[done:])
 
     def _split_column(self, text: str) -> list[Part]:
         if not LETTER.search(text):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import regex
 
+from toushi.tasks.translate.pipeline.patterns.markup import BLOCKS
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
 from toushi.unicode_scripts import CJK, UNSPACED
 
@@ -41,10 +42,7 @@ _CAN_CLOSE = regex.compile(
 _NAME_IN_CODE = regex.compile(r"__[a-z_]+__|_[A-Z0-9_]+_")
 _TAG = regex.compile(r"<(/?)(\w[^\s/>]*)(?:\s.*)?(?<!/)>", regex.DOTALL)
 # What these tags enclose is no part of the sentence around them.
-_SEPARATING_TAG = regex.compile(
-    r"<(?:p|div|h[1-6]|[oud]l|li|d[td]|table|t[rdh]|blockquote|pre|title|option|su[bp]|rt)[\s>]",
-    regex.IGNORECASE,
-)
+_SEPARATING_TAG = regex.compile(rf"<(?:{BLOCKS}|su[bp]|rt)[\s>]", regex.IGNORECASE)
 _GLUED = regex.compile(rf"(?<={IN_A_WORD}\.?){IN_A_WORD}", regex.V1)
 _SPACE_BETWEEN_CJK = regex.compile(f"(?<=[{CJK}]) (?=[{CJK}])")
 

@@ -30,6 +30,9 @@ ESCAPE = SpanPattern(
     counter_examples=[r"\textbf"],
 )
 
+# The names of the HTML elements that no sentence runs into or out of.
+BLOCKS = "p|div|h[1-6]|[oud]l|li|d[td]|table|t[rdh]|blockquote|pre|title|option"
+
 # React's translations give a tag a number in place of a name.
 CLOSING_TAG = SpanPattern(
     "tag", r"</(?:[A-Za-z][\w:.-]*|[0-9]+)>", examples=["</b>", "</xliff:g>", "</0>"]
