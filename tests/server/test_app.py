@@ -1,3 +1,4 @@
+import gzip
 import re
 import signal
 import socket
@@ -153,11 +154,35 @@ def test_a_series_gets_the_notices_of_predict_and_a_huge_value_is_named(run_of, 
 
     gaps = table.drop(index=[40, 41])
     assert ask("/predict", gaps).json()["details"][0]["notices"] == [
-        "upload 1: 2 rows missing in gaps; these are masked, and not scored"
+        "upload 1.csv: 2 rows missing in gaps; these are masked, and not scored"
     ]
-    assert "upload 1: 2 rows missing" in ask("/inspect", gaps).text
+    assert "upload 1.csv: 2 rows missing" in ask("/inspect", gaps).text
     table.iloc[50, 1] = 1e30
     assert "1e+30" in ask("/predict", table).json()["details"][0]["notices"][0]
+
+
+def test_a_forecaster_takes_the_tables_that_predict_takes(run_of, serve, tmp_path):
+    run, table = run_of("forecast")[0], readings(60, 2).assign(备注="晴")
+    client = serve(run)
+    table.to_excel(tmp_path / "Sales 1.2.XLSX", index=False, engine="xlsxwriter")
+    table.to_csv(tmp_path / "sales.csv.gz", index=False)
+    table.to_csv(tmp_path / "sales.csv", index=False, encoding="gbk")
+    for path in tmp_path.iterdir():
+        options = {"encoding": "gbk"} if path.suffix == ".csv" else {}
+        files = {"files": (path.name, path.read_bytes())}
+        answer = client.post("/predict", files=files, data=options)
+        assert answer.json()["outputs"] == run.predict([path], **options)
+
+
+@pytest.mark.parametrize(
+    ("size", "cut", "cause"),
+    [(LIMITS.unzipped_bytes + 1, None, "limit of 64 MiB"), (1000, -9, "cannot be read")],
+)
+def test_a_huge_or_damaged_gz_is_refused(run_of, serve, size, cut, cause):
+    files = {"files": ("a.csv.gz", gzip.compress(b"1" * size, 1)[:cut])}
+    detail = serve(run_of("forecast")[0]).post("/predict", files=files).json()["detail"]
+    assert detail.startswith("upload 1.csv.gz")
+    assert cause in detail
 
 
 def test_the_cache_can_be_turned_off(run_of, serve):

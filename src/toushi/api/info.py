@@ -12,7 +12,7 @@ class RunInfo(NamedTuple):
     """What a program needs to know to put a run before a user."""
 
     unit: str  # what a score counts
-    upload: str | None  # the kind of file, if an input is a path: ".csv", or "image/*"
+    upload: str | None  # the kinds of file, if an input is a path: ".csv,.gz", or "image/*"
     asks: bool  # whether a tab and a question follow that path
     output_format: str  # the format of `Prediction.text`: "text" or "CSV"
     streams: bool  # whether it has `Run.stream`

@@ -1,8 +1,11 @@
 """What a client may ask of the server, and how much of it."""
 
+import gzip
 import shutil
+import zlib
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePath
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import UploadFile
@@ -16,6 +19,7 @@ from toushi.tasks.registry import TaskClass
 
 class Limits(NamedTuple):
     body_bytes: int = 16 * 2**20
+    unzipped_bytes: int = 64 * 2**20  # of an upload that is a .gz
     body_seconds: int = 60
     inputs: int = 64
     characters: int = 10_000  # in one input
@@ -52,12 +56,13 @@ class Conversation(_Options):
 class Uploads(_Options):
     files: list[UploadFile] = Field(min_length=1, max_length=LIMITS.inputs)
     questions: list[Text] = Field([], description="one for each picture, if the run answers any")
+    encoding: str | None = Field(None, max_length=40, description="of a table that is not UTF-8")
 
     def describe_first(self) -> str:
         """Return the first upload's own name, and never our path to it, with its question."""
         return " ".join([self.files[0].filename or "…", *self.questions[:1]])
 
-    def save_as_inputs(self, folder: Path, asks: bool) -> list[str]:
+    def save_as_inputs(self, folder: Path, asks: bool, kinds: str) -> list[str]:
         """Save the uploads, and return the run's inputs. No name from a client enters a path."""
         if not asks and self.questions:
             raise InputError("takes-no-questions", "This run takes no questions.")
@@ -66,10 +71,15 @@ class Uploads(_Options):
             raise InputError(
                 "takes-questions", "This run takes one `questions` field for each file."
             )
-        paths = [folder / f"upload {number}" for number in range(1, len(self.files) + 1)]
+        paths = [
+            folder / f"upload {number}{_select_endings(upload.filename or '', kinds)}"
+            for number, upload in enumerate(self.files, 1)
+        ]
         for path, upload in zip(paths, self.files, strict=True):
             with path.open("wb") as file:
                 shutil.copyfileobj(upload.file, file)
+            if path.suffix == ".gz":
+                _check_unzipped_size(path)
         if not asks:
             return [str(path) for path in paths]
         return [f"{path}\t{question}" for path, question in zip(paths, self.questions, strict=True)]
@@ -96,3 +106,22 @@ def add_option_fields(body: type[_Options], task: TaskClass) -> Any:
         for option in select_safe_options(known_options(task, "predict"))
     }
     return create_model(body.__name__, __base__=body, **fields)
+
+
+def _select_endings(name: str, kinds: str) -> str:
+    """Return '.csv.gz' for SALES.CSV.GZ. Only the endings that the run lists are kept."""
+    known = [kind.strip() for kind in kinds.split(",")]
+    return "".join(ending for ending in PurePath(name.lower()).suffixes[-2:] if ending in known)
+
+
+def _check_unzipped_size(path: Path) -> None:
+    # The run's reader says what is wrong with a damaged file.
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as stream:
+        stream.seek(LIMITS.unzipped_bytes)
+        if stream.read(1):
+            raise InputError(
+                "upload-unzips-too-large",
+                "{path} unpacks to more than the limit of {limit} MiB. Send only its last rows.",
+                path=path,
+                limit=LIMITS.unzipped_bytes // 2**20,
+            )

@@ -116,7 +116,10 @@ class Service:
         place = Message("server-temporary-folder", "The server's temporary folder")
         with writing_to(place), TemporaryDirectory() as folder:
             try:
-                return work(predictor, body.save_as_inputs(Path(folder), self.run.info.asks))
+                info = self.run.info
+                return work(
+                    predictor, body.save_as_inputs(Path(folder), info.asks, info.upload or "")
+                )
             except InputError as error:  # the client knows nothing of our folders
                 prefix = folder + os.sep
                 message = edit_values(error.message, lambda text: text.replace(prefix, ""))

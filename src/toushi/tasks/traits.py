@@ -15,5 +15,5 @@ class Traits:
     keeps_baseline_notes: bool = False  # the run stores them, so they must hold no text
     scored_in_training: int = 300  # how many validation examples are scored when training ends
     scoring_cost: float = 1  # the time that takes, in passes of the model over the validation data
-    upload: str | None = None  # the kind of file, if an input is a path: ".csv", or "image/*"
+    upload: str | None = None  # the kinds of file, if an input is a path: ".csv,.gz", "image/*"
     output_format: str = "text"  # the format of `Prediction.text`: "text" or "CSV"

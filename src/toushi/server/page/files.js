@@ -44,6 +44,16 @@ export class FilePicker {
   }
 }
 
+/** Return a choice of a text file's encoding. Its first value is "", for the server's own. */
+export function encodingSelect() {
+  const names = {
+    "": say("encoding.default"), "utf-8": "UTF-8", gb18030: say("encoding.gb18030"), big5: say("encoding.big5"),
+    cp1252: say("encoding.cp1252"), "utf-16": say("encoding.utf16"),
+  };
+  const choices = Object.entries(names).map(([value, name]) => element("option", { value }, name));
+  return element("select", { name: "encoding", "aria-label": say("encoding.title") }, choices);
+}
+
 /** Save a text or a Blob as a file. */
 export function download(name, content, type) {
   const href = URL.createObjectURL(new Blob([content], { type }));

@@ -1,4 +1,4 @@
-// An input of the run, { text } or { file, text }, as /predict and /inspect take it.
+// An input of the run, { text } or { file, text, encoding }, as /predict and /inspect take it.
 
 import { Problem } from "./problems.js";
 import { request } from "./requests.js";
@@ -19,11 +19,12 @@ export function nameFile(phrase, { file }) {
 }
 
 function buildBody(inputs, options) {
-  const { file, text } = inputs[0];
+  const { file, text, encoding } = inputs[0];
   if (!file) return { inputs: inputs.map((input) => input.text), ...options };
   const form = new FormData();
   form.append("files", file);
   if (text) form.append("questions", text);
+  if (encoding) form.append("encoding", encoding);
   for (const [name, value] of Object.entries(options)) form.append(name, value);
   return form;
 }

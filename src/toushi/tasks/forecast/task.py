@@ -18,6 +18,7 @@ from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
+from toushi.data.readers.workbooks import WORKBOOK_SUFFIXES
 from toushi.errors import InputError
 from toushi.messages import counted, say, warn
 from toushi.models.architecture import Architecture
@@ -62,7 +63,7 @@ class Forecasting(Task[Series]):
         starts_fitted=True,
         keeps_baseline_notes=True,  # the weights of a regression
         scored_in_training=2000,
-        upload=".csv",
+        upload=",".join((".csv", ".tsv", ".txt", ".gz", *WORKBOOK_SUFFIXES)),
         output_format="CSV",
     )
 

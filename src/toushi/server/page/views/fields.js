@@ -1,7 +1,7 @@
 // Where the form's inputs are given. `read` returns them, and `offerExample` the run's example.
 
 import { button, element } from "../dom.js";
-import { FilePicker, download } from "../files.js";
+import { FilePicker, download, encodingSelect } from "../files.js";
 import { Problem } from "../problems.js";
 import { run } from "../run.js";
 import { say } from "../words.js";
@@ -27,17 +27,18 @@ export class FileFields {
   #question = run.asks && element("input", {
     type: "text", name: "questions", maxlength: run.limits.characters, placeholder: say("form.question"), "aria-label": say("form.question"),
   });
-  view = [saveExampleButton(), element("div", { class: "row" }, this.#picker.view, this.#question)];
+  #encoding = run.upload.includes(".csv") ? encodingSelect() : null;
+  view = [saveExampleButton(), element("div", { class: "row" }, this.#picker.view, this.#encoding, this.#question)];
 
   async read() {
     const text = run.asks ? this.#question.value : "";
     const file = await this.#picker.read();
     if (run.asks && !text.trim()) throw new Problem(say("problem.no_question"));
-    return [{ file, text }];
+    return [{ file, text, encoding: this.#encoding?.value }];
   }
 
   offerExample() {
-    return [{ file: makeExampleFile(), text: run.example.text }];
+    return [{ file: makeExampleFile(), text: run.example.text, encoding: this.#encoding && "utf-8" }];
   }
 }
 
@@ -57,7 +58,8 @@ function splitIntoInputs(typed) {
 function makeExampleFile() {
   const { file_name: name, content } = run.example;
   const bytes = Uint8Array.from(atob(content), (character) => character.charCodeAt(0));
-  return new File([bytes], name, { type: name.endsWith(".png") ? "image/png" : "" });
+  const mark = name.endsWith(".csv") ? "\ufeff" : ""; // by which Excel knows UTF-8
+  return new File([mark, bytes], name, { type: name.endsWith(".png") ? "image/png" : "" });
 }
 
 function saveExampleButton() {
