@@ -14,6 +14,7 @@ from toushi.api.info import RunInfo, describe_task
 from toushi.api.predictor import Messages, Predictor, split_into_batches
 from toushi.config.options import Settings
 from toushi.data.readers.input_tables import InputTable
+from toushi.data.readers.sides import Side
 from toushi.devices import choose_device, forked_rng
 from toushi.doctor.run import examine_run
 from toushi.errors import InputError
@@ -161,18 +162,20 @@ class Run:
                 "not-for-documents",
                 "--raw and --n-best do not apply to a document. Leave them out.",
             )
-        target = self._task.target_side()
-        if self.info.languages:
-            target = target._replace(language=self.info.languages[1])
         return translate_document(
             user_path(file),
             user_path(output),
             predictor.predict_batch,
-            target,
+            self.describe_target(),
             files_read(chosen),
             chosen.encoding,
             None if review is None else user_path(review),
         )
+
+    def describe_target(self) -> Side:
+        """Return the language and the scripts that a translator writes, as far as it knows them."""
+        target = self._task.target_side()
+        return target._replace(language=self.info.languages[1]) if self.info.languages else target
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:
         """Return, for each text, the encoder's vector for each of its words: (words, width)."""

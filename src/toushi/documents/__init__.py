@@ -18,6 +18,7 @@ FORMATS = {
     "xliff": (".xlf", ".xliff", ".sdlxliff", ".mqxliff"),
     "word": (".docx",),
 }
+ENDINGS = [ending for endings in FORMATS.values() for ending in endings]
 
 
 def format_of(path: Path) -> str | None:
@@ -28,12 +29,11 @@ def open_document(path: Path, encoding: str | None = None) -> Document:
     require_file(path)
     name = format_of(path)
     if name is None:
-        known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
         raise InputError(
             "unknown-document-format",
             "{path}: toushi does not know this format. It translates {known}.",
             path=path,
-            known=known,
+            known=", ".join(ENDINGS),
         )
     if name != "word":  # which checks its text once it is unpacked
         check_size(path, path.stat().st_size, name)

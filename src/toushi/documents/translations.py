@@ -3,9 +3,11 @@
 No function here touches a file, so an editor can change some translations and render again.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toushi.data.contexts import Context, TextInContext
 from toushi.data.readers.review_sheets import make_checksum
@@ -13,7 +15,9 @@ from toushi.data.sampling import chunks
 from toushi.documents.accounting import Account, render_and_account
 from toushi.documents.base import Document, Rendering, Reviewed, Segment
 from toushi.messages import Message
-from toushi.models.outputs import MemoryMatch, Origin, Prediction
+
+if TYPE_CHECKING:  # the server renders in a new process, which must not wait for torch
+    from toushi.models.outputs import MemoryMatch, Origin, Prediction
 
 SEGMENTS_AT_ONCE = 200
 _REFUSED = Message(
@@ -21,7 +25,7 @@ _REFUSED = Message(
     "the document keeps the source, since this translation is empty, or would break the file",
 )
 
-Predict = Callable[[list[str]], Iterable[Prediction]]
+Predict = Callable[[list[str]], Iterable["Prediction"]]
 
 
 class Translation(NamedTuple):
@@ -29,10 +33,10 @@ class Translation(NamedTuple):
     source: str
     output: str
     origin: Origin
-    confidence: float | None
-    notices: Sequence[str]
-    context: str  # such as PO's msgctxt
-    match: MemoryMatch | None  # the nearest, if there is a memory
+    confidence: float | None = None
+    notices: Sequence[str] = ()
+    context: str = ""  # such as PO's msgctxt
+    match: MemoryMatch | None = None  # the nearest, if there is a memory
 
     @property
     def is_from_memory(self) -> bool:
@@ -52,17 +56,21 @@ def add_contexts(segments: Sequence[Segment]) -> list[TextInContext]:
 
 def translate_segments(inputs: Iterable[TextInContext], predict: Predict) -> Iterator[Translation]:
     for batch in chunks(inputs, SEGMENTS_AT_ONCE):
-        for text, one in zip(batch, predict([*batch]), strict=True):
-            yield Translation(
-                text.context.place,
-                str(text),
-                one.output,
-                one.origin or "model",
-                one.confidence,
-                one.notices,
-                text.context.label,
-                one.match,
-            )
+        for text, prediction in zip(batch, predict([*batch]), strict=True):
+            yield make_translation(text, prediction)
+
+
+def make_translation(text: TextInContext, prediction: Prediction) -> Translation:
+    return Translation(
+        text.context.place,
+        str(text),
+        prediction.output,
+        prediction.origin or "model",
+        prediction.confidence,
+        prediction.notices,
+        text.context.label,
+        prediction.match,
+    )
 
 
 def render_translations(
