@@ -14,6 +14,8 @@ with needing_extra("serve"):
 
     from toushi.server import chat, home, libretranslate, openai, routes
     from toushi.server.access import LOOPBACK_NAMES, format_host, list_host_names, restrict_access
+    from toushi.server.documents import routes as document_routes
+    from toushi.server.documents.service import DocumentService
     from toushi.server.gate import Gate
     from toushi.server.listening import open_listener, run_until_stopped
     from toushi.server.refusals import add_error_handlers
@@ -55,7 +57,11 @@ def build_app(
     restrict_access(app, hosts, allow_origin)
     add_error_handlers(app, takes_uploads=bool(run.info.upload))
     if run.info.translates:
-        app.include_router(libretranslate.build_router(service, codes))
+        target = run.describe_target()
+        target = target._replace(language=codes[1]) if codes else target
+        documents = DocumentService(service, target, options.get("encoding"))
+        app.include_router(document_routes.build_router(documents))
+        app.include_router(libretranslate.build_router(service, documents, codes))
     if run.info.converses:
         app.include_router(openai.build_router(service))
         app.include_router(chat.build_router(service))

@@ -9,17 +9,20 @@ from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, ValidationError
+from starlette.datastructures import UploadFile
 
 from toushi.data.languages import base_language
-from toushi.documents import html, limits
+from toushi.documents import ENDINGS, html, limits
 from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.models.outputs import Prediction
+from toushi.server.documents.service import DocumentService
 from toushi.server.requests import LIMITS, MAX_CHARACTERS
 from toushi.server.service import Service
 
 MAX_TEXTS = 1000  # an add-on sends a page's phrases together
 MAX_FIELDS = MAX_TEXTS + 10
+MAX_FILES = 10  # some clients send other fields as files too
 CHARACTERS_TO_DETECT = 300
 # Lines and tags cost memory as they do in a document. A queue full of small requests has no more
 # of them than one document may have, and large requests are answered one at a time.
@@ -40,6 +43,7 @@ _NAMES = {
     "zh": "Chinese",
     "zh-Hant": "Chinese (traditional)",
 }
+_NO_FILE = Message("no-file-parameter", "Invalid request: send one upload, in the field `file`.")
 _OLDER_CODES = {"zt": "zh", "pb": "pt"}  # LibreTranslate accepts these for zh-Hant and pt-BR
 
 
@@ -52,17 +56,26 @@ class TextQuery(BaseModel):
         return [self.q] if isinstance(self.q, str) else self.q
 
 
-class Query(TextQuery):
+class PairQuery(BaseModel):
     source: str
     target: str
+
+
+class FileQuery(PairQuery):
+    encoding: str | None = None  # LibreTranslate does not have this one
+
+
+class Query(PairQuery, TextQuery):
     format: Literal["text", "html", "", None] = "text"
     alternatives: int | None = Field(0, ge=0, lt=LIMITS.beam)
 
 
-AnyQuery = TypeVar("AnyQuery", bound=TextQuery)
+AnyQuery = TypeVar("AnyQuery", bound=BaseModel)
 
 
-def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
+def build_router(
+    service: Service, documents: DocumentService, languages: Sequence[str]
+) -> APIRouter:
     router = APIRouter(tags=["LibreTranslate"])
     large_request_turn = asyncio.Lock()
 
@@ -89,7 +102,7 @@ def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
         return {
             "apiKeys": False,
             "charLimit": MAX_CHARACTERS,
-            "filesTranslation": False,
+            "filesTranslation": True,
             "frontendTimeout": 500,  # the milliseconds that a page waits after a key press
             "keyRequired": False,
             "language": {
@@ -97,7 +110,7 @@ def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
                 "target": _describe_language(target),
             },
             "suggestions": False,
-            "supportedFilesFormat": [],
+            "supportedFilesFormat": ENDINGS,
         }
 
     @router.post("/detect")
@@ -119,6 +132,20 @@ def build_router(service: Service, languages: Sequence[str]) -> APIRouter:
         is_large = await asyncio.to_thread(_count_marks, query) > MAX_MARKS_OF_SMALL_REQUEST
         async with large_request_turn if is_large else nullcontext():
             return await _translate_query(service, request, query, source, target)
+
+    @router.post("/translate_file")
+    async def translate_file(request: Request) -> dict[str, str]:
+        """It takes a form with `file`, `source` and `target`."""
+        if "multipart" not in request.headers.get("content-type", ""):
+            raise InputError(_NO_FILE)
+        async with request.form(max_files=MAX_FILES, max_fields=MAX_FIELDS) as form:
+            query = _validate_fields(FileQuery, {**form, **request.query_params})
+            _check_languages(query, *require_pair())
+            files = [one for one in form.getlist("file") if isinstance(one, UploadFile)]
+            if len(files) != 1:
+                raise InputError(_NO_FILE)
+            address = await documents.translate_file(request, files[0], query.encoding)
+        return {"translatedFileUrl": f"{request.base_url}{address}"}
 
     return router
 
@@ -159,7 +186,7 @@ async def _translate_query(
     return answer
 
 
-def _check_languages(query: Query, source: str, target: str) -> None:
+def _check_languages(query: PairQuery, source: str, target: str) -> None:
     is_source = base_language(query.source) == "auto" or _is_same_language(query.source, source)
     if not (is_source and _is_same_language(query.target, target)):
         raise InputError(
@@ -196,13 +223,20 @@ def _count_marks(query: Query) -> int:
 
 async def _read_query(request: Request, kind: type[AnyQuery]) -> AnyQuery:
     """Read a JSON body, or else a form and the URL's query, which wins as in LibreTranslate."""
+    if "json" in request.headers.get("content-type", ""):
+        return _validate_fields(kind, await request.body())
+    fields = await _read_form(request)
+    fields |= {name: request.query_params.getlist(name) for name in request.query_params}
+    values = {name: given if len(given) > 1 else given[0] for name, given in fields.items()}
+    return _validate_fields(kind, values)
+
+
+def _validate_fields(kind: type[AnyQuery], fields: dict[str, Any] | bytes) -> AnyQuery:
+    """Bytes are JSON."""
     try:
-        if "json" in request.headers.get("content-type", ""):
-            return kind.model_validate_json(await request.body())
-        fields = await _read_form(request)
-        fields |= {name: request.query_params.getlist(name) for name in request.query_params}
-        values = {name: given if len(given) > 1 else given[0] for name, given in fields.items()}
-        return kind.model_validate(values)
+        if isinstance(fields, bytes):
+            return kind.model_validate_json(fields)
+        return kind.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"]

@@ -11,7 +11,13 @@ from toushi.server.wording import in_clients_language
 from toushi.server.worker import Abandoned
 
 OPENAI_PREFIX = "/v1/"
-LIBRETRANSLATE_ROUTES = ("/translate", "/detect", "/languages", "/frontend/settings")
+LIBRETRANSLATE_ROUTES = (
+    "/translate",
+    "/detect",
+    "/languages",
+    "/frontend/settings",
+    "/download_file",
+)
 CLOSING = Message("server-closing", "The server is closing.")
 
 
@@ -23,7 +29,7 @@ def refuse(
     if route.startswith(OPENAI_PREFIX):
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return JSONResponse({"error": {"message": worded, "type": kind}}, status, headers)
-    key = "error" if route in LIBRETRANSLATE_ROUTES else "detail"
+    key = "error" if route.startswith(LIBRETRANSLATE_ROUTES) else "detail"
     return JSONResponse({key: worded}, status, headers)
 
 
@@ -52,6 +58,8 @@ def add_error_handlers(app: FastAPI, *, takes_uploads: bool) -> None:
         cause = Message("bad-request-field", "{field}: {cause}.", field=field, cause=first["msg"])
         if request.url.path.startswith(OPENAI_PREFIX):
             return refuse(request, cause, 400)
+        if request.url.path.startswith("/document/"):
+            return refuse(request, cause, 422)
         return refuse(request, _add_usage(cause, takes_uploads), 422)
 
 

@@ -12,6 +12,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from toushi.config.options import Option
+from toushi.data.readers.archives import MAX_UNPACKED_BYTES
 from toushi.errors import InputError
 from toushi.tasks import known_options
 from toushi.tasks.registry import TaskClass
@@ -26,6 +27,9 @@ class Limits(NamedTuple):
     new_tokens: int = 1000
     beam: int = 16
     queue: int = 32  # requests being read, waiting or being answered
+    document_bytes: int = MAX_UNPACKED_BYTES  # in place of `body_bytes`, as for a Word file
+    large_bodies: int = 2  # requests in the queue that are over `body_bytes`
+    files_to_translate: int = 8  # requests in the queue that wait for a whole file, for minutes
 
 
 LIMITS = Limits()

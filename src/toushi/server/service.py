@@ -23,6 +23,7 @@ from toushi.server.worker import Abandoned, Result, Worker, watch_client
 from toushi.tasks import settings_for
 
 ANSWERS_AT_ONCE = 4  # they take turns at each token, and each holds a cache
+TEMPORARY_FOLDER = Message("server-temporary-folder", "The server's temporary folder")
 
 
 class UnreadableFile(Exception):
@@ -113,8 +114,7 @@ class Service:
     ) -> Result:
         if isinstance(body, Texts):
             return work(predictor, body.inputs)
-        place = Message("server-temporary-folder", "The server's temporary folder")
-        with writing_to(place), TemporaryDirectory() as folder:
+        with writing_to(TEMPORARY_FOLDER), TemporaryDirectory() as folder:
             try:
                 info = self.run.info
                 return work(
