@@ -70,6 +70,12 @@ def test_lost_brackets_are_copied_in_order_and_well_spaced(translate, written):
     assert translate("我的猫（汤姆）来了。", script).output == "My cat (Tom) came."
 
 
+def test_an_output_that_rambles_is_not_searched_again_for_its_brackets(translate):
+    script = {"我的猫（汤姆）来了。": ["My cat came my cat came."]}
+    notices = translate("我的猫（汤姆）来了。", script).notices
+    assert [notice.code for notice in notices] == ["marks-lost", "output-repeats"]
+
+
 def test_only_the_sentence_at_fault_is_searched_again_and_its_spans_stay(translate, tmp_path):
     terms = write_pairs(tmp_path / "terms.tsv", [("猫", "moggy")])
     script = {

@@ -29,6 +29,13 @@ class Attempt(NamedTuple):
         faults = self.result.faults
         return sum(fault.repair is not None for fault in faults), len(faults)
 
+    def list_repairs(self) -> list[Repair]:
+        """A mark is not worth a search if the output is also wrong in a way that has no repair."""
+        repairs = [fault.repair for fault in self.result.faults if fault.repair]
+        if len(repairs) < len(self.result.faults):
+            return [repair for repair in repairs if repair.kind != "mark"]
+        return repairs
+
 
 @dataclass(frozen=True)
 class Reviser:
@@ -47,8 +54,7 @@ class Reviser:
             # A repair can cause another fault. Repairs only add up, so the tries come to an end.
             retries = {}
             for number, attempt in failed.items():
-                new = (fault.repair for fault in attempt.result.faults if fault.repair)
-                together = add_repairs(repairs.get(number, []), new)
+                together = add_repairs(repairs.get(number, []), attempt.list_repairs())
                 if together != repairs.get(number, []):
                     repairs[number] = together
                     first = attempts[number].segment
