@@ -137,6 +137,7 @@ def test_a_fixed_csv_is_asked_for_again_and_gets_a_chart_and_a_table(run_of, hom
     run, path = run_of("forecast")[0], tmp_path / "sales.csv"
     readings(20, 2).to_csv(path, index=False)
     page = home(run)
+    assert "time, load, heat" in page.inner_text("#introduction")
     page.set_input_files("[name=files]", path)
     page.click("#go")
     expect(page.locator("#problem")).to_contain_text("sales.csv has 20 rows")

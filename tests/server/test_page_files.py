@@ -35,3 +35,13 @@ def test_only_the_pages_files_are_served_and_under_a_strict_policy(translator, s
         assert answer.headers["content-type"] == "text/javascript; charset=utf-8"
     for name in ("words.toml", "%2e%2e/home.py"):
         assert client.get(f"/page/{name}").status_code == 404
+
+
+def test_a_first_visit_is_told_the_languages_or_the_columns(translator, run_of):
+    forecaster = run_of("forecast")[0]
+    assert "into English." in translator.describe_input()
+    assert "译文是英语" in translator.describe_input("zh")
+    assert (
+        "time, load, heat. It reads the last 48 rows, one every hour" in forecaster.describe_input()
+    )
+    assert "最后 48 行（每小时一行），再往后预测 12 行" in forecaster.describe_input("zh")

@@ -21,6 +21,7 @@ from toushi.errors import InputError
 from toushi.inspection.introduction import Introduction, introduce_run
 from toushi.inspection.pages import Page
 from toushi.inspection.timelines import plot_timelines
+from toushi.messages import in_language
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.runs.folder import RunFolder
@@ -218,6 +219,10 @@ class Run:
     def introduction(self, lang: str = "en") -> Introduction:
         """Return the run's validation scores with a sentence on them, and an input to try."""
         return introduce_run(self._folder, lang)
+
+    def describe_input(self, lang: str = "en") -> str:
+        """Return a sentence on the languages or the columns that inputs need, or else nothing."""
+        return in_language(self._task.describe_input(lang), lang)
 
     # Looking inside
 

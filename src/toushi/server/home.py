@@ -59,6 +59,7 @@ def describe_run(run: Run, lang: str | None, languages: list[str]) -> dict[str, 
         "name": run.path.resolve().name,
         "task": run.task,
         "languages": languages,
+        "input_description": {code: run.describe_input(code) for code in LANGUAGES},
         "lang": lang,  # of --lang, which comes before the browser's
         "words": read_page_words(),
         "limits": LIMITS._asdict(),

@@ -164,6 +164,10 @@ class Task(ABC, Generic[Data]):
         """Return an input for a newcomer to try."""
         return Example()
 
+    def describe_input(self, lang: str) -> str:
+        """Return what a newcomer must know to give an input: a `Message`, or text in `lang`."""
+        return ""
+
     def takes_a_question(self) -> bool:
         """Return whether a tab and a question follow the path that is an input."""
         return False

@@ -13,7 +13,8 @@ function describePurpose() {
     const [source, target] = run.languages.map(nameLanguage);
     return say("page.translates", { source, target });
   }
-  return hasWords(`task.${run.task}`) ? say(`task.${run.task}`) : say("page.own_task", { task: run.task });
+  const purpose = hasWords(`task.${run.task}`) ? say(`task.${run.task}`) : say("page.own_task", { task: run.task });
+  return say("page.two_sentences", { first: purpose, second: fromServer(run.input_description) });
 }
 
 function nameLanguage(code) {

@@ -6,8 +6,20 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from toushi.messages import Message
+
 DAY = 86_400_000  # in milliseconds, as every duration here is
 HOUR = DAY // 24
+_UNIT_NAMES = {
+    "second": Message("spacing-second", "second"),
+    "minute": Message("spacing-minute", "minute"),
+    "hour": Message("spacing-hour", "hour"),
+    "day": Message("spacing-day", "day"),
+    "weekday": Message("spacing-weekday", "weekday"),
+    "month": Message("spacing-month", "month"),
+    "row": Message("spacing-row", "row"),
+    "unit": Message("spacing-unit", "unit"),
+}
 
 
 @dataclass(frozen=True)
@@ -49,3 +61,12 @@ class Grid:
             name = "units" if self.unit == "numbers" else self.unit
             count = self.step
         return f"every {name[:-1]}" if count == 1 else f"every {count:g} {name}"
+
+
+def describe_frequency(frequency: str) -> Message:
+    """Return what `Grid.describe` gave, which a run saves in English, as a message."""
+    count, _, name = frequency.removeprefix("every ").rpartition(" ")
+    unit = _UNIT_NAMES.get(name.removesuffix("s"), name)
+    if not count:
+        return Message("every-unit", "every {unit}", unit=unit)
+    return Message("every-few-units", "every {count} {unit}s", count=count, unit=unit)

@@ -7,6 +7,7 @@ from toushi.console import shorten
 from toushi.errors import InputError
 from toushi.messages import Message, counted, edit_values
 from toushi.tasks.forecast.answers import forecast_notices
+from toushi.tasks.forecast.grid import describe_frequency
 from toushi.tasks.forecast.reading.reader import Layout, read_series
 from toushi.tasks.forecast.series import Series
 from toushi.tasks.forecast.spec import ForecastSpec
@@ -48,8 +49,8 @@ def read_like_training(
             "{path} has a row {found}, but the training data has one {expected}. Give both the "
             "same spacing and the same kind of time column.",
             path=series.name,
-            found=frequency,
-            expected=spec.frequency,
+            found=describe_frequency(frequency),
+            expected=describe_frequency(spec.frequency),
         )
     return series, notices
 
@@ -83,6 +84,26 @@ def read_history(
         )
     windows = Windows.ahead(history, spec)
     return windows, notices + forecast_notices(windows)
+
+
+def describe_history(spec: ForecastSpec) -> Message:
+    """Say which columns and how many rows `read_history` needs."""
+    times = [spec.time_column] if spec.time_column else []
+    columns = shorten(", ".join([*spec.series_columns, *times, *spec.columns]), 500)
+    rows: str = counted(spec.context, "row")
+    if spec.time_column:
+        frequency = describe_frequency(spec.frequency)
+        rows = Message(
+            "rows-with-spacing", "{rows}, one {frequency}", rows=rows, frequency=frequency
+        )
+    return Message(
+        "history-needed",
+        "Give it a CSV file or a workbook with these columns: {columns}. It reads the last {rows}, "
+        "and forecasts {horizon} more.",
+        columns=columns,
+        rows=rows,
+        horizon=spec.horizon,
+    )
 
 
 def _split_names(text: str | None) -> list[str] | None:

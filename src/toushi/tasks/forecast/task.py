@@ -33,7 +33,12 @@ from toushi.tasks.forecast.exporting import onnx_graph
 from toushi.tasks.forecast.fitting import learning
 from toushi.tasks.forecast.fitting.linear import fit_ridge, ridge, seasonal_naive
 from toushi.tasks.forecast.fitting.sizes import choose_sizes, count_held_out_rows
-from toushi.tasks.forecast.inputs import read_history, read_like_training, read_new_series
+from toushi.tasks.forecast.inputs import (
+    describe_history,
+    read_history,
+    read_like_training,
+    read_new_series,
+)
 from toushi.tasks.forecast.migrations import migrate_files
 from toushi.tasks.forecast.model import Calibration, Forecaster
 from toushi.tasks.forecast.scores import error_outcomes, errors, make_forecast
@@ -250,6 +255,9 @@ class Forecasting(Task[Series]):
             table[some.time_column] = some.grid.labels(some.places)
         table = table.join(pd.DataFrame(some.values, columns=some.columns))
         return Example("", "example.csv", table.to_csv(index=False).encode())
+
+    def describe_input(self, lang: str) -> str:
+        return describe_history(self.spec)
 
     def preview(self, model: Model, valid: Series) -> list[str]:
         windows = self._cut_windows(

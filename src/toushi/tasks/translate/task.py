@@ -53,7 +53,7 @@ from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
-from toushi.tasks.translate.reading.direction import Direction, find_direction
+from toushi.tasks.translate.reading.direction import Direction, describe_direction, find_direction
 from toushi.tasks.translate.reading.extras import NO_EXTRAS, read_extras
 from toushi.tasks.translate.scores import chrf, score_each_translation, score_translations
 from toushi.validation import require
@@ -264,6 +264,9 @@ class Translate(Task[Corpus]):
 
     def example(self, valid: Corpus) -> Example:
         return Example("\n".join(" ".join(pair.source.split()) for pair in valid.sample(3)))
+
+    def describe_input(self, lang: str) -> str:
+        return describe_direction(self._guessed_direction, lang)
 
     def source_side(self) -> Side:
         return find_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init)).source

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
 from toushi.console import shorten
+from toushi.data.languages import base_language
 from toushi.data.readers.column_contents import HAN, KANA, LATIN, column_script, letter_script
 from toushi.data.readers.column_names import bare_name, column_language, written_language
 from toushi.data.readers.sides import Column, Side, rate_column
@@ -22,7 +24,11 @@ _BOTH_NAMES = SOURCE_NAMES | TARGET_NAMES
 _NAMED_AS_A_SIDE = 2
 _AS_IN_TRAINING = 3
 _MIN_SCRIPT_SHARE = 0.05
-_SCRIPT_NAMES = {HAN: "Chinese", KANA: "Japanese"}
+_SCRIPT_NAMES = {
+    HAN: Message("script-chinese", "Chinese"),
+    KANA: Message("script-japanese", "Japanese"),
+    LATIN: Message("script-latin", "Latin"),
+}
 
 
 class Direction(NamedTuple):
@@ -117,6 +123,22 @@ def describe_columns(columns: Iterable[Column]) -> str:
     return shorten(" and ".join(names), 200)
 
 
+def describe_direction(direction: Direction, lang: str) -> Message:
+    """Name each side's language in `lang`, or its script if the language is not known."""
+    from babel import Locale  # 50 ms, which training need not pay
+
+    names = Locale(lang).languages
+    source, target = (
+        names.get(base_language(side.language)) or _describe_side(side) for side in direction
+    )
+    return Message(
+        "direction-of-data",
+        "Its training data seems to go from {source} into {target}.",
+        source=source,
+        target=target,
+    )
+
+
 def _rate_columns(
     columns: dict[int, Column], side: Side, names: frozenset[str], usual: int
 ) -> dict[int, int]:
@@ -172,4 +194,5 @@ def _describe_scripts(scripts: Iterable[str]) -> str:
     names = sorted(_SCRIPT_NAMES.get(script, script.title()) for script in scripts if script)
     if not names:
         return Message("text-of-any-script", "text")
-    return Message("text-in-script", "text in {scripts} script", scripts=" or ".join(names))
+    listed = reduce(lambda a, b: Message("either-script", "{a} or {b}", a=a, b=b), names)
+    return Message("text-in-script", "text in {scripts} script", scripts=listed)
