@@ -81,6 +81,29 @@ def test_the_catalogue_has_every_word_of_the_pages():
     assert page_words() - translated == set()
 
 
+def test_a_visitors_words_fit_the_message_that_they_replace():
+    templates = templates_by_code()
+    for key, texts in read_page_words().items():
+        if key.startswith("visitor."):
+            (template,) = templates[key.removeprefix("visitor.")]
+            assert fields_of(texts["en"]) <= fields_of(template), key
+
+
+def test_an_uploaded_table_is_refused_in_chinese_and_without_flags():
+    readers = ("tasks/forecast/reading/", "tasks/forecast/inputs.py", "data/readers/workbooks.py")
+    left_out_for_visitors = {"give-time-format", "name-column-step"}
+    translated = {entry.msgctxt for entry in catalogue()}
+    faults = []
+    for place, call in message_calls():
+        is_shown = call.func.id in ("Message", "InputError") and len(call.args) == 2
+        if is_shown and Path(place).as_posix().startswith(readers):
+            code, template = (x.value for x in call.args)
+            is_fit = code in translated and "--" not in template
+            if not is_fit and f"visitor.{code}" not in read_page_words():
+                faults.append(code)
+    assert set(faults) <= left_out_for_visitors
+
+
 def test_a_message_is_english_and_keeps_its_data():
     message = Message(
         "example", "{path} has {rows}.", path=Path("a{b}.csv"), rows=counted(2000, "row")

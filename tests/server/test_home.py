@@ -79,6 +79,7 @@ def test_looking_inside_is_asked_for_and_lets_a_long_job_go_on(translator, home)
         page.frame_locator("#inside iframe").locator(".save").first.click()
     assert saved.value.suggested_filename.endswith(".svg")
     assert look_inside(page, 0) == "12345"
+    assert "--raw" not in page.frame_locator("#inside iframe").locator("main").inner_text()
     assert page.is_hidden("#problem")
 
 

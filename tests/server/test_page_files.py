@@ -8,7 +8,7 @@ SCRIPTS = {
     path.relative_to(PAGE_FOLDER).as_posix(): path.read_text("utf-8")
     for path in PAGE_FOLDER.rglob("*.js")
 }
-LOOKED_UP_BY_NAME = ("task.", "option.", "problem.status_")
+LOOKED_UP_BY_NAME = ("task.", "option.", "problem.status_", "visitor.")
 
 
 def test_the_scripts_use_all_of_their_words_and_no_others():
@@ -45,3 +45,19 @@ def test_a_first_visit_is_told_the_languages_or_the_columns(translator, run_of):
         "time, load, heat. It reads the last 48 rows, one every hour" in forecaster.describe_input()
     )
     assert "最后 48 行（每小时一行），再往后预测 12 行" in forecaster.describe_input("zh")
+
+
+def test_the_page_gets_a_refusal_in_every_language_and_without_flags(translator, run_of, serve):
+    def refuse(client, **sent):
+        for_program = client.post("/predict", **sent).json()["detail"]
+        for_page = client.post("/predict", headers={"Toushi-Page": "1"}, **sent).json()["detail"]
+        assert "--" in for_program
+        assert "--" not in str(for_page)
+        return for_page
+
+    found = refuse(serve(translator), json={"inputs": ["猫"], "beam": 0})
+    assert found["en"].startswith("“Beam width” must be from 1")
+    assert found["zh"].startswith("“束宽”必须是")
+    found = refuse(serve(run_of("forecast")[0]), files={"files": ("a.csv", "时间".encode("gbk"))})
+    assert "Choose the file's encoding" in found["en"]
+    assert "请选择文件的编码" in found["zh"]

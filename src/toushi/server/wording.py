@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastapi import Request
 
-from toushi.messages import in_language
+from toushi.messages import Message, in_language
 from toushi.messages.catalogue import LANGUAGES, translate
 
 PAGE_FOLDER = Path(__file__).with_name("page")
@@ -18,12 +18,22 @@ Translations = dict[str, str]  # one text, by its language
 def in_clients_language(request: Request, message: str) -> str | Translations:
     """The page gets every language, so that its switch can change what is already shown."""
     if PAGE_HEADER in request.headers:
-        return in_every_language(message)
+        return {lang: _replace_surrogates(word_for_visitor(message, lang)) for lang in LANGUAGES}
     return _replace_surrogates(in_language(message, request.query_params.get("lang", "en")))
 
 
-def in_every_language(message: str) -> Translations:
-    return {lang: _replace_surrogates(in_language(message, lang)) for lang in LANGUAGES}
+def word_for_visitor(message: str, lang: str) -> str:
+    """As `in_language`, with the page's own words for a message or an option that it has."""
+    if not isinstance(message, Message):
+        return message
+    words = read_page_words()
+    values = {name: word_for_visitor(value, lang) for name, value in message.values.items()}
+    option = "option." + str(values.get("flag")).removeprefix("--").replace("-", "_")
+    if option in words:
+        values["flag"] = words[option][lang]
+    if own := words.get(f"visitor.{message.code}"):
+        return own[lang].format_map(values)
+    return translate(message.code, message.template, lang).format_map(values)
 
 
 @cache

@@ -153,7 +153,8 @@ def _check_lines(
     surely_short = limit // 4  # a character takes up to four bytes
     for number, line in lines:
         if "\0" in line:
-            raise EncodingError(f"{name}, line {number}", encoding)
+            place = Message("line-of-text", "{name}, line {line}", name=name, line=number)
+            raise EncodingError(place, encoding)
         if len(line) > surely_short and len(line.encode()) > limit:
             raise InputError(
                 "line-too-long",
