@@ -81,6 +81,12 @@ def test_the_page_holds_a_conversation_and_starts_a_new_one(chat, home):
     assert page.locator(".question").count() == 2
     assert not any("inspect" in url for url in asked)
 
+    for count in range(3, 7):
+        sent = send(page, SKY["content"])
+        expect(page.locator(".look")).to_have_count(count)
+    assert len(sent) < 11
+    assert page.locator(".notice", has_text="forgets the oldest").count() == 1
+
     page.click("#new")
     assert send(page, SKY["content"]) == [SKY]
     page.click(".look")

@@ -14,7 +14,7 @@ import { fromServer, say } from "../words.js";
 const ENTER_SENDS = !matchMedia("(pointer: coarse)").matches;
 
 export function chatView() {
-  let messages = []; // those that the model still reads
+  let conversation = newConversation();
   const job = new Job(say("chat.stop"));
   const options = new OptionFields();
   const log = element("div", { id: "conversation", role: "log" });
@@ -40,7 +40,7 @@ export function chatView() {
     job.start(async (signal) => {
       const exchange = new Exchange(text);
       try {
-        await exchange.ask(log, messages, { max_new_tokens: run.limits.new_tokens, ...options.read() }, signal);
+        await exchange.ask(log, conversation, { max_new_tokens: run.limits.new_tokens, ...options.read() }, signal);
       } finally {
         if (!exchange.isAnswered) takeBack?.();
       }
@@ -50,19 +50,24 @@ export function chatView() {
   function startAgain() {
     job.cancel();
     closeInspectorIn(log);
-    messages = [];
+    conversation = newConversation();
     fill(log);
     field.focus();
   }
 
   const examples = run.example.text.split("\n").filter(Boolean);
-  const tryExample = () => job.isRunning || send(examples[(messages.length / 2) % examples.length]);
+  const tryExample = () => job.isRunning || send(examples[log.childElementCount % examples.length]);
   const buttons = element("div", { class: "row" },
     button(say("chat.send"), sendTyped, { id: "go", class: "primary" }),
     examples.length > 0 && button(say("page.try_example"), tryExample, { id: "example" }),
     button(say("chat.new"), startAgain, { id: "new" }),
     job.view);
   return [log, element("div", { id: "composer" }, field, buttons), options.view];
+}
+
+/** Its `messages` are those that the model still reads. */
+function newConversation() {
+  return { messages: [], hasForgotten: false };
 }
 
 /** One message of the visitor, and its answer. */
@@ -77,8 +82,9 @@ class Exchange {
     this.#question = { role: "user", content: text };
   }
 
-  /** Show the exchange in `log`, and add it to `messages`. An answer that is stopped counts too. */
-  async ask(log, messages, options, signal) {
+  /** Show the exchange in `log`, and add it to the conversation. An answer that is stopped counts too. */
+  async ask(log, conversation, options, signal) {
+    const { messages } = conversation;
     const limit = run.limits.characters;
     if ([...this.#question.content].length > limit) throw new Problem(say("problem.text_too_long", { limit }));
     const view = element("div", {}, element("p", { class: "text question", dir: "auto" }, this.#question.content), this.#answerView);
@@ -90,7 +96,9 @@ class Exchange {
       const end = await this.#receive(requestLines("chat", { body, signal }));
       this.isAnswered = true;
       messages.splice(0, end.forgotten);
-      notices = [...end.notices.map(fromServer), ...(end.forgotten ? [say("chat.forgot")] : [])];
+      notices = end.notices.map(fromServer);
+      if (end.forgotten && !conversation.hasForgotten) notices.push(say("chat.forgot"));
+      conversation.hasForgotten ||= end.forgotten > 0;
     } finally {
       if (this.isAnswered) {
         messages.push(this.#question, this.#answer);
