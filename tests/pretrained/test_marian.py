@@ -86,3 +86,11 @@ def test_it_fine_tunes_and_its_export_translates_alike(imported, tmp_path):
     command, (source, target) = [sys.executable, "-X", "utf8", "example.py"], pairs[0]
     output = subprocess.check_output(command, cwd=tmp_path / "out", input=source.encode())
     assert output.decode().strip() == target
+
+
+def test_it_completes_half_a_word_and_a_space(tmp_path):
+    saved(tmp_path / "theirs")
+    predictor = toushi.import_model(tmp_path / "theirs", out=tmp_path / "run").predictor(beam=1)
+    draft = predictor(SOURCES[0])[0].output
+    for typed in (draft[:2], draft[: draft.index(" ") + 1]):
+        assert typed + predictor.complete(SOURCES[0], typed)[:10] == draft[: len(typed) + 10]

@@ -22,7 +22,7 @@ from toushi.models.outputs import MissingHeadError, Prediction, Reply
 from toushi.paths import PathLike, user_path
 from toushi.runs.outputs import check_output, files_read
 from toushi.tasks import settings_for
-from toushi.tasks.abilities import Conversing, Inspectable, Streamable, tasks_with
+from toushi.tasks.abilities import Completing, Conversing, Inspectable, Streamable, tasks_with
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
 
@@ -74,6 +74,18 @@ class Predictor:
     def predict_batch(self, batch: list[str]) -> list[Prediction]:
         """Return a prediction for each input of one batch. The caller shows their notices."""
         return self._task.predict(_set_eval_mode(self.model), batch, self.options)
+
+    @torch.inference_mode()
+    def complete(self, input: str, prefix: str) -> str:
+        """Return the rest of a translation that starts with `prefix`, which may end mid-word."""
+        if not isinstance(self._task, Completing):
+            raise InputError(
+                "cannot-complete",
+                "A '{task}' run cannot complete an output; a {able} run can.",
+                task=self._task.name,
+                able=tasks_with(Completing),
+            )
+        return self._task.complete(_set_eval_mode(self.model), input, prefix, self.options)
 
     @torch.inference_mode()
     def stream(self, text: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 app.py             `toushi serve`: puts the parts below together
 routes.py          toushi's own routes; libretranslate.py and openai.py have those of other APIs
 chat.py            the page's conversation
+completion.py      the rest of a translation whose start is typed
 documents/         uploaded documents, for the editor and for LibreTranslate's clients
 service.py         the run and its predictor, as the routes use them
 worker.py          the thread in which the model works, and one for the inspector

@@ -12,7 +12,7 @@ with needing_extra("serve"):
     import python_multipart  # noqa: F401 (FastAPI needs it for uploads)
     from fastapi import FastAPI
 
-    from toushi.server import chat, home, libretranslate, openai, routes
+    from toushi.server import chat, completion, home, libretranslate, openai, routes
     from toushi.server.access import LOOPBACK_NAMES, format_host, list_host_names, restrict_access
     from toushi.server.documents import routes as document_routes
     from toushi.server.documents.service import DocumentService
@@ -62,6 +62,7 @@ def build_app(
         documents = DocumentService(service, target, options.get("encoding"))
         app.include_router(document_routes.build_router(documents))
         app.include_router(libretranslate.build_router(service, documents, codes))
+        app.include_router(completion.build_router(service))
     if run.info.converses:
         app.include_router(openai.build_router(service))
         app.include_router(chat.build_router(service))

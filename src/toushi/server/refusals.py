@@ -58,7 +58,7 @@ def add_error_handlers(app: FastAPI, *, takes_uploads: bool) -> None:
         cause = Message("bad-request-field", "{field}: {cause}.", field=field, cause=first["msg"])
         if request.url.path.startswith(OPENAI_PREFIX):
             return refuse(request, cause, 400)
-        if request.url.path.startswith("/document/"):
+        if request.url.path.startswith(("/document/", "/complete", "/corrections")):
             return refuse(request, cause, 422)
         return refuse(request, _add_usage(cause, takes_uploads), 422)
 

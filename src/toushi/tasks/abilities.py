@@ -25,6 +25,12 @@ class Translating(Protocol):
 
 
 @runtime_checkable
+class Completing(Protocol):
+    def complete(self, model: Any, text: str, typed: str, options: Settings) -> str:
+        """Return the rest of an output that starts with `typed`."""
+
+
+@runtime_checkable
 class Inspectable(Protocol):
     def explain(self, model: Any, text: str, options: Settings) -> Explanation:
         """Return one prediction, with a name for each position."""

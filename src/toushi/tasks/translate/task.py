@@ -39,6 +39,7 @@ from toushi.tasks.translate.fitting.preprocessor import (
 )
 from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
 from toushi.tasks.translate.inference.calibration import calibrate
+from toushi.tasks.translate.inference.completion.completer import complete_translation
 from toushi.tasks.translate.inference.confidence import Weights
 from toushi.tasks.translate.inference.expectations import (
     build_expectations,
@@ -255,6 +256,10 @@ class Translate(Task[Corpus]):
         translator = Translator(model, self.preprocessor, self.prepare_options(options).setup)
         lines = translator.translate_lines(inputs)
         return build_predictions(translator, inputs, lines, self.confidence_weights)
+
+    def complete(self, model: Transformer, text: str, typed: str, options: Settings) -> str:
+        translator = Translator(model, self.preprocessor, self.prepare_options(options).setup)
+        return complete_translation(translator, text, typed)
 
     def explain(self, model: Transformer, text: str, options: Settings) -> Explanation:
         prepared = self.prepare_options(options)

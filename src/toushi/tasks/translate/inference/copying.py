@@ -58,16 +58,16 @@ def replace_segments(parts: Parts, segments: Sequence[Segment]) -> Parts:
         return parts
     others = iter(segments)
     items = [next(others) if isinstance(item, Segment) else item for item in parts.items]
-    return replace(parts, items=items, spans=_list_spans(items))
+    return replace(parts, items=items, spans=list_spans(items))
 
 
-def _list_spans(items: Iterable[Part]) -> list[Span]:
+def list_spans(items: Iterable[Part]) -> list[Span]:
     spans = []
     for item in items:
         if isinstance(item, Span):
             spans.append(item)
         elif isinstance(item, Segment):
-            spans += [*item.spans, *_list_spans(item.tail)]
+            spans += [*item.spans, *list_spans(item.tail)]
     return spans
 
 

@@ -14,6 +14,7 @@ from toushi.data.sequences import pad
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.coverage import Coverage
 from toushi.decoding.fused import build_scorer
+from toushi.decoding.prefix import Prefix, StartsWith
 from toushi.decoding.scorer import Scorer
 from toushi.decoding.search import Hypothesis, Search
 from toushi.hooks import is_watched
@@ -50,6 +51,7 @@ class Searcher:
     preprocessor: Preprocessor
     search: Search
     is_raw: bool  # the sources have skipped the pipeline, so no slot or length is asked for
+    prefix: Prefix | None = None  # how each output must start
 
     def search_texts(self, texts: Sequence[str]) -> list[SegmentResult]:
         if not texts:
@@ -89,9 +91,8 @@ class Searcher:
         for separator in tokenizer.ids_of(MATCH):
             is_own = is_own & (((source == separator).cumsum(1) == 0) | (source == tokenizer.end))
         lengths = is_own.sum(1)
-        limits = (
-            (lengths * preprocessor.length_ratio + 10).long().clamp(max=preprocessor.max_length)
-        )
+        longest = (lengths * preprocessor.length_ratio).clamp(min=len(self.prefix or ()))
+        limits = (longest + 10).long().clamp(max=preprocessor.max_length)
         slots = torch.tensor(tokenizer.ids_of(SLOTS), dtype=torch.long)
 
         def constrain(scorer: Scorer) -> Scorer:
@@ -107,7 +108,7 @@ class Searcher:
                 required = is_in_source & (not self.is_raw)  # (batch, slots)
                 tokens = vocabulary.from_pieces(slots).to(source.device)
                 scorer = ExactlyOnce(scorer, tokens, required, limits, tokenizer.end)
-            return scorer
+            return StartsWith(scorer, self.prefix) if self.prefix else scorer
 
         with fast_products():
             encoded = self.model.encoder(source, mask)

@@ -92,7 +92,9 @@ class Translator:
         if self.restorer is None:
             return self._translate_plain(texts)
         marked = {
-            number: self.restorer.take_out(text, self._split(text) if self.memory else None)
+            number: self.restorer.take_out(
+                text, self._split_and_recall(text) if self.memory else None
+            )
             for number, text in enumerate(texts)
             if MAY_HAVE_PAIRS.search(text)
         }
@@ -106,7 +108,9 @@ class Translator:
         return lines
 
     def _translate_plain(self, texts: Sequence[str]) -> list[Line]:
-        split_texts = [self._split(text) for text in texts]
+        return self.translate_parts([*map(self._split_and_recall, texts)])
+
+    def translate_parts(self, split_texts: Sequence[Parts]) -> list[Line]:
         segments = [segment for parts in split_texts for segment in parts.segments]
         if self.glossary and self.segmenter:
             segments = [release_terms(segment, self.segmenter) for segment in segments]
@@ -121,7 +125,7 @@ class Translator:
 
     def _search_segments(self, segments: Sequence[Segment]) -> list[SegmentResult]:
         """Search the segments together, and each distinct one only once."""
-        sources = [*map(self._build_source, segments)]
+        sources = [*map(self.build_source, segments)]
         searched = self.searcher.search_texts([*dict.fromkeys(sources)])
         min_score = self.preprocessor.min_model_score
         if self.falls_back and min_score is not None:
@@ -129,18 +133,21 @@ class Translator:
         found = {result.source: result for result in searched}
         return [found[source] for source in sources]
 
-    def _split(self, text: str) -> Parts:
+    def _split_and_recall(self, text: str) -> Parts:
+        if not (self.recaller and self.segmenter and text.strip()):
+            return self.split_text(text)
+        known = self.recaller.recall_text(text)
+        return known or self.recaller.recall_sentences(text, self.split_text(text))
+
+    def split_text(self, text: str) -> Parts:
         if not text.strip():
             return Parts([text if "\n" in text else ""])
         if self.segmenter is None:
             return Parts([Segment(text.strip())])
-        if self.recaller and (known := self.recaller.recall_text(text)):
-            return known
         segmenter = self.segmenter.with_glossary(self.glossary) if self.glossary else self.segmenter
-        parts = segmenter(text)
-        return self.recaller.recall_sentences(text, parts) if self.recaller else parts
+        return segmenter(text)
 
-    def _build_source(self, segment: Segment) -> str:
+    def build_source(self, segment: Segment) -> str:
         """Return the model's input: the segment, and a match if the model works from matches."""
         if not (self.preprocessor.reads_matches and self.memory and self.segmenter):
             return segment.source
