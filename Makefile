@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := build/lowest
-EXTRAS := ctranslate2,gguf,import,onnx,serve,dev
+EXTRAS := ctranslate2,gguf,import,onnx,serve,tensorboard,dev
 
 .PHONY: demo setup test test-slow test-lowest lint lock reference
 
