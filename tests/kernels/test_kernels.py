@@ -159,3 +159,27 @@ def test_a_torch_without_the_private_test_for_bfloat16_trains_in_float32(monkeyp
     assert fastest_dtype(torch.device("cpu")) == torch.bfloat16
     monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
     assert fastest_dtype(torch.device("cpu")) == torch.float32
+
+
+class CappedOutput(torch.nn.Linear):
+    def forward(self, x):
+        return super().forward(x).tanh()
+
+
+@pytest.mark.parametrize("change", ["subclass", "wrapper", "hook"])
+def test_an_output_layer_that_does_more_is_called(change):
+    x, output = torch.randn(20, 16, requires_grad=True), torch.nn.Linear(16, 50)
+    if change == "hook":
+        output.register_forward_hook(lambda module, inputs, logits: logits.tanh())
+    elif change == "wrapper":
+        output = torch.nn.Sequential(output, torch.nn.Tanh())
+    else:
+        output = CappedOutput(16, 50)
+    targets, inputs = torch.randint(50, (10,)).repeat_interleave(2), [x, *output.parameters()]
+    plain = F.cross_entropy(output(x), targets, label_smoothing=0.1, reduction="sum")
+    own = output(x).log_softmax(-1)
+    divergence = F.kl_div(own, own.detach()[torch.arange(20) ^ 1], reduction="sum", log_target=True)
+    ours = output_loss(x, output, targets, 0.1, consistency=2.0)
+    assert_close(ours, plain)
+    wanted = torch.autograd.grad(plain + 2 * divergence, inputs)
+    assert_close(torch.autograd.grad(ours, inputs), wanted)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from toushi.kernels.linear import add_product, is_onednn_enabled, product
+from toushi.kernels.linear import Linear, add_product, is_onednn_enabled, product
 from toushi.kernels.precision import compute_dtype
 
 _LOGITS_PER_CPU_CHUNK = 2**21
@@ -32,6 +32,8 @@ def output_loss(
     With `consistency`, rows 2i and 2i + 1 are one token under two draws of dropout (R-Drop, Liang
     et al., 2021). Each then also gets that much of the gradient of KL(the other's ‖ its own).
     """
+    if not _is_plain_linear(output):
+        return _loss_of_logits(output(x).float(), targets, smoothing, consistency)
     weight = output.weight
     if output.bias is not None:  # a bias is the weight of one more input that is always 1
         x = torch.cat([x, x.new_ones(len(x), 1)], dim=1)
@@ -40,6 +42,23 @@ def output_loss(
     with torch.autocast(x.device.type, enabled=False):
         needs_gradients = torch.is_grad_enabled()
         return _OutputLoss.apply(x, weight, targets, smoothing, consistency, dtype, needs_gradients)
+
+
+def _is_plain_linear(output: nn.Module) -> bool:
+    """The kernel reads the weights and never calls the layer, so it would skip anything more."""
+    is_changed = output._forward_hooks or output._forward_pre_hooks or "forward" in vars(output)
+    return type(output) in (Linear, nn.Linear) and not is_changed
+
+
+def _loss_of_logits(
+    logits: Tensor, targets: Tensor, smoothing: float, consistency: float
+) -> Tensor:
+    loss = F.cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
+    if not consistency:
+        return loss
+    softmax = logits.detach().softmax(-1)
+    pull = (logits * (_spread_pairs(softmax, consistency) - softmax)).sum()
+    return loss + (pull - pull.detach())  # it adds to the gradient, and not to the value
 
 
 class _OutputLoss(torch.autograd.Function):
