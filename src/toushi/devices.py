@@ -1,9 +1,11 @@
 """Choose a device, and control its threads and its random generator."""
 
+import random
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from toushi.console import shorten
@@ -83,16 +85,27 @@ def using_threads(threads: int | None) -> Iterator[None]:
             torch.set_num_threads(before)
 
 
-def forked_rng(device: torch.device = CPU) -> AbstractContextManager[None]:
-    """Return a context after which the random generators are as they were before it."""
+@contextmanager
+def forked_rng(device: torch.device = CPU) -> Iterator[None]:
+    """Afterwards, the random generators are as they were before."""
     if device.type in ("cuda", "mps"):
-        return torch.random.fork_rng([device], device_type=device.type)
-    return torch.random.fork_rng([])
+        fork = torch.random.fork_rng([device], device_type=device.type)
+    else:
+        fork = torch.random.fork_rng([])
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with fork:
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 def manual_seed(seed: int, device: torch.device = CPU) -> None:
     """Seed the CPU and this device. `torch.manual_seed` would reseed the caller's GPUs too."""
     torch.default_generator.manual_seed(seed)
+    random.seed(seed)  # a user's own layer may draw from these two
+    np.random.seed(seed % 2**32)
     if device.type == "cuda":
         with torch.cuda.device(device):
             torch.cuda.manual_seed(seed)
