@@ -8,6 +8,7 @@ from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import beam_search
 from toushi.nn import Transformer, Variant
 from toushi.nn.layers import FeedForward
+from toushi.own_parts import Modified
 
 START, END = 2, 3
 ROTARY = Variant("pre", "rotary", bias=False)
@@ -156,3 +157,34 @@ def test_dropout_and_other_precisions_run_the_layers():
     assert isinstance(scorer_for(random_model().double(), source), DecoderScorer)
     with torch.autocast("cpu"):
         assert isinstance(scorer_for(random_model(), source), DecoderScorer)
+
+
+class AddsSourceMean(nn.Module):
+    """It counts on a source for each row."""
+
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x, memory, *context):
+        return self.layer(x + memory[:, :1], memory, *context)
+
+
+class RunningMean(nn.Module):
+    def forward(self, x):
+        return x.cumsum(1) / torch.arange(1, x.size(1) + 1)[:, None]
+
+
+def test_a_layer_of_ones_own_gets_a_source_for_each_row():
+    model = random_model()
+    model.decoder.layers[0] = AddsSourceMean(model.decoder.layers[0])
+    assert check_against_layers(model, inputs=3).cached
+
+
+def test_a_model_that_cannot_keep_a_cache_goes_without():
+    model = random_model()
+    model.decoder.layers[0].feed_forward = RunningMean()
+    with pytest.raises(AssertionError):
+        check_against_layers(model, inputs=3)
+    model.modified = Modified(keeps_cache=False, new_matrices=())
+    check_against_layers(model, inputs=3)

@@ -21,6 +21,7 @@ from toushi.nn.module import Dropout
 from toushi.nn.norms import LayerNorm, RMSNorm
 from toushi.nn.positions import PositionalEncoding, RotaryPositions
 from toushi.nn.transformer import Decoder
+from toushi.own_parts import modification_of
 
 _STOCK_MODULES = {
     *(Decoder, DecoderLayer, MultiHeadAttention, FeedForward, Residual, Linear, Dropout),
@@ -62,9 +63,9 @@ def build_scorer(model: Any, memory: Tensor, memory_mask: Tensor) -> Scorer:
 
 def _is_stock(model: Any) -> bool:
     """Return whether no part of the decoder is replaced, watched or in training mode."""
-    if model.is_watched or torch_module._global_forward_hooks:
+    if modification_of(model) or model.is_watched:
         return False
-    if torch_module._global_forward_pre_hooks:
+    if torch_module._global_forward_hooks or torch_module._global_forward_pre_hooks:
         return False
     return all(map(_is_stock_module, list_modules(model.decoder, model.output)))
 

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from toushi.kernels.linear import fast_products
-from toushi.nn import Decoder, DecoderLayer, KeyValueCache, LanguageModel
+from toushi.nn import Decoder, DecoderLayer, KeyValueCache, LanguageModel, MultiHeadAttention
+from toushi.own_parts import modification_of
 
 
 class Scorer(Protocol):
@@ -36,6 +37,17 @@ class SharedSource(nn.Module):
         return self.attention(x.reshape(len(key), -1, x.size(-1)), key, **context).view_as(x)
 
 
+def can_share_sources(decoder: nn.Module) -> bool:
+    """A user's own layer or cross-attention may count on a source for each row."""
+
+    def is_stock(layer: nn.Module) -> bool:
+        if type(layer) is not DecoderLayer or "forward" in vars(layer):
+            return False
+        return not layer.reads_memory or type(layer.cross_attention) is MultiHeadAttention
+
+    return isinstance(decoder, Decoder) and all(map(is_stock, decoder.layers))
+
+
 def share_sources(decoder: Decoder) -> Decoder:
     """Return a view of `decoder`, with `SharedSource` around each cross-attention."""
 
@@ -54,29 +66,40 @@ def share_sources(decoder: Decoder) -> Decoder:
 
 
 class DecoderScorer:
-    """A model's `decoder` and its `output` layer, with a key/value cache."""
+    """A model's `decoder` and its `output` layer, with a key/value cache.
+
+    If a user's layer cannot work with the cache, the decoder reads all the tokens at every step.
+    """
 
     def __init__(
         self, model: Any, memory: Tensor | None = None, memory_mask: Tensor | None = None
     ) -> None:
+        modified = modification_of(model)
         self.model = model
-        self.decoder = model.decoder if memory is None else share_sources(model.decoder)
+        self.cached = modified is None or modified.keeps_cache
+        self.shares = self.cached and memory is not None and can_share_sources(model.decoder)
+        self.decoder = share_sources(model.decoder) if self.shares else model.decoder
         self.memory = memory
         self.memory_mask = memory_mask
         self.cache = KeyValueCache()
 
     def advance(self, tokens: Tensor) -> Tensor:
+        cache = self.cache if self.cached else None
+        if cache is None:
+            tokens = self.cache.add_ids(tokens)
         with fast_products():
-            x = self.decoder(tokens, self.memory, memory_mask=self.memory_mask, cache=self.cache)
+            x = self.decoder(tokens, self.memory, memory_mask=self.memory_mask, cache=cache)
             logits = self.model.observe("logits", self.model.output(x[:, -1])[:, None])
             return logits[:, 0].log_softmax(-1)
 
     def select(self, rows: Tensor, inputs: Tensor) -> None:
         self.cache.select(rows)
-        if self.memory is not None and len(inputs) < len(self.memory):
-            self.cache.select_sources(inputs)
-            self.memory = self.memory[inputs]
-            self.memory_mask = None if self.memory_mask is None else self.memory_mask[inputs]
+        if self.memory is None or (self.shares and len(inputs) == len(self.memory)):
+            return
+        sources = inputs if self.shares else rows
+        self.cache.select_sources(sources)
+        self.memory = self.memory[sources]
+        self.memory_mask = None if self.memory_mask is None else self.memory_mask[sources]
 
 
 class NeverEmpty:

@@ -22,6 +22,7 @@ from toushi.kernels.linear import fast_products
 from toushi.kernels.threads import start_workers
 from toushi.models.outputs import device_of
 from toushi.nn import Transformer, padding_mask
+from toushi.own_parts import modification_of
 from toushi.tasks.translate.inference.checks.faults import Fault
 from toushi.tasks.translate.inference.drafts import Draft, encode_drafts, stack_drafts
 from toushi.tasks.translate.inference.notices import check_input_length
@@ -144,7 +145,9 @@ class Searcher:
         if len(self.preprocessor.vocabulary) >= LARGE_VOCABULARY:
             room //= 2
         max_workers = int(lengths.sum()) * self.search.beam // MIN_TOKENS_PER_WORKER
-        # A hook on the model should see one batch at a time.
+        # A hook on the model, or a user's own layer, should see one batch at a time.
+        if modification_of(self.model):
+            max_workers = 1
         if max_workers > 1 and (is_watched(self.model) or device_of(self.model).type != "cpu"):
             max_workers = 1
         filler = self.preprocessor.tokenizer.pad
