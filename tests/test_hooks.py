@@ -2,10 +2,11 @@ import copy
 
 import pytest
 import torch
+from torch import nn
 
 import toushi
 from toushi.hooks import copy_sharing_weights, is_watched
-from toushi.nn import Transformer, Variant
+from toushi.nn import FeedForward, Transformer, Variant
 
 SOURCE, TARGET = torch.tensor([[3, 4, 5, 6], [7, 8, 0, 0]]), torch.tensor([[2, 9, 4], [2, 5, 6]])
 CROSS = "decoder.layers.0.cross_attention"
@@ -90,3 +91,42 @@ def test_a_copy_has_the_same_weights_and_is_watched_alone(model):
     assert all(a is b for a, b in zip(model.parameters(), other.parameters(), strict=True))
     with toushi.record(other):
         assert (is_watched(other), is_watched(model)) == (True, False)
+
+
+def test_a_plain_module_is_recorded_by_its_outputs():
+    model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(inplace=True), nn.Linear(8, 2))
+    x = torch.randn(3, 4)
+    with toushi.record(model) as seen:
+        y = model(x)
+    hidden = model[0](x)
+    wanted = {"0.output": hidden, "1.output": hidden.relu(), "2.output": y, "output": y}
+    torch.testing.assert_close(seen, wanted)
+
+    with toushi.record(model) as seen, toushi.intervene(model, {"1.output": torch.zeros_like}):
+        torch.testing.assert_close(model(x), model[2].bias.expand(3, -1))
+    assert not seen["1.output"].any()
+    assert not any(part._forward_hooks for part in model.modules())
+    with pytest.raises(toushi.InputError, match=r"Did you mean '1\.output'"):
+        toushi.intervene(model, {"1": torch.neg}).__enter__()
+
+
+def test_of_several_outputs_the_first_is_named():
+    layer, x = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval(), torch.randn(2, 3, 8)
+    without_attention = toushi.intervene(layer, {"self_attn.output": torch.zeros_like})
+    with torch.no_grad(), toushi.record(layer) as seen, without_attention:
+        layer(x)
+    torch.testing.assert_close(seen["norm1.output"], layer.norm1(x))
+
+
+class Doubled(FeedForward):
+    def forward(self, x):
+        return 2 * super().forward(x)
+
+
+@pytest.mark.parametrize("part", [nn.Tanh(), nn.Sequential(nn.Linear(16, 16)), Doubled(16, 8)])
+def test_a_replaced_part_has_its_output_under_the_usual_name(model, part):
+    model.encoder.layers[0].feed_forward = part
+    name = "encoder.layers.0.feed_forward.output"
+    with toushi.record(model) as seen, toushi.intervene(model, {name: lambda x: x + 1}):
+        model(SOURCE, TARGET)
+    torch.testing.assert_close(seen[name], part(seen["encoder.layers.0.feed_residual.input"]) + 1)
