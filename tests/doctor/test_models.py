@@ -27,7 +27,6 @@ def findings(model, kind=None):
         (ByHand, "mask off by one", "future-leak", ""),
         (ByHand, "mask by multiplying", "future-leak", ""),
         (ByHand, "one layer unmasked", "future-leak", ""),
-        (ByHand, "softmax over queries", "future-leak", ""),
         (ByHand, "mean over time", "future-leak", ""),
         (OnTorchTransformer, "no target mask", "future-leak", ""),
         (OnTorchAttention, "no padding mask", "padding-leak", ""),
@@ -58,6 +57,8 @@ def test_a_planted_fault_is_found_and_nothing_else(style, fault, code, evidence)
     [
         (OnTorchTransformer, "source zeroed", "input-ignored"),
         (OnTorchAttention, "positions by row", "no-position"),
+        (ByHand, "softmax over queries", "future-leak"),
+        (ByHand, "softmax over queries", "softmax-axis"),
         (ByHand, "large weights", "bad-initialisation"),
     ],
 )

@@ -8,12 +8,12 @@ from torch import Tensor
 
 from toushi.console import shorten
 from toushi.doctor import dependence
+from toushi.doctor.attention import find_attention_slips
 from toushi.doctor.conventions import MASKS_EXAMPLE
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.fixes import FIXES, WIDE_MASK_FIX
 from toushi.doctor.learning import ROWS, MemorisationTest, activation_sizes, find_non_finite_module
-from toushi.doctor.scale import find_wrong_scale
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.messages import Message, counted
 
@@ -53,12 +53,12 @@ class Examination:
             self.module.load_state_dict(self.first_state)
 
     def _run_checks(self) -> None:
+        self._check_attention()
         if evidence := self._find_non_finite():
             self._report("non-finite", evidence)
             return
         self._check_empty_row()
         self._check_initialisation()
-        self._check_scale()
         # Small or zero initial weights hide faults, and fake them. So look before training and
         # after: a leak counts if it shows either time, and an unused part if it shows both times.
         self._check_leaks()
@@ -142,18 +142,9 @@ class Examination:
             )
             self._report("bad-initialisation", evidence, serious=loss > chance + FAR_ABOVE_CHANCE)
 
-    def _check_scale(self) -> None:
-        if found := find_wrong_scale(self.module, self.subject(*self.test.inputs)):
-            width, d_k = found
-            evidence = Message(
-                "doctor-attention-scale",
-                "Scores are divided by √{width}, the model's width, but a head's are sums of "
-                "{d_k} products. They are {factor:.2g} times too small.",
-                width=width,
-                d_k=d_k,
-                factor=math.sqrt(width / d_k),
-            )
-            self._report("attention-scale", evidence)
+    def _check_attention(self) -> None:
+        for code, evidence in (find_attention_slips(self.subject) or {}).items():
+            self._report(code, evidence)
 
     def _check_leaks(self) -> None:
         subject = self.subject

@@ -53,6 +53,20 @@ FIXES = {
         "fix-attention-scale",
         "Divide by the root of one head's width: math.sqrt(d_model // n_heads).",
     ),
+    "no-scaling": Message(
+        "fix-no-scaling",
+        "Divide the scores before the softmax: q @ k.transpose(-2, -1) / math.sqrt(q.size(-1)).",
+    ),
+    "softmax-axis": Message(
+        "fix-softmax-axis",
+        "Take the softmax over the keys. For scores of shape (batch, heads, queries, keys), that "
+        "is scores.softmax(dim=-1).",
+    ),
+    "head-split": Message(
+        "fix-head-split",
+        "Split with x.view(batch, length, heads, -1).transpose(1, 2), and join with "
+        "x.transpose(1, 2).reshape(batch, length, -1). A view alone moves no numbers.",
+    ),
     "cannot-overfit": Message(
         "fix-cannot-overfit",
         "Return logits, with no softmax, sigmoid or tanh. Keep residual connections, a dropout "

@@ -16,7 +16,7 @@ _HIDING_THE_FUTURE = {"tril", "triu", "masked_fill"}
 class Operations(TorchFunctionMode):
     def __init__(self, ids: Sequence[Tensor]) -> None:
         super().__init__()
-        self.ids = [side.flatten().sort().values for side in ids]
+        self.ids = ids
         self.compared_with: list[int] = []  # what `ids == 0` and its like compare the ids with
         self.makes_a_mask = False
         self.wide_mask = ""  # describes the first mask that has too many dimensions
@@ -43,7 +43,14 @@ class Operations(TorchFunctionMode):
 
     def _is_ids(self, x: Any) -> bool:
         is_integer = isinstance(x, Tensor) and x.dtype == torch.long
-        return is_integer and any(x.flatten().sort().values.equal(side) for side in self.ids)
+        return is_integer and any(has_same_values(x, side) for side in self.ids)
+
+
+def has_same_values(a: Tensor, b: Tensor) -> bool:
+    """Whether one is the other in another shape, order or precision."""
+    if a.numel() != b.numel() or a.is_floating_point() != b.is_floating_point():
+        return False
+    return a.flatten().sort().values.equal(b.to(a.dtype).flatten().sort().values)
 
 
 def _find_scores_and_mask(name: str, args: Any, kwargs: Any) -> tuple[Tensor, Tensor] | None:

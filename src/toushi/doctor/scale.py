@@ -1,15 +1,14 @@
 """What attention scores are multiplied by, read from the graph that autograd keeps."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 
 # These move or hide numbers, and leave their size alone.
 _NEUTRAL = (
     "View", "UnsafeView", "Reshape", "Expand", "Clone", "Transpose", "Permute", "Unsqueeze",
-    "Squeeze", "ToCopy", "MaskedFill", "Where", "Add",
+    "Squeeze", "ToCopy", "MaskedFill", "IndexPut", "Where", "Add", "Sub",
 )  # fmt: skip
 
 
@@ -21,41 +20,31 @@ def walk_graph(output: Tensor) -> Iterator[Any]:
         if node is not None and node not in visited:
             visited.add(node)
             yield node
-            waiting += [following for following, _ in node.next_functions]
+            waiting += _list_sources(node)
 
 
-def find_wrong_scale(module: nn.Module, logits: Tensor) -> tuple[int, int] | None:
-    """Return the model's width and a head's, if every attention divides by the first's root."""
-    scales = [found for node in walk_graph(logits) if (found := _scale_at(node))]
-    for width in {x.embedding_dim for x in module.modules() if isinstance(x, nn.Embedding)}:
-        wrong = (d_k < width and math.isclose(f, width**-0.5, rel_tol=1e-3) for f, d_k in scales)
-        if scales and all(wrong):
-            return width, scales[0][1]
-    return None
+def find_product(node: Any) -> tuple[Tensor, Tensor, float] | None:
+    """Return the queries, the keys and the factor on their product, if it made these scores.
 
-
-def _scale_at(node: Any) -> tuple[float, int] | None:
-    """At an attention's softmax, return the factor on query · key, and a query's length."""
-    if node.name().startswith("ScaledDotProduct"):
-        d_k = node._saved_query.size(-1)
-        return (node._saved_scale or d_k**-0.5) * _factor_before(node, 0)[0], d_k
-    if "Softmax" not in node.name():
+    `matmul` and `einsum` both end in `bmm`, so each is (matrices, tokens, width of a head).
+    """
+    factor, node = strip_constants(node)
+    if _name_of(node) in ("Add", "Sub"):  # such as a learned bias for each distance
+        found = find_product(_list_sources(node)[0])
+        return found and (*found[:2], found[2] * factor)
+    if _name_of(node) != "Bmm" or len(_list_sources(node)) != 2:
         return None
-    factor, product = _factor_before(node, 0)
-    if product is None or not product.name().startswith("Bmm") or product._saved_self is None:
-        return None
-    factor *= _factor_before(product, 0)[0] * _factor_before(product, 1)[0]
-    return factor, product._saved_self.size(-1)
+    for source in _list_sources(node):
+        factor *= strip_constants(source)[0]
+    return node._saved_self, node._saved_mat2.mT, factor
 
 
-def _factor_before(node: Any, argument: int) -> tuple[float, Any]:
-    """Return the constant that an argument was multiplied by, and the operation that made it."""
+def strip_constants(node: Any) -> tuple[float, Any]:
+    """Return the constant that a tensor was multiplied by, and the operation before that."""
     factor = 1.0
-    node = node.next_functions[argument][0]
-    while node is not None:
-        name = node.name().partition("Backward")[0]
-        sources = [source for source, _ in node.next_functions if source is not None]
-        if len(sources) != 1 or name not in ("Mul", "Div", *_NEUTRAL):
+    while (name := _name_of(node)) in ("Mul", "Div", *_NEUTRAL):
+        sources = _list_sources(node)
+        if len(sources) != 1:
             break
         if name in ("Mul", "Div"):
             constant = node._saved_other if node.next_functions[0][0] else node._saved_self
@@ -64,3 +53,11 @@ def _factor_before(node: Any, argument: int) -> tuple[float, Any]:
             factor *= float(constant) ** (1 if name == "Mul" else -1)
         node = sources[0]
     return factor, node
+
+
+def _name_of(node: Any) -> str:
+    return "" if node is None else node.name().partition("Backward")[0]
+
+
+def _list_sources(node: Any) -> list[Any]:
+    return [source for source, _ in node.next_functions if source is not None]
