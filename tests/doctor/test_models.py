@@ -7,6 +7,8 @@ import torch
 from students import VOCABULARY, ByHand, Classifier, OnTorchAttention, OnTorchTransformer
 
 import toushi
+from toushi.doctor.conventions import CallOptions
+from toushi.doctor.model import examine_model
 
 KINDS = {
     ByHand: "causal",
@@ -97,6 +99,22 @@ def test_python_can_give_the_masks():
 def test_nan_on_a_row_of_padding_alone_is_a_note():
     found = toushi.diagnose(Classifier(), kind="encoder", vocab_size=VOCABULARY)
     assert [note["code"] for note in found["notes"]] == ["non-finite"]
+
+
+def test_the_quick_probes_find_a_leak_and_train_nothing(monkeypatch):
+    monkeypatch.delattr("torch.optim.Adam")
+    found = examine_model(ByHand("mask off by one"), "causal", 50, CallOptions(), quick=True)
+    assert [finding.code for finding in found.findings] == ["future-leak"]
+    assert "cannot-overfit" not in found.checked
+
+
+def test_no_faults_found_lists_only_what_was_checked(cli):
+    flags = ["--kind", "causal", "--vocab-size", VOCABULARY]
+    verdict = cli("doctor", f"{students.__file__}:ByHand", *flags).out.splitlines()[0]
+    assert verdict.startswith("No faults found. Checked for: ")
+    assert "future-leak" in verdict
+    assert "softmax-axis" in verdict
+    assert "padding-leak" not in verdict  # it has no padding
 
 
 def test_the_command_prints_json_and_exits_with_one(cli):

@@ -35,7 +35,7 @@ from toushi.tasks.reading import encoding_keyword, read_data
 from toushi.tasks.registry import TaskClass
 from toushi.training.baselines import score_baselines, warn_if_beaten
 
-Diagnosis = dict[str, list[dict[str, str]]]
+Diagnosis = dict[str, list[Any]]
 
 
 class Run:

@@ -168,6 +168,9 @@ def doctor(
     entry = "{code}\n  {evidence}\n  Fix: {fix}"
     findings = [entry.format_map(finding) for finding in diagnosis["findings"]]
     notes = ["Note, " + entry.format_map(note) for note in diagnosis["notes"]]
-    text = printable("\n\n".join([*(findings or ["No faults found."]), *notes]))
+    verdict = "No faults found."
+    if "checked" in diagnosis:
+        verdict += f" Checked for: {', '.join(diagnosis['checked'])}."
+    text = printable("\n\n".join([*(findings or [verdict]), *notes]))
     show(printing.format_json(diagnosis) if json else text)
     return 1 if findings else 0

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from toushi.console import shorten
 from toushi.doctor import dependence
-from toushi.doctor.attention import find_attention_slips
+from toushi.doctor.attention import SLIPS, find_attention_slips
 from toushi.doctor.conventions import MASKS_EXAMPLE
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
@@ -46,22 +46,31 @@ class Examination:
         self.test = MemorisationTest(subject)  # its first call also builds any lazy layers
         self.first_state = copy.deepcopy(self.module.state_dict())
 
-    def run(self) -> None:
+    def run(self, *, quick: bool = False) -> None:
+        """With `quick`, only look for leaks, NaN and slips in the attention, and train nothing."""
         try:
-            self._run_checks()
+            self._check_attention()
+            if self._check_numbers():
+                self._check_leaks()
+                if not quick:
+                    self._check_learning()
         finally:
             self.module.load_state_dict(self.first_state)
 
-    def _run_checks(self) -> None:
-        self._check_attention()
-        if evidence := self._find_non_finite():
+    def _check_numbers(self) -> bool:
+        """Return whether they are finite. If they are not, no other check means anything."""
+        evidence = self._find_non_finite()
+        self.diagnosis.mark_checked("shape-mismatch", "non-finite")
+        if evidence:
             self._report("non-finite", evidence)
-            return
+            return False
         self._check_empty_row()
+        return True
+
+    def _check_learning(self) -> None:
         self._check_initialisation()
         # Small or zero initial weights hide faults, and fake them. So look before training and
         # after: a leak counts if it shows either time, and an unused part if it shows both times.
-        self._check_leaks()
         unused = self._find_unused()
         self._check_frozen()
         self._check_memorisation()
@@ -70,6 +79,9 @@ class Examination:
             unused = {code: text for code, text in self._find_unused().items() if code in unused}
         for code, text in unused.items():
             self._report(code, text)
+        self.diagnosis.mark_checked("input-ignored", "dead-parameters", "cannot-overfit")
+        if self.subject.kind != "causal":
+            self.diagnosis.mark_checked("no-position")
 
     def _report(self, code: str, evidence: str, *, serious: bool = True) -> None:
         report_fault(self.diagnosis, self.subject, code, evidence, serious=serious)
@@ -119,6 +131,7 @@ class Examination:
             self._report("non-finite", evidence, serious=False)
 
     def _check_initialisation(self) -> None:
+        self.diagnosis.mark_checked("bad-initialisation")
         loss = self.test.loss().item()
         chance = self.test.chance
         sizes = activation_sizes(self.subject) or [(1.0, "")]
@@ -143,7 +156,11 @@ class Examination:
             self._report("bad-initialisation", evidence, serious=loss > chance + FAR_ABOVE_CHANCE)
 
     def _check_attention(self) -> None:
-        for code, evidence in (find_attention_slips(self.subject) or {}).items():
+        slips = find_attention_slips(self.subject)
+        if slips is None:
+            return
+        self.diagnosis.mark_checked(*SLIPS)
+        for code, evidence in slips.items():
             self._report(code, evidence)
 
     def _check_leaks(self) -> None:
@@ -168,9 +185,12 @@ class Examination:
         if self.diagnosis.has(code):
             return
         gap, probe = max(changes, default=Change(0, ""))
+        if probe:
+            self.diagnosis.mark_checked(code)
         if not gap > noise:  # also if either is NaN
             return
         if self._lacks_a_mask_against(code):
+            self.diagnosis.checked.remove(code)
             self._note_missing_masks()
         elif self.module.training:
             evidence = Message(

@@ -1,6 +1,7 @@
 """What the doctor reports."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Diagnosis:
 
     findings: list[Finding] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)  # the codes that a model was probed for
 
     def add(self, code: str, evidence: str, fix: str, *, serious: bool = True) -> None:
         entries = self.findings if serious else self.notes
@@ -29,5 +31,8 @@ class Diagnosis:
     def has_note(self, code: str) -> bool:
         return any(note.code == code for note in self.notes)
 
-    def as_json(self) -> dict[str, list[dict[str, str]]]:
-        return asdict(self)
+    def mark_checked(self, *codes: str) -> None:
+        self.checked += [code for code in codes if code not in self.checked]
+
+    def as_json(self) -> dict[str, list[Any]]:
+        return {key: value for key, value in asdict(self).items() if value or key != "checked"}

@@ -27,10 +27,13 @@ def examine_model(
     vocab_size: int,
     options: CallOptions,
     names: Mapping[str, Any] | None = None,
+    *,
+    quick: bool = False,
 ) -> Diagnosis:
     """The module is trained for a moment, and then gets its weights and its mode back.
 
     `names` are the global names of its file; by default, of the file that defines its class.
+    `quick` trains nothing: it looks only for leaks, NaN, crashes and slips in the attention.
     """
     names = names or getattr(sys.modules.get(type(module).__module__), "__dict__", {})
     if kind not in KINDS:
@@ -53,7 +56,7 @@ def examine_model(
         subject = subject.with_convention(ConventionFinder(subject, names, options).find())
         _note_convention(diagnosis, subject, options)
         try:
-            Examination(subject, diagnosis).run()
+            Examination(subject, diagnosis).run(quick=quick)
         except WrongShape as error:
             report_fault(diagnosis, subject, "shape-mismatch", error.message)
     return diagnosis
