@@ -1,9 +1,10 @@
-"""Show how far slow work has got: a bar on a terminal, and now and then a line elsewhere."""
+"""Show how far slow work has got: a bar on a terminal or in a notebook, and else a few lines."""
 
+import html
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -12,11 +13,49 @@ from toushi.messages import is_muted, say
 
 SECONDS_OF_SILENCE = 2.0
 SECONDS_BETWEEN_LINES = 30
+SECONDS_BETWEEN_REDRAWS = 0.5  # Jupyter drops the output of a cell that sends too many messages
+
+Bar = Callable[[float, str], None]
+
+
+def progress_bar() -> AbstractContextManager[Bar]:
+    """Give a function that takes the share done, and words to show. A file or a pipe gets none."""
+    return _notebook_bar() if _is_in_a_notebook() else _terminal_bar()
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, str], None]]:
-    """Give a function that takes the share done, and words to show. Only a terminal shows them."""
+def _notebook_bar() -> Iterator[Bar]:
+    """Redraw one output of the cell. It is plain HTML, since rich's bar would need ipywidgets."""
+    from IPython.display import DisplayHandle
+
+    output = DisplayHandle()
+    drawn_at: float | None = None
+    latest_text = ""
+
+    def update(share: float, text: str) -> None:
+        nonlocal drawn_at, latest_text
+        latest_text = text
+        now = time.monotonic()
+        if is_muted() or (drawn_at is not None and now - drawn_at < SECONDS_BETWEEN_REDRAWS):
+            return
+        draw = output.display if drawn_at is None else output.update
+        draw(_render_notebook_bar(share, text), raw=True)
+        drawn_at = now
+
+    yield update
+    if drawn_at is not None:  # after an error, the bar stays where it stopped
+        output.update(_render_notebook_bar(1, latest_text), raw=True)
+
+
+def _render_notebook_bar(share: float, text: str) -> dict[str, str]:
+    label = f"{share:.0%}  {printable(text)}"
+    bar = f'<progress value="{share:.3f}" style="width: 20em; vertical-align: middle"></progress>'
+    words = f'<span style="white-space: pre-wrap">{html.escape(label)}</span>'
+    return {"text/html": f"{bar} {words}", "text/plain": label}
+
+
+@contextmanager
+def _terminal_bar() -> Iterator[Bar]:
     bars = _shared_display()
     line = None
 
@@ -49,12 +88,18 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
         if now < due or is_muted():
             return
         bar(share, text)
-        if not _is_on_a_terminal():
+        if not (_is_in_a_notebook() or _is_on_a_terminal()):
             say("progress", "{work}: {share:.0%}", work=text, share=share)
             due = now + SECONDS_BETWEEN_LINES
 
     with progress_bar() as bar:
         yield update
+
+
+def _is_in_a_notebook() -> bool:
+    """Jupyter, Colab and VS Code run IPython with a kernel. In a terminal it has none."""
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 def _is_on_a_terminal() -> bool:

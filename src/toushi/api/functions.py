@@ -28,6 +28,7 @@ from toushi.tasks.base import Task
 from toushi.tasks.registry import TaskClass
 from toushi.training import launch
 from toushi.training.fingerprints import with_absolute_paths
+from toushi.training.job import Callback
 
 
 def train(
@@ -39,13 +40,16 @@ def train(
     config: PathLike | None = None,
     overwrite: bool = False,
     started: float | None = None,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Run:
     """Train a model on `data`, and save it in `out`. The keywords are the flags of `toushi train`.
 
     `task` is a task's name, or a class of your own. `minutes` count from now, or from `started`,
-    which is a value of `time.monotonic()`.
+    which is a value of `time.monotonic()`. `callback` is called with each row of the log, as a
+    dict that also has `progress`, `best_step` and `seed`.
     """
+    _check_callback(callback)
     started = time.monotonic() if started is None else started
     task_class = find_task(task) if isinstance(task, str) else require_task_class(task)
     known = known_options(task_class, "train")
@@ -56,19 +60,28 @@ def train(
     folder = RunFolder(user_path(out), task_class)
     train_paths = user_paths(*data)
     valid_paths = user_paths(valid or [])
-    launch.start(task_class(chosen), train_paths, valid_paths, folder, overwrite, _report, started)
+    launch.start(
+        task_class(chosen), train_paths, valid_paths, folder, overwrite, _report, started, callback
+    )
     return Run(out, chosen.device, task_class)
 
 
-def resume(path: PathLike, *, task: "TaskClass | None" = None, **settings: Any) -> Run:
+def resume(
+    path: PathLike,
+    *,
+    task: "TaskClass | None" = None,
+    callback: Callback | None = None,
+    **settings: Any,
+) -> Run:
     """Continue training from a run's last checkpoint.
 
     `minutes`, `epochs` or `steps` sets a new total. `device` and `threads` hold for this time.
-    `task` is as for `load`.
+    `task` is as for `load`, and `callback` as for `train`.
     """
+    _check_callback(callback)
     changes = Settings([*BUDGET, *DEVICE], settings)
     folder = RunFolder(user_path(path), task and require_task_class(task))
-    launch.resume(folder, changes, _report, time.monotonic())
+    launch.resume(folder, changes, _report, time.monotonic(), callback)
     return Run(path, changes.device, task)
 
 
@@ -127,6 +140,15 @@ def diagnose(
     is left out, it is found from the model.
     """
     return examine_model(model, kind, vocab_size, CallOptions(masks, pad_id, layout)).as_json()
+
+
+def _check_callback(callback: object) -> None:
+    if callback is not None and not callable(callback):
+        raise InputError(
+            "callback-not-callable",
+            "`callback` must be a function of one argument, not {value}.",
+            value=repr(callback),
+        )
 
 
 def _report(folder: RunFolder, config: Config, is_finished: bool) -> None:

@@ -67,6 +67,7 @@ SHARED = [
         ),
         Option("compile", bool, "Use torch.compile, which starts slowly.", False),
         Option("save_every", int, "Write a further checkpoint every so many steps."),
+        Option("tensorboard", bool, "Also write the curves as TensorBoard events.", False),
         Option("lang", Literal["en", "zh"], "For report.html; by default, the locale's."),
     ),
     replace(ENCODING, command="predict"),

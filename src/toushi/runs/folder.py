@@ -50,6 +50,8 @@ WEIGHTS = "model.safetensors"
 METRICS = "metrics.jsonl"
 SUMMARY = "summary.json"
 REPORT = "report.html"
+EVENTS = "tensorboard"
+EVENTS_SUFFIX = ".toushi"  # tells our event files from those that the user writes
 CHECKPOINTS = "checkpoint"
 BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
 PROBE = f"{CHECKPOINTS}/probe.safetensors"
@@ -106,7 +108,8 @@ class RunFolder:
         except InputError:  # it is damaged, or its task is not defined in this program
             names += [TASK_FILE, *guess]
         staged = self.inside(staging_folder(FORMAT_VERSION)).glob("*")
-        return [*(self.path / name for name in names), *staged, *self.list_checkpoints()]
+        events = self.inside(EVENTS).glob(f"events.out.tfevents.*{EVENTS_SUFFIX}")
+        return [*(self.path / name for name in names), *staged, *events, *self.list_checkpoints()]
 
     def owns(self, file: Path) -> bool:
         if not self.is_run():

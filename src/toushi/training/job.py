@@ -2,7 +2,7 @@
 
 import gc
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,8 @@ from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
 from toushi.validation import Count, Size
 
+Callback = Callable[[dict[str, Any]], object]  # takes each row of the log, as it is written
+
 
 @dataclass(frozen=True)
 class Job:
@@ -28,6 +30,7 @@ class Job:
     world: World
     hardware: Hardware
     started: float  # `time.monotonic()` when the command began, from which --minutes counts
+    callback: Callback | None = None  # the user's
 
 
 class Splits(NamedTuple):

@@ -27,12 +27,14 @@ from toushi.tasks.base import Task
 from toushi.tasks.registry import class_name
 from toushi.tasks.sizing import Budget
 from toushi.training import checkpoints, finetuning, planning
+from toushi.training.callbacks import CallbackFailed, import_event_writer
 from toushi.training.distributed import World, distributed_world
 from toushi.training.evaluation import Evaluator
 from toushi.training.evidence import make_evidence_files
 from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.hardware import Hardware
 from toushi.training.job import (
+    Callback,
     Encoded,
     Job,
     Splits,
@@ -56,6 +58,7 @@ def start(
     overwrite: bool,
     publish: Publisher,
     started: float,
+    callback: Callback | None = None,
 ) -> None:
     """Check everything, and only then create the folder and train."""
     settings = task.settings
@@ -108,7 +111,7 @@ def start(
                 init=settings.init,
                 origin=origin,
             )
-            return Job(folder, config, task, world, chosen, started)
+            return Job(folder, config, task, world, chosen, started, callback)
 
         job = plan_by_timing(plan, make_job, budget, examples)
         config = job.config
@@ -127,7 +130,13 @@ def start(
         _train(job, trainer, TrainingState(), splits, examples, publish)
 
 
-def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: float) -> None:
+def resume(
+    folder: RunFolder,
+    changes: Settings,
+    publish: Publisher,
+    started: float,
+    callback: Callback | None = None,
+) -> None:
     """A budget in `changes` replaces the run's own, and counts what is already spent."""
     config, task, model = folder.open()
     if not (folder.path / CHECKPOINTS).is_dir():
@@ -143,7 +152,7 @@ def resume(folder: RunFolder, changes: Settings, publish: Publisher, started: fl
     with _use_resources(this_time) as (world, hardware), ExitStack() as lock:
         world.broadcast(lambda: lock.enter_context(folder.lock()))
         hardware = hardware.for_width(config.architecture.d_model, this_time)
-        job = Job(folder, config, task, world, hardware, started)
+        job = Job(folder, config, task, world, hardware, started, callback)
         if config.settings.lora:
             model = finetuning.rebuild_lora(model, folder, config)
         if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint
@@ -212,12 +221,14 @@ def _train(
         reporter.announce_plan(trainer.model, limits)
         try:
             Loop(job, trainer, state, limits, order, examples.valid, evaluator, reporter).run()
-        except (TrainingError, KeyboardInterrupt) as stop:
+        except (TrainingError, KeyboardInterrupt, CallbackFailed) as stop:
             if world.is_main:
                 reporter.save(over=isinstance(stop, TrainingError))
             raise
         trainer.release_memory()
         world.broadcast(lambda: _finish_run(job, evaluator, reporter, state.best_step))
+    except CallbackFailed as failure:
+        raise failure.error from failure.error.__cause__
     except OSError as error:
         raise TrainingError(
             "run-not-writable",
@@ -267,6 +278,8 @@ def _say_already_finished(folder: RunFolder, steps: int) -> None:
 @contextmanager
 def _use_resources(settings: Settings) -> Iterator[tuple[World, Hardware]]:
     """Afterwards, the calling program gets its random state and its thread count back."""
+    if settings.tensorboard:
+        import_event_writer()  # if it is missing, that is said before any work
     with distributed_world() as world:
         hardware = Hardware.choose(settings, world)
         threads = using_threads(settings.threads)

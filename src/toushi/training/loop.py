@@ -18,17 +18,17 @@ from toushi.devices import manual_seed
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.messages import say
 from toushi.models.outputs import Loss
-from toushi.progress import progress_bar
 from toushi.runs.folder import WEIGHTS
 from toushi.tasks import options_for
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
+from toushi.training.callbacks import CallbackFailed, open_callbacks
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
 from toushi.training.contention import ContentionWatch
 from toushi.training.evaluation import Evaluator, Validation, record_validation
-from toushi.training.job import Job, Limits, TrainingState, has_diverged
+from toushi.training.job import Callback, Job, Limits, TrainingState, has_diverged
 from toushi.training.lora import merge_weights
 from toushi.training.planning import max_workers
-from toushi.training.reporter import Display, Reporter
+from toushi.training.reporter import Reporter
 from toushi.training.schedules import learning_rate
 from toushi.training.trainer import Trainer
 
@@ -52,6 +52,7 @@ class Loop:
         evaluator: Evaluator,
         reporter: Reporter,
     ) -> None:
+        self.job = job
         self.folder = job.folder
         self.world = job.world
         self.device = job.hardware.device
@@ -83,8 +84,11 @@ class Loop:
                 self.save()
         watch = ContentionWatch(torch.get_num_threads(), self.limits.seconds < math.inf)
         workers = self.trainer.on_workers(self.max_workers)
-        with workers, progress_bar() as bar, deferred_interrupts() as interrupted:
-            display = Display(state.progress, bar)
+        with (
+            workers,
+            open_callbacks(self.job, state) as callback,
+            deferred_interrupts() as interrupted,
+        ):
             while not state.finished:
                 rate, norm = self.step()
                 # Clocks and signals differ between processes. Their decisions must not.
@@ -106,7 +110,7 @@ class Loop:
                     if self.world.is_main:
                         append_to_log(self.folder, row)
                     self.raise_if_diverged(row)
-                    display.show(row, state.progress, state.best_step == state.step)
+                    self.announce_row(callback, row)
                 if validating and self.world.is_main:
                     self.reporter.show_preview_if_due(self.trainer.result, state.step)
 
@@ -249,6 +253,15 @@ class Loop:
                 lr=min(self.recipe.lr / 5, 0.003),
             )
 
+    def announce_row(self, callback: Callback, row: dict[str, float]) -> None:
+        """The user's callback stops training by raising an error. No step is lost by that."""
+        try:
+            callback(row)
+        except CallbackFailed:
+            self.save()
+            self.say_how_to_resume()
+            raise
+
     def save(self) -> None:
         began = time.monotonic()
         self.state.unlogged_loss = self.unlogged_loss.item()
@@ -257,13 +270,16 @@ class Loop:
         self.saved_at = time.monotonic()
         self.save_seconds = self.saved_at - began
 
-    def interrupt(self) -> NoReturn:
+    def say_how_to_resume(self) -> None:
         say(
             "training-interrupted",
             "Saved at step {step:,}. To go on: toushi resume {path}",
             step=self.state.step,
             path=self.folder.path,
         )
+
+    def interrupt(self) -> NoReturn:
+        self.say_how_to_resume()
         self.world.all_reduce_max(0)  # torchrun kills the rest once one has left
         raise KeyboardInterrupt
 

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import nn
@@ -114,54 +113,3 @@ class Reporter:
         stored = [in_language(line, lang) for line in lines]
         self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, stored)] if lines else []
         return lines
-
-
-class Display:
-    """How training goes: a bar on a terminal, and plain lines everywhere."""
-
-    def __init__(self, progress: float, bar: Callable[[float, str], None]) -> None:
-        self._began = time.monotonic()
-        self._first_progress = progress
-        self._has_told_time_left = False
-        self._bar = bar
-        bar(progress, Message("training-starts", "starting"))
-
-    def show(self, row: dict[str, Any], progress: float, is_best: bool) -> None:
-        spent = time.monotonic() - self._began
-        left = duration(spent * (1 - progress) / max(progress - self._first_progress, 1e-9))
-        status = Message(
-            "training-status",
-            "step {step:,}  epoch {epoch:.1f}  loss {loss:.3f}",
-            step=row["step"],
-            epoch=row["epoch"],
-            loss=row["loss"],
-        )
-        text = Message("training-bar", "{status}  {left} left", status=status, left=left)
-        self._bar(progress, text)
-        if "valid_loss" in row:
-            say(
-                "validation-line",
-                "{share:4.0%}  {status}  {validation}{star}  {left} left",
-                share=min(progress, 1),
-                status=status,
-                validation=_describe_validation(row),
-                star="*" if is_best else " ",
-                left=left,
-            )
-            self._has_told_time_left = True
-        elif not self._has_told_time_left and spent > 3:
-            say(
-                "training-time-left", "At this speed, training will end in about {left}.", left=left
-            )
-            self._has_told_time_left = True
-
-
-def _describe_validation(row: dict[str, Any]) -> Message:
-    if "valid_score" not in row:
-        return Message("validation-loss", "valid {loss:.3f}", loss=row["valid_loss"])
-    return Message(
-        "validation-loss-and-score",
-        "valid {loss:.3f}  score {score:.4g}",
-        loss=row["valid_loss"],
-        score=row["valid_score"],
-    )
