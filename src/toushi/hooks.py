@@ -108,6 +108,16 @@ def _edit(outer: Hook | None, full_name: str, function: Edit, name: str, value: 
     return new.to(value)
 
 
+class PassCheck:
+    """A hook that runs before a forward pass and sees no value, so a kernel can still be used."""
+
+    def __init__(self, check: Callable[[], None]) -> None:
+        self.check = check
+
+    def __call__(self, *_: object) -> None:
+        self.check()
+
+
 def copy_sharing_weights(model: nn.Module) -> nn.Module:
     """Return new modules around the same weights. Watching them leaves `model` undisturbed."""
     shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}

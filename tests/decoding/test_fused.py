@@ -6,6 +6,7 @@ import toushi
 from toushi.decoding.fused import FusedScorer, build_scorer
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import beam_search
+from toushi.hooks import PassCheck
 from toushi.nn import Transformer, Variant
 from toushi.nn.layers import FeedForward
 from toushi.own_parts import Modified
@@ -133,6 +134,21 @@ def test_a_changed_model_runs_its_own_layers(change):
     assert isinstance(check_against_layers(model), FusedScorer)
     CHANGES[change](model.decoder.layers[1].feed_forward)
     assert isinstance(check_against_layers(model), DecoderScorer)
+
+
+def test_a_check_before_each_pass_keeps_the_kernel_and_can_stop_it():
+    model, stops = random_model(), []
+
+    def check():
+        if stops:
+            raise TimeoutError
+
+    model.decoder.register_forward_pre_hook(PassCheck(check))
+    scorer = check_against_layers(model)
+    assert isinstance(scorer, FusedScorer)
+    stops.append(True)
+    with pytest.raises(TimeoutError):
+        scorer.advance(torch.tensor([[4]]))
 
 
 def test_changed_code_of_a_layer_is_run(monkeypatch):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.modules import module as torch_module
 
 from toushi.decoding.scorer import DecoderScorer, Scorer
-from toushi.hooks import list_modules
+from toushi.hooks import PassCheck, list_modules
 from toushi.kernels.arrays import bind_linear
 from toushi.kernels.decoder_step import DecoderStep
 from toushi.kernels.linear import Linear, fast_products
@@ -36,11 +36,14 @@ class FusedScorer:
 
     def __init__(self, model: Any, memory: Tensor, memory_mask: Tensor) -> None:
         self.output = bind_linear(model.output)
+        self.checks = [*model.decoder._forward_pre_hooks.values()]  # each is a `PassCheck`
         with fast_products():
             self.step = DecoderStep(model.decoder, memory, memory_mask)
 
     @np.errstate(all="ignore")  # weights that are NaN give NaN without a warning, as in torch
     def advance(self, tokens: Tensor) -> Tensor:
+        for check in self.checks:
+            check()
         with fast_products():
             x = self.step.advance(tokens.numpy().squeeze(1))
             logits = torch.from_numpy(self.output(x))
@@ -71,7 +74,9 @@ def _is_stock(model: Any) -> bool:
 
 
 def _is_stock_module(module: nn.Module) -> bool:
-    has_hook = module._forward_hooks or module._forward_pre_hooks
+    has_hook = module._forward_hooks or any(
+        not isinstance(hook, PassCheck) for hook in module._forward_pre_hooks.values()
+    )
     has_function = any(map(callable, vars(module).values()))  # a listener, an editor or a method
     return type(module) in _STOCK_MODULES and not (module.training or has_hook or has_function)
 

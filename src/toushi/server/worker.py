@@ -10,6 +10,7 @@ from typing import TypeVar
 from fastapi import Request
 from torch import nn
 
+from toushi.hooks import PassCheck
 from toushi.messages import muted
 from toushi.models.outputs import device_of
 
@@ -57,14 +58,14 @@ class Worker:
         self, model: nn.Module, work: Callable[[], Result], is_unwanted: Callable[[], bool]
     ) -> Result:
         # A thread cannot be stopped from outside, so the model checks before each forward pass.
-        def check_wanted(*_: object) -> None:
+        def check_wanted() -> None:
             if is_unwanted() or self._closing.is_set():
                 raise Abandoned
 
         check_wanted()
         with muted(), ExitStack() as hooks:
             for part in (model, *model.children()):
-                hooks.enter_context(part.register_forward_pre_hook(check_wanted))
+                hooks.enter_context(part.register_forward_pre_hook(PassCheck(check_wanted)))
             return work()
 
 
