@@ -21,12 +21,15 @@ def serve():
         running.append((server, threading.Thread(target=server.run, args=([listener],))))
         running[-1][1].start()
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        return httpx.Client(base_url=address, timeout=60, trust_env=False)
+        client = httpx.Client(base_url=address, timeout=60, trust_env=False)
+        client.service = server.config.app.state.service
+        return client
 
     yield client_of
     for server, thread in running:
         server.should_exit = server.force_exit = True
         thread.join()
+        server.config.app.state.service.close()
 
 
 @pytest.fixture

@@ -22,7 +22,14 @@ from toushi.models.outputs import MissingHeadError, Prediction, Reply
 from toushi.paths import PathLike, user_path
 from toushi.runs.outputs import check_output, files_read
 from toushi.tasks import settings_for
-from toushi.tasks.abilities import Completing, Conversing, Inspectable, Streamable, tasks_with
+from toushi.tasks.abilities import (
+    Completing,
+    Conversing,
+    Inspectable,
+    Streamable,
+    require_correctable,
+    tasks_with,
+)
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
 
@@ -51,6 +58,10 @@ class Predictor:
         """Return a predictor with some options changed. A new `beam` reads no file again."""
         checked = settings_for(type(self._task), "predict", changes)
         return Predictor(self._task, self.model, self.options.with_values(**checked.stated))
+
+    def remember(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Add sources and their translations to the memory. A later pair replaces an earlier."""
+        self.options = require_correctable(self._task).remember(pairs, self.options)
 
     def copy(self) -> "Predictor":
         """Return a predictor with the same weights, which another thread can inspect meanwhile."""

@@ -28,7 +28,13 @@ from toushi.runs.folder import RunFolder
 from toushi.runs.outputs import check_output, files_read
 from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output, write_answered_table
 from toushi.tasks import settings_for
-from toushi.tasks.abilities import Plottable, Translating, WordEncoder, tasks_with
+from toushi.tasks.abilities import (
+    Plottable,
+    Translating,
+    WordEncoder,
+    require_correctable,
+    tasks_with,
+)
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
 from toushi.tasks.reading import encoding_keyword, read_data
@@ -177,6 +183,16 @@ class Run:
         """Return the language and the scripts that a translator writes, as far as it knows them."""
         target = self._task.target_side()
         return target._replace(language=self.info.languages[1]) if self.info.languages else target
+
+    def read_corrections(
+        self, file: PathLike | None, languages: Sequence[str] = ()
+    ) -> tuple[list[str], list[tuple[str, str]]]:
+        """Return the language codes to write into a TMX file of corrections, and its pairs.
+
+        `file` is None for a new one. `languages` are the run's, if it does not know them.
+        """
+        path = None if file is None else user_path(file)
+        return require_correctable(self._task).read_corrections(path, languages)
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:
         """Return, for each text, the encoder's vector for each of its words: (words, width)."""

@@ -121,6 +121,9 @@ def serve(
     lang: Language = None,
     languages: Annotated[str | None, "A translator's source and target, as in zh,en."] = None,
     allow_origin: Annotated[Sequence[str], "A site whose pages may call the server."] = (),
+    corrections: Annotated[
+        Path | None, "A .tmx file. Keep corrections there, and learn them."
+    ] = None,
     **options: Any,
 ) -> None:
     """Answer over HTTP, with a page on which to try the run and see its attention.
@@ -130,7 +133,7 @@ def serve(
     from toushi.server.app import serve
 
     run, options = load_run(folder, options)
-    serve(run, host, port, lang, languages, allow_origin, **options)
+    serve(run, host, port, lang, languages, allow_origin, corrections, **options)
 
 
 def export(

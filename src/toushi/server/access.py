@@ -12,10 +12,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from toushi.console import shorten
 from toushi.errors import InputError
 from toushi.messages import Message
+from toushi.server.errors import Refusal
 from toushi.server.refusals import refuse
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]+)?|null|\*")
+# An IP address, or a name that only the local network can give: no site can have one of these.
+_LOCAL_HOST = re.compile(r"(?:[0-9.]+|\[[0-9a-f:]+\]|[\w-]+(?:\.local)?)(?::[0-9]+)?")
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
@@ -35,6 +38,26 @@ def restrict_access(app: FastAPI, hosts: Sequence[str], origins: Iterable[str]) 
     app.add_middleware(OriginCheck, allowed=allowed)
     # A site can point its own name at 127.0.0.1, and its pages then have the server's origin.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+
+
+def require_trusted_page(request: Request, origins: Collection[str]) -> None:
+    """Let a page change the server only if it is the server's own, or `origins` has its name.
+
+    `*` and `null` name no site. And on 0.0.0.0 the server answers to any `Host`, so a site could
+    point its name here, and pass for the server's own page.
+    """
+    origin = request.headers.get("origin")
+    host = request.headers.get("host", "")
+    is_own = origin == f"{request.scope['scheme']}://{host}" and _LOCAL_HOST.fullmatch(host)
+    if origin is None or is_own or origin in {*origins} - {"*", "null"}:
+        return
+    cause = Message(
+        "origin-may-not-correct",
+        "A page of {origin} may not send corrections. "
+        "If you trust it, start the server with --allow-origin and that origin.",
+        origin=shorten(origin),
+    )
+    raise Refusal(403, cause)
 
 
 def list_host_names(host: str, address: str) -> list[str]:

@@ -17,7 +17,7 @@ from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.models.outputs import Prediction
 from toushi.server.documents.service import DocumentService
-from toushi.server.requests import LIMITS, MAX_CHARACTERS
+from toushi.server.requests import LIMITS, MAX_CHARACTERS, Text
 from toushi.server.service import Service
 
 MAX_TEXTS = 1000  # an add-on sends a page's phrases together
@@ -70,6 +70,11 @@ class Query(PairQuery, TextQuery):
     alternatives: int | None = Field(0, ge=0, lt=LIMITS.beam)
 
 
+class Suggestion(PairQuery):
+    q: Annotated[Text, Field(min_length=1)]
+    s: Annotated[Text, Field(min_length=1)]
+
+
 AnyQuery = TypeVar("AnyQuery", bound=BaseModel)
 
 
@@ -109,7 +114,7 @@ def build_router(
                 "source": _describe_language(source),
                 "target": _describe_language(target),
             },
-            "suggestions": False,
+            "suggestions": service.corrections is not None,
             "supportedFilesFormat": ENDINGS,
         }
 
@@ -132,6 +137,15 @@ def build_router(
         is_large = await asyncio.to_thread(_count_marks, query) > MAX_MARKS_OF_SMALL_REQUEST
         async with large_request_turn if is_large else nullcontext():
             return await _translate_query(service, request, query, source, target)
+
+    @router.post("/suggest")
+    async def suggest(request: Request) -> dict[str, bool]:
+        """It takes `q`, its corrected translation `s`, `source` and `target`."""
+        corrections = service.require_corrections()
+        suggestion = await _read_query(request, Suggestion)
+        _check_languages(suggestion, *require_pair())
+        await corrections.confirm(request, suggestion.q, suggestion.s)
+        return {"success": True}
 
     @router.post("/translate_file")
     async def translate_file(request: Request) -> dict[str, str]:
@@ -157,8 +171,8 @@ async def _translate_query(
     if query.format == "html":  # in a thread, or every other request would wait
         pages = await asyncio.to_thread(_parse_pages, texts)
         groups = [[segment.text for segment in page.segments] for page in pages]
-    else:  # by line, so that a long text takes turns with other requests
-        groups = [text.splitlines(keepends=True) for text in texts]
+    else:
+        groups = [_split_lines(text, service) for text in texts]
     segments = [segment for group in groups for segment in group]
     if any(len(segment) > LIMITS.characters for segment in segments):
         raise InputError(
@@ -184,6 +198,12 @@ async def _translate_query(
     if isinstance(query.q, str):
         return {key: values[0] for key, values in answer.items()}
     return answer
+
+
+def _split_lines(text: str, service: Service) -> list[str]:
+    """A long text takes turns with other requests. One that was corrected is looked up whole."""
+    is_corrected = service.corrections and service.corrections.has_source(text)
+    return [text] if is_corrected else text.splitlines(keepends=True)
 
 
 def _check_languages(query: PairQuery, source: str, target: str) -> None:

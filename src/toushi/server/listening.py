@@ -7,7 +7,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from toushi.errors import InputError
-from toushi.server.worker import Worker
+from toushi.server.service import Service
 
 
 def open_listener(host: str, port: int) -> socket.socket:
@@ -27,14 +27,14 @@ def open_listener(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run_until_stopped(app: FastAPI, listener: socket.socket, worker: Worker) -> None:
+def run_until_stopped(app: FastAPI, listener: socket.socket, service: Service) -> None:
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-            worker.abandon_all()
+            service.worker.abandon_all()
             super().handle_exit(sig, frame)
 
     try:
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
         Server(config).run([listener])
     finally:
-        worker.close()
+        service.close()

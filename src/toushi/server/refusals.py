@@ -6,7 +6,7 @@ from fastapi.responses import JSONResponse
 
 from toushi.errors import InputError
 from toushi.messages import Message, say_error
-from toushi.server.service import UnreadableFile
+from toushi.server.errors import Refusal
 from toushi.server.wording import in_clients_language
 from toushi.server.worker import Abandoned
 
@@ -14,6 +14,7 @@ OPENAI_PREFIX = "/v1/"
 LIBRETRANSLATE_ROUTES = (
     "/translate",
     "/detect",
+    "/suggest",
     "/languages",
     "/frontend/settings",
     "/download_file",
@@ -38,14 +39,11 @@ def add_error_handlers(app: FastAPI, *, takes_uploads: bool) -> None:
     async def refuse_bad_input(request: Request, error: InputError) -> JSONResponse:
         return refuse(request, error.message, 400)
 
-    @app.exception_handler(UnreadableFile)
-    async def report_unreadable_file(request: Request, error: UnreadableFile) -> JSONResponse:
-        say_error("command-failed", "toushi: {cause}", cause=error.args[0])
-        cause = Message(
-            "server-file-unreadable",
-            "The server cannot read its glossary or its memory. Its terminal shows why.",
-        )
-        return refuse(request, cause, 503)
+    @app.exception_handler(Refusal)
+    async def report_refusal(request: Request, error: Refusal) -> JSONResponse:
+        if error.details:
+            say_error("command-failed", "toushi: {cause}", cause=error.details)
+        return refuse(request, error.cause, error.status)
 
     @app.exception_handler(Abandoned)
     async def report_closing(request: Request, error: Abandoned) -> JSONResponse:

@@ -12,46 +12,64 @@ from fastapi import Request
 
 from toushi.api.predictor import Predictor
 from toushi.api.run import Run
-from toushi.config.options import Settings
 from toushi.errors import InputError, writing_to
 from toushi.messages import Message, edit_values
 from toushi.models.outputs import Prediction
 from toushi.runs.outputs import files_read
 from toushi.server.batching import Batcher
+from toushi.server.corrections.service import Corrections
+from toushi.server.errors import Refusal
 from toushi.server.requests import Texts, Uploads
 from toushi.server.worker import Abandoned, Result, Worker, watch_client
 from toushi.tasks import settings_for
 
 ANSWERS_AT_ONCE = 4  # they take turns at each token, and each holds a cache
 TEMPORARY_FOLDER = Message("server-temporary-folder", "The server's temporary folder")
-
-
-class UnreadableFile(Exception):
-    """The server's own glossary or memory cannot be read. The cause is not for the client."""
+_UNREADABLE_FILE = Message(
+    "server-file-unreadable",
+    "The server cannot read its glossary or its memory. Its terminal shows why.",
+)
+_NO_CORRECTIONS = Message(
+    "corrections-disabled",
+    "This server takes no corrections. Start it with --corrections FILE.tmx.",
+)
 
 
 class Service:
     """Its `options` hold for every request. A fault in them or their files stops the start."""
 
-    def __init__(self, run: Run, options: dict[str, Any]) -> None:
+    def __init__(self, run: Run, options: dict[str, Any], corrections: Corrections | None) -> None:
         self.run = run
+        self.corrections = corrections
         self.worker = Worker(run.model)
         self._batcher = Batcher(self._predict_batch)
         self._turns = asyncio.Semaphore(ANSWERS_AT_ONCE)
-        self._options = options
-        self._settings = settings_for(run.task_class, "predict", options)
-        self._file_versions = _find_file_versions(self._settings)
-        self._predictor = run.predictor(**options)
+        self._options = corrections.leave_out_file(options) if corrections else options
+        self._settings = settings_for(run.task_class, "predict", self._options)
+        self._file_versions = self._find_file_versions()
+        self._predictor = self._make_predictor()
 
     def predictor(self, options: dict[str, Any]) -> Predictor:
         """Return the predictor, with a request's own options. Call this in the worker."""
-        if options.get("raw"):  # the model alone, without the server's glossary or memory
+        if options.get("raw"):  # the model alone, without the glossary, memory or corrections
             return self.run.predictor(**options)
         try:
             self._reload_changed_files()
         except InputError as error:
-            raise UnreadableFile(error.message) from None
+            raise Refusal(503, _UNREADABLE_FILE, error.message) from None
+        if self.corrections:
+            self._predictor = self.corrections.update_predictor(self._predictor, is_new=False)
         return self._predictor.with_options(**options) if options else self._predictor
+
+    def require_corrections(self) -> Corrections:
+        if self.corrections is None:
+            raise Refusal(403, _NO_CORRECTIONS)
+        return self.corrections
+
+    def close(self) -> None:
+        self.worker.close()
+        if self.corrections:
+            self.corrections.close()
 
     async def answer(
         self,
@@ -127,16 +145,24 @@ class Service:
 
     def _reload_changed_files(self) -> None:
         """Make a new predictor if a file has changed. While one is missing, keep the old one."""
-        versions = _find_file_versions(self._settings)
+        versions = self._find_file_versions()
         if versions is not None and versions != self._file_versions:
-            self._predictor = self.run.predictor(**self._options)
+            self._predictor = self._make_predictor()
             self._file_versions = versions
 
+    def _make_predictor(self) -> Predictor:
+        predictor = self.run.predictor(**self._options)
+        if self.corrections:
+            return self.corrections.update_predictor(predictor, is_new=True)
+        return predictor
 
-def _find_file_versions(options: Settings) -> list[tuple[Path, int, int]] | None:
-    """Return each file that the options name, with its time and size; None if one is missing."""
-    try:
-        statuses = {path: path.stat() for path in files_read(options)}
-    except OSError:
-        return None
-    return [(path, status.st_mtime_ns, status.st_size) for path, status in statuses.items()]
+    def _find_file_versions(self) -> list[tuple[Path, int, int]] | None:
+        """Return each file that the options name, with time and size; None if one is missing."""
+        paths = files_read(self._settings)
+        if self.corrections:  # it may lie in a memory's folder
+            paths = [path for path in paths if not self.corrections.is_kept_in(path)]
+        try:
+            statuses = {path: path.stat() for path in paths}
+        except OSError:
+            return None
+        return [(path, status.st_mtime_ns, status.st_size) for path, status in statuses.items()]

@@ -1,6 +1,7 @@
 """What a command refuses to work without. A task that has the method has the ability."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from torch import Tensor
@@ -28,6 +29,17 @@ class Translating(Protocol):
 class Completing(Protocol):
     def complete(self, model: Any, text: str, typed: str, options: Settings) -> str:
         """Return the rest of an output that starts with `typed`."""
+
+
+@runtime_checkable
+class Correctable(Protocol):
+    def remember(self, pairs: Iterable[tuple[str, str]], options: Settings) -> Settings:
+        """Return options under which each source has its target as an exact match."""
+
+    def read_corrections(
+        self, path: Path | None, languages: Sequence[str]
+    ) -> tuple[list[str], list[tuple[str, str]]]:
+        """Return the language codes to write into a TMX file, and the pairs that it has."""
 
 
 @runtime_checkable
@@ -86,6 +98,17 @@ def require_whole_abilities(task: Task[Any], recipe: Recipe) -> None:
         raise _missing_half(task, "--freeze", "features")
     if recipe.consistency and not isinstance(task, HasConsistencyLoss):
         raise _missing_half(task, "`Recipe.consistency`", "consistency_loss")
+
+
+def require_correctable(task: Task[Any]) -> Correctable:
+    if not isinstance(task, Correctable):
+        raise InputError(
+            "cannot-take-corrections",
+            "A '{task}' run takes no corrections; a {able} run does.",
+            task=task.name,
+            able=tasks_with(Correctable),
+        )
+    return task
 
 
 def tasks_with(ability: type) -> str:

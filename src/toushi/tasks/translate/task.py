@@ -47,14 +47,25 @@ from toushi.tasks.translate.inference.expectations import (
     guess_direction,
 )
 from toushi.tasks.translate.inference.explaining import explain_translation
-from toushi.tasks.translate.inference.options import PreparedOptions, Setup, build_setup
+from toushi.tasks.translate.inference.options import (
+    PreparedOptions,
+    Setup,
+    add_to_memory,
+    build_setup,
+    require_words,
+)
 from toushi.tasks.translate.inference.predictions import build_predictions
 from toushi.tasks.translate.inference.translator import Translator
 from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
-from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
-from toushi.tasks.translate.reading.direction import Direction, describe_direction, find_direction
+from toushi.tasks.translate.reading.correction_files import read_corrections
+from toushi.tasks.translate.reading.direction import (
+    Direction,
+    describe_direction,
+    find_direction,
+    named_language,
+)
 from toushi.tasks.translate.reading.extras import NO_EXTRAS, read_extras
 from toushi.tasks.translate.scores import chrf, score_each_translation, score_translations
 from toushi.validation import require
@@ -261,6 +272,16 @@ class Translate(Task[Corpus]):
         translator = Translator(model, self.preprocessor, self.prepare_options(options).setup)
         return complete_translation(translator, text, typed)
 
+    def remember(self, pairs: Iterable[tuple[str, str]], options: Settings) -> Settings:
+        setup = self.prepare_options(options).setup
+        return PreparedOptions(options, add_to_memory(setup, pairs, self.preprocessor))
+
+    def read_corrections(
+        self, path: Path | None, languages: Sequence[str]
+    ) -> tuple[list[str], list[tuple[str, str]]]:
+        require_words(self.preprocessor, "corrections")
+        return read_corrections(path, self._guessed_direction, languages)
+
     def explain(self, model: Transformer, text: str, options: Settings) -> Explanation:
         prepared = self.prepare_options(options)
         (prediction,) = self.predict(model, [text], prepared)
@@ -281,7 +302,7 @@ class Translate(Task[Corpus]):
 
     def language_pair(self) -> list[str]:
         if codes := self.preprocessor.languages:
-            return codes if len(codes) == 2 and UNKNOWN not in codes else []
+            return codes if len(codes) == 2 and all(map(named_language, codes)) else []
         names = self.preprocessor.column_names
         return names if len(names) == 2 and are_languages(names) else []
 

@@ -65,6 +65,11 @@ class Memory:
         if "_index" in vars(self) and len(self) > len(self._index.totals) + _MAX_UNINDEXED:
             del self._index
 
+    def replace(self, source: str, target: str) -> None:
+        """Add a translation, in place of those for the same source in any context."""
+        self.variants.pop(normalise_source(source), None)
+        self.add(source, target)
+
     def find_at_place(self, text: str, context: Context) -> str | None:
         """Return the translation that a review gave the text at this place of this document."""
         return self.variants.get(normalise_source(text), {}).get(context) if context.place else None
@@ -137,14 +142,14 @@ class Memory:
         numbers: dict[str, int] = {}
         words = array("i")
         counts = array("i")
-        for source in self.sources:
+        for source in self.sources:  # another thread may add to them, so `counts` has their number
             distinct = dict.fromkeys(_split_words(source))
             words.extend([numbers.setdefault(word, len(numbers)) for word in distinct])
             counts.append(len(distinct))
-        owners = np.repeat(np.arange(len(self), dtype=np.int32), counts)
+        owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         frequencies = np.bincount(np.asarray(words), minlength=1)
-        weights = np.log((len(self) + 1) / frequencies.clip(min=1))
-        totals = np.bincount(owners, weights[np.asarray(words)], len(self))
+        weights = np.log((len(counts) + 1) / frequencies.clip(min=1))
+        totals = np.bincount(owners, weights[np.asarray(words)], len(counts))
         by_word = owners[np.argsort(words, kind="stable")]
         return _Index(numbers, np.append(0, frequencies.cumsum()), by_word, weights, totals)
 

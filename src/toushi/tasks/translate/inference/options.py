@@ -1,6 +1,6 @@
 """Check the options of a prediction, and read the glossary and the memory that they name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import regex
@@ -60,7 +60,7 @@ def build_setup(
     stated = options.stated
     segmenter = preprocessor.segmenter
     if stated.get("raw") or segmenter is None:
-        _refuse_pipeline_options(options)
+        _refuse_pipeline_options(options, preprocessor)
         # The checks are for prose, and not for sums or codes.
         return Setup(search, segmenter=None, expected=expected if segmenter else None)
     if patterns := stated.get("keep"):
@@ -80,7 +80,29 @@ def build_setup(
     return Setup(search, segmenter, memory, glossary, expected=expected)
 
 
-def _refuse_pipeline_options(options: Settings) -> None:
+def add_to_memory(
+    setup: Setup, pairs: Iterable[tuple[str, str]], preprocessor: Preprocessor
+) -> Setup:
+    """Each pair takes the place of all translations of its source."""
+    require_words(preprocessor, "memory")
+    memory = setup.memory
+    if memory is None or memory is preprocessor.memory:  # other predictors share the run's own
+        memory = Memory(memory.targets.items() if memory else ())
+    for source, target in pairs:
+        memory.replace(source, target)
+    return setup._replace(memory=memory)
+
+
+def require_words(preprocessor: Preprocessor, option: str) -> None:
+    if preprocessor.segmenter is None:
+        raise InputError(
+            "flag-without-words",
+            "{flag} does not go with a run whose sources have no words. Leave it out.",
+            flag=flag(option),
+        )
+
+
+def _refuse_pipeline_options(options: Settings, preprocessor: Preprocessor) -> None:
     for name in ("keep", "glossary", "memory"):
         if not options.stated.get(name):
             continue
@@ -88,11 +110,7 @@ def _refuse_pipeline_options(options: Settings) -> None:
             raise InputError(
                 "flag-with-raw", "{flag} does not go with --raw. Leave it out.", flag=flag(name)
             )
-        raise InputError(
-            "flag-without-words",
-            "{flag} does not go with a run whose sources have no words. Leave it out.",
-            flag=flag(name),
-        )
+        require_words(preprocessor, name)
 
 
 def _add_keep_patterns(segmenter: Segmenter, patterns: Sequence[str]) -> Segmenter:

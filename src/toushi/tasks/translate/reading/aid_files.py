@@ -54,7 +54,7 @@ def read_memory(
         return
     for path in paths:
         if is_bitext(path):
-            files = PairFiles([path], _choose_languages(path, direction, columns), longest=longest)
+            files = PairFiles([path], choose_languages(path, direction, columns), longest=longest)
             yield from ((pair.source, pair.target, Context(pair.context)) for pair in files)
             for file in (file for file in files.files if isinstance(file, Bitext)):
                 for source, target, context in file.read_tagged_pairs(longest):
@@ -191,7 +191,7 @@ def _read_aligned_files(
         yield (target, source) if is_reversed else (source, target)
 
 
-def _choose_languages(path: Path, direction: Direction, columns: str | None) -> str | None:
+def choose_languages(path: Path, direction: Direction, columns: str | None) -> str | None:
     """Return the languages to read from a file such as TMX, as --columns would name them."""
     samples = sample_languages(path)
     codes = [*samples]

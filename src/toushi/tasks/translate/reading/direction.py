@@ -15,7 +15,7 @@ from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
 from toushi.messages import Message, warn
 from toushi.tasks.translate.preprocessor import Preprocessor
-from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN
+from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, UNNAMED_PAIR
 
 SOURCE_NAMES = SOURCE | role("term terms 术语 词条")
 TARGET_NAMES = TARGET - {"reference"}  # in a glossary, that says where a term comes from
@@ -65,7 +65,7 @@ def find_direction(preprocessor: Preprocessor, *, is_fine_tuned: bool) -> Direct
 
 def named_language(code: str) -> str:
     """Return the code that a file such as TMX gives, or '' if it names no language."""
-    return "" if code == UNKNOWN else code
+    return "" if code in (UNKNOWN, *UNNAMED_PAIR) else code
 
 
 def find_column_pairs(

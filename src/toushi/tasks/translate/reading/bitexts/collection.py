@@ -47,7 +47,7 @@ class Bitext:
         chosen: dict[tuple[str, ...], list[str]] = {}
         for line, texts, reviewed, context in _read_units(self.path, self.encoding):
             if (codes := tuple(texts)) not in chosen:
-                chosen[codes] = _match_codes(self.names, codes)
+                chosen[codes] = match_codes(self.names, codes)
             cells = [texts[code].strip() for code in chosen[codes]]
             if len(cells) < 2:
                 left_out[_IN_OTHER_LANGUAGES] += 1
@@ -65,7 +65,7 @@ class Bitext:
         """
         if READERS[suffix(self.path)] is xliff.read_units:
             for _, texts, reviewed, context in xliff.read_tagged_units(self.path, self.encoding):
-                cells = [texts[code].strip() for code in _match_codes(self.names, [*texts])]
+                cells = [texts[code].strip() for code in match_codes(self.names, [*texts])]
                 if reviewed and len(cells) == 2 and max(map(len, cells)) <= longest:
                     yield cells[0], cells[1], context
 
@@ -179,7 +179,7 @@ def _choose_languages(name: str, languages: list[str], names: list[str], typed: 
     if typed:
         numbered = {str(number): code for number, code in enumerate(languages, 1)}
         return [numbered.get(column, column) for column in names]
-    if len(names) == 2 and len(_match_codes(names, languages)) == 2:
+    if len(names) == 2 and len(match_codes(names, languages)) == 2:
         return names
     if len(languages) > 2:
         raise InputError(
@@ -195,7 +195,7 @@ def _choose_languages(name: str, languages: list[str], names: list[str], typed: 
     return [*languages, UNKNOWN, UNKNOWN][:2]
 
 
-def _match_codes(names: Sequence[str], codes: Sequence[str]) -> list[str]:
+def match_codes(names: Sequence[str], codes: Sequence[str]) -> list[str]:
     """Return each name's code: en takes en-US, and en-US takes en, but zh-CN never zh-TW."""
 
     def nearest(name: str) -> str | None:

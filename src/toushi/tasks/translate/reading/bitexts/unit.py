@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 UNKNOWN = "und"  # BCP 47's code for a language that is not named
+UNNAMED_PAIR = ("x-source", "x-target")  # in a TMX file of a run that does not know its languages
 
 
 class Unit(NamedTuple):
