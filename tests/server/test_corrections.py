@@ -81,7 +81,7 @@ def test_libretranslates_suggestions_are_corrections(translator, serve, path):
     for wrong, cause in (({"s": ""}, "s parameter"), ({"target": "fr"}, "not supported")):
         answer = client.post("/suggest", json=PAIR | {"q": DOG, "s": "Chien."} | wrong)
         assert (answer.status_code, cause in answer.json()["error"]) == (400, True)
-    assert translator.read_corrections(path, ["zh-CN", "en-US"]) == (
+    assert translator.read_correction_file(path, ["zh-CN", "en-US"]) == (
         ["zh-cn", "en-us"],
         [(CAT, KITTEN), (f"{CAT}\n{DOG}", KITTEN)],
     )
@@ -129,11 +129,11 @@ def test_what_is_not_saved_does_not_count(translator, serve, path, monkeypatch, 
     assert (answer.status_code, path.name in answer.text) == (503, False)
     assert f"{path} cannot be written: No space" in capfd.readouterr().err
     assert translate(client) == "I have a cat."
-    assert translator.read_corrections(path)[1] == []
+    assert translator.read_correction_file(path)[1] == []
 
     path.rename(path.with_name("moved.tmx"))
     confirm(client, DOG, "Puppy.")
-    assert translator.read_corrections(path)[1] == [(DOG, "Puppy.")]
+    assert translator.read_correction_file(path)[1] == [(DOG, "Puppy.")]
 
 
 def test_a_file_keeps_its_codes_and_one_in_other_languages_is_refused(translator, serve, path):
@@ -146,7 +146,7 @@ def test_a_file_keeps_its_codes_and_one_in_other_languages_is_refused(translator
     client = serve(translator, corrections=path, languages="zh,en")
     confirm(client)
     assert translate(client, DOG) == "Puppy."
-    assert translator.read_corrections(path) == (
+    assert translator.read_correction_file(path) == (
         ["zh-cn", "en-gb"],
         [(DOG, "Puppy."), (CAT, KITTEN)],
     )

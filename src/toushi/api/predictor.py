@@ -27,7 +27,7 @@ from toushi.tasks.abilities import (
     Conversing,
     Inspectable,
     Streamable,
-    require_correctable,
+    require_remembering,
     tasks_with,
 )
 from toushi.tasks.base import Task
@@ -61,7 +61,7 @@ class Predictor:
 
     def remember(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Add sources and their translations to the memory. A later pair replaces an earlier."""
-        self.options = require_correctable(self._task).remember(pairs, self.options)
+        self.options = require_remembering(self._task).remember(pairs, self.options)
 
     def copy(self) -> "Predictor":
         """Return a predictor with the same weights, which another thread can inspect meanwhile."""

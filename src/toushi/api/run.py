@@ -32,7 +32,7 @@ from toushi.tasks.abilities import (
     Plottable,
     Translating,
     WordEncoder,
-    require_correctable,
+    require_remembering,
     tasks_with,
 )
 from toushi.tasks.base import Task
@@ -184,7 +184,7 @@ class Run:
         target = self._task.target_side()
         return target._replace(language=self.info.languages[1]) if self.info.languages else target
 
-    def read_corrections(
+    def read_correction_file(
         self, file: PathLike | None, languages: Sequence[str] = ()
     ) -> tuple[list[str], list[tuple[str, str]]]:
         """Return the language codes to write into a TMX file of corrections, and its pairs.
@@ -192,7 +192,7 @@ class Run:
         `file` is None for a new one. `languages` are the run's, if it does not know them.
         """
         path = None if file is None else user_path(file)
-        return require_correctable(self._task).read_corrections(path, languages)
+        return require_remembering(self._task).read_correction_file(path, languages)
 
     def encode(self, texts: Iterable[str]) -> list[Tensor]:
         """Return, for each text, the encoder's vector for each of its words: (words, width)."""

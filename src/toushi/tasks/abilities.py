@@ -32,11 +32,11 @@ class Completing(Protocol):
 
 
 @runtime_checkable
-class Correctable(Protocol):
+class Remembering(Protocol):
     def remember(self, pairs: Iterable[tuple[str, str]], options: Settings) -> Settings:
         """Return options under which each source has its target as an exact match."""
 
-    def read_corrections(
+    def read_correction_file(
         self, path: Path | None, languages: Sequence[str]
     ) -> tuple[list[str], list[tuple[str, str]]]:
         """Return the language codes to write into a TMX file, and the pairs that it has."""
@@ -100,13 +100,13 @@ def require_whole_abilities(task: Task[Any], recipe: Recipe) -> None:
         raise _missing_half(task, "`Recipe.consistency`", "consistency_loss")
 
 
-def require_correctable(task: Task[Any]) -> Correctable:
-    if not isinstance(task, Correctable):
+def require_remembering(task: Task[Any]) -> Remembering:
+    if not isinstance(task, Remembering):
         raise InputError(
             "cannot-take-corrections",
             "A '{task}' run takes no corrections; a {able} run does.",
             task=task.name,
-            able=tasks_with(Correctable),
+            able=tasks_with(Remembering),
         )
     return task
 

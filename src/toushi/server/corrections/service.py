@@ -117,7 +117,7 @@ def _open_file(
     is_empty = file.is_empty(path)
     if not is_empty:
         file.repair_end(path)
-    codes, pairs = run.read_corrections(None if is_empty else path, languages)
+    codes, pairs = run.read_correction_file(None if is_empty else path, languages)
     file.prepare_file(path, codes[0])
     path.open("r+b").close()  # so that a file that is read-only stops the start
     return codes, pairs

@@ -59,7 +59,7 @@ from toushi.tasks.translate.inference.translator import Translator
 from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
-from toushi.tasks.translate.reading.correction_files import read_corrections
+from toushi.tasks.translate.reading.correction_files import read_correction_file
 from toushi.tasks.translate.reading.direction import (
     Direction,
     describe_direction,
@@ -276,11 +276,11 @@ class Translate(Task[Corpus]):
         setup = self.prepare_options(options).setup
         return PreparedOptions(options, add_to_memory(setup, pairs, self.preprocessor))
 
-    def read_corrections(
+    def read_correction_file(
         self, path: Path | None, languages: Sequence[str]
     ) -> tuple[list[str], list[tuple[str, str]]]:
         require_words(self.preprocessor, "corrections")
-        return read_corrections(path, self._guessed_direction, languages)
+        return read_correction_file(path, self._guessed_direction, languages)
 
     def explain(self, model: Transformer, text: str, options: Settings) -> Explanation:
         prepared = self.prepare_options(options)

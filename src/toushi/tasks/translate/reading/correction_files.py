@@ -12,7 +12,7 @@ from toushi.tasks.translate.reading.bitexts.unit import UNNAMED_PAIR, language_c
 from toushi.tasks.translate.reading.direction import Direction
 
 
-def read_corrections(
+def read_correction_file(
     path: Path | None, direction: Direction, languages: Sequence[str]
 ) -> tuple[list[str], list[TextPair]]:
     """Return the codes of source and target, and every pair, however long it is.
