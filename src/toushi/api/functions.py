@@ -8,7 +8,8 @@ from typing import Any, Literal
 from torch import nn
 
 from toushi.api.run import Diagnosis, Run, require_task_class
-from toushi.comparison import paired_bootstrap
+from toushi.comparison.significance import compare_outcomes
+from toushi.comparison.verdict import state_verdict
 from toushi.config.options import Settings
 from toushi.config.presets import merge_settings
 from toushi.config.settings import BUDGET, DEVICE
@@ -118,10 +119,11 @@ def compare(
             second=runs[1].task,
         )
     outcomes = [run._score_each_example(data, options) for run in runs]
-    result = paired_bootstrap(outcomes[0], outcomes[1], runs[0]._task.lower_is_better)
+    result = compare_outcomes(outcomes[:1], outcomes[1:], runs[0]._task.lower_is_better)
     names = [str(run.path) for run in runs]
     better = None if result["better"] is None else names[result["better"]]
-    return {"task": runs[0].task, "runs": names, **result, "better": better}
+    result = {"task": runs[0].task, "runs": names, **result, "better": better}
+    return result | {"verdict": state_verdict(result)}
 
 
 def diagnose(

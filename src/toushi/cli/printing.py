@@ -106,12 +106,11 @@ def write_comparison(result: dict[str, Any], as_json: bool) -> None:
     }
     difference = _format_cell(result["difference"])
     low, high = map(_format_cell, result["interval"])
-    verdict = f"{result['better']} is better" if result["significant"] else "That may be chance"
     lines = [
         *format_table(counted(result["count"], "example"), rows),
         "",
-        f"Difference (B - A): {difference}; in 95% of resamples, from {low} to {high}.",
-        f"{verdict} (paired bootstrap, p = {result['p_value']:.2g}).",
+        f"Difference (B - A): {difference}; its 95% interval is from {low} to {high}.",
+        result["verdict"],
     ]
     if result["examples"]:
         lines += ["", "Where they differ most:"]
