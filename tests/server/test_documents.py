@@ -18,6 +18,7 @@ import toushi
 from toushi.server import gate
 from toushi.server.documents import downloads, service
 from toushi.server.documents.processes import run_in_process
+from toushi.server.wording import PAGE_HEADER
 
 CAT, APPLES = "我有一只猫。", "我爱吃苹果。"
 PAIR = {"source": "zh", "target": "en"}
@@ -97,7 +98,7 @@ def test_the_encoding_is_the_clients_or_else_the_servers(translator, serve):
     [
         ("a.pdf", "%PDF", {}, "a.pdf: toushi does not know this format"),
         ("a.txt", CAT.encode("gbk"), {}, "a.txt, line 1: this is not UTF-8 text. Choose"),
-        ("a.txt", "\ufeffa", {"encoding": "gbk"}, "a.txt: this is not gbk text. Choose"),
+        ("a.txt", "\ufeffa", {"encoding": "gbk"}, "a.txt is UTF-8 text, and not gbk. Choose"),
         ("a.txt", CAT, {"encoding": "rot13"}, "rot13 is not the name"),
         ("a.docx", "PK", {}, "a.docx is no Word document"),
         ("a.po", 'msgid ""\nmsgstr "Language: fr\\n"', {}, "a.po is for 'fr'"),
@@ -106,9 +107,10 @@ def test_the_encoding_is_the_clients_or_else_the_servers(translator, serve):
     ids=["format", "encoding", "mark", "codec", "archive", "language", "lines"],
 )
 def test_a_refusal_names_the_clients_file_and_no_flag(client, name, content, fields, message):
+    client.headers[PAGE_HEADER] = "1"
     answer = upload(client, "/document/segments", name, content, **fields)
     assert answer.status_code == 400
-    assert answer.json()["detail"].startswith(message)
+    assert answer.json()["detail"]["en"].startswith(message)
     assert "--" not in answer.text
 
 

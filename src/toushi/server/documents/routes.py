@@ -19,7 +19,6 @@ from toushi.models.outputs import Origin
 from toushi.server.documents.downloads import MAX_SECONDS
 from toushi.server.documents.service import DocumentService
 from toushi.server.documents.steps import Contents
-from toushi.server.documents.uploads import save_upload
 from toushi.server.refusals import refuse
 from toushi.server.requests import LIMITS, Text
 from toushi.server.wording import in_clients_language
@@ -62,7 +61,7 @@ def build_router(documents: DocumentService) -> APIRouter:
     @router.post("/document/segments")
     async def list_segments(request: Request, form: Annotated[DocumentForm, as_form]) -> Response:
         """The document's `segments`, their `fingerprint`, and a count `already_translated`."""
-        async with save_upload(form.file, form.encoding) as upload:
+        async with documents.receive(form.file, form.encoding) as upload:
             contents = await documents.read(request, upload)
         return await asyncio.to_thread(_describe_contents, contents)
 
@@ -78,7 +77,7 @@ def build_router(documents: DocumentService) -> APIRouter:
     ) -> Response:
         """Put translations into the document. Its `url` can be fetched once."""
         translations = await asyncio.to_thread(_read_translations, form.translations)
-        async with save_upload(form.file, form.encoding) as upload:
+        async with documents.receive(form.file, form.encoding) as upload:
             account = await documents.render(request, upload, form.fingerprint, translations)
         url = documents.offer(upload, account, is_single_use=True)
         return await asyncio.to_thread(_describe_account, request, account, url)

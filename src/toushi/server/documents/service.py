@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from fastapi import Request
@@ -29,13 +30,18 @@ USUAL_DOCUMENTS_AT_ONCE = 3
 
 class DocumentService:
     def __init__(self, service: Service, target: Side, encoding: str | None) -> None:
-        """`target` is what the run writes. `encoding` is for a client that cannot name one."""
+        """`target` is what the run writes. `encoding` is for a client that names none."""
         self.downloads = Downloads()
         self._service = service
         self._target = target
         self._encoding = encoding
         self._usual_turns = asyncio.Semaphore(USUAL_DOCUMENTS_AT_ONCE)
         self._large_turn = asyncio.Semaphore(1)
+
+    def receive(
+        self, file: UploadFile, encoding: str | None
+    ) -> AbstractAsyncContextManager[Upload]:
+        return save_upload(file, encoding or self._encoding)
 
     async def read(self, request: Request, upload: Upload) -> Contents:
         step = partial(read_contents, upload.path, upload.encoding, self._target)
@@ -66,7 +72,7 @@ class DocumentService:
 
     async def translate_file(self, request: Request, file: UploadFile, encoding: str | None) -> str:
         """Do all that `toushi translate` does, and return the address of the result."""
-        async with save_upload(file, encoding or self._encoding) as upload:
+        async with self.receive(file, encoding) as upload:
             contents = await self.read(request, upload)
             _refuse_long_segments(upload, contents.segments)
             translations = await self.translate(request, contents.segments)

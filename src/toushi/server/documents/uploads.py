@@ -1,4 +1,4 @@
-"""An uploaded document: where it lies meanwhile, how much work it is, and what is wrong with it."""
+"""An uploaded document: where it lies meanwhile, and how much work it is."""
 
 import asyncio
 import shutil
@@ -14,11 +14,9 @@ from starlette.datastructures import UploadFile
 from toushi.config.encodings import is_text_encoding
 from toushi.console import shorten
 from toushi.documents import format_of
-from toushi.errors import EncodingError, InputError, writing_to
-from toushi.messages import Message, code_of, edit_values
+from toushi.errors import InputError, writing_to
+from toushi.messages import edit_values
 from toushi.server.service import TEMPORARY_FOLDER
-
-_BYTE_ORDER_FAULTS = ("unexpected-byte-order-mark", "missing-byte-order-mark")
 
 
 class Upload(NamedTuple):
@@ -45,9 +43,8 @@ async def save_upload(file: UploadFile, encoding: str | None) -> AsyncIterator[U
         try:
             yield Upload(name, path, encoding or None, size)
         except InputError as error:
-            message = _reword_for_visitor(error, path, encoding)
-            shown = shorten(name)
-            raise InputError(edit_values(message, lambda x: x.replace(str(path), shown))) from None
+            message = edit_values(error.message, lambda x: x.replace(str(path), shorten(name)))
+            raise InputError(message) from None
 
 
 def name_translation(name: str, language: str) -> str:
@@ -72,17 +69,3 @@ def _measure_archive(path: Path) -> int:
     with zipfile.ZipFile(path) as archive:
         entries = archive.infolist()
     return sum(x.file_size // (1 if x.filename.endswith(".xml") else 100) + 100 for x in entries)
-
-
-def _reword_for_visitor(error: InputError, path: Path, encoding: str | None) -> str:
-    """The readers' own advice is about --encoding, and a visitor has no flags."""
-    if not isinstance(error, EncodingError) and code_of(error.message) not in _BYTE_ORDER_FAULTS:
-        return error.message
-    return Message(
-        "upload-wrong-encoding",
-        "{place}: this is not {encoding} text. Choose the file's encoding: usually GB18030 "
-        "(simplified Chinese), Big5 (traditional Chinese), Windows-1252 (Western European), "
-        "UTF-16 or UTF-8.",
-        place=getattr(error, "place", path),
-        encoding=getattr(error, "encoding", encoding) or "UTF-8",
-    )
