@@ -34,12 +34,19 @@ def serve():
 
 @pytest.fixture
 def home(serve, open_page):
-    """Serves a run, and opens its page. `options` are those of `serve`."""
+    """Serves a run, and opens its page. A translator's shows the form, unless `editor` is set.
+
+    `options` are those of `serve`.
+    """
     expect.set_options(timeout=30_000)
 
-    def opened(run, locale="en-US", width=1280, lang=None, **options):
+    def opened(run, locale="en-US", width=1280, lang=None, editor=False, **options):
         address = str(serve(run, lang, **options).base_url)
         permissions = ["clipboard-read", "clipboard-write"]
-        return open_page(address, width, locale=locale, permissions=permissions)
+        page = open_page(address, width, locale=locale, permissions=permissions)
+        if run.info.translates and not editor:
+            page.click("[href='#sentences']")
+            page.wait_for_selector("#go")
+        return page
 
     return opened

@@ -8,7 +8,7 @@ SCRIPTS = {
     path.relative_to(PAGE_FOLDER).as_posix(): path.read_text("utf-8")
     for path in PAGE_FOLDER.rglob("*.js")
 }
-LOOKED_UP_BY_NAME = ("task.", "option.", "problem.status_", "visitor.")
+LOOKED_UP_BY_NAME = ("task.", "origin.", "option.", "problem.status_", "visitor.")
 
 
 def test_the_scripts_use_all_of_their_words_and_no_others():

@@ -9,8 +9,10 @@ import jinja2
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import Response
 
+from toushi import __version__
 from toushi.api.run import Run
 from toushi.config.options import Option
+from toushi.documents import ENDINGS
 from toushi.inspection.scores import ScoreTable
 from toushi.messages.catalogue import LANGUAGES
 from toushi.server.requests import LIMITS, OPTION_LIMITS, select_safe_options
@@ -63,6 +65,8 @@ def describe_run(run: Run, lang: str | None, languages: list[str]) -> dict[str, 
         "lang": lang,  # of --lang, which comes before the browser's
         "words": read_page_words(),
         "limits": LIMITS._asdict(),
+        "document_endings": ENDINGS,
+        "version": __version__,
         "options": [_describe_option(option) for option in options],
         "scores": _describe_scores({code: one.scores for code, one in introductions.items()}),
         "example": vars(example) | {"content": base64.b64encode(example.content).decode()},

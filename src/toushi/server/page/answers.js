@@ -7,7 +7,7 @@ import { nameFile } from "./inputs.js";
 import { inspectButton } from "./inspector.js";
 import { fromServer, say } from "./words.js";
 
-const DOUBTFUL = 0.4; // a confidence or a probability under this is marked
+export const DOUBTFUL = 0.4; // a confidence or a probability under this is marked
 const SPACE = /[\p{White_Space}\x1c-\x1f]+/u; // as the server splits words
 
 export function answerView(input, options, output, details) {

@@ -7,20 +7,21 @@ import { say } from "./words.js";
 /** Return a button that copies what `getText` returns. */
 export function copyButton(getText, label = say("page.copy")) {
   const copy = async () => {
-    if (!(await writeToClipboard(getText()))) return showProblem(new Problem(say("problem.cannot_copy")));
+    await copyText(getText());
     fill(made, say("page.copied"));
     setTimeout(() => fill(made, label), 1500);
   };
-  const made = button(label, copy, { class: "copy" });
+  const made = button(label, () => copy().catch(showProblem), { class: "copy" });
   return made;
 }
 
-async function writeToClipboard(text) {
+/** Copy a text, or throw a Problem. */
+export async function copyText(text) {
   try {
     await navigator.clipboard.writeText(text);
-    return true;
   } catch {
-    return copyBySelection(text); // a page that another computer serves over HTTP has no clipboard
+    // A page that another computer serves over HTTP has no clipboard.
+    if (!copyBySelection(text)) throw new Problem(say("problem.cannot_copy"));
   }
 }
 

@@ -6,9 +6,8 @@ import { run } from "./run.js";
 import { say } from "./words.js";
 
 /** Return a copy in memory of a chosen file, since a browser cannot send one that has changed. */
-export async function readFile(file) {
+export async function readFile(file, limit = run.limits.body_bytes) {
   const { name, size, type } = file;
-  const limit = run.limits.body_bytes;
   if (size > limit) throw new Problem(say("problem.file_too_large", { name, limit: limit / 2 ** 20 }));
   try {
     return new File([await file.arrayBuffer()], name, { type });
@@ -48,7 +47,8 @@ export class FilePicker {
 export function encodingSelect() {
   const names = {
     "": say("encoding.default"), "utf-8": "UTF-8", gb18030: say("encoding.gb18030"), big5: say("encoding.big5"),
-    cp1252: say("encoding.cp1252"), "utf-16": say("encoding.utf16"),
+    cp1252: say("encoding.cp1252"), "utf-16": say("encoding.utf16"), cp1250: say("encoding.cp1250"),
+    cp1251: say("encoding.cp1251"), cp932: say("encoding.cp932"), cp949: say("encoding.cp949"),
   };
   const choices = Object.entries(names).map(([value, name]) => element("option", { value }, name));
   return element("select", { name: "encoding", "aria-label": say("encoding.title") }, choices);

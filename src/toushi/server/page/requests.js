@@ -28,6 +28,10 @@ export async function* requestLines(route, settings) {
   }
 }
 
+export function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
 async function send(route, { body, signal, method = body ? "POST" : "GET" }) {
   const headers = { "Toushi-Page": "1" }; // asks for messages in every language, and for a visitor
   if (body && !(body instanceof FormData)) {

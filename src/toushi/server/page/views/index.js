@@ -6,9 +6,11 @@
 //   3. Choose it below, by an ability of the run. Those are the fields of `RunInfo`.
 
 import { chatView } from "./chat.js";
+import { editorView } from "./editor/index.js";
 import { formView } from "./form.js";
 
 export function chooseView(run) {
   if (run.converses) return chatView;
+  if (run.translates) return editorView;
   return formView;
 }
