@@ -47,3 +47,8 @@ def test_chinese_numerals_are_read_as_unicode_spells_them(digits, language):
 
 def test_the_separators_are_the_targets():
     assert [respell_amount("1.23456万", mark) for mark in ",."] == ["12,345.6", "12.345,6"]
+
+
+def test_the_low_end_of_a_range_cannot_be_read_with_the_high_ends_scale():
+    assert respell_amount("3 to 5 million", ",", "万亿") == "300万–500万"
+    assert respell_amount("500 to 3 million", ",", "万亿") == "500–3,000,000"

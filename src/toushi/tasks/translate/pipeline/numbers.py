@@ -79,6 +79,8 @@ def respell_amount(text: str, thousands: str, myriads: str = "") -> str:
     values = [*map(read_number, ends.groups() if ends else [unsigned])]
     if ends:
         values[0] = share_scale(values[0], values[1], ends[2])
+        if write_number(values[0], thousands, myriads)[-1].isdigit():
+            myriads = ""  # 37–300万 would be read as 37万 to 300万
     sign = "" if unsigned == text else "-"
     more = "+" if re.search("[多余餘]", text) else ""
     return sign + "–".join(write_number(value, thousands, myriads) for value in values) + more
