@@ -80,18 +80,28 @@ def test_a_fault_is_found_under_any_convention(doctor, model, changes, code):
     assert [x for x in doctor(*model, changes=changes) if not x.startswith("note")] == [code]
 
 
-def test_masks_that_cannot_be_known_are_asked_for(doctor):
-    assert "cannot tell how you make that" in doctor(*MASKED, changes=UNNAMED)
+def test_masks_that_cannot_be_found_are_made_or_given(doctor):
+    found = doctor(*MASKED, changes=UNNAMED)
+    assert list(found) == ["note: convention"]
+    assert "the doctor's own src_mask, tgt_mask" in found["note: convention"]
     assert "--masks real(src) fails" in doctor(*MASKED, "--masks", "real(src)", changes=UNNAMED)
     found = doctor(*MASKED, "--masks", "real(src), earlier_real(tgt)", changes=UNNAMED)
     assert list(found) == ["note: convention"]
+
+
+def test_masks_in_another_order_are_no_fault(doctor):
     swapped = {"return nothing, later,": "return later, nothing,"}
-    assert "cannot tell how you make that" in doctor(*TORCHS, changes=swapped)
+    assert list(doctor(*TORCHS, changes=swapped)) == ["note: convention"]
+
+
+def test_masks_of_no_usual_style_are_asked_for(doctor):
+    changes = UNNAMED | {"if mask is not None:": "if len(mask):", "mask == 0": "mask == 2"}
+    assert "cannot tell how you make that" in doctor(*MASKED, changes=changes)
 
 
 def test_an_optional_mask_that_is_not_given_is_no_leak(doctor):
-    found = doctor(*WORDS, changes={"generate_square_subsequent_mask": "later"})
-    assert list(found) == ["note: convention", "note: masks-unknown"]
+    changes = {"generate_square_subsequent_mask": "later", "x, src_mask)": "x)"}
+    assert "note: masks-unknown" in doctor(*WORDS, changes=changes)
 
 
 def test_a_flag_overrules_what_is_found(doctor):

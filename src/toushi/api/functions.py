@@ -129,8 +129,8 @@ def compare(
 def diagnose(
     model: nn.Module,
     *,
-    kind: str,
-    vocab_size: int,
+    kind: str | None = None,
+    vocab_size: int | None = None,
     masks: Callable[..., Any] | str | None = None,
     pad_id: int | Literal["none"] | None = None,
     layout: Literal["batch-first", "sequence-first"] | None = None,
@@ -138,8 +138,8 @@ def diagnose(
     """Probe any module for the faults of docs/troubleshooting.md, and leave it as it was.
 
     `kind` is "causal" or "encoder" for `model(ids)`, and "seq2seq" for `model(src, tgt)`.
-    `masks` makes the other arguments of `forward` from the ids. If `masks`, `pad_id` or `layout`
-    is left out, it is found from the model.
+    `masks` makes the other arguments of `forward` from the ids. Whatever is left out is found from
+    the model, and a note says what was found.
     """
     return examine_model(model, kind, vocab_size, CallOptions(masks, pad_id, layout)).as_json()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from toushi.doctor.operations import has_same_values
@@ -217,8 +217,7 @@ def _may_hide_a_scale(attention: Attention) -> bool:
 
 
 def _find_wide_scale(seen: AttentionRecorder, subject: Subject) -> Message | None:
-    tables = (x for x in subject.module.modules() if isinstance(x, nn.Embedding))
-    for width in {table.embedding_dim for table in tables}:
+    for width in subject.widths:
         if all(
             x.d_k < width and math.isclose(x.factor, width**-0.5, rel_tol=1e-3)
             for x in seen.attentions

@@ -44,11 +44,16 @@ def is_random(subject: Subject) -> bool:
     return _max_difference(subject(*inputs, seed=0), subject(*inputs, seed=1)) > 1e-5
 
 
+def sees_later_tokens(subject: Subject) -> bool:
+    noise = rounding_noise(subject)
+    return any(change.gap > noise for change in change_later_tokens(subject))
+
+
 def change_later_tokens(subject: Subject) -> Iterator[Change]:
     def change_from(inputs: Inputs, cuts: range) -> Iterator[Change]:
         *source, ids = inputs
         before = subject(*inputs)
-        for cut in cuts:
+        for cut in (cut for cut in cuts if cut < ids.size(1)):
             other = torch.cat([ids[:, :cut], subject.replace_tokens(ids[:, cut:])], dim=1)
             gap = _max_difference(subject(*source, other)[:, :cut], before[:, :cut])
             probe = Message(
@@ -94,7 +99,7 @@ def reorder_rows(subject: Subject) -> Iterator[Change]:
 
 
 def add_padding(subject: Subject, sides: list[int]) -> Iterator[Change]:
-    if subject.convention.pad_id is None:
+    if subject.convention.pad_id is None or subject.convention.lengths:
         return
     inputs = subject.random_inputs(3, length=5)
     before = subject(*inputs)

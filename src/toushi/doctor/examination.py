@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 from collections.abc import Iterator
 
 from torch import Tensor
@@ -13,8 +14,15 @@ from toushi.doctor.conventions import MASKS_EXAMPLE
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.fixes import FIXES, WIDE_MASK_FIX
-from toushi.doctor.learning import ROWS, MemorisationTest, activation_sizes, find_non_finite_module
+from toushi.doctor.learning import (
+    ROWS,
+    BackwardFails,
+    MemorisationTest,
+    activation_sizes,
+    find_non_finite_module,
+)
 from toushi.doctor.subject import Subject, WrongShape
+from toushi.errors import InputError
 from toushi.messages import Message, counted
 
 FAR_ABOVE_CHANCE = 4  # nats
@@ -44,16 +52,21 @@ class Examination:
         self.module = subject.module
         self.diagnosis = diagnosis
         self.test = MemorisationTest(subject)  # its first call also builds any lazy layers
+        self._sees_the_future = False  # even where that is not held against it
         self.first_state = copy.deepcopy(self.module.state_dict())
 
     def run(self, *, quick: bool = False) -> None:
         """With `quick`, only look for leaks, NaN and slips in the attention, and train nothing."""
         try:
             self._check_attention()
+            if self.subject.convention.is_doubtful:  # any other symptom may come from the masks
+                return
             if self._check_numbers():
                 self._check_leaks()
                 if not quick:
                     self._check_learning()
+        except BackwardFails as error:
+            self._report_backward_failure(str(error))
         finally:
             self.module.load_state_dict(self.first_state)
 
@@ -85,6 +98,12 @@ class Examination:
 
     def _report(self, code: str, evidence: str, *, serious: bool = True) -> None:
         report_fault(self.diagnosis, self.subject, code, evidence, serious=serious)
+
+    def _report_backward_failure(self, cause: str) -> None:
+        evidence = Message("doctor-backward-fails", "backward() fails: {cause}", cause=cause)
+        if "inplace" not in cause:  # it may keep a cache between calls, which its user would clear
+            raise InputError(evidence)
+        self._report("backward-fails", evidence)
 
     def _gradients_with_padding(self) -> dict[str, Tensor | None]:
         return self.test.gradients(self.subject.random_inputs(ROWS, padded=True))
@@ -146,7 +165,7 @@ class Examination:
                 module=module,
             )
             self._report("bad-initialisation", evidence)
-        elif loss > chance + FAR_ABOVE_CHANCE / 2:
+        elif loss > chance + FAR_ABOVE_CHANCE / 2 and not self._gives_hidden_states():
             evidence = Message(
                 "doctor-first-loss",
                 "The first loss is {loss:.3g}, where an even guess gives {chance:.3g}.",
@@ -154,6 +173,9 @@ class Examination:
                 chance=chance,
             )
             self._report("bad-initialisation", evidence, serious=loss > chance + FAR_ABOVE_CHANCE)
+
+    def _gives_hidden_states(self) -> bool:
+        return self.test.choices in self.subject.widths - self.subject.table_sizes
 
     def _check_attention(self) -> None:
         slips = find_attention_slips(self.subject)
@@ -177,8 +199,8 @@ class Examination:
             return
         self._check_leak("batch-leak", dependence.reorder_rows(subject), noise)
         sides = list(range(len(self.test.inputs)))
-        if self.diagnosis.has("future-leak"):  # then padding at the end leaks too, as a symptom
-            sides.pop()
+        if subject.kind != "encoder" and self._sees_the_future:
+            sides.pop()  # padding at the end leaks too, as a symptom
         self._check_leak("padding-leak", dependence.add_padding(subject, sides), noise)
 
     def _check_leak(self, code: str, changes: Iterator[Change], noise: float) -> None:
@@ -189,7 +211,8 @@ class Examination:
             self.diagnosis.mark_checked(code)
         if not gap > noise:  # also if either is NaN
             return
-        if self._lacks_a_mask_against(code):
+        self._sees_the_future |= code == "future-leak"
+        if code in self.subject.convention.unjudged:
             self.diagnosis.checked.remove(code)
             self._note_missing_masks()
         elif self.module.training:
@@ -205,18 +228,12 @@ class Examination:
                 code, Message("doctor-leak", "{probe} by {gap:.2g}.", probe=probe, gap=gap)
             )
 
-    def _lacks_a_mask_against(self, code: str) -> bool:
-        """Without a mask that it could have been given, a sound model leaks too."""
-        seen = self.subject.record_operations()
-        makes_its_own = {"future-leak": seen.makes_a_mask, "padding-leak": bool(seen.compared_with)}
-        return bool(self.subject.convention.left_out) and not makes_its_own.get(code, True)
-
     def _note_missing_masks(self) -> None:
         if self.diagnosis.has_note("masks-unknown"):
             return
         evidence = Message(
             "doctor-masks-left-out",
-            "Leaks were not judged: the model was called without {masks}.",
+            "Leaks were not judged: the doctor could not find the right {masks}.",
             masks=", ".join(self.subject.convention.left_out),
         )
         fix = Message(
@@ -260,9 +277,12 @@ class Examination:
 
     def _find_dead_parameters(self) -> Message | None:
         # A vector may be in use and have no effect, as a key's bias is: the softmax cancels it.
+        # And so few tokens may never be routed to one of many experts.
+        elsewhere = self.test.list_weights_of_other_outputs()
         dead = [
             name
             for name, gradient in self._gradients_with_padding().items()
+            if name not in elsewhere and not re.search(r"experts\.\d", name)
             if gradient is None or (gradient.squeeze().dim() > 1 and not gradient.any())
         ]
         if dead:

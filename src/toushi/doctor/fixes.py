@@ -67,6 +67,11 @@ FIXES = {
         "Split with x.view(batch, length, heads, -1).transpose(1, 2), and join with "
         "x.transpose(1, 2).reshape(batch, length, -1). A view alone moves no numbers.",
     ),
+    "backward-fails": Message(
+        "fix-backward-fails",
+        "Write x = x + y for x += y, and leave out inplace=True. To find the line, train one step "
+        "under torch.autograd.detect_anomaly().",
+    ),
     "cannot-overfit": Message(
         "fix-cannot-overfit",
         "Return logits, with no softmax, sigmoid or tanh. Keep residual connections, a dropout "

@@ -6,10 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from toushi.console import shorten
 from toushi.doctor.scale import walk_graph
-from toushi.doctor.subject import LENGTH, SOURCE_LENGTH, Inputs, Subject
+from toushi.doctor.subject import LENGTH, Inputs, Subject
 
 ROWS = 8
+
+
+class BackwardFails(Exception):
+    """Autograd could not compute the gradients. The argument is its reason."""
 
 
 class MemorisationTest:
@@ -17,14 +22,15 @@ class MemorisationTest:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        *source, ids = subject.random_inputs(ROWS, LENGTH + 1)
+        self.inputs = subject.random_inputs(ROWS)
+        ids = self.inputs[-1]
         ids[:, 0] = torch.arange(ROWS) % (subject.vocab_size - 1) + 1  # tells the rows apart
-        self.inputs: Inputs = (*source, ids[:, :-1])
         logits = subject(*self.inputs)
         self.choices = logits.size(-1)
-        self.targets = ids[:, 1:]
+        following = torch.cat([ids[:, 1:], subject.replace_tokens(ids[:, -1:])], dim=1)
+        self.targets = following[:, :LENGTH]  # a model of one fixed length may have many more
         if subject.kind == "encoder":  # a label for each kind of token, or for each row
-            labels = ids[:, :-1] if logits.dim() == 3 else torch.arange(ROWS, device=ids.device)
+            labels = ids[:, :LENGTH] if logits.dim() == 3 else torch.arange(ROWS, device=ids.device)
             self.targets = (labels + 1) % max(self.choices, 2)
         self.chance = math.log(max(self.choices, 2))
         # A model that ignored its input could still learn what each position holds in any row.
@@ -32,6 +38,7 @@ class MemorisationTest:
 
     def loss(self, inputs: Inputs | None = None, seed: int | None = 0) -> Tensor:
         logits = self.subject(*(inputs or self.inputs), seed=seed)
+        logits = logits[:, :LENGTH] if logits.dim() == 3 else logits
         if self.choices == 1:  # one logit, for yes or no
             logits = F.pad(logits, (1, 0))
         return F.cross_entropy(logits.flatten(0, -2), self.targets.flatten())
@@ -43,8 +50,16 @@ class MemorisationTest:
         loss = self.loss(inputs)
         if not loss.requires_grad:
             return dict.fromkeys(named)
-        found = torch.autograd.grad(loss, list(named.values()), allow_unused=True)
+        try:
+            found = torch.autograd.grad(loss, list(named.values()), allow_unused=True)
+        except RuntimeError as error:
+            raise BackwardFails(shorten(" ".join(str(error).split()), 300)) from None
         return {n: g if g is None else g.to_dense() for n, g in zip(named, found, strict=True)}
+
+    def list_weights_of_other_outputs(self) -> set[str]:
+        outputs = self.subject.list_other_outputs(self.inputs)
+        used = {id(getattr(node, "variable", None)) for x in outputs for node in walk_graph(x)}
+        return {name for name, x in self.subject.module.named_parameters() if id(x) in used}
 
     def count_unregistered_weights(self) -> int:
         """Count the weights that affect the loss, but that `parameters()` does not list."""
@@ -83,15 +98,15 @@ def activation_sizes(subject: Subject) -> list[tuple[float, str]]:
         subject(*subject.random_inputs(3))
     sizes = []
     for call in calls[:-1]:
-        if call.output is not None and _is_hidden_state(call.output):
+        if call.output is not None and _is_hidden_state(call.output, subject.lengths):
             size = call.output.cpu().double().square().mean().sqrt().item()
             sizes.append((size, call.module))
     return sizes
 
 
-def _is_hidden_state(x: Tensor) -> bool:
+def _is_hidden_state(x: Tensor, lengths: tuple[int, ...]) -> bool:
     """A hidden state is a vector for each token. Attention scores have three dimensions too."""
-    if not x.requires_grad or x.dim() != 3 or x.size(-1) in (LENGTH, SOURCE_LENGTH):
+    if not x.requires_grad or x.dim() != 3 or x.size(-1) in lengths:
         return False
     return bool(x.min() != -1e9 and x.min() > torch.finfo(x.dtype).min)  # else it is masked
 

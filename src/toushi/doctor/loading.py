@@ -1,12 +1,11 @@
 """Get the module that `FILE.py:NAME` stands for: a function, a class, a variable or a call."""
 
-import inspect
 import re
-from typing import Any
 
 from torch import nn
 
 from toushi.doctor.script import Script
+from toushi.doctor.signatures import required_parameters
 from toushi.errors import InputError, unknown
 from toushi.messages import Message, say
 
@@ -48,12 +47,6 @@ def build_module(script: Script, target: str, vocab_size: int) -> nn.Module:
             kind=type(module).__name__,
         )
     return module
-
-
-def required_parameters(function: Any) -> list[str]:
-    parameters = inspect.signature(function).parameters.values()
-    plain = (p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
-    return [p.name for p in plain if p.default is p.empty]
 
 
 def _write_constructor_call(script: Script, name: str, vocab_size: int) -> str:

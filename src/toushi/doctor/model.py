@@ -4,17 +4,19 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import nn
 
 from toushi.devices import forked_rng
-from toushi.doctor.conventions import CallOptions, ConventionFinder
+from toushi.doctor.assumptions import note_convention, note_kind
+from toushi.doctor.calling import find_subject
+from toushi.doctor.conventions import CallOptions, describe_unknown_masks
 from toushi.doctor.examination import Examination, report_fault
 from toushi.doctor.findings import Diagnosis
-from toushi.doctor.subject import Subject, WrongShape
+from toushi.doctor.subject import LENGTH, MIN_VOCABULARY, SOURCE_LENGTH, Subject, WrongShape
 from toushi.errors import InputError, unknown
 from toushi.messages import Message
 
@@ -23,8 +25,8 @@ KINDS = ("causal", "encoder", "seq2seq")
 
 def examine_model(
     module: nn.Module,
-    kind: str,
-    vocab_size: int,
+    kind: str | None,
+    vocab_size: int | None,
     options: CallOptions,
     names: Mapping[str, Any] | None = None,
     *,
@@ -32,34 +34,67 @@ def examine_model(
 ) -> Diagnosis:
     """The module is trained for a moment, and then gets its weights and its mode back.
 
+    A `kind` or a `vocab_size` that is None is found from the module.
     `names` are the global names of its file; by default, of the file that defines its class.
     `quick` trains nothing: it looks only for leaks, NaN, crashes and slips in the attention.
     """
     names = names or getattr(sys.modules.get(type(module).__module__), "__dict__", {})
-    if kind not in KINDS:
+    check_flags(kind, vocab_size)
+    diagnosis = Diagnosis()
+    with (
+        _restoring_modes_and_gradients(module),
+        forked_rng(next(module.parameters(), torch.empty(0)).device),
+        torch.enable_grad(),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        module.eval()
+        subject = find_subject(module, kind, vocab_size, options, names)
+        if kind is None or vocab_size is None:
+            note_kind(diagnosis, subject)
+        note_convention(diagnosis, subject, options)
+        _check_fixed_lengths(diagnosis, subject, is_kind_given=kind is not None)
+        try:
+            Examination(subject, diagnosis).run(quick=quick)
+        except WrongShape as error:
+            report_fault(diagnosis, subject, "shape-mismatch", error.message)
+    if subject.convention.is_doubtful and not diagnosis.findings:
+        raise describe_unknown_masks(subject)
+    return diagnosis
+
+
+def check_flags(kind: str | None, vocab_size: int | None) -> None:
+    if kind is not None and kind not in KINDS:
         raise unknown("--kind", kind, KINDS)
-    if not 4 <= vocab_size <= 1_000_000:
+    if vocab_size is not None and not MIN_VOCABULARY <= vocab_size <= 1_000_000:
         raise InputError(
             "doctor-vocab-size",
             "--vocab-size must be from 4 to 1,000,000, not {size}.",
             size=vocab_size,
         )
-    subject = Subject(module, kind, vocab_size)
-    diagnosis = Diagnosis()
-    with (
-        _restoring_modes_and_gradients(module),
-        forked_rng(subject.device),
-        torch.enable_grad(),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        module.eval()
-        subject = subject.with_convention(ConventionFinder(subject, names, options).find())
-        _note_convention(diagnosis, subject, options)
-        try:
-            Examination(subject, diagnosis).run(quick=quick)
-        except WrongShape as error:
-            report_fault(diagnosis, subject, "shape-mismatch", error.message)
-    return diagnosis
+
+
+def _check_fixed_lengths(diagnosis: Diagnosis, subject: Subject, *, is_kind_given: bool) -> None:
+    """One fixed length may be the design. But a source and a target differ in any search."""
+    convention = subject.convention
+    if not convention.lengths:
+        return
+    free = subject.with_convention(replace(convention, lengths=None))
+    try:
+        free(*free.random_inputs(3))
+    except WrongShape as error:
+        evidence = Message(
+            "doctor-fixed-lengths",
+            "It was examined only at the length {lengths}. {cause}",
+            lengths=" + ".join(map(str, convention.lengths)),
+            cause=error.message,
+        )
+        takes_any_equal = subject.kind == "seq2seq" and all(
+            subject.with_convention(replace(convention, lengths=(size, size))).can_take(3)
+            for size in (SOURCE_LENGTH, LENGTH)
+        )
+        report_fault(
+            diagnosis, free, "shape-mismatch", evidence, serious=is_kind_given or takes_any_equal
+        )
 
 
 @contextmanager
@@ -73,45 +108,3 @@ def _restoring_modes_and_gradients(module: nn.Module) -> Iterator[None]:
             part.training = mode
         for parameter, gradient in gradients:
             parameter.grad = gradient
-
-
-def _note_convention(diagnosis: Diagnosis, subject: Subject, options: CallOptions) -> None:
-    """Tell the user what the doctor has guessed, so that they can correct it."""
-    convention = subject.convention
-    guesses = []
-    if convention.sequence_first and not options.layout:
-        guesses.append(
-            Message(
-                "doctor-guessed-layout",
-                "ids of shape (length, batch), since (batch, length) does not work",
-            )
-        )
-    if convention.pad_id and options.pad_id is None:
-        guesses.append(Message("doctor-guessed-padding", "{id} as padding", id=convention.pad_id))
-    if convention.masks and not options.masks:
-        masks = convention.masks_text
-        guesses.append(Message("doctor-guessed-masks", "the masks {masks}", masks=masks))
-    if guesses:
-        evidence = Message(
-            "doctor-convention",
-            "The model was called with {guesses}.",
-            guesses=reduce(_join_guesses, guesses),
-        )
-        fix = Message(
-            "fix-convention",
-            "If your code calls it in another way, give --layout, --pad-id or --masks.",
-        )
-        diagnosis.add("convention", evidence, fix, serious=False)
-    if convention.pad_id is None and options.pad_id is None and subject.kind != "causal":
-        evidence = Message(
-            "doctor-no-padding", "The model treats no id as padding, so padding was not probed."
-        )
-        fix = Message(
-            "fix-no-padding",
-            "If you pad your batches, it sees that: give --pad-id N. If not: --pad-id none.",
-        )
-        diagnosis.add("convention", evidence, fix, serious=False)
-
-
-def _join_guesses(first: Message, second: Message) -> Message:
-    return Message("doctor-guesses", "{first}; {second}", first=first, second=second)

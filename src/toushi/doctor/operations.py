@@ -10,15 +10,21 @@ from torch.overrides import TorchFunctionMode
 from toushi.messages import Message
 
 _COMPARISONS = {"eq", "ne", "gt", "not_equal"}
-_HIDING_THE_FUTURE = {"tril", "triu", "masked_fill"}
+_TAKING_A_MASK = {
+    "masked_fill", "where", "add", "iadd", "mul", "scaled_dot_product_attention",
+    "multi_head_attention_forward",
+}  # fmt: skip
 
 
 class Operations(TorchFunctionMode):
-    def __init__(self, ids: Sequence[Tensor]) -> None:
+    def __init__(self, ids: Sequence[Tensor], length: int) -> None:
         super().__init__()
         self.ids = ids
+        self.length = length  # of the last side
         self.compared_with: list[int] = []  # what `ids == 0` and its like compare the ids with
-        self.makes_a_mask = False
+        self.compares_the_source = False
+        self.hides_future = False
+        self.vocab_sizes: list[int] = []  # the rows of each table that the ids are looked up in
         self.wide_mask = ""  # describes the first mask that has too many dimensions
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -29,8 +35,16 @@ class Operations(TorchFunctionMode):
             and torch.as_tensor(args[-1]).numel() == 1
         ):
             self.compared_with.append(int(args[-1]))
-        self.makes_a_mask |= name in _HIDING_THE_FUTURE
-        if not self.wide_mask and (found := _find_scores_and_mask(name, args, kwargs or {})):
+            self.compares_the_source |= has_same_values(args[0], self.ids[0])
+        if name == "embedding" and self._is_ids(args[0]):
+            self.vocab_sizes.append(len(args[1]))
+        elif name == "getitem" and self._is_ids(args[1]):
+            self.vocab_sizes.append(len(args[0]))
+        keywords = kwargs or {}
+        self.hides_future |= name in ("tril", "triu") or keywords.get("is_causal") is True
+        if name in _TAKING_A_MASK:
+            self.hides_future |= any(map(self._is_triangular, [*args, *keywords.values()]))
+        if not self.wide_mask and (found := _find_scores_and_mask(name, args, keywords)):
             scores, mask = found
             if mask.dim() > scores.dim():
                 self.wide_mask = Message(
@@ -39,7 +53,12 @@ class Operations(TorchFunctionMode):
                     shape=tuple(mask.shape),
                     count=scores.dim(),
                 )
-        return func(*args, **kwargs or {})
+        return func(*args, **keywords)
+
+    def _is_triangular(self, x: Any) -> bool:
+        if not isinstance(x, Tensor) or x.requires_grad or x.shape[-2:] != (self.length,) * 2:
+            return False
+        return len(x.unique()) == 2 and not x[..., 0, -1].equal(x[..., -1, 0])
 
     def _is_ids(self, x: Any) -> bool:
         is_integer = isinstance(x, Tensor) and x.dtype == torch.long

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from toushi.doctor.loading import required_parameters
+from toushi.doctor.signatures import required_parameters
 
-_SOURCE = re.compile(r"src|source|enc|inp|memory", re.I)
+_SOURCE = re.compile(r"src|source|enc|inp|memory|cross", re.I)
 _TARGET = re.compile(r"tgt|trg|tar|dec|causal|subsequent|ahead|future|square|pe[ae]k", re.I)
 _LIBRARIES = ("torch", "transformers", "toushi")
 MAX_GUESSES = 8
@@ -24,10 +24,21 @@ class Guess(NamedTuple):
     is_certain: bool  # no other guess makes sense of the file
 
 
-def mask_parameters(module: nn.Module, sides: int) -> list[str]:
-    """Return the parameters of `forward`, after the ids, that are masks or have no default."""
-    names = [*inspect.signature(module.forward).parameters][sides:]
-    return [x for x in names if "mask" in x.lower() or x in required_parameters(module.forward)]
+def find_role(parameter: str, parameters: list[str], kind: str) -> str | None:
+    """Return what a mask hides: the "source"'s padding, the "target"'s, the "future", or None."""
+    is_target = kind == "seq2seq" and _side_in_name(parameter) == "tgt"
+    if not re.search("mask|padding$", parameter.lower()):
+        return None
+    if "pad" in parameter:
+        return "target" if is_target else "source"
+    if is_target or kind == "causal":
+        return "future"
+    return None if _takes_padding_apart(parameters) else "source"
+
+
+def could_hide_future(parameter: str, kind: str) -> bool:
+    is_source = kind == "seq2seq" and _side_in_name(parameter) == "src"
+    return "pad" not in parameter and not is_source
 
 
 def write_call(
@@ -58,7 +69,7 @@ def guess_masks(
     names: Mapping[str, Any],
     parameters: list[str],
     call: Callable[[str, Any, str], str | None],
-    is_seq2seq: bool,
+    kind: str,
 ) -> Iterator[Guess]:
     """Try the functions that may make all the masks at once, and then one for each mask."""
     functions = _mask_functions(module, names)
@@ -66,10 +77,13 @@ def guess_masks(
     joint = [text for text in calls if text and len(parameters) > 1]
     yield from (Guess(text, True) for text in joint)
 
+    is_seq2seq = kind == "seq2seq"
     choices = []
     for parameter in parameters:
         side = "tgt" if is_seq2seq and _side_in_name(parameter) == "tgt" else "src"
         fitting = [name for name in functions if _could_make(name, parameter, parameters)]
+        if find_role(parameter, parameters, kind) == "future":
+            fitting = [x for x in fitting if "pad" not in x or _side_in_name(x) == "tgt"]
         if is_seq2seq:
             own = [name for name in fitting if _side_in_name(name) == side]
             fitting = own or [name for name in fitting if _side_in_name(name) is None]
@@ -89,7 +103,9 @@ def _mask_functions(module: nn.Module, names: Mapping[str, Any]) -> dict[str, An
         name: function
         for name, function in {**names, **methods}.items()
         if inspect.isroutine(function) and "mask" in name.lower()
-        if not re.search(r"plot|show|draw|visual|test|softmax|loss|attention\b", name.lower())
+        if not re.search(
+            r"plot|show|draw|visual|test|example|softmax|loss|attention\b|token", name.lower()
+        )
         if str(function.__module__).partition(".")[0] not in _LIBRARIES
     }
 
@@ -101,6 +117,9 @@ def _side_in_name(name: str) -> str | None:
 
 
 def _could_make(function: str, parameter: str, parameters: list[str]) -> bool:
+    return not _takes_padding_apart(parameters) or ("pad" in function) == ("pad" in parameter)
+
+
+def _takes_padding_apart(parameters: list[str]) -> bool:
     """torch's layers take the padding's mask apart from the other."""
-    takes_padding_apart = any("pad" in name for name in parameters)
-    return not takes_padding_apart or ("pad" in function) == ("pad" in parameter)
+    return any("pad" in name for name in parameters)
