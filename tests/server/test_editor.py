@@ -287,3 +287,55 @@ def test_a_long_document_makes_only_the_rows_in_sight_and_drafts_them_first(edit
     assert save(page, "#download")[1].decode().splitlines() == [
         f"line {n + 1}" for n in range(2000)
     ]
+
+
+def test_a_confirmed_row_is_saved_and_redrafts_only_the_untouched_rows(editor, tmp_path):
+    page = editor(corrections=tmp_path / "a.tmx")
+    open_file(page, "a.txt", "\n".join([CAT, CAT, CAT, CAT, *[APPLES] * 70, CAT]))
+    expect(page.locator("#drafting")).to_have_count(0)
+    field(page, 3).fill("My own.")
+    field(page, 1).fill("A kitten.")
+    press(page, "Enter")
+    expect(field(page, 4)).to_have_value("A kitten.")
+    expect(row(page, 2).locator(".offer")).to_contain_text("A kitten.")
+    assert [field(page, n).input_value() for n in (2, 3)] == ["I have a cat.", "My own."]
+    press(page, "Tab")
+    expect(row(page, 2)).to_contain_text("Memory")
+    assert "A kitten." in (tmp_path / "a.tmx").read_text("utf-8")
+    lines = save(page, "#download")[1].decode().splitlines()
+    assert [*lines[:4], lines[-1]] == ["A kitten.", "A kitten.", "My own.", *["A kitten."] * 2]
+
+
+def test_rows_are_drafted_again_when_the_model_has_learned(editor, tmp_path):
+    page, progress = editor(corrections=tmp_path / "a.tmx"), {"count": 0, "learning": True}
+    page.route("**/corrections", lambda route: route.fulfill(json={"version": "1"} | progress))
+    open_file(page, "a.txt", f"{CAT}\n{APPLES}")
+    expect(page.locator("#learning")).to_be_visible()
+    draft = {"origin": "model", "confidence": 0.9, "notices": [], "output": "Learned."}
+
+    def answer(route):
+        route.fulfill(json={"drafts": [draft] * len(route.request.post_data_json["segments"])})
+
+    page.route("**/drafts", answer)
+    progress |= {"version": "2", "learning": False}
+    expect(field(page, 2)).to_have_value("Learned.")
+    expect(page.locator("#learning")).to_be_hidden()
+    assert field(page, 1).input_value() == "I have a cat."
+    press(page, "Alt+ArrowDown")
+    expect(field(page, 1)).to_have_value("Learned.")
+
+
+def test_corrections_wait_in_their_order_for_a_server_that_is_away(editor, tmp_path):
+    page = editor(corrections=tmp_path / "a.tmx")
+    open_file(page, "a.txt", f"{CAT}\n{CAT}\n{APPLES}")
+    page.route("**/corrections", lambda route: route.abort())
+    for number, text in [(2, "First."), (3, "A bell \a"), (1, "Second.")]:
+        field(page, number).fill(text)
+        press(page, "Enter")
+    page.reload()
+    expect(row(page, 2)).to_contain_text("not yet on the server")
+    page.unroute("**/corrections")
+    expect(row(page, 1)).not_to_contain_text("not yet on the server")
+    expect(row(page, 3)).to_contain_text("The server has not saved this segment")
+    saved = (tmp_path / "a.tmx").read_text("utf-8")
+    assert re.findall(r"First|Second|bell", saved) == ["First", "Second"]

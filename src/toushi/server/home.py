@@ -33,11 +33,14 @@ FRAME_POLICY = (
 )
 
 
-def build_router(run: Run, lang: str | None, languages: list[str]) -> APIRouter:
+def build_router(
+    run: Run, lang: str | None, languages: list[str], *, takes_corrections: bool
+) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     contents = _read_page_files()
     template = jinja2.Template(contents.pop("index.html"), autoescape=True)
-    index = template.render(run=describe_run(run, lang, languages))
+    description = describe_run(run, lang, languages) | {"takes_corrections": takes_corrections}
+    index = template.render(run=description)
 
     @router.get("/")
     async def send_index() -> Response:

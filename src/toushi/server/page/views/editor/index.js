@@ -8,6 +8,7 @@
 //   completer.js   offers the rest of what is typed
 //   marks.js       finds tags and placeholders, and what is wrong with them
 //   drafter.js     asks for drafts, the nearest rows first
+//   teacher.js     sends the confirmed rows to a server that takes corrections
 //   results.js     the translated document; tmx.js writes the confirmed segments
 
 import { element, fill } from "../../dom.js";

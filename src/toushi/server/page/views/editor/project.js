@@ -16,7 +16,7 @@ const otherTabs = new BroadcastChannel("toushi.edits");
 export class Row {
   draft = null; // as /document/drafts gives it
   newerDraft = null; // came while the visitor was in this row
-  edit = null; // { text, isConfirmed }
+  edit = null; // { text, isConfirmed }, and `unsentSince` until the server has the correction
   complaints = []; // Phrases, from the last time that the document was made
 
   /** A segment is { text, place, context }. */
@@ -132,7 +132,14 @@ export class Project {
   }
 
   confirm(row) {
-    this.#setEdit(row, { text: row.translation, isConfirmed: true });
+    this.#setEdit(row, { text: row.translation, isConfirmed: true, unsentSince: run.takes_corrections ? Date.now() : null });
+  }
+
+  /** The server has answered about this `edit` of the row. It may have a complaint. */
+  markSent(row, edit, complaint) {
+    if (row.edit !== edit) return;
+    this.#setEdit(row, { ...edit, unsentSince: null });
+    if (complaint) this.#change(row, { complaints: [complaint] });
   }
 
   unconfirm(row) {

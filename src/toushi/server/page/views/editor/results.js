@@ -14,10 +14,12 @@ const MILLISECONDS_BETWEEN_LOOKS = 200;
 export class Results {
   report = element("div", { id: "report", role: "status" });
   #project;
+  #drafter;
   #job = new Job();
 
-  constructor(project, signal) {
+  constructor(project, drafter, signal) {
     this.#project = project;
+    this.#drafter = drafter;
     const { isPasted } = project.source;
     const act = (label, work, attributes) => button(label, () => this.#job.start(work), attributes);
     this.buttons = element("span", { class: "results" },
@@ -49,7 +51,7 @@ export class Results {
   async #render(signal) {
     const { rows, source } = this.#project;
     fill(this.report);
-    while (rows.some((row) => row.isWaiting)) {
+    while (this.#drafter.isBehind) {
       await pause(MILLISECONDS_BETWEEN_LOOKS);
       signal.throwIfAborted();
     }

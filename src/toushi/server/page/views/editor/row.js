@@ -191,16 +191,21 @@ export class RowView {
   }
 }
 
-function describeState({ draft, edit, isWaiting, isConfirmed }) {
+function describeState({ draft, edit, isWaiting }) {
   if (isWaiting) return say("editor.waiting");
   const percent = Math.round(100 * draft?.confidence);
   return [
-    edit && element("b", {}, isConfirmed ? say("editor.is_confirmed") : say("editor.is_edited")),
+    edit && element("b", {}, describeEdit(edit)),
     draft?.origin && [
       element("span", { class: `origin ${draft.origin}` }, say(`origin.${draft.origin}`)),
       element("span", { class: draft.confidence < DOUBTFUL && "low" }, say("answer.confidence", { share: `${percent}%` })),
     ],
   ];
+}
+
+function describeEdit({ isConfirmed, unsentSince }) {
+  if (unsentSince) return say("editor.is_unsent");
+  return isConfirmed ? say("editor.is_confirmed") : say("editor.is_edited");
 }
 
 function noticesView({ draft, isConfirmed, complaints }) {

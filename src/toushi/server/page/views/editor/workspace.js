@@ -2,12 +2,17 @@
 
 import { button, element, fill } from "../../dom.js";
 import { closeInspectorIn } from "../../inspector.js";
-import { showProblem } from "../../problems.js";
+import { Problem, showProblem } from "../../problems.js";
+import { pause } from "../../requests.js";
+import { run } from "../../run.js";
 import { say } from "../../words.js";
 import { Drafter } from "./drafter.js";
 import { Results } from "./results.js";
 import { Table } from "./table.js";
+import { Teacher } from "./teacher.js";
 
+const MILLISECONDS_BETWEEN_LOOKS = 100;
+const MILLISECONDS_BETWEEN_TRIES = 2000;
 const FILTERS = [
   { name: "all", label: say("editor.all"), test: () => true },
   { name: "unconfirmed", label: say("editor.to_do"), test: (row) => !row.isConfirmed },
@@ -17,8 +22,8 @@ const FILTERS = [
 /** `signal` ends all of its work. */
 export function workspaceView(project, signal) {
   const table = new Table(project, signal);
-  const results = new Results(project, signal);
   const drafter = new Drafter(project, table);
+  const results = new Results(project, drafter, signal);
   const counts = element("span", { class: "counts" });
   const warnings = element("div", { id: "warnings", role: "status" });
   const nothing = element("p", { id: "nothing", hidden: true }, say("editor.no_rows"));
@@ -27,19 +32,16 @@ export function workspaceView(project, signal) {
     scrollTo(0, 0);
     refresh();
   });
-  const problems = new Map(); // the latest of each kind of work that goes on by itself
+  const problems = new Map(); // the latest of each worker
 
   const refresh = atNextFrame(() => {
     filters.refresh();
     nothing.hidden = !table.isEmpty;
-    fill(counts, countsView(project));
+    fill(counts, teacher.isLearning && element("span", { id: "learning" }, say("editor.learning")), countsView(project));
     const phrases = [!project.isSaved && say("editor.cannot_save"), [...problems.values()].find(Boolean)];
     fill(warnings, phrases.filter(Boolean).map((phrase) => element("p", { class: "notice" }, phrase)));
   });
-  const reportFor = (worker) => (phrase) => {
-    if (phrase || problems.get(worker)) refresh();
-    problems.set(worker, phrase && say("editor.is_trying_again", { cause: phrase }));
-  };
+  const teacher = run.takes_corrections && new Teacher(project, drafter, refresh);
 
   const bar = element("div", { id: "bar" },
     element("div", { class: "row" },
@@ -52,10 +54,32 @@ export function workspaceView(project, signal) {
 
   project.watch(refresh);
   refresh();
-  drafter.run(signal, reportFor(drafter)).catch(showProblem);
+  for (const worker of [drafter, teacher].filter(Boolean)) {
+    const report = (phrase) => {
+      if (phrase || problems.get(worker)) refresh();
+      problems.set(worker, phrase && say("editor.is_trying_again", { cause: phrase }));
+    };
+    keepWorking(worker, signal, report).catch(showProblem);
+  }
   queueMicrotask(() => table.goTo(project.rows[project.position])); // once the view is in the page
   signal.addEventListener("abort", () => closeInspectorIn(view));
   return view;
+}
+
+/** Call `worker.step` until `signal` ends it. `report` gets the Phrase of a Problem, or null when all is well. */
+async function keepWorking(worker, signal, report) {
+  while (!signal.aborted) {
+    try {
+      const hasWorked = await worker.step(signal);
+      report(null);
+      if (!hasWorked) await pause(MILLISECONDS_BETWEEN_LOOKS);
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!(error instanceof Problem)) throw error;
+      report(error.phrase);
+      await pause(MILLISECONDS_BETWEEN_TRIES);
+    }
+  }
 }
 
 class Filters {
@@ -104,6 +128,7 @@ function helpView({ source }) {
   ];
   return element("div", { id: "help" },
     element("p", { class: "keys" }, keys.map(([key, effect]) => element("span", {}, element("kbd", {}, key), " ", effect))),
+    run.takes_corrections && element("p", {}, say("editor.teaches")),
     source.already_translated > 0 && element("p", {}, say("editor.already_translated", { count: source.already_translated })));
 }
 
