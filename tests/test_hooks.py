@@ -21,7 +21,9 @@ def disturbed(value):
     return value.fill_(False) if value.dtype == torch.bool else value.add_(torch.randn_like(value))
 
 
-@pytest.mark.parametrize("variant", [Variant(), Variant("pre", "rotary")])
+@pytest.mark.parametrize(
+    "variant", [Variant(), Variant("pre", "rotary"), Variant("pre", "relative")]
+)
 def test_every_recorded_value_can_be_replaced_and_nothing_is_left_behind(variant):
     model = Transformer(10, 10, 16, 1, 4, 32, variant=variant).eval()
     plain = model(SOURCE, TARGET)

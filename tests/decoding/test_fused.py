@@ -13,12 +13,15 @@ from toushi.own_parts import Modified
 
 START, END = 2, 3
 ROTARY = Variant("pre", "rotary", bias=False)
+RELATIVE = Variant("pre", "relative", bias=False, rms_norm=True, d_k=6)
 VARIANTS = [
     Variant(),
     ROTARY,
     Variant("post", "rotary", "gelu", kv_heads=1, rotary_base=50.0),
     Variant("pre", "learned", "gelu-tanh", scale_embeddings=False, embedding_norm=True),
     Variant("pre", "rotary", "silu", rms_norm=True, gated=True, kv_heads=2),
+    RELATIVE,
+    Variant("post", "relative", kv_heads=2),
     Variant("post", "none", norm_epsilon=0.1),
 ]
 
@@ -77,6 +80,10 @@ def test_the_fused_step_equals_the_layers(variant, inputs):
 def test_a_long_search_drops_only_the_keys_that_no_row_sees(inputs):
     scorer = check_against_layers(random_model(), inputs, steps=30)
     assert scorer.step.layers[0].past.shape[2] < 4 * 29
+
+
+def test_relative_positions_hold_after_keys_are_dropped():
+    assert isinstance(check_against_layers(random_model(RELATIVE), 3, steps=30), FusedScorer)
 
 
 def test_an_output_layer_of_several_blocks():

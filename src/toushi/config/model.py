@@ -15,8 +15,8 @@ class ModelOptions:
         Literal["post", "pre"], settable("Normalise after each sublayer as in 2017, or before it.")
     ] = "pre"
     positions: Annotated[
-        Literal["sinusoidal", "learned", "rotary", "none"],
-        settable("Vectors added to the embeddings, or a rotation inside attention."),
+        Literal["sinusoidal", "learned", "rotary", "relative", "none"],
+        settable("Vectors added to the embeddings, or a rotation or a bias inside attention."),
     ] = "rotary"
     activation: Annotated[
         Literal["relu", "gelu", "gelu-tanh", "silu"],
@@ -34,6 +34,7 @@ class ModelOptions:
         int | None, settable("Keys and values in self-attention, each for a group of heads.")
     ] = None
     rotary_base: float = 10000.0
+    d_k: int | None = None  # T5's heads need not add up to the width
 
     # The sizes.
     d_model: Annotated[int, settable("Each vector's width.", range=(2, 16_384), saves_memory=True)]

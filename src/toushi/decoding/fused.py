@@ -19,13 +19,13 @@ from toushi.nn.embedding import TokenEmbedding
 from toushi.nn.layers import DecoderLayer, FeedForward, Residual
 from toushi.nn.module import Dropout
 from toushi.nn.norms import LayerNorm, RMSNorm
-from toushi.nn.positions import PositionalEncoding, RotaryPositions
+from toushi.nn.positions import PositionalEncoding, RelativePositions, RotaryPositions
 from toushi.nn.transformer import Decoder
 from toushi.own_parts import modification_of
 
 _STOCK_MODULES = {
     *(Decoder, DecoderLayer, MultiHeadAttention, FeedForward, Residual, Linear, Dropout),
-    *(TokenEmbedding, PositionalEncoding, RotaryPositions, LayerNorm, RMSNorm),
+    *(TokenEmbedding, PositionalEncoding, RelativePositions, RotaryPositions, LayerNorm, RMSNorm),
     *(nn.ModuleList, nn.Embedding, nn.Identity, nn.ReLU, nn.GELU, nn.SiLU),
 }
 _agreements: WeakKeyDictionary[nn.Module, bool] = WeakKeyDictionary()

@@ -84,7 +84,7 @@ def bind_activation(activation: nn.Module) -> Function:
 
 
 def attend(q: np.ndarray, k: np.ndarray, v: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """softmax(Q Kᵀ / √d_k + mask) V, where the mask is 0 for a key that is allowed, or else -inf.
+    """softmax(Q Kᵀ / √d_k + mask) V, where the mask is -inf for a key that is not allowed.
 
     Each is (batch, heads, length, d_k). K and V may have fewer heads than Q.
     """

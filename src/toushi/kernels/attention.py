@@ -17,8 +17,12 @@ _MAX_SHORT_KEYS = 64
 _MIN_HEADS_FOR_STEPS = 256  # in the whole batch
 
 
-def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+def fast_attention(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float, bias: Tensor | None = None
+) -> Tensor:
     """Choose the fastest kernel for these inputs. `rate` is the dropout of the weights."""
+    if bias is not None:
+        return _attend_with_bias(q, k, v, mask, rate, bias)
     if q.dim() == 4 and q.size(1) > k.size(1):
         return _attend_in_groups(q, k, v, mask, rate)
     if not q.is_cpu:
@@ -34,6 +38,21 @@ def fast_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: f
     if rate or q.dtype == torch.bfloat16:
         return _attend_in_steps(q, k, v, mask, rate)
     return F.scaled_dot_product_attention(q, k, v, mask)
+
+
+def _attend_with_bias(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float, bias: Tensor
+) -> Tensor:
+    """torch's kernels take the bias as their mask. On a CPU, the fused one gives it no gradient."""
+    if (group := q.size(1) // k.size(1)) > 1:
+        k = k.repeat_interleave(group, dim=1)
+        v = v.repeat_interleave(group, dim=1)
+    bias = bias.to(q.dtype).contiguous()
+    if q.is_cpu and (rate or bias.requires_grad or q.dtype == torch.bfloat16):
+        return _attend_in_steps(q, k, v, mask, rate, bias)
+    penalty = bias if mask is None else torch.where(mask, bias, -math.inf)
+    with attention_kernels(q):
+        return F.scaled_dot_product_attention(q, k, v, penalty, rate)
 
 
 def _attend_in_groups(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
@@ -56,8 +75,12 @@ def _attend_with_padded_keys(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | Non
     return heads.to(q.dtype)
 
 
-def _attend_in_steps(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+def _attend_in_steps(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float, bias: Tensor | None = None
+) -> Tensor:
     scores = batched_product(q, k.mT) / math.sqrt(q.size(-1))
+    if bias is not None:
+        scores = scores + bias
     if mask is None:
         return batched_product(dropout(softmax(scores), rate), v)
     has_keys = mask.any(-1, keepdim=True)

@@ -28,6 +28,8 @@ class DecoderStep:
         self.embedding_norm = bind_norm(embedding.norm)
         self.layers = [_Layer(layer, to_array(memory)) for layer in decoder.layers]
         self.norm = bind_norm(decoder.norm)
+        relative = decoder.layers[0].self_attention.relative  # all the layers share its table
+        self.relative = None if relative is None else _Relative(relative)
         self.position = 0
         self.memory_mask = _to_penalty(to_array(memory_mask)[:, None])  # (inputs, 1, 1, source)
         self.mask = np.zeros((len(memory), 0), np.float32)  # (rows, keys)
@@ -43,6 +45,8 @@ class DecoderStep:
             self.new_keys_mask = _to_penalty(places[:, None] == np.arange(rows_per_input))
         self.mask = np.concatenate([self.mask, self.new_keys_mask], axis=1)
         mask = self.mask.reshape(inputs, 1, rows_per_input, -1)
+        if self.relative is not None:
+            mask = self.relative.add_bias(mask, self.position)
 
         x = self.embeddings.take(tokens, axis=0) * self.scale
         if self.table is not None:
@@ -83,7 +87,7 @@ class _Layer:
         own = layer.self_attention
         self.n_heads = own.n_heads
         self.kv_heads = own.kv_heads
-        self.d_k = width // own.n_heads
+        self.d_k = own.query.out_features // own.n_heads
         self.rotary = None if own.rotary is None else _Rotary(own.rotary)
         self.norm_first = layer.self_residual.norm_first
         self.self_norm = bind_norm(layer.self_residual.norm)
@@ -155,6 +159,19 @@ class _Rotary:
     def _keep_tables(self, cos: Tensor, sin: Tensor) -> None:
         self.cos = to_array(cos).reshape(len(cos), 2, -1)
         self.sin = to_array(sin).reshape(len(sin), 2, -1)
+
+
+class _Relative:
+    def __init__(self, relative: Any) -> None:
+        farthest = len(relative.buckets) // 2
+        self.by_distance = to_array(relative(1, farthest + 1)[0, :, 0].flip(1))  # (heads, distance)
+
+    def add_bias(self, mask: np.ndarray, position: int) -> np.ndarray:
+        """(inputs, 1, rows per input, keys) -> the same, with a mask for each head."""
+        # A row sees one key of each position, in their order.
+        distances = position + 1 - (mask[:, 0] == 0).cumsum(-1)
+        bias = self.by_distance.take(distances, axis=1, mode="clip")
+        return np.add(bias.swapaxes(0, 1), mask, order="C")
 
 
 def _attend(query: np.ndarray, keys_and_values: np.ndarray, mask: np.ndarray) -> np.ndarray:

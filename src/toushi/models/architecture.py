@@ -19,18 +19,23 @@ class Architecture(ModelOptions):
         """Return whether a model can have these sizes together."""
         if self.decoder_heads or self.decoder_d_ff:
             return all(side.is_buildable() for side in self._split_stacks())
-        sizes = self.d_model, self.n_heads, self.d_ff
+        sizes = self.d_model, self.n_heads, self.d_ff, 1 if self.d_k is None else self.d_k
         if min(sizes) < 1 or max(sizes) > 2**20 or not 0 <= self.dropout <= 1:
             return False
-        if self.d_model % self.n_heads:
+        if self.d_k is None and self.d_model % self.n_heads:
             return False
         if self.positions == "rotary":
-            has_even_heads = self.d_model // self.n_heads % 2 == 0
+            has_even_heads = self.head_width % 2 == 0
             if not (has_even_heads and self.rotary_base >= 1):
                 return False
         if self.kv_heads is not None and (self.kv_heads < 1 or self.n_heads % self.kv_heads):
             return False
         return min(self.encoder_layers, self.decoder_layers) >= 0
+
+    @property
+    def head_width(self) -> int:
+        """Return the width of one head's queries, keys and values."""
+        return self.d_k or self.d_model // self.n_heads
 
     @property
     def variant(self) -> Variant:
@@ -52,11 +57,12 @@ class Architecture(ModelOptions):
         if self.decoder_heads or self.decoder_d_ff:
             stacks = self._split_stacks()
             return sum(stack.layer_weights(cross_attention=cross_attention) for stack in stacks)
-        keys = self.d_model // self.n_heads * self.kv_heads if self.kv_heads else self.d_model
-        attention = 2 * self.d_model * (self.d_model + keys)
+        queries = self.head_width * self.n_heads
+        keys = self.head_width * (self.kv_heads or self.n_heads)
+        attention = 2 * self.d_model * (queries + keys)
         feed_forward = (3 if self.gated else 2) * self.d_model * self.d_ff
         layers = self.encoder_layers + self.decoder_layers
-        cross = self.decoder_layers * 4 * self.d_model**2 if cross_attention else 0
+        cross = self.decoder_layers * 4 * self.d_model * queries if cross_attention else 0
         return layers * (attention + feed_forward) + cross
 
     def adjusted(self, settings: Settings) -> "Architecture":

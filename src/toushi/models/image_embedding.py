@@ -114,7 +114,7 @@ class ImageEmbedding(Observable):
         )
         # It stands for no patch, and gathers from them all what the classifier needs.
         self.class_token = nn.Parameter(torch.zeros(1, 1, width)) if class_token else None
-        # A rotation knows only distances along the reading order, so pictures always get a table.
+        # A rotation or a bias knows only the reading order, so pictures always get a table.
         learned = architecture.positions != "sinusoidal"
         length = spec.grid**2 + (1 if class_token else 0)
         unplaced = architecture.positions == "none"

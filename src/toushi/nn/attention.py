@@ -14,7 +14,7 @@ from toushi.kernels.dropout import dropout as drop
 from toushi.nn.cache import KeysAndValues, KeyValueCache
 from toushi.nn.masks import broadcast_mask
 from toushi.nn.module import Hook, Observable, linear, no_hook
-from toushi.nn.positions import RotaryPositions
+from toushi.nn.positions import RelativePositions, RotaryPositions
 
 
 def scaled_dot_product_attention(
@@ -24,12 +24,15 @@ def scaled_dot_product_attention(
     mask: Tensor | None = None,  # (batch, queries, keys), True where attention is allowed
     dropout: float = 0.0,
     observe: Hook = no_hook,  # shows a value to `toushi.record`; read past it
+    bias: Tensor | None = None,  # (1, heads, queries, keys)
 ) -> Tensor:
     """Attention(Q, K, V) = softmax(Q Kᵀ / √d_k) V, of shape (batch, heads, queries, d_v)."""
     # A dot product of d_k unit-variance terms has variance d_k. Unscaled, the softmax
     # saturates and its gradient vanishes.
     d_k = query.size(-1)
     scores = query @ key.mT / math.sqrt(d_k)  # (batch, heads, queries, keys)
+    if bias is not None:  # only with relative positions; the 2017 model has none
+        scores = scores + bias
     scores = observe("scores", scores)
     weights = masked_softmax(scores, broadcast_mask(mask, query, key))
     weights = observe("weights", weights)
@@ -83,24 +86,27 @@ class MultiHeadAttention(Observable):
         bias: bool = True,
         rotary: bool = False,
         rotary_base: float = 10000.0,
+        relative: RelativePositions | None = None,
         kv_heads: int | None = None,
+        d_k: int | None = None,  # a head's width; left out, d_model / n_heads
     ) -> None:
         super().__init__()
         kv_heads = kv_heads or n_heads
-        if n_heads < 1 or d_model % n_heads:
+        if n_heads < 1 or (d_k is None and d_model % n_heads):
             raise ValueError(f"d_model={d_model} cannot be split evenly into n_heads={n_heads}")
         if n_heads % kv_heads:
             raise ValueError(f"n_heads={n_heads} cannot form kv_heads={kv_heads} equal groups")
-        d_k = d_model // n_heads
+        d_k = d_k or d_model // n_heads
         self.n_heads = n_heads
         self.kv_heads = kv_heads
         self.dropout = dropout
         # Each projection serves all the heads: its output is cut into one slice per head.
-        self.query = linear(d_model, d_model, bias)
+        self.query = linear(d_model, n_heads * d_k, bias)
         self.key = linear(d_model, kv_heads * d_k, bias)
         self.value = linear(d_model, kv_heads * d_k, bias)
-        self.output = linear(d_model, d_model, bias)
+        self.output = linear(n_heads * d_k, d_model, bias)
         self.rotary = RotaryPositions(d_k, rotary_base) if rotary else None
+        self.relative = relative
 
     def forward(
         self,
@@ -135,12 +141,13 @@ class MultiHeadAttention(Observable):
     def attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
         """Run the formula if someone is watching, or else a kernel that gives the same result."""
         dropout = self.dropout if self.training else 0.0
+        bias = None if self.relative is None else self.relative(q.size(-2), k.size(-2))
         if not self.is_watched:  # the kernel is faster, but keeps no scores or weights to look at
-            return fast_attention(q, k, v, broadcast_mask(mask, q, k), dropout)
+            return fast_attention(q, k, v, broadcast_mask(mask, q, k), dropout, bias)
 
         q = self.observe("query", q)
         k = repeat_heads(self.observe("key", k), self.n_heads)
         v = repeat_heads(self.observe("value", v), self.n_heads)
         if mask is not None:
             mask = self.observe("mask", mask)
-        return scaled_dot_product_attention(q, k, v, mask, dropout, self.observe)
+        return scaled_dot_product_attention(q, k, v, mask, dropout, self.observe, bias)

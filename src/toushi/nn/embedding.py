@@ -10,7 +10,7 @@ from toushi.nn.variant import ORIGINAL, Variant
 
 
 def build_positions(d_model: int, max_len: int, variant: Variant) -> PositionalEncoding | None:
-    """Return the table to add to the embeddings. Rotary positions act in attention instead."""
+    """Return the table to add to the embeddings. The other kinds act in attention instead."""
     if variant.positions in ("sinusoidal", "learned"):
         return PositionalEncoding(d_model, max_len, learned=variant.positions == "learned")
     return None

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from toushi.nn.attention import MultiHeadAttention
 from toushi.nn.cache import KeyValueCache
 from toushi.nn.module import Dropout, Observable, linear
+from toushi.nn.positions import RelativePositions
 from toushi.nn.variant import ORIGINAL, Variant
 
 _ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -76,11 +77,18 @@ class Residual(Observable):
 
 
 def build_attention(
-    d_model: int, n_heads: int, dropout: float, variant: Variant, *, cross: bool = False
+    d_model: int,
+    n_heads: int,
+    dropout: float,
+    variant: Variant,
+    *,
+    cross: bool = False,
+    causal: bool = False,
 ) -> MultiHeadAttention:
     dropout = dropout if variant.inner_dropout else 0.0
-    if cross:  # a distance between a target word and a source word means little: no rotation
-        return MultiHeadAttention(d_model, n_heads, dropout, bias=variant.bias)
+    if cross:  # a distance between a target word and a source word means little: no positions
+        return MultiHeadAttention(d_model, n_heads, dropout, bias=variant.bias, d_k=variant.d_k)
+    is_relative = variant.positions == "relative"
     return MultiHeadAttention(
         d_model,
         n_heads,
@@ -88,7 +96,9 @@ def build_attention(
         bias=variant.bias,
         rotary=variant.positions == "rotary",
         rotary_base=variant.rotary_base,
+        relative=RelativePositions(n_heads, causal=causal) if is_relative else None,
         kv_heads=variant.kv_heads,
+        d_k=variant.d_k,
     )
 
 
@@ -138,7 +148,7 @@ class DecoderLayer(Observable):
         variant: Variant = ORIGINAL,
     ) -> None:
         super().__init__()
-        self.self_attention = build_attention(d_model, n_heads, dropout, variant)
+        self.self_attention = build_attention(d_model, n_heads, dropout, variant, causal=True)
         self.self_residual = Residual(d_model, dropout, variant)
         self.reads_memory = cross_attention
         if cross_attention:

@@ -1,12 +1,18 @@
 """Attention treats its input as a set: shuffle the tokens and the outputs shuffle with them.
 
-Word order therefore has to be put into the vectors themselves.
+Word order therefore has to be put into the vectors themselves, or into attention's scores.
 """
+
+import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from toushi.nn.module import Observable
+
+BUCKETS = 32  # T5's two numbers for relative positions
+MAX_DISTANCE = 128
 
 
 def position_angles(length: int, width: int, base: float = 10000.0) -> Tensor:
@@ -80,3 +86,45 @@ class RotaryPositions(nn.Module):
         sin = sin[start:end].to(x.dtype)
         # (a, b) -> (a cos - b sin, b cos + a sin); the roll swaps the two halves.
         return x * cos + x.roll(x.size(-1) // 2, dims=-1) * sin
+
+
+def bucket_distances(distances: Tensor, buckets: int) -> Tensor:
+    """Half of the buckets hold one distance each. The others grow wider, up to MAX_DISTANCE.
+
+    With 16 buckets:  0, 1, ..., 7, 8-11, 12-15, 16-22, 23-31, 32-45, 46-63, 64-90, 91 and more.
+    """
+    half = buckets // 2
+    share = (distances.clamp(min=half) / half).log() / math.log(MAX_DISTANCE / half)  # 0 to 1
+    wide = (half + (share * half).long()).clamp(max=buckets - 1)
+    return torch.where(distances < half, distances, wide)
+
+
+class RelativePositions(Observable):
+    """Each head learns a number for each distance, and adds it to the score (Raffel et al., 2020).
+
+    So a head can prefer "the token before me", whatever the tokens are. An encoder has buckets for
+    both directions. A decoder never looks ahead, so it spends them all on the past.
+    """
+
+    observed = ("bias",)
+    buckets: Tensor  # for each offset, from -MAX_DISTANCE to MAX_DISTANCE
+
+    def __init__(self, n_heads: int, *, causal: bool) -> None:
+        super().__init__()
+        # Heads start by preferring near tokens, each half as strongly as the one before it. From
+        # zeros or noise, a short run hardly learns order.
+        steps_away = torch.arange(BUCKETS) % (BUCKETS if causal else BUCKETS // 2)
+        self.table = nn.Parameter(-torch.outer(steps_away, 0.5 ** torch.arange(n_heads)))
+        offsets = torch.arange(-MAX_DISTANCE, MAX_DISTANCE + 1)  # key's position - query's position
+        if causal:
+            buckets = bucket_distances((-offsets).clamp(min=0), BUCKETS)
+        else:
+            buckets = bucket_distances(offsets.abs(), BUCKETS // 2) + (offsets > 0) * (BUCKETS // 2)
+        self.register_buffer("buckets", buckets, persistent=False)
+
+    def forward(self, queries: int, keys: int) -> Tensor:
+        """Return (1, heads, queries, keys). With a cache, the queries are the last of the keys."""
+        positions = torch.arange(keys, device=self.table.device)
+        offsets = positions - positions[keys - queries :, None]  # (queries, keys)
+        buckets = self.buckets[offsets.clamp(-MAX_DISTANCE, MAX_DISTANCE) + MAX_DISTANCE]
+        return self.observe("bias", F.embedding(buckets, self.table).permute(2, 0, 1)[None])

@@ -16,6 +16,7 @@ from toushi.nn.embedding import TokenEmbedding
 from toushi.nn.layers import DecoderLayer, EncoderLayer
 from toushi.nn.masks import causal_mask, padding_mask
 from toushi.nn.module import Observable, linear
+from toushi.nn.positions import RelativePositions
 from toushi.nn.variant import ORIGINAL, Variant
 
 
@@ -29,6 +30,9 @@ class Stack(Observable):
     ) -> None:
         super().__init__()
         self.layers = nn.ModuleList(layers)
+        relative = [part for part in self.modules() if isinstance(part, RelativePositions)]
+        for part in relative:  # as in T5, all the layers share one table
+            part.table = relative[0].table
         # Post-norm layers end with a norm. Pre-norm layers leave the sum as it is, so it gets one.
         self.norm = variant.build_norm(d_model) if variant.norm == "pre" else nn.Identity()
 

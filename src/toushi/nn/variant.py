@@ -10,17 +10,18 @@ from toushi.nn.norms import LayerNorm, RMSNorm
 
 @dataclass(frozen=True)
 class Variant:
-    """The defaults are the 2017 model. Two later models, for example:
+    """The defaults are the 2017 model. Three later models, for example:
 
     GPT-2:  Variant("pre", "learned", "gelu-tanh", scale_embeddings=False)
     Llama:  Variant("pre", "rotary", "silu", bias=False, scale_embeddings=False,
                     rms_norm=True, gated=True)
+    T5:     Variant("pre", "relative", bias=False, rms_norm=True)
     """
 
     # The norm stands after each sublayer or before it. See `Residual` in layers.py.
     norm: Literal["post", "pre"] = "post"
-    # Positions are a table that is added to the embeddings, or a rotation inside attention.
-    positions: Literal["sinusoidal", "learned", "rotary", "none"] = "sinusoidal"
+    # Positions are a table that is added to the embeddings, or act inside attention.
+    positions: Literal["sinusoidal", "learned", "rotary", "relative", "none"] = "sinusoidal"
     # The feed-forward's activation. The last three are smooth forms of ReLU.
     activation: Literal["relu", "gelu", "gelu-tanh", "silu"] = "relu"
     bias: bool = True  # linear layers and norms add a learned bias
@@ -32,6 +33,7 @@ class Variant:
     gated: bool = False  # the feed-forward has a gate; see `FeedForward` in layers.py
     kv_heads: int | None = None  # groups of heads share keys and values; see attention.py
     rotary_base: float = 10000.0  # a larger one turns more slowly, for longer texts
+    d_k: int | None = None  # a head's width, if it is not d_model / n_heads
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Variant).items():

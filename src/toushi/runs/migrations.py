@@ -37,6 +37,7 @@ _BEFORE_RECORDED: dict[str, dict[str, Any]] = {
         "gated": False,
         "kv_heads": None,
         "rotary_base": 10000.0,
+        "d_k": None,
         "decoder_heads": None,
         "decoder_d_ff": None,
     },

@@ -13,6 +13,7 @@ from torch.optim import Optimizer
 from toushi.config.recipe import Recipe
 from toushi.kernels.threads import ALONE, Workers
 from toushi.nn import Stack
+from toushi.nn.positions import RelativePositions
 
 # Each round turns every singular value s into a s + b s³ + c s⁵. Each polynomial is the one that
 # brings the range left by the last closest to 1 (Amsel et al., 2025), starting from 0.01 to 1.
@@ -141,7 +142,10 @@ def build_optimizers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> li
 
 
 def _list_hidden_matrices(model: nn.Module) -> list[nn.Parameter]:
-    matrices = [p for layer in list_layers(model) for p in layer.parameters() if p.dim() == 2]
+    # The table of relative positions is looked up, as an embedding is, and multiplies nothing.
+    tables = {part.table for part in model.modules() if isinstance(part, RelativePositions)}
+    in_layers = [p for layer in list_layers(model) for p in layer.parameters() if p not in tables]
+    matrices = [p for p in in_layers if p.dim() == 2]
     for part in model.modules():
         if getattr(part, "is_hidden", False):
             matrices.append(part.get_parameter("weight"))
