@@ -46,6 +46,24 @@ def test_the_numbers_shown_are_the_recorded_ones(trained, tmp_path, open_page, c
         assert shown(page, "#head-output td") == pytest.approx(heads[query].tolist(), abs=1e-3)
 
 
+def test_the_weights_shown_have_the_position_bias(pairs_file, tmp_path, open_page):
+    options = TINY | {"positions": "relative"}
+    run = toushi.train("translate", pairs_file, out=tmp_path / "run", steps=1, **options)
+    run.model.encoder.layers[0].self_attention.relative.table.data.normal_()
+    run.inspect("我有一只猫。", tmp_path / "page.html", lang="en")
+    seen = record_pass(run.model, run.explain("我有一只猫。"))
+    page = open_page(tmp_path / "page.html")
+    page.locator("#kinds button").first.click()
+    page.locator("#overview button").last.click()
+    for query, key in [(0, 2), (3, 1)]:
+        page.select_option("#query", str(query))
+        page.select_option("#key", str(key))
+        names = [f"encoder.layers.1.self_attention.{name}" for name in ("scores", "weights")]
+        wanted = [seen[name][0, -1, query, key].item() for name in names]
+        assert shown(page, "#biased, #weight") == pytest.approx(wanted, abs=2e-4)
+    assert page.locator("figure", has_text="Position bias").count() == 2
+
+
 def test_stepping_masks_and_saving_work_on_a_phone(translator, tmp_path, open_page):
     translator.inspect("我有一只猫。", tmp_path / "page.html", lang="zh")
     page, steps = (

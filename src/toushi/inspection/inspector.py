@@ -15,12 +15,13 @@ from toushi.inspection.heads import kind_of
 from toushi.inspection.pages import Page, picture_url
 from toushi.inspection.words import Words
 from toushi.nn import PositionalEncoding
-from toushi.nn.positions import RotaryPositions
+from toushi.nn.positions import RelativePositions, RotaryPositions
 from toushi.tasks.explanation import Explanation
 
 Seen = dict[str, Tensor]
 
 MIN_POSITIONS_DRAWN = 64
+MAX_OFFSET_DRAWN = 24
 QKV = ("query", "key", "value")
 _SUBLAYERS = {"self": "self_attention", "cross": "cross_attention", "feed": "feed_forward"}
 
@@ -133,6 +134,9 @@ def _pack_attention(seen: Seen, paths: list[str]) -> dict[str, Any]:
     mask = seen.get(f"{paths[0]}.mask")
     _, heads, queries, d_k = seen[f"{paths[0]}.query"].shape
     layers = [{name: _to_base64(seen[f"{path}.{name}"].float()) for name in QKV} for path in paths]
+    for layer, path in zip(layers, paths, strict=True):
+        if (bias := seen.get(f"{path}.relative.bias")) is not None:
+            layer["bias"] = _to_base64(_list_by_offset(bias).float())
     return {
         "heads": heads,
         "group": heads // seen[f"{paths[0]}.key"].size(1),
@@ -140,6 +144,11 @@ def _pack_attention(seen: Seen, paths: list[str]) -> dict[str, Any]:
         "mask": None if mask is None else _to_base64(mask[0].expand(queries, -1).byte()),
         "layers": layers,
     }
+
+
+def _list_by_offset(bias: Tensor) -> Tensor:
+    """(1, heads, length, length) -> (heads, 2 × length - 1), in the order of the offsets."""
+    return torch.cat([bias[0, :, 1:, 0].flip(1), bias[0, :, 0]], dim=1)
 
 
 def _layer_paths(seen: Seen, stack: str) -> list[str]:
@@ -161,7 +170,7 @@ def _forecast_chart(model: nn.Module, explanation: Explanation, words: Words) ->
 
 
 def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, list[Any]]:
-    """Return the text that explains this model's kind of positions, and its two figures."""
+    """Return the text that explains this model's kind of positions, and its figures."""
     length = max(length, MIN_POSITIONS_DRAWN)
     parts = list(model.modules())
     if added := next((part for part in parts if isinstance(part, PositionalEncoding)), None):
@@ -171,6 +180,8 @@ def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, 
         half = rotary.cos.size(1) // 2
         table = torch.cat([rotary.cos[:length, half:], rotary.sin[:length, half:]], dim=1).cpu()
         kind = "rotary"
+    elif any(isinstance(part, RelativePositions) for part in parts):
+        return words["positions_relative"], _bias_charts(model, words)
     else:
         return words["positions_none"], []
     similarity = F.normalize(table) @ F.normalize(table).T
@@ -179,6 +190,26 @@ def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, 
         HeatMap(words["position_table"], words["coordinate"], words["position"], table.numpy()),
         Chart(words["similarity"], words["distance"], words["cosine"], {"": by_distance}),
     ]
+
+
+def _bias_charts(model: nn.Module, words: Words) -> list[Chart]:
+    """Plot each stack's bias against the offset. A chart has room for only a few heads."""
+    charts = []
+    for path, part in model.named_modules():
+        stack, first_layer, _ = path.partition(".layers.0.")
+        if not (first_layer and isinstance(part, RelativePositions)):
+            continue
+        by_offset = _list_by_offset(part(MAX_OFFSET_DRAWN + 1, MAX_OFFSET_DRAWN + 1))
+        offsets = range(-MAX_OFFSET_DRAWN, 1 if stack == "decoder" else MAX_OFFSET_DRAWN + 1)
+        lines = [
+            (words["head_n"].format(n=number), [*zip(offsets, biases, strict=False)])
+            for number, biases in enumerate(by_offset.tolist(), 1)
+        ]
+        title = f"{words['position_bias']} · {words.get(stack, stack)}"
+        for first in range(0, len(lines), MAX_LINES):
+            some = dict(lines[first : first + MAX_LINES])
+            charts.append(Chart(title, words["offset"], words["added_to_score"], some))
+    return charts
 
 
 def _stream_chart(seen: Seen, stack: str, words: Words) -> Chart:

@@ -22,11 +22,20 @@ class Attention {
     return [...this.vectors(name, layer, head).subarray(start, start + this.width)];
   }
 
+  // What relative positions add to a score. It is stored as (heads, offsets), from the most negative.
+  bias(layer, head, query, key) {
+    const stored = this.layers[layer];
+    if (!stored.bias) return 0;
+    if (typeof stored.bias === "string") stored.bias = new Float32Array(unpack(stored.bias).buffer);
+    const offsets = stored.bias.length / this.heads;
+    return stored.bias[head * offsets + (offsets - 1) / 2 + key - query];
+  }
+
   allows(query, key) {
     return !this.mask || this.mask[query * this.keys.length + key] === 1;
   }
 
-  // softmax(q K^T / sqrt(d_k)) for one query, with the two numbers that the softmax used.
+  // softmax(q K^T / sqrt(d_k) + bias) for one query, with the two numbers that the softmax used.
   row(layer, head, query) {
     const q = this.vectors("query", layer, head);
     const k = this.vectors("key", layer, head);
@@ -38,7 +47,7 @@ class Attention {
       if (!this.allows(query, key)) continue;
       let dot = 0;
       for (let i = 0; i < width; i++) dot += q[query * width + i] * k[key * width + i];
-      weights[key] = dot / Math.sqrt(width);
+      weights[key] = dot / Math.sqrt(width) + this.bias(layer, head, query, key);
       largest = Math.max(largest, weights[key]);
     }
     for (let key = 0; key < weights.length; key++) {

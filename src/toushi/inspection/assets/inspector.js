@@ -104,6 +104,7 @@ function arithmetic(attention, { weights, largest, total }) {
   const products = q.map((value, i) => value * k[i]);
   const dot = sum(products);
   const score = dot / Math.sqrt(attention.width);
+  const bias = attention.bias(layer, head, query, key);
   const allowed = attention.allows(query, key);
   const result = (id, value) => element("output", { id }, number(value, 4));
   const line = (name, values, attributes = {}) =>
@@ -116,11 +117,15 @@ function arithmetic(attention, { weights, largest, total }) {
   const rest = ranked.filter((n) => !shown.includes(n));
   const values = range(weights.length).map((n) => attention.vector("value", layer, head, n));
   const weightedSum = (keys) => q.map((_, i) => sum(keys.map((n) => weights[n] * values[n][i])));
-  const masked = allowed ? number(score) : "−∞";
+  const masked = allowed ? number(score + bias) : "−∞";
   return [
     item("dot", say("dot_how", { n: attention.width }), " ", result("dot", dot),
       table(line("q", q), line("k", k), line("q × k", products, { class: "total" }))),
     item("scale", `${number(dot, 4)} ÷ √${attention.width} = `, result("score", score)),
+    attention.layers[layer].bias
+      ? item("bias", say("bias_how", { offset: key - query }), ` ${number(score, 4)} ${bias < 0 ? "−" : "+"} ${number(Math.abs(bias), 4)} = `,
+        result("biased", score + bias))
+      : [],
     item("mask", element("span", { id: "mask" }, words[allowed ? "allowed" : "hidden"])),
     item("softmax", `exp(${masked} − ${largest < 0 ? `(${number(largest)})` : number(largest)}) ÷ ${number(total, 4)} = `,
       result("weight", weights[key]), element("br"), words.softmax_how),
