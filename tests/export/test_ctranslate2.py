@@ -36,6 +36,8 @@ def test_greedy_outputs_equal_ours(cli, translator, tmp_path, quantization, leas
         {"positions": "learned", "activation": "gelu"},
         LLAMA,
         {"kv_heads": 1},
+        {"positions": "relative"},
+        {"positions": "relative", "kv_heads": 1},
     ],
 )
 def test_every_variant_gives_the_same_probabilities(pairs_file, tmp_path, options):

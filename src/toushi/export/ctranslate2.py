@@ -13,6 +13,7 @@ from toushi.errors import InputError, needing_extra, unknown
 from toushi.messages import warn
 from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, FeedForward, MultiHeadAttention
+from toushi.nn.positions import MAX_DISTANCE
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.abilities import tasks_with
 from toushi.tasks.base import Task
@@ -44,7 +45,7 @@ def export_ctranslate2(
         raise InputError(
             "ctranslate2-needs-positions",
             "CTranslate2 cannot express --positions none: it always adds positions. "
-            "Train with rotary, sinusoidal or learned ones.",
+            "Train with rotary, relative, sinusoidal or learned ones.",
         )
     require_empty(out)
 
@@ -71,6 +72,8 @@ def _build_spec(model: Any, architecture: Architecture, vocabularies: Vocabulari
         "rotary_dim": 0 if architecture.positions == "rotary" else None,  # 0: the whole head
         "rotary_interleave": False,
         "rotary_base": architecture.rotary_base,
+        "relative_attention_bias": architecture.positions == "relative",
+        "head_dim": architecture.d_k,
         "rms_norm": architecture.rms_norm,
         "ffn_glu": architecture.gated,
         "num_heads_kv": architecture.kv_heads,
@@ -157,6 +160,9 @@ def _fill_feed_forward(spec: Any, layer: FeedForward) -> None:
 
 def _fill_attention(spec: Any, attention: MultiHeadAttention, norm: nn.Module) -> None:
     _fill_norm(spec.layer_norm, norm)
+    if attention.relative is not None:
+        spec.relative_attention_bias = _to_array(attention.relative.table)
+        spec.relative_attention_max_distance = np.int32(MAX_DISTANCE)
     # Projections of the same input are stored as one matrix.
     if len(spec.linear) == 2:
         _fill_linear(spec.linear[0], attention.query, attention.key, attention.value)
