@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -32,27 +32,35 @@ class Chart:
     x_names: Sequence[str] = ()  # for x = 0, 1, 2 and so on, in place of numbers
     band: Sequence[tuple[float, float, float]] = ()  # x, low and high of an area to shade
     breaks: bool = False  # whether a line stops at a gap
+    repeats: Mapping[str, Sequence[Points]] = field(default_factory=dict)  # more lines of a name
 
     def finite_lines(self) -> dict[str, list[tuple[float, float]]]:
         """Return the finite points of each line that has any, on the y axis's scale."""
-        scale = math.log10 if self.log_scale else float
-        lowest = 0 if self.log_scale else -math.inf
-        lines = {
-            name: [(x, scale(y)) for x, y in points if y is not None and lowest < y < math.inf]
-            for name, points in self.lines.items()
-        }
+        lines = {name: self._keep_finite(points) for name, points in self.lines.items()}
         return {name: points for name, points in lines.items() if points}
 
+    def _keep_finite(self, points: Points) -> list[tuple[float, float]]:
+        scale = math.log10 if self.log_scale else float
+        lowest = 0 if self.log_scale else -math.inf
+        return [(x, scale(y)) for x, y in points if y is not None and lowest < y < math.inf]
+
     def svg(self) -> Markup:
-        lines = self.finite_lines()
-        points = [point for line in lines.values() for point in line] or [(0, 0)]
+        groups = {
+            name: [line, *filter(None, map(self._keep_finite, self.repeats.get(name, ())))]
+            for name, line in self.finite_lines().items()
+        }
+        points = [point for group in groups.values() for line in group for point in line] or [
+            (0, 0)
+        ]
         xs = [x for x, _ in points]
         ys = [y for _, y in points] + [y for _, *edges in self.band for y in edges]
         x_axis = _Axis(min(xs), max(*xs, len(self.x_names) - 1), _LEFT, _RIGHT)
         y_axis = _Axis(min(ys), max(ys), _BOTTOM, _TOP, padded=True)
         drawn = []
-        for (name, line), (colour, dashes) in zip(lines.items(), _STROKES, strict=False):
-            path, dots = self._draw_line(line, x_axis, y_axis)
+        for (name, group), (colour, dashes) in zip(groups.items(), _STROKES, strict=False):
+            parts = [self._draw_line(line, x_axis, y_axis) for line in group]
+            path = "".join(part for part, _ in parts)
+            dots = [dot for _, some in parts for dot in some]
             drawn.append(
                 {"name": name, "colour": colour, "dashes": dashes, "path": path, "dots": dots}
             )
