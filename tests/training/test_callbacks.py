@@ -49,6 +49,7 @@ def test_a_callback_and_tensorboard_get_each_row_of_the_log(train):
     assert read_events(run) == {}
 
 
+@pytest.mark.slow
 def test_a_callbacks_error_arrives_unchanged_and_loses_no_step(train, tmp_path):
     def stop(row):
         if row["step"] == 10:

@@ -4,5 +4,6 @@ functions.py  `train`, `resume`, `load` and the other functions of `toushi`
 run.py        `Run`, the trained model that they return
 predictor.py  `Predictor`, a run with options that are checked once
 info.py       `RunInfo`, what a run takes and what it can do
+comparing.py  opening and scoring the runs that `compare` is given
 exporting.py  the choice of an exporter
 """

@@ -3,17 +3,17 @@
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from torch import nn
 
+from toushi.api.comparing import Runs, compare_runs
 from toushi.api.run import Diagnosis, Run, require_task_class
-from toushi.comparison.significance import compare_outcomes
-from toushi.comparison.verdict import state_verdict
 from toushi.config.options import Settings
 from toushi.config.presets import merge_settings
 from toushi.config.settings import BUDGET, DEVICE
-from toushi.devices import choose_device, forked_rng
+from toushi.devices import choose_device, forked_rng, using_threads
 from toushi.doctor.conventions import CallOptions
 from toushi.doctor.model import examine_model
 from toushi.doctor.run import examine_run
@@ -24,12 +24,14 @@ from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
+from toushi.runs.seeds import SeedsFolder
 from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.registry import TaskClass
 from toushi.training import launch
 from toushi.training.fingerprints import with_absolute_paths
 from toushi.training.job import Callback
+from toushi.training.seeds import resume_seeds, start_seeds
 
 
 def train(
@@ -43,12 +45,12 @@ def train(
     started: float | None = None,
     callback: Callback | None = None,
     **settings: Any,
-) -> Run:
+) -> Run | Any:
     """Train a model on `data`, and save it in `out`. The keywords are the flags of `toushi train`.
 
     `task` is a task's name, or a class of your own. `minutes` count from now, or from `started`,
     which is a value of `time.monotonic()`. `callback` is called with each row of the log, as a
-    dict that also has `progress`, `best_step` and `seed`.
+    dict that also has `progress`, `best_step` and `seed`. With `seeds`, return a list of runs.
     """
     _check_callback(callback)
     started = time.monotonic() if started is None else started
@@ -61,9 +63,12 @@ def train(
     folder = RunFolder(user_path(out), task_class)
     train_paths = user_paths(*data)
     valid_paths = user_paths(valid or [])
-    launch.start(
-        task_class(chosen), train_paths, valid_paths, folder, overwrite, _report, started, callback
-    )
+    start = partial(launch.start, publish=_report, callback=callback)
+    if chosen.seeds:
+        seeds = SeedsFolder(folder.path, trusted_task=task_class)
+        start_seeds(task_class(chosen), train_paths, valid_paths, seeds, overwrite, start)
+        return [Run(run.path, chosen.device, task_class) for run in seeds.list_runs()]
+    start(task_class(chosen), train_paths, valid_paths, folder, overwrite, started=started)
     return Run(out, chosen.device, task_class)
 
 
@@ -73,8 +78,8 @@ def resume(
     task: "TaskClass | None" = None,
     callback: Callback | None = None,
     **settings: Any,
-) -> Run:
-    """Continue training from a run's last checkpoint.
+) -> Run | Any:
+    """Continue training from a run's last checkpoint. A folder of seeds gives a list of runs.
 
     `minutes`, `epochs` or `steps` sets a new total. `device` and `threads` hold for this time.
     `task` is as for `load`, and `callback` as for `train`.
@@ -82,7 +87,12 @@ def resume(
     _check_callback(callback)
     changes = Settings([*BUDGET, *DEVICE], settings)
     folder = RunFolder(user_path(path), task and require_task_class(task))
-    launch.resume(folder, changes, _report, time.monotonic(), callback)
+    go_on = partial(launch.resume, publish=_report, callback=callback)
+    seeds = SeedsFolder(folder.path, trusted_task=task)
+    if seeds.list_runs():
+        resume_seeds(seeds, changes, partial(launch.start, **go_on.keywords), go_on)
+        return [Run(run.path, changes.device, task) for run in seeds.list_runs()]
+    go_on(folder, changes, started=time.monotonic())
     return Run(path, changes.device, task)
 
 
@@ -104,26 +114,22 @@ def import_model(model: PathLike, *, out: PathLike, device: str | None = None) -
 
 
 def compare(
-    first: Run | PathLike, second: Run | PathLike, *data: Paths, **options: Any
+    first: Runs,
+    second: Runs,
+    *data: Paths,
+    output: PathLike | None = None,
+    lang: str | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Test whether one run is really better. Return what `toushi compare --json` prints.
+    """Test whether one side is really better. Return what `toushi compare --json` prints.
 
-    The options are those of `Run.evaluate`.
+    A side is a run, a folder of seeds, or a list of runs. `output` names a page to write, with
+    their curves. The options are `device`, `threads` and those of `Run.evaluate`.
     """
-    runs = [run if isinstance(run, Run) else Run(run) for run in (first, second)]
-    if runs[0].task != runs[1].task:
-        raise InputError(
-            "different-tasks-compared",
-            "A '{first}' run cannot be compared with a '{second}' run.",
-            first=runs[0].task,
-            second=runs[1].task,
-        )
-    outcomes = [run._score_each_example(data, options) for run in runs]
-    result = compare_outcomes(outcomes[:1], outcomes[1:], runs[0]._task.lower_is_better)
-    names = [str(run.path) for run in runs]
-    better = None if result["better"] is None else names[result["better"]]
-    result = {"task": runs[0].task, "runs": names, **result, "better": better}
-    return result | {"verdict": state_verdict(result)}
+    machine = Settings(DEVICE, {x.name: options.pop(x.name, None) for x in DEVICE})
+    loaders = [partial(Run, device=machine.device)] * 2
+    with using_threads(machine.threads):
+        return compare_runs([first, second], loaders, data, options, output, lang)
 
 
 def diagnose(

@@ -39,7 +39,10 @@ def train(
     toushi.train(task, data, out=out, valid=valid, overwrite=overwrite, **options)
 
 
-def resume(folder: Folder, **options: Any) -> None:
+def resume(
+    folder: Annotated[Path, "The run folder, or a folder of runs from train --seeds."],
+    **options: Any,
+) -> None:
     """Continue a run that was stopped, or extend one to a larger total budget.
 
     Example: toushi resume runs/zh-en --minutes 20
@@ -84,20 +87,23 @@ def translate(
 
 
 def compare(
-    first: Folder,
-    second: Annotated[Path, "Another run of the same task."],
+    first: Annotated[Path, "A run, or a folder of runs from train --seeds."],
+    second: Annotated[Path, "Another, of the same task."],
     data: Annotated[list[Path], "The test files."],
     *,
+    output: Annotated[Path | None, "Also write an .html page, with every run's curves."] = None,
+    lang: Language = None,
     json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Tell whether one run is really better than another, and where they differ most.
+    """Tell whether one run or folder of seeds is really better than another.
 
-    Example: toushi compare runs/old runs/new test.tsv
+    Example: toushi compare runs/old runs/new test.tsv --output page.html
     """
-    first_run, _ = load_run(first, options)
-    second_run, options = load_run(second, options)
-    printing.write_comparison(toushi.compare(first_run, second_run, data, **options), json)
+    result = toushi.compare(first, second, data, output=output, lang=lang, **options)
+    printing.write_comparison(result, json)
+    if output:
+        announce_page(output)
 
 
 def import_model(

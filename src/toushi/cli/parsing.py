@@ -176,7 +176,8 @@ def _find_named_task(words: list[str], command: Command) -> "str | TaskClass | N
             continue
         # Whatever is wrong with a run, loading it will say so.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            config = json.loads(Path(word, "config.json").read_bytes())
+            files = [*Path(word).glob("config.json"), *Path(word).glob("seed-*/config.json")]
+            config = json.loads(files[0].read_bytes())
             maker = config.get("task_class")
             if maker and not is_built_in(maker):
                 return find_recorded_task(config["task"], maker)

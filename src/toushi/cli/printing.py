@@ -100,10 +100,12 @@ def write_comparison(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
         show(format_json(result))
         return
-    rows = {
-        f"{letter}: {run}": {result["metric"]: score}
-        for letter, run, score in zip("AB", result["runs"], result["scores"], strict=True)
-    }
+    rows = {}
+    for side, letter in enumerate("AB"):
+        row = {result["metric"]: result["scores"][side]}
+        if len(scores := result["seed_scores"][side]) > 1:
+            row |= {"seeds": len(scores), "lowest": min(scores), "highest": max(scores)}
+        rows[f"{letter}: {result['runs'][side]}"] = row
     difference = _format_cell(result["difference"])
     low, high = map(_format_cell, result["interval"])
     lines = [

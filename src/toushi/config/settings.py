@@ -27,6 +27,7 @@ DEVICE = _group_options(
     Option("threads", int, "CPU threads.", range=(1, 1024)),
 )
 _IMAGE_SIZE = "The side of the square that pictures are scaled to; by default their own, up to 64."
+_SEEDS = "Make --out a folder of this many runs, from --seed up. Each gets the whole budget."
 _BEAM = Option("beam", int, "Candidates kept (default 4); 1 is greedy search.", range=(1, 1024))
 ENCODING = Option(
     "encoding",
@@ -57,6 +58,7 @@ SHARED = [
     Option("stem", Literal["conv", "patch"], "Convolutions (default) or patches.", fixed=True),
     *options_of(ModelOptions, "model"),
     *options_of(Recipe, "learning"),
+    *_group_options("learning", Option("seeds", int, _SEEDS, range=(1, 1000))),
     *DEVICE,
     *_group_options(
         "machine",

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -270,6 +271,14 @@ class RunFolder:
                 "`toushi train`.",
                 path=self.path,
             )
+        if seed_runs := find_seed_runs(self.path):
+            raise InputError(
+                "one-seed-needed",
+                "{path} holds a run for each seed, and this needs one run. Give one of them, "
+                "such as {run}.",
+                path=self.path,
+                run=seed_runs[min(seed_runs)],
+            )
         if not (self.path / CONFIG).is_file():
             raise InputError(
                 "run-config-missing",
@@ -367,6 +376,15 @@ class RunFolder:
 
     def write_summary(self, summary: Summary) -> None:
         self.write(SUMMARY, summary.to_bytes())
+
+
+def find_seed_runs(path: Path) -> dict[int, Path]:
+    """Return each seed's run, in order, if `train --seeds` has made this folder."""
+    if os.path.lexists(path / CONFIG):
+        return {}
+    runs = (config.parent for config in path.glob(f"seed-*/{CONFIG}"))
+    found = ((re.fullmatch(r"seed-(0|[1-9][0-9]*)", run.name), run) for run in runs)
+    return dict(sorted((int(match[1]), run) for match, run in found if match))
 
 
 def _parse_batch(content: bytes) -> Batch:
