@@ -104,12 +104,17 @@ def load(path: PathLike, *, device: str | None = None, task: "TaskClass | None" 
     return Run(path, device, task)
 
 
-def import_model(model: PathLike, *, out: PathLike, device: str | None = None) -> Run:
-    """Make a run of a pretrained model, given its Hugging Face name or its folder."""
+def import_model(
+    model: PathLike, *, out: PathLike, prefix: str | None = None, device: str | None = None
+) -> Run:
+    """Make a run of a pretrained model, given its Hugging Face name or its folder.
+
+    `prefix` is a T5 model's instruction. The run puts it before every source.
+    """
     folder = RunFolder(user_path(out))
     device = str(choose_device(device))
     with forked_rng():
-        write_report(folder, import_run(os.fspath(model), folder))
+        write_report(folder, import_run(os.fspath(model), folder, prefix))
     return Run(out, device)
 
 

@@ -110,13 +110,16 @@ def import_model(
     model: Annotated[str, "A Hugging Face name, or a folder with config.json and the weights."],
     *,
     out: NewFolder,
+    prefix: Annotated[
+        str | None, 'The instruction for a T5, as in "translate English to German: ".'
+    ] = None,
     **options: Any,
 ) -> None:
-    """Load a pretrained Marian, Llama, GPT-2, BERT or ViT into toushi's own layers.
+    """Load a pretrained Marian, T5, Llama, GPT-2, BERT or ViT into toushi's own layers.
 
     Example: toushi import distilbert/distilgpt2 --out runs/gpt2
     """
-    toushi.import_model(model, out=out, **options)
+    toushi.import_model(model, out=out, prefix=prefix, **options)
 
 
 def serve(

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from toushi.data.tokenizers.bpe import MODEL_FILE
-from toushi.data.tokenizers.marian import TARGET_FILE
+from toushi.data.tokenizers.imported import TARGET_FILE
 from toushi.errors import InputError, needing_extra, unknown
 from toushi.messages import warn
 from toushi.models.architecture import Architecture

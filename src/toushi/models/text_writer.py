@@ -35,6 +35,7 @@ class TargetVocabulary:
         self.widths = np.array([len(self.decode([number])) for number in range(len(self))])
         # A special token's number is its id.
         self.never_written = [tokenizer.pad, tokenizer.unknown, tokenizer.start]
+        self.never_written += self._numbers[[*tokenizer.reserved]].tolist()
         self.blank = torch.from_numpy(self.widths == 0)
 
     def __len__(self) -> int:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from torch import Tensor
 
@@ -25,6 +25,7 @@ ACTIVATIONS: dict[str, Activation] = {
     "gelu_new": "gelu-tanh",
     "gelu_pytorch_tanh": "gelu-tanh",
 }
+EMBEDDINGS = ["encoder.embedding.tokens.weight", "decoder.embedding.tokens.weight", "output.weight"]
 _ENDINGS = {"": "", ".weight": ".weight", ".bias": ".bias", ".gamma": ".weight", ".beta": ".bias"}
 
 
@@ -52,6 +53,12 @@ class Family(ABC):
     @abstractmethod
     def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
         """Return what a task needs beside the weights. An unused head is removed from them."""
+
+    def with_source_prefix(self, text: str) -> Self:
+        """Return a copy whose model reads `text` before every source."""
+        raise InputError(
+            "prefix-only-for-t5", "--prefix is only for models of the T5 family. Leave it out."
+        )
 
     def convert_weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Give the tensors toushi's names. Two with the same destination are added together."""

@@ -1,5 +1,6 @@
 """Turn a pretrained model into an ordinary run."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ from toushi.errors import InputError
 from toushi.messages import say, warn
 from toushi.models.architecture import Architecture
 from toushi.pretrained.bert import Bert
-from toushi.pretrained.family import Family
+from toushi.pretrained.family import EMBEDDINGS, Family
 from toushi.pretrained.gpt2 import Gpt2
 from toushi.pretrained.hub import ModelFiles
 from toushi.pretrained.llama import Llama
 from toushi.pretrained.marian import Marian
+from toushi.pretrained.t5 import T5, Mt5
 from toushi.pretrained.vit import Vit
 from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import SUMMARY, RunFolder
@@ -33,13 +35,15 @@ FAMILIES: dict[str, type[Family]] = {
     "bert": Bert,
     "vit": Vit,
     "marian": Marian,
+    "t5": T5,
+    "mt5": Mt5,
 }
 
 
-def import_run(name: str, folder: RunFolder) -> Config:
+def import_run(name: str, folder: RunFolder, prefix: str | None = None) -> Config:
     folder.check_free(overwrite=False)
     files = ModelFiles(name)
-    task, architecture, model = _load_model(files)
+    task, architecture, model = _load_model(files, prefix)
     for file in sorted(file for file in files.unreached if file.endswith("_config.json")):
         warn(
             "hub-defaults-used",
@@ -72,7 +76,7 @@ def import_run(name: str, folder: RunFolder) -> Config:
     return config
 
 
-def _load_model(files: ModelFiles) -> tuple[Task[Any], Architecture, nn.Module]:
+def _load_model(files: ModelFiles, prefix: str | None) -> tuple[Task[Any], Architecture, nn.Module]:
     files.require("config.json")
     values = files.read_json("config.json")
     kind = str(values.get("model_type"))
@@ -87,11 +91,15 @@ def _load_model(files: ModelFiles) -> tuple[Task[Any], Architecture, nn.Module]:
     files.require_options("config.json", FAMILIES[kind].required)
     try:
         family = convert(values, FAMILIES[kind])
+        if prefix is not None:
+            family = family.with_source_prefix(prefix)
         architecture = family.build_architecture()
         require(architecture.is_buildable(), "the heads do not fit the width")
         # The three copies are the stored one, the one in float32, and the model's own.
         require_room(files.name, architecture.layer_weights(), copies=3)
         weights = family.convert_weights(files.read_tensors())
+        if weights.keys() >= {*EMBEDDINGS}:
+            architecture = replace(architecture, tie_embeddings="none")
         enough = architecture.layer_weights() <= sum(x.numel() for x in weights.values())
         require(enough, "there are too few weights for the model of config.json")
         task = _find_adopting_task(family.read_preprocessing(files, weights))

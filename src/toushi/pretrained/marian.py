@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from toushi.console import shorten
-from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
+from toushi.data.tokenizers.imported import LANGUAGE_CODE, Framing, ImportedPieces, list_pieces
 from toushi.messages import say
 from toushi.models.architecture import Architecture
 from toushi.nn.positions import position_angles
-from toushi.pretrained.family import Family, Rule, find_activation
+from toushi.pretrained.family import EMBEDDINGS, Family, Rule, find_activation
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
 from toushi.tasks.interchange import Pretrained, PretrainedTranslator
 from toushi.validation import Count, Share, Size, convert, require
@@ -21,11 +21,6 @@ _LAYER = r"(encoder|decoder)\.layers\.(\d+)\."
 _OURS = r"\1.layers.\2."
 _PROJECTIONS = {"q": "query", "k": "key", "v": "value", "out": "output"}
 _ATTENTIONS = {"self_attn": "self", "encoder_attn": "cross"}
-_EMBEDDINGS = [
-    "encoder.embedding.tokens.weight",
-    "decoder.embedding.tokens.weight",
-    "output.weight",
-]
 _TWO_LETTER_CODES = {
     "ara": "ar",
     "deu": "de",
@@ -99,10 +94,10 @@ class Marian(Family):
     def convert_weights(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Files differ in which copies of a tied matrix they hold, and may omit the sinusoids."""
         weights = super().convert_weights(tensors)
-        found = {name: weights.pop(name) for name in ["shared", *_EMBEDDINGS] if name in weights}
+        found = {name: weights.pop(name) for name in ["shared", *EMBEDDINGS] if name in weights}
         require(found, "it has no embeddings")
         shared = next(iter(found.values()))
-        for name in _EMBEDDINGS[:1] if self.tie_word_embeddings else _EMBEDDINGS:
+        for name in EMBEDDINGS[:1] if self.tie_word_embeddings else EMBEDDINGS:
             weights[name] = found.get(name, shared)
         angles = position_angles(self.max_position_embeddings, self.d_model)
         table = torch.cat([angles.sin(), angles.cos()], dim=1)[:, : self.d_model].float()
@@ -117,8 +112,8 @@ class Marian(Family):
         numbers = convert(files.read_json("vocab.json"), dict[str, Count])
         names = {number: piece for piece, number in numbers.items()}
         require(max(names, default=0) < self.vocab_size, "vocab.json has more pieces than it")
-        pieces = [names.get(number, f"<unused {number}>") for number in range(self.vocab_size)]
-        tokenizer = MarianPieces(source, target, pieces)
+        pieces = list_pieces(names, self.vocab_size)
+        tokenizer = ImportedPieces(source, target, pieces, Framing())
         require(self.decoder_start_token_id in (None, tokenizer.start), "it starts without <pad>")
         if codes := [*filter(LANGUAGE_CODE.fullmatch, pieces)]:
             say(

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from toushi.data.chat_template import ChatTemplate
 from toushi.data.tokenizers.bpe import Tokenizer
-from toushi.data.tokenizers.marian import MarianPieces
+from toushi.data.tokenizers.imported import ImportedPieces
 from toushi.data.tokenizers.pretrained import BytePieces, WordPieces
 from toushi.models.image_embedding import ImageSpec
 
@@ -28,7 +28,7 @@ class PretrainedChat(NamedTuple):
 
 
 class PretrainedTranslator(NamedTuple):
-    tokenizer: MarianPieces
+    tokenizer: ImportedPieces
     max_length: int
     languages: list[str]  # empty if it does not name one on each side
 

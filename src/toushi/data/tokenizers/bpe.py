@@ -69,6 +69,8 @@ class Tokenizer:
     end = END
     first_writable = SPECIAL_COUNT
     end_of_text: int | None = None  # running text has no end
+    prefix_ids: Sequence[int] = ()  # `encode` puts them before every text
+    reserved: Sequence[int] = ()  # these stand for no text, so nothing may write them
 
     def __init__(self, model: bytes) -> None:
         self.model = model

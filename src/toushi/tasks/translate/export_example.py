@@ -26,7 +26,7 @@ if (listed := Path("tokenizer.pieces.json")).exists():  # a pretrained model's, 
     pieces = json.loads(listed.read_bytes())
 cut = Segmenter(
     SpanFinder(conventions, pieces),
-    lambda text: len(sp.encode(text)),
+    lambda text: len(settings["prefix"] + sp.encode(text)),
     settings["max_length"],
     language=settings["source_language"],
 )
@@ -44,7 +44,7 @@ def translate_segment(source: str) -> str:
     absent = [[slot] for slot in SLOTS if slot not in source and conventions.has_slots]
     codes = [code for code in conventions.language_codes if source.startswith(code)]
     (result,) = translator.translate_batch(
-        [codes + sp.encode(source.removeprefix("".join(codes)), out_type=str)],
+        [settings["prefix"] + codes + sp.encode(source.removeprefix("".join(codes)), out_type=str)],
         beam_size=4,
         num_hypotheses=4,
         suppress_sequences=absent,

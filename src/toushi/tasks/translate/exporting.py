@@ -34,6 +34,7 @@ def describe_export(preprocessor: Preprocessor) -> Vocabularies:
         "conventions": asdict(preprocessor.conventions),
         "source_language": preprocessor.source_language,
         "max_length": preprocessor.max_length,
+        "prefix": [pieces[index] for index in tokenizer.prefix_ids],
         "max_pretranslated_uses": preprocessor.max_pretranslated_uses,
     }
     if preprocessor.pretranslates:

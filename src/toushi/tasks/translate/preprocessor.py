@@ -1,7 +1,7 @@
 """All that a translator knows besides its weights, as one record. `fitting/` makes it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -12,7 +12,7 @@ from msgspec import Meta
 from toushi.data.languages import base_language
 from toushi.data.readers.column_names import column_language
 from toushi.data.tokenizers.bpe import MODEL_FILE, SPECIAL_COUNT, Tokenizer
-from toushi.data.tokenizers.marian import MarianPieces
+from toushi.data.tokenizers.imported import Framing, ImportedPieces
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
@@ -64,6 +64,7 @@ class _TaskFile(_JsonFields):
     target_pieces: list[Count]
     reads_matches: bool = False
     has_lexicon: bool = False
+    framing: Framing = field(default_factory=Framing)  # of an imported tokenizer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +126,8 @@ class Preprocessor(_JsonFields):
             reads_matches=self.reads_matches,
             has_lexicon=self.lexicon is not None,
         )
+        if isinstance(self.tokenizer, ImportedPieces):
+            stored = replace(stored, framing=self.tokenizer.framing)
         return msgspec.to_builtins(stored)
 
     def to_files(self) -> dict[str, bytes]:
@@ -140,7 +143,9 @@ class Preprocessor(_JsonFields):
     def load(cls, read: Callable[[str], bytes]) -> Self:
         stored = parse(read(TASK_FILE), _TaskFile)
         tokenizer = (
-            MarianPieces.restore(read) if stored.is_imported else Tokenizer(read(MODEL_FILE))
+            ImportedPieces.restore(read, stored.framing)
+            if stored.is_imported
+            else Tokenizer(read(MODEL_FILE))
         )
         vocabulary = TargetVocabulary(tokenizer, stored.target_pieces)
         if statistics := stored.statistics:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import regex
 
-from toushi.data.tokenizers.marian import LANGUAGE_CODE, MarianPieces
+from toushi.data.tokenizers.imported import LANGUAGE_CODE, ImportedPieces
 from toushi.tasks.translate.fitting.augmentation import MIN_PAIRS_TO_AUGMENT
 from toushi.tasks.translate.fitting.copies import find_places
 from toushi.tasks.translate.pipeline.conventions import Conventions
@@ -23,6 +23,7 @@ from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
 
 Texts = Sequence[str]
 
+MIN_PIECES_OF_A_SCRIPT = 50
 NATIVE_SHARE = 0.02  # of the letters; a script with less is foreign
 EVIDENCE = 3  # examples, before the data overrules a default
 MAX_CAPITALISED = 8000
@@ -123,10 +124,14 @@ def infer_conventions(pieces: Texts, written: Iterable[int]) -> Conventions:
     )
 
 
-def infer_pretrained_conventions(tokenizer: MarianPieces) -> Conventions:
+def infer_pretrained_conventions(tokenizer: ImportedPieces) -> Conventions:
     """A pretrained model has read text of any length, with and without final marks."""
     codes = [piece for piece in tokenizer.pieces if LANGUAGE_CODE.fullmatch(piece)]
     found = infer_conventions(tokenizer.pieces, tokenizer.target_ids())
+    if tokenizer.model == tokenizer.target_model:  # it reads each script for which it has words
+        counts = Counter(script_of(piece[-1]) for piece in tokenizer.pieces if len(piece) > 2)
+        others = [script for script, n in counts.items() if script and n >= MIN_PIECES_OF_A_SCRIPT]
+        found = replace(found, scripts=[*dict.fromkeys(found.scripts + others)])
     return replace(found, prose=True, full_stop="", language_codes=codes)
 
 

@@ -151,6 +151,8 @@ def _spell_parts(
             continue
         spans = dict(zip(SLOTS, part.spans, strict=False))
         source, target = (_spell_ids(ids, preprocessor) for ids in part.sentence)
+        instruction = len(preprocessor.tokenizer.prefix_ids)  # it is not the user's text
+        source[:instruction] = [""] * instruction
         source_tokens += _show_source(source, spans)
         for text, weights in zip(target, attention[part.sentence], strict=True):
             if text in spans and text in source:  # a slot stands for itself
