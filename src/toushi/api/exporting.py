@@ -9,6 +9,7 @@ from torch import nn
 from toushi.errors import InputError, unknown
 from toushi.messages import say
 from toushi.models.architecture import Architecture
+from toushi.own_parts import modification_of
 from toushi.tasks.base import Task
 
 
@@ -20,6 +21,13 @@ def export_model(
     format: str,
     quantization: str,
 ) -> None:
+    if format in ("ctranslate2", "gguf") and modification_of(model):
+        raise InputError(
+            "export-own-layers",
+            "The format {format} holds only weights, for the engine's own layers. It cannot "
+            "express a model that --modify has changed. Use `toushi serve` or `toushi.load`.",
+            format=format,
+        )
     if format == "gguf":
         from toushi.export.gguf import FILE, export_gguf
 

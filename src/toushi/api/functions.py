@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -20,6 +20,8 @@ from toushi.doctor.run import examine_run
 from toushi.errors import InputError
 from toushi.inspection.report import write_report
 from toushi.messages import warn
+from toushi.modifying.examination import Examiner
+from toushi.modifying.modifier import Function, load_modifier
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
@@ -42,15 +44,17 @@ def train(
     preset: str | None = None,
     config: PathLike | None = None,
     overwrite: bool = False,
+    modify: Function | None = None,
     started: float | None = None,
     callback: Callback | None = None,
     **settings: Any,
 ) -> Run | Any:
     """Train a model on `data`, and save it in `out`. The keywords are the flags of `toushi train`.
 
-    `task` is a task's name, or a class of your own. `minutes` count from now, or from `started`,
-    which is a value of `time.monotonic()`. `callback` is called with each row of the log, as a
-    dict that also has `progress`, `best_step` and `seed`. With `seeds`, return a list of runs.
+    `task` is a task's name, or a class of your own. `modify` gets the model that the task builds,
+    and returns the one to train. `minutes` count from now, or from `started`, which is a value of
+    `time.monotonic()`. `callback` is called with each row of the log, as a dict that also has
+    `progress`, `best_step` and `seed`. With `seeds`, return a list of runs.
     """
     _check_callback(callback)
     started = time.monotonic() if started is None else started
@@ -60,48 +64,60 @@ def train(
     config_file = user_path(config) if config else None
     values = merge_settings(preset, config_file, settings, known, accepted)
     chosen = with_absolute_paths(settings_for(task_class, "train", values))
-    folder = RunFolder(user_path(out), task_class)
+    modifier = load_modifier(modify)
+    examine = Examiner(modifier) if modifier else None
+    folder = RunFolder(user_path(out), task_class, modify=modifier)
     train_paths = user_paths(*data)
     valid_paths = user_paths(valid or [])
-    start = partial(launch.start, publish=_report, callback=callback)
+    start = partial(launch.start, publish=_report, callback=callback, examine=examine)
     if chosen.seeds:
-        seeds = SeedsFolder(folder.path, trusted_task=task_class)
+        seeds = SeedsFolder(folder.path, trusted_task=task_class, modify=modifier)
         start_seeds(task_class(chosen), train_paths, valid_paths, seeds, overwrite, start)
-        return [Run(run.path, chosen.device, task_class) for run in seeds.list_runs()]
+        return [Run(run.path, chosen.device, task_class, modifier) for run in seeds.list_runs()]
     start(task_class(chosen), train_paths, valid_paths, folder, overwrite, started=started)
-    return Run(out, chosen.device, task_class)
+    return Run(out, chosen.device, task_class, modifier)
 
 
 def resume(
     path: PathLike,
     *,
     task: "TaskClass | None" = None,
+    modify: Function | None = None,
     callback: Callback | None = None,
     **settings: Any,
 ) -> Run | Any:
     """Continue training from a run's last checkpoint. A folder of seeds gives a list of runs.
 
     `minutes`, `epochs` or `steps` sets a new total. `device` and `threads` hold for this time.
-    `task` is as for `load`, and `callback` as for `train`.
+    `task` and `modify` are as for `load`, and `callback` as for `train`.
     """
     _check_callback(callback)
     changes = Settings([*BUDGET, *DEVICE], settings)
-    folder = RunFolder(user_path(path), task and require_task_class(task))
-    go_on = partial(launch.resume, publish=_report, callback=callback)
-    seeds = SeedsFolder(folder.path, trusted_task=task)
+    modifier = load_modifier(modify)
+    examine = Examiner(modifier) if modifier else None
+    folder = RunFolder(user_path(path), task and require_task_class(task), modify=modifier)
+    go_on = partial(launch.resume, publish=_report, callback=callback, examine=examine)
+    seeds = SeedsFolder(folder.path, trusted_task=task, modify=modifier)
     if seeds.list_runs():
         resume_seeds(seeds, changes, partial(launch.start, **go_on.keywords), go_on)
-        return [Run(run.path, changes.device, task) for run in seeds.list_runs()]
+        return [Run(run.path, changes.device, task, modifier) for run in seeds.list_runs()]
     go_on(folder, changes, started=time.monotonic())
-    return Run(path, changes.device, task)
+    return Run(path, changes.device, task, modifier)
 
 
-def load(path: PathLike, *, device: str | None = None, task: "TaskClass | None" = None) -> Run:
+def load(
+    path: PathLike,
+    *,
+    device: str | None = None,
+    task: "TaskClass | None" = None,
+    modify: Function | None = None,
+) -> Run:
     """Open a run folder. The model goes to `device`, or else to a GPU if there is one.
 
-    `task` is the class of your own that made the run. It is trusted.
+    `task` is the class of your own that made the run. It is trusted. `modify` is the function
+    that it was trained with, or its "FILE.py:FUNCTION".
     """
-    return Run(path, device, task)
+    return Run(path, device, task, modify)
 
 
 def import_model(
@@ -124,15 +140,19 @@ def compare(
     *data: Paths,
     output: PathLike | None = None,
     lang: str | None = None,
+    modify: Function | Sequence[Function] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Test whether one side is really better. Return what `toushi compare --json` prints.
 
     A side is a run, a folder of seeds, or a list of runs. `output` names a page to write, with
-    their curves. The options are `device`, `threads` and those of `Run.evaluate`.
+    their curves. `modify` is as for `load`, or one for each side. The options are
+    `device`, `threads` and those of `Run.evaluate`.
     """
     machine = Settings(DEVICE, {x.name: options.pop(x.name, None) for x in DEVICE})
-    loaders = [partial(Run, device=machine.device)] * 2
+    functions: Any = modify if isinstance(modify, list | tuple) and modify else [modify]
+    modifiers = [load_modifier(function) for function in functions]
+    loaders = [partial(Run, device=machine.device, modify=modifiers[side]) for side in (0, -1)]
     with using_threads(machine.threads):
         return compare_runs([first, second], loaders, data, options, output, lang)
 

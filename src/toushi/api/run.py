@@ -21,8 +21,9 @@ from toushi.errors import InputError
 from toushi.inspection.introduction import Introduction, introduce_run
 from toushi.inspection.pages import Page
 from toushi.inspection.timelines import plot_timelines
-from toushi.messages import in_language
+from toushi.messages import in_language, warn
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of
+from toushi.modifying.modifier import Function, Modifier, load_modifier
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.runs.folder import RunFolder
 from toushi.runs.outputs import check_output, files_read
@@ -56,12 +57,24 @@ class Run:
     info: RunInfo
 
     def __init__(
-        self, path: PathLike, device: str | None = None, task: "TaskClass | None" = None
+        self,
+        path: PathLike,
+        device: str | None = None,
+        task: "TaskClass | None" = None,
+        modify: Function | Modifier | None = None,
     ) -> None:
         self.path = user_path(path)
-        self._folder = RunFolder(self.path, task and require_task_class(task))
+        self._folder = RunFolder(
+            self.path, task and require_task_class(task), modify=load_modifier(modify)
+        )
         with forked_rng():  # building a model draws initial weights
             self._config, self._task, model = self._folder.open()
+        if modify and not self._config.modified_by:
+            warn(
+                "modify-not-used",
+                "{path} was trained without --modify, so its model stays as it is.",
+                path=self.path,
+            )
         self.model = model.to(choose_device(device))
         self.task_class = type(self._task)
         self.info = describe_task(self._task)

@@ -155,12 +155,13 @@ def export(
     quantization: Annotated[
         Literal["float32", "int8"], "int8 is for ctranslate2 and gguf."
     ] = "float32",
+    **options: Any,
 ) -> None:
     """Write a run in another engine's format.
 
     Example: toushi export runs/zh-en --format ctranslate2 --out zh-en-ct2
     """
-    toushi.load(folder, device="cpu").export(out, format, quantization=quantization)
+    toushi.load(folder, device="cpu", **options).export(out, format, quantization=quantization)
 
 
 def datasets(
@@ -178,7 +179,7 @@ def datasets(
 
 
 def load_run(folder: Path, options: dict[str, Any]) -> tuple["toushi.Run", dict[str, Any]]:
-    """Open a run with the --device and --threads in `options`. Return it and the other options."""
+    """Open a run with --device, --threads and --modify. Return it and the other options."""
     import torch
 
     names = [option.name for option in DEVICE]
@@ -186,7 +187,8 @@ def load_run(folder: Path, options: dict[str, Any]) -> tuple["toushi.Run", dict[
     if machine.threads:
         torch.set_num_threads(machine.threads)
     others = {name: value for name, value in options.items() if name not in names}
-    return toushi.load(folder, device=machine.device), others
+    modify = others.pop("modify", None)
+    return toushi.load(folder, device=machine.device, modify=modify), others
 
 
 def announce_page(path: Path) -> None:

@@ -59,7 +59,7 @@ def trace(
     from toushi.inspection.inspector import record_pass
 
     (text,) = decode_arguments([input])
-    run = toushi.load(folder, device="cpu")
+    run = toushi.load(folder, device="cpu", modify=options.pop("modify", None))
     explanation = run.explain(text, **options)
     if not explanation.inputs:
         raise InputError(
@@ -135,6 +135,7 @@ def doctor(
         "Whether ids are (batch, length) or (length, batch).",
     ] = None,
     json: AsJson = False,
+    **options: Any,
 ) -> int:
     """Say why a run, or any PyTorch model of your own, is not learning.
 
@@ -148,7 +149,7 @@ def doctor(
 
     file, _, name = target.partition(".py:")
     if not name and not target.endswith((".py", ".py:")):
-        diagnosis = toushi.load(target, device="cpu").diagnose()
+        diagnosis = toushi.load(target, device="cpu", **options).diagnose()
     elif not name or kind is None or vocab_size is None:
         raise InputError(
             "doctor-needs-model-flags",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 from toushi import __version__
 from toushi.cli import commands, inspection
@@ -11,7 +12,7 @@ from toushi.cli.parsing import Subcommand
 from toushi.cli.predict import predict
 from toushi.cli.process import prepare_process
 from toushi.config.options import Option
-from toushi.config.settings import BUDGET, DEVICE, ENCODING
+from toushi.config.settings import BUDGET, DEVICE, ENCODING, MODIFY
 from toushi.console import show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
 from toushi.messages import Message, say_error
@@ -23,26 +24,28 @@ def _translate_options(*names: str) -> list[Option]:
 
 
 DEVICE_ALONE = [option for option in DEVICE if option.name == "device"]
+OPENING = [*DEVICE, MODIFY]  # what `load_run` takes
+MODIFY_EACH = replace(MODIFY, kind=list[str], help=f"{MODIFY.help} Give it twice for one each.")
 COMMANDS = {
     "demo": Subcommand(demo, DEVICE_ALONE),
-    "train": Subcommand(commands.train, (), "train"),
-    "resume": Subcommand(commands.resume, [*BUDGET, *DEVICE]),
-    "predict": Subcommand(predict, DEVICE, "predict"),
-    "chat": Subcommand(chat, [*DEVICE, *options_for("chat", "predict")]),
-    "evaluate": Subcommand(commands.evaluate, DEVICE, "evaluate"),
+    "train": Subcommand(commands.train, [MODIFY], "train"),
+    "resume": Subcommand(commands.resume, [*BUDGET, *OPENING]),
+    "predict": Subcommand(predict, OPENING, "predict"),
+    "chat": Subcommand(chat, [*OPENING, *options_for("chat", "predict")]),
+    "evaluate": Subcommand(commands.evaluate, OPENING, "evaluate"),
     "translate": Subcommand(
         commands.translate,
-        [*DEVICE, ENCODING, *_translate_options("beam", "keep", "glossary", "memory")],
+        [*OPENING, ENCODING, *_translate_options("beam", "keep", "glossary", "memory")],
     ),
-    "compare": Subcommand(commands.compare, DEVICE, "evaluate"),
-    "inspect": Subcommand(inspection.inspect, DEVICE, "predict"),
-    "trace": Subcommand(inspection.trace, [ENCODING]),
+    "compare": Subcommand(commands.compare, [*DEVICE, MODIFY_EACH], "evaluate"),
+    "inspect": Subcommand(inspection.inspect, OPENING, "predict"),
+    "trace": Subcommand(inspection.trace, [ENCODING, MODIFY]),
     "lab": Subcommand(inspection.lab),
-    "doctor": Subcommand(inspection.doctor),
+    "doctor": Subcommand(inspection.doctor, [MODIFY]),
     "import": Subcommand(commands.import_model, DEVICE_ALONE),
-    "export": Subcommand(commands.export),
+    "export": Subcommand(commands.export, [MODIFY]),
     "serve": Subcommand(
-        commands.serve, [*DEVICE, ENCODING, *_translate_options("keep", "glossary", "memory")]
+        commands.serve, [*OPENING, ENCODING, *_translate_options("keep", "glossary", "memory")]
     ),
     "datasets": Subcommand(commands.datasets),
 }

@@ -26,6 +26,13 @@ DEVICE = _group_options(
     Option("device", str, "auto, cpu, mps, cuda or cuda:N."),
     Option("threads", int, "CPU threads.", range=(1, 1024)),
 )
+# This is no setting of a run: a run or a config file must never choose code to execute.
+MODIFY = Option(
+    "modify",
+    str,
+    "FILE.py:FUNCTION, which gets the model and returns it with layers of your own.",
+    group="model",
+)
 _IMAGE_SIZE = "The side of the square that pictures are scaled to; by default their own, up to 64."
 _SEEDS = "Make --out a folder of this many runs, from --seed up. Each gets the whole budget."
 _BEAM = Option("beam", int, "Candidates kept (default 4); 1 is greedy search.", range=(1, 1024))

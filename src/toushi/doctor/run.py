@@ -14,7 +14,7 @@ from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
 from toushi.messages import Message
 from toushi.runs.folder import CHECKPOINTS, RunFolder
-from toushi.runs.format import Config, Summary
+from toushi.runs.format import Config, Modify, Summary
 from toushi.tasks.abilities import Generative
 from toushi.tasks.base import Task
 from toushi.training.planning import new_model
@@ -42,7 +42,7 @@ def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
             _note_no_examples(diagnosis)
         elif any(row.get("valid_loss") is not None for row in log):  # else they are untrained
             with torch.no_grad():
-                _check_weights(diagnosis, config, task, model, batch, log)
+                _check_weights(diagnosis, config, task, model, batch, log, folder.modify)
                 if not quick and isinstance(task, Generative):
                     _check_loops(diagnosis, task.generations(model, batch))
         history.check_warmup(diagnosis, config, log)
@@ -66,6 +66,7 @@ def _check_weights(
     model: nn.Module,
     batch: Batch,
     log: history.Log,
+    modify: Modify | None,
 ) -> None:
     with record(model, only=(".weights",)) as seen:
         loss = _mean_loss(task, model, batch)
@@ -76,7 +77,7 @@ def _check_weights(
     if steps < MIN_STEPS or first_loss is None or last_loss is None:
         return
     if last_loss > 0.7 * first_loss and not (config.init or task.traits.starts_fitted):
-        untrained_loss = _mean_loss(task, new_model(task, config).eval(), batch)
+        untrained_loss = _mean_loss(task, new_model(task, config, modify).eval(), batch)
         _check_learning(diagnosis, loss, untrained_loss, steps, config.recipe.lr)
     if task.traits.reads_a_source:
         _check_input_is_used(diagnosis, task, model, batch, loss)
@@ -143,7 +144,7 @@ def _check_saturation(diagnosis: Diagnosis, seen: dict[str, torch.Tensor], confi
     shares = {}
     for name, weights in seen.items():
         # A query with few keys to choose from is bound to be sure of itself, so skip those.
-        if weights.size(-1) >= 4:
+        if weights.dim() == 4 and weights.size(-1) >= 4:
             largest = weights[:, :, weights.size(2) // 4 :].amax(-1)
             shares[name] = (largest > SATURATED_WEIGHT).float().mean().item()
     if not shares:

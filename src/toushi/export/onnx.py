@@ -2,16 +2,20 @@
 
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
+from toushi.console import shorten
 from toushi.devices import forked_rng, manual_seed
 from toushi.errors import InputError, needing_extra
 from toushi.messages import say
 from toushi.nn.positions import RotaryPositions
+from toushi.own_parts import modification_of
 from toushi.runs.writer import require_empty, whole_folder
 from toushi.tasks.abilities import tasks_with
 from toushi.tasks.base import Task
@@ -44,8 +48,12 @@ def export_onnx(task: Task[Any], model: nn.Module, out: Path) -> None:
                 part.tabulate(graph.longest)
     with forked_rng(), torch.no_grad(), whole_folder(out) as draft:
         manual_seed(0)
-        _write_graph(graph, axes, draft / "model.onnx")
-        gap = _measure_largest_gap(graph, draft / "model.onnx")
+        sizes = [(1, 1), (2, min(graph.longest or 1, 40))]
+        with _blaming_own_layers() if modification_of(model) else nullcontext():
+            if modification_of(model):  # a trace follows only one side of a test of a size
+                sizes += [(17, min(graph.longest or 1, 9)), (1, graph.longest or 1)]
+            _write_graph(graph, axes, draft / "model.onnx")
+            gap = _measure_largest_gap(graph, draft / "model.onnx", sizes)
         if not gap <= TOLERANCE:
             raise InputError(
                 "onnx-differs",
@@ -60,6 +68,21 @@ def export_onnx(task: Task[Any], model: nn.Module, out: Path) -> None:
         "ONNX Runtime agrees to {gap:.1g} of the largest output, at other batch sizes too.",
         gap=gap,
     )
+
+
+@contextmanager
+def _blaming_own_layers() -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        cause = error.__cause__ or error
+        raise InputError(
+            "onnx-cannot-trace",
+            "ONNX cannot express this model's own layers, so nothing was written. {cause}",
+            cause=shorten(str(cause).strip().partition("\n")[0], 300),
+        ) from error
 
 
 def _write_graph(graph: Graph, axes: dict[int, Any], path: Path) -> None:
@@ -86,10 +109,10 @@ def _write_graph(graph: Graph, axes: dict[int, Any], path: Path) -> None:
     program.save(path, external_data=False)
 
 
-def _measure_largest_gap(graph: Graph, path: Path) -> float:
+def _measure_largest_gap(graph: Graph, path: Path, sizes: list[tuple[int, int]]) -> float:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     gaps = []
-    for rows, length in [(1, 1), (2, min(graph.longest or 1, 40))]:
+    for rows, length in sizes:
         inputs = graph.inputs(rows, length)
         ours = graph.module(*inputs.values())
         (theirs,) = session.run(None, {name: x.numpy() for name, x in inputs.items()})

@@ -20,6 +20,7 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
     log: Log = folder.read_log()
     summary = folder.read_summary() or Summary()
     settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given_values()
+    settings["modify"] = config.modified_by and config.modified_by.name
     page = Page.render(
         "report.html",
         words=words,

@@ -17,17 +17,25 @@ Read it in this order:
 and returns it, so read past it; module.py has it.
 """
 
-from toushi.nn.attention import MultiHeadAttention, scaled_dot_product_attention
+from toushi.nn.attention import (
+    MultiHeadAttention,
+    merge_heads,
+    repeat_heads,
+    scaled_dot_product_attention,
+    split_heads,
+)
 from toushi.nn.cache import KeyValueCache
 from toushi.nn.embedding import TokenEmbedding
 from toushi.nn.layers import DecoderLayer, EncoderLayer, FeedForward
 from toushi.nn.masks import causal_mask, padding_mask
+from toushi.nn.module import Observable
 from toushi.nn.positions import PositionalEncoding
 from toushi.nn.transformer import Decoder, Encoder, LanguageModel, Stack, Transformer
 from toushi.nn.variant import Variant
 
 __all__ = [
     "Decoder", "DecoderLayer", "Encoder", "EncoderLayer", "FeedForward", "KeyValueCache",
-    "LanguageModel", "MultiHeadAttention", "PositionalEncoding", "Stack", "TokenEmbedding",
-    "Transformer", "Variant", "causal_mask", "padding_mask", "scaled_dot_product_attention",
+    "LanguageModel", "MultiHeadAttention", "Observable", "PositionalEncoding", "Stack",
+    "TokenEmbedding", "Transformer", "Variant", "causal_mask", "merge_heads", "padding_mask",
+    "repeat_heads", "scaled_dot_product_attention", "split_heads",
 ]  # fmt: skip

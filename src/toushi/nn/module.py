@@ -23,6 +23,7 @@ class Observable(nn.Module):
 
     @property
     def is_watched(self) -> bool:
+        """Whether the module is inside `record` or `intervene`."""
         return self.listener is not None or self.editor is not None
 
     def observe(self, name: str, value: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ from toushi.runs.format import (
     FORMAT_VERSION,
     Config,
     LogRow,
+    Modify,
     Origin,
     Summary,
     load_weights,
@@ -76,12 +77,15 @@ class RunFolder:
         trusted_task: "TaskClass | None" = None,
         *,
         init_for: "TaskClass | None" = None,
+        modify: Modify | None = None,
     ) -> None:
         """`trusted_task` opens the run, whichever class the run has recorded.
 
-        `init_for` is the task that starts from this run with --init.
+        `init_for` is the task that starts from this run with --init. `modify` is the user's
+        function, which is called only if the run was trained with one.
         """
         self.path = path
+        self.modify = modify
         self._trusted_task = trusted_task
         self._init_for = init_for
         self._reported_as_damaged: set[str] = set()
@@ -188,14 +192,19 @@ class RunFolder:
     def open(self) -> tuple[Config, Task[Any], nn.Module]:
         """Return the run's config, its task, and its model with the best weights."""
         config, task = self._open_task()
+        if config.modified_by and not self.modify:
+            raise _missing_function_error(self.path, config.modified_by.name)
         with blaming(self.path / WEIGHTS):
             weights = StoredWeights(self.inside(WEIGHTS))
             require_room(self.path, weights.count, copies=1)
             # This is checked first, so that a wrong size is never allocated.
             fits = config.architecture.layer_weights() <= weights.count
-            require(fits, f"it is too small for the model of {CONFIG}")
+            require(fits or config.modified_by, f"it is too small for the model of {CONFIG}")
             with blaming(self.path / CONFIG):
                 model = task.build_model(config.architecture)
+            if config.modified_by and self.modify:
+                model = self.modify(model, config)
+                _require_same_weights(self.path, model, weights, config.modified_by.name)
             load_weights(model, weights)
         return config, task, model.eval()
 
@@ -248,7 +257,7 @@ class RunFolder:
         origin = config.origin
         if origin is None or not Path(origin.path, WEIGHTS).is_file():
             return None
-        folder = RunFolder(Path(origin.path), init_for=task_class)
+        folder = RunFolder(Path(origin.path), init_for=task_class, modify=self.modify)
         if folder.as_origin().checksum != origin.checksum:
             return None
         _, _, model = folder.open()
@@ -385,6 +394,39 @@ def find_seed_runs(path: Path) -> dict[int, Path]:
     runs = (config.parent for config in path.glob(f"seed-*/{CONFIG}"))
     found = ((re.fullmatch(r"seed-(0|[1-9][0-9]*)", run.name), run) for run in runs)
     return dict(sorted((int(match[1]), run) for match, run in found if match))
+
+
+def _missing_function_error(path: Path, name: str) -> InputError:
+    if ":" in name:
+        return InputError(
+            "run-needs-modify",
+            "{path} was trained with layers of its author's own, and a run holds no code. Add "
+            "--modify {name}, with that file's path; in Python, add modify=. The file will be run.",
+            path=path,
+            name=name,
+        )
+    return InputError(
+        "run-needs-function",
+        "{path} was trained with the Python function {name}, and a run holds no code. Give the "
+        "same function as modify=, or save it in a file and add --modify FILE.py:FUNCTION.",
+        path=path,
+        name=name,
+    )
+
+
+def _require_same_weights(path: Path, model: nn.Module, stored: StoredWeights, name: str) -> None:
+    """Here a misfit means that the code has changed, and not that the file is damaged."""
+    shapes = {key: list(weight.shape) for key, weight in weights_of(model).items()}
+    for key in sorted(shapes.keys() | stored.shapes.keys()):
+        if shapes.get(key) != stored.shapes.get(key):
+            raise InputError(
+                "run-needs-same-code",
+                "The weight {key} of {path} does not fit the model that this function makes. Give "
+                "{name} as it was when the run was trained.",
+                key=key,
+                path=path,
+                name=name,
+            )
 
 
 def _parse_batch(content: bytes) -> Batch:

@@ -1,7 +1,7 @@
 """What the files of a run hold: JSON and tensors, and never code."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NotRequired, TypedDict
 
@@ -25,6 +25,15 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Modification:
+    """The function of --modify. The run holds none of its code."""
+
+    name: str  # FILE.py:FUNCTION without the folder, or the name alone if it had no file
+    checksum: str
+    keeps_cache: bool  # whether its model may generate with a key/value cache
+
+
+@dataclass(frozen=True)
 class Config:
     task: str
     settings: Any  # the `Settings` that the user asked for
@@ -36,10 +45,15 @@ class Config:
     task_class: str  # the module and the name of the class that made the run
     init: str | None = None  # the run or the pretrained model that the first weights came from
     origin: Origin | None = None
+    modified_by: Modification | None = None
 
     def to_bytes(self) -> bytes:
         values = asdict(replace(self, settings=self.settings.given_values()))
         return json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2).encode()
+
+
+# Makes the model of a run that has `modified_by` from the one that its task has built.
+Modify = Callable[[nn.Module, Config], nn.Module]
 
 
 class LogRow(TypedDict):

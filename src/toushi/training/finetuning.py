@@ -15,15 +15,17 @@ from toushi.data.sequences import ScratchArray
 from toushi.errors import InputError
 from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
+from toushi.own_parts import modification_of
 from toushi.paths import user_path
 from toushi.runs.folder import RunFolder
-from toushi.runs.format import Config, weights_of
+from toushi.runs.format import Config, Modify, weights_of
 from toushi.tasks import options_for
 from toushi.tasks.abilities import Freezable
 from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
 from toushi.training import lora
 from toushi.training.job import Job
+from toushi.training.planning import new_model
 
 _MAY_DIFFER = {"dropout", "inner_dropout"}
 MAX_ADAM_EPOCHS = 8
@@ -42,9 +44,9 @@ class InitialRun:
     weights: dict[str, Tensor]
 
 
-def inherit_from_initial_run(task: Task[Any]) -> InitialRun:
+def inherit_from_initial_run(task: Task[Any], modify: Modify | None) -> InitialRun:
     """Open the run of --init, check that it suits the task, and give the task its files."""
-    folder = RunFolder(user_path(task.settings.init or ""), init_for=type(task))
+    folder = RunFolder(user_path(task.settings.init or ""), init_for=type(task), modify=modify)
     config, _, model = folder.open()
     if config.task not in (task.name, *task.traits.starts_from):
         raise InputError(
@@ -106,16 +108,22 @@ def plan_finetuning(
     return architecture, replace(recipe, expected_epochs=min(reach, recipe.most_epochs))
 
 
-def move_initial_weights(initial: InitialRun, model: nn.Module, new_head: bool) -> dict[str, int]:
-    """Copy the weights into `model`, and free them. Return the old rows of each grown tensor."""
+def build_initial_model(
+    job: Job, initial: InitialRun, new_head: bool
+) -> tuple[nn.Module, dict[str, int]]:
+    """Move the weights into a new model. Return it, and the old rows of each grown tensor."""
     path = initial.folder.path
+    was_modified = initial.config.modified_by is not None
+    model = new_model(job.task, job.config, job.folder.modify if was_modified else None)
     old_rows = _copy_weights(initial.weights, model, new_head, path)
+    if not was_modified:
+        model, old_rows = _modify_loaded_model(job, model, old_rows)
     initial.weights.clear()
     if new_head:
         say("init-with-new-head", "Starting from {path}, with a new head.", path=path)
     else:
         say("init-from", "Starting from {path}.", path=path)
-    return old_rows
+    return model, old_rows
 
 
 def add_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.Module:
@@ -124,8 +132,9 @@ def add_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.M
     return model
 
 
-def rebuild_lora(model: nn.Module, folder: RunFolder, config: Config) -> nn.Module:
+def rebuild_lora(model: nn.Module, job: Job) -> nn.Module:
     """Prepare to resume. The run's own weights are merged, and a checkpoint lacks the frozen."""
+    folder, config = job.folder, job.config
     if (initial := folder.load_initial_model()) is None:
         raise InputError(
             "lora-base-gone",
@@ -134,8 +143,33 @@ def rebuild_lora(model: nn.Module, folder: RunFolder, config: Config) -> nn.Modu
             init=config.init,
             path=folder.path,
         )
+    is_newly_modified = config.modified_by and not modification_of(initial)
+    if is_newly_modified:
+        model = new_model(job.task, config, None)
     old_rows = _copy_weights(weights_of(initial), model, lora.has_a_head(model), folder.path)
+    if is_newly_modified:
+        model, old_rows = _modify_loaded_model(job, model, old_rows)
     return add_lora(model, config, old_rows)
+
+
+def _modify_loaded_model(
+    job: Job, model: nn.Module, old_rows: dict[str, int]
+) -> tuple[nn.Module, dict[str, int]]:
+    """--modify comes after the weights, since it may rename them. A new tensor has no old rows."""
+    if job.folder.modify is None:
+        return model, old_rows
+    before = {weight: old_rows.get(name) for name, weight in model.named_parameters()}
+    model = job.folder.modify(model, job.config)
+    after = {name: before.get(weight, 0) for name, weight in model.named_parameters()}
+    new = [name for name, rows in after.items() if rows == 0 and not name.startswith("output.")]
+    if new and job.config.settings.freeze:
+        raise InputError(
+            "freeze-with-new-weights",
+            "--freeze trains only the head, so the new weight {name} of --modify would stay "
+            "random. Leave out --freeze.",
+            name=new[0],
+        )
+    return model, {name: rows for name, rows in after.items() if rows is not None}
 
 
 @torch.no_grad()
@@ -146,7 +180,8 @@ def _copy_weights(
     old_rows: dict[str, int] = {}
     for name, weight in model.state_dict().items():
         if new_head and name.startswith("output."):
-            weight.zero_()  # a random head would send noise into the layers at first
+            if name.count(".") == 1:  # a head of several layers could not learn from zeros
+                weight.zero_()  # a random head would send noise into the layers at first
         elif (theirs := weights.get(name)) is None:
             continue
         elif theirs.shape == weight.shape:

@@ -1,7 +1,7 @@
 """From files and settings, or from a run that was stopped, to the training loop."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -49,6 +49,9 @@ from toushi.training.reporter import Publisher, Reporter
 from toushi.training.timing import Plan, plan_by_timing
 from toushi.training.trainer import Trainer
 
+# Checks a model that --modify changes, and returns the job with that on record.
+Examiner = Callable[[Job, Splits, Encoded], Job]
+
 
 def start(
     task: Task[Any],
@@ -59,6 +62,7 @@ def start(
     publish: Publisher,
     started: float,
     callback: Callback | None = None,
+    examine: Examiner | None = None,
 ) -> None:
     """Check everything, and only then create the folder and train."""
     settings = task.settings
@@ -69,7 +73,9 @@ def start(
     with _use_resources(settings) as (world, hardware), ExitStack() as lock:
         base = [user_path(settings.init) / WEIGHTS] if settings.lora else []
         world.broadcast(lambda: folder.check_free(overwrite, [*data, *other_files, *base]))
-        initial = finetuning.inherit_from_initial_run(task) if settings.init else None
+        initial = (
+            finetuning.inherit_from_initial_run(task, folder.modify) if settings.init else None
+        )
         train, held_out = read_training_data(task, data, bool(valid))
         budget = world.broadcast(lambda: planning.budget_for(settings, hardware, world.world_size))
         new_head = False
@@ -111,12 +117,15 @@ def start(
                 init=settings.init,
                 origin=origin,
             )
-            return Job(folder, config, task, world, chosen, started, callback)
+            job = Job(folder, config, task, world, chosen, started, callback)
+            return examine(job, splits, examples) if examine else job
 
         job = plan_by_timing(plan, make_job, budget, examples)
         config = job.config
-        model = planning.new_model(task, config)
-        old_rows = finetuning.move_initial_weights(initial, model, new_head) if initial else {}
+        if initial:
+            model, old_rows = finetuning.build_initial_model(job, initial, new_head)
+        else:
+            model, old_rows = planning.new_model(task, config, folder.modify), {}
 
         def create() -> None:
             evidence = make_evidence_files(task, splits, examples)
@@ -136,6 +145,7 @@ def resume(
     publish: Publisher,
     started: float,
     callback: Callback | None = None,
+    examine: Examiner | None = None,
 ) -> None:
     """A budget in `changes` replaces the run's own, and counts what is already spent."""
     config, task, model = folder.open()
@@ -154,9 +164,9 @@ def resume(
         hardware = hardware.for_width(config.architecture.d_model, this_time)
         job = Job(folder, config, task, world, hardware, started, callback)
         if config.settings.lora:
-            model = finetuning.rebuild_lora(model, folder, config)
+            model = finetuning.rebuild_lora(model, job)
         if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint
-            model = planning.new_model(task, config)
+            model = planning.new_model(task, config, folder.modify)
         mark_muon_convolutions(model, checkpoints.read_checkpoint_shapes(folder))
         trainer = Trainer(job, model)
         lock.callback(trainer.disconnect)
@@ -175,6 +185,8 @@ def resume(
         train, held_out = read_training_data(task, [*map(Path, config.data)], bool(config.valid))
         splits = add_validation_data(task, train, held_out, [*map(Path, config.valid)])
         examples = encode(task, splits)
+        if examine and config.modified_by:  # its file may have changed
+            examine(job, splits, examples)
 
         def renew_evidence() -> None:  # it follows from the data, so damage to it costs nothing
             for name, content in make_evidence_files(task, splits, examples).items():

@@ -24,7 +24,7 @@ ALPHA = 32  # scale = ALPHA / rank, so that one learning rate suits every rank
 def attach(model: nn.Module, rank: int, seed: int, old_rows: Mapping[str, int]) -> None:
     """Freeze the model, and give each linear map of its layers a correction.
 
-    Besides the corrections, only new tokens and a head for labels or numbers learn.
+    Besides the corrections, only new tokens, new layers and a head for labels or numbers learn.
     `old_rows` has, for each tensor that has grown, how many rows it had.
     """
     model.requires_grad_(False)
@@ -33,10 +33,11 @@ def attach(model: nn.Module, rank: int, seed: int, old_rows: Mapping[str, int]) 
     for name, rows in old_rows.items():
         table = model.get_parameter(name)
         table.requires_grad_(True)
-        table.register_hook(partial(_zero_old_rows, rows))
+        if rows:
+            table.register_hook(partial(_zero_old_rows, rows))
     generator = torch.Generator().manual_seed(seed)
     for part in [part for layer in list_layers(model) for part in layer.modules()]:
-        if isinstance(part, nn.Linear):
+        if isinstance(part, nn.Linear) and not part.weight.requires_grad:
             down = 2 * torch.rand(rank, part.in_features, generator=generator) - 1
             part.lora_down = nn.Parameter(down / part.in_features**0.5)
             part.lora_up = nn.Parameter(torch.zeros(part.out_features, rank))  # no change at first

@@ -1,4 +1,4 @@
-"""Muon for the layers' matrices and for modules marked `is_hidden`, and Adam for the rest."""
+"""Muon for the matrices of the layers, of modules marked `is_hidden` and of --modify; else Adam."""
 
 import math
 from collections import defaultdict
@@ -14,6 +14,7 @@ from toushi.config.recipe import Recipe
 from toushi.kernels.threads import ALONE, Workers
 from toushi.nn import Stack
 from toushi.nn.positions import RelativePositions
+from toushi.own_parts import modification_of
 
 # Each round turns every singular value s into a s + b s³ + c s⁵. Each polynomial is the one that
 # brings the range left by the last closest to 1 (Amsel et al., 2025), starting from 0.01 to 1.
@@ -119,11 +120,13 @@ class Muon(Optimizer):
         )
         velocity.lerp_(gradients, 1 - momentum)
         ahead = gradients.lerp_(velocity, momentum)  # Nesterov's look-ahead
-        updates = orthogonalise(ahead.flatten(2).to(self.dtype))  # a filter is one row
+        # A weight of three dimensions is a stack of matrices. Of a convolution, a filter is a row.
+        flat = ahead.flatten(0, 1) if ahead.dim() == 4 else ahead.flatten(2)
+        updates = orthogonalise(flat.to(self.dtype))
         # Scaled to the size of a typical Adam update, so that one rate serves both.
         scale = 0.2 * math.sqrt(max(updates.shape[1:]))
         torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
-        gradients.flatten(2).copy_(updates)
+        flat.copy_(updates)
         torch._foreach_add_(matrices, gradients.unbind(), alpha=-rate * scale)
 
 
@@ -149,6 +152,10 @@ def _list_hidden_matrices(model: nn.Module) -> list[nn.Parameter]:
     for part in model.modules():
         if getattr(part, "is_hidden", False):
             matrices.append(part.get_parameter("weight"))
+    if modified := modification_of(model):
+        embeddings = {part.weight for part in model.modules() if isinstance(part, nn.Embedding)}
+        matrices += map(model.get_parameter, modified.new_matrices)
+        matrices = [matrix for matrix in dict.fromkeys(matrices) if matrix not in embeddings]
     return [matrix for matrix in matrices if matrix.requires_grad]
 
 

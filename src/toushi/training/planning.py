@@ -16,7 +16,7 @@ from toushi.errors import InputError
 from toushi.messages import Message, counted, say
 from toushi.models.architecture import Architecture
 from toushi.nn.initialisation import init_pre_norm
-from toushi.runs.format import Config
+from toushi.runs.format import Config, Modify
 from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
 from toushi.training.hardware import Hardware
@@ -116,7 +116,9 @@ def max_workers(job: Job, model: nn.Module, order: BatchOrder) -> int:
     hardware = job.hardware
     plain = job.world.world_size == 1 and not settings.compile and hardware.dtype != torch.float16
     small = sum(parameter.numel() for parameter in model.parameters()) <= MAX_WEIGHTS_FOR_WORKERS
-    if not (job.task.thread_safe and hardware.device.type == "cpu" and plain and small):
+    # A user's layer may keep state, or draw from a generator that the threads would share.
+    thread_safe = job.task.thread_safe and not job.config.modified_by
+    if not (thread_safe and hardware.device.type == "cpu" and plain and small):
         return 1
     return min(order.max_rows, order.examples.tokens // order.per_epoch // MIN_TOKENS_PER_WORKER)
 
@@ -181,9 +183,9 @@ def extend_budget(job: Job, state: TrainingState, order: BatchOrder, limits: Lim
     state.stale_validations = 0
 
 
-def new_model(task: Task[Any], config: Config) -> nn.Module:
+def new_model(task: Task[Any], config: Config, modify: Modify | None) -> nn.Module:
     manual_seed(config.recipe.seed)
     model = task.build_model(config.architecture)
     if config.architecture.norm == "pre":
         init_pre_norm(model)
-    return model
+    return modify(model, config) if modify and config.modified_by else model

@@ -106,7 +106,8 @@ def _measure_speed(job: Job, order: BatchOrder, allowed: float) -> float:
     settings = job.config.settings.with_values(compile=False)  # compiling would take minutes
     job = replace(job, config=replace(job.config, settings=settings))
     with forked_rng(job.hardware.device):
-        model = finetuning.add_lora(planning.new_model(job.task, job.config), job.config, {})
+        model = planning.new_model(job.task, job.config, job.folder.modify)
+        model = finetuning.add_lora(model, job.config, {})
         trainer = Trainer(job, model)
         try:
             with trainer.on_workers(planning.max_workers(job, model, order)):

@@ -21,6 +21,7 @@ from toushi.runs.format import load_weights, weights_of
 from toushi.tasks.abilities import HasConsistencyLoss
 from toushi.training.job import Job
 from toushi.training.optimizers import Muon, build_optimizers, list_layers
+from toushi.training.planning import new_model
 
 LossFunction = Callable[[Any, Batch], Loss]
 
@@ -69,7 +70,7 @@ class Trainer:
         self.buffer_names = model.state_dict().keys() & dict(model.named_buffers())
         # The weights that are validated and kept: the model's own, or their moving average. A
         # compiled model has a plain copy too, or each shape of a search would be compiled.
-        self.result = copy.deepcopy(model) if recipe.average or settings.compile else model
+        self.result = _copy_model(job, model) if recipe.average or settings.compile else model
         self.optimizers = build_optimizers(model, recipe, hardware.dtype)
         # Small gradients round to zero in float16, unless the loss is scaled up first.
         self.scaler = torch.GradScaler(
@@ -80,7 +81,10 @@ class Trainer:
                 layer.compile(dynamic=True)
         self.objective: Any = Objective(model, loss_function(job, training=True))
         if job.world.world_size > 1:
-            self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
+            may_skip_weights = job.config.modified_by is not None  # as an idle expert does
+            self.objective = DistributedDataParallel(
+                self.objective, broadcast_buffers=False, find_unused_parameters=may_skip_weights
+            )
         self.workers = ALONE
 
     @contextmanager
@@ -232,6 +236,15 @@ class Trainer:
             average = self.result.get_buffer(name)
             latest = self.model.get_buffer(name)
             average.copy_(average.lerp(latest, share) if latest.is_floating_point() else latest)
+
+
+def _copy_model(job: Job, model: nn.Module) -> nn.Module:
+    """In a plain copy, a user's closure or hook would still call the parts of the original."""
+    if not job.config.modified_by or job.config.settings.lora:
+        return copy.deepcopy(model)
+    other = new_model(job.task, job.config, job.folder.modify)
+    other.load_state_dict(model.state_dict())
+    return other.to(job.hardware.device)
 
 
 def _own_copy(parameter: Tensor, gradient: Tensor) -> Tensor:

@@ -57,7 +57,7 @@ def read_attention(
         mask = padding_mask(source, tokenizer.pad)
         with fast_products(), record(decoder, only=("cross_attention.weights",)) as seen:
             decoder(target, model.encoder(source, mask), None, mask)
-        if not seen:  # a user has replaced the attention
+        if not seen or any(x.dim() != 4 for x in seen.values()):  # a user has replaced it
             break
         weights = torch.cat([*seen.values()], 1).float().nan_to_num().cpu().numpy()
         for sentence, heads in zip(batch, weights, strict=True):
