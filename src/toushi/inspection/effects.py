@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from toushi.hooks import intervene, record
-from toushi.inspection.heads import heads_of, without_heads
+from toushi.inspection.heads import heads_of, locate_stack, without_heads
 from toushi.messages import Message
 from toushi.progress import progress
 from toushi.tasks.explanation import Explanation
@@ -48,12 +48,17 @@ def head_effects(model: nn.Module, explanation: Explanation) -> dict[str, Any]:
 
 
 def outputs_by_layer(model: nn.Module, explanation: Explanation) -> Iterator[Tensor]:
-    """Yield the output that the model would give if its last stack had 0, 1, 2, ... layers."""
-    path = list(explanation.labels)[-1]
-    depth = len(list(model.get_submodule(f"{path}.layers").children()))
-    names = [f"{path}.input", *(f"{path}.layers.{layer}.output" for layer in range(depth))]
+    """Yield the output that the model would give if its last stack had 0, 1, 2, ... layers.
+
+    It yields nothing if a user's model has no such stack, or changes the vectors' shape in it.
+    """
+    path = locate_stack(model, list(explanation.labels)[-1])
+    layers = dict(model.named_modules()).get(f"{path}.layers", nn.ModuleList())
+    names = [f"{path}.input", *(f"{path}.layers.{n}.output" for n, _ in layers.named_children())]
     with record(model, only=tuple(names)) as seen:
         model(*explanation.inputs)
+    if not seen.keys() >= {*names} or len({seen[name].shape for name in names}) > 1:
+        return iter(())
 
     def output_from(stream: Tensor) -> Tensor:
         with intervene(model, {names[-1]: lambda _: stream}):

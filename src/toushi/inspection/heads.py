@@ -1,5 +1,6 @@
 """The heads of a model by name, and the model without some of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -10,7 +11,17 @@ from torch import Tensor, nn
 
 from toushi.errors import InputError
 from toushi.hooks import intervene
-from toushi.nn import MultiHeadAttention
+from toushi.nn import Observable, Stack
+
+_IN_A_LAYER = re.compile(r"(?P<stack>.+)\.layers\.(?P<layer>\d+)(?P<rest>\..+)?")
+
+
+class Site(NamedTuple):
+    """Where an attention stands. A user may have wrapped it, or the layer, in other modules."""
+
+    stack: str  # its path
+    layer: int  # from 0
+    attention: str  # "self_attention" or "cross_attention"
 
 
 class Head(NamedTuple):
@@ -19,14 +30,34 @@ class Head(NamedTuple):
     number: int  # from 0
 
 
-def heads_of(model: nn.Module) -> list[Head]:
-    found = []
-    for path, part in model.named_modules():
-        if isinstance(part, MultiHeadAttention) and ".layers." in path:
-            stack, _, layer, attention = path.rsplit(".", 3)
-            name = f"{kind_of(stack, attention)}.{int(layer) + 1}"
-            found += [Head(f"{name}.{n + 1}", path, n) for n in range(part.n_heads)]
+def locate_attentions(paths: Iterable[str]) -> dict[Site, str]:
+    """Return the paths that lie in a layer, by their sites. Of several in one, the first counts."""
+    found: dict[Site, str] = {}
+    for path in paths:
+        if match := _IN_A_LAYER.fullmatch(path):
+            attention = "cross_attention" if "cross" in (match["rest"] or "") else "self_attention"
+            found.setdefault(Site(match["stack"], int(match["layer"]), attention), path)
     return found
+
+
+def locate_stack(model: nn.Module, name: str) -> str:
+    """Return the path of a task's stack. A user may have wrapped it, or the whole model."""
+    paths = [path for path, part in model.named_modules() if isinstance(part, Stack)]
+    moved = [x for x in paths if x.endswith(f".{name}")] + [x for x in paths if x.startswith(name)]
+    return name if name in paths or not moved else moved[0]
+
+
+def heads_of(model: nn.Module) -> list[Head]:
+    counts = {
+        path: getattr(part, "n_heads", 0)
+        for path, part in model.named_modules()
+        if isinstance(part, Observable) and "heads" in part.observed
+    }
+    return [
+        Head(f"{kind_of(site.stack, site.attention)}.{site.layer + 1}.{n + 1}", path, n)
+        for site, path in locate_attentions(counts).items()
+        for n in range(counts[path])
+    ]
 
 
 def find_heads(model: nn.Module, names: Iterable[str]) -> list[Head]:

@@ -1,6 +1,6 @@
 """The inspector's page, from recorded passes of the real model."""
 
-import base64
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,21 +8,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from toushi.hooks import record
+from toushi.hooks import find_plain_modules, record
+from toushi.inspection.attentions import Seen, collect_attentions, list_by_offset
 from toushi.inspection.charts import MAX_LINES, Chart, HeatMap
 from toushi.inspection.effects import can_try_each_head, head_effects, logit_lens, outputs_by_layer
-from toushi.inspection.heads import kind_of
+from toushi.inspection.heads import heads_of, locate_stack
 from toushi.inspection.pages import Page, picture_url
 from toushi.inspection.words import Words
 from toushi.nn import PositionalEncoding
 from toushi.nn.positions import RelativePositions, RotaryPositions
+from toushi.own_parts import is_own, modification_of
 from toushi.tasks.explanation import Explanation
-
-Seen = dict[str, Tensor]
 
 MIN_POSITIONS_DRAWN = 64
 MAX_OFFSET_DRAWN = 24
-QKV = ("query", "key", "value")
+MAX_OUTPUTS_LISTED = 1000
 _SUBLAYERS = {"self": "self_attention", "cross": "cross_attention", "feed": "feed_forward"}
 
 
@@ -33,6 +33,13 @@ class Removal(NamedTuple):
     before: str  # the output with them
 
 
+class ModuleOutput(NamedTuple):
+    name: str
+    kind: str  # the module's class
+    shape: tuple[int, ...]
+    figures: list[float]  # its mean, standard deviation, least and greatest value
+
+
 class PassView(NamedTuple):
     """What the page shows of one pass."""
 
@@ -40,6 +47,7 @@ class PassView(NamedTuple):
     data: dict[str, Any]  # for the page's script
     forecasts: Chart | None
     streams: list[Chart]
+    own_outputs: list[ModuleOutput]
 
 
 def record_pass(model: nn.Module, explanation: Explanation) -> Seen:
@@ -80,23 +88,37 @@ def inspector_page(
     )
 
 
+def _has_own_parts(model: nn.Module) -> bool:
+    return modification_of(model) is not None or any(map(is_own, model.modules()))
+
+
 def _view_pass(model: nn.Module, one: Explanation, words: Words, tries_heads: bool) -> PassView:
     seen = record_pass(model, one)
     overlay = one.overlay
+    paths = {stack: locate_stack(model, stack) for stack in one.labels}
+    attentions = collect_attentions(seen, one.labels, paths, words)
+    heads = {head.name for head in heads_of(model) if f"{head.attention}.heads" in seen}
+    has_heads = bool(attentions and heads)
+    effects = head_effects(model, one) if tries_heads and has_heads else None
+    if effects:  # a user's attention may never name the heads that its base class lists
+        effects["without"] = {name: x for name, x in effects["without"].items() if name in heads}
     data = {
         "labels": one.labels,
         "rows": _row_names(one),
-        "attentions": _collect_attentions(seen, list(one.labels), words),
+        "lastStack": list(one.labels)[-1],
+        "attentions": attentions,
+        "hasHeads": has_heads,
         "steps": [step._asdict() for step in one.steps],
         "averagesPositions": one.averages_positions,
-        "effects": head_effects(model, one) if tries_heads else None,
+        "effects": effects,
         "lens": logit_lens(model, one) if one.steps else [],
         "overlay": overlay and overlay._asdict() | {"pixels": picture_url(overlay.pixels)},
         "timeline": one.timeline and one.timeline._asdict(),
     }
     forecasts = _forecast_chart(model, one, words) if one.timeline else None
-    streams = [_stream_chart(seen, stack, words) for stack in one.labels]
-    return PassView(one.title, data, forecasts, streams)
+    charts = (_stream_chart(seen, path, stack, words) for stack, path in paths.items())
+    own_outputs = _list_own_outputs(model, seen) if _has_own_parts(model) else []
+    return PassView(one.title, data, forecasts, [*filter(None, charts)], own_outputs)
 
 
 def _row_names(explanation: Explanation) -> dict[str, list[str]]:
@@ -109,64 +131,13 @@ def _row_names(explanation: Explanation) -> dict[str, list[str]]:
     return explanation.labels | {"decoder": rows}
 
 
-def _collect_attentions(seen: Seen, stacks: list[str], words: Words) -> list[dict[str, Any]]:
-    """Return the queries, keys and values of each kind of attention, for the page's script.
-
-    The weights grow with the square of the length, so the page computes them again.
-    """
-    found = []
-    for stack in stacks:
-        for kind in ("self_attention", "cross_attention"):
-            paths = [f"{layer}.{kind}" for layer in _layer_paths(seen, stack)]
-            if f"{paths[0]}.query" in seen:
-                names = {
-                    "title": words[kind].format(stack=words.get(stack, stack)),
-                    "kind": kind_of(stack, kind),
-                    "queryStack": stack,
-                    "keyStack": stack if kind == "self_attention" else stacks[0],
-                }
-                found.append(names | _pack_attention(seen, paths))
-    return found
-
-
-def _pack_attention(seen: Seen, paths: list[str]) -> dict[str, Any]:
-    """`paths` has the same attention in each layer."""
-    mask = seen.get(f"{paths[0]}.mask")
-    _, heads, queries, d_k = seen[f"{paths[0]}.query"].shape
-    layers = [{name: _to_base64(seen[f"{path}.{name}"].float()) for name in QKV} for path in paths]
-    for layer, path in zip(layers, paths, strict=True):
-        if (bias := seen.get(f"{path}.relative.bias")) is not None:
-            layer["bias"] = _to_base64(_list_by_offset(bias).float())
-    return {
-        "heads": heads,
-        "group": heads // seen[f"{paths[0]}.key"].size(1),
-        "width": d_k,
-        "mask": None if mask is None else _to_base64(mask[0].expand(queries, -1).byte()),
-        "layers": layers,
-    }
-
-
-def _list_by_offset(bias: Tensor) -> Tensor:
-    """(1, heads, length, length) -> (heads, 2 × length - 1), in the order of the offsets."""
-    return torch.cat([bias[0, :, 1:, 0].flip(1), bias[0, :, 0]], dim=1)
-
-
-def _layer_paths(seen: Seen, stack: str) -> list[str]:
-    ending = ".self_attention.query"
-    return [n.removesuffix(ending) for n in seen if n.startswith(stack) and n.endswith(ending)]
-
-
-def _to_base64(x: Tensor) -> str:
-    return base64.b64encode(x.numpy().tobytes()).decode()
-
-
-def _forecast_chart(model: nn.Module, explanation: Explanation, words: Words) -> Chart:
+def _forecast_chart(model: nn.Module, explanation: Explanation, words: Words) -> Chart | None:
     lines = {
         words["after_layer"].format(n=depth): list(enumerate(output[0, :, 0].tolist(), 1))
         for depth, output in enumerate(outputs_by_layer(model, explanation))
     }
     last_lines = dict(list(lines.items())[-MAX_LINES:])
-    return Chart(words["lens"], words["rows_ahead"], words["scaled"], last_lines)
+    return Chart(words["lens"], words["rows_ahead"], words["scaled"], last_lines) if lines else None
 
 
 def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, list[Any]]:
@@ -182,8 +153,8 @@ def _position_charts(model: nn.Module, length: int, words: Words) -> tuple[str, 
         kind = "rotary"
     elif any(isinstance(part, RelativePositions) for part in parts):
         return words["positions_relative"], _bias_charts(model, words)
-    else:
-        return words["positions_none"], []
+    else:  # a user's layer may have positions of another kind
+        return "" if _has_own_parts(model) else words["positions_none"], []
     similarity = F.normalize(table) @ F.normalize(table).T
     by_distance = [(d, similarity.diagonal(d).mean().item()) for d in range(len(table))]
     return words[f"positions_{kind}"], [
@@ -199,7 +170,7 @@ def _bias_charts(model: nn.Module, words: Words) -> list[Chart]:
         stack, first_layer, _ = path.partition(".layers.0.")
         if not (first_layer and isinstance(part, RelativePositions)):
             continue
-        by_offset = _list_by_offset(part(MAX_OFFSET_DRAWN + 1, MAX_OFFSET_DRAWN + 1))
+        by_offset = list_by_offset(part(MAX_OFFSET_DRAWN + 1, MAX_OFFSET_DRAWN + 1))
         offsets = range(-MAX_OFFSET_DRAWN, 1 if stack == "decoder" else MAX_OFFSET_DRAWN + 1)
         lines = [
             (words["head_n"].format(n=number), [*zip(offsets, biases, strict=False)])
@@ -212,21 +183,49 @@ def _bias_charts(model: nn.Module, words: Words) -> list[Chart]:
     return charts
 
 
-def _stream_chart(seen: Seen, stack: str, words: Words) -> Chart:
-    """Plot the size of the residual stream after each sublayer, and of what the sublayer adds."""
+def _stream_chart(seen: Seen, path: str, stack: str, words: Words) -> Chart | None:
+    """Plot the size of the residual stream after each sublayer, and of what the sublayer adds.
+
+    A user's layer without toushi's sublayers is one step.
+    """
+    if (stream := seen.get(f"{path}.input")) is None:
+        return None
     names = ["0"]
-    sizes = [_root_mean_square(seen[f"{stack}.input"])]
+    sizes = [_root_mean_square(stream)]
     added = []
-    for number, layer in enumerate(_layer_paths(seen, stack), 1):
-        for short, sublayer in _SUBLAYERS.items():
-            if f"{layer}.{sublayer}.output" in seen:
-                added.append((len(names), _root_mean_square(seen[f"{layer}.{sublayer}.output"])))
-                sizes.append(_root_mean_square(seen[f"{layer}.{short}_residual.output"]))
-                names.append(f"{number}{short[0].upper()}")
+    for number in count(1):
+        layer = f"{path}.layers.{number - 1}"
+        if (output := seen.get(f"{layer}.output")) is None or output.shape != stream.shape:
+            break
+        steps = {
+            short[0].upper(): (seen[change], seen[result])
+            for short, sublayer in _SUBLAYERS.items()
+            if (change := f"{layer}.{sublayer}.output") in seen
+            and (result := f"{layer}.{short}_residual.output") in seen
+        }
+        for letter, (addition, after) in (steps or {"": (output - stream, output)}).items():
+            added.append((len(names), _root_mean_square(addition)))
+            sizes.append(_root_mean_square(after))
+            names.append(f"{number}{letter}")
+        stream = output
+    if not added:
+        return None
     lines = {words["stream"]: list(enumerate(sizes)), words["added"]: added}
     log_scale = bool(max(sizes) > 30 * np.median([size for _, size in added]))
     title = f"{words['residuals']} · {words.get(stack, stack)}"
     return Chart(title, words["sublayer"], words["size"], lines, log_scale=log_scale, x_names=names)
+
+
+def _list_own_outputs(model: nn.Module, seen: Seen) -> list[ModuleOutput]:
+    """Describe what each part that is not toushi's returned, in the order of the calls."""
+    modules = {f"{path}.output".lstrip("."): x for path, x in find_plain_modules(model).items()}
+    rows = []
+    for name, value in seen.items():
+        if name in modules and value.numel():
+            x = value.float()
+            figures = [x.mean().item(), x.std(correction=0).item(), x.min().item(), x.max().item()]
+            rows.append(ModuleOutput(name, type(modules[name]).__name__, tuple(x.shape), figures))
+    return rows[:MAX_OUTPUTS_LISTED]
 
 
 def _root_mean_square(x: Tensor) -> float:

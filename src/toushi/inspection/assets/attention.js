@@ -1,25 +1,26 @@
 // One kind of attention, in all its layers, from the recorded queries, keys and values.
+// A layer with another formula has its recorded `weights` in their place.
 class Attention {
   constructor(recorded, rows, labels) {
     Object.assign(this, recorded);
     this.queries = rows[this.queryStack];
     this.keys = labels[this.keyStack];
-    this.mask = this.mask && unpack(this.mask);
+    this.masks = this.masks.map(unpack);
   }
 
-  // `name` is "query", "key" or "value". Each is stored as (heads, positions, width).
+  // `name` is "query", "key", "value" or "weights". Each is stored as (heads, positions, width).
   vectors(name, layer, head) {
     const stored = this.layers[layer];
     if (typeof stored[name] === "string") stored[name] = new Float32Array(unpack(stored[name]).buffer);
-    const group = name === "query" ? 1 : this.group; // heads that share their keys and values
+    const group = name === "key" || name === "value" ? stored.group : 1; // heads that share their keys and values
     const size = (stored[name].length / this.heads) * group;
     const place = Math.floor(head / group);
     return stored[name].subarray(place * size, (place + 1) * size);
   }
 
   vector(name, layer, head, position) {
-    const start = position * this.width;
-    return [...this.vectors(name, layer, head).subarray(start, start + this.width)];
+    const width = name === "weights" ? this.keys.length : this.layers[layer].width;
+    return [...this.vectors(name, layer, head).subarray(position * width, (position + 1) * width)];
   }
 
   // What relative positions add to a score. It is stored as (heads, offsets), from the most negative.
@@ -31,20 +32,22 @@ class Attention {
     return stored.bias[head * offsets + (offsets - 1) / 2 + key - query];
   }
 
-  allows(query, key) {
-    return !this.mask || this.mask[query * this.keys.length + key] === 1;
+  allows(layer, query, key) {
+    const mask = this.masks[this.layers[layer].mask];
+    return !mask || mask[query * this.keys.length + key] === 1;
   }
 
   // softmax(q K^T / sqrt(d_k) + bias) for one query, with the two numbers that the softmax used.
   row(layer, head, query) {
+    if (this.layers[layer].weights) return { weights: Float64Array.from(this.vector("weights", layer, head, query)) };
     const q = this.vectors("query", layer, head);
     const k = this.vectors("key", layer, head);
-    const width = this.width;
+    const { width } = this.layers[layer];
     const weights = new Float64Array(this.keys.length).fill(-Infinity);
     let largest = -Infinity;
     let total = 0;
     for (let key = 0; key < weights.length; key++) {
-      if (!this.allows(query, key)) continue;
+      if (!this.allows(layer, query, key)) continue;
       let dot = 0;
       for (let i = 0; i < width; i++) dot += q[query * width + i] * k[key * width + i];
       weights[key] = dot / Math.sqrt(width) + this.bias(layer, head, query, key);

@@ -1,7 +1,7 @@
 // What the model does without each head, and without its later layers.
 
 function headName(attention, layer, head) {
-  return `${attention.kind}.${layer + 1}.${head + 1}`;
+  return `${attention.kind}.${attention.layers[layer].number}.${head + 1}`;
 }
 
 function isRemoved(attention, layer, head) {
@@ -16,6 +16,7 @@ function probability(logs, step) {
 // The fall in probability. For an output that has none, how far it moves.
 function effectOf(name, step = -1) {
   const { whole, without } = pass.effects;
+  if (!without[name]) return -Infinity; // a user's attention need not name its heads
   return steps.length ? probability(whole, step) - probability(without[name], step) : without[name][0];
 }
 
@@ -35,6 +36,7 @@ function showEffects(step) {
   const cell = (kind, layer, head) => {
     const name = headName(attentions[kind], layer, head);
     const effect = effectOf(name, step);
+    if (effect === -Infinity) return element("td");
     const onclick = () => {
       showKind(kind);
       showHead(layer, head);
@@ -49,7 +51,7 @@ function showEffects(step) {
     element("div", { class: "scroll" }, element("table", {},
       element("tr", {}, element("th", {}, words.head), range(heads).map((head) => element("th", {}, String(head + 1)))),
       layers.map((_, layer) => element("tr", {},
-        element("th", {}, say("layer_n", { n: layer + 1 })), range(heads).map((head) => cell(n, layer, head)))))))));
+        element("th", {}, say("layer_n", { n: layers[layer].number })), range(heads).map((head) => cell(n, layer, head)))))))));
 }
 
 function showLens() {

@@ -3,7 +3,7 @@
 const { words } = data;
 let pass, steps, attentions, lastStack, chosen; // of the pass that is shown
 const number = (value, digits = 3) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
-const headTitle = (layer, head) => say("head_of", { layer: layer + 1, head: head + 1 });
+const headTitle = (layer, head) => say("head_of", { layer: attentions[chosen.kind].layers[layer].number, head: head + 1 });
 const toggle = (pressed, onclick, ...children) => element("button", { "aria-pressed": pressed, onclick }, ...children);
 const options = (labels) => labels.map((label, value) => element("option", { value }, label));
 let moveMark;
@@ -41,7 +41,7 @@ function showKind(kind) {
   fill("kinds", attentions.map(({ title }, n) => toggle(n === kind, () => showKind(n), title)));
   const waiting = [];
   const rows = range(layers.length).flatMap((layer) => [
-    element("span", {}, say("layer_n", { n: layer + 1 })),
+    element("span", {}, say("layer_n", { n: layers[layer].number })),
     ...range(heads).map((head) => {
       const canvas = element("canvas");
       const button = toggle(false, () => showHead(layer, head), canvas);
@@ -99,14 +99,16 @@ function showCell(query, key) {
 
 function arithmetic(attention, { weights, largest, total }) {
   const { layer, head, query, key } = chosen;
+  const { width, weights: isRecorded } = attention.layers[layer];
+  const result = (id, value) => element("output", { id }, number(value, 4));
+  if (isRecorded) return [element("li", {}, words.own_formula, " ", result("weight", weights[key]))];
   const q = attention.vector("query", layer, head, query);
   const k = attention.vector("key", layer, head, key);
   const products = q.map((value, i) => value * k[i]);
   const dot = sum(products);
-  const score = dot / Math.sqrt(attention.width);
+  const score = dot / Math.sqrt(width);
+  const allowed = attention.allows(layer, query, key);
   const bias = attention.bias(layer, head, query, key);
-  const allowed = attention.allows(query, key);
-  const result = (id, value) => element("output", { id }, number(value, 4));
   const line = (name, values, attributes = {}) =>
     element("tr", attributes, element("th", {}, name), values.map((value) => element("td", {}, number(value))));
   const table = (...rows) => element("div", { class: "scroll" }, element("table", {}, ...rows));
@@ -119,9 +121,9 @@ function arithmetic(attention, { weights, largest, total }) {
   const weightedSum = (keys) => q.map((_, i) => sum(keys.map((n) => weights[n] * values[n][i])));
   const masked = allowed ? number(score + bias) : "−∞";
   return [
-    item("dot", say("dot_how", { n: attention.width }), " ", result("dot", dot),
+    item("dot", say("dot_how", { n: width }), " ", result("dot", dot),
       table(line("q", q), line("k", k), line("q × k", products, { class: "total" }))),
-    item("scale", `${number(dot, 4)} ÷ √${attention.width} = `, result("score", score)),
+    item("scale", `${number(dot, 4)} ÷ √${width} = `, result("score", score)),
     attention.layers[layer].bias
       ? item("bias", say("bias_how", { offset: key - query }), ` ${number(score, 4)} ${bias < 0 ? "−" : "+"} ${number(Math.abs(bias), 4)} = `,
         result("biased", score + bias))
@@ -146,14 +148,15 @@ function showStep(step) {
   fill("alternatives", listed.map(([name, chance]) => element("tr", name === token ? { class: "chosen" } : {},
     element("th", {}, clip(name, 30)), element("td", {}, probabilityText(chance)),
     element("td", {}, element("div", { class: "bar", style: `width: ${100 * chance}%` })))));
-  const layer = +find("step-layer").value;
+  const layer = +find("step-layer").value; // 0 stands for all
   const heads = find("step-layer").selectedOptions[0].text;
-  fill("step-looked", lastStackAttentions().flatMap((attention) => [
+  const chosenLayers = ({ layers }) => range(layers.length).filter((n) => !layer || layers[n].number === layer);
+  fill("step-looked", lastStackAttentions().filter((attention) => chosenLayers(attention).length).flatMap((attention) => [
     element("h3", {}, attention.title),
-    ...drawWeights(attention, attention.meanRow(layer ? [layer - 1] : range(attention.layers.length), queries(attention)), position, heads),
+    ...drawWeights(attention, attention.meanRow(chosenLayers(attention), queries(attention)), position, heads),
   ]));
   revealStrongest(find("step-looked"));
-  if (attentions[chosen.kind].queryStack === lastStack) showRow(position);
+  if (attentions[chosen.kind]?.queryStack === lastStack) showRow(position);
 }
 
 // The attentions of the stack that makes the choices.
@@ -165,22 +168,26 @@ function showPass(index) {
   pass = data.passes[index];
   steps = pass.steps;
   attentions = pass.attentions.map((recorded) => new Attention(recorded, pass.rows, pass.labels));
-  lastStack = attentions.at(-1).queryStack;
+  lastStack = pass.lastStack;
   chosen = { kind: 0, layer: 0, head: 0, query: 0, key: 0, step: 0 };
   passButtons.forEach((button, n) => (button.ariaPressed = n === index));
   fill("pass", document.querySelectorAll("template")[index].content.cloneNode(true));
 
-  find("query").onchange = find("key").onchange = () => showCell(+find("query").value, +find("key").value);
-  showKind(strongestKind());
+  if (attentions.length) {
+    find("query").onchange = find("key").onchange = () => showCell(+find("query").value, +find("key").value);
+    showKind(strongestKind());
+  }
   if (steps.length) {
     const chance = (step) => (data.sampled ? element("small", {}, probabilityText(step.probability)) : []);
     fill("tokens", steps.map((step, n) => toggle(false, () => showStep(n), stepName(step), chance(step))));
-    fill("step-layer", options([words.all_layers, ...lastStackAttentions()[0].layers.map((_, n) => say("layer_n", { n: n + 1 }))]));
+    const numbers = new Set(lastStackAttentions().flatMap(({ layers }) => layers.map((layer) => layer.number)));
+    fill("step-layer", options([words.all_layers]), [...numbers].map((n) => element("option", { value: n }, say("layer_n", { n }))));
+    find("step-layer").hidden = find("step-looked").hidden = !numbers.size;
     find("step-layer").onchange = () => showStep(chosen.step);
     find("previous").onclick = () => showStep(chosen.step - 1);
     find("next").onclick = () => showStep(chosen.step + 1);
     showStep(0);
-    showLens();
+    if (pass.lens.length) showLens();
   }
   if (pass.effects) showEffects(-1);
   if (pass.effects && steps.length) {
