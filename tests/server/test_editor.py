@@ -141,6 +141,21 @@ def test_no_key_cuts_a_tag_and_a_row_without_its_tags_is_not_confirmed(editor):
     assert "<p>a <b>cat</b></p>" in save(page, "#download")[1].decode()
 
 
+def test_only_a_lost_added_or_crossed_mark_is_a_fault(editor):
+    cases = {
+        ("<g1>a<g2>b</g2></g1>", "<g1>a<g2>b</g1></g2>"): ["misplaced </g1>"],
+        ("a<x1/>", "a<x1/><x1/><x2/>"): ["extra <x1/>", "extra <x2/>"],
+        ("%s of %d, 100%% {name}", "%2$d 的 %1$s，100% {名字}"): ["missing {name}"],
+        ('<a href="x">see</a><br/>', "看</a>"): ['missing <a href="x">', "missing <br/>"],
+        ("copy <file> <at index %3ld>, 5% off", "复制 <文件> <位于 %3ld>，九五折"): [],
+    }
+    script = """async (pairs) => {
+      const { findFaults } = await import("./page/views/editor/marks.js");
+      return pairs.map((pair) => findFaults(...pair).map((x) => `${x.kind} ${x.mark.text}`));
+    }"""
+    assert editor().evaluate(script, [*map(list, cases)]) == [*cases.values()]
+
+
 def test_an_input_method_keeps_its_keys(editor):
     page, asked = open_file(editor(), "a.txt", f"{CAT}\n{APPLES}"), []
     page.on("request", lambda request: request.url.endswith("complete") and asked.append(request))
@@ -283,6 +298,7 @@ def test_a_long_document_makes_only_the_rows_in_sight_and_drafts_them_first(edit
     with page.expect_request("**/drafts") as following:
         answer(held[0])
     assert int(following.value.post_data_json["segments"][0]["place"].split()[1]) > 1900
+    expect(row(page, 21)).to_have_count(0)
     assert page.locator(".segment").count() < 150
     assert save(page, "#download")[1].decode().splitlines() == [
         f"line {n + 1}" for n in range(2000)

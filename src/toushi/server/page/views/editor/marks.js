@@ -6,14 +6,14 @@
 import { element } from "../../dom.js";
 
 const TAG = /<\/?g\d+>|<x\d+\/>/;
-const ELEMENT = /<\/?(?<name>[A-Za-z][\w:.-]*)(?:\s[^<>]{0,500})?\/?>/;
+const ELEMENT = /<\/?(?<name>[A-Za-z][\w:.-]*)(?:\s[^<>=]{1,100}=[^<>]{0,500}|\s)?\/?>/;
 const PRINTF = /%%|%(?:\d+\$|\(\w+\))?[-+#0-9'*.]{0,9}(?:[hlLqjzt]{0,2}[A-Za-z@]|(?<=\d))/;
 const BRACES = /\{\{ ?[\w$.-]{1,60} ?\}\}|\$?\{ ?[\w$.-]{0,60}(?:[:!][^\s{}]{1,20})? ?\}/;
 const MARK = new RegExp([TAG, ELEMENT, PRINTF, BRACES].map((pattern) => pattern.source).join("|"), "g");
 
 /** Return the marks of a text, which is `source` or its translation, as { text, start, end, isTag }. */
 export function findMarks(text, source) {
-  // In "copy <file name>", the brackets hold words to translate.
+  // In "copy <file>", the brackets hold a word to translate.
   const isMark = ({ 0: found, groups }) => found !== "%%" && (!groups.name || /^<\/|\/>$|=/.test(found) || source.includes(`</${groups.name}>`));
   return [...text.matchAll(MARK)].filter(isMark).map(({ 0: found, index }) => (
     { text: found, start: index, end: index + found.length, isTag: TAG.test(found) }

@@ -41,6 +41,10 @@ export class Row {
     return Boolean(this.edit?.isConfirmed);
   }
 
+  get differsFromDraft() {
+    return Boolean(this.draft) && this.translation !== textOf(this.draft);
+  }
+
   get isWaiting() {
     return !this.draft && !this.edit;
   }

@@ -69,10 +69,7 @@ export class RowView {
     if (isActive !== this.#isActive) fill(this.#tools, isActive && this.#makeTools());
     if (!isActive || row.isConfirmed) this.#completer.forget();
     this.#isActive = isActive;
-    const states = {
-      active: isActive, confirmed: row.isConfirmed, doubtful: row.isDoubtful, waiting: row.isWaiting,
-      changed: Boolean(row.draft) && row.translation !== textOf(row.draft),
-    };
+    const states = { active: isActive, confirmed: row.isConfirmed, doubtful: row.isDoubtful, waiting: row.isWaiting, changed: row.differsFromDraft };
     for (const [name, isOn] of Object.entries(states)) this.view.classList.toggle(name, isOn);
     this.#check.ariaPressed = row.isConfirmed;
     this.#showText();
@@ -191,12 +188,13 @@ export class RowView {
   }
 }
 
-function describeState({ draft, edit, isWaiting }) {
+function describeState({ draft, edit, isWaiting, differsFromDraft }) {
   if (isWaiting) return say("editor.waiting");
   const percent = Math.round(100 * draft?.confidence);
   return [
     edit && element("b", {}, describeEdit(edit)),
     draft?.origin && [
+      differsFromDraft && element("span", {}, say("editor.of_draft")),
       element("span", { class: `origin ${draft.origin}` }, say(`origin.${draft.origin}`)),
       element("span", { class: draft.confidence < DOUBTFUL && "low" }, say("answer.confidence", { share: `${percent}%` })),
     ],

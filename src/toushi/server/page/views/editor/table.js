@@ -1,10 +1,10 @@
-// The rows of a project. They are made a block at a time, as they come into sight.
+// The rows of a project. Only the blocks of rows that are in sight exist, so typing stays quick in any document.
 
 import { element } from "../../dom.js";
 import { RowView } from "./row.js";
 
 const ROWS_IN_A_BLOCK = 20;
-const REM_OF_A_ROW = 4.5; // a guess, for a block that is not made yet
+const USUAL_ROW_HEIGHT = 75; // in pixels, until a block has been measured
 
 export class Table {
   #project;
@@ -17,10 +17,10 @@ export class Table {
   constructor(project, signal) {
     this.#project = project;
     this.#listed = new Set(project.rows);
-    const observer = new IntersectionObserver((entries) => entries.forEach((entry) => this.#followSight(entry)), { rootMargin: "50%" });
+    const observer = new IntersectionObserver((entries) => this.#followSight(entries), { rootMargin: "50%" });
     for (let start = 0; start < project.rows.length; start += ROWS_IN_A_BLOCK) {
       const view = element("div", { "data-block": this.#blocks.length });
-      this.#blocks.push({ view, rows: project.rows.slice(start, start + ROWS_IN_A_BLOCK) });
+      this.#blocks.push({ view, rows: project.rows.slice(start, start + ROWS_IN_A_BLOCK), rowHeight: USUAL_ROW_HEIGHT });
       this.#layOut(this.#blocks.at(-1));
       observer.observe(view);
     }
@@ -71,10 +71,25 @@ export class Table {
     this.#layOut(this.#blockOf(row));
   }
 
-  #followSight({ target, isIntersecting }) {
-    const block = this.#blocks[target.dataset.block];
-    this.#blocksInSight[isIntersecting ? "add" : "delete"](block);
-    if (isIntersecting) this.#layOut(block);
+  #followSight(entries) {
+    for (const { target, isIntersecting } of entries) {
+      const block = this.#blocks[target.dataset.block];
+      this.#blocksInSight[isIntersecting ? "add" : "delete"](block);
+      if (isIntersecting) this.#layOut(block);
+    }
+    const made = new Set([...this.#views.keys()].map((row) => this.#blockOf(row)));
+    for (const block of made) {
+      if (!this.#blocksInSight.has(block) && !block.view.querySelector(".active, #inside")) this.#removeRows(block);
+    }
+  }
+
+  /** The block keeps its height, so nothing moves. */
+  #removeRows(block) {
+    const listed = block.rows.filter((row) => this.#listed.has(row));
+    if (listed.length) block.rowHeight = block.view.getBoundingClientRect().height / listed.length;
+    for (const row of block.rows) this.#views.delete(row);
+    block.view.replaceChildren();
+    this.#layOut(block);
   }
 
   /** Show the block's listed rows. For those that are not made, it keeps some room. */
@@ -94,6 +109,6 @@ export class Table {
         unmade += 1;
       }
     }
-    block.view.style.paddingBottom = `${unmade * REM_OF_A_ROW}rem`;
+    block.view.style.paddingBottom = `${unmade * block.rowHeight}px`;
   }
 }
