@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
@@ -145,6 +146,14 @@ class Tokenizer:
         texts = (symbol.encode() for symbol in symbols if symbol not in self.pieces)
         pieces = (bytes([0x0A, len(text), *text, 0x18, 4]) for text in texts)
         return type(self)(self.model + b"".join(bytes([0x0A, len(x), *x]) for x in pieces))
+
+    def with_pieces_for(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        """Return a copy that has a piece for each new character of these texts, or else itself."""
+        characters = {*"".join(sources), *"".join(targets)}
+        # A symbol stays without one, so that a translator still copies it.
+        written = (x for x in characters if unicodedata.category(x)[0] in "LMP")
+        new = "".join(sorted(x for x in written if not self.ids_of(x)))
+        return self.with_symbols(new) if new else self
 
     def __len__(self) -> int:
         return len(self.pieces)

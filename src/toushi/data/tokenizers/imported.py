@@ -72,6 +72,15 @@ class ImportedPieces(Tokenizer):
         """Add no slots: a few thousand pairs could spoil the copying that the model has learned."""
         return self
 
+    def with_pieces_for(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        """sentencepiece gives the text of what it does not know, so only the list must grow."""
+        texts = [LANGUAGE_CODE.sub("", source, count=1) for source in sources]
+        cut = _cut_texts(self._source, texts) + _cut_texts(self._target, targets)
+        new = sorted({piece for pieces in cut for piece in pieces} - self._ids.keys())
+        if not new:
+            return self
+        return type(self)(self.model, self.target_model, self.pieces + new, self.framing)
+
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         codes = [found[0] if found else "" for found in map(LANGUAGE_CODE.match, texts)]
         rest = self._encode_with(self._source, [*map(str.removeprefix, texts, codes)])
@@ -88,8 +97,12 @@ class ImportedPieces(Tokenizer):
         return self.ids_of(self._target.id_to_piece([*range(len(self._target))]))
 
     def _encode_with(self, side: SentencePieceProcessor, texts: Sequence[str]) -> list[list[int]]:
-        cut = side.encode(list(texts), out_type=str, num_threads=1)
+        cut = _cut_texts(side, texts)
         return [[self._ids.get(piece, self.unknown) for piece in pieces] for pieces in cut]
+
+
+def _cut_texts(side: SentencePieceProcessor, texts: Sequence[str]) -> list[list[str]]:
+    return side.encode(list(texts), out_type=str, num_threads=1)
 
 
 def _spell_piece(piece: str) -> bytes:
