@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from toushi import nn
     from toushi.api.functions import compare, diagnose, import_model, load, resume, train
+    from toushi.api.learner import Learner
     from toushi.api.predictor import Predictor
     from toushi.api.run import Run
     from toushi.config.options import Option
@@ -24,8 +25,9 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
-    "Architecture", "Examples", "InputError", "Loss", "Option", "Prediction", "Predictor", "Recipe",
-    "Run", "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "Traits", "WarmupScheduler",
+    "Architecture", "Examples", "InputError", "Learner", "Loss", "Option", "Prediction",
+    "Predictor", "Recipe", "Run", "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "Traits",
+    "WarmupScheduler",
     "compare", "diagnose", "import_model", "intervene", "load", "nn", "record", "resume", "train",
 ]  # fmt: skip
 
@@ -34,6 +36,7 @@ _MODULES = {
     "Architecture": "models.architecture",
     "Examples": "data.batching",
     "InputError": "errors",
+    "Learner": "api.learner",
     "Loss": "models.outputs",
     "Option": "config.options",
     "Prediction": "models.outputs",

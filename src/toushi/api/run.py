@@ -11,8 +11,10 @@ from torch import Tensor, nn
 
 from toushi.api.exporting import export_model
 from toushi.api.info import RunInfo, describe_task
+from toushi.api.learner import Learner
 from toushi.api.predictor import Messages, Predictor, split_into_batches
 from toushi.config.options import Settings
+from toushi.config.settings import LEARNING
 from toushi.data.readers.input_tables import InputTable
 from toushi.data.readers.sides import Side
 from toushi.devices import choose_device, forked_rng
@@ -20,6 +22,7 @@ from toushi.doctor.run import examine_run
 from toushi.errors import InputError
 from toushi.inspection.introduction import Introduction, introduce_run
 from toushi.inspection.pages import Page
+from toushi.inspection.report import write_report
 from toushi.inspection.timelines import plot_timelines
 from toushi.messages import in_language, warn
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of
@@ -41,6 +44,7 @@ from toushi.tasks.explanation import Explanation
 from toushi.tasks.reading import encoding_keyword, read_data
 from toushi.tasks.registry import TaskClass
 from toushi.training.baselines import score_baselines, warn_if_beaten
+from toushi.training.corrections import learn_corrections, start_learning
 
 Diagnosis = dict[str, list[Any]]
 
@@ -219,6 +223,22 @@ class Run:
         several = [texts] if isinstance(texts, str) else list(texts)
         with torch.no_grad():
             return self._task.encode(self.model.eval(), several)
+
+    # Learning
+
+    def learn(self, *data: Paths, out: PathLike, overwrite: bool = False, **options: Any) -> "Run":
+        """Learn corrected translations, and return the new run that is saved in `out`."""
+        folder = RunFolder(user_path(out), self.task_class)
+        chosen = Settings(LEARNING, options)
+        earlier = self._folder, self._config, self._task, self.model
+        config = learn_corrections(*earlier, user_paths(*data), folder, chosen, overwrite)
+        write_report(folder, config)
+        return Run(out, str(device_of(self.model)), self.task_class)
+
+    def learner(self) -> Learner:
+        """Return a learner, which takes corrections one at a time. Making it takes seconds."""
+        student, _ = start_learning(self._config, self._task, self.model)
+        return Learner(student)
 
     # Judging
 

@@ -86,6 +86,22 @@ def translate(
         show(printing.format_json(summary))
 
 
+def learn(
+    folder: Folder,
+    data: Annotated[list[Path], "The corrections, in any form that `train` reads."],
+    *,
+    out: NewFolder,
+    overwrite: Annotated[bool, "Replace the run that --out already holds."] = False,
+    **options: Any,
+) -> None:
+    """Teach a translator your corrections, and keep what it knows.
+
+    Example: toushi learn runs/en-zh review.xlsx --out runs/next
+    """
+    run, options = load_run(folder, options)
+    run.learn(data, out=out, overwrite=overwrite, **options)
+
+
 def compare(
     first: Annotated[Path, "A run, or a folder of runs from train --seeds."],
     second: Annotated[Path, "Another, of the same task."],

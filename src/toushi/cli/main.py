@@ -12,7 +12,7 @@ from toushi.cli.parsing import Subcommand
 from toushi.cli.predict import predict
 from toushi.cli.process import prepare_process
 from toushi.config.options import Option
-from toushi.config.settings import BUDGET, DEVICE, ENCODING, MODIFY
+from toushi.config.settings import BUDGET, DEVICE, ENCODING, LEARNING, MODIFY
 from toushi.console import show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
 from toushi.messages import Message, say_error
@@ -37,6 +37,7 @@ COMMANDS = {
         commands.translate,
         [*OPENING, ENCODING, *_translate_options("beam", "keep", "glossary", "memory")],
     ),
+    "learn": Subcommand(commands.learn, [*LEARNING, *OPENING]),
     "compare": Subcommand(commands.compare, [*DEVICE, MODIFY_EACH], "evaluate"),
     "inspect": Subcommand(inspection.inspect, OPENING, "predict"),
     "trace": Subcommand(inspection.trace, [ENCODING, MODIFY]),

@@ -44,6 +44,11 @@ ENCODING = Option(
     general=True,
     check=require_text_encoding,
 )
+LEARNING = [
+    Option("minutes", float, "Stop learning after this time; by default, when all is learned."),
+    Option("columns", str, "Columns to use; by default, the training run's."),
+    ENCODING,
+]
 
 SHARED = [
     *BUDGET,

@@ -34,6 +34,16 @@ class Modification:
 
 
 @dataclass(frozen=True)
+class CorrectionFiles:
+    """What one `toushi learn` has read, so that the next can read it again."""
+
+    paths: list[str]  # empty if the files have been replaced by later corrections
+    fingerprints: dict[str, str]
+    columns: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
 class Config:
     task: str
     settings: Any  # the `Settings` that the user asked for
@@ -46,6 +56,7 @@ class Config:
     init: str | None = None  # the run or the pretrained model that the first weights came from
     origin: Origin | None = None
     modified_by: Modification | None = None
+    corrections: list[CorrectionFiles] = field(default_factory=list)  # learned after training
 
     def to_bytes(self) -> bytes:
         values = asdict(replace(self, settings=self.settings.given_values()))

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
@@ -29,6 +30,46 @@ class Translating(Protocol):
 class Completing(Protocol):
     def complete(self, model: Any, text: str, typed: str, options: Settings) -> str:
         """Return the rest of an output that starts with `typed`."""
+
+
+class History(NamedTuple):
+    """What a run has learned from, in its task's own form. What is gone is None, or left out."""
+
+    training: Any
+    corrections: list[Any]  # of each earlier `learn`, the oldest first
+    valid: Any
+    is_complete: bool  # whether the model knows nothing besides
+
+
+class Student(Protocol):
+    """Learns corrections on its own copy of a model."""
+
+    @property
+    def progress(self) -> float:
+        """The share of the work that is done."""
+
+    def add(self, corrections: Iterable[tuple[str, str]]) -> None:
+        """Take inputs with their right outputs. One that is given again is learned more firmly."""
+
+    def step(self) -> bool:
+        """Do a short piece of the work. Return False if there was none to do."""
+
+    def snapshot(self, options: Settings) -> tuple[Task[Any], nn.Module, Settings]:
+        """Return copies to predict with. The options keep the files that they have read."""
+
+    def finish(self, valid: Any = None) -> tuple[Task[Any], nn.Module]:
+        """Return copies to save as a run. With `valid`, their confidence is fitted again."""
+
+
+@runtime_checkable
+class Correctable(Protocol):
+    def read_corrections(
+        self, paths: Sequence[Path], columns: str | None, encoding: str | None
+    ) -> Any:
+        """Return the task's data, whose rows start with an input and its output."""
+
+    def start_learning(self, model: Any, history: History, dtype: torch.dtype) -> Student:
+        """Return a student, whose matrix products are in `dtype`."""
 
 
 @runtime_checkable

@@ -84,7 +84,7 @@ def _read_training_data_again(config: Config, task: Task[Any]) -> Any:
     """Return None, and say why, if the data is no longer what the run was trained on."""
     if not config.data:  # an imported model
         return None
-    if changed := find_changed_file(config, config.data):
+    if changed := find_changed_file(config.fingerprints, config.data):
         cause: str = Message("data-changed-or-gone", "{path} has changed or gone.", path=changed)
     else:
         try:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from toushi.config.options import Settings
@@ -10,7 +10,6 @@ from toushi.data.readers.folders import visible_files
 from toushi.messages import Message
 from toushi.paths import user_paths
 from toushi.progress import progress
-from toushi.runs.format import Config
 
 
 def fingerprint(path: Path) -> str:
@@ -38,14 +37,14 @@ def with_absolute_paths(settings: Settings) -> Settings:
     return settings.with_values(**resolved)
 
 
-def find_changed_file(config: Config, names: Iterable[str]) -> str | None:
-    """Return the first of these paths that has changed or gone since the run began."""
+def find_changed_file(fingerprints: Mapping[str, str], names: Iterable[str]) -> str | None:
+    """Return the first of these paths that has changed or gone since its checksum was taken."""
     for name in names:
         # Another person's run may name a device that never ends, or no valid path at all.
         if not (os.path.isfile(name) or os.path.isdir(name)):  # noqa: PTH112, PTH113
             return name
         try:
-            if fingerprint(Path(name)) != config.fingerprints.get(name):
+            if fingerprint(Path(name)) != fingerprints.get(name):
                 return name
         except OSError:
             return name

@@ -149,7 +149,7 @@ def resume(
 ) -> None:
     """A budget in `changes` replaces the run's own, and counts what is already spent."""
     config, task, model = folder.open()
-    if not (folder.path / CHECKPOINTS).is_dir():
+    if config.corrections or not (folder.path / CHECKPOINTS).is_dir():
         raise checkpoints.no_checkpoint_error(folder, task.name)
     budget = {option.name: getattr(changes, option.name) for option in BUDGET}
     extending = any(budget.values())
@@ -175,7 +175,7 @@ def resume(
         if state.finished and summary and summary.metrics and not extending:
             _say_already_finished(folder, state.step)
             return
-        if changed := find_changed_file(config, config.fingerprints):
+        if changed := find_changed_file(config.fingerprints, config.fingerprints):
             raise InputError(
                 "data-changed-since-start",
                 "{path} has changed or gone since the run began. Put the original back to "

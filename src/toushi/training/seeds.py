@@ -82,7 +82,7 @@ def _start_missing_runs(folder: SeedsFolder, machine: dict[str, Any], start: Lau
 
 
 def _require_same_inputs(first: Config) -> None:
-    changed = find_changed_file(first, first.fingerprints)
+    changed = find_changed_file(first.fingerprints, first.fingerprints)
     if first.origin and RunFolder(Path(first.origin.path)).as_origin() != first.origin:
         changed = first.origin.path
     if changed:

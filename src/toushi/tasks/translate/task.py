@@ -9,6 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import torch
+
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
@@ -20,6 +22,7 @@ from toushi.messages import say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, notice_summaries
 from toushi.nn import Transformer
+from toushi.tasks.abilities import History, Student
 from toushi.tasks.base import Task
 from toushi.tasks.exhibits import Example
 from toushi.tasks.explanation import Explanation
@@ -56,6 +59,8 @@ from toushi.tasks.translate.inference.options import (
 )
 from toushi.tasks.translate.inference.predictions import build_predictions
 from toushi.tasks.translate.inference.translator import Translator
+from toushi.tasks.translate.learning.reading import keep_latest_pairs, put_in_direction
+from toushi.tasks.translate.learning.student import TranslationStudent
 from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
@@ -315,6 +320,18 @@ class Translate(Task[Corpus]):
         setup = Setup(Search(beam), self.preprocessor.segmenter, self.preprocessor.memory)
         # Training judges the model itself, also when a finished run is resumed.
         return Translator(model, self.preprocessor, setup._replace(falls_back=False))
+
+    # Learning from corrections
+
+    def read_corrections(
+        self, paths: Sequence[Path], columns: str | None, encoding: str | None
+    ) -> Corpus:
+        data = self.read(paths, columns or self.settings.columns, training=False, encoding=encoding)
+        direction = Direction(self.source_side(), self.target_side())
+        return keep_latest_pairs(data if columns else put_in_direction(data, direction))
+
+    def start_learning(self, model: Transformer, history: History, dtype: torch.dtype) -> Student:
+        return TranslationStudent(self, model, history, dtype)
 
     # Saving and exporting
 

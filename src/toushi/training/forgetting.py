@@ -1,0 +1,71 @@
+"""Measure what a model that has learned more has lost on the data that it was first judged by."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from toushi.data.batching import Batch
+from toushi.messages import counted, muted, say, warn
+from toushi.models.outputs import Scores, device_of
+from toushi.runs.folder import RunFolder
+from toushi.tasks import settings_for
+from toushi.tasks.base import Task
+
+LOSS = "loss"
+# Beyond these, the change is more than chance on a few hundred examples.
+MAX_SCORE_FALL = 2.5
+MAX_LOSS_RISE = 0.12
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """A run's validation data or, if that is gone, the few examples that the run keeps as ids."""
+
+    valid: Any
+    probe: Batch | None
+    unit: str
+
+    @classmethod
+    def of(cls, task: Task[Any], valid: Any, folder: RunFolder) -> Self:
+        if valid is None:
+            return cls(None, folder.read_probe_batch(), task.unit)
+        return cls(task.sample(valid, task.traits.scored_in_training), None, task.unit)
+
+    @torch.inference_mode()
+    def measure(self, task: Task[Any], model: nn.Module) -> Scores | None:
+        if self.valid is not None:
+            with muted():
+                options = settings_for(type(task), "evaluate", {})
+                return task.evaluate(model.eval(), self.valid, options)
+        if self.probe is None:
+            return None
+        loss = task.loss(model.eval(), tuple(x.to(device_of(model)) for x in self.probe), 0.0)
+        return Scores(len(self.probe[0]), {LOSS: loss.total.item() / max(loss.terms, 1)})
+
+    def report_change(self, before: Scores | None, after: Scores | None, remedy: str) -> None:
+        if before is None or after is None:
+            say(
+                "cost-not-measured",
+                "The earlier run has no validation data, so what was forgotten is not measured. "
+                "To measure it, give both runs and a test file to `toushi compare`.",
+            )
+            return
+        metric, old = next(iter(before.metrics.items()))
+        new = after.metrics[metric]
+        say(
+            "cost-on-validation",
+            "On {examples} of the earlier run's validation data: {metric} went from {old:.4g} to "
+            "{new:.4g}.",
+            examples=counted(after.count, self.unit),
+            metric=metric,
+            old=old,
+            new=new,
+        )
+        if new - old > MAX_LOSS_RISE if metric == LOSS else old - new > MAX_SCORE_FALL:
+            warn(
+                "run-has-forgotten",
+                "The new run is clearly worse on such text. {remedy}",
+                remedy=remedy,
+            )
