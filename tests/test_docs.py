@@ -48,7 +48,7 @@ def test_the_readmes_commands_run(cli, offline):
         assert result.code == 0 or (command[0], result.code) == ("doctor", 1), result.err
 
 
-@pytest.mark.parametrize("name", ["README", "docs/guide", "docs/translators"])
+@pytest.mark.parametrize("name", ["README", "docs/guide", "docs/homework", "docs/translators"])
 def test_the_chinese_page_has_the_same_commands_and_links(name):
     def links(page):
         text = (ROOT / page).read_text("utf-8")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from toushi import nn
     from toushi.api.functions import compare, diagnose, import_model, load, resume, train
+    from toushi.api.homework import check, write_exercises
     from toushi.api.learner import Learner
     from toushi.api.predictor import Predictor
     from toushi.api.run import Run
@@ -28,7 +29,8 @@ __all__ = [
     "Architecture", "Examples", "InputError", "Learner", "Loss", "Option", "Prediction",
     "Predictor", "Recipe", "Run", "Saved", "Scores", "Task", "Tokenizer", "TrainingError", "Traits",
     "WarmupScheduler",
-    "compare", "diagnose", "import_model", "intervene", "load", "nn", "record", "resume", "train",
+    "check", "compare", "diagnose", "import_model", "intervene", "load", "nn", "record", "resume",
+    "train", "write_exercises",
 ]  # fmt: skip
 
 # The module of each public name. It loads on first use, so that help needs no torch.
@@ -50,6 +52,7 @@ _MODULES = {
     "TrainingError": "errors",
     "Traits": "tasks.traits",
     "WarmupScheduler": "training.schedules",
+    "check": "api.homework",
     "compare": "api.functions",
     "diagnose": "api.functions",
     "import_model": "api.functions",
@@ -58,6 +61,7 @@ _MODULES = {
     "record": "hooks",
     "resume": "api.functions",
     "train": "api.functions",
+    "write_exercises": "api.homework",
 }
 
 

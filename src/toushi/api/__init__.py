@@ -5,5 +5,6 @@ run.py        `Run`, the trained model that they return
 predictor.py  `Predictor`, a run with options that are checked once
 info.py       `RunInfo`, what a run takes and what it can do
 comparing.py  opening and scoring the runs that `compare` is given
+homework.py   `write_exercises` and `check`
 exporting.py  the choice of an exporter
 """

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from toushi import __version__
-from toushi.cli import commands, inspection
+from toushi.cli import commands, homework, inspection
 from toushi.cli.chat import chat
 from toushi.cli.demo import demo
 from toushi.cli.parsing import Subcommand
@@ -43,6 +43,8 @@ COMMANDS = {
     "trace": Subcommand(inspection.trace, [ENCODING, MODIFY]),
     "lab": Subcommand(inspection.lab),
     "doctor": Subcommand(inspection.doctor, [MODIFY]),
+    "exercises": Subcommand(homework.exercises),
+    "check": Subcommand(homework.check),
     "import": Subcommand(commands.import_model, DEVICE_ALONE),
     "export": Subcommand(commands.export, [MODIFY]),
     "serve": Subcommand(

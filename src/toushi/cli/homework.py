@@ -1,0 +1,69 @@
+"""`toushi exercises` and `toushi check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import toushi
+from toushi.cli import printing
+from toushi.cli.commands import AsJson, Language
+from toushi.console import printable, show
+from toushi.exercises import report
+from toushi.exercises.grades import SECONDS_FOR_A_PIECE, Grades
+from toushi.messages import Message, in_language, locale_language, say
+
+
+def exercises(
+    folder: Annotated[Path, "The folder for homework.py. A file that is there is never replaced."],
+    *,
+    lang: Language = None,
+) -> None:
+    """Write homework: a Transformer for you to fill in, piece by piece.
+
+    Example: toushi exercises homework
+    """
+    path = toushi.write_exercises(folder, lang=lang)
+    written = Message(
+        "homework-written",
+        "Wrote {path}. Fill in its first piece, and then run:\n  toushi check {argument}",
+        path=path,
+        argument=f'"{path}"' if " " in str(path) else path,
+    )
+    say(in_language(written, lang or locale_language()))
+
+
+def check(
+    path: Annotated[Path, "A homework file, or a folder of them. Their code is run."],
+    *,
+    output: Annotated[Path | None, "Also save the grades as .xlsx, .csv or .tsv."] = None,
+    json: AsJson = False,
+    timeout: Annotated[float, "Seconds for loading a file, and for each piece."] = (
+        SECONDS_FOR_A_PIECE
+    ),
+    skip_training: Annotated[bool, "Do not train the model when every piece passes."] = False,
+    lang: Language = None,
+) -> int:
+    """Grade each piece of the homework, for one student or a whole class.
+
+    Example: toushi check homework/homework.py
+    """
+    from toushi.exercises.checking import Checking
+
+    checking = Checking(path, output, timeout, lang or locale_language())
+    by_file = checking.grade_files()
+    if json:
+        checking.log_notices(by_file)
+        show(printing.format_json(checking.as_json(by_file)))
+    elif checking.is_folder:
+        show(printable(_format_class(by_file, checking.lang)))
+    else:
+        show(printable(report.format_grades(by_file[checking.path.name], checking.lang)))
+    checking.save_table(by_file)
+    if not skip_training and (account := checking.train_model(by_file)):
+        (say if json else show)(printable(account))
+    return 0 if checking.is_folder or all(x.is_complete() for x in by_file.values()) else 1
+
+
+def _format_class(by_file: dict[str, Grades], lang: str) -> str:
+    rows = {file: report.list_marks(grades, lang) for file, grades in by_file.items()}
+    table = printing.format_table(in_language(report.FILE, lang), rows)
+    return "\n".join([*table, "", report.format_legend(by_file, lang)])
