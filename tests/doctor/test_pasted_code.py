@@ -35,13 +35,13 @@ def test_a_file_that_trains_neither_trains_nor_saves(doctor, tmp_path, name):
 def test_missing_data_matters_only_if_the_model_needs_it(doctor):
     unread = {"model = GPT()": "text = open('no such file').read()"}
     assert doctor("characters.py:GPT", "causal", changes=unread) == {}
-    needed = {"vocab_size, block_size, n_embd, n_head = 50": "1 / 0\nvocab_size, _, _, _ = size"}
+    needed = {"n_head = 50, 32, 32, 4": "n_head = 50, 32, 32, 4\nkey = 1 / 0", "64)": "key)"}
     assert "ZeroDivisionError" in doctor("characters.py:GPT", "causal", changes=needed)
 
 
 def test_an_argument_that_cannot_be_known_is_asked_for(doctor):
-    changes = {"__init__(self):": "__init__(self, config):"}
-    assert 'GPT(config=...)"' in doctor("characters.py:GPT", "causal", changes=changes)
+    changes = {"__init__(self):": "__init__(self, flavour):"}
+    assert 'GPT(flavour=...)"' in doctor("characters.py:GPT", "causal", changes=changes)
 
 
 MASKED = "outside_masks.py:Transformer", "seq2seq"

@@ -1,8 +1,6 @@
 """The commands that look inside a model."""
 
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -119,13 +117,15 @@ def lab(
 
 
 def doctor(
-    target: Annotated[str, "A run folder, or FILE.py:NAME, of a class, a function or a model."],
+    target: Annotated[
+        str, "A run folder; FILE.py; or FILE.py:NAME, of a class, a function or a model."
+    ],
     *,
     kind: Annotated[
         Literal["causal", "encoder", "seq2seq"] | None,
-        "How to call that module: module(ids), or for seq2seq, module(src, tgt).",
+        "Whether it predicts the next token, reads its whole input, or has a source and a target.",
     ] = None,
-    vocab_size: Annotated[int | None, "How many different ids the module takes."] = None,
+    vocab_size: Annotated[int | None, "By default, the rows of its embedding."] = None,
     masks: Annotated[
         str | None, "A function, or Python, that makes its masks from src and tgt."
     ] = None,
@@ -139,33 +139,17 @@ def doctor(
 ) -> int:
     """Say why a run, or any PyTorch model of your own, is not learning.
 
-    Example: toushi doctor my_model.py:GPT --kind causal --vocab-size 50
+    Example: toushi doctor my_model.py
     """
-    from toushi.devices import using_threads
     from toushi.doctor.conventions import CallOptions
-    from toushi.doctor.loading import build_module
-    from toushi.doctor.model import examine_model
-    from toushi.doctor.script import Script
+    from toushi.doctor.file import Request, examine_file
 
-    file, _, name = target.partition(".py:")
-    if not name and not target.endswith((".py", ".py:")):
-        diagnosis = toushi.load(target, device="cpu", **options).diagnose()
-    elif not name or kind is None or vocab_size is None:
-        raise InputError(
-            "doctor-needs-model-flags",
-            "For a model of your own, give all of: FILE.py:NAME "
-            "--kind causal|encoder|seq2seq --vocab-size N",
-        )
+    file, colon, name = target.partition(".py:")
+    if colon or target.endswith(".py"):
+        request = Request(name, kind, vocab_size, CallOptions(masks, pad_id, layout))
+        diagnosis = examine_file(user_path(f"{file}.py" if colon else target), request).as_json()
     else:
-        with redirect_stdout(sys.stderr):  # what the user's code prints is not our result
-            script = Script(user_path(f"{file}.py"), name)
-            module = build_module(script, name, vocab_size)
-            size = sum(p.numel() for p in module.parameters() if not hasattr(p, "materialize"))
-            with using_threads(1 if size < 1e6 else None):
-                call_options = CallOptions(masks, pad_id, layout)
-                diagnosis = examine_model(
-                    module, kind, vocab_size, call_options, script.names
-                ).as_json()
+        diagnosis = toushi.load(target, device="cpu", **options).diagnose()
     entry = "{code}\n  {evidence}\n  Fix: {fix}"
     findings = [entry.format_map(finding) for finding in diagnosis["findings"]]
     notes = ["Note, " + entry.format_map(note) for note in diagnosis["notes"]]

@@ -1,43 +1,36 @@
-"""Get the module that `FILE.py:NAME` stands for: a function, a class, a variable or a call."""
+"""Get the model of a file: the one that `NAME` stands for, or else the likeliest."""
 
-import re
+import ast
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from torch import nn
 
-from toushi.doctor.script import Script
-from toushi.doctor.signatures import required_parameters
+from toushi.doctor.building import TooLarge, UnknownArgument
+from toushi.doctor.script import Script, Settings
+from toushi.doctor.statements import list_names
 from toushi.errors import InputError, unknown
-from toushi.messages import Message, say
-
-# For an argument that the file has no value for. The first that its name fits is taken.
-SMALL_SIZES = {
-    r"pad": 0,
-    r"drop": 0.1,
-    r"device": "cpu",
-    r"max|len|block_size|context": 64,
-    r"expansion": 2,
-    r"layer|blocks|depth|^n$": 2,
-    r"^(n|num)?_?h(ead)?s?$|heads": 4,
-    r"ff|forward|inner|hid": 64,
-    r"model|emb|width|^dim$|ninp": 32,
-}
-_VOCABULARY = r"vocab|tokens?$"
+from toushi.messages import Message
 
 
-def build_module(script: Script, target: str, vocab_size: int) -> nn.Module:
-    name = target.partition("(")[0].strip()
-    if name not in script.names:
-        raise InputError(script.failure or _describe_unknown_name(script, name))
-    found = script.names[name]
-    if name == target and not isinstance(found, nn.Module):
-        instances = [key for key, value in script.names.items() if type(value) is found]
-        target = instances[-1] if instances else _write_constructor_call(script, name, vocab_size)
-        if target != f"{name}()":
-            say("doctor-examining", "Examining {target}.", target=target)
+def load_model(settings: Settings, target: str) -> nn.Module:
+    """`target` is a class, a function, a variable, a call, or nothing."""
+    script = settings.script
     try:
-        module = eval(target, script.names)
+        module = _load_named(settings, target) if target else _load_likeliest(settings)
+    except InputError:
+        raise
+    except UnknownArgument as error:
+        raise InputError(
+            "doctor-unknown-argument",
+            "{path}: {name} needs '{parameter}', which the doctor cannot know. "
+            'Write the call, in quotes: "{path}:{name}({parameter}=...)"',
+            path=script.path,
+            name=error.args[0],
+            parameter=error.args[1],
+        ) from None
     except (Exception, SystemExit) as error:
-        raise InputError(_describe_build_failure(script, target, error)) from None
+        raise InputError(_describe_build_failure(script, error)) from None
     if not isinstance(module, nn.Module):
         raise InputError(
             "doctor-not-a-module",
@@ -49,49 +42,92 @@ def build_module(script: Script, target: str, vocab_size: int) -> nn.Module:
     return module
 
 
-def _write_constructor_call(script: Script, name: str, vocab_size: int) -> str:
-    """Each argument is the file's own variable of that name, or else a small size."""
-    build = script.names[name]
-    parameters = required_parameters(build) if callable(build) else []
-    variables = {key.lower(): key for key in script.names}
-    sizes = ({_VOCABULARY: vocab_size} | SMALL_SIZES).items()
-    arguments = []
-    for parameter in parameters:
-        fitting = (repr(size) for pattern, size in sizes if re.search(pattern, parameter.lower()))
-        value = variables.get(parameter.lower()) or next(fitting, None)
-        if not value:
-            raise InputError(
-                "doctor-unknown-argument",
-                "{path}: {name} needs '{parameter}', which the doctor cannot know. "
-                'Write the call, in quotes: "{path}:{name}({parameter}=...)"',
-                path=script.path,
-                name=name,
-                parameter=parameter,
-            )
-        arguments.append(f"{parameter}={value}")
-    return f"{name}({', '.join(arguments)})"
+def _load_named(settings: Settings, target: str) -> Any:
+    script = settings.script
+    name = script.entry
+    if name not in script.names:
+        if settings.met_a_large_model:
+            raise TooLarge
+        known = [key for key, value in script.names.items() if callable(value)] or ["(it has none)"]
+        cause = unknown("name", name, known)
+        misspelt = Message("doctor-unknown-name", "{path}: {cause}", path=script.path, cause=cause)
+        earlier = None if known[0].isidentifier() else next(iter(script.failures.values()), None)
+        raise InputError(script.failures.get(name) or earlier or misspelt)
+    found = script.names[name]
+    if name != target:
+        return eval(target, script.names)
+    if isinstance(found, nn.Module) or not callable(found):
+        return found
+    if isinstance(found, type):
+        for instances in _list_instances(settings, {name}):
+            if own := [x for x in instances if type(x) is found]:
+                return own[-1]
+    return settings.build(found, script.names)
 
 
-def _describe_unknown_name(script: Script, name: str) -> Message:
-    known = [key for key, value in script.names.items() if callable(value)] or ["(it has none)"]
-    cause = unknown("name", name, known)
-    return Message("doctor-unknown-name", "{path}: {cause}", path=script.path, cause=cause)
+def _load_likeliest(settings: Settings) -> nn.Module:
+    script = settings.script
+    classes = script.candidates.rank_classes()
+    best = classes[0] if classes else nn.Module
+    builders = [*script.candidates.list_factories(best), *classes[:1]]
+    for instances in _list_instances(settings, {builder.__name__ for builder in builders}):
+        whole = [x for x in instances if any(isinstance(part, best) for part in x.modules())]
+        if whole:
+            return max(reversed(whole), key=lambda module: len(list(module.modules())))
+    failures: list[BaseException] = []
+    for builder in builders:
+        try:
+            if isinstance(module := settings.build(builder, script.names), nn.Module):
+                return module
+        except (Exception, SystemExit) as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+    no_model = Message(
+        "doctor-no-model",
+        "{path}: the doctor found no torch.nn.Module in it. If a function builds one, name it: "
+        "{path}:NAME",
+        path=script.path,
+    )
+    raise InputError(_add_earlier_failure(no_model, next(iter(script.failures.values()), None)))
 
 
-def _describe_build_failure(script: Script, target: str, error: BaseException) -> Message:
+def _list_instances(settings: Settings, builders: set[str]) -> Iterator[list[nn.Module]]:
+    """Yield the models that the file builds: at its top, and then in functions such as `main`."""
+
+    def list_models(names: Mapping[str, Any]) -> list[nn.Module]:
+        if settings.met_a_large_model:
+            raise TooLarge
+        return [value for value in names.values() if isinstance(value, nn.Module)]
+
+    script = settings.script
+    yield list_models(script.names)
+    for function in script.tree.body:
+        if isinstance(function, ast.FunctionDef) and function.name not in builders:
+            calls = (x.func for x in ast.walk(function) if isinstance(x, ast.Call))
+            if any(builders & list_names(called, ast.Load) for called in calls):
+                names = script.names.copy()
+                settings.run(function.body, names)
+                yield list_models(names)
+
+
+def _describe_build_failure(script: Script, error: BaseException) -> Message:
     failure = Message(
         "doctor-build-fails",
-        "{place}: {target} fails. {kind}: {cause}",
+        "{place}: the model could not be built. {kind}: {cause}",
         place=script.locate(error),
-        target=target,
         kind=type(error).__name__,
         cause=error,
     )
-    if not script.failure:
+    return _add_earlier_failure(failure, script.explain_name(error))
+
+
+def _add_earlier_failure(failure: Message, earlier: Message | None) -> Message:
+    if earlier is None:
         return failure
     return Message(
         "doctor-earlier-failure",
         "{failure}\nBefore that, {earlier}",
         failure=failure,
-        earlier=script.failure,
+        earlier=earlier,
     )
