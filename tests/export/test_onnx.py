@@ -9,11 +9,13 @@ import onnxruntime
 import pandas as pd
 import pytest
 import torch
+from own_layers import replacing
 from PIL import Image
 
 import toushi
 from toushi.data.readers.images import read_image
 from toushi.export import onnx
+from toushi.modifying.modifier import load_modifier
 
 pytestmark = pytest.mark.slow
 
@@ -90,3 +92,16 @@ def test_the_wrong_format_for_a_task_is_refused(cli, run_of, translator, tmp_pat
     )
     with pytest.raises(toushi.InputError, match="CTranslate2 runs"):
         run_of("tag")[0].export(tmp_path)
+
+
+def test_an_own_layer_whose_trace_misses_a_branch_is_refused(run_of, tmp_path):
+    class DoublesLongTexts(torch.nn.Module):
+        def forward(self, x):
+            return 2 * x if x.size(1) > 60 else x
+
+    run = toushi.load(run_of("classify")[0].path, device="cpu")
+    modifier = load_modifier(replacing("feed_forward", lambda width: DoublesLongTexts()))
+    run.model = modifier.apply(run.model, seed=0).model
+    with pytest.raises(toushi.InputError, match="nothing was written"):
+        run.export(tmp_path / "onnx", "onnx")
+    assert not (tmp_path / "onnx").exists()
