@@ -39,10 +39,18 @@ class Reporter:
     def announce_plan(self, model: nn.Module, limits: Limits) -> None:
         config = self.job.config
         processes = self.job.world.world_size
+        architecture = config.architecture.describe()
+        if config.modified_by:
+            architecture = Message(
+                "modify-architecture",
+                "{architecture}, then changed by {name}",
+                architecture=architecture,
+                name=config.modified_by.name,
+            )
         say(
             "plan-model",
             "Model: {architecture}; {parameters:,} parameters.",
-            architecture=config.architecture.describe(),
+            architecture=architecture,
             parameters=sum(parameter.numel() for parameter in model.parameters()),
         )
         if processes == 1:
