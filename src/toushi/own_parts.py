@@ -23,3 +23,13 @@ def package_of(module: nn.Module) -> str:
 def is_own(module: nn.Module) -> bool:
     """Return whether the module's class is neither toushi's nor torch's."""
     return package_of(module) not in ("toushi", "torch")
+
+
+def is_copyable(model: nn.Module) -> bool:
+    """In a copy of the model, a hook or a closure may still call the parts of the original."""
+
+    def has_closure(part: nn.Module) -> bool:
+        has_hook = part._forward_hooks or part._forward_pre_hooks
+        return bool(has_hook) or any(getattr(x, "__closure__", None) for x in vars(part).values())
+
+    return not any("forward" in vars(part) or has_closure(part) for part in model.modules())

@@ -245,3 +245,18 @@ def test_a_whole_model_of_ones_own_learns_to_translate(tmp_path):
     log = run._folder.read_log()
     assert log[-1]["loss"] < 0.7 * log[0]["loss"]
     assert run.predict(["我有一只猫。", "猫"]) == run.predict(["猫", "我有一只猫。"])[::-1]
+
+
+@slow
+def test_a_translator_learns_corrections_unless_a_copy_would_differ(translator, tmp_path, cli):
+    data = write_pairs(tmp_path / "pairs.tsv", grammar_pairs()[200:240])
+    settings = {"init": translator.path, "steps": 1, "device": "cpu", "modify": WINDOW}
+    run = toushi.train("translate", data, out=tmp_path / "run", **settings)
+    fixes = write_pairs(tmp_path / "fixes.tsv", [("我有一只鳄。", "I have a crocodile.")])
+    assert cli("learn", run.path, fixes, "--out", tmp_path / "new", "--modify", WINDOW).code == 0
+    learned = toushi.load(tmp_path / "new", modify=WINDOW)
+    assert learned.predict("我有一只鳄。") == ["I have a crocodile."]
+
+    own_layers.wrapped_by_closure(run.model)
+    with pytest.raises(toushi.InputError, match="a hook or a closure"):
+        run.learner()

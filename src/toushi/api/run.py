@@ -68,8 +68,9 @@ class Run:
         modify: Function | Modifier | None = None,
     ) -> None:
         self.path = user_path(path)
+        self._modifier = load_modifier(modify)
         self._folder = RunFolder(
-            self.path, task and require_task_class(task), modify=load_modifier(modify)
+            self.path, task and require_task_class(task), modify=self._modifier
         )
         with forked_rng():  # building a model draws initial weights
             self._config, self._task, model = self._folder.open()
@@ -228,12 +229,12 @@ class Run:
 
     def learn(self, *data: Paths, out: PathLike, overwrite: bool = False, **options: Any) -> "Run":
         """Learn corrected translations, and return the new run that is saved in `out`."""
-        folder = RunFolder(user_path(out), self.task_class)
+        folder = RunFolder(user_path(out), self.task_class, modify=self._modifier)
         chosen = Settings(LEARNING, options)
         earlier = self._folder, self._config, self._task, self.model
         config = learn_corrections(*earlier, user_paths(*data), folder, chosen, overwrite)
         write_report(folder, config)
-        return Run(out, str(device_of(self.model)), self.task_class)
+        return Run(out, str(device_of(self.model)), self.task_class, self._modifier)
 
     def learner(self) -> Learner:
         """Return a learner, which takes corrections one at a time. Making it takes seconds."""

@@ -36,12 +36,6 @@ COPIES_IN_MEMORY = 6  # the original, the learner's, a gradient, a step, its fac
 
 def start_learning(config: Config, task: Task[Any], model: nn.Module) -> tuple[Student, History]:
     learning_task = require_correctable(task)
-    if config.modified_by:
-        raise InputError(
-            "cannot-learn-modified",
-            "A run with --modify cannot learn from corrections. Train it on the old and the new "
-            "data together, with --init.",
-        )
     weights = sum(weight.numel() for weight in model.parameters())
     require_room(Message("the-model", "The model"), weights, COPIES_IN_MEMORY)
     history = read_history(config, task)

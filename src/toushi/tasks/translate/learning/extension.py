@@ -6,9 +6,13 @@ from dataclasses import replace
 from itertools import chain
 
 import torch
+from torch import nn
 
+from toushi.errors import InputError
+from toushi.kernels.linear import Linear
 from toushi.models.text_writer import TargetVocabulary
 from toushi.nn import Transformer
+from toushi.own_parts import is_copyable, modification_of
 from toushi.tasks.translate.fitting.copies import TextPair, find_places
 from toushi.tasks.translate.fitting.lexicon import count_words
 from toushi.tasks.translate.learning.natural_gradient import list_token_tables
@@ -116,6 +120,22 @@ def extend_lexicon(
         share = min(segments / SEGMENTS_FOR_FULL_COVERAGE, 1)
         weight = max(weight, round(share * COVERAGE_WEIGHT, 2))
     return replace(preprocessor, lexicon=lexicon, coverage_weight=weight)
+
+
+def require_growable(model: Transformer) -> None:
+    """A user's own layers may learn, if new tokens need nothing but rows in toushi's tables."""
+    if modification_of(model) is None:
+        return
+    parts = dict(model.named_modules())
+    kinds = [type(parts.get(f"{side}.embedding.tokens")) for side in ("encoder", "decoder")]
+    has_tables = kinds == [nn.Embedding] * 2 and type(parts["output"]) in (Linear, nn.Linear)
+    if not (has_tables and is_copyable(model)):
+        raise InputError(
+            "cannot-learn-modified",
+            "Learning copies the model and adds tokens to it, which this --modify does not allow: "
+            "it changes the embeddings or the output layer, or uses a hook or a closure. Train on "
+            "the old and the new data together, with --init.",
+        )
 
 
 @torch.no_grad()

@@ -15,7 +15,7 @@ from toushi.tasks.abilities import History
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.inference.memory import Memory, normalise_source
 from toushi.tasks.translate.inference.options import PreparedOptions
-from toushi.tasks.translate.learning.extension import limit_fallback
+from toushi.tasks.translate.learning.extension import limit_fallback, require_growable
 from toushi.tasks.translate.learning.learner import Learner
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.corpus import Corpus
@@ -31,6 +31,7 @@ class TranslationStudent:
     def __init__(
         self, task: "Translate", model: Transformer, history: History, dtype: torch.dtype
     ) -> None:
+        require_growable(model)
         self._task = task
         self._corrections: list[TextPair] = []  # only for a run that keeps its pairs
         training = history.training.sample(MAX_REPLAYED_PAIRS) if history.training else []
