@@ -29,7 +29,8 @@ NO_LIMIT = Message("homework-no-limit", "It does not stop after max_length token
 OFF_BY_ONE = {
     Message(
         "homework-limit-off-by-one",
-        "The limit is off by one: it writes up to max_length {error} tokens. START does not count.",
+        "The limit is off by one: it returns up to max_length {error} tokens. START does not "
+        "count, and the last token is dropped only if it is END.",
         error=error,
     ): extra
     for error, extra in {"- 1": -1, "+ 1": 1}.items()
