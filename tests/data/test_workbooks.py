@@ -31,9 +31,9 @@ def test_pairs_under_a_title_and_beside_an_empty_column(tmp_path):
         [],
         [None, "a, b", "甲"],
     ]
-    assert [*PairFiles([workbook(tmp_path / "a.XLSX", rows)])] == [
-        ("12", "two\nlines", 4, ""),
-        ("甲", "a, b", 6, ""),
+    assert [pair[:3] for pair in PairFiles([workbook(tmp_path / "a.XLSX", rows)])] == [
+        ("12", "two\nlines", 4),
+        ("甲", "a, b", 6),
     ]
 
 

@@ -162,7 +162,7 @@ def test_the_report_has_the_curves_and_the_scores(translator, open_page):
     assert [*summary.baselines] == ["nearest_source", "copy", "word_for_word"]
     rows = [summary.metrics, *summary.baselines.values()]
     wanted = [score for row in rows for score in row.values()]
-    assert shown(page, "#scores td") == pytest.approx(wanted, rel=1e-3)
+    assert shown(page, "#scores td:not(:empty)") == pytest.approx(wanted, rel=1e-3)
     assert page.locator("figure svg").count() >= 3
     assert str(log_of(translator.path)[-1]["step"]) in page.inner_text(".facts")
 

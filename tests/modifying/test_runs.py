@@ -63,7 +63,8 @@ def test_the_run_has_the_name_and_the_checksum_and_no_code(windowed):
 
 def test_every_command_that_opens_a_run_has_the_flag():
     for name, command in COMMANDS.items():
-        if {"folder", "first"} & {parameter.name for parameter in list_parameters(command.run)}:
+        parameters = {parameter.name for parameter in list_parameters(command.run)}
+        if {"folder", "first"} & parameters and name != "exercises":  # its folder is no run
             assert "modify" in [option.name for option in command.options], name
 
 

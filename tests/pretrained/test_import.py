@@ -171,7 +171,7 @@ def test_vit_has_the_same_logits_from_a_file(imported, tmp_path):
 @pytest.mark.parametrize(
     ("config", "tensors", "cause"),
     [
-        ({"model_type": "t5"}, {}, "architecture 't5'"),
+        ({"model_type": "mamba"}, {}, "architecture 'mamba'"),
         ({"hidden_act": "mish"}, {}, "activation 'mish'"),
         ({"num_channels": 1}, {}, "num_channels=1"),
         ({"num_hidden_layers": 1}, {}, "encoder.layers.1"),
