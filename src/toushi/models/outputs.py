@@ -65,6 +65,7 @@ class Prediction:
     score: float | None = None  # what the search ranked this output by
     confidence: float | None = None  # from 0 to 1
     origin: Origin | None = None  # of a translation
+    checks_passed: bool | None = None  # whether a translation passed every check
     probabilities: dict[str, float] | None = None  # of each label, the likeliest first
     top: list[LikelyClass] | None = None  # a picture's likeliest classes
     unknown_words: list[str] | None = None  # the input's words that training never had

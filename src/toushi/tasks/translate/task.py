@@ -220,18 +220,14 @@ class Translate(Task[Corpus]):
 
     def evaluate(self, model: Transformer, data: Corpus, options: Settings) -> Scores:
         pairs = list(data)
-        sources = [pair.source for pair in pairs]
-        setup = self.prepare_options(options).setup
-        translator = Translator(model, self.preprocessor, setup)
-        lines = translator.translate_lines(sources)
-        found = build_predictions(translator, sources, lines, self.confidence_weights)
+        found = self.predict(model, [pair.source for pair in pairs], options)
         for summary in notice_summaries([f"line {pair.line}" for pair in pairs], found, self.unit):
             warn(summary)
         outputs = [prediction.output for prediction in found]
         references = [pair.target for pair in pairs]
         scores = score_translations(outputs, references, options.bleu_tokenizer)
-        if setup.expected:
-            scores.metrics["checks_passed"] = fmean(line.passes_checks for line in lines)
+        if verdicts := [one.checks_passed for one in found if one.checks_passed is not None]:
+            scores.metrics["checks_passed"] = fmean(verdicts)
         return scores
 
     def outcomes(self, model: Transformer, data: Corpus, options: Settings) -> Outcomes:

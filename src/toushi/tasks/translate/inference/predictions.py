@@ -80,6 +80,8 @@ def _build_prediction(
         notices += recalled.notices
         confidence = min(confidence, recalled.confidence)
     details: dict[str, Any] = {"confidence": round(confidence, 4), "origin": _find_origin(line)}
+    if translator.reviser.expected:
+        details["checks_passed"] = line.passes_checks
     if lexicon := translator.preprocessor.lexicon:
         sources = (remove_terms(segment.source) for segment in line.parts.segments)
         details["unknown_words"] = lexicon.find_unknown_words(" ".join(sources))
