@@ -141,6 +141,16 @@ def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_pa
     assert [process.wait() for process in both] == [0, 0]
 
 
+def test_two_processes_train_each_seed_together(launch, tmp_path):
+    data = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:16])
+    settings = SETTINGS | {"steps": 2, "seeds": 2, "out": tmp_path / "runs"}
+    both = two_by_hand(launch, "train", "translate", data, "--tensorboard", **settings)
+    assert [process.wait() for process in both] == [0, 0], both[0].said()
+    assert both[0].said().count("2 processes") == 2
+    events = tmp_path.glob("runs/*/tensorboard/*")
+    assert sorted(file.parents[1].name for file in events) == ["seed-1", "seed-2"]
+
+
 def test_processes_that_find_different_checkpoints_stop(launch, pairs_file, tmp_path):
     settings = SETTINGS | {"steps": 4, "save_every": 2}
     ours = toushi.train("translate", pairs_file, out=tmp_path / "ours", **settings).path

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+import torch
 from samples import TINY, log_of, reviews, snapshot, write_pairs
 
 import toushi
@@ -75,6 +76,27 @@ def test_no_seed_is_trained_on_other_data(tmp_path):
     data = write_pairs(tmp_path / "reviews.tsv", reviews(40, 0))
     with pytest.raises(toushi.InputError, match="changed or gone since the first seed"):
         train(data, tmp_path / "a", seeds=2, callback=lambda _: write_pairs(data, reviews(40, 1)))
+
+
+def add_gain(model):
+    model.output = torch.nn.Sequential(model.output, torch.nn.PReLU())
+    return model
+
+
+@pytest.mark.slow
+def test_the_missing_seeds_get_the_layers_of_the_first(data, folder, tmp_path):
+    out = tmp_path / "b"
+    train(data, out, seeds=2, modify=add_gain)
+    shutil.rmtree(out / "seed-2")
+    with pytest.raises(toushi.InputError, match="add_gain"):
+        toushi.resume(out)
+    assert "PReLU" in repr(toushi.resume(out, modify=add_gain)[1].model)
+
+    toushi.compare(folder, out, data, modify=add_gain, output=tmp_path / "page.html")
+    assert "add_gain" in (tmp_path / "page.html").read_text("utf-8")
+    shutil.rmtree(folder / "seed-11")
+    with pytest.raises(toushi.InputError, match="without --modify"):
+        toushi.resume(folder, modify=add_gain)
 
 
 def test_a_command_that_needs_one_run_names_one(cli, data, folder, tmp_path):

@@ -65,5 +65,9 @@ def _describe_request(config: Config) -> dict[str, Any]:
     declared = config.settings.declared
     given = config.settings.given_values().items()
     request = {name: value for name, value in given if declared[name].group != "machine"}
+    if function := config.modified_by:
+        request["modify"] = f"{function.name} ({function.checksum[:8]})"
+    if config.corrections:
+        request["corrections"] = ", ".join(x for files in config.corrections for x in files.paths)
     checksums = (config.fingerprints.get(path, "")[:8] for path in config.data)
     return request | {"data_checksum": ", ".join(checksums)}

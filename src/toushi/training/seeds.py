@@ -9,6 +9,7 @@ from typing import Any
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.config.settings import BUDGET, DEVICE
+from toushi.devices import forked_rng
 from toushi.errors import InputError
 from toushi.messages import say
 from toushi.paths import user_path
@@ -57,6 +58,8 @@ def resume_seeds(folder: SeedsFolder, changes: Settings, start: Launch, resume: 
         say("seed-run-resumes", "Continuing {path}.", path=run.path)
         resume(run, Settings([*BUDGET, *DEVICE], machine | budget), started=time.monotonic())
 
+    if folder.list_missing_seeds():
+        _require_same_function(folder.list_runs()[0])
     with _train_in_turn(folder):
         for run in folder.list_unfinished_runs():
             continue_run(run, {})
@@ -79,6 +82,19 @@ def _start_missing_runs(folder: SeedsFolder, machine: dict[str, Any], start: Lau
         _announce_run(run, seed - config.recipe.seed + 1, config.settings.seeds)
         task = task_class(config.settings.with_values(seed=seed, **machine))
         start(task, data, valid, run, False, started=time.monotonic())
+
+
+def _require_same_function(first: RunFolder) -> None:
+    """A new run takes whatever --modify it is given, and must not differ from the first."""
+    if first.read_config().config.modified_by:
+        with forked_rng():
+            first.open()  # which refuses without the function, or with another one
+    elif first.modify:
+        raise InputError(
+            "seeds-without-modify",
+            "{path} was trained without --modify, and so must the other seeds be. Leave it out.",
+            path=first.path,
+        )
 
 
 def _require_same_inputs(first: Config) -> None:
