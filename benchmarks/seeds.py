@@ -31,7 +31,7 @@ CASES = {
     "translate": (
         ("tatoeba/train.tsv", 1000),
         ("tatoeba/valid.tsv", 200),
-        {"steps": 120, "encoder_layers": 1, "decoder_layers": 1, "batch_tokens": 256},
+        {"steps": 300, "encoder_layers": 1, "decoder_layers": 1, "batch_tokens": 256},
     ),
     "lm": (
         ("text/shakespeare.txt", 3000),
