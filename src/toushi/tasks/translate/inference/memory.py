@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -179,6 +179,7 @@ def _add_skeleton(skeletons: dict[str, list[str]], source: str) -> None:
         skeletons[skeleton] = [*skeletons.get(skeleton, [])[-_CANDIDATES:], source]
 
 
+@lru_cache(maxsize=4 * _MAX_UNINDEXED)  # those are split again for each text
 def _split_words(text: str) -> list[str]:
     """Where a script has no spaces, each character is a word."""
     return _WORD.findall(text.casefold())
