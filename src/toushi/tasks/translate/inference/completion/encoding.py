@@ -16,7 +16,9 @@ from toushi.tasks.translate.pipeline.spans import Span
 from toushi.tasks.translate.preprocessor import Preprocessor
 
 _SPACES = regex.compile(r"[ \t]+")
-_WITHOUT_SYMBOLS = dict.fromkeys(map(ord, SYMBOLS), "?")  # a typed one would be taken for a slot
+_WITHOUT_SYMBOLS = dict.fromkeys(
+    map(ord, SYMBOLS), "\ufffd"
+)  # a typed one would be taken for a slot
 
 
 def encode_prefix(typed: str, spans: Sequence[Span], preprocessor: Preprocessor) -> Prefix:
