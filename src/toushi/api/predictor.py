@@ -59,6 +59,11 @@ class Predictor:
         checked = settings_for(type(self._task), "predict", changes)
         return Predictor(self._task, self.model, self.options.with_values(**checked.stated))
 
+    def with_options_of(self, earlier: "Predictor") -> "Predictor":
+        """Return a learner's snapshot with the options, glossary and memory of `earlier`."""
+        options = require_remembering(self._task).adapt_options(earlier.options)
+        return Predictor(self._task, self.model, options)
+
     def remember(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Add sources and their translations to the memory. A later pair replaces an earlier."""
         self.options = require_remembering(self._task).remember(pairs, self.options)

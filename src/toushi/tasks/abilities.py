@@ -77,6 +77,9 @@ class Remembering(Protocol):
     def remember(self, pairs: Iterable[tuple[str, str]], options: Settings) -> Settings:
         """Return options under which each source has its target as an exact match."""
 
+    def adapt_options(self, options: Settings) -> Settings:
+        """Return options from before the task learned, with the files that they have read."""
+
     def read_correction_file(
         self, path: Path | None, languages: Sequence[str]
     ) -> tuple[list[str], list[tuple[str, str]]]:

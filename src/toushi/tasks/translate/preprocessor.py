@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -168,6 +168,9 @@ def build_segmenter(
     if not conventions.prose:
         return None
     finder = SpanFinder(conventions, tokenizer.pieces)
-    return Segmenter(
-        finder, lambda text: len(tokenizer.encode([text])[0]), max_length, language=language
-    )
+    count_tokens = partial(_count_tokens, tokenizer)  # unlike a lambda, it can be pickled
+    return Segmenter(finder, count_tokens, max_length, language=language)
+
+
+def _count_tokens(tokenizer: Tokenizer, text: str) -> int:
+    return len(tokenizer.encode([text])[0])

@@ -277,6 +277,14 @@ class Translate(Task[Corpus]):
         setup = self.prepare_options(options).setup
         return PreparedOptions(options, add_to_memory(setup, pairs, self.preprocessor))
 
+    def adapt_options(self, options: Settings) -> Settings:
+        setup = self.prepare_options(options).setup
+        if setup.segmenter and (segmenter := self.preprocessor.segmenter):
+            patterns = options.stated.get("keep")
+            kept = segmenter.with_keep_patterns(patterns) if patterns else segmenter
+            setup = setup._replace(segmenter=kept)
+        return PreparedOptions(options, setup)
+
     def read_correction_file(
         self, path: Path | None, languages: Sequence[str]
     ) -> tuple[list[str], list[tuple[str, str]]]:

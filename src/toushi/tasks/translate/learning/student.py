@@ -14,7 +14,6 @@ from toushi.nn import Transformer
 from toushi.tasks.abilities import History
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.inference.memory import Memory, normalise_source
-from toushi.tasks.translate.inference.options import PreparedOptions
 from toushi.tasks.translate.learning.extension import limit_fallback, require_growable
 from toushi.tasks.translate.learning.learner import Learner
 from toushi.tasks.translate.preprocessor import Preprocessor
@@ -58,14 +57,8 @@ class TranslationStudent:
         return self._learner.step()
 
     def snapshot(self, options: Settings) -> tuple["Translate", Transformer, Settings]:
-        preprocessor = self._learner.preprocessor
-        setup = self._task.prepare_options(options).setup
-        if setup.segmenter and (segmenter := preprocessor.segmenter):
-            patterns = options.stated.get("keep")
-            kept = segmenter.with_keep_patterns(patterns) if patterns else segmenter
-            setup = setup._replace(segmenter=kept)
-        model = copy.deepcopy(self._learner.model)
-        return self._copy_task(preprocessor), model, PreparedOptions(options, setup)
+        task = self._copy_task(self._learner.preprocessor)
+        return task, copy.deepcopy(self._learner.model), task.adapt_options(options)
 
     def finish(self, valid: Corpus | None = None) -> tuple["Translate", Transformer]:
         preprocessor = self._learner.preprocessor
