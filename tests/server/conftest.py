@@ -7,6 +7,13 @@ import uvicorn
 from playwright.sync_api import expect
 
 from toushi.server.app import build_app
+from toushi.server.corrections.teacher import Teacher
+
+
+@pytest.fixture(autouse=True)
+def without_learning(monkeypatch):
+    """The process that learns takes seconds to start, and changes the answers."""
+    monkeypatch.setattr(Teacher, "start", lambda *_: None)
 
 
 @pytest.fixture

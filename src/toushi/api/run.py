@@ -209,6 +209,11 @@ class Run:
 
         `file` is None for a new one. `languages` are the run's, if it does not know them.
         """
+        if self._config.modified_by:  # the user's layers cannot go from one process to another
+            raise InputError(
+                "corrections-with-modify",
+                "--corrections does not go with --modify. Use `toushi learn` for this run.",
+            )
         path = None if file is None else user_path(file)
         return require_remembering(self._task).read_correction_file(path, languages)
 

@@ -48,6 +48,8 @@ class Service:
         self._settings = settings_for(run.task_class, "predict", self._options)
         self._file_versions = self._find_file_versions()
         self._predictor = self._make_predictor()
+        if corrections:
+            corrections.teacher.start(self.worker)
 
     def predictor(self, options: dict[str, Any]) -> Predictor:
         """Return the predictor, with a request's own options. Call this in the worker."""
@@ -59,6 +61,7 @@ class Service:
             raise Refusal(503, _UNREADABLE_FILE, error.message) from None
         if self.corrections:
             self._predictor = self.corrections.update_predictor(self._predictor, is_new=False)
+            self.worker.models = {self.run.model, self._predictor.model}
         return self._predictor.with_options(**options) if options else self._predictor
 
     def require_corrections(self) -> Corrections:
@@ -67,9 +70,9 @@ class Service:
         return self.corrections
 
     def close(self) -> None:
-        self.worker.close()
-        if self.corrections:
+        if self.corrections:  # first, since it gives the worker work
             self.corrections.close()
+        self.worker.close()
 
     async def answer(
         self,

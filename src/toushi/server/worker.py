@@ -23,7 +23,7 @@ class Abandoned(Exception):
 
 class Worker:
     def __init__(self, model: nn.Module) -> None:
-        self._model = model
+        self.models = {model}  # that the work may use
         self._thread = ThreadPoolExecutor(1)
         # torch cannot use Apple's GPU from two threads at once.
         self._side_thread = (
@@ -35,15 +35,19 @@ class Worker:
         self, work: Callable[[], Result], is_unwanted: Callable[[], bool] = lambda: False
     ) -> Result:
         """Do the work in its turn. Raise `Abandoned` as soon as it is unwanted."""
-        future = self._thread.submit(self._run_here, self._model, work, is_unwanted)
+        future = self._thread.submit(self._run_here, self.models, work, is_unwanted)
         return await asyncio.wrap_future(future)
 
     async def run_aside(
         self, model: nn.Module, work: Callable[[], Result], is_unwanted: Callable[[], bool]
     ) -> Result:
         """Do slow work on a copy of the model, while other work goes on."""
-        future = self._side_thread.submit(self._run_here, model, work, is_unwanted)
+        future = self._side_thread.submit(self._run_here, {model}, work, is_unwanted)
         return await asyncio.wrap_future(future)
+
+    def call(self, work: Callable[[], Result]) -> Result:
+        """Do short work in its turn, for a thread other than the event loop's."""
+        return self._thread.submit(work).result()
 
     def abandon_all(self) -> None:
         self._closing.set()
@@ -55,7 +59,7 @@ class Worker:
         self._side_thread.shutdown()
 
     def _run_here(
-        self, model: nn.Module, work: Callable[[], Result], is_unwanted: Callable[[], bool]
+        self, models: set[nn.Module], work: Callable[[], Result], is_unwanted: Callable[[], bool]
     ) -> Result:
         # A thread cannot be stopped from outside, so the model checks before each forward pass.
         def check_wanted() -> None:
@@ -64,7 +68,7 @@ class Worker:
 
         check_wanted()
         with muted(), ExitStack() as hooks:
-            for part in (model, *model.children()):
+            for part in (part for model in models for part in (model, *model.children())):
                 hooks.enter_context(part.register_forward_pre_hook(PassCheck(check_wanted)))
             return work()
 

@@ -1,4 +1,4 @@
-"""The corrections of one server: in their file, and in its predictor."""
+"""The corrections of one server: in their file, in its memory, and in its model."""
 
 import asyncio
 import threading
@@ -15,6 +15,7 @@ from toushi.messages import Message, counted, say
 from toushi.paths import user_paths
 from toushi.server.access import normalize_origin, require_trusted_page
 from toushi.server.corrections import file
+from toushi.server.corrections.teacher import Teacher
 from toushi.server.errors import Refusal
 
 _NOT_SAVED = Message(
@@ -40,6 +41,7 @@ class Corrections:
                 raise
         self._sources = {source for source, _ in self._pairs}
         self._remembered = 0  # of the pairs, by the predictor
+        self.teacher = Teacher(run, self._pairs)
 
     def announce(self) -> None:
         say(
@@ -62,7 +64,12 @@ class Corrections:
         return text.strip() in self._sources
 
     def describe(self) -> dict[str, Any]:
-        return {"count": len(self._sources), "learning": False, "version": ""}
+        is_learning = self.teacher.is_learning  # first, so that the last version is not missed
+        return {
+            "count": len(self._sources),
+            "learning": is_learning,
+            "version": self.teacher.version,
+        }
 
     async def confirm(self, request: Request, source: str, target: str) -> None:
         """Return once the pair is on the disk. Each later request then gets it as a match."""
@@ -82,9 +89,13 @@ class Corrections:
         self._remembered = len(new_pairs) + (0 if is_new else self._remembered)
         if new_pairs:
             predictor.remember(new_pairs)
-        return predictor
+        snapshot = self.teacher.snapshot
+        if snapshot is None or snapshot.model is predictor.model:
+            return predictor
+        return snapshot.with_options_of(predictor)
 
     def close(self) -> None:
+        self.teacher.close()
         with self._writing:
             self._lock.release()
 
@@ -93,6 +104,7 @@ class Corrections:
             file.append_unit(self.path, self._languages, pair)
             self._pairs.append(pair)
             self._sources.add(pair[0])
+            self.teacher.add(*pair)
 
 
 def _check_place(path: Path, run: Run) -> None:
