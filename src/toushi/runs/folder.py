@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -32,7 +32,7 @@ from toushi.runs.format import (
     weights_of,
 )
 from toushi.runs.migrations import find_task_class, migrate_config, migrate_task_files
-from toushi.runs.weights import StoredWeights, require_room, write_tensors
+from toushi.runs.weights import StoredWeights, require_room, skipping_initialisation, write_tensors
 from toushi.runs.writer import (
     remove_abandoned_drafts,
     removed_on_failure,
@@ -200,7 +200,9 @@ class RunFolder:
             # This is checked first, so that a wrong size is never allocated.
             fits = config.architecture.layer_weights() <= weights.count
             require(fits or config.modified_by, f"it is too small for the model of {CONFIG}")
-            with blaming(self.path / CONFIG):
+            # A user's function may compute something from the first weights.
+            building = nullcontext() if config.modified_by else skipping_initialisation()
+            with blaming(self.path / CONFIG), building:
                 model = task.build_model(config.architecture)
             if config.modified_by and self.modify:
                 model = self.modify(model, config)

@@ -2,15 +2,20 @@
 
 import errno
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import psutil
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from toushi.errors import InputError
 from toushi.runs.writer import whole_file_by_name
+
+_RANDOM_FILLS = ("normal_", "uniform_", "kaiming_uniform_")
+_MIN_SKIPPED_WEIGHTS = 2**20
 
 
 def write_tensors(
@@ -44,6 +49,26 @@ class StoredWeights(Mapping[str, Tensor]):
 
     def __len__(self) -> int:
         return len(self.shapes)
+
+
+class _SkippedInitialisation(TorchFunctionMode):
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if getattr(func, "__name__", "") in _RANDOM_FILLS:
+            tensor = args[0] if args else kwargs.get("tensor")
+            if isinstance(tensor, nn.Parameter) and tensor.numel() >= _MIN_SKIPPED_WEIGHTS:
+                return tensor
+        return func(*args, **kwargs)
+
+
+def skipping_initialisation() -> TorchFunctionMode:
+    """Inside this block, large parameters get no random values. Load every one of them afterwards.
+
+    Memory that is never written costs nothing, so neither do the matrices that tying replaces.
+    """
+    return _SkippedInitialisation()
 
 
 def require_room(name: object, weights: int, copies: int) -> None:
