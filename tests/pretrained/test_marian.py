@@ -94,3 +94,12 @@ def test_it_completes_half_a_word_and_a_space(tmp_path):
     draft = predictor(SOURCES[0])[0].output
     for typed in (draft[:2], draft[: draft.index(" ") + 1]):
         assert typed + predictor.complete(SOURCES[0], typed)[:10] == draft[: len(typed) + 10]
+
+
+def test_the_run_keeps_the_code_of_the_target_language(imported, tmp_path):
+    run = toushi.import_model(tmp_path / "theirs", out=tmp_path / "run", languages="zh,en")
+    tokenizer = run._task.preprocessor.tokenizer
+    wanted = imported._task.preprocessor.tokenizer.encode([">>eng<< 我有猫。"])
+    assert tokenizer.encode(["我有猫。", ">>eng<< 我有猫。"]) == wanted * 2
+    with pytest.raises(toushi.InputError, match=r">>eng<< \(English\)"):
+        toushi.import_model(tmp_path / "theirs", out=tmp_path / "other", languages="zh,fr")

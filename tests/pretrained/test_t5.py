@@ -187,3 +187,10 @@ def test_the_real_t5_small_translates_as_in_transformers(tmp_path):
     texts = tokenizer.batch_decode(written, skip_special_tokens=True)
     assert run.predict(sources, beam=1, raw=True) == texts
     assert run.predict(["The <b>house</b> is wonderful."]) == ["Das <b>Haus</b> ist wunderbar."]
+
+
+def test_languages_are_only_recorded(tmp_path):
+    _, pieces = saved(tmp_path / "theirs")
+    run = toushi.import_model(tmp_path / "theirs", out=tmp_path / "a", prefix="", languages="en,ha")
+    assert run.info.languages == ("en", "ha")
+    assert run._task.preprocessor.tokenizer.encode(SOURCES) == pieces.encode(SOURCES)

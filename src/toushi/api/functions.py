@@ -13,6 +13,7 @@ from toushi.api.run import Diagnosis, Run, require_task_class
 from toushi.config.options import Settings
 from toushi.config.presets import merge_settings
 from toushi.config.settings import BUDGET, DEVICE
+from toushi.data.languages import split_language_pair
 from toushi.devices import choose_device, forked_rng, using_threads
 from toushi.doctor.conventions import CallOptions
 from toushi.doctor.model import examine_model
@@ -121,16 +122,23 @@ def load(
 
 
 def import_model(
-    model: PathLike, *, out: PathLike, prefix: str | None = None, device: str | None = None
+    model: PathLike,
+    *,
+    out: PathLike,
+    prefix: str | None = None,
+    languages: str | Sequence[str] | None = None,
+    device: str | None = None,
 ) -> Run:
     """Make a run of a pretrained model, given its Hugging Face name or its folder.
 
-    `prefix` is a T5 model's instruction. The run puts it before every source.
+    `prefix` is a T5 model's instruction. The run puts it before every source. `languages` are
+    a translator's source and target, as in "en,zh". M2M100 and NLLB need them.
     """
     folder = RunFolder(user_path(out))
     device = str(choose_device(device))
+    codes = [] if languages is None else split_language_pair(languages)
     with forked_rng():
-        write_report(folder, import_run(os.fspath(model), folder, prefix))
+        write_report(folder, import_run(os.fspath(model), folder, prefix, codes))
     return Run(out, device)
 
 

@@ -129,13 +129,14 @@ def import_model(
     prefix: Annotated[
         str | None, 'The instruction for a T5, as in "translate English to German: ".'
     ] = None,
+    languages: Annotated[str | None, "A translator's source and target, as in en,zh."] = None,
     **options: Any,
 ) -> None:
-    """Load a pretrained Marian, T5, Llama, GPT-2, BERT or ViT into toushi's own layers.
+    """Load a pretrained Marian, NLLB, M2M100, T5, Llama, GPT-2, BERT or ViT into toushi's layers.
 
     Example: toushi import distilbert/distilgpt2 --out runs/gpt2
     """
-    toushi.import_model(model, out=out, prefix=prefix, **options)
+    toushi.import_model(model, out=out, prefix=prefix, languages=languages, **options)
 
 
 def serve(

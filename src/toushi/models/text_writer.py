@@ -72,7 +72,11 @@ class TargetVocabulary:
         start = self.tokenizer.start
         shifted = torch.cat([torch.full_like(labels[:, :1], start), labels[:, :-1]], dim=1)
         real = torch.from_numpy(np.flatnonzero(labels.numpy() != self.tokenizer.pad))
-        return shifted, real, labels.flatten()[real]
+        tokens = labels.flatten()[real]
+        if lead := self.tokenizer.lead_ids:  # nothing is learned at its places
+            shifted = torch.cat([torch.tensor(lead).expand(len(labels), -1), shifted], dim=1)
+            real = real + len(lead) * (real // labels.size(1) + 1)
+        return shifted, real, tokens
 
 
 def next_token_loss(

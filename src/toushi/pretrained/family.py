@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -53,6 +53,15 @@ class Family(ABC):
     @abstractmethod
     def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
         """Return what a task needs beside the weights. An unused head is removed from them."""
+
+    def with_languages(self, files: ModelFiles, languages: Sequence[str]) -> Self:
+        """Return a copy for --languages, which may be empty. This comes before the download."""
+        if languages:
+            raise InputError(
+                "languages-only-for-translators",
+                "--languages is only for models that translate. Leave it out.",
+            )
+        return self
 
     def with_source_prefix(self, text: str) -> Self:
         """Return a copy whose model reads `text` before every source."""

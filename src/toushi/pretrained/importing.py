@@ -1,5 +1,6 @@
 """Turn a pretrained model into an ordinary run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,16 @@ from toushi.pretrained.bert import Bert
 from toushi.pretrained.family import EMBEDDINGS, Family
 from toushi.pretrained.gpt2 import Gpt2
 from toushi.pretrained.hub import ModelFiles
+from toushi.pretrained.licence import report_licence
 from toushi.pretrained.llama import Llama
+from toushi.pretrained.m2m100 import M2M100
 from toushi.pretrained.marian import Marian
 from toushi.pretrained.t5 import T5, Mt5
 from toushi.pretrained.vit import Vit
 from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import SUMMARY, RunFolder
 from toushi.runs.format import Config, Summary, load_weights
-from toushi.runs.weights import require_room
+from toushi.runs.weights import require_room, skipping_initialisation
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.interchange import Importable, Pretrained
@@ -35,15 +38,18 @@ FAMILIES: dict[str, type[Family]] = {
     "bert": Bert,
     "vit": Vit,
     "marian": Marian,
+    "m2m_100": M2M100,
     "t5": T5,
     "mt5": Mt5,
 }
 
 
-def import_run(name: str, folder: RunFolder, prefix: str | None = None) -> Config:
+def import_run(
+    name: str, folder: RunFolder, prefix: str | None = None, languages: Sequence[str] = ()
+) -> Config:
     folder.check_free(overwrite=False)
     files = ModelFiles(name)
-    task, architecture, model = _load_model(files, prefix)
+    task, architecture, model = _load_model(files, prefix, languages)
     for file in sorted(file for file in files.unreached if file.endswith("_config.json")):
         warn(
             "hub-defaults-used",
@@ -72,11 +78,14 @@ def import_run(name: str, folder: RunFolder, prefix: str | None = None) -> Confi
         architecture=architecture.describe(),
         count=sum(parameter.numel() for parameter in model.parameters()),
     )
+    report_licence(files)
     _suggest_next_command(task, model, folder.path)
     return config
 
 
-def _load_model(files: ModelFiles, prefix: str | None) -> tuple[Task[Any], Architecture, nn.Module]:
+def _load_model(
+    files: ModelFiles, prefix: str | None, languages: Sequence[str]
+) -> tuple[Task[Any], Architecture, nn.Module]:
     files.require("config.json")
     values = files.read_json("config.json")
     kind = str(values.get("model_type"))
@@ -93,6 +102,7 @@ def _load_model(files: ModelFiles, prefix: str | None) -> tuple[Task[Any], Archi
         family = convert(values, FAMILIES[kind])
         if prefix is not None:
             family = family.with_source_prefix(prefix)
+        family = family.with_languages(files, languages)
         architecture = family.build_architecture()
         require(architecture.is_buildable(), "the heads do not fit the width")
         # The three copies are the stored one, the one in float32, and the model's own.
@@ -103,7 +113,8 @@ def _load_model(files: ModelFiles, prefix: str | None) -> tuple[Task[Any], Archi
         enough = architecture.layer_weights() <= sum(x.numel() for x in weights.values())
         require(enough, "there are too few weights for the model of config.json")
         task = _find_adopting_task(family.read_preprocessing(files, weights))
-        model = task.build_model(architecture)
+        with skipping_initialisation():
+            model = task.build_model(architecture)
         load_weights(model, weights)
         weights.clear()
     except DAMAGE as error:

@@ -1,19 +1,21 @@
 """Marian (Junczys-Dowmunt et al., 2018), as in the OPUS-MT translators."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
 from toushi.console import shorten
 from toushi.data.tokenizers.imported import LANGUAGE_CODE, Framing, ImportedPieces, list_pieces
+from toushi.errors import InputError
 from toushi.messages import say
 from toushi.models.architecture import Architecture
 from toushi.nn.positions import position_angles
 from toushi.pretrained.family import EMBEDDINGS, Family, Rule, find_activation
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
+from toushi.pretrained.languages import match_language, parse_language, write_ordinary_code
 from toushi.tasks.interchange import Pretrained, PretrainedTranslator
 from toushi.validation import Count, Share, Size, convert, require
 
@@ -21,19 +23,6 @@ _LAYER = r"(encoder|decoder)\.layers\.(\d+)\."
 _OURS = r"\1.layers.\2."
 _PROJECTIONS = {"q": "query", "k": "key", "v": "value", "out": "output"}
 _ATTENTIONS = {"self_attn": "self", "encoder_attn": "cross"}
-_TWO_LETTER_CODES = {
-    "ara": "ar",
-    "deu": "de",
-    "eng": "en",
-    "fra": "fr",
-    "ita": "it",
-    "jpn": "ja",
-    "kor": "ko",
-    "por": "pt",
-    "rus": "ru",
-    "spa": "es",
-    "zho": "zh",
-}
 
 
 @dataclass(kw_only=True)
@@ -52,6 +41,8 @@ class Marian(Family):
     dropout: Share = 0.1
     tie_word_embeddings: bool = True
     decoder_start_token_id: Count | None = None
+    given_languages: list[str] = field(default_factory=list)  # from --languages
+    language_pieces: list[str] = field(default_factory=list)  # the model's own codes for them
 
     prefix = "model."
     required: ClassVar = {"share_encoder_decoder_embeddings": True}
@@ -72,6 +63,28 @@ class Marian(Family):
         Rule("lm_head", "output"),
         Rule("final_logits_bias", "output.bias", lambda x: x[0]),
     ]
+
+    def with_languages(self, files: ModelFiles, languages: Sequence[str]) -> Self:
+        """A code names only the target. The model finds the source's language by itself."""
+        if not languages:
+            return self
+        source, target = languages
+        if codes := [*filter(LANGUAGE_CODE.fullmatch, files.read_json("vocab.json"))]:
+            code = match_language(target, codes)
+            ordinary = [write_ordinary_code(source), write_ordinary_code(target, code)]
+            return replace(self, given_languages=ordinary, language_pieces=[code])
+        ordinary = [*map(write_ordinary_code, languages)]
+        named = _read_languages(files)
+        if named and named != [parse_language(code).base for code in ordinary]:
+            raise InputError(
+                "model-for-other-languages",
+                "{name} translates only {source} into {target}. Leave out --languages, or take "
+                "another model.",
+                name=files.name,
+                source=named[0],
+                target=named[1],
+            )
+        return replace(self, given_languages=ordinary)
 
     def build_architecture(self) -> Architecture:
         return Architecture(
@@ -99,10 +112,13 @@ class Marian(Family):
         shared = next(iter(found.values()))
         for name in EMBEDDINGS[:1] if self.tie_word_embeddings else EMBEDDINGS:
             weights[name] = found.get(name, shared)
-        angles = position_angles(self.max_position_embeddings, self.d_model)
-        table = torch.cat([angles.sin(), angles.cos()], dim=1)[:, : self.d_model].float()
+        table = self.tabulate_positions()
         tables = {f"{side}.embedding.positions.table": table for side in ("encoder", "decoder")}
         return tables | {"output.bias": torch.zeros(self.vocab_size)} | weights
+
+    def tabulate_positions(self) -> Tensor:
+        angles = position_angles(self.max_position_embeddings, self.d_model)
+        return torch.cat([angles.sin(), angles.cos()], dim=1)[:, : self.d_model].float()
 
     def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
         files.require_options(TOKENIZER_OPTIONS, {"separate_vocabs": False})
@@ -113,16 +129,24 @@ class Marian(Family):
         names = {number: piece for piece, number in numbers.items()}
         require(max(names, default=0) < self.vocab_size, "vocab.json has more pieces than it")
         pieces = list_pieces(names, self.vocab_size)
-        tokenizer = ImportedPieces(source, target, pieces, Framing())
+        tokenizer = ImportedPieces(
+            source, target, pieces, Framing(code="".join(self.language_pieces))
+        )
         require(self.decoder_start_token_id in (None, tokenizer.start), "it starts without <pad>")
-        if codes := [*filter(LANGUAGE_CODE.fullmatch, pieces)]:
+        codes = [*filter(LANGUAGE_CODE.fullmatch, pieces)]
+        if codes and not self.language_pieces:
             say(
                 "target-language-codes",
-                "An input may start with the language to write: {codes}",
+                "Choose the language to write with --languages, or start each input with its code: "
+                "{codes}",
                 codes=shorten(" ".join(codes), 200),
             )
-        options = files.read_json(TOKENIZER_OPTIONS)
-        named = [str(options.get(f"{side}_lang")) for side in ("source", "target")]
-        languages = [_TWO_LETTER_CODES.get(name, name) for name in named]
-        known = languages if all(len(code) == 2 for code in languages) else []
-        return PretrainedTranslator(tokenizer, self.max_position_embeddings, known)
+        length = self.max_position_embeddings
+        return PretrainedTranslator(tokenizer, length, _read_languages(files), self.given_languages)
+
+
+def _read_languages(files: ModelFiles) -> list[str]:
+    """Return nothing if a side is a group of languages, which has no two-letter code."""
+    options = files.read_json(TOKENIZER_OPTIONS)
+    named = [parse_language(str(options.get(f"{side}_lang"))).base for side in ("source", "target")]
+    return named if all(len(code) == 2 for code in named) else []

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import torch
@@ -18,6 +18,7 @@ from toushi.models.architecture import Architecture
 from toushi.nn.positions import BUCKETS, MAX_DISTANCE
 from toushi.pretrained.family import EMBEDDINGS, Family, Rule, find_activation
 from toushi.pretrained.hub import ModelFiles
+from toushi.pretrained.languages import write_ordinary_code
 from toushi.pretrained.unigram import read_sentencepiece_model
 from toushi.tasks.interchange import Pretrained, PretrainedTranslator
 from toushi.validation import Count, Share, Size, require
@@ -51,6 +52,7 @@ class T5(Family):
     decoder_start_token_id: Count | None = None
     task_specific_params: dict[str, dict[str, Any]] | None = None
     source_prefix: str | None = None  # from --prefix
+    given_languages: list[str] = field(default_factory=list)  # from --languages
 
     prefix = ""
     required: ClassVar = {
@@ -89,6 +91,10 @@ class T5(Family):
 
     def with_source_prefix(self, text: str) -> Self:
         return replace(self, source_prefix=text)
+
+    def with_languages(self, files: ModelFiles, languages: Sequence[str]) -> Self:
+        """They are only recorded: it is the prefix that the model reads."""
+        return replace(self, given_languages=[*map(write_ordinary_code, languages)])
 
     def build_architecture(self) -> Architecture:
         activation = self.feed_forward_proj.removeprefix("gated-")
@@ -145,7 +151,8 @@ class T5(Family):
         framing = Framing(pad, first, end, self.source_prefix or "")
         tokenizer = ImportedPieces(model, model, list_pieces(names, self.vocab_size), framing)
         self._check_source_prefix(tokenizer)
-        return PretrainedTranslator(tokenizer, self.n_positions, _find_languages(framing.prefix))
+        named = _find_languages(framing.prefix)
+        return PretrainedTranslator(tokenizer, self.n_positions, named, self.given_languages)
 
     def _check_source_prefix(self, tokenizer: ImportedPieces) -> None:
         if self.source_prefix is None:

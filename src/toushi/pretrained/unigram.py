@@ -18,7 +18,7 @@ class _Unigram:
 
 
 @dataclass
-class _AddedToken:
+class AddedToken:
     id: Count
     content: str
     special: bool = False
@@ -36,7 +36,7 @@ def read_sentencepiece_model(files: ModelFiles, name: str) -> bytes:
         from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
     described = files.read_json(TOKENIZER_FILE)
-    added = convert(described.get("added_tokens", []), list[_AddedToken])
+    added = convert(described.get("added_tokens", []), list[AddedToken])
     model = ModelProto()
     if files.find(name) or not described:
         content = files.require(name).read_bytes()
@@ -62,6 +62,11 @@ def _fill_model(model: Any, described: dict[str, Any], special: set[int]) -> Non
             piece.type = piece.UNKNOWN
         elif number in special:
             piece.type = piece.CONTROL
+    copy_normalizer(described, model)
+
+
+def copy_normalizer(described: dict[str, Any], model: Any) -> None:
+    """Give a sentencepiece model the table that a tokenizer.json has."""
     normalizer = convert(described.get("normalizer") or {}, _Normalizer)
     for part in [normalizer, *normalizer.normalizers]:
         if part.precompiled_charsmap:

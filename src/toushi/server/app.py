@@ -5,6 +5,7 @@ from typing import Any
 
 from toushi import __version__
 from toushi.api.run import Run
+from toushi.data.languages import split_language_pair
 from toushi.errors import InputError, needing_extra
 from toushi.messages import say
 from toushi.paths import PathLike, user_path
@@ -91,11 +92,4 @@ def _parse_languages(run: Run, languages: str) -> list[str]:
             "--languages does not apply to the task '{task}'. Leave it out.",
             task=run.task,
         )
-    codes = [code.strip() for code in languages.split(",")]
-    if len(codes) != 2 or not all(codes):
-        raise InputError(
-            "not-a-language-pair",
-            "--languages {languages}: give the source and the target, as in zh,en.",
-            languages=languages,
-        )
-    return codes
+    return split_language_pair(languages)

@@ -31,6 +31,7 @@ class PretrainedTranslator(NamedTuple):
     tokenizer: ImportedPieces
     max_length: int
     languages: list[str]  # empty if it does not name one on each side
+    given_languages: Sequence[str] = ()  # those of --languages
 
 
 class PretrainedEncoder(NamedTuple):

@@ -71,6 +71,7 @@ class Tokenizer:
     first_writable = SPECIAL_COUNT
     end_of_text: int | None = None  # running text has no end
     prefix_ids: Sequence[int] = ()  # `encode` puts them before every text
+    lead_ids: Sequence[int] = ()  # a decoder reads them before `start`
     reserved: Sequence[int] = ()  # these stand for no text, so nothing may write them
 
     def __init__(self, model: bytes) -> None:

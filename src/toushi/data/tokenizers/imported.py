@@ -1,6 +1,6 @@
 """An imported translator's tokenizer: a sentencepiece model for each side, and one list of pieces.
 
-Marian has two such models. T5 has one, which serves both sides.
+Marian has two such models. T5 and NLLB have one, which serves both sides.
 """
 
 import json
@@ -31,6 +31,8 @@ class Framing:
     start: str = "<pad>"  # of the decoder
     end: str = "</s>"
     prefix: str = ""  # text that opens every source, such as T5's instruction
+    code: str = ""  # a language's piece that opens every source, unless the source has its own
+    lead: str = ""  # a piece that the decoder reads before `start`
 
 
 def list_pieces(names: Mapping[int, str], size: int) -> list[str]:
@@ -52,8 +54,10 @@ class ImportedPieces(Tokenizer):
         special = [framing.pad, framing.start, framing.end, "<unk>"]
         require(self._ids.keys() >= {*special}, "a special piece is missing")
         self.pad, self.start, self.end, self.unknown = self.ids_of(special)
-        self.reserved = self.ids_of(filter(_NO_TEXT.fullmatch, pieces))
+        self.reserved = self.ids_of([*filter(_NO_TEXT.fullmatch, pieces), framing.code])
         (self.prefix_ids,) = self._encode_with(self._source, [framing.prefix])
+        self.prefix_ids = [*self.ids_of([framing.code]), *self.prefix_ids]
+        self.lead_ids = self.ids_of([framing.lead])
         self._adds_space = True
         self.piece_bytes = [*map(_spell_piece, pieces)]
         for index in self.ids_of(special):
@@ -85,7 +89,7 @@ class ImportedPieces(Tokenizer):
         codes = [found[0] if found else "" for found in map(LANGUAGE_CODE.match, texts)]
         rest = self._encode_with(self._source, [*map(str.removeprefix, texts, codes)])
         pairs = zip(codes, rest, strict=True)
-        return [[*self.prefix_ids, *self.ids_of([code]), *ids] for code, ids in pairs]
+        return [[*(self.ids_of([code]) or self.prefix_ids), *ids] for code, ids in pairs]
 
     def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
         return self._encode_with(self._target, texts)

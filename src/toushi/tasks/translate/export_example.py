@@ -30,6 +30,7 @@ cut = Segmenter(
     settings["max_length"],
     language=settings["source_language"],
 )
+forced = settings["target_prefix"]  # the code of the language to write, if the model needs one
 translator = ctranslate2.Translator(".")
 lexicon = None
 if settings["max_pretranslated_uses"] is not None:  # the model reads rare words translated
@@ -44,13 +45,17 @@ def translate_segment(source: str) -> str:
     absent = [[slot] for slot in SLOTS if slot not in source and conventions.has_slots]
     codes = [code for code in conventions.language_codes if source.startswith(code)]
     (result,) = translator.translate_batch(
-        [settings["prefix"] + codes + sp.encode(source.removeprefix("".join(codes)), out_type=str)],
+        [
+            (codes or settings["prefix"])
+            + sp.encode(source.removeprefix("".join(codes)), out_type=str)
+        ],
+        target_prefix=[forced] if forced else None,
         beam_size=4,
         num_hypotheses=4,
         suppress_sequences=absent,
         max_decoding_length=settings["max_length"],
     )
-    outputs = [sp.decode(hypothesis).replace("▁", " ").strip() for hypothesis in result.hypotheses]
+    outputs = [sp.decode(x[len(forced) :]).replace("▁", " ").strip() for x in result.hypotheses]
     return min(outputs, key=lambda output: sum(output.count(s) != source.count(s) for s in SLOTS))
 
 

@@ -29,19 +29,20 @@ def describe_export(preprocessor: Preprocessor) -> Vocabularies:
     vocabulary = preprocessor.vocabulary
     pieces = tokenizer.pieces
     written = [pieces[index] for index in vocabulary.pieces]
+    start, *forced = (pieces[index] for index in [*tokenizer.lead_ids, tokenizer.start])
     needed = _copy_pipeline()
     settings = {
         "conventions": asdict(preprocessor.conventions),
         "source_language": preprocessor.source_language,
         "max_length": preprocessor.max_length,
         "prefix": [pieces[index] for index in tokenizer.prefix_ids],
+        "target_prefix": forced,
         "max_pretranslated_uses": preprocessor.max_pretranslated_uses,
     }
     if preprocessor.pretranslates:
         needed[LEXICON_FILE] = preprocessor.to_files()[LEXICON_FILE]
     needed["pipeline.json"] = json.dumps(settings, ensure_ascii=False).encode()
     example = example_program(__package__)
-    start = pieces[tokenizer.start]
     end = pieces[tokenizer.end]
     notice = NOTICE_OF_LEXICON if preprocessor.pretranslates else NOTICE
     return Vocabularies(

@@ -40,8 +40,9 @@ class _JsonFields:
     conventions: Conventions
     statistics: CorpusStatistics | None = None  # None if the model's training data is unknown
     column_names: list[str] = field(default_factory=list)  # in the training data
-    # The codes that training data in TMX, PO or XLIFF gave.
+    # The codes that training data in TMX, PO or XLIFF gave, or else `import --languages`.
     languages: Annotated[list[str], Meta(max_length=2)] = field(default_factory=list)
+    has_given_languages: bool = False  # they are those of `import --languages`
     is_imported: bool = False
     suits_tied_embeddings: bool = False  # one embedding should serve both sides and the output
     has_new_slots: bool = False  # the model is fine-tuned from one that had no slots
@@ -80,6 +81,10 @@ class Preprocessor(_JsonFields):
     @property
     def reads_matches(self) -> bool:
         return self.memory is not None
+
+    @property
+    def has_languages_of_data(self) -> bool:
+        return bool(self.languages) and not self.has_given_languages
 
     @property
     def writes_every_piece(self) -> bool:

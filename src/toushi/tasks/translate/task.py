@@ -107,7 +107,11 @@ class Translate(Task[Corpus]):
         else:
             max_length = self.settings.max_length or DEFAULT_MAX_LENGTH
         familiar = [] if training else self.preprocessor.column_names
-        if not training and self.preprocessor.languages and columns == self.settings.columns:
+        if (
+            not training
+            and self.preprocessor.has_languages_of_data
+            and columns == self.settings.columns
+        ):
             columns = None  # in training it chose languages, which need not be this file's columns
         checks_alignment = training and not self.keeps_shifted_pairs
         return read_corpus(
@@ -183,7 +187,7 @@ class Translate(Task[Corpus]):
             decoder_layers=architecture.decoder_layers,
             decoder_heads=architecture.decoder_heads,
             decoder_d_ff=architecture.decoder_d_ff,
-            max_len=preprocessor.max_length,
+            max_len=preprocessor.max_length + len(tokenizer.lead_ids),
             pad_id=tokenizer.pad,
             tie_embeddings=architecture.tie_embeddings,
             **architecture.sizes(),

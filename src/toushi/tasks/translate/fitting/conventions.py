@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import regex
 
+from toushi.data.languages import base_language
 from toushi.data.tokenizers.imported import LANGUAGE_CODE, ImportedPieces
 from toushi.tasks.translate.fitting.augmentation import MIN_PAIRS_TO_AUGMENT
 from toushi.tasks.translate.fitting.copies import find_places
@@ -124,7 +125,9 @@ def infer_conventions(pieces: Texts, written: Iterable[int]) -> Conventions:
     )
 
 
-def infer_pretrained_conventions(tokenizer: ImportedPieces) -> Conventions:
+def infer_pretrained_conventions(
+    tokenizer: ImportedPieces, languages: Sequence[str] = ()
+) -> Conventions:
     """A pretrained model has read text of any length, with and without final marks."""
     codes = [piece for piece in tokenizer.pieces if LANGUAGE_CODE.fullmatch(piece)]
     found = infer_conventions(tokenizer.pieces, tokenizer.target_ids())
@@ -132,6 +135,9 @@ def infer_pretrained_conventions(tokenizer: ImportedPieces) -> Conventions:
         counts = Counter(script_of(piece[-1]) for piece in tokenizer.pieces if len(piece) > 2)
         others = [script for script, n in counts.items() if script and n >= MIN_PIECES_OF_A_SCRIPT]
         found = replace(found, scripts=[*dict.fromkeys(found.scripts + others)])
+    if languages:  # the pieces of a model of many languages do not tell which it writes
+        cjk_target = base_language(languages[1]) in ("zh", "yue", "wuu", "lzh", "ja")
+        found = replace(found, cjk_target=cjk_target, quotes=_find_quotes("", cjk_target))
     return replace(found, prose=True, full_stop="", language_codes=codes)
 
 

@@ -131,6 +131,7 @@ def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings)
         aligned = learn_lexicon(measured.pairs if train.count >= MIN_PAIRS else [])
         later = add_word_counts(aligned, count_words(_list_sources(train)))
         lexicon = merge_lexicons(lexicon, later)
+    keeps_languages = earlier.has_given_languages and not train.languages
     preprocessor = replace(
         earlier,
         vocabulary=measured.vocabulary,
@@ -139,7 +140,8 @@ def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings)
         statistics=None if earlier.is_imported else measured.statistics,
         length_ratio=max(measured.length_ratio, earlier.length_ratio),
         column_names=[*train.column_names],
-        languages=[*train.languages],
+        languages=earlier.languages if keeps_languages else [*train.languages],
+        has_given_languages=keeps_languages,
         has_new_slots=not (earlier.is_imported or earlier.tokenizer.ids_of(SLOTS)),
         trains_on_raw_text=False,
         memory=memory,
@@ -157,10 +159,12 @@ def import_preprocessor(pretrained: PretrainedTranslator) -> Preprocessor:
     tokenizer = pretrained.tokenizer
     return Preprocessor(
         vocabulary=TargetVocabulary(tokenizer, range(len(tokenizer))),
-        conventions=infer_pretrained_conventions(tokenizer),
+        conventions=infer_pretrained_conventions(tokenizer, pretrained.given_languages),
         max_length=pretrained.max_length,
         length_ratio=PRETRAINED_LENGTH_RATIO,
-        column_names=pretrained.languages,
+        column_names=[] if pretrained.given_languages else pretrained.languages,
+        languages=[*pretrained.given_languages],
+        has_given_languages=bool(pretrained.given_languages),
         is_imported=True,
     )
 

@@ -68,7 +68,9 @@ def _explain_segment(translator: Translator, line: Line, number: int) -> Explana
     end = vocabulary.tokenizer.end
     ids = [*whole[:-1][: limit - 1], end]
     written = [*best.tokens, end] if best.ended else best.tokens
-    given = [vocabulary.tokenizer.start, *written[:limit]][:-1]
+    first, *forced = [*vocabulary.tokenizer.lead_ids, vocabulary.tokenizer.start]
+    written = [*forced, *written]
+    given = [first, *written[:limit]][:-1]
     inputs = tuple(pad([side]).to(device_of(model)) for side in (ids, given))
     output = translator.decode_output(line.results[number])
     if translator.segmenter:

@@ -114,6 +114,8 @@ class Searcher:
         with fast_products():
             encoded = self.model.encoder(source, mask)
         scorer = build_scorer(self.model, encoded, mask)
+        for token in tokenizer.lead_ids:
+            scorer.advance(torch.full_like(source[:, :1], token))
         found = self.search.find_hypotheses(scorer, vocabulary, limits, constrain=constrain)
         # The search finds nothing if the model's scores are NaN.
         return [hypotheses or [Hypothesis([], -50.0, True)] for hypotheses in found]

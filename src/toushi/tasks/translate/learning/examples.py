@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from rapidfuzz.distance import Prefix
 from torch import Tensor
+from torch.nn import functional as F
 
 from toushi.data.sequences import pad
 from toushi.tasks.translate.fitting.copies import Place, TextPair
@@ -66,17 +67,18 @@ def stack_rows(rows: Sequence[Row], preprocessor: Preprocessor, device: torch.de
     source = _pad_ids([row.source for row in rows], preprocessor)
     target = _pad_ids([row.target for row in rows], preprocessor)
     shifted, _, _ = preprocessor.vocabulary.teacher_forcing(target)
-    starts = range(0, target.numel(), target.size(1))
+    lead = shifted.size(1) - target.size(1)
+    starts = range(lead, shifted.numel(), shifted.size(1))
     ranges = (range(x, x + len(row.target))[row.focus] for x, row in zip(starts, rows, strict=True))
     places = torch.tensor([*chain.from_iterable(ranges)])
-    labels = preprocessor.vocabulary.from_pieces(target.flatten()[places])
+    labels = preprocessor.vocabulary.from_pieces(F.pad(target, (lead, 0)).flatten()[places])
     return Rows(*(x.to(device) for x in (source, shifted, places, labels)))
 
 
 def _pad_ids(ids: Sequence[list[int]], preprocessor: Preprocessor) -> Tensor:
     padded = pad(ids, preprocessor.tokenizer.pad)
     spare = min(-padded.size(1) % LENGTH_STEP, preprocessor.max_length - padded.size(1))
-    return torch.nn.functional.pad(padded, (0, spare), value=preprocessor.tokenizer.pad)
+    return F.pad(padded, (0, spare), value=preprocessor.tokenizer.pad)
 
 
 def replace_translation(

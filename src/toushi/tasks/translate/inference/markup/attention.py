@@ -52,7 +52,9 @@ def read_attention(
     for rows in group_by_length(lengths, TOKENS_AT_ONCE):
         batch = [readable[row] for row in rows]
         source = pad([x.source for x in batch], tokenizer.pad).to(device)
-        target = pad([(tokenizer.start, *x.target) for x in batch], tokenizer.pad)
+        target = pad(
+            [(*tokenizer.lead_ids, tokenizer.start, *x.target) for x in batch], tokenizer.pad
+        )
         target = preprocessor.vocabulary.from_pieces(target).to(device)
         mask = padding_mask(source, tokenizer.pad)
         with fast_products(), record(decoder, only=("cross_attention.weights",)) as seen:
@@ -60,6 +62,7 @@ def read_attention(
         if not seen or any(x.dim() != 4 for x in seen.values()):  # a user has replaced it
             break
         weights = torch.cat([*seen.values()], 1).float().nan_to_num().cpu().numpy()
+        weights = weights[:, :, len(tokenizer.lead_ids) :]
         for sentence, heads in zip(batch, weights, strict=True):
             unpadded = heads[:, : len(sentence.target) + 1, : len(sentence.source)]
             attention[sentence] += _combine_heads(unpadded)
