@@ -98,6 +98,11 @@ def test_each_slip_is_named_in_each_style(attend, gain):
         assert found(lambda *x, axis=axis: attend(*x, axis=axis)) == ["softmax-axis"]
 
 
+def test_a_wrong_axis_is_named_where_it_makes_nan():
+    later = torch.full((7, 7), -torch.inf).triu(1)
+    assert "softmax-axis" in slips(Encoder(lambda q, k, v: (q @ k.mT + later).softmax(1) @ v))
+
+
 def test_heads_that_are_never_transposed_are_named():
     untransposed = {"split": lambda x: x.unflatten(-1, (HEADS, D_K)), "join": nn.Flatten(2)}
     assert slips(Encoder(by_matmul, **untransposed)) == ["head-split"]

@@ -132,6 +132,25 @@ def test_a_leak_under_the_doctors_own_masks_is_not_judged():
     assert "Leaks were not judged" in found.notes
 
 
+def test_a_target_mask_may_be_only_for_padding():
+    class PaddingOnly(Halves):
+        def decode(self, memory, src_mask, tgt, tgt_mask):
+            allowed = tgt_mask.view(len(tgt), 1, 1, tgt.size(1)).expand(-1, 1, tgt.size(1), -1)
+            return super().decode(memory, src_mask, tgt, allowed.tril())
+
+    assert "future-leak" in examine(PaddingOnly()).checked
+
+
+def test_each_side_gets_its_own_lengths():
+    class Counted(OnTorchTransformer):
+        def forward(self, sources, inputs, source_lengths, input_lengths):
+            assert source_lengths.max() <= sources.size(1)
+            assert input_lengths.equal((inputs != 0).sum(1))
+            return super().forward(sources, inputs)
+
+    assert examine(Counted()).codes == []
+
+
 def test_a_required_mask_may_be_none():
     class Model(ByHand):
         def forward(self, ids, mask):

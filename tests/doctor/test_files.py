@@ -95,6 +95,11 @@ class Whole(nn.Module):
     assert "Whole was examined" in doctor(DEFINITIONS + whole)[1]
 
 
+def test_a_missing_package_may_serve_an_annotation(doctor):
+    source = DEFINITIONS.replace("def forward(self, ids):", "def forward(self, ids: plot.Ids):")
+    assert doctor(source)[0] == []
+
+
 def test_a_model_that_is_passed_over_is_named(doctor):
     other = DEFINITIONS[DEFINITIONS.index("class Network") :].replace("Network", "Other")
     assert "examined Network, and not Other" in doctor(DEFINITIONS + other)[1]

@@ -55,7 +55,9 @@ class AttentionRecorder(TorchFunctionMode):
         if name == "softmax" and args and (found := find_product(args[0].grad_fn)):
             self.attentions.append(Attention(*found))
             # Untrained scores are nearly even, and then the weights sum to 1 along any axis.
-            self._weights = func(args[0] + 2 * torch.randn_like(args[0]), *args[1:], **kwargs)
+            # The floor keeps a wrong axis from making NaN where the mask hides all of it.
+            scores = args[0].clamp(min=-1e4) + 2 * torch.randn_like(args[0])
+            self._weights = func(scores, *args[1:], **kwargs)
             return self._weights
         output = func(*args, **kwargs)
         if name == "embedding" and any(has_same_values(args[0], side) for side in self.ids):

@@ -102,7 +102,8 @@ class Builder:
         own = {k: x for k, x in self.names.items() if is_config(k, x) and not isinstance(x, type)}
         for name in sorted(own, key=lambda name: name != parameter.name):
             yield partial(own.get, name)
-        makers = [parameter.annotation, getattr(function, "config_class", None)]
+        annotated = self.names.get(str(parameter.annotation), parameter.annotation)
+        makers = [annotated, getattr(function, "config_class", None)]
         makers += [getattr(function, x) for x in dir(function) if makes_config(x)]
         makers += [x for name, x in self.names.items() if makes_config(name)][::-1]
         for maker in makers:

@@ -176,9 +176,13 @@ class ConventionFinder:
         if convention.unjudged == ("padding-leak",):  # it hides the future by itself
             roles = {x: "source" if kind == "causal" else role for x, role in roles.items()}
             roles = {name: role for name, role in roles.items() if role != "future"}
-        known = {name: role for name, role in roles.items() if role}
-        for masks in list_usual_masks(known, pad_id, convention.sequence_first) if known else ():
-            yield replace(convention, usual_masks=masks, pad_id=pad_id)
+        choices = [{name: role for name, role in roles.items() if role}]
+        if any(roles.get(name) == "future" for name in self.signature.required):
+            # It may want only the padding, and hide the future by itself.
+            choices += [{x: role.replace("future", "target") for x, role in choices[0].items()}]
+        for known in filter(None, choices):
+            for masks in list_usual_masks(known, pad_id, convention.sequence_first):
+                yield replace(convention, usual_masks=masks, pad_id=pad_id)
 
     def _assume_pad_id(self, convention: Convention) -> int | None:
         """With the doctor's own masks, any id can be the padding."""

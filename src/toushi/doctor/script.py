@@ -66,6 +66,8 @@ class Script:
     def run(self, statement: ast.stmt, names: dict[str, Any] | None = None) -> bool:
         """Return whether it ran to its end. A failure matters only if no model comes of it."""
         future = [x for x in self.tree.body if getattr(x, "module", None) == "__future__"]
+        if self.failures:  # an annotation may name something from a missing package
+            future += ast.parse("from __future__ import annotations").body
         try:
             with register_module_forward_pre_hook(_stop):
                 code = compile(ast.Module([*future, statement], []), self.path, "exec")

@@ -40,6 +40,11 @@ class Signature(NamedTuple):
     def masks(self) -> list[str]:
         return [name for name in self.others if not find_extra(name)]
 
+    def find_side(self, extra: str) -> int:
+        """Return which ids an extra is about: `input_lengths` is about `inputs`."""
+        named = (side for side, name in enumerate(self.ids) if name[:3] == extra[:3])
+        return next(named, -1 if _SECOND_SIDE.search(extra) else 0)
+
 
 class _Entry(NamedTuple):
     """One way into the model, before it is known which of the parameters take ids."""
@@ -104,13 +109,21 @@ def _list_entries(module: nn.Module) -> Iterator[_Entry]:
         if tuples:
             yield _enter_with_tuples(module, names, required, tuples)
         yield _Entry(partial(_call_by_name, module, names), names, required)
-    elif type(module).forward is not nn.Module.forward:  # it takes *args
+    elif _has_forward(module):  # it takes *args
         yield _Entry(lambda values: module(*values.values()), ["ids", "target"], ["ids"])
     if len(required) == 1:
         pair = ["src", "tgt"]
         yield _Entry(lambda x: module((x["src"], x["tgt"])), pair, pair, "model((src, tgt))")
-    if all(inspect.ismethod(getattr(module, name, None)) for name in ("encode", "decode")):
+    has_halves = all(inspect.ismethod(getattr(module, x, None)) for x in ("encode", "decode"))
+    if has_halves and not _has_forward(module):
         yield from _join_halves(module.encode, module.decode)
+
+
+def _has_forward(module: nn.Module) -> bool:
+    """One that only passes, or raises NotImplementedError, does not count."""
+    code = getattr(module.forward, "__code__", None)
+    is_empty = code and not code.co_freevars and set(code.co_names) <= {"NotImplementedError"}
+    return type(module).forward is not nn.Module.forward and not is_empty
 
 
 def _call_by_name(function: Any, names: list[str], values: Values) -> Any:

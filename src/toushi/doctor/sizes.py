@@ -34,10 +34,10 @@ class _Setting(NamedTuple):
 _VOCABULARY = _Setting(r"voc|tokens?$|n_?words|^(in|out)put_(dim|size)$", 50, Reduction.DEPTH)
 # The first that a name fits is taken.
 _SETTINGS = (
-    _Setting(r"bias|flash", False),
-    _Setting(r"^(use|is|tie|share|add|has|with|scale)_|shar(e|ing)|file|path|dir$", UNKNOWN),
+    _Setting(r"bias|flash|(^|_)(tied?|shar(e|ed|ing))(_|$)", False),
+    _Setting(r"^(use|is|add|has|with|scale)_|file|path|dir$", UNKNOWN),
     _Setting(r"dtype", torch.float32),
-    _Setting(r"^model_(type|name)$", None),
+    _Setting(r"^(model_type|model_name|tokenizer)$", None),
     _Setting(r"type|name", UNKNOWN),
     _Setting(r"pad(?!ded)", 0),
     _Setting(r"(^|_)(sos|bos|start|cls)(_|$)", 1),
@@ -81,6 +81,8 @@ class Sizes:
         """Return the setting, or a copy of the config, with no size too large."""
         if name.lower() == "device" and str(value)[:4] == "cuda" and not torch.cuda.is_available():
             return "cpu"
+        if value is None and re.match(r"(src|tgt|trg|source|target)_pad", name):
+            return self.guess(name)  # its masks compare the ids with this
         if type(value) is not int:
             return self._adapt_config(value) if is_config(name, value) else value
         setting, small = _find_setting(name), value

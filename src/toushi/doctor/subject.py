@@ -1,7 +1,6 @@
 """Call a module that we know nothing about, and watch what happens inside it."""
 
 import copy
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -213,7 +212,7 @@ class Subject:
         values |= dict.fromkeys(signature.required)
         for name in signature.others:
             if make := find_extra(name):
-                values[name] = self._make_extra(make, ids[-1 if re.match("t|dec", name) else 0])
+                values[name] = self._make_extra(make, ids[signature.find_side(name)])
         return signature.invoke(values | masks)
 
     def _make_extra(self, make: Callable[[Tensor, Tensor], Any], ids: Tensor) -> Any:
