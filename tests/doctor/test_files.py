@@ -100,6 +100,19 @@ def test_a_missing_package_may_serve_an_annotation(doctor):
     assert doctor(source)[0] == []
 
 
+def test_a_file_that_names_a_gpu_needs_none(doctor):
+    on_a_gpu = 'self.words(ids.cuda()).to("cuda:0") + torch.zeros(1, device=torch.device("cuda"))'
+    assert doctor(CONFIGURED.replace("self.words(ids)", on_a_gpu))[0] == []
+
+
+@pytest.mark.slow
+def test_a_model_of_transformers_is_made_small(doctor):
+    source = "import transformers as t\nmodel = t.LlamaForCausalLM(t.LlamaConfig())"
+    codes, notes = doctor(source)
+    assert codes == []
+    assert "num_hidden_layers=2" in notes
+
+
 def test_a_model_that_is_passed_over_is_named(doctor):
     other = DEFINITIONS[DEFINITIONS.index("class Network") :].replace("Network", "Other")
     assert "examined Network, and not Other" in doctor(DEFINITIONS + other)[1]

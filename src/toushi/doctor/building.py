@@ -68,7 +68,7 @@ class Builder:
                 value = self._find_value(function, parameter) if value is UNKNOWN else value
                 bound.arguments[name] = self.sizes.adapt(name, value)
         if config is None:
-            return function(*bound.args, **bound.kwargs)
+            return _call_with_keywords(function, bound)
         return self._call_with_each_config(function, bound, config)
 
     def _find_value(self, function: Any, parameter: inspect.Parameter) -> Any:
@@ -91,7 +91,7 @@ class Builder:
             guessed = self.sizes.guessed.copy()
             try:
                 bound.arguments[parameter.name] = self.sizes.adapt("config", make_config())
-                return function(*bound.args, **bound.kwargs)
+                return _call_with_keywords(function, bound)
             except (Exception, SystemExit) as error:
                 failures.append(error)
                 self.sizes.guessed = guessed
@@ -112,6 +112,21 @@ class Builder:
         if parameter.default is None:
             yield lambda: None
         yield partial(BlankConfig, self.sizes)
+
+
+def _call_with_keywords(function: Any, bound: inspect.BoundArguments) -> Any:
+    """Some configs take nothing by position, whatever their signature says."""
+    keywords = {}
+    for name, parameter in bound.signature.parameters.items():
+        value = bound.arguments[name]
+        if parameter.kind is parameter.VAR_KEYWORD:
+            keywords |= value
+        elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+            if parameter.kind is parameter.POSITIONAL_ONLY or value:
+                return function(*bound.args, **bound.kwargs)
+        elif value is not parameter.default:
+            keywords[name] = value
+    return function(**keywords)
 
 
 def _takes_config(parameter: inspect.Parameter) -> bool:

@@ -16,6 +16,7 @@ from toushi.doctor.conventions import CallOptions
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.loading import load_model
 from toushi.doctor.model import check_flags, examine_model
+from toushi.doctor.no_gpu import ignoring_a_missing_gpu
 from toushi.doctor.script import MAX_WEIGHTS, Script, Settings
 from toushi.doctor.sizes import Reduction, Sizes
 from toushi.errors import InputError
@@ -37,6 +38,7 @@ def examine_file(path: Path, request: Request) -> Diagnosis:
     script = Script(path, request.target.partition("(")[0].strip())
     with (
         script.project.importing(),
+        ignoring_a_missing_gpu(),
         redirect_stdout(sys.stderr),  # what the user's code prints is not our result
         warnings.catch_warnings(action="ignore"),
     ):

@@ -112,8 +112,8 @@ def _list_entries(module: nn.Module) -> Iterator[_Entry]:
     elif _has_forward(module):  # it takes *args
         yield _Entry(lambda values: module(*values.values()), ["ids", "target"], ["ids"])
     if len(required) == 1:
-        pair = ["src", "tgt"]
-        yield _Entry(lambda x: module((x["src"], x["tgt"])), pair, pair, "model((src, tgt))")
+        for items in (["src", "tgt"], ["ids", "lengths"]):  # it may index a tuple
+            yield _enter_with_tuples(module, names, required, {required[0]: items})
     has_halves = all(inspect.ismethod(getattr(module, x, None)) for x in ("encode", "decode"))
     if has_halves and not _has_forward(module):
         yield from _join_halves(module.encode, module.decode)

@@ -14,6 +14,8 @@ from torch import nn
 CONFIG_NAME = re.compile(r"config|cfg|conf$|args$|^opts?$|options|params?$|^hps?$", re.I)
 MAX_VOCABULARY = 300  # room for bytes and special tokens
 UNKNOWN: Any = object()
+# A config may leave these for its user to set. For other settings, None has a meaning.
+_ESSENTIAL = re.compile(r"\w*vocab_size|block_size|max_seq_len|n_layers?|n_heads?|n_embd|d_model")
 
 
 class Reduction(IntEnum):
@@ -28,7 +30,6 @@ class _Setting(NamedTuple):
     pattern: str
     value: Any
     reduced_by: Reduction | None = None
-    is_derived: bool = False  # in a config, None means that the model works it out
 
 
 _VOCABULARY = _Setting(r"voc|tokens?$|n_?words|^(in|out)put_(dim|size)$", 50, Reduction.DEPTH)
@@ -52,10 +53,10 @@ _SETTINGS = (
     _VOCABULARY,
     _Setting(r"len|block_size|context|ctx|position|seq|max_pos", 64, Reduction.DEPTH),
     _Setting(r"layer|block|blk|depth|^nx?$|^n(um)?_?(enc|dec)(oders?)?$", 2, Reduction.DEPTH),
-    _Setting(r"^(d|dim)_?([kvq]|kv|head)$|(head|key|value)_?(dim|size)", 8, Reduction.WIDTH, True),
-    _Setting(r"kv|key_value|local_heads", 2, Reduction.WIDTH, True),
+    _Setting(r"^(d|dim)_?([kvq]|kv|head)$|(head|key|value)_?(dim|size)", 8, Reduction.WIDTH),
+    _Setting(r"kv|key_value|local_heads", 2, Reduction.WIDTH),
     _Setting(r"^(n|num)?_?h$|head", 4, Reduction.WIDTH),
-    _Setting(r"ff|forward|inner|intermediate|mlp|pf_dim|filter", 64, Reduction.WIDTH, True),
+    _Setting(r"ff|forward|inner|intermediate|mlp|pf_dim|filter", 64, Reduction.WIDTH),
     _Setting(r"model|emb|width|dim|hid|ninp|units|word_vec|^d$", 32, Reduction.WIDTH),
 )
 
@@ -79,8 +80,6 @@ class Sizes:
 
     def adapt(self, name: str, value: Any) -> Any:
         """Return the setting, or a copy of the config, with no size too large."""
-        if name.lower() == "device" and str(value)[:4] == "cuda" and not torch.cuda.is_available():
-            return "cpu"
         if value is None and re.match(r"(src|tgt|trg|source|target)_pad", name):
             return self.guess(name)  # its masks compare the ids with this
         if type(value) is not int:
@@ -98,9 +97,8 @@ class Sizes:
     def _adapt_config(self, config: Any) -> Any:
         changes = {}
         for name, value in _list_settings(config).items():
-            setting = _find_setting(name)
             is_unset = value is None or (type(value) is int and value == -1)
-            if is_unset and setting.reduced_by and not setting.is_derived:
+            if is_unset and _ESSENTIAL.fullmatch(name):
                 changes[name] = self.guess(name)
             elif (adapted := self.adapt(name, value)) is not value:
                 changes[name] = adapted
