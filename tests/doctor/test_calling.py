@@ -125,6 +125,7 @@ def test_encode_and_decode_get_masks_in_the_style_that_they_take(hide):
     assert "model.project on its output; the doctor's own src_mask, tgt_mask" in found.notes
 
 
+@pytest.mark.slow
 def test_a_leak_under_the_doctors_own_masks_is_not_judged():
     found = examine(Halves(lambda x: None if x is None else x == 0, uses_the_source_mask=False))
     assert found.codes == []
@@ -132,6 +133,7 @@ def test_a_leak_under_the_doctors_own_masks_is_not_judged():
     assert "Leaks were not judged" in found.notes
 
 
+@pytest.mark.slow
 def test_a_target_mask_may_be_only_for_padding():
     class PaddingOnly(Halves):
         def decode(self, memory, src_mask, tgt, tgt_mask):
@@ -141,6 +143,7 @@ def test_a_target_mask_may_be_only_for_padding():
     assert "future-leak" in examine(PaddingOnly()).checked
 
 
+@pytest.mark.slow
 def test_each_side_gets_its_own_lengths():
     class Counted(OnTorchTransformer):
         def forward(self, sources, inputs, source_lengths, input_lengths):
@@ -161,6 +164,7 @@ def test_a_required_mask_may_be_none():
     assert examine(Model("mask off by one")).codes == ["future-leak"]
 
 
+@pytest.mark.slow
 def test_the_kind_is_asked_for_only_if_nothing_tells_it():
     assert "--kind encoder" in examine(Classifier()).notes
     with pytest.raises(toushi.InputError, match="Give --kind causal if"):

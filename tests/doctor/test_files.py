@@ -50,6 +50,7 @@ def test_a_huge_model_is_made_small_and_its_guard_neither_trains_nor_saves(docto
         ("words = open('lost').read()\nmodel = Network(GPTConfig(len(words)))", 300),
     ],
 )
+@pytest.mark.slow
 def test_the_config_is_the_files_own_or_its_default_or_a_guess(doctor, ending, vocab_size):
     codes, notes = doctor(DEFINITIONS + ending)
     assert codes == []
@@ -82,6 +83,7 @@ def test_a_file_imports_from_its_own_package(doctor, tmp_path, package):
     assert "mine" not in sys.modules
 
 
+@pytest.mark.slow
 def test_parts_that_a_model_is_given_are_built_too(doctor):
     whole = """
 class Whole(nn.Module):
@@ -95,6 +97,7 @@ class Whole(nn.Module):
     assert "Whole was examined" in doctor(DEFINITIONS + whole)[1]
 
 
+@pytest.mark.slow
 def test_a_missing_package_may_serve_an_annotation(doctor):
     source = DEFINITIONS.replace("def forward(self, ids):", "def forward(self, ids: plot.Ids):")
     assert doctor(source)[0] == []
@@ -113,12 +116,14 @@ def test_a_model_of_transformers_is_made_small(doctor):
     assert "num_hidden_layers=2" in notes
 
 
+@pytest.mark.slow
 def test_a_model_that_is_passed_over_is_named(doctor):
     other = DEFINITIONS[DEFINITIONS.index("class Network") :].replace("Network", "Other")
     assert "examined Network, and not Other" in doctor(DEFINITIONS + other)[1]
     assert "Other was examined" in doctor(DEFINITIONS + other, name=":Other")[1]
 
 
+@pytest.mark.slow
 def test_sizes_that_no_longer_fit_together_are_no_finding(doctor):
     source = DEFINITIONS.replace("12_288", "48").replace("n_head: int = 96", "n_head: int = 6")
     codes, notes = doctor(source.replace("nn.Linear(config.n_embd, 3", "nn.Linear(48, 3"))

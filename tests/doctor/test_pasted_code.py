@@ -89,11 +89,13 @@ def test_masks_that_cannot_be_found_are_made_or_given(doctor):
     assert list(found) == ["note: convention"]
 
 
+@pytest.mark.slow
 def test_masks_in_another_order_are_no_fault(doctor):
     swapped = {"return nothing, later,": "return later, nothing,"}
     assert list(doctor(*TORCHS, changes=swapped)) == ["note: convention"]
 
 
+@pytest.mark.slow
 def test_masks_of_no_usual_style_are_asked_for(doctor):
     changes = UNNAMED | {"if mask is not None:": "if len(mask):", "mask == 0": "mask == 2"}
     assert "cannot tell how you make that" in doctor(*MASKED, changes=changes)

@@ -48,7 +48,7 @@ def _list_guesses(subject: Subject, options: CallOptions) -> Iterator[Message]:
     convention = subject.convention
     signature = convention.signature
     if signature.text:
-        yield Message("doctor-guessed-call", "the call {call}", call=signature.text)
+        yield Message("doctor-guessed-call", "the form {call}", call=signature.text)
     if signature.drops_last_token:
         yield Message("doctor-guessed-shift", "one token more, since it drops the last")
     if convention.head:

@@ -116,7 +116,7 @@ class Builder:
 
 def _call_with_keywords(function: Any, bound: inspect.BoundArguments) -> Any:
     """Some configs take nothing by position, whatever their signature says."""
-    keywords = {}
+    keywords: dict[str, Any] = {}
     for name, parameter in bound.signature.parameters.items():
         value = bound.arguments[name]
         if parameter.kind is parameter.VAR_KEYWORD:

@@ -17,7 +17,8 @@ from toushi.doctor.findings import Diagnosis
 from toushi.doctor.loading import load_model
 from toushi.doctor.model import check_flags, examine_model
 from toushi.doctor.no_gpu import ignoring_a_missing_gpu
-from toushi.doctor.script import MAX_WEIGHTS, Script, Settings
+from toushi.doctor.script import MAX_WEIGHTS, Script
+from toushi.doctor.settings import Settings
 from toushi.doctor.sizes import Reduction, Sizes
 from toushi.errors import InputError
 from toushi.messages import Message, code_of, say

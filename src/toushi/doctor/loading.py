@@ -7,7 +7,8 @@ from typing import Any
 from torch import nn
 
 from toushi.doctor.building import TooLarge, UnknownArgument
-from toushi.doctor.script import Script, Settings
+from toushi.doctor.script import Script
+from toushi.doctor.settings import Settings
 from toushi.doctor.statements import list_names
 from toushi.errors import InputError, unknown
 from toushi.messages import Message
