@@ -6,6 +6,9 @@ import pytest
 from lxml import etree
 from mock_documents import opened, segments_of, shouted, through
 
+from toushi.documents.base import Reviewed
+from toushi.tasks.translate.reading.bitexts.xliff import read_units
+
 NAMESPACES = (
     'xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff" '
     'xmlns:slr="urn:oasis:names:tc:xliff:sizerestriction:2.0"'
@@ -159,6 +162,29 @@ def test_a_match_of_the_memory_is_marked_as_one(folder, content, model, memory):
     document = opened(folder, "a.xlf", content)
     assert f'"{model}"'.encode() in document.render(["一"]).content
     assert f'"{memory}"'.encode() in document.render(["一"], from_memory={0}).content
+
+
+@pytest.mark.parametrize(
+    ("content", "outputs", "reviewed"),
+    [
+        (xliff(unit("one", attributes='approved="no"')), [Reviewed("一")], [True]),
+        (xliff(unit("one", attributes='mq:status="NotStarted"')), [Reviewed("一")], [True]),
+        (version_2("one", "two"), [Reviewed("一"), "二"], [True, False]),
+        (trados(marks("one", "two"), None, "", ""), [Reviewed("一"), "二"], [True, False]),
+        (xliff(unit(marks("one", "2."))), [Reviewed("一")], [True, True]),
+        # These segments share one state, and a draft must not become training data.
+        (xliff(unit(marks("one", "two"))), [Reviewed("一"), "二"], [False, False]),
+        (
+            xliff(unit(marks("one", "two"), marks("", "稿"), attributes='approved="no"')),
+            [Reviewed("一")],
+            [False, False],
+        ),
+    ],
+)
+def test_a_correction_needs_no_review(folder, content, outputs, reviewed):
+    path = folder / "b.xlf"
+    path.write_bytes(opened(folder, "a.xlf", content).render(outputs, "zh").content)
+    assert [one.reviewed for one in read_units(path)] == reviewed
 
 
 def test_a_protected_span_stays_even_over_several_segments(folder):

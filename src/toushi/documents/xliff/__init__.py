@@ -1,4 +1,4 @@
-"""XLIFF 1.2 and 2. Each segment without a translation gets one, marked for review."""
+"""XLIFF 1.2 and 2. Each segment without a translation gets one. A draft is marked for review."""
 
 import io
 from collections.abc import Container, Iterable, Sequence
@@ -7,11 +7,11 @@ from pathlib import Path
 
 from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, open_xml, parse_xml, require_root, xml_bytes
-from toushi.documents.base import Block, Document, Rendering, Segment, number_repeated_places
+from toushi.documents.base import Block, Document, Rendering, Reviewed, Segment, number_repeated_places
 from toushi.documents.xliff import blocks
 from toushi.documents.xliff.lengths import check_lengths
 from toushi.documents.xliff.sources import Source, read_sources
-from toushi.documents.xliff.statuses import Origin, mark_for_review, name_target_language
+from toushi.documents.xliff.statuses import Origin, name_target_language, set_statuses
 from toushi.documents.xliff.targets import copy_locked_content, fill_target, make_targets
 
 
@@ -55,9 +55,10 @@ class Xliff(Document):
                     if inline.accepts(translation):
                         text = translation
                         origin = Origin.MEMORY if number in from_memory else Origin.MODEL
+                        origin = Origin.REVIEW if isinstance(translation, Reviewed) else origin
                 fill_target(targets[segment.source], inline, text)
                 origins.append((segment, origin))
-            mark_for_review(origins)
+            set_statuses(unit, origins)
             name_target_language(unit, language)
             notices += [(place, fault) for place in places[:1] for fault in check_lengths(unit)]
             filled.append(unit)

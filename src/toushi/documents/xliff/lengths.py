@@ -30,14 +30,14 @@ def check_lengths(unit: Element) -> Iterator[Message]:
     if characters and len(text) > characters:
         yield Message(
             "xliff-too-many-characters",
-            "The translation has {length:,} characters, and the file allows {limit:,}.",
+            "the translation has {length:,} characters, and the file allows {limit:,}",
             length=len(text),
             limit=characters,
         )
     if size and len(text.encode()) > size:
         yield Message(
             "xliff-too-many-bytes",
-            "The translation has {length:,} bytes in UTF-8, and the file allows {limit:,}.",
+            "the translation has {length:,} bytes in UTF-8, and the file allows {limit:,}",
             length=len(text.encode()),
             limit=size,
         )

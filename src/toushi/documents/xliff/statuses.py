@@ -1,6 +1,6 @@
-"""Say that a new target needs review, and where it came from, in the words of the file's tool."""
+"""Say whether a new target needs review, and where it came from, as the file's tool says it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from enum import IntEnum
 
 from toushi.data.readers import xliff
@@ -11,37 +11,41 @@ class Origin(IntEnum):
     """A unit of version 1.2 has one state for all its segments, and takes the highest of these."""
 
     SOURCE = 0
-    MEMORY = 1
-    MODEL = 2
+    REVIEW = 1
+    MEMORY = 2
+    MODEL = 3
 
 
 # Each has a value for each origin. None removes the attribute.
+_DRAFT = "needs-review-translation"
 _VERSION_1 = {
-    "state": ("needs-review-translation",) * 3,
-    "state-qualifier": (None, "leveraged-tm", "mt-suggestion"),
+    "state": (_DRAFT, "translated", _DRAFT, _DRAFT),
+    "state-qualifier": (None, None, "leveraged-tm", "mt-suggestion"),
 }
 _VERSION_2 = {  # it has no state for a draft, but allows a tool's own
-    "state": ("initial",) * 3,
-    "subState": ("toushi:needs-review", "toushi:memory-needs-review", "toushi:needs-review"),
+    "state": ("initial", "translated", "initial", "initial"),
+    "subState": ("toushi:needs-review", None, "toushi:memory-needs-review", "toushi:needs-review"),
 }
 _TRADOS = {
-    "conf": ("Draft",) * 3,
-    "origin": ("source", "tm", "mt"),
-    "origin-system": (None, "toushi", "toushi"),
-    "percent": (None, "100", None),
-    "text-match": (None,) * 3,
-    "struct-match": (None,) * 3,
+    "conf": ("Draft", "Translated", "Draft", "Draft"),
+    "origin": ("source", "interactive", "tm", "mt"),
+    "origin-system": (None, None, "toushi", "toushi"),
+    "percent": (None, None, "100", None),
+    "text-match": (None,) * 4,
+    "struct-match": (None,) * 4,
 }
 _MEMOQ = {
-    f"{xliff.MEMOQ}status": ("PartiallyEdited", "PreTranslated", "MachineTranslated"),
-    f"{xliff.MEMOQ}percent": (None, "100", None),
+    f"{xliff.MEMOQ}status": ("PartiallyEdited", "ManuallyConfirmed", "PreTranslated", "MachineTranslated"),
+    f"{xliff.MEMOQ}percent": (None, None, "100", None),
 }
 
 
-def mark_for_review(filled: Sequence[tuple[xliff.XliffSegment, Origin]]) -> None:
-    """Mark the segments of one unit that have just been filled."""
+def set_statuses(unit: Element, filled: Sequence[tuple[xliff.XliffSegment, Origin]]) -> None:
+    """Mark the segments of the unit that have just been filled."""
     attributes: Mapping[str, Sequence[str | None]]
     highest = max(origin for _, origin in filled)
+    if highest == Origin.REVIEW and _has_older_draft(unit, {one.source for one, _ in filled}):
+        highest = Origin.MEMORY
     for (holder, _, _, record), origin in filled:
         if record is not None:
             attributes, element = _TRADOS, record
@@ -56,8 +60,10 @@ def mark_for_review(filled: Sequence[tuple[xliff.XliffSegment, Origin]]) -> None
                 element.attrib.pop(name, None)
             else:
                 element.set(name, values[origin])
-        if holder.get("approved") == "yes":
-            holder.set("approved", "no")
+    if highest == Origin.REVIEW and unit.get("approved") == "no":
+        del unit.attrib["approved"]
+    elif highest != Origin.REVIEW and unit.get("approved") == "yes":
+        unit.set("approved", "no")
 
 
 def name_target_language(unit: Element, language: str) -> None:
@@ -67,3 +73,8 @@ def name_target_language(unit: Element, language: str) -> None:
     elif language:
         for file in unit.iterancestors("{*}file"):
             file.set("target-language", file.get("target-language") or language)
+
+
+def _has_older_draft(unit: Element, filled_sources: Container[Element]) -> bool:
+    others = (one for one in xliff.find_segments(unit) if one.source not in filled_sources)
+    return any(xliff.has_target(one) and not xliff.is_reviewed(one) for one in others)
