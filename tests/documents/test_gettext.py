@@ -188,6 +188,12 @@ def test_an_accelerator_keeps_its_letter(folder):
     assert [entry.msgstr for entry in filled] == ["打开(_O)", "另存为(&A)...", "Schluß fi&x"]
 
 
+@pytest.mark.parametrize("typed", ["打开(_O)", "打开(_D)", "Ö_ffnen"])
+def test_an_accelerator_that_a_translator_has_typed_stays_the_only_one(folder, typed):
+    filled = through(folder, "a.po", 'msgid "_Open"\nmsgstr ""\n', lambda _: typed)
+    assert polib.pofile(filled.decode())[0].msgstr == typed
+
+
 def test_a_translation_that_would_break_its_segment_is_named(folder):
     check_lost_markup_is_named(folder, "a.po", PO)
 

@@ -5,14 +5,12 @@ from string import Formatter
 
 import regex
 
+from toushi.data.accelerators import add_to_translation, remove_accelerator
+
 _PRINTF_FLAGS = ("c-format", "python-format", "awk-format", "javascript-format", "perl-format")
 _DIRECTIVE = regex.compile(
     r"%(?:%|(?:\d+\$)?(?:\(\w+\))?[-+#0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
     r"(?:<PRI\w+>|[hlLqjzt]*[A-Za-z]))"
-)
-# The letter that a menu underlines: _Open, Save &As, E&xit, but not R&D.
-_ACCELERATOR = regex.compile(
-    r"\A([^_&;%\n]{0,40})((?<!\w)_(?=[A-Z][a-z])|&(?=[a-z]|(?<![A-Z]&)[A-Z]))([^_&;%=\n]{1,40})\Z"
 )
 # A terminal's colours, a bell and the like become tags. So does text that looks like such a tag.
 CONTROLS = r"(?:\x1b\[[\d;?]*+[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f])++"
@@ -23,7 +21,7 @@ _PROTECTED = regex.compile(f"{CONTROLS}|{_TAG.pattern}")
 def prepare_source(message: str) -> str:
     """Return the text to translate: without its accelerator, and with tags for control codes."""
     tags = iter(_name_controls(message))
-    return _PROTECTED.sub(lambda _: next(tags), _ACCELERATOR.sub(r"\1\3", message))
+    return _PROTECTED.sub(lambda _: next(tags), remove_accelerator(message))
 
 
 def finish_translation(translation: str, message: str, flags: Container[str]) -> str | None:
@@ -33,7 +31,7 @@ def finish_translation(translation: str, message: str, flags: Container[str]) ->
     controls = _name_controls(message)
     if sorted(_TAG.findall(translation)) != sorted(controls):
         return None
-    text = _restore_accelerator(regex.sub(CONTROLS, "", translation), message)
+    text = add_to_translation(regex.sub(CONTROLS, "", translation), message)
     text = _match_line_ends(_TAG.sub(lambda tag: controls[tag[0]], text), message)
     if "python-brace-format" in flags and _find_fields(text) != _find_fields(message):
         return None
@@ -43,22 +41,8 @@ def finish_translation(translation: str, message: str, flags: Container[str]) ->
 
 
 def _name_controls(message: str) -> dict[str, str]:
-    found = _PROTECTED.findall(_ACCELERATOR.sub(r"\1\3", message))
+    found = _PROTECTED.findall(remove_accelerator(message))
     return {f"<x{number}/>": code for number, code in enumerate(found, 1)}
-
-
-def _restore_accelerator(text: str, message: str) -> str:
-    """Put the accelerator on the same letter, or else after the words, as in 打开(_O)..."""
-    found = _ACCELERATOR.match(message)
-    if not found:
-        return text
-    _, mark, rest = found.groups()
-    # The first alternative passes over tags and placeholders.
-    pattern = rf"(?:<[^<>]*>|\{{[^{{}}]*\}})(*SKIP)(*FAIL)|{rest[0]}"
-    if letter := regex.search(pattern, text, regex.I):
-        return text[: letter.start()] + mark + text[letter.start() :]
-    words = text.rstrip(" .:…：。")
-    return f"{words}({mark}{rest[0].upper()}){text[len(words) :]}"
 
 
 def _match_line_ends(text: str, message: str) -> str:

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from toushi.console import shorten
+from toushi.data.accelerators import remove_accelerator, remove_from_translation
 from toushi.data.contexts import Context
 from toushi.data.readers.column_contents import (
     column_cells,
@@ -55,6 +56,7 @@ def read_memory(
     for path in paths:
         if is_bitext(path):
             files = PairFiles([path], choose_languages(path, direction, columns), longest=longest)
+            yield from _read_menu_items(files)  # first, so that a source as it stands wins
             yield from ((pair.source, pair.target, Context(pair.context)) for pair in files)
             for file in (file for file in files.files if isinstance(file, Bitext)):
                 for source, target, context in file.read_tagged_pairs(longest):
@@ -164,6 +166,13 @@ def _may_be_a_side(column: Column) -> bool:
     if column.language or bare_name(column.name) in SOURCE_NAMES | TARGET_NAMES:
         return True
     return has_words(column.cells) and not (names_notes(column.name) or holds_notes(column.cells))
+
+
+def _read_menu_items(files: PairFiles) -> Iterator[tuple[str, str, Context]]:
+    """A document's segment has no accelerator, so "_Open" must match "Open" too."""
+    for pair in files:
+        if (words := remove_accelerator(pair.source)) != pair.source:
+            yield words, remove_from_translation(pair.target, pair.source), Context(pair.context)
 
 
 def _read_review_sheet(path: Path, direction: Direction) -> Iterator[tuple[str, str, Context]]:
