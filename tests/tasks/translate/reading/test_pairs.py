@@ -173,3 +173,20 @@ def test_the_files_are_parsed_once_and_passes_do_not_disturb_each_other(tmp_path
     files = PairFiles([path])
     path.unlink()
     assert [*zip(files, files, strict=True)] == [*zip(expected, expected, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("names", "languages"),
+    [
+        (("train.de", "train.en"), ["de", "en"]),
+        (("news.de-en.en", "news.de-en.de"), ["en", "de"]),
+        (("English.txt", "zh_CN.txt"), ["en", "zh-cn"]),
+        (("train.src", "train.tgt"), []),
+        (("train.en", "train.out"), []),
+        (("a.en", "b.en"), []),
+    ],
+)
+def test_the_names_of_aligned_files_may_give_their_languages(tmp_path, names, languages):
+    for name in names:
+        (tmp_path / name).write_text(f"a line of {name}\n")
+    assert PairFiles([tmp_path / name for name in names]).column_names == languages

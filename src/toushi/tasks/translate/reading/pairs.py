@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from toushi.data.readers.column_names import column_language
 from toushi.data.readers.review_sheets import ReviewSheet, is_review_sheet
 from toushi.data.readers.rows import TABLE_SUFFIXES, Row
 from toushi.data.readers.skips import Skips
@@ -38,7 +39,7 @@ class AlignedFiles:
         self.encoding = encoding
         self.paths = source, target
         self.path = f"{source} and {target}"
-        self.names: list[str] = []
+        self.names = _find_languages_in_names(source, target)
         # Blank lines at the end of a file shift nothing, so they may differ.
         total_a, text_a = _count_lines(source, encoding)
         total_b, text_b = _count_lines(target, encoding)
@@ -182,6 +183,14 @@ def _is_table(path: Path, encoding: str | None) -> bool:
         return True
     lines = [line for line in islice(read_row_lines(path, encoding), 50) if line.strip()]
     return bool(lines) and all("\t" in line.strip() for line in lines)
+
+
+def _find_languages_in_names(source: Path, target: Path) -> list[str]:
+    """Return de and en for train.de and train.en, or de.txt and en.txt. Other names give []."""
+    parts = [path.name.split(".") for path in (source, target)]
+    differences = [pair for pair in zip(*parts, strict=False) if pair[0] != pair[1]]
+    languages = [*map(column_language, differences[0])] if len(differences) == 1 else []
+    return languages if all(languages) and len({*languages}) == 2 else []
 
 
 def _count_lines(path: Path, encoding: str | None) -> tuple[int, int]:
