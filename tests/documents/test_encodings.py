@@ -7,6 +7,7 @@ from lxml import etree
 
 from toushi import InputError
 from toushi.documents import open_document
+from toushi.messages import in_language
 
 WORDS = {"gbk": "镕猫", "big5": "許功蓋", "cp1252": "café “€”", "utf-16": "上𠮷"}
 PO = 'msgid ""\nmsgstr "Content-Type: text/plain; charset={}\\n"\n\nmsgid "{}"\nmsgstr ""\n'
@@ -123,3 +124,9 @@ def test_a_page_with_no_declaration_gets_one_when_its_encoding_changes(translate
 def test_the_refusal_names_the_flag_only_where_it_would_help(translate, name, text, message):
     with pytest.raises(InputError, match=message):
         translate(name, text.encode("gbk"))
+
+
+def test_the_place_of_a_wrong_byte_is_given_in_chinese_too(translate):
+    with pytest.raises(InputError) as caught:
+        translate("a.html", '<meta charset="euc-kr">\n镕'.encode("gbk"))
+    assert "第 2 行" in in_language(caught.value.args[0], "zh")

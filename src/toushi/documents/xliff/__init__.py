@@ -7,7 +7,14 @@ from pathlib import Path
 
 from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, open_xml, parse_xml, require_root, xml_bytes
-from toushi.documents.base import Block, Document, Rendering, Reviewed, Segment, number_repeated_places
+from toushi.documents.base import (
+    Block,
+    Document,
+    Rendering,
+    Reviewed,
+    Segment,
+    number_repeated_places,
+)
 from toushi.documents.xliff import blocks
 from toushi.documents.xliff.lengths import check_lengths
 from toushi.documents.xliff.sources import Source, read_sources

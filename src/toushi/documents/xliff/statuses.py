@@ -35,7 +35,12 @@ _TRADOS = {
     "struct-match": (None,) * 4,
 }
 _MEMOQ = {
-    f"{xliff.MEMOQ}status": ("PartiallyEdited", "ManuallyConfirmed", "PreTranslated", "MachineTranslated"),
+    f"{xliff.MEMOQ}status": (
+        "PartiallyEdited",
+        "ManuallyConfirmed",
+        "PreTranslated",
+        "MachineTranslated",
+    ),
     f"{xliff.MEMOQ}percent": (None, None, "100", None),
 }
 

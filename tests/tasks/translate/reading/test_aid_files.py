@@ -166,7 +166,12 @@ def test_an_xliff_memory_has_a_placeholder_as_text_and_as_a_tag(tmp_path):
 
 
 def test_a_menu_item_in_a_memory_matches_without_its_accelerator(save):
-    pairs = {"Close": "结束", "_Close": "关闭(_C)", "Save &As...": "另存为 (&A)...", "E&xit": "&X退出"}
+    pairs = {
+        "Close": "结束",
+        "_Close": "关闭(_C)",
+        "Save &As...": "另存为 (&A)...",
+        "E&xit": "&X退出",
+    }
     entries = "".join(f'msgid "{a}"\nmsgstr "{b}"\n\n' for a, b in pairs.items())
     path = save(f'msgid ""\nmsgstr "Language: zh_CN\\n"\n\n{entries}', "a.po")
     assert dict(memory_of(path, EN_ZH)) == pairs | {"Save As...": "另存为...", "Exit": "X退出"}
