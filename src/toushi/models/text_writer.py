@@ -18,6 +18,8 @@ from toushi.kernels.loss import output_loss
 from toushi.models.outputs import Loss, Prediction, note_cut_off
 from toushi.validation import require
 
+NEW_TOKEN_SPREAD = 0.6  # of the other tokens' standard deviation
+
 
 class TargetVocabulary:
     """The tokenizer's pieces that the decoder can write, numbered anew.
@@ -77,6 +79,13 @@ class TargetVocabulary:
             shifted = torch.cat([torch.tensor(lead).expand(len(labels), -1), shifted], dim=1)
             real = real + len(lead) * (real // labels.size(1) + 1)
         return shifted, real, tokens
+
+
+def draw_token_rows(known: Tensor, count: int) -> Tensor:
+    """Start each new token near the mean of the others: unlikely, and yet unlike any other."""
+    generator = torch.Generator().manual_seed(len(known))
+    noise = torch.randn(count, *known.shape[1:], generator=generator).to(known.device)
+    return known.mean(0) + NEW_TOKEN_SPREAD * known.std(0) * noise
 
 
 def next_token_loss(

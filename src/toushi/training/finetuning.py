@@ -15,6 +15,7 @@ from toushi.data.sequences import ScratchArray
 from toushi.errors import InputError
 from toushi.messages import counted, say
 from toushi.models.architecture import Architecture
+from toushi.models.text_writer import draw_token_rows
 from toushi.own_parts import modification_of
 from toushi.paths import user_path
 from toushi.runs.folder import RunFolder
@@ -199,6 +200,7 @@ def _copy_weights(
             weight[: len(theirs)] = theirs[: len(weight)]
             if len(weight) > len(theirs):
                 old_rows[name] = len(theirs)
+                weight[len(theirs) :] = draw_token_rows(theirs, len(weight) - len(theirs))
     return old_rows
 
 
