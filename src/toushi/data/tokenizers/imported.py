@@ -73,14 +73,15 @@ class ImportedPieces(Tokenizer):
         return {MODEL_FILE: self.model, TARGET_FILE: self.target_model, PIECES_FILE: pieces}
 
     def with_symbols(self, symbols: str) -> Self:
-        """Add no slots: a few thousand pairs could spoil the copying that the model has learned."""
+        """Add no pieces for slots: the model gets stand-ins, which it can copy already."""
         return self
 
     def with_pieces_for(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
         """sentencepiece gives the text of what it does not know, so only the list must grow."""
         texts = [LANGUAGE_CODE.sub("", source, count=1) for source in sources]
         cut = _cut_texts(self._source, texts) + _cut_texts(self._target, targets)
-        new = sorted({piece for pieces in cut for piece in pieces} - self._ids.keys())
+        unknown = {piece for pieces in cut for piece in pieces} - self._ids.keys()
+        new = sorted({*"".join(unknown)} - self._ids.keys())
         if not new:
             return self
         return type(self)(self.model, self.target_model, self.pieces + new, self.framing)
@@ -102,7 +103,14 @@ class ImportedPieces(Tokenizer):
 
     def _encode_with(self, side: SentencePieceProcessor, texts: Sequence[str]) -> list[list[int]]:
         cut = _cut_texts(side, texts)
-        return [[self._ids.get(piece, self.unknown) for piece in pieces] for pieces in cut]
+        return [[index for piece in pieces for index in self._find_ids(piece)] for pieces in cut]
+
+    def _find_ids(self, piece: str) -> list[int]:
+        """sentencepiece joins the characters that it lacks, but the list may have gained them."""
+        if piece in self._ids:
+            return [self._ids[piece]]
+        ids = [self._ids.get(character, self.unknown) for character in piece]
+        return [self.unknown] if {*ids} == {self.unknown} else ids
 
 
 def _cut_texts(side: SentencePieceProcessor, texts: Sequence[str]) -> list[list[str]]:
