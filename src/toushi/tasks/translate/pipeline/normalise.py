@@ -35,6 +35,13 @@ _ODD_SPACE = re.compile(r"[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _APOSTROPHE = regex.compile(r"(?<=\p{Latin})’(?=\p{Latin})")
 _TO_CJK = str.maketrans(",;:،؛", "，；：，；")
 _FROM_CJK = str.maketrans("，；：、。！？（）", ",;:,.!?()")
+_TO_FULL_WIDTH = str.maketrans(",;:!?", "，；：！？")
+_SLOT = r"\ufdd0-\ufdef"
+_FOLDED_BRACKETS = regex.compile(rf" ?\(([^(){CJK}]*+[{CJK}][^()]*+)\) ?")
+_FOLDED = regex.compile(
+    rf"(?<![0-9](?=.[0-9])) ?[,;:!?](?:(?<=[{CJK}{_SLOT}] ?.)|(?![A-Za-z0-9/]| [A-Za-z])) ?"
+)
+_ELLIPSIS = regex.compile(rf"(?<=[{CJK}])\.{{6}}")
 _LINE_BREAK = regex.compile(rf"(?<=[{CJK}])()\s*\n\s*(?=[{CJK}])|(?<!\s)\s*\n\s*")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _STARTS_SENTENCE = regex.compile(r"(?<=(?:^|[.!?]\W{0,2}\s)[\s\p{P}]{0,4})")
@@ -71,6 +78,18 @@ def from_cjk(punctuation: str) -> str:
 
 def to_cjk(punctuation: str) -> str:
     return punctuation.translate(_TO_CJK)
+
+
+def unfold_punctuation(text: str) -> str:
+    """Give Chinese and Japanese the full-width marks that a pretrained tokenizer makes ASCII.
+
+    The marks in 1,000 and 9:30 stay, and so do those between Latin words.
+    """
+    if text.isascii() or not IS_CJK.search(text):
+        return text
+    text = _FOLDED_BRACKETS.sub(r"（\1）", text)
+    text = _FOLDED.sub(lambda found: found[0].strip().translate(_TO_FULL_WIDTH), text)
+    return _ELLIPSIS.sub("……", text)
 
 
 @cache
