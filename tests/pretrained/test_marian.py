@@ -60,11 +60,12 @@ def imported(tmp_path):
     return toushi.import_model(tmp_path / "theirs", out=tmp_path / "start")
 
 
-def test_a_span_or_a_term_that_it_loses_gets_a_notice(imported, tmp_path):
+def test_even_random_weights_lose_no_span_or_term(imported, tmp_path):
     glossary = write_pairs(tmp_path / "terms.tsv", [("猫", "moggy")])
     (found,) = imported.predictions([["我有37只猫%s。"]], glossary=glossary)
-    notices = "; ".join(found.notices)
-    assert all(lost in notices for lost in ("changed 37", "lacks 'moggy'", "copy: %s"))
+    assert [found.output.count(kept) for kept in ("37", "moggy", "%s")] == [1, 1, 1]
+    assert found.confidence <= 0.2
+    assert found.details["confidence_calibrated"] is False
 
 
 def test_a_language_code_goes_before_every_sentence(imported):
@@ -86,6 +87,24 @@ def test_it_fine_tunes_and_its_export_translates_alike(imported, tmp_path):
     command, (source, target) = [sys.executable, "-X", "utf8", "example.py"], pairs[0]
     output = subprocess.check_output(command, cwd=tmp_path / "out", input=source.encode())
     assert output.decode().strip() == target
+
+
+def test_fine_tuning_adds_the_characters_that_the_targets_need(imported, tmp_path):
+    pairs = [
+        ("我有猫。", "他養貓，好嗎？"),
+        ("我爱%s。", "Ł {%s}"),
+        ("鱻和猫。", "ñ"),
+        ("鱻和狗。", "ß"),
+    ]
+    data = write_pairs(tmp_path / "a.tsv", pairs)
+    settings = {"steps": 80, "lr": 0.01, "dropout": 0.0, "precision": "fp32", "batch_size": 4}
+    run = toushi.train("translate", data, out=tmp_path / "run", init=imported.path, **settings)
+    run = toushi.load(run.path)
+    found = run.predictor(beam=1)([source for source, _ in pairs])
+    assert [one.output for one in found] == [target for _, target in pairs]
+    assert "confidence_calibrated" not in found[0].details
+    # It has learned to write 養, but never to read it. So that is still copied, and 鱻 is not.
+    assert [span.text for span in run._task.preprocessor.segmenter("鱻和養。").spans] == ["養"]
 
 
 def test_it_completes_half_a_word_and_a_space(tmp_path):

@@ -21,8 +21,11 @@ def migrate_files(read: Callable[[str], bytes]) -> dict[str, bytes]:
     if "conventions" not in values:
         target_pieces = convert(values.get("target_pieces"), list[Count])
         vocabulary = TargetVocabulary(Tokenizer(read(MODEL_FILE)), target_pieces)
-        conventions = infer_conventions(vocabulary.tokenizer.pieces, vocabulary.pieces)
-        values["conventions"] = asdict(conventions)
+        inferred = infer_conventions(vocabulary.tokenizer.pieces, vocabulary.pieces)
+        values["conventions"] = asdict(inferred)
         values["trains_on_raw_text"] = True
+    if values.get("is_imported"):
+        conventions = convert(values["conventions"], dict[str, Any])
+        values["conventions"] = conventions | {"has_slots": True, "has_stand_ins": True}
     values["keeps_shifted_pairs"] = True  # so that it resumes on the pairs that it began with
     return {TASK_FILE: json.dumps(values).encode()}

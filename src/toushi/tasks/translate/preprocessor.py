@@ -22,6 +22,7 @@ from toushi.tasks.translate.pipeline.lexicon import Entry, Lexicon
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.pipeline.slots import MATCH
 from toushi.tasks.translate.pipeline.spans import SpanFinder
+from toushi.tasks.translate.pipeline.stand_ins import NO_STAND_INS, StandIns
 from toushi.validation import Count, Size, parse, require
 
 MEMORY_FILE = "memory.json"
@@ -121,6 +122,16 @@ class Preprocessor(_JsonFields):
             return source
         own, separator, match = source.partition(MATCH)
         return self.lexicon.translate_words(own, self.max_pretranslated_uses) + separator + match
+
+    def choose_stand_ins(self, source: str, target: str = "", is_retry: bool = False) -> StandIns:
+        """For a model that has tokens for its slots, the result changes no text."""
+        if not self.conventions.has_stand_ins:
+            return NO_STAND_INS
+        return StandIns(source, target, is_retry=is_retry)
+
+    def insert_stand_ins(self, source: str, target: str) -> tuple[str, str]:
+        stand_ins = self.choose_stand_ins(source, target)
+        return stand_ins.insert(source), stand_ins.insert(target)
 
     def to_task_values(self) -> dict[str, Any]:
         """Return this record's part of task.json."""

@@ -148,6 +148,11 @@ class Translate(Task[Corpus]):
         if not isinstance(pretrained, PretrainedTranslator):
             return False
         self.preprocessor = import_preprocessor(pretrained)
+        say(
+            "confidence-uncalibrated",
+            "The confidence of this run is not calibrated: it ranks translations, but its scale is "
+            "a guess. Fine-tuning with `toushi train translate --init` calibrates it.",
+        )
         return True
 
     # Training

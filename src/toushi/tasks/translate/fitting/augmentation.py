@@ -62,10 +62,10 @@ class Augmenter:
     def _vary_slots(self, pair: TextPair) -> TextPair:
         """A pair that has spans to keep goes without slots, for --raw. Any other is given some."""
         source, target = pair
-        if (
-            find_links(self.finder.find_kept(source), target)
-            or not self.finder.conventions.has_slots
-        ):
+        conventions = self.finder.conventions
+        if find_links(self.finder.find_kept(source), target) or not conventions.has_slots:
+            return pair
+        if conventions.has_stand_ins:  # it has learned to copy them already
             return pair
         links = draw_links(pair, self.lexicon, self.generator)
         # Few sentences have many slots, and yet the last ones must be learned too.

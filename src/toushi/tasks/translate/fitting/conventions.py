@@ -46,6 +46,9 @@ def learn_conventions(
     """The texts are normalised. A model that is fine-tuned still knows its `earlier` data."""
     new = _learn_from_pairs(sources, targets, pieces)
     new = replace(new, language_codes=earlier.language_codes) if earlier else new
+    if earlier and earlier.has_stand_ins:
+        unlearned = earlier.unlearned_characters
+        new = replace(new, has_slots=True, has_stand_ins=True, unlearned_characters=unlearned)
     if earlier is None or earlier.scripts[:1] != new.scripts[:1]:
         return new
     return replace(
@@ -138,6 +141,7 @@ def infer_pretrained_conventions(
     if languages:  # the pieces of a model of many languages do not tell which it writes
         cjk_target = base_language(languages[1]) in ("zh", "yue", "wuu", "lzh", "ja")
         found = replace(found, cjk_target=cjk_target, quotes=_find_quotes("", cjk_target))
+    found = replace(found, has_slots=True, has_stand_ins=True)
     return replace(found, prose=True, full_stop="", language_codes=codes)
 
 

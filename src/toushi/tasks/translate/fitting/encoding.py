@@ -136,6 +136,7 @@ class _PairEncoder:
         """Return the ids of each pair, or None for a pair that is too long."""
         preprocessor = self.preprocessor
         tokenizer = preprocessor.tokenizer
+        pairs = [preprocessor.insert_stand_ins(*pair) for pair in pairs]
         texts = [source for source, _ in pairs]
         if preprocessor.pretranslates:
             texts = [

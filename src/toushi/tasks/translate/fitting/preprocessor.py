@@ -15,6 +15,7 @@ from toushi.messages import counted, warn
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.interchange import PretrainedTranslator
 from toushi.tasks.sizing import Budget
+from toushi.tasks.translate.fitting.alphabet import note_new_characters
 from toushi.tasks.translate.fitting.conventions import (
     infer_pretrained_conventions,
     learn_conventions,
@@ -42,7 +43,8 @@ from toushi.tasks.translate.fitting.statistics import CorpusStatistics, measure_
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
-from toushi.tasks.translate.pipeline.slots import SLOTS, SYMBOLS
+from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
+from toushi.tasks.translate.pipeline.stand_ins import SPELLINGS
 from toushi.tasks.translate.preprocessor import MEMORY_FILE, Preprocessor, build_segmenter
 from toushi.tasks.translate.reading.corpus import Corpus
 from toushi.tasks.translate.reading.extras import read_extras
@@ -110,7 +112,9 @@ def fit_preprocessor(train: Corpus, settings: Settings, budget: Budget) -> Prepr
 
 
 def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings) -> Preprocessor:
-    """Extend `earlier` for fine-tuning. A run without slots gets them, unless it was imported."""
+    """Extend `earlier` for fine-tuning. A run of format 1 gets slots."""
+    if earlier.is_imported:
+        earlier = _add_characters(earlier, train, settings)
     tokenizer = earlier.tokenizer.with_symbols(SYMBOLS)
     every_piece = range(len(tokenizer)) if earlier.writes_every_piece else ()
     vocabulary = TargetVocabulary(tokenizer, [*earlier.vocabulary.pieces, *every_piece])
@@ -167,6 +171,21 @@ def import_preprocessor(pretrained: PretrainedTranslator) -> Preprocessor:
         has_given_languages=bool(pretrained.given_languages),
         is_imported=True,
     )
+
+
+def _add_characters(earlier: Preprocessor, train: Corpus, settings: Settings) -> Preprocessor:
+    """Give an imported tokenizer a piece for each character of the data that it lacks."""
+    tokenizer = earlier.tokenizer.with_pieces_for(SPELLINGS, SPELLINGS)
+    for pairs in chunks(train, PAIRS_FOR_THE_TOKENIZER):
+        tokenizer = tokenizer.with_pieces_for(*_normalise_sides(pairs))
+    if settings.memory_matches:
+        tokenizer = tokenizer.with_pieces_for([MATCH], [])
+    sample = zip(*_normalise_sides(train.sample(PAIRS_FOR_THE_TOKENIZER)), strict=True)
+    conventions = note_new_characters(earlier.conventions, earlier.tokenizer, tokenizer, sample)
+    new = range(len(earlier.tokenizer), len(tokenizer))
+    vocabulary = TargetVocabulary(tokenizer, [*earlier.vocabulary.pieces, *new])
+    vocabulary = vocabulary.with_pieces_of(SPELLINGS)
+    return replace(earlier, vocabulary=vocabulary, conventions=conventions)
 
 
 def _measure_corpus(

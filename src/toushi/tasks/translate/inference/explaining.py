@@ -100,10 +100,17 @@ def _find_transfers(translator: Translator, line: Line) -> Iterator[Transfer]:
     yield from remembered
 
     in_segments = {span for segment in line.parts.segments for span in segment.spans}
+    stand_ins = {
+        span: result.stand_ins.texts.get(slot)
+        for segment, result in zip(line.parts.segments, line.results, strict=True)
+        for span, slot in zip(segment.spans, SLOTS, strict=False)
+    }
     for span in line.parts.spans:
         if span in in_segments and not segmenter.conventions.has_slots:
             continue  # such a model reads the span, and writes it by itself
-        seen_as = HINT_LABELS[hint_for(span)] if span in in_segments else ""
+        seen_as = (
+            (stand_ins.get(span) or HINT_LABELS[hint_for(span)]) if span in in_segments else ""
+        )
         if span.kind == "term":
             yield Transfer("glossary", span.original, span.text, seen_as)
         else:

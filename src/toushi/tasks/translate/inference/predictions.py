@@ -34,11 +34,12 @@ def build_predictions(
     results = [result for line in lines for result in line.results]
     features = compute_segment_features(results, translator.preprocessor)
     confidences = iter(expected_chrf(features, weights or USUAL_WEIGHTS).tolist())
+    is_guessed = weights is None and translator.preprocessor.is_imported
     predictions = []
     for text, line in zip(texts, lines, strict=True):
         # A mean would let one sentence of nonsense hide in a good paragraph.
         confidence = min(islice(confidences, len(line.results)), default=1.0)
-        predictions.append(_build_prediction(translator, text, line, confidence))
+        predictions.append(_build_prediction(translator, text, line, confidence, is_guessed))
     return predictions
 
 
@@ -58,7 +59,7 @@ def compute_segment_features(
 
 
 def _build_prediction(
-    translator: Translator, text: str, line: Line, confidence: float
+    translator: Translator, text: str, line: Line, confidence: float, is_guessed: bool
 ) -> Prediction:
     output = translator.join_output(line)
     language_notices = check_language(
@@ -82,6 +83,8 @@ def _build_prediction(
     details: dict[str, Any] = {"confidence": round(confidence, 4), "origin": _find_origin(line)}
     if translator.reviser.expected:
         details["checks_passed"] = line.passes_checks
+    if is_guessed:
+        details["confidence_calibrated"] = False
     if lexicon := translator.preprocessor.lexicon:
         sources = (remove_terms(segment.source) for segment in line.parts.segments)
         details["unknown_words"] = lexicon.find_unknown_words(" ".join(sources))

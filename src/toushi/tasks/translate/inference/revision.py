@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from toushi.decoding.search import Hypothesis
+from toushi.messages import Message
 from toushi.models.outputs import note_cut_off
 from toushi.tasks.translate.inference.checks import find_faults
 from toushi.tasks.translate.inference.checks.faults import Expectations, Fault, Repair
@@ -16,6 +17,11 @@ from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.segmenter import Parts, Segment, Segmenter
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
+
+MISPLACED = Message(
+    "stand-in-misplaced",
+    "the model left out or repeated a copied part, so that part may be in the wrong place",
+)
 
 SearchAgain = Callable[[Sequence[Segment]], list[SegmentResult]]
 
@@ -70,7 +76,7 @@ class Reviser:
 
     def _judge_best(self, attempt: Attempt) -> Attempt:
         segment, result = attempt
-        faults = self._find_faults(segment, result.hypotheses[0])
+        faults = self._find_faults(attempt, result.hypotheses[0])
         return Attempt(segment, result._replace(faults=faults)) if faults else attempt
 
     def _choose_candidate(self, attempt: Attempt) -> Attempt:
@@ -82,26 +88,28 @@ class Reviser:
             if not best.result.faults:
                 break
             others = [one for one in result.hypotheses if one is not candidate]
-            faults = self._find_faults(segment, candidate)
+            faults = self._find_faults(attempt, candidate)
             other = result._replace(hypotheses=[candidate, *others], faults=faults)
             best = min(best, Attempt(segment, other), key=Attempt.rate)
         return best
 
-    def _find_faults(self, segment: Segment, hypothesis: Hypothesis) -> list[Fault]:
-        faults = self._check_output(segment, hypothesis)
+    def _find_faults(self, attempt: Attempt, hypothesis: Hypothesis) -> list[Fault]:
+        faults = self._check_output(attempt, hypothesis)
         if hypothesis.ended:
             return faults
         # Such an output also rambles. One notice says it all, but what it lacks can be repaired.
         return [Fault(note_cut_off(len(hypothesis.tokens))), *(x for x in faults if x.repair)]
 
-    def _check_output(self, segment: Segment, hypothesis: Hypothesis) -> list[Fault]:
+    def _check_output(self, attempt: Attempt, hypothesis: Hypothesis) -> list[Fault]:
         if self.expected is None:
             return []
+        segment, result = attempt
         output = self.preprocessor.vocabulary.decode(hypothesis.tokens)
         if self.segmenter is None:
             start = segment.source[: max_characters(self.preprocessor.max_length)]
             return find_faults(flatten(normalise(start)), output, self.expected)
         # The segment's text has neither its ending nor its tail, so the output must not get them.
         alone = Parts([replace(segment, ending=None, tail=[])], segment.spans)
-        output = join_parts(alone, [output], self.segmenter.conventions)
-        return find_faults(segment.text, output, self.expected)
+        joined = join_parts(alone, [result.stand_ins.restore(output)], self.segmenter.conventions)
+        faults = find_faults(segment.text, joined, self.expected)
+        return [*faults, Fault(MISPLACED)] if result.stand_ins.count_errors(output) else faults

@@ -26,7 +26,9 @@ from toushi.own_parts import modification_of
 from toushi.tasks.translate.inference.checks.faults import Fault
 from toushi.tasks.translate.inference.drafts import Draft, encode_drafts, stack_drafts
 from toushi.tasks.translate.inference.notices import check_input_length
+from toushi.tasks.translate.inference.stand_ins import HasStandIns
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
+from toushi.tasks.translate.pipeline.stand_ins import NO_STAND_INS, StandIns
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
 
@@ -44,6 +46,7 @@ class SegmentResult(NamedTuple):
     input_notices: list[str]
     output_notices: Sequence[str] = ()
     faults: Sequence[Fault] = ()  # of the best hypothesis, once it has been checked
+    stand_ins: StandIns = NO_STAND_INS  # what an imported model got in place of the slots
 
 
 @dataclass(frozen=True)
@@ -55,22 +58,42 @@ class Searcher:
     prefix: Prefix | None = None  # how each output must start
 
     def search_texts(self, texts: Sequence[str]) -> list[SegmentResult]:
+        """Where an imported model has lost or repeated a stand-in, it gets others to try."""
+        results = self._search_once(texts)
+        failed = [n for n, x in enumerate(results) if self._count_errors(x) and not self.prefix]
+        retries = self._search_once([texts[number] for number in failed], is_retry=True)
+        for number, retry in zip(failed, retries, strict=True):
+            results[number] = min(results[number], retry, key=self._count_errors)
+        return results
+
+    def _count_errors(self, result: SegmentResult) -> int:
+        if not result.stand_ins.texts:
+            return 0
+        output = self.preprocessor.vocabulary.decode(result.hypotheses[0].tokens)
+        return result.stand_ins.count_errors(output)
+
+    def _search_once(self, texts: Sequence[str], is_retry: bool = False) -> list[SegmentResult]:
         if not texts:
             return []
         tokenizer = self.preprocessor.tokenizer
         statistics = self.preprocessor.statistics
         max_length = self.preprocessor.max_length
         longest = max_characters(max_length)
-        encoded = tokenizer.encode([text[:longest] for text in texts])
+        stand_ins = [
+            self.preprocessor.choose_stand_ins("" if self.is_raw else text, is_retry=is_retry)
+            for text in texts
+        ]
+        inserted = map(StandIns.insert, stand_ins, texts)
+        encoded = tokenizer.encode([text[:longest] for text in inserted])
         sources = [[*ids[: max_length - 1], tokenizer.end] for ids in encoded]
         model_ids = self._pretranslate(texts, sources)
-        found = self._search_in_batches(model_ids, self._draft(texts))
+        found = self._search_in_batches(model_ids, self._draft(texts), stand_ins)
 
         symbols = {*tokenizer.ids_of(SYMBOLS)}
         separators = tokenizer.ids_of(MATCH)
         results = []
-        rows = zip(texts, encoded, sources, model_ids, found, strict=True)
-        for text, ids, source, given, hypotheses in rows:
+        rows = zip(texts, encoded, sources, model_ids, found, stand_ins, strict=True)
+        for text, ids, source, given, hypotheses, used in rows:
             words = [*takewhile(lambda piece: piece not in separators, source[:-1])]
             own_ids = [*words, tokenizer.end]
             cut = check_input_length(len(ids) + 1, max_length, len(text) > longest)
@@ -78,10 +101,14 @@ class Searcher:
             if statistics:
                 characters = min(len(text.partition(MATCH)[0]), longest)
                 strangeness = statistics.strangeness(words, characters, symbols)
-            results.append(SegmentResult(text, given, own_ids, hypotheses, strangeness, cut))
+            results.append(
+                SegmentResult(text, given, own_ids, hypotheses, strangeness, cut, stand_ins=used)
+            )
         return results
 
-    def search_batch(self, source: Tensor, drafts: Sequence[Draft] = ()) -> list[list[Hypothesis]]:
+    def search_batch(
+        self, source: Tensor, drafts: Sequence[Draft] = (), stand_ins: Sequence[StandIns] = ()
+    ) -> list[list[Hypothesis]]:
         """Return the hypotheses for each row of padded ids, which should cover its draft."""
         preprocessor = self.preprocessor
         vocabulary = preprocessor.vocabulary
@@ -109,6 +136,8 @@ class Searcher:
                 required = is_in_source & (not self.is_raw)  # (batch, slots)
                 tokens = vocabulary.from_pieces(slots).to(source.device)
                 scorer = ExactlyOnce(scorer, tokens, required, limits, tokenizer.end)
+            if any(one.texts for one in stand_ins):
+                scorer = HasStandIns(scorer, [one.required for one in stand_ins], vocabulary)
             return StartsWith(scorer, self.prefix) if self.prefix else scorer
 
         with fast_products():
@@ -140,7 +169,7 @@ class Searcher:
         return encode_drafts(texts, lexicon, self.preprocessor)
 
     def _search_in_batches(
-        self, sources: Sequence[list[int]], drafts: Sequence[Draft]
+        self, sources: Sequence[list[int]], drafts: Sequence[Draft], stand_ins: Sequence[StandIns]
     ) -> list[list[Hypothesis]]:
         lengths = np.array([len(ids) for ids in sources])
         room = TOKENS_SEARCHED_AT_ONCE
@@ -156,7 +185,8 @@ class Searcher:
 
         def search_rows(rows: np.ndarray) -> list[list[Hypothesis]]:
             source = pad([sources[row] for row in rows], filler)
-            return self.search_batch(source, [drafts[row] for row in rows] if drafts else [])
+            own_drafts = [drafts[row] for row in rows] if drafts else []
+            return self.search_batch(source, own_drafts, [stand_ins[row] for row in rows])
 
         with start_workers(max_workers) as pool:
             batches = group_by_length(lengths, room // self.search.beam // pool.count)

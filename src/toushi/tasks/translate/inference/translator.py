@@ -81,6 +81,7 @@ class Translator:
     def decode_output(self, result: SegmentResult, rank: int = 0) -> str:
         """Bytes that make no character are left out. The checks give a notice for them."""
         output = self.preprocessor.vocabulary.decode(result.hypotheses[rank].tokens)
+        output = result.stand_ins.restore(output)
         return output if BROKEN in result.source else output.replace(BROKEN, "")
 
     def _parse_message(self, text: str) -> IcuMessage | None:

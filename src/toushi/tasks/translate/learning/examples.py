@@ -53,11 +53,14 @@ def encode_example(example: Example, preprocessor: Preprocessor) -> Row:
     """What is too long for the model is cut off."""
     tokenizer = preprocessor.tokenizer
     room = preprocessor.max_length - 1
-    (source,) = tokenizer.encode([preprocessor.pretranslate(example.source)])
-    (target,) = tokenizer.encode_targets([example.target])
+    insert = preprocessor.choose_stand_ins(example.source, example.target).insert
+    (source,) = tokenizer.encode([preprocessor.pretranslate(insert(example.source))])
+    (target,) = tokenizer.encode_targets([insert(example.target)])
     focus = slice(None)
     if example.focus:
-        before, through = tokenizer.encode_targets([example.target[:x] for x in example.focus])
+        before, through = tokenizer.encode_targets(
+            [insert(example.target[:x]) for x in example.focus]
+        )
         # The token after a term is learned too, so that the model knows where the term ends.
         focus = slice(min(Prefix.similarity(before, target), room), len(through) + 1)
     return Row([*source[:room], tokenizer.end], [*target, tokenizer.end][: room + 1], focus)

@@ -10,9 +10,10 @@ from torch import nn
 
 from toushi.errors import InputError
 from toushi.kernels.linear import Linear
-from toushi.models.text_writer import TargetVocabulary
+from toushi.models.text_writer import TargetVocabulary, draw_token_rows
 from toushi.nn import Transformer
 from toushi.own_parts import is_copyable, modification_of
+from toushi.tasks.translate.fitting.alphabet import note_new_characters
 from toushi.tasks.translate.fitting.copies import TextPair, find_places
 from toushi.tasks.translate.fitting.lexicon import count_words
 from toushi.tasks.translate.learning.natural_gradient import list_token_tables
@@ -23,7 +24,6 @@ from toushi.tasks.translate.preprocessor import Preprocessor
 # The model has few pairs of the corrections' field, so it needs the lexicon as with little data.
 COVERAGE_WEIGHT = 0.8
 SEGMENTS_FOR_FULL_COVERAGE = 200
-NEW_TOKEN_SPREAD = 0.6  # of the other tokens' standard deviation
 MAX_FALLBACK_SCORE = -0.3  # a translation that has been learned scores higher
 # Spans of these kinds are words, which a correction may translate. Numbers and code stay safe.
 _WORD_KINDS = ("capitals", "emphasis", "identifier", "foreign")
@@ -69,6 +69,7 @@ def extend_preprocessor(preprocessor: Preprocessor, pairs: Sequence[TextPair]) -
 def extend_vocabulary(preprocessor: Preprocessor, pairs: Sequence[TextPair]) -> Preprocessor:
     """Give each new character a piece, and let the decoder write the pieces of the targets."""
     earlier = preprocessor.vocabulary
+    pairs = [preprocessor.insert_stand_ins(*pair) for pair in pairs]
     targets = [target for _, target in pairs]
     tokenizer = earlier.tokenizer.with_pieces_for([source for source, _ in pairs], targets)
     if preprocessor.writes_every_piece:  # as it must if one embedding serves both sides
@@ -87,7 +88,10 @@ def extend_vocabulary(preprocessor: Preprocessor, pairs: Sequence[TextPair]) -> 
             target_counts=statistics.target_counts + zeros,
         )
     vocabulary = TargetVocabulary(tokenizer, [*earlier.pieces, *new])
-    return replace(preprocessor, vocabulary=vocabulary, statistics=statistics)
+    conventions = note_new_characters(preprocessor.conventions, earlier.tokenizer, tokenizer, pairs)
+    return replace(
+        preprocessor, vocabulary=vocabulary, statistics=statistics, conventions=conventions
+    )
 
 
 def limit_fallback(preprocessor: Preprocessor) -> Preprocessor:
@@ -140,15 +144,13 @@ def require_growable(model: Transformer) -> None:
 
 @torch.no_grad()
 def grow_model(model: Transformer, preprocessor: Preprocessor) -> None:
-    """Start each new token near the mean of the others: unlikely, and yet unlike any other."""
+    """Add a row for each new token."""
     read = len(preprocessor.tokenizer)
     written = len(preprocessor.vocabulary)
     weights = [*list_token_tables(model), model.output.bias]
     for weight, size in zip(weights, (read, written, written, written), strict=True):
         if weight is not None and len(weight) < size:
-            generator = torch.Generator().manual_seed(len(weight))
-            noise = torch.randn(size - len(weight), *weight.shape[1:], generator=generator)
-            new_rows = weight.mean(0) + NEW_TOKEN_SPREAD * weight.std(0) * noise.to(weight.device)
+            new_rows = draw_token_rows(weight, size - len(weight))
             weight.data = torch.cat([weight, new_rows])  # so that tied weights stay one
     model.encoder.embedding.tokens.num_embeddings = read
     model.decoder.embedding.tokens.num_embeddings = model.output.out_features = written

@@ -86,7 +86,10 @@ def draft_sources(
     searcher = Searcher(model, preprocessor, Search(1), is_raw=preprocessor.segmenter is None)
     decode = preprocessor.vocabulary.decode
     with torch.no_grad():
-        return [decode(result.hypotheses[0].tokens) for result in searcher.search_texts(sources)]
+        return [
+            x.stand_ins.restore(decode(x.hypotheses[0].tokens))
+            for x in searcher.search_texts(sources)
+        ]
 
 
 def _cut_pairs(pairs: Iterable[TextPair], preprocessor: Preprocessor) -> Iterator[TextPair]:

@@ -10,6 +10,8 @@ class Conventions:
     cjk_target: bool  # whether targets have Chinese or Japanese punctuation and spacing
     prose: bool = True  # False for sums, codes and the like, which go to the model as they are
     has_slots: bool = False
+    has_stand_ins: bool = False  # the model was pretrained, and reads each slot as plain text
+    unlearned_characters: str = ""  # such a model has gained their pieces, but cannot read them
     case: Literal["mixed", "lower", "upper"] = "mixed"
     capitalised: list[str] = field(default_factory=list)  # words, as they are usually written
     # Target words that have a capital only at the start of a sentence.

@@ -9,7 +9,7 @@ import regex
 
 from .arguments import find_ordered_placeholders, number_placeholders
 from .conventions import Conventions
-from .normalise import IS_CJK
+from .normalise import IS_CJK, unfold_punctuation
 from .numbers import strip_separators
 from .patterns.amounts import NUMBERS, WITH_SYMBOLS
 from .segmenter import Gap, Part, Parts, Segment
@@ -67,6 +67,8 @@ def find_lost_spans(spans: Sequence[Span], output: str) -> list[str]:
 
 
 def _restore_segment(segment: Segment, output: str, conventions: Conventions) -> list[Part]:
+    if conventions.has_stand_ins:
+        output = unfold_punctuation(output)
     if len(_QUOTE.findall(segment.source)) % 2 == 0:
         output = _balance_quotes(output, conventions.quotes[1])
     if segment.continues and (word := _FIRST_WORD.match(output)):

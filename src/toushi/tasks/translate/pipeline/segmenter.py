@@ -22,6 +22,7 @@ from .slots import (
     unmask_spans,
 )
 from .spans import Span, SpanFinder, Terms
+from .stand_ins import TOKENS_PER_STAND_IN, mark_counts
 
 _BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
 # Edges, line breaks, and the gaps between columns.
@@ -281,7 +282,8 @@ class Segmenter:
         slots = len(HINT.findall(text)) if self.conventions.has_slots else 0
         if slots > len(SLOTS) or len(text) > 2 * self.conventions.longest:
             return True
-        room = self.max_tokens - slots - 1  # the end takes a token, and a character four at most
+        extra = TOKENS_PER_STAND_IN * slots if self.conventions.has_stand_ins else slots
+        room = self.max_tokens - extra - 1  # the end takes a token, and a character four at most
         return 4 * len(text) >= room and self.count_tokens(text) > room
 
     def _make_segment(self, text: str, goes_on: bool, continues: bool) -> Segment:
@@ -326,6 +328,8 @@ class Segmenter:
             segment.text = segment.source
             return segment
         segment.text = unmask_spans(segment.source, segment.spans)
+        if self.conventions.has_stand_ins:
+            segment.source = mark_counts(segment.source, segment.spans)
         if self.conventions.has_slots:
             originals = (span.original for span in segment.spans)
             segment.source = number_source_slots(segment.source, originals)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import regex
 
-from toushi.unicode_scripts import CJK
+from toushi.unicode_scripts import CJK, UNSPACED
 
 from .conventions import Conventions
 from .normalise import Casing, from_cjk, script_of
@@ -21,6 +21,7 @@ from .patterns.search import PLAIN_TEXT, SPAN, SPAN_IN_PLAIN_TEXT
 MANY = 6  # spans in one text
 
 _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>s+)")
+_LETTERS = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
 _CLOSING_TAG = regex.compile(r"</([A-Za-z0-9][A-Za-z0-9_:.-]*>)")
 _BARE_NUMBER = regex.compile(f"(?P<number>{NUMBER.pattern})")
 _COMMA = regex.compile("[,;，；、]? ?")
@@ -57,7 +58,8 @@ class SpanFinder:
         self.pieces = pieces
         self.keep = [regex.compile(pattern) for pattern in keep]
         self.casing = Casing(conventions.capitalised, pieces)
-        self.shadows = _Shadows(conventions.scripts, set(pieces))
+        known = set(pieces).difference(conventions.unlearned_characters)
+        self.shadows = _Shadows(conventions.scripts, known, not conventions.has_stand_ins)
         self.myriads = _find_myriads(pieces) if conventions.cjk_target else ""
 
     def find_kept(self, text: str, glossary: Terms | None = None) -> list[Span]:
@@ -80,6 +82,7 @@ class SpanFinder:
         shadow = text.translate(self.shadows)
         if "f" not in shadow:
             return False
+        shadow = shadow.replace("u", "n")
         sizes = Counter[str]()  # in bytes, so that a Chinese character counts as three letters
         for character, kind in zip(text, shadow, strict=True):
             sizes[kind] += len(character.encode(errors="replace"))
@@ -89,6 +92,11 @@ class SpanFinder:
 
     def is_copied(self, span: Span) -> bool:
         """Tell whether the training targets copy spans like this one."""
+        if self.conventions.has_stand_ins:
+            if not all(map(self.shadows.can_read, span.original)):
+                return True
+            if span.kind in (*NUMBERS, *WITH_SYMBOLS):  # it knows them, and the checks watch it
+                return False
         copied = self.conventions.copied
         for trait in span.traits():
             if trait in copied:
@@ -112,6 +120,8 @@ class SpanFinder:
         shadow = text.translate(self.shadows)
         if "f" in shadow or "s" in shadow:
             spans = _add_matches(spans, text, partial(_find_matches, _FOREIGN_RUN, shadow))
+        if "u" in shadow:
+            spans = _add_matches(spans, text, partial(_find_unreadable_words, text, shadow))
         return spans
 
     def _find_built_in(self, text: str, closed: set[str], start: int, end: int) -> Iterator[_Match]:
@@ -171,11 +181,21 @@ class _Shadows(dict[int, str]):
 
     n is a native letter, f a foreign one, and m an accent or a letter of no script. s is a symbol
     that training never saw, and ? one that it saw. Other characters stay as they are.
+
+    A pretrained model cannot read a character that has no piece. Such a letter is u, unless it is
+    foreign, and anything else of the kind is s.
     """
 
-    def __init__(self, scripts: Sequence[str], pieces: set[str]) -> None:
+    def __init__(self, scripts: Sequence[str], pieces: set[str], reads_bytes: bool) -> None:
         self.scripts = scripts
         self.pieces = pieces
+        self.reads_bytes = reads_bytes
+
+    def can_read(self, character: str) -> bool:
+        """A pretrained tokenizer folds some characters into others, as "，" into ","."""
+        if self.reads_bytes or character in self.pieces or character in " \u200c\u200d":
+            return True
+        return self.pieces.issuperset(unicodedata.normalize("NFKC", character).strip())
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
@@ -188,6 +208,8 @@ class _Shadows(dict[int, str]):
             shadow = "?" if seen else "s"
         else:
             shadow = "m" if category[0] in "ML" else character
+        if shadow != "f" and not self.can_read(character):
+            shadow = "u" if category[0] in "LM" else "s"
         self[code] = shadow
         return shadow
 
@@ -237,6 +259,13 @@ def _find_matches(pattern: regex.Pattern[str], text: str, start: int, end: int) 
         if found[0].strip():
             kind = str(found.lastgroup) if pattern is _FOREIGN_RUN else "chosen"
             yield found.start(), found.end(), kind
+
+
+def _find_unreadable_words(text: str, shadow: str, start: int, end: int) -> Iterator[_Match]:
+    """Yield each word that has a letter which the model cannot read, such as Łódź."""
+    for word in _LETTERS.finditer(text, start, end):
+        if "u" in shadow[word.start() : word.end()]:
+            yield word.start(), word.end(), "foreign"
 
 
 def _add_matches(

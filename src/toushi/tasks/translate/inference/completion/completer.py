@@ -88,9 +88,10 @@ def _search_after(translator: Translator, segment: Segment, typed: str) -> Attem
     """Search and revise as for any segment, so that a glossary and the checks hold here too."""
 
     def search_one(segment: Segment) -> SegmentResult:
-        prefix = encode_prefix(typed, segment.spans, translator.preprocessor)
+        source = translator.build_source(segment)
+        prefix = encode_prefix(typed, source, segment.spans, translator.preprocessor)
         searcher = replace(translator.searcher, prefix=prefix)
-        return searcher.search_texts([translator.build_source(segment)])[0]
+        return searcher.search_texts([source])[0]
 
     def search_again(segments: Sequence[Segment]) -> list[SegmentResult]:
         return [*map(search_one, segments)]

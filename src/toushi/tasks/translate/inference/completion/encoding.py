@@ -21,12 +21,15 @@ _WITHOUT_SYMBOLS = dict.fromkeys(
 )  # a typed one would be taken for a slot
 
 
-def encode_prefix(typed: str, spans: Sequence[Span], preprocessor: Preprocessor) -> Prefix:
+def encode_prefix(
+    typed: str, source: str, spans: Sequence[Span], preprocessor: Preprocessor
+) -> Prefix:
     """A span that has been typed becomes its slot, so the model does not write it again."""
     if preprocessor.conventions.has_slots:
         places = zip(find_places(spans, typed), SLOTS, strict=False)
         slots = [(*place, slot) for place, slot in places if place]
         typed = replace_places(typed.translate(_WITHOUT_SYMBOLS), slots)
+        typed = preprocessor.choose_stand_ins(source).insert(typed)
     text = _SPACES.sub(" ", unwrap(typed)).lstrip()
     spellings = _list_spellings(preprocessor.vocabulary)
     pieces = _cut_text(text.rstrip(" "), preprocessor.vocabulary, spellings)

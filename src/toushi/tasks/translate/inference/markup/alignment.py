@@ -21,6 +21,7 @@ from toushi.tasks.translate.pipeline.lexicon import WORD, Lexicon
 from toushi.tasks.translate.pipeline.normalise import from_cjk
 from toushi.tasks.translate.pipeline.slots import HINT, MATCH, SLOTS, TERM
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
+from toushi.tasks.translate.pipeline.stand_ins import NO_STAND_INS, StandIns
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.unicode_scripts import UNSPACED
 
@@ -40,6 +41,7 @@ _Place = tuple[int, int]
 class Translated(NamedTuple):
     sentence: Sentence
     spans: Sequence[Span] = ()  # which its slots stand for
+    stand_ins: StandIns = NO_STAND_INS
 
 
 class Link(NamedTuple):
@@ -150,7 +152,8 @@ def _spell_parts(
             source_tokens += part
             continue
         spans = dict(zip(SLOTS, part.spans, strict=False))
-        source, target = (_spell_ids(ids, preprocessor) for ids in part.sentence)
+        spelt = (_spell_ids(ids, preprocessor) for ids in part.sentence)
+        source, target = map(part.stand_ins.restore_tokens, spelt)
         instruction = len(preprocessor.tokenizer.prefix_ids)  # it is not the user's text
         source[:instruction] = [""] * instruction
         source_tokens += _show_source(source, spans)

@@ -58,8 +58,7 @@ class Restorer:
         marked, attention = markup
         if output == marked.plain:
             return marked.original
-        sentences = (self._make_sentence(*choice) for choice in chosen)
-        listed = [*self._list_parts(parts.items, sentences)]
+        listed = [*self._list_parts(parts.items, iter(chosen))]
         needed = [part.sentence for part in listed if isinstance(part, Translated)]
         missing = (sentence for sentence in needed if sentence not in attention)
         weights = read_attention(self.model, self.preprocessor, missing)
@@ -73,13 +72,14 @@ class Restorer:
         return Sentence(tuple(result.model_ids), tuple(target))
 
     def _list_parts(
-        self, items: Sequence[Part], sentences: Iterator[Sentence]
+        self, items: Sequence[Part], chosen: Iterator[tuple[SegmentResult, int]]
     ) -> Iterator[Translated | str]:
         tokenizer = self.preprocessor.tokenizer
         for item in items:
             if isinstance(item, Segment):
-                yield Translated(next(sentences), item.spans)
-                yield from self._list_parts(item.tail, sentences)
+                result, rank = next(chosen)
+                yield Translated(self._make_sentence(result, rank), item.spans, result.stand_ins)
+                yield from self._list_parts(item.tail, chosen)
             elif isinstance(item, Recalled):  # the model reads it as if it had written it
                 (source,) = tokenizer.encode([item.source])
                 (target,) = tokenizer.encode_targets([str(item)])
