@@ -84,7 +84,7 @@ def test_a_word_file_is_dropped_corrected_and_downloaded(translator, editor, tmp
     expect(page.locator("#report")).to_contain_text("not yet confirmed: 1")
 
     name, content = save(page, "#tmx")
-    assert content.count(b"<tu>") == 2
+    assert re.findall(rb'<tuv xml:lang="(.*?)"', content) == [b"zh", b"en"] * 2
     (memory := tmp_path / name).write_bytes(content)
     assert translator.predict("我有<g1>一只猫</g1>", memory=[memory]) == ["<g1>A cat</g1> & I"]
 

@@ -47,13 +47,20 @@ def test_lists_html_detection_and_alternatives(translator, serve):
         ("zh,en", PAIR | {"q": CAT, "target": "fr"}, "not supported"),
         ("zh,en", PAIR | {"q": CAT * 2000}, "over 10,000 characters"),
         ("zh,en", PAIR | {"q": "<" * 500_001, "format": "html"}, "500,000 lines and tags"),
-        (None, PAIR | {"q": CAT}, "--languages"),
     ],
 )
 def test_errors_have_its_shape(translator, serve, languages, query, message):
     response = serve(translator, languages=languages).post("/translate", json=query)
     assert response.status_code == 400
     assert message in response.json()["error"]
+
+
+def test_languages_that_the_data_did_not_name_are_guessed(translator, serve, monkeypatch):
+    assert translator.info.languages == ()
+    answer = serve(translator).post("/translate", json=PAIR | {"q": CAT})
+    assert answer.json() == {"translatedText": "I have a cat."}
+    monkeypatch.setattr(translator, "guess_languages", list)
+    assert "--languages" in serve(translator).get("/languages").json()["error"]
 
 
 @pytest.mark.parametrize(

@@ -197,6 +197,10 @@ class Run:
             None if review is None else user_path(review),
         )
 
+    def guess_languages(self) -> list[str]:
+        """Return a translator's source and target, as its data names or suggests them, or []."""
+        return [*self.info.languages] or self._task.guess_languages()
+
     def describe_target(self) -> Side:
         """Return the language and the scripts that a translator writes, as far as it knows them."""
         target = self._task.target_side()

@@ -58,6 +58,7 @@ def build_app(
 ) -> FastAPI:
     """Return the app. `options` are those of `predict` that every request gets, as a glossary."""
     codes = _parse_languages(run, languages) if languages else list(run.info.languages)
+    likely = codes or run.guess_languages()
     kept = (
         None
         if corrections is None
@@ -74,14 +75,14 @@ def build_app(
         target = target._replace(language=codes[1]) if codes else target
         documents = DocumentService(service, target, options.get("encoding"))
         app.include_router(document_routes.build_router(documents))
-        app.include_router(libretranslate.build_router(service, documents, codes))
+        app.include_router(libretranslate.build_router(service, documents, likely))
         app.include_router(completion.build_router(service))
         app.include_router(correction_routes.build_router(service))
     if run.info.converses:
         app.include_router(openai.build_router(service))
         app.include_router(chat.build_router(service))
     app.include_router(routes.build_router(service, lang))
-    app.include_router(home.build_router(run, lang, codes, takes_corrections=kept is not None))
+    app.include_router(home.build_router(run, lang, codes, likely, takes_corrections=kept is not None))
     return app
 
 

@@ -34,12 +34,14 @@ FRAME_POLICY = (
 
 
 def build_router(
-    run: Run, lang: str | None, languages: list[str], *, takes_corrections: bool
+    run: Run, lang: str | None, languages: list[str], likely: list[str], *, takes_corrections: bool
 ) -> APIRouter:
+    """`languages` are those that the user or the data has named. `likely` may be a guess."""
     router = APIRouter(include_in_schema=False)
     contents = _read_page_files()
     template = jinja2.Template(contents.pop("index.html"), autoescape=True)
-    description = describe_run(run, lang, languages) | {"takes_corrections": takes_corrections}
+    description = describe_run(run, lang, languages)
+    description |= {"likely_languages": likely, "takes_corrections": takes_corrections}
     index = template.render(run=description)
 
     @router.get("/")

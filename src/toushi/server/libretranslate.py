@@ -88,7 +88,7 @@ def build_router(
         if not languages:
             raise InputError(
                 "languages-unknown",
-                "This run does not know its languages. Serve it with --languages zh,en.",
+                "This run does not know its languages. Serve it with --languages SOURCE,TARGET.",
             )
         codes = [_to_libretranslate_code(code) for code in languages]
         return codes if codes[0] != codes[1] else languages  # en-US to en-GB needs its regions

@@ -168,6 +168,10 @@ class Task(ABC, Generic[Data]):
         """Return what a newcomer must know to give an input: a `Message`, or text in `lang`."""
         return ""
 
+    def guess_languages(self) -> list[str]:
+        """Return the codes that a translator's training text suggests for its sides, or nothing."""
+        return []
+
     def takes_a_question(self) -> bool:
         """Return whether a tab and a question follow the path that is an input."""
         return False

@@ -312,6 +312,10 @@ class Translate(Task[Corpus]):
     def describe_input(self, lang: str) -> str:
         return describe_direction(self._guessed_direction, lang)
 
+    def guess_languages(self) -> list[str]:
+        codes = [side.language for side in self._guessed_direction]
+        return codes if all(codes) and codes[0] != codes[1] else []
+
     def source_side(self) -> Side:
         return find_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init)).source
 

@@ -2,7 +2,7 @@
 
 import { run } from "../../run.js";
 
-const [SOURCE, TARGET] = run.languages.length ? run.languages.map((code) => code.replaceAll("_", "-")) : ["x-source", "x-target"];
+const [SOURCE, TARGET] = run.likely_languages.length ? run.likely_languages.map((code) => code.replaceAll("_", "-")) : ["x-source", "x-target"];
 const TAG = /(<\/?g\d+>|<x\d+\/>)/;
 const NOT_IN_XML = /[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g;
 
