@@ -188,6 +188,14 @@ def test_the_model_offers_the_rest(editor):
     expect(field(page, 1)).to_have_value("I have a cat.")
 
 
+def test_tab_and_enter_with_no_offer_keep_the_text(editor):
+    page = editor()
+    page.route("**/complete", lambda route: route.abort())
+    retype(open_file(page, "a.txt", CAT), "My own.")
+    press(page, "Tab", "Enter")
+    assert field(page, 1).input_value() == "My own."
+
+
 def test_doubtful_rows_are_listed_alone_with_their_notices_and_matches(editor, tmp_path):
     memory = write_pairs(tmp_path / "memory.tsv", [(CAT, "Mine is a cat.")])
     page = editor(memory=[memory])

@@ -155,10 +155,11 @@ export class RowView {
 
   #makeTools() {
     const row = this.#row;
+    // With no offer, Tab goes to the first, and the Enter that follows must not replace the text.
     return [
+      inspectButton(this.view, { text: row.source }, {}),
       button(say("editor.copy_source"), () => this.#field.replaceAll(row.source)),
       button(say("editor.restore_draft"), () => this.#field.replaceAll(textOf(row.draft)), { class: "restore" }),
-      inspectButton(this.view, { text: row.source }, {}),
     ];
   }
 
