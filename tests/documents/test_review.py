@@ -235,6 +235,23 @@ def test_a_correction_that_has_lost_its_tags_gets_them_back(translator, drafted,
     assert "the source was edited" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("typed", ["＜g1＞pears＜／g1＞", "<G1>pears</ G1>", "《g1》pears《/g1》"])
+def test_a_mistyped_tag_is_read_as_the_tag(translator, drafted, typed):
+    tag = re.search(r"g(\d+)", drafted["translations"][2]["source"])[1]
+    edit_sheet({}, {}, {"output": f"I like {typed.replace('1', tag)} a lot."})
+    assert translate_again(translator)[2]["notices"] == []
+    assert "I like **pears** a lot." in Path("b.md").read_text("utf-8")
+
+
+def test_a_correction_that_has_lost_a_placeholder_gets_a_notice(translator):
+    Path("a.md").write_text("%s有%d只猫。\n\n%s有%d只狗。\n", "utf-8")
+    translator.translate("a.md", "b.md", review="r.xlsx")
+    edit_sheet({"output": "%s has moggies."}, {"output": "%2$d hounds are %1$s's."})
+    lost, whole = translate_again(translator)
+    assert lost["notices"] == ["the output has lost what it should copy: %d"]
+    assert whole["notices"] == []
+
+
 def test_an_edited_document_keeps_its_corrections(translator, drafted):
     edit_sheet({"output": "One moggy."}, {"output": "Puss."}, {"output": "<g1>Pears</g1>."})
     Path("a.md").write_text(f"{CAT}\n\n{CAT}\n\n\n**我爱吃苹果**！\n", "utf-8")

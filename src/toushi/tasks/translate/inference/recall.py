@@ -7,10 +7,12 @@ from toushi.console import shorten
 from toushi.data.contexts import Context, context_of
 from toushi.messages import Message
 from toushi.models.outputs import Origin
+from toushi.tasks.translate.inference.checks.code import check_placeholders
 from toushi.tasks.translate.inference.memory import Memory, normalise_source
 from toushi.tasks.translate.inference.repair import Repairer
 from toushi.tasks.translate.inference.tag_transfer import (
     NUMBERED_TAG,
+    fix_mistyped_tags,
     have_same_tags,
     transfer_tags,
 )
@@ -88,9 +90,12 @@ class Recaller:
 
     def _look_up(self, text: str, context: Context) -> Recalled | None:
         if target := self.memory.find_at_place(text, context):
-            return self._with_source_tags(Recalled(target, text, "review"))
+            target = fix_mistyped_tags(target, text)
+            known = self._with_source_tags(Recalled(target, text, "review"))
+            known.notices += [fault.message for fault in check_placeholders(text, known)]
+            return known
         if targets := self.memory.find_translations(text, context):
-            target = _fit_lines(targets[0], text)
+            target = _fit_lines(fix_mistyped_tags(targets[0], text), text)
             return self._with_source_tags(Recalled(target, text, "memory", _note_conflict(targets)))
         repairs = (self._repair(source, text, context) for source in self.memory.find_alike(text))
         return min(filter(None, repairs), key=lambda one: len(one.notices), default=None)

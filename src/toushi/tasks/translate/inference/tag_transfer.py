@@ -15,6 +15,8 @@ TAG = "|".join([CLOSING_TAG.pattern, OPENING_TAG.pattern, KNOWN_TAG.pattern, _CL
 OUTSIDE_TAGS = f"(?:{TAG})(*SKIP)(*FAIL)|"  # a pattern that follows this never matches in a tag
 ANY_TAG = regex.compile(TAG)
 NUMBERED_TAG = regex.compile(r"</?g\d+>|<x\d+/>")  # a document's inline markup
+# As a person may type one: ＜g1＞ from a Chinese keyboard, <G1>, </ g1>, <x2>.
+_MISTYPED_TAG = regex.compile(r"[<＜《] ?([/／]?) ?([gx]) ?([0-9]+) ?[/／]? ?[>＞》]", regex.I)
 _NAME = regex.compile(r"[\w:.-]+")
 _LETTER_OR_NUMBER = regex.compile(r"\p{L}|\d[\d.,:]*")
 # A tag may go around one of these, but not into it. It leaves out the marks that follow a word.
@@ -39,6 +41,18 @@ class Element(NamedTuple):
     @property
     def tags(self) -> tuple[str, str]:
         return self.opening, self.closing
+
+
+def fix_mistyped_tags(target: str, source: str) -> str:
+    """Spell rightly each of the source's numbered tags that the target has in another spelling."""
+    wanted = {*NUMBERED_TAG.findall(source)}
+
+    def respell(found: regex.Match[str]) -> str:
+        slash, letter, number = found.groups()
+        tag = f"<x{number}/>" if letter in "xX" else f"<{'/' if slash else ''}g{number}>"
+        return tag if tag in wanted and found[0] not in source else found[0]
+
+    return _MISTYPED_TAG.sub(respell, target)
 
 
 def find_elements(text: str, pattern: regex.Pattern[str] = ANY_TAG) -> list[Element]:

@@ -32,14 +32,14 @@ _POSITION = re.compile(r"(?<=[%*])[0-9]+\$|(?<=\{)[0-9]+(?=[}:!])")  # in %2$s a
 def check_code(source: str, output: str, expected: Expectations) -> Iterator[Fault]:
     if not _MAY_HAVE_CODE.search(source + output):
         return
-    yield from _check_placeholders(source, output)
+    yield from check_placeholders(source, output)
     for name in _NAME.finditer(source):
         # A name that stands alone is a label, such as "file_name" in a synopsis.
         if name[0] not in output and name[0] != source:
             yield Fault(note_lost(name[0]), Repair(*name.span(), name[0], "name"))
 
 
-def _check_placeholders(source: str, output: str) -> Iterator[Fault]:
+def check_placeholders(source: str, output: str) -> Iterator[Fault]:
     wanted = Counter(_PLACEHOLDER.findall(source))
     written = Counter(_PLACEHOLDER.findall(output))
     if wanted == written:
