@@ -82,7 +82,9 @@ def build_app(
         app.include_router(openai.build_router(service))
         app.include_router(chat.build_router(service))
     app.include_router(routes.build_router(service, lang))
-    app.include_router(home.build_router(run, lang, codes, likely, takes_corrections=kept is not None))
+    app.include_router(
+        home.build_router(run, lang, codes, likely, takes_corrections=kept is not None)
+    )
     return app
 
 
