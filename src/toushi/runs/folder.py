@@ -253,8 +253,8 @@ class RunFolder:
         with blaming(self.path / WEIGHTS), self.inside(WEIGHTS).open("rb") as file:
             return Origin(str(self.path.resolve()), hashlib.file_digest(file, "sha256").hexdigest())
 
-    def load_initial_model(self) -> nn.Module | None:
-        """Return the model that --init named. None if there was none, or it has changed or gone."""
+    def open_initial_run(self) -> tuple[Config, Task[Any], nn.Module] | None:
+        """Open the run that --init named. None if there was none, or it has changed or gone."""
         config, task_class, _ = self.read_config()
         origin = config.origin
         if origin is None or not Path(origin.path, WEIGHTS).is_file():
@@ -262,8 +262,7 @@ class RunFolder:
         folder = RunFolder(Path(origin.path), init_for=task_class, modify=self.modify)
         if folder.as_origin().checksum != origin.checksum:
             return None
-        _, _, model = folder.open()
-        return model
+        return folder.open()
 
     def _open_task(self) -> tuple[Config, Task[Any]]:
         self._require_config()

@@ -90,6 +90,7 @@ class Summary:
     left_out: list[LineRange] = field(default_factory=list)  # shifted lines, not trained on
     overlap: dict[str, int] | None = None  # validation inputs that training has too
     count: int = 0  # of the examples that were scored; 0 if the run does not say
+    kept_start: bool = False  # no step was better than the pretrained model of --init
     exhibits: ReportSections = field(default_factory=ReportSections)
 
     def __post_init__(self) -> None:

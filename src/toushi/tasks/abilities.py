@@ -134,6 +134,17 @@ class Generative(Protocol):
         """For the doctor: return what the model writes for each row, beside the right text."""
 
 
+@runtime_checkable
+class MayBePretrained(Protocol):
+    def is_pretrained(self) -> bool:
+        """Return whether the model began as an import that could already do the task."""
+
+
+def starts_pretrained(task: Task[Any]) -> bool:
+    """Return whether the run fine-tunes such a model."""
+    return bool(task.settings.init) and isinstance(task, MayBePretrained) and task.is_pretrained()
+
+
 def require_whole_abilities(task: Task[Any], recipe: Recipe) -> None:
     """Refuse a task that has one half of an ability, which training would ignore or fail on."""
     if overrides(task, "baseline_notes") and not overrides(task, "baselines"):

@@ -18,6 +18,8 @@ from toushi.training.fingerprints import find_changed_file
 from toushi.training.job import read_training_data
 from toushi.validation import parse_json
 
+STARTING_MODEL = "starting_model"
+
 
 def score_baselines(
     folder: RunFolder,
@@ -39,29 +41,37 @@ def score_baselines(
         scores = task.baselines(notes, data, options)
     if not (task.traits.shows_starting_model and task.settings.init):
         return scores
-    if (model := folder.load_initial_model()) is None:
+    if (initial := folder.open_initial_run()) is None:
         warn(
             "starting-model-gone",
             "The starting model is not scored: {path} has changed or gone.",
             path=task.settings.init,
         )
         return scores
+    _, its_task, model = initial
+    # Fine-tuning may have added tokens, which that model lacks. A run of another task has no say.
+    judge = its_task if its_task.name == task.name else task
     with muted(), torch.inference_mode():
-        start = task.evaluate(model.to(device), data, options).metrics
-    return {"starting_model": start} | scores
+        start = judge.evaluate(model.to(device), data, options).metrics
+    return {STARTING_MODEL: start} | scores
+
+
+def is_beaten(task: Task[Any], metrics: Metrics, baseline: Metrics) -> bool:
+    """Return whether the baseline is better on the first metric."""
+    metric, ours = next(iter(metrics.items()))
+    return baseline[metric] < ours if task.lower_is_better else baseline[metric] > ours
 
 
 def warn_if_beaten(task: Task[Any], metrics: Metrics, baselines: dict[str, Metrics]) -> None:
     metric, ours = next(iter(metrics.items()))
     for name, scores in baselines.items():
-        theirs = scores[metric]
-        if theirs < ours if task.lower_is_better else theirs > ours:
+        if is_beaten(task, metrics, scores):
             warn(
                 "baseline-wins",
                 "The baseline {name} beats the model: {metric} {theirs:.4g} against {ours:.4g}.",
                 name=name,
                 metric=metric,
-                theirs=theirs,
+                theirs=scores[metric],
                 ours=ours,
             )
 

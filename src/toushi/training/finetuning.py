@@ -136,7 +136,7 @@ def add_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.M
 def rebuild_lora(model: nn.Module, job: Job) -> nn.Module:
     """Prepare to resume. The run's own weights are merged, and a checkpoint lacks the frozen."""
     folder, config = job.folder, job.config
-    if (initial := folder.load_initial_model()) is None:
+    if (rebuilt := rebuild_initial_model(model, job)) is None:
         raise InputError(
             "lora-base-gone",
             "A run with --lora resumes from the weights of {init}, which have changed or gone. "
@@ -144,13 +144,23 @@ def rebuild_lora(model: nn.Module, job: Job) -> nn.Module:
             init=config.init,
             path=folder.path,
         )
+    model, old_rows = rebuilt
+    return add_lora(model, config, old_rows)
+
+
+def rebuild_initial_model(model: nn.Module, job: Job) -> tuple[nn.Module, dict[str, int]] | None:
+    """Give the model the weights that the run began with. Return None if those are gone."""
+    folder, config = job.folder, job.config
+    if (opened := folder.open_initial_run()) is None:
+        return None
+    _, _, initial = opened
     is_newly_modified = config.modified_by and not modification_of(initial)
     if is_newly_modified:
         model = new_model(job.task, config, None)
     old_rows = _copy_weights(weights_of(initial), model, lora.has_a_head(model), folder.path)
     if is_newly_modified:
-        model, old_rows = _modify_loaded_model(job, model, old_rows)
-    return add_lora(model, config, old_rows)
+        return _modify_loaded_model(job, model, old_rows)
+    return model, old_rows
 
 
 def _modify_loaded_model(

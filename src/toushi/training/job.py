@@ -104,6 +104,7 @@ class TrainingState:
     seconds: float = 0.0  # spent on training steps and validation
     first_loss: float = 0.0
     best_rank: float = math.inf  # the validation loss, or minus the validation score
+    start_rank: float = math.inf  # of a pretrained model, before step 1
     lowest_loss: float = math.inf
     best_step: int = 0
     stale_validations: int = 0  # since the best one

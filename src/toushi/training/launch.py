@@ -46,6 +46,7 @@ from toushi.training.job import (
 )
 from toushi.training.loop import Loop
 from toushi.training.reporter import Publisher, Reporter
+from toushi.training.starting_model import is_below_start, restore_start
 from toushi.training.timing import Plan, plan_by_timing
 from toushi.training.trainer import Trainer
 
@@ -219,6 +220,8 @@ def _train(
         examples = Encoded(train, valid)
     order = planning.batch_order(job.config.recipe, examples.train)
     best = world.broadcast(lambda: checkpoints.recall_best(folder, state))
+    if world.broadcast(lambda: reporter.summary.kept_start):  # it may have lost on the final score
+        best = state.start_rank, 0
     if extending or best != (state.best_rank, state.best_step):
         state.best_rank, state.best_step = best
         if extending:
@@ -264,6 +267,12 @@ def _finish_run(job: Job, evaluator: Evaluator, reporter: Reporter, best_step: i
     model = evaluator.load_best_model()
     evaluator.calibrate(model)
     scores = evaluator.final_scores(model)
+    if best_step and is_below_start(job, scores.metrics, reporter.summary.baselines):
+        del model
+        best_step = 0 if restore_start(job) else best_step
+        model = evaluator.load_best_model()
+        evaluator.calibrate(model)
+        scores = evaluator.final_scores(model)
     reporter.complete_summary(model, best_step, scores)
     del model  # the doctor loads its own
     reporter.announce_result(best_step)

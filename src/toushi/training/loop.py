@@ -20,6 +20,7 @@ from toushi.messages import say
 from toushi.models.outputs import Loss
 from toushi.runs.folder import WEIGHTS
 from toushi.tasks import options_for
+from toushi.tasks.abilities import starts_pretrained
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
 from toushi.training.callbacks import CallbackFailed, open_callbacks
 from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
@@ -78,6 +79,8 @@ class Loop:
         state = self.state
         began = time.monotonic() - state.seconds
         state.finished |= state.step >= self.limits.steps or state.batches >= self.limits.batches
+        if state.step == 0 and starts_pretrained(self.job.task):
+            self.validate_start()
         if self.world.is_main:
             rewind_log(self.folder, state)
             if state.step == 0 and self.settings.init:  # no seed could make these weights again
@@ -222,6 +225,17 @@ class Loop:
             score = world.broadcast(lambda: self.evaluator.validation_score(self.trainer.result))
         return Validation(loss, score)
 
+    def validate_start(self) -> None:
+        """The run's folder has the untouched weights. A step must beat them to replace them."""
+        validation = self.validate()
+        record_validation(self.state, validation)
+        self.state.start_rank = validation.rank
+        say(
+            "validation-at-start",
+            "Before fine-tuning, the validation loss is {loss:.3f}.",
+            loss=validation.loss,
+        )
+
     def keep_weights_if_best(self, validation: Validation) -> None:
         is_best = record_validation(self.state, validation)
         if is_best and self.world.is_main:
@@ -239,7 +253,8 @@ class Loop:
 
     def raise_if_diverged(self, row: dict[str, float]) -> None:
         state = self.state
-        if has_diverged(row["loss"], state.first_loss) or (state.finished and not state.best_step):
+        has_no_result = state.finished and state.best_rank == math.inf
+        if has_diverged(row["loss"], state.first_loss) or has_no_result:
             raise TrainingError(
                 "training-diverged",
                 "Training has diverged: the loss went from {first:.3g} to {last:.3g} by step "

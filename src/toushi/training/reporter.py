@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from toushi.messages import Message, counted, duration, in_language, locale_language, say
+from toushi.messages import Message, counted, duration, in_language, locale_language, say, warn
 from toushi.models.outputs import Metrics, Scores
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
@@ -33,6 +33,7 @@ class Reporter:
 
     def begin_summary(self, baselines: dict[str, Metrics]) -> None:
         self.summary.metrics = {}
+        self.summary.kept_start = False
         self.summary.baselines = baselines
         self.save(over=False)
 
@@ -89,14 +90,22 @@ class Reporter:
         self._add_preview(model, step)
         self.summary.metrics = scores.metrics
         self.summary.count = scores.count
+        self.summary.kept_start = step == 0
 
     def announce_result(self, best_step: int) -> None:
         summary = self.summary
-        say(
-            "kept-weights",
-            "Kept the weights of step {step:,}, which did best on validation.",
-            step=best_step,
-        )
+        if summary.kept_start:
+            warn(
+                "kept-starting-weights",
+                "Fine-tuning did not beat the starting model on validation data, so the run keeps "
+                "the untouched weights. More pairs, more time or a lower --lr may help.",
+            )
+        else:
+            say(
+                "kept-weights",
+                "Kept the weights of step {step:,}, which did best on validation.",
+                step=best_step,
+            )
         say(
             "final-scores",
             "Scores on validation data ({examples}):",

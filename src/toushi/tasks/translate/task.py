@@ -85,7 +85,7 @@ class Translate(Task[Corpus]):
     unit = "pair"
     flags = FLAGS
     thread_safe = True
-    traits = Traits(scoring_cost=12)
+    traits = Traits(scoring_cost=12, shows_starting_model=True)
 
     preprocessor: Preprocessor  # set by `fit`, `adopt` or `restore`
     confidence_weights: Saved[Weights | None] = None  # set when training has ended
@@ -154,6 +154,9 @@ class Translate(Task[Corpus]):
             "a guess. Fine-tuning with `toushi train translate --init` calibrates it.",
         )
         return True
+
+    def is_pretrained(self) -> bool:
+        return self.preprocessor.is_imported
 
     # Training
 
