@@ -49,6 +49,9 @@ class Recipe:
             general=False,
         ),
     ] = 0.0
+    lora: int | None = None  # the rank, from --lora or for lack of memory
+    frozen_weights: tuple[str, ...] | None = None  # by name
+    valid_examples: int | None = None  # no more are used, so that a short budget goes to training
 
     def describe(self) -> Message:
         """Return the summary of the recipe that training prints."""

@@ -58,6 +58,11 @@ class Config:
     modified_by: Modification | None = None
     corrections: list[CorrectionFiles] = field(default_factory=list)  # learned after training
 
+    @property
+    def lora(self) -> int | None:
+        """The rank of LoRA. An older run has it only in its settings."""
+        return self.recipe.lora or self.settings.lora
+
     def to_bytes(self) -> bytes:
         values = asdict(replace(self, settings=self.settings.given_values()))
         return json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2).encode()

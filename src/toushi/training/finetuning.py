@@ -128,7 +128,7 @@ def build_initial_model(
 
 
 def add_lora(model: nn.Module, config: Config, old_rows: dict[str, int]) -> nn.Module:
-    if rank := config.settings.lora:
+    if rank := config.lora:
         lora.attach(model, rank, config.recipe.seed, old_rows)
     return model
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from toushi.data.batching import Examples
 from toushi.data.sampling import MAX_VALIDATION_EXAMPLES
 from toushi.errors import InputError
+from toushi.messages import muted, say
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task
@@ -91,6 +92,23 @@ def add_validation_data(
 def encode(task: Task[Any], splits: Splits) -> Encoded:
     train = task.examples(splits.train, training=True)
     return Encoded(train, task.examples(splits.valid, training=False))
+
+
+def limit_validation_data(job: Job, splits: Splits, examples: Encoded) -> tuple[Splits, Encoded]:
+    """Keep as many validation examples as the recipe has time for."""
+    size = job.config.recipe.valid_examples
+    if size is None or size >= len(examples.valid):
+        return splits, examples
+    say(
+        "validation-limited",
+        "To leave the budget for training, validation uses {size:,} of its {count:,} examples.",
+        size=size,
+        count=len(examples.valid),
+    )
+    valid = job.task.sample(splits.valid, size)
+    with muted():
+        encoded = job.task.examples(valid, training=False)
+    return splits._replace(valid=valid), examples._replace(valid=encoded)
 
 
 @dataclass

@@ -16,13 +16,12 @@ from toushi.devices import forked_rng, using_threads
 from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
 from toushi.messages import counted, duration, say
-from toushi.paths import user_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
 from toushi.runs.migrations import mark_muon_convolutions
 from toushi.runs.outputs import files_read
 from toushi.runs.upgrade import upgrade_run
-from toushi.tasks.abilities import require_whole_abilities
+from toushi.tasks.abilities import require_whole_abilities, starts_pretrained
 from toushi.tasks.base import Task
 from toushi.tasks.registry import class_name
 from toushi.tasks.sizing import Budget
@@ -42,9 +41,11 @@ from toushi.training.job import (
     add_validation_data,
     collecting_garbage_rarely,
     encode,
+    limit_validation_data,
     read_training_data,
 )
 from toushi.training.loop import Loop
+from toushi.training.pretrained_recipe import build_planner
 from toushi.training.reporter import Publisher, Reporter
 from toushi.training.starting_model import is_below_start, restore_start
 from toushi.training.timing import Plan, plan_by_timing
@@ -72,11 +73,12 @@ def start(
         if not path.is_dir():
             require_file(path)
     with _use_resources(settings) as (world, hardware), ExitStack() as lock:
-        base = [user_path(settings.init) / WEIGHTS] if settings.lora else []
-        world.broadcast(lambda: folder.check_free(overwrite, [*data, *other_files, *base]))
+        world.broadcast(lambda: folder.check_free(overwrite, [*data, *other_files]))
         initial = (
             finetuning.inherit_from_initial_run(task, folder.modify) if settings.init else None
         )
+        if initial and (settings.lora or starts_pretrained(task)):  # these read it again later
+            world.broadcast(lambda: folder.check_free(overwrite, [initial.folder.path / WEIGHTS]))
         train, held_out = read_training_data(task, data, bool(valid))
         budget = world.broadcast(lambda: planning.budget_for(settings, hardware, world.world_size))
         new_head = False
@@ -89,8 +91,13 @@ def start(
         examples = encode(task, splits)
         fingerprints = {str(path.resolve()): fingerprint(path) for path in [*data, *other_files]}
         origin = initial.folder.as_origin() if initial else None
+        planner = None
+        if initial and starts_pretrained(task):
+            planner = build_planner(task, initial, examples.train, hardware, world)
 
         def plan(budget: Budget) -> Plan:
+            if planner:
+                return planner.plan(budget)
             if not initial:
                 return task.plan(examples.train, budget)
             return finetuning.plan_finetuning(
@@ -104,7 +111,7 @@ def start(
                 recipe, architecture, settings, examples.train, world.world_size
             )
             require_whole_abilities(task, recipe)
-            if not settings.freeze:
+            if not (settings.freeze or planner):
                 planning.require_memory(architecture, recipe, examples.train, chosen, settings)
             config = Config(
                 task=task.name,
@@ -123,6 +130,8 @@ def start(
 
         job = plan_by_timing(plan, make_job, budget, examples)
         config = job.config
+        if planner:
+            planner.announce(config.recipe, world.world_size)
         if initial:
             model, old_rows = finetuning.build_initial_model(job, initial, new_head)
         else:
@@ -164,7 +173,7 @@ def resume(
         world.broadcast(lambda: lock.enter_context(folder.lock()))
         hardware = hardware.for_width(config.architecture.d_model, this_time)
         job = Job(folder, config, task, world, hardware, started, callback)
-        if config.settings.lora:
+        if config.lora:
             model = finetuning.rebuild_lora(model, job)
         if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint
             model = planning.new_model(task, config, folder.modify)
@@ -212,6 +221,7 @@ def _train(
 ) -> None:
     folder = job.folder
     world = job.world
+    splits, examples = limit_validation_data(job, splits, examples)
     evaluator = Evaluator(job, splits)
     reporter = Reporter(job, splits, publish)
     if job.config.settings.freeze:

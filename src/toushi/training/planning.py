@@ -17,6 +17,7 @@ from toushi.messages import Message, counted, say
 from toushi.models.architecture import Architecture
 from toushi.nn.initialisation import init_pre_norm
 from toushi.runs.format import Config, Modify
+from toushi.tasks.abilities import starts_pretrained
 from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
 from toushi.training.hardware import Hardware
@@ -147,6 +148,9 @@ def count_seconds_left(job: Job, valid: Examples, scoring: float = 0) -> float:
         / world.broadcast(job.hardware.training_flops)
         + 1e-7
     )
+    if scoring and starts_pretrained(job.task):
+        # The starting model has shown what scoring takes. Calibration takes as long again.
+        scoring, per_weight = 2 * scoring, 1e-7
     closing = max(3, scoring) + 0.005 * allowed
     closing += job.config.architecture.layer_weights() * per_weight
     (spent,) = world.all_reduce_max(time.monotonic() - job.started)

@@ -63,10 +63,13 @@ class Trainer:
         self.loss = loss_function(job, training=False)
         if settings.freeze:
             model.requires_grad_(False).get_submodule("output").requires_grad_(True)
+        for name, weight in model.named_parameters():
+            if name in (recipe.frozen_weights or ()):
+                weight.requires_grad_(False)
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
         frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
-        self.unsaved = frozen if settings.lora else set()  # the run that --init named has these
+        self.unsaved = frozen if job.config.lora else set()  # the run of --init has these
         self.buffer_names = model.state_dict().keys() & dict(model.named_buffers())
         # The weights that are validated and kept: the model's own, or their moving average. A
         # compiled model has a plain copy too, or each shape of a search would be compiled.
@@ -240,7 +243,7 @@ class Trainer:
 
 def _copy_model(job: Job, model: nn.Module) -> nn.Module:
     """In a plain copy, a user's closure or hook would still call the parts of the original."""
-    if not job.config.modified_by or job.config.settings.lora:
+    if not job.config.modified_by or job.config.lora:
         return copy.deepcopy(model)
     other = new_model(job.task, job.config, job.folder.modify)
     other.load_state_dict(model.state_dict())
