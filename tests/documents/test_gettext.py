@@ -188,6 +188,19 @@ def test_an_accelerator_keeps_its_letter(folder):
     assert [entry.msgstr for entry in filled] == ["打开(_O)", "另存为(&A)...", "Schluß fi&x"]
 
 
+@pytest.mark.parametrize(
+    ("message", "segment"),
+    [
+        ("Pre_view", "Preview"),
+        ("Show _hidden files", "Show hidden files"),
+        ("_OK", "OK"),
+        *((x, x) for x in ("Invalid max_size", "Call _exit()", "Set LC_ALL", "_GNU_SOURCE")),
+    ],
+)
+def test_an_accelerator_may_be_on_any_letter_but_a_name_has_none(folder, message, segment):
+    assert opened(folder, "a.po", f'msgid "{message}"\nmsgstr ""\n').segments[0].text == segment
+
+
 @pytest.mark.parametrize("typed", ["打开(_O)", "打开(_D)", "Ö_ffnen"])
 def test_an_accelerator_that_a_translator_has_typed_stays_the_only_one(folder, typed):
     filled = through(folder, "a.po", 'msgid "_Open"\nmsgstr ""\n', lambda _: typed)

@@ -3,7 +3,12 @@
 import regex
 
 _ACCELERATOR = regex.compile(
-    r"\A([^_&;%\n]{0,40})((?<!\w)_(?=[A-Z][a-z])|&(?=[a-z]|(?<![A-Z]&)[A-Z]))([^_&;%=\n]{1,40})\Z"
+    r"\A([^_&;%\n]{0,60})("
+    r"(?<!\w)_(?=[A-Z])|"  # _Open, _OK
+    r"(?<=\A[A-Z].* )_(?![a-z]+\()(?=[a-z])|"  # Show _hidden files, but not Call _exit()
+    r"(?<=(?<!\S)[A-Z][a-z]*)_(?=[a-z])|"  # Pre_view, but not max_size
+    r"&(?=[a-z]|(?<![A-Z]&)[A-Z])"
+    r")([^_&;%=\n]{1,60})\Z"
 )
 _NAMES = r"(?:<[^<>]*>|\{[^{}]*\})(*SKIP)(*FAIL)"  # passes over tags and placeholders
 
