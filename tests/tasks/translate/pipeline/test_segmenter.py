@@ -59,6 +59,8 @@ ZH_EN = {
         ("<p>我累了。</p><p>你呢？</p>", "<p>I'm tired.</p><p>And you?</p>"),
         ("<td>我累了</td> <td>他说</td>", "<td>I'm tired</td> <td>He said</td>"),
         ("1. 我累了。 - 你呢？", "1. I'm tired. - And you?"),
+        ("1、我累了。\n十二、 你呢？", "1. I'm tired.\nXII. And you?"),
+        ("（一）我累了。\n2）你呢？", "(I) I'm tired.\n2) And you?"),
         ("他生于１９８７年。", "He was born in 1987 5."),
         ("请给 Zhang Wei 打电话。", "Call Zhang Wei or."),
         ("他早上去了学校，他晚上回了家。", "He went to school, he came home."),
@@ -67,6 +69,10 @@ ZH_EN = {
 )
 def test_from_chinese(text, expected):
     assert translated(text, CHINESE, ZH_EN) == expected
+
+
+def test_two_numbers_in_a_row_are_no_list_marker():
+    assert shown(cut("三、四个人来了。", CHINESE)) == ["三、四个人来了。"]
 
 
 EN_ZH = {

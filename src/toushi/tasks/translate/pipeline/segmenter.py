@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import regex
 
+from .list_markers import find_list_marker
 from .normalise import IS_CJK, LETTER, flatten, from_cjk, normalise, to_cjk
 from .patterns.markup import BLOCKS
 from .recasing import recase
@@ -117,6 +118,10 @@ class Segmenter:
             if is_layout or not column:
                 items.append(column)
                 continue
+            if not self.conventions.cjk_target and (marker := find_list_marker(column)):
+                spans.append(marker)
+                items.append(f"{MARK} ")
+                column = column[marker.end :].lstrip()
             column = recase(flatten(column), self.finder, self.glossary)
             found = self.finder.find_kept(column, self.glossary)
             spans += found
