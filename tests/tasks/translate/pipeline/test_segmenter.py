@@ -102,6 +102,8 @@ EN_ZH = {
         ("Do NOT go", "别走"),
         ("Upgrade to version 2.10. She left.", "升级到版本 2.10。她走了。"),
         ("Wait...", "请稍候..."),
+        ("Dr. Lee paid 10<sup>3</sup>.", "李博士付了10<sup>3</sup>。"),
+        ("Dr. Lee paid 25 m<g1>2</g1>.", "李博士付了25 m<g1>2</g1>。"),
     ],
 )
 def test_from_english(text, expected):

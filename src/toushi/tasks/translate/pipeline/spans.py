@@ -24,6 +24,7 @@ _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>
 _LETTERS = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
 _CLOSING_TAG = regex.compile(r"</([A-Za-z0-9][A-Za-z0-9_:.-]*>)")
 _BARE_NUMBER = regex.compile(f"(?P<number>{NUMBER.pattern})")
+_EXPONENT = regex.compile(r"<(sup|g[0-9]+)>[-−]?[0-9]{1,4}</\1>")
 _COMMA = regex.compile("[,;，；、]? ?")
 _SMALL = {*map(str, range(13))}  # few enough for a model to learn each: months, hours
 _NEXT_WORD = regex.compile(rf"\s?([{CJK}]|\p{{L}}*)")
@@ -68,6 +69,7 @@ class SpanFinder:
         found = [self._respell(span) for span in candidates if self.is_copied(span)]
         if len(found) < 2:
             return found
+        found = _add_exponents(text, found)
         has_many = len(found) > MANY
         spans: list[Span] = []
         for span in found:
@@ -212,6 +214,19 @@ class _Shadows(dict[int, str]):
             shadow = "u" if category[0] in "LM" else "s"
         self[code] = shadow
         return shadow
+
+
+def _add_exponents(text: str, spans: list[Span]) -> list[Span]:
+    """10<sup>3</sup> is one span, or the model could put words between its parts."""
+    joined: list[Span] = []
+    for span in spans:
+        if joined and span.start < joined[-1].end:
+            continue
+        if span.kind in (*NUMBERS, "measure") and (power := _EXPONENT.match(text, span.end)):
+            original = span.original + power[0]
+            span = replace(span, end=power.end(), text=span.text + power[0], original=original)
+        joined.append(span)
+    return joined
 
 
 def _belong_together(text: str, first: Span, second: Span, has_many: bool) -> bool:
