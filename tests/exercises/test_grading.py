@@ -319,3 +319,35 @@ def test_every_piece_of_the_skeleton_is_missing(grade, lang):
 def test_an_empty_or_absent_piece_is_missing(grade):
     text = 'def attention(q, k, v, mask=None): ...\ndef causal_mask(n):\n    """Later."""\n    pass'
     assert {status for status, _ in grade(text).values()} == {"missing"}
+
+
+@pytest.mark.parametrize("wrong", [None, "MultiHeadAttention", "EncoderLayer"])
+def test_renamed_arguments_may_be_passed_by_their_names(grade, wrong):
+    text = SOLUTIONS["plain"]
+    for old, new in [
+        (
+            "cross(h, memory, memory, memory_mask)",
+            "cross(h, key=memory, value=memory, mask=memory_mask)",
+        ),
+        ("layer(memory, source_mask)", "layer(memory, mask=source_mask)"),
+        ("MultiHeadAttention(d_model, n_heads)", "MultiHeadAttention(d_model, n_heads=n_heads)"),
+        ("model(source, read)", "model(source=source, target=read)"),
+        ("model(source, torch", "model(source, target=torch"),
+    ]:
+        assert old in text
+        text = text.replace(old, new)
+    text = re.sub(r"\b(key|value|mask|n_heads|source|target)\b", r"my_\1", text)
+    if wrong:
+        last_line = {
+            "MultiHeadAttention": "self.w_o(heads",
+            "EncoderLayer": "self.norm2(h + self.feed",
+        }
+        text = text.replace(last_line[wrong], "0 * " + last_line[wrong])
+    assert list(list_unpassed(grade(text))) == ([wrong] if wrong else [])
+
+
+def test_the_loss_may_ask_the_model_for_its_vocabulary(grade):
+    text = plant(
+        "plain", "translation_loss", "flatten(0, 1)", "view(-1, model.output.out_features)"
+    )
+    assert not list_unpassed(grade(text, ["translation_loss"]))

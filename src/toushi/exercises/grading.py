@@ -12,6 +12,7 @@ import torch
 from toushi.devices import manual_seed
 from toushi.exercises.grades import PIECES, Grade
 from toushi.exercises.probes.calling import Crash, Fault, Unwritten, describe_error
+from toushi.exercises.probes.keywords import imitate
 from toushi.exercises.stand_ins import MAY_RETURN_WEIGHTS, make_stand_ins
 from toushi.messages import Message
 
@@ -61,6 +62,7 @@ def _find_fault(name: str, names: dict[str, Any], stand_ins: dict[str, Any]) -> 
     checks = import_module(f"toushi.exercises.pieces.{PIECES[name]}")
     manual_seed(0)
     try:
+        stand_ins = {piece: imitate(x, names.get(piece)) for piece, x in stand_ins.items()}
         with patch.dict(names, stand_ins), torch.enable_grad():
             checks.check(names[name], names)
     except Fault as fault:

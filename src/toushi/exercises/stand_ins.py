@@ -70,8 +70,8 @@ class _Attention(torch.nn.Module):
 
 
 class _AttentionWithWeights(_Attention):
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
-        return super().forward(*args, **kwargs), torch.empty(0)
+    def forward(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Any:
+        return super().forward(query, key, value, mask), torch.empty(0)
 
 
 class _FeedForward(nn.FeedForward):

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from toushi.exercises.grades import END, START
 from toushi.exercises.probes.calling import Fault, Probe
 from toushi.exercises.probes.formulas import Slips, compare_with_formula
+from toushi.exercises.probes.keywords import imitate
 from toushi.messages import Message
 
 VOCAB = 10
@@ -102,7 +103,8 @@ def check(piece: Any, names: dict[str, Any]) -> None:
         "The model writes the source again, and then END. It can only be called as "
         "model(source, target).",
     )
-    probe = Probe(lambda *inputs: decode(piece, CopyingModel(), *inputs), setup)
+    make_model = imitate(CopyingModel, names.get("Transformer"))
+    probe = Probe(lambda *inputs: decode(piece, make_model(), *inputs), setup)
     sizes = [([3], 3), ([3, 4], 1), ([3, 4], 4), ([3, 4, 5], 3), ([3, 4, 5], 1), ([5, 5, 3, 7], 9)]
     cases = [{"source": torch.tensor([ids]), "max_length": limit} for ids, limit in sizes]
     compare_with_formula(probe, formula, SLIPS, cases)

@@ -1,5 +1,6 @@
 """translation_loss(model, source, target)"""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,8 @@ from torch import Tensor, nn
 from toushi.exercises.grades import END, PAD, START
 from toushi.exercises.probes.calling import Probe, make_numbers
 from toushi.exercises.probes.formulas import NO_GRADIENT, Slips, compare_with_formula
+from toushi.exercises.probes.keywords import imitate
+from toushi.exercises.probes.weights import D_FF, D_MODEL, N_HEADS
 from toushi.messages import Message
 
 VOCAB = 7
@@ -81,7 +84,8 @@ def formula(model: nn.Module, slips: Slips, source: Tensor, target: Tensor) -> T
 
 
 def check(piece: Any, names: dict[str, Any]) -> None:
-    model = LookupModel()
+    model = imitate(LookupModel, names.get("Transformer"))()
+    _copy_attributes(names.get("Transformer"), model)
     setup = Message("homework-lookup-model", "The model is a small table of random logits.")
     probe = Probe(partial(piece, model), setup)
     pairs = [
@@ -94,3 +98,12 @@ def check(piece: Any, names: dict[str, Any]) -> None:
     compare_with_formula(probe, partial(formula, model), SLIPS, cases)
     if not probe.run(cases[0]).requires_grad:
         raise probe.fault(NO_GRADIENT, cases[0])
+
+
+def _copy_attributes(transformer: Any, model: nn.Module) -> None:
+    """A loss may ask the student's model for the size of its vocabulary, under any name."""
+    with suppress(Exception):  # the student's model may not work yet
+        own = transformer(VOCAB, VOCAB, D_MODEL, N_HEADS, D_FF, 1)
+        for name, value in [*vars(own).items(), *own.named_children()]:
+            if not hasattr(model, name):
+                setattr(model, name, value)
