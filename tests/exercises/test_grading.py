@@ -155,6 +155,7 @@ SLIPS = {
             "[EncoderLayer(*sizes)] * 2",
             "n_layers",
         ),
+        ("layer(x, memory,", "layer(x, memory := memory + 1,", "different memories"),
         ("nn.ModuleList([Decoder", "([Decoder", "nn.ModuleList"),
         ("Embedding(target_vocab", "Embedding(source_vocab", "IndexError"),
         ("Embedding(source_vocab", "Embedding(target_vocab", "IndexError"),

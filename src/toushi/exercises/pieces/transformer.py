@@ -5,8 +5,6 @@ layers, the masks that it gives them name the slip.
 """
 
 import inspect
-from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 import torch
@@ -60,6 +58,11 @@ LAYERS_MISSING = Message(
     "It does not use n_layers different layers in both the encoder and the decoder. Make a new "
     "one for each place in an nn.ModuleList, and give each the output of the one before it.",
 )
+MEMORIES_DIFFER = Message(
+    "homework-memories-differ",
+    "The decoder's layers read different memories. Run the whole encoder first, and give the "
+    "output of its last layer to each decoder layer.",
+)
 
 
 def check(piece: Any, names: dict[str, Any]) -> None:
@@ -75,6 +78,7 @@ def check(piece: Any, names: dict[str, Any]) -> None:
     _check_positions(probe)
     deeper = _build(piece, SMALL_VOCAB, LARGE_VOCAB, n_layers=2)
     _check_depth(probe, deeper, inputs)
+    _check_memory(deeper, inputs, names)
     _check_causality(deeper, inputs, None)
     _check_source(deeper)
     check_batch(deeper, _make_batch(SMALL_VOCAB, LARGE_VOCAB))
@@ -107,27 +111,40 @@ def _make_batch(source_vocab: int, target_vocab: int) -> Inputs:
     return {"source": source, "target": target}
 
 
-def _collect_masks(probe: ModuleProbe, inputs: Inputs, names: dict[str, Any]) -> dict[str, Tensor]:
-    """Run the model, and return the masks that its layers got, each as (queries, keys)."""
-    masks = {}
+def _watch_layers(probe: ModuleProbe, names: dict[str, Any], kind: str) -> list[list[Any]]:
+    """Return a list that gains the arguments, in their order, of each call of such a layer."""
+    calls = []
 
-    def collect(places: dict[str, int], layer: nn.Module, args: Any, kwargs: Any) -> None:
+    def collect(layer: nn.Module, args: Any, kwargs: Any) -> None:
         arguments = inspect.signature(layer.forward).bind(*args, **kwargs)
         arguments.apply_defaults()
-        values = dict(enumerate(arguments.arguments.values()))
-        masks.update({x: values[at] for x, at in places.items() if torch.is_tensor(values.get(at))})
+        calls.append(list(arguments.arguments.values()))
 
-    with ExitStack() as hooks:
-        for layer in probe.module.modules():
-            for name, places in MASKS.items():
-                if type(layer) is names.get(name):
-                    hook = partial(collect, places)
-                    hooks.enter_context(layer.register_forward_pre_hook(hook, with_kwargs=True))
-        try:
-            probe.run(inputs)
-        except Crash as crash:
-            raise Fault(join_lines(_describe_odd_mask(masks), crash.args[0])) from None
+    for layer in probe.module.modules():
+        if type(layer) is names.get(kind):
+            layer.register_forward_pre_hook(collect, with_kwargs=True)
+    return calls
+
+
+def _collect_masks(probe: ModuleProbe, inputs: Inputs, names: dict[str, Any]) -> dict[str, Tensor]:
+    """Run the model, and return the masks that its layers got, each as (queries, keys)."""
+    calls = {kind: _watch_layers(probe, names, kind) for kind in MASKS}
+    try:
+        probe.run(inputs)
+    except Crash as crash:
+        raise Fault(join_lines(_describe_odd_mask(_pick_masks(calls)), crash.args[0])) from None
+    masks = _pick_masks(calls)
     return {name: x[(0,) * (x.dim() - 2)].bool().expand(3, 3) for name, x in masks.items()}
+
+
+def _pick_masks(calls: dict[str, list[list[Any]]]) -> dict[str, Tensor]:
+    return {
+        name: arguments[place]
+        for kind, places in MASKS.items()
+        for arguments in calls[kind]
+        for name, place in places.items()
+        if place < len(arguments) and torch.is_tensor(arguments[place])
+    }
 
 
 def _describe_odd_mask(masks: dict[str, Tensor]) -> str:
@@ -204,3 +221,11 @@ def _check_depth(shallow: ModuleProbe, deeper: ModuleProbe, inputs: Inputs) -> N
     before, after = (count_numbers(x.find_used(x.matrices, inputs)) for x in (shallow, deeper))
     if after - before < 3 * ATTENTION_WEIGHTS + 2 * FEED_FORWARD_WEIGHTS:
         raise deeper.fault(LAYERS_MISSING, inputs)
+
+
+def _check_memory(deeper: ModuleProbe, inputs: Inputs, names: dict[str, Any]) -> None:
+    calls = _watch_layers(deeper, names, "DecoderLayer")
+    deeper.run(inputs)
+    memories = [arguments[1] for arguments in calls if len(arguments) > 1]
+    if not all(is_close(memory, memories[0]) for memory in memories[1:]):
+        raise deeper.fault(MEMORIES_DIFFER, inputs)
