@@ -347,6 +347,15 @@ def test_renamed_arguments_may_be_passed_by_their_names(grade, wrong):
     assert list(list_unpassed(grade(text))) == ([wrong] if wrong else [])
 
 
+@pytest.mark.parametrize("layers", ["[self.feed]", '{"feed": self.feed}'])
+def test_layers_in_a_plain_collection_are_named_though_they_have_dropout(grade, layers):
+    key = 0 if layers.startswith("[") else '"feed"'
+    made = layers.replace("self.feed", "nn.Sequential(FeedForward(d_model, d_ff), nn.Dropout())")
+    text = plant("plain", "EncoderLayer", "FeedForward(d_model, d_ff)", made)
+    text = text.replace("self.norm2(h + self.feed(h))", f"self.norm2(h + self.feed[{key}](h))")
+    assert "nn.ModuleList" in grade(text, ["EncoderLayer"])["EncoderLayer"].hint
+
+
 def test_the_loss_may_ask_the_model_for_its_vocabulary(grade):
     text = plant(
         "plain", "translation_loss", "flatten(0, 1)", "view(-1, model.output.out_features)"

@@ -5,7 +5,7 @@ a fused projection does. The smallest matrix, one head's, has more. Only the fee
 axis of D_FF. And when all numbers in the matrices are equal, every layout gives the same result.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, ValuesView
 from typing import Any
 
 import torch
@@ -36,6 +36,8 @@ class ModuleProbe(Probe):
         if not isinstance(module, nn.Module):
             cause = Message("homework-not-a-module", "It must be a subclass of nn.Module.")
             raise Probe(piece).fault(cause, sizes)
+        if _has_unregistered_layers(module):  # eval() would miss them too
+            raise Probe(piece).fault(UNREGISTERED, sizes)
         super().__init__(module.eval())
         self.module = module
         self.sizes = ", ".join(f"{name}={size}" for name, size in sizes.items())
@@ -92,6 +94,16 @@ class ModuleProbe(Probe):
         """Return those of the weights that get a gradient."""
         gradients = find_gradients(self, inputs, weights)
         return [weight for weight, x in zip(weights, gradients, strict=True) if x.any()]
+
+
+def _has_unregistered_layers(module: nn.Module) -> bool:
+    """Return whether a plain list, tuple or dictionary holds a layer whose weights cannot learn."""
+    listed = {id(weight) for weight in module.parameters()}
+    values = [value for part in module.modules() for value in vars(part).values()]
+    groups = [x.values() if isinstance(x, dict) else x for x in values]
+    items = (item for x in groups if isinstance(x, list | tuple | ValuesView) for item in x)
+    layers = (item for item in items if isinstance(item, nn.Module))
+    return any(id(weight) not in listed for layer in layers for weight in layer.parameters())
 
 
 def sort_weights(module: nn.Module, d_model: int) -> tuple[Weights, Weights, Weights]:
