@@ -64,7 +64,9 @@ def examine(run_of):
 
 
 def notices(caplog):
-    return [record.code for record in caplog.records if record.levelname == "WARNING"]
+    """The first test of a task also trains its run, which has notices of its own."""
+    codes = [record.code for record in caplog.records if record.levelname == "WARNING"]
+    return [code for code in codes if code.startswith("modify-")]
 
 
 @pytest.mark.slow
@@ -124,6 +126,37 @@ def test_a_window_that_forgets_the_cache_only_far_from_the_start_is_found(examin
         return model
 
     assert not examine("lm", modify).keeps_cache
+
+
+class CarelessWindow(nn.Module):
+    """In a row that is longer than the window, it forgets the mask that it was given."""
+
+    def __init__(self, attention, size):
+        super().__init__()
+        self.attention, self.size = attention, size
+
+    def forward(self, x, mask=None, cache=None):
+        if x.size(1) > self.size:
+            places = torch.arange(x.size(1))
+            mask = (places[None, :, None] - places).abs() < self.size
+        return self.attention(x, mask=mask, cache=cache)
+
+
+@pytest.mark.parametrize(
+    ("task", "side", "size", "evidence"),
+    [
+        ("lm", "decoder", 24, "future-leak\n  In a row of"),
+        ("translate", "encoder", 8, "padding-leak\n.* to a row of"),
+    ],
+)
+def test_a_leak_that_needs_a_long_row_is_found(examine, task, side, size, evidence):
+    def modify(model):
+        layer = getattr(model, side).layers[0]
+        layer.self_attention = CarelessWindow(layer.self_attention, size)
+        return model
+
+    with pytest.raises(toushi.InputError, match=evidence):
+        examine(task, modify)
 
 
 class Listed(nn.Module):

@@ -163,7 +163,8 @@ class _Examination:
             )
             return self.modifier.tell(warn, unprobed)
         try:
-            found = probes.LeakProbes(change.model, stock.inputs, stock.pad_id)
+            longest = self.longest_example - 1  # a language model's row ends with a label
+            found = probes.LeakProbes(change.model, stock.inputs, stock.pad_id, longest)
             for code in stock.absent_leaks:
                 if evidence := found.find_leak(code):
                     raise self._finding_error(code, evidence)

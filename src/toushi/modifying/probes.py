@@ -7,10 +7,12 @@ encoder may read later tokens, for example, because it did so before.
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from toushi.data.batching import Batch
 from toushi.decoding.scorer import DecoderScorer
@@ -20,6 +22,7 @@ from toushi.messages import Message
 from toushi.modifying.modifier import set_cache_use
 
 KINDS_OF_TOKEN = 8  # with the padding
+MIN_LONG_ROW = 8  # the doctor's own rows cover what is shorter
 SMALL_WEIGHT = 0.01
 CACHE_TOLERANCE = 2e-4  # of log-probabilities
 # What a search of two inputs may keep after each token: these rows, of these inputs.
@@ -89,9 +92,10 @@ def _list_tokens(x: Tensor, pad_id: int) -> Tensor:
 
 
 class LeakProbes:
-    """Raises `WrongShape` if the model crashes."""
+    """Raises `WrongShape` if the model crashes. `longest` is the length of one more, long row."""
 
-    def __init__(self, model: nn.Module, inputs: Batch, pad_id: int) -> None:
+    def __init__(self, model: nn.Module, inputs: Batch, pad_id: int, longest: int = 0) -> None:
+        self.longest = longest
         self.sides = sum(_has_tokens(x, inputs) for x in inputs)
         reader, kind = (PairReader, "seq2seq") if self.sides == 2 else (SequenceReader, "encoder")
         self.reader = reader(model, inputs, pad_id).eval()
@@ -131,9 +135,10 @@ class LeakProbes:
     def _find_in_mode(self, code: str, training: bool) -> Message | None:
         changes: Iterable[dependence.Change]
         if code == "future-leak":
-            changes = dependence.change_later_tokens(self.subject)
+            changes = chain(dependence.change_later_tokens(self.subject), self._change_long_row())
         elif code == "padding-leak":  # a target's padding lies in the future
-            changes = [] if self.is_random else dependence.add_padding(self.subject, [0])
+            changes = chain(dependence.add_padding(self.subject, [0]), self._pad_long_row())
+            changes = [] if self.is_random else changes
         else:
             changes = [] if self.is_random else dependence.change_other_rows(self.subject)
         for gap, probe in changes:
@@ -147,6 +152,38 @@ class LeakProbes:
             if gap > self.noise:
                 return Message("doctor-leak", "{probe} by {gap:.2g}.", probe=probe, gap=gap)
         return None
+
+    def _change_long_row(self) -> Iterator[dependence.Change]:
+        """A window or a block may leak only in a text that is longer than it is."""
+        if self.longest <= MIN_LONG_ROW:
+            return
+        *source, ids = self.subject.random_inputs(1, self.longest)
+        with suppress(WrongShape):  # a table of the user's may be shorter
+            before = self.subject(*source, ids)
+            for cut in (self.longest // 2 | 1, self.longest - 1):  # odd, so inside a block
+                other = torch.cat([ids[:, :cut], self.subject.replace_tokens(ids[:, cut:])], dim=1)
+                gap = (self.subject(*source, other) - before)[:, :cut].abs().max().item()
+                probe = Message(
+                    "modify-probe-long-row",
+                    "In a row of {length} tokens, changing those from position {position} on "
+                    "moves the logits before it",
+                    length=self.longest,
+                    position=cut,
+                )
+                yield dependence.Change(gap, probe)
+
+    def _pad_long_row(self) -> Iterator[dependence.Change]:
+        if self.longest <= MIN_LONG_ROW:
+            return
+        *target, ids = self.subject.random_inputs(1, self.longest - 3)  # the long side is padded
+        with suppress(WrongShape):
+            before, after = (self.subject(x, *target) for x in (ids, F.pad(ids, (0, 3))))
+            probe = Message(
+                "modify-probe-long-padding",
+                "Adding 3 padding tokens to a row of {length} moves the logits of real positions",
+                length=ids.size(1),
+            )
+            yield dependence.Change((after[:, : before.size(1)] - before).abs().max().item(), probe)
 
 
 def probe_cache(model: nn.Module, inputs: Batch, longest: int) -> bool:
