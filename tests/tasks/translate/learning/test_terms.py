@@ -49,6 +49,10 @@ def test_a_later_correction_replaces_or_withdraws_a_term():
     assert find_terms(first, ("Close the folder", "关闭文件夹")) == {}
 
 
+def test_a_known_word_in_a_compound_is_no_term():
+    assert find_terms(("Open the big-folder", "打开大目录")) == {}
+
+
 def test_a_name_that_is_copied_is_no_term():
     assert find_terms(("Open Kubelet", "打开 Kubelet")) == {}
 
@@ -60,3 +64,9 @@ def test_another_ending_is_no_other_translation():
     assert finder.terms == {}
     finder.add([("有猫", "have a kitten")])
     assert finder.terms == {"猫": "kitten"}
+
+
+def test_a_known_word_keeps_its_translation_where_the_whole_draft_was_wrong():
+    assert find_terms(("Open the folder", "打开目录"), ("Close the folder", "关闭目录")) != {}
+    rewritten = ("Open the folder", "请先行打开目录"), ("Close the folder", "随后再关闭目录")
+    assert find_terms(*rewritten) == {}

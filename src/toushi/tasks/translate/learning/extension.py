@@ -15,15 +15,16 @@ from toushi.nn import Transformer
 from toushi.own_parts import is_copyable, modification_of
 from toushi.tasks.translate.fitting.alphabet import note_new_characters
 from toushi.tasks.translate.fitting.copies import TextPair, find_places
-from toushi.tasks.translate.fitting.lexicon import count_words
+from toushi.tasks.translate.fitting.lexicon import TRUSTED_USES, count_words, learn_lexicon
 from toushi.tasks.translate.learning.natural_gradient import list_token_tables
 from toushi.tasks.translate.pipeline.lexicon import Entry, Lexicon
 from toushi.tasks.translate.pipeline.normalise import normalise
 from toushi.tasks.translate.preprocessor import Preprocessor
 
 # The model has few pairs of the corrections' field, so it needs the lexicon as with little data.
-COVERAGE_WEIGHT = 0.8
+COVERAGE_WEIGHT = 0.6
 SEGMENTS_FOR_FULL_COVERAGE = 200
+CELLS_TO_ALIGN = 700_000  # about 2,000 pairs, which take half a second
 MAX_FALLBACK_SCORE = -0.3  # a translation that has been learned scores higher
 # Spans of these kinds are words, which a correction may translate. Numbers and code stay safe.
 _WORD_KINDS = ("capitals", "emphasis", "identifier", "foreign")
@@ -140,6 +141,16 @@ def require_growable(model: Transformer) -> None:
             "it changes the embeddings or the output layer, or uses a hook or a closure. Train on "
             "the old and the new data together, with --init.",
         )
+
+
+def align_rare_words(pairs: Sequence[TextPair], original: Lexicon) -> dict[str, str]:
+    """Return translations for the words that these pairs have more often than training had."""
+    translations = {}
+    for word, entry in learn_lexicon(pairs, CELLS_TO_ALIGN).entries.items():
+        old = original.entries.get(word, Entry("", 0))
+        if old.uses <= TRUSTED_USES and (not old.translation or entry.uses >= old.uses + 2):
+            translations[word] = entry.translation
+    return translations
 
 
 @torch.no_grad()

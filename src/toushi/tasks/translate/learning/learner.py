@@ -22,6 +22,7 @@ from toushi.tasks.translate.learning.examples import (
     swap_in_term,
 )
 from toushi.tasks.translate.learning.extension import (
+    align_rare_words,
     extend_lexicon,
     extend_preprocessor,
     extend_vocabulary,
@@ -38,6 +39,8 @@ from toushi.tasks.translate.preprocessor import Preprocessor
 CORRECTIONS_AT_ONCE = 64
 BATCHES_FOR_FISHER = 12
 LESSONS_PER_TERM = 4
+MIN_SEGMENTS_TO_ALIGN = 100
+ALIGNMENT_GROWTH = 1.1  # the words are aligned again when the segments have grown by this factor
 # A lesson is learned when each of its tokens is this likely. A term's example is new each time.
 SEGMENT_PROBABILITY = 0.6
 TERM_PROBABILITY = 0.4
@@ -66,6 +69,7 @@ class Learner:
         self._term_lessons: dict[TextPair, list[Lesson]] = {}
         draft = partial(draft_sources, original, preprocessor)
         self._term_finder = build_term_finder(preprocessor, draft)
+        self._next_alignment: float = MIN_SEGMENTS_TO_ALIGN
         self._generator = np.random.default_rng(0)
 
         self._replays = [Replay.of_pairs(training, preprocessor)] if training else []
@@ -145,6 +149,10 @@ class Learner:
         for term in sorted(finder.terms.items() - self._term_lessons.keys()):
             self._term_lessons[term] = self._make_term_lessons(term, finder)
             changes[term[0]] = term[1]
+        if len(self._lessons) >= self._next_alignment and not self._waiting:
+            self._next_alignment = ALIGNMENT_GROWTH * len(self._lessons)
+            corrected = [lesson.example[:2] for lesson in self._lessons.values()]
+            changes |= align_rare_words(corrected, finder.lexicon) | finder.terms
         sources = [source for source, _ in pairs]
         self.preprocessor = extend_lexicon(self.preprocessor, sources, changes, len(self._lessons))
 

@@ -29,6 +29,7 @@ MAX_WORDS = 3  # in a term
 MAX_UNSPACED_CHARACTERS = 8
 MIN_STEM = 3  # letters
 MAX_ENDING = 3
+MAX_OTHER_EDITS = 0.2  # of a target's words, if it is to change a well-known word everywhere
 COMMON_SHARE = 0.25  # of a function word's uses; a word with more needs two corrections that agree
 
 Drafter = Callable[[Sequence[str]], list[str]]
@@ -39,6 +40,8 @@ class _Changes(NamedTuple):
 
     changed: set[str]  # in the source
     new: set[str]  # in the target
+    new_words: int
+    words: int  # in the target
 
 
 class TermFinder:
@@ -72,8 +75,9 @@ class TermFinder:
             if IS_UNSPACED.match(word.translation)
         }
         new_words = sorted(words - self._word_drafts.keys())
-        self._word_drafts.update(zip(new_words, self._draft(new_words), strict=True))
-        for pair, draft in zip(corrections, self._draft(sources), strict=True):
+        drafts = self._draft([*sources, *new_words])
+        self._word_drafts.update(zip(new_words, drafts[len(sources) :], strict=True))
+        for pair, draft in zip(corrections, drafts, strict=False):
             self._compare(*pair, draft)
 
     def _compare(self, source: str, target: str, draft: str) -> None:
@@ -85,7 +89,12 @@ class TermFinder:
         places = {place for word in changed for place in range(word.start, word.end)}
         words = [word for word in WORD.finditer(source) if word.start() in places]
         new_words = self._find_new_words(target, draft, found, changed)
-        changes = _Changes({*_list_phrases(source, words)}, {*_list_phrases(target, new_words)})
+        changes = _Changes(
+            {*_list_phrases(source, words)},
+            {*_list_phrases(target, new_words)},
+            len(new_words),
+            len(WORD.findall(target)),
+        )
         for word in found:
             key = source[word.start : word.end].lower()
             latest = self._latest[key]
@@ -93,10 +102,9 @@ class TermFinder:
             latest[source] = changes
             if len(latest) > CORRECTIONS_COMPARED:
                 del latest[next(iter(latest))]
-            is_common = word.uses > COMMON_SHARE * self.lexicon.max_content_uses
-            if word in changed and len(latest) > is_common:
+            if word in changed and not _is_part_of_compound(word, source):
                 self._replaced[key] = word.translation
-                self._add_shared_term([*latest.values()], target)
+                self._add_shared_term([*latest.values()], target, word.uses)
 
     def _complete(self, word: Found, source: str, draft: str) -> Found:
         """Return the word with its translation as the draft has it: 文件夹 for 夹, cat for cats."""
@@ -128,15 +136,22 @@ class TermFinder:
                     known.update(range(start, start + len(translation)))
         return [word for place, word in enumerate(words) if place not in known]
 
-    def _add_shared_term(self, corrections: Sequence[_Changes], target: str) -> None:
+    def _add_shared_term(self, corrections: Sequence[_Changes], target: str, uses: int) -> None:
         terms = _keep_longest(set.intersection(*(one.changed for one in corrections)))
         new = set.intersection(*(one.new for one in corrections))
         translations = _keep_longest(new - self._function_words)
         if len(terms) != 1 or len(translations) != 1 or terms == translations:
             return
-        # 文档 and 档案 share only a part of a word.
-        if any(translations[0] in _keep_longest(one.new) for one in corrections):
-            self.terms[self._trim_term(terms[0])] = self._spell(translations[0], target)
+        (translation,) = translations
+        if not any(translation in _keep_longest(one.new) for one in corrections):
+            return  # 文档 and 档案 share only a part of a word
+        # Where the whole draft was wrong, the word may only have another sense in that field.
+        size = len(WORD.findall(translation))
+        edits = sum(one.new_words - size <= MAX_OTHER_EDITS * one.words for one in corrections)
+        is_doubtful = uses > TRUSTED_USES or len(translation) == 1
+        is_common = uses > max(COMMON_SHARE * self.lexicon.max_content_uses, TRUSTED_USES)
+        if edits >= (2 if is_common else 1 if is_doubtful else 0):
+            self.terms[self._trim_term(terms[0])] = self._spell(translation, target)
 
     def _trim_term(self, term: str) -> str:
         """Return "the kubelet" without its "the"."""
@@ -172,6 +187,12 @@ def _has_changed(word: Found, target: str, draft: str) -> bool:
     if translation and (translation in target.lower() or _find_form(translation, target)):
         return False
     return word.uses <= TRUSTED_USES or (bool(translation) and translation in draft.lower())
+
+
+def _is_part_of_compound(word: Found, source: str) -> bool:
+    """A known word means something else in "drop-down" or in "G/L"."""
+    neighbours = source[max(word.start - 1, 0) : word.start] + source[word.end : word.end + 1]
+    return word.uses > TRUSTED_USES and not {"-", "/"}.isdisjoint(neighbours)
 
 
 def _find_form(word: str, text: str) -> str:

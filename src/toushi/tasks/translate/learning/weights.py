@@ -1,6 +1,6 @@
 """Change a copy of the weights: towards the corrections, and on other text back to the original.
 
-loss = cross-entropy(corrections) + REPLAY_WEIGHT × KL(original ‖ copy)(replayed sentences)
+loss = cross-entropy(corrections) + weight × KL(original ‖ copy)(replayed sentences)
 
 The second term is zero until the copy has moved. So, unlike training on the old pairs again, it
 adds little noise of its own, and it needs no true translations. For both terms, the gradient at the
@@ -15,9 +15,16 @@ from torch import Tensor
 
 from toushi.nn import Transformer
 from toushi.tasks.translate.learning.examples import Rows
-from toushi.tasks.translate.learning.natural_gradient import NaturalGradient
+from toushi.tasks.translate.learning.natural_gradient import NaturalGradient, list_token_tables
 
-REPLAY_WEIGHT = 1.75
+# The more steps there have been, the more there is to take back.
+FIRST_REPLAY_WEIGHT = 1.75
+LAST_REPLAY_WEIGHT = 3.0
+STEPS_TO_LAST_WEIGHT = 200
+# Replay undoes the noise of a step only slowly. So each step also takes back this share of all the
+# change so far. What the corrections need is learned again, and the rest fades.
+LAYER_DECAY = 0.003
+TOKEN_DECAY = 0.0007  # a token's own weights touch fewer sentences
 # Each step is as long as would remove this share of its loss, to first order (Polyak, 1969). So no
 # learning rate has to suit the model. Longer steps overshoot, and forget more.
 SHARE_OF_LOSS = 0.6
@@ -31,6 +38,8 @@ class Weights:
         self._dtype = dtype
         # Gains and biases stay as they are, since they act on every sentence alike.
         self._matrices = [weight for weight in self.model.parameters() if weight.dim() == 2]
+        self._originals = [weight for weight in original.parameters() if weight.dim() == 2]
+        self._steps = 0
         gradients = self._sample_gradients(samples)
         self._optimizer = NaturalGradient(self.model, self._matrices, gradients)
 
@@ -42,12 +51,23 @@ class Weights:
         losses = -log_probs.gather(1, new.labels[:, None])[:, 0]
         loss = losses.sum()
         errors = [_subtract_labels(log_probs.exp_(), new.labels)]
+        share = min(self._steps / STEPS_TO_LAST_WEIGHT, 1)
+        weight = FIRST_REPLAY_WEIGHT + share * (LAST_REPLAY_WEIGHT - FIRST_REPLAY_WEIGHT)
         for own_logits, rows in zip(logits[1:], replayed, strict=True):
             divergence, error = self._compare_with_original(own_logits, rows)
-            loss += REPLAY_WEIGHT * divergence
-            errors.append(error.mul_(REPLAY_WEIGHT))
+            loss += weight * divergence
+            errors.append(error.mul_(weight))
         self._optimizer.step(self._backpropagate(logits, errors), SHARE_OF_LOSS * loss.item())
+        self._decay_changes()
+        self._steps += 1
         return (-losses).exp()
+
+    @torch.no_grad()
+    def _decay_changes(self) -> None:
+        tables = {id(table) for table in list_token_tables(self.model)}
+        for weight, original in zip(self._matrices, self._originals, strict=True):
+            decay = TOKEN_DECAY if id(weight) in tables else LAYER_DECAY
+            weight[: len(original)].lerp_(original, decay)  # a new token has no original
 
     @torch.no_grad()
     def _compare_with_original(self, logits: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:

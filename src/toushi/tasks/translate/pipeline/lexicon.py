@@ -141,7 +141,8 @@ class Lexicon:
     def _longest_entries(self) -> dict[str, int]:
         """For each word that starts an entry of several words, the most words that one has."""
         longest: dict[str, int] = {}
-        for words in map(WORD.findall, self.entries):
+        keys = (key for key in self.entries if not (key.isascii() and key.isalpha()))  # for speed
+        for words in map(WORD.findall, keys):
             if 1 < len(words) <= MAX_WORDS_IN_ENTRY:
                 longest[words[0]] = max(longest.get(words[0], 0), len(words))
         return longest
