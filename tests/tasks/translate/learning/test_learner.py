@@ -65,6 +65,18 @@ def test_answers_stay_right_while_another_thread_learns(translator):
     assert learner.snapshot(predictor)("我有一只鹅。")[0].output == "I have a góose."
 
 
+@pytest.mark.slow
+def test_hundreds_at_once_teach_a_term_in_few_steps(translator):
+    pairs = [(a, b.replace("coffee", "mocha")) for a, b in grammar_pairs()[:700]]
+    learner = translator.learner()
+    learner.add(pairs[200:])
+    for _ in range(30):
+        learner.step()
+    sources, targets = zip(*(pair for pair in pairs[:200] if "drink" in pair[1]), strict=True)
+    outputs = [x.output for x in learner.snapshot(translator.predictor(beam=1))(sources)]
+    assert sum(map(str.__eq__, outputs, targets)) >= 0.9 * len(targets)
+
+
 def test_another_task_is_refused(run_of):
     with pytest.raises(toushi.InputError, match="a 'translate' run can"):
         run_of("tag")[0].learner()

@@ -37,6 +37,7 @@ def stop_copying(preprocessor: Preprocessor, corrections: Sequence[TextPair]) ->
         return preprocessor
     translated = {}
     for source, target in corrections:
+        preprocessor = _add_translated_letters(preprocessor, source, target)
         spans = segmenter.finder.find_kept(segmenter.normalise_whole(source))
         for span, place in zip(spans, find_places(spans, normalise(target)), strict=True):
             if span.kind in _WORD_KINDS and span.text.isalpha() and place is None:
@@ -46,6 +47,20 @@ def stop_copying(preprocessor: Preprocessor, corrections: Sequence[TextPair]) ->
     conventions = preprocessor.conventions
     conventions = replace(conventions, copied=conventions.copied | translated)
     return replace(preprocessor, conventions=conventions)
+
+
+def _add_translated_letters(preprocessor: Preprocessor, source: str, target: str) -> Preprocessor:
+    """An imported model copies a letter that it cannot read, so it would never be given one."""
+    if preprocessor.segmenter is None or not preprocessor.conventions.has_stand_ins:
+        return preprocessor
+    can_read = preprocessor.segmenter.finder.shadows.can_read
+    letters = {x for x in normalise(source) if x.isalpha() and x not in target and not can_read(x)}
+    if not letters:
+        return preprocessor
+    preprocessor = extend_vocabulary(preprocessor, [(x, "") for x in (source, *sorted(letters))])
+    conventions = preprocessor.conventions
+    unlearned = "".join(x for x in conventions.unlearned_characters if x not in letters)
+    return replace(preprocessor, conventions=replace(conventions, unlearned_characters=unlearned))
 
 
 def extend_preprocessor(preprocessor: Preprocessor, pairs: Sequence[TextPair]) -> Preprocessor:
