@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from torch import nn
@@ -12,7 +13,7 @@ from toushi.api.comparing import Runs, compare_runs
 from toushi.api.run import Diagnosis, Run, require_task_class
 from toushi.config.options import Settings
 from toushi.config.presets import merge_settings
-from toushi.config.settings import BUDGET, DEVICE
+from toushi.config.settings import BUDGET, DEVICE, LEARNING
 from toushi.data.languages import split_language_pair
 from toushi.devices import choose_device, forked_rng, using_threads
 from toushi.doctor.conventions import CallOptions
@@ -20,7 +21,7 @@ from toushi.doctor.model import examine_model
 from toushi.doctor.run import examine_run
 from toushi.errors import InputError
 from toushi.inspection.report import write_report
-from toushi.messages import warn
+from toushi.messages import say, warn
 from toushi.modifying.examination import Examiner
 from toushi.modifying.modifier import Function, load_modifier
 from toushi.paths import PathLike, Paths, user_path, user_paths
@@ -32,6 +33,7 @@ from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
 from toushi.tasks.registry import TaskClass
 from toushi.training import launch
+from toushi.training.corrections import are_a_few_corrections
 from toushi.training.fingerprints import with_absolute_paths
 from toushi.training.job import Callback
 from toushi.training.seeds import resume_seeds, start_seeds
@@ -70,6 +72,9 @@ def train(
     folder = RunFolder(user_path(out), task_class, modify=modifier)
     train_paths = user_paths(*data)
     valid_paths = user_paths(valid or [])
+    is_plain = not (valid_paths or modifier or callback)
+    if is_plain and are_a_few_corrections(task_class(chosen), train_paths):
+        return _learn_instead(task_class, train_paths, out, overwrite, chosen)
     start = partial(launch.start, publish=_report, callback=callback, examine=examine)
     if chosen.seeds:
         seeds = SeedsFolder(folder.path, trusted_task=task_class, modify=modifier)
@@ -77,6 +82,20 @@ def train(
         return [Run(run.path, chosen.device, task_class, modifier) for run in seeds.list_runs()]
     start(task_class(chosen), train_paths, valid_paths, folder, overwrite, started=started)
     return Run(out, chosen.device, task_class, modifier)
+
+
+def _learn_instead(
+    task_class: TaskClass, data: Sequence[Path], out: PathLike, overwrite: bool, chosen: Settings
+) -> Run:
+    say(
+        "learning-instead",
+        "With so few pairs, training would make the model forget. So they are learned as by "
+        "`toushi learn`. To train on them all the same, give --epochs or --steps.",
+    )
+    options = {option.name: getattr(chosen, option.name) for option in LEARNING}
+    with using_threads(chosen.threads):
+        initial = Run(chosen.init, chosen.device, task_class)
+        return initial.learn(data, out=out, overwrite=overwrite, **options)
 
 
 def resume(

@@ -253,16 +253,18 @@ class RunFolder:
         with blaming(self.path / WEIGHTS), self.inside(WEIGHTS).open("rb") as file:
             return Origin(str(self.path.resolve()), hashlib.file_digest(file, "sha256").hexdigest())
 
-    def open_initial_run(self) -> tuple[Config, Task[Any], nn.Module] | None:
-        """Open the run that --init named. None if there was none, or it has changed or gone."""
+    def find_initial_run(self) -> "RunFolder | None":
+        """Return the run that --init named. None if there was none, or it has changed or gone."""
         config, task_class, _ = self.read_config()
         origin = config.origin
         if origin is None or not Path(origin.path, WEIGHTS).is_file():
             return None
         folder = RunFolder(Path(origin.path), init_for=task_class, modify=self.modify)
-        if folder.as_origin().checksum != origin.checksum:
-            return None
-        return folder.open()
+        return folder if folder.as_origin().checksum == origin.checksum else None
+
+    def open_initial_run(self) -> tuple[Config, Task[Any], nn.Module] | None:
+        folder = self.find_initial_run()
+        return folder.open() if folder else None
 
     def _open_task(self) -> tuple[Config, Task[Any]]:
         self._require_config()

@@ -13,9 +13,11 @@ from torch import nn
 
 from toushi.config.options import Settings
 from toushi.console import shorten
+from toushi.devices import forked_rng
 from toushi.errors import InputError
 from toushi.messages import Message, counted, duration, muted, say
 from toushi.models.outputs import Outcome, Scores, device_of
+from toushi.paths import user_path
 from toushi.progress import progress
 from toushi.runs.folder import EXAMPLE, METRICS, PROBE, SUMMARY, RunFolder
 from toushi.runs.format import Config, CorrectionFiles, Summary
@@ -31,6 +33,9 @@ from toushi.training.history import read_history
 MAX_CORRECTIONS = 20_000
 CORRECTIONS_CHECKED = 300
 ROUNDS = 3
+FEW_CORRECTIONS = 300
+MAX_BYTES_OF_A_FEW = 2**22  # so that a large file is not read twice
+_FLAGS_THAT_LEARN_HAS = {"init", "minutes", "columns", "encoding", "device", "threads"}
 COPIES_IN_MEMORY = 6  # the original, the learner's, a gradient, a step, its factors, a snapshot
 
 
@@ -55,6 +60,23 @@ def require_correctable(task: Task[Any]) -> Correctable:
             able=tasks_with(Correctable),
         )
     return task
+
+
+def are_a_few_corrections(task: Task[Any], paths: Sequence[Path]) -> bool:
+    """Tell whether `train --init` has too little data to train on, and no flag that says how to."""
+    settings = task.settings
+    is_plain = settings.init and settings.given_values().keys() <= _FLAGS_THAT_LEARN_HAS
+    if not (is_plain and isinstance(task, Correctable) and paths):
+        return False
+    try:
+        if not all(path.is_file() and path.stat().st_size < MAX_BYTES_OF_A_FEW for path in paths):
+            return False
+        with forked_rng(), muted():
+            _, initial, _ = RunFolder(user_path(settings.init), init_for=type(task)).open()
+            read = require_correctable(initial).read_corrections
+            return len(read(paths, settings.columns, settings.encoding)) < FEW_CORRECTIONS
+    except (InputError, OSError):  # training may take these files, and else says what is wrong
+        return False
 
 
 def learn_corrections(

@@ -7,11 +7,14 @@ import torch
 from torch import nn
 
 from toushi.data.batching import Batch
-from toushi.messages import counted, muted, say, warn
+from toushi.devices import forked_rng
+from toushi.messages import Message, counted, muted, say, warn
 from toushi.models.outputs import Scores, device_of
 from toushi.runs.folder import RunFolder
 from toushi.tasks import settings_for
+from toushi.tasks.abilities import Correctable
 from toushi.tasks.base import Task
+from toushi.training.history import read_validation_data
 
 LOSS = "loss"
 # Beyond these, the change is more than chance on a few hundred examples.
@@ -69,3 +72,21 @@ class Yardstick:
                 "The new run is clearly worse on such text. {remedy}",
                 remedy=remedy,
             )
+
+
+def report_forgetting(folder: RunFolder, task: Task[Any], model: nn.Module) -> None:
+    """After --init, the run's own scores say nothing about the text that the model knew before."""
+    if not isinstance(task, Correctable) or (initial := folder.find_initial_run()) is None:
+        return
+    with forked_rng(), muted():
+        config, initial_task, initial_model = initial.open()
+        valid = read_validation_data(config, initial_task)
+    yardstick = Yardstick.of(initial_task, valid, initial)
+    before = yardstick.measure(initial_task, initial_model.to(device_of(model)))
+    remedy = Message(
+        "use-learn",
+        "To keep what it knew, add its training files to the new ones, or use: "
+        "toushi learn {path} DATA --out NEW_RUN",
+        path=task.settings.init,
+    )
+    yardstick.report_change(before, yardstick.measure(task, model), remedy)

@@ -20,10 +20,7 @@ Data = TypeVar("Data")
 
 def read_history(config: Config, task: Task[Any]) -> History:
     """Leave out, with a notice, each file that has changed or gone."""
-    training = held_out = None
-    if config.data:
-        read = partial(read_training_data, task, [*map(Path, config.data)], bool(config.valid))
-        training, held_out = _read_again(config.fingerprints, config.data, read) or (None, None)
+    training, held_out = _read_training_files(config, task)
     corrections = [_read_corrections_again(files, task) for files in config.corrections]
     found = [data for data in corrections if data is not None]
     # A run that was imported or fine-tuned knows more than its own files.
@@ -31,6 +28,21 @@ def read_history(config: Config, task: Task[Any]) -> History:
     valid = _read_valid_files(config, task) if config.valid else held_out
     sample = None if valid is None else task.sample(valid, MAX_VALIDATION_EXAMPLES)
     return History(training, found, sample, is_complete)
+
+
+def read_validation_data(config: Config, task: Task[Any]) -> Any:
+    """Return None if it has changed or gone."""
+    if config.valid:
+        return _read_valid_files(config, task)
+    _, held_out = _read_training_files(config, task)
+    return held_out
+
+
+def _read_training_files(config: Config, task: Task[Any]) -> tuple[Any, Any]:
+    if not config.data:  # an imported model
+        return None, None
+    read = partial(read_training_data, task, [*map(Path, config.data)], bool(config.valid))
+    return _read_again(config.fingerprints, config.data, read) or (None, None)
 
 
 def _read_valid_files(config: Config, task: Task[Any]) -> Any:

@@ -31,6 +31,7 @@ from toushi.training.distributed import World, distributed_world
 from toushi.training.evaluation import Evaluator
 from toushi.training.evidence import make_evidence_files
 from toushi.training.fingerprints import find_changed_file, fingerprint
+from toushi.training.forgetting import report_forgetting
 from toushi.training.hardware import Hardware
 from toushi.training.job import (
     Callback,
@@ -284,8 +285,9 @@ def _finish_run(job: Job, evaluator: Evaluator, reporter: Reporter, best_step: i
         evaluator.calibrate(model)
         scores = evaluator.final_scores(model)
     reporter.complete_summary(model, best_step, scores)
-    del model  # the doctor loads its own
     reporter.announce_result(best_step)
+    report_forgetting(job.folder, job.task, model)
+    del model  # the doctor loads its own
     reporter.save(over=True)
     spent = duration(time.monotonic() - job.started)
     say("run-saved", "Saved {path} after {time}.", path=job.folder.path, time=spent)

@@ -103,6 +103,19 @@ def test_an_imported_model_learns_characters_that_it_lacks(tmp_path):
     run.export(tmp_path / "out")
 
 
+@pytest.mark.slow
+def test_init_on_a_few_pairs_learns_them_or_says_what_it_forgot(translator, tmp_path, capsys):
+    data = write_pairs(tmp_path / "fixes.tsv", [("他们喜欢喝茶。", "They love to drink tea.")])
+    start = {"init": translator.path, "device": "cpu"}
+    run = toushi.train("translate", data, out=tmp_path / "learned", minutes=5, **start)
+    assert "clearly worse" not in capsys.readouterr().err
+    assert run.predict("他们喜欢喝茶。") == ["They love to drink tea."]
+    assert count_right(run) >= 0.95 * count_right(translator)
+
+    toushi.train("translate", data, out=tmp_path / "trained", steps=12, lr=0.05, **start)
+    assert "clearly worse on such text. To keep what it knew" in capsys.readouterr().err
+
+
 def test_bad_input_is_refused_before_any_work(translator, tmp_path, monkeypatch):
     data = write_pairs(tmp_path / "fixes.tsv", CORRECTIONS)
     russian = write_pairs(tmp_path / "ru.tsv", [("У меня есть кошка.", "I have a cat.")] * 3)
