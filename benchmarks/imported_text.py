@@ -120,7 +120,7 @@ def write_training_pairs(data, path):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--steps", type=int, default=40, help="of fine-tuning, on Multi30k")
+    arguments.add_argument("--steps", type=int, default=25, help="of fine-tuning, on Multi30k")
     arguments.add_argument("--show", type=int, default=25, help="outputs, besides the faulty ones")
     options = arguments.parse_args()
     generator = random.Random(0)

@@ -1,5 +1,6 @@
 """Tiny Marian models, against transformers."""
 
+import json
 import re
 import subprocess
 import sys
@@ -105,6 +106,15 @@ def test_fine_tuning_adds_the_characters_that_the_targets_need(imported, tmp_pat
     assert "confidence_calibrated" not in found[0].details
     # It has learned to write 養, but never to read it. So that is still copied, and 鱻 is not.
     assert [span.text for span in run._task.preprocessor.segmenter("鱻和養。").spans] == ["養"]
+
+
+def test_one_that_format_3_imported_gets_stand_ins(imported):
+    values = json.loads((imported.path / "task.json").read_bytes())
+    values["conventions"]["has_slots"] = False
+    del values["conventions"]["has_stand_ins"]
+    migrated = imported._task.migrate(3, {"task.json": json.dumps(values).encode()}.get)
+    conventions = json.loads(migrated["task.json"])["conventions"]
+    assert (conventions["has_slots"], conventions["has_stand_ins"]) == (True, True)
 
 
 def test_it_completes_half_a_word_and_a_space(tmp_path):
