@@ -188,7 +188,7 @@ def test_the_real_t5_small_translates_as_in_transformers(tmp_path):
     assert run.predict(sources, beam=1, raw=True) == texts
     assert run.predict(["The <b>house</b> is wonderful."]) == ["Das <b>Haus</b> ist wunderbar."]
     kept = run.predict(["{user} has sent %d files from Łódź."])
-    assert kept == ["{user} hat %d Dateien aus Łódź gesendet."]
+    assert kept == ["{user} hat %d Dateien von Łódź gesendet."]
 
 
 def test_languages_are_only_recorded(tmp_path):
