@@ -12,6 +12,9 @@ from marians import new_marian
 from samples import grammar_pairs, write_pairs
 
 import toushi
+from toushi.decoding.search import Hypothesis
+from toushi.tasks.translate.inference.search import Searcher, SegmentResult
+from toushi.tasks.translate.pipeline.slots import MATCH
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
 SOURCES = ["我有一只猫。", ">>eng<< 他们明天会在鱻喝咖啡。"]
@@ -115,6 +118,25 @@ def test_one_that_format_3_imported_gets_stand_ins(imported):
     migrated = imported._task.migrate(3, {"task.json": json.dumps(values).encode()}.get)
     conventions = json.loads(migrated["task.json"])["conventions"]
     assert (conventions["has_slots"], conventions["has_stand_ins"]) == (True, True)
+
+
+def test_a_match_that_it_only_copies_is_taken_away(imported, tmp_path, monkeypatch):
+    data = write_pairs(tmp_path / "a.tsv", [("他们明天会喝咖啡。", "They drink coffee.")])
+    settings = {"steps": 1, "memory_matches": True, "precision": "fp32"}
+    run = toushi.train("translate", data, out=tmp_path / "run", init=imported.path, **settings)
+    asked = []
+
+    def copy_match(searcher, texts):
+        asked.extend(texts)
+        outputs = [text.partition(MATCH)[2] or "They drink tea." for text in texts]
+        written = searcher.preprocessor.tokenizer.encode_targets(outputs)
+        found = ([Hypothesis(ids, -1.0, True, [-1.0] * len(ids))] for ids in written)
+        return [SegmentResult(x, [], [], y, 0.0, []) for x, y in zip(texts, found, strict=True)]
+
+    monkeypatch.setattr(Searcher, "search_texts", copy_match)
+    source = "他们明天会喝茶。"
+    assert run.predict([source]) == ["They drink tea."]
+    assert asked == [f"{source}{MATCH} They drink coffee.", source]
 
 
 def test_it_completes_half_a_word_and_a_space(tmp_path):

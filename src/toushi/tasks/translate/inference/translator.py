@@ -18,6 +18,7 @@ from toushi.tasks.translate.inference.search import Searcher, SegmentResult
 from toushi.tasks.translate.pipeline.icu import IcuMessage, parse_message
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
+from toushi.tasks.translate.pipeline.slots import MATCH
 from toushi.tasks.translate.preprocessor import Preprocessor
 
 
@@ -132,7 +133,16 @@ class Translator:
         if self.falls_back and min_score is not None:
             searched = [fall_back(result, self.preprocessor, min_score) for result in searched]
         found = {result.source: result for result in searched}
+        if self.preprocessor.is_imported:  # its fine-tuning may have been too short to edit matches
+            copies = [source for source, result in found.items() if self._copies_match(result)]
+            alone = self.searcher.search_texts([source.partition(MATCH)[0] for source in copies])
+            found |= zip(copies, alone, strict=True)
         return [found[source] for source in sources]
+
+    def _copies_match(self, result: SegmentResult) -> bool:
+        """The match translates another source, so the output should differ from it."""
+        match = result.source.partition(MATCH)[2].strip()
+        return bool(match) and self.decode_output(result) == match
 
     def _split_and_recall(self, text: str) -> Parts:
         if not (self.recaller and self.segmenter and text.strip()):
