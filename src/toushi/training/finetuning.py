@@ -1,5 +1,6 @@
 """Start from another run's weights: all that --init, --freeze and --lora change."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -20,6 +21,7 @@ from toushi.own_parts import modification_of
 from toushi.paths import user_path
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Modify, weights_of
+from toushi.runs.weights import skipping_initialisation
 from toushi.tasks import options_for
 from toushi.tasks.abilities import Freezable
 from toushi.tasks.base import Task
@@ -115,7 +117,9 @@ def build_initial_model(
     """Move the weights into a new model. Return it, and the old rows of each grown tensor."""
     path = initial.folder.path
     was_modified = initial.config.modified_by is not None
-    model = new_model(job.task, job.config, job.folder.modify if was_modified else None)
+    is_all_copied = not (new_head or was_modified)
+    with skipping_initialisation() if is_all_copied else nullcontext():
+        model = new_model(job.task, job.config, job.folder.modify if was_modified else None)
     old_rows = _copy_weights(initial.weights, model, new_head, path)
     if not was_modified:
         model, old_rows = _modify_loaded_model(job, model, old_rows)
