@@ -6,7 +6,7 @@ import torch
 from samples import grammar_pairs, interrupt_at, log_of, write_pairs
 
 import toushi
-from toushi.nn import LanguageModel
+from toushi.nn import LanguageModel, Transformer
 from toushi.runs.format import load_weights
 from toushi.training import lora
 
@@ -62,6 +62,23 @@ def test_new_tokens_learn_and_the_run_stands_alone(translator, tmp_path, cli):
     shutil.rmtree(start)
     assert toushi.load(run.path).predict(["我有一只猫。"])[0].startswith("Q")
     assert "changed or gone" in cli("resume", run.path, "--steps", 99).err
+
+
+def test_a_large_table_trains_only_its_new_rows(monkeypatch):
+    monkeypatch.setattr(lora, "MIN_LARGE_TABLE", 1)
+    model, plain = (Transformer(9, 9, 8, 1, 2, 8, tie_embeddings="all").eval() for _ in range(2))
+    table = model.output.weight.detach().clone()
+    names = [f"{side}.embedding.tokens.weight" for side in ("encoder", "decoder")]
+    lora.attach(model, 2, seed=0, old_rows=dict.fromkeys([*names, "output.weight"], 7))
+    ids = torch.arange(1, 9)[None]
+    model(ids, ids).square().sum().backward()
+    assert model.output.weight.grad is None
+    torch.optim.SGD(model.parameters(), lr=0.001).step()
+
+    load_weights(plain, lora.merge_weights(model))
+    torch.testing.assert_close(plain(ids, ids), model(ids, ids), atol=1e-4, rtol=0)
+    assert (plain.output.weight != table).any(1).tolist() == [False] * 7 + [True] * 2
+    assert model.output.weight.equal(table)
 
 
 def test_it_needs_a_run_to_start_from(pairs_file, tmp_path):

@@ -14,11 +14,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from toushi.nn import Decoder
+from toushi.nn import Decoder, Transformer
 from toushi.runs.format import weights_of
 from toushi.training.optimizers import list_layers
 
 ALPHA = 32  # scale = ALPHA / rank, so that one learning rate suits every rank
+MIN_LARGE_TABLE = 2**26  # weights; a translator of many languages has more in its embeddings
 
 
 def attach(model: nn.Module, rank: int, seed: int, old_rows: Mapping[str, int]) -> None:
@@ -32,6 +33,10 @@ def attach(model: nn.Module, rank: int, seed: int, old_rows: Mapping[str, int]) 
         model.get_submodule("output").requires_grad_(True)
     for name, rows in old_rows.items():
         table = model.get_parameter(name)
+        is_large = table.dim() == 2 and table.numel() >= MIN_LARGE_TABLE
+        if rows and is_large and isinstance(model, Transformer):
+            _attach_new_rows(model, table, len(table) - rows)
+            continue
         table.requires_grad_(True)
         if rows:
             table.register_hook(partial(_zero_old_rows, rows))
@@ -62,7 +67,32 @@ def merge_weights(model: nn.Module) -> dict[str, Tensor]:
         down = weights.pop(f"{prefix}lora_down")
         name = f"{prefix}weight"
         weights[name] = weights[name].addmm(up, down, alpha=ALPHA / len(down))
+    for name in [name for name in weights if name.endswith("lora_rows")]:
+        change = weights.pop(name)
+        table = name.replace("lora_rows", "weight")
+        weights[table] = weights[table].clone()
+        weights[table][-len(change) :] += change
     return weights
+
+
+def _attach_new_rows(model: nn.Module, table: Tensor, count: int) -> None:
+    """Learn a correction to the last `count` rows. The rest need no gradient and no averages."""
+    change = nn.Parameter(torch.zeros(count, table.size(1)))
+    for part in model.modules():
+        if getattr(part, "weight", None) is table and not hasattr(part, "lora_rows"):
+            part.lora_rows = change
+            is_lookup = isinstance(part, nn.Embedding)
+            part.register_forward_hook(_correct_vectors if is_lookup else _correct_logits)
+
+
+def _correct_vectors(layer: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    rows = inputs[0] - (len(layer.weight) - len(layer.lora_rows))  # negative for an old token
+    return output + F.embedding(rows.clamp(min=0), layer.lora_rows) * (rows >= 0)[..., None]
+
+
+def _correct_logits(layer: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    output[..., -len(layer.lora_rows) :] += F.linear(inputs[0], layer.lora_rows)
+    return output
 
 
 def _add_correction(layer: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
