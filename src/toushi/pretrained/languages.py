@@ -36,6 +36,7 @@ _MIXED_SCRIPTS = {
     "Kore": ["Hani", "Hang"],
     "Aran": ["Arab"],
 }
+_NO_SCRIPT = {"", "Dsrt", "Shaw"}  # CLDR has English in two alphabets that never came into use
 _SUGGESTIONS = 5
 
 
@@ -116,7 +117,9 @@ def list_scripts(code: str) -> set[str]:
     locales = (name for name in locale_identifiers() if name.startswith(f"{language.base}_"))
     scripts = {language.script, _find_likely_script(language.base)}
     scripts |= {parse_language(name).script for name in locales}
-    return {part for script in scripts - {""} for part in _MIXED_SCRIPTS.get(script, [script])}
+    return {
+        part for script in scripts - _NO_SCRIPT for part in _MIXED_SCRIPTS.get(script, [script])
+    }
 
 
 def _unknown_language_error(wanted: str, codes: Sequence[str]) -> InputError:
