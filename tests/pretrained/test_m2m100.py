@@ -163,6 +163,7 @@ def test_the_languages_are_asked_for_before_the_weights_are_read(nllb, tmp_path)
             toushi.import_model(tmp_path, out=tmp_path / "run", languages=languages)
 
 
+@pytest.mark.slow
 def test_it_fine_tunes_and_keeps_its_languages(nllb, tmp_path):
     start = toushi.import_model(nllb, out=tmp_path / "start", languages=("zho_Hans", "en"))
     assert start.info.languages == ("zh-Hans", "en")
@@ -186,6 +187,26 @@ def test_it_fine_tunes_and_keeps_its_languages(nllb, tmp_path):
     command = [sys.executable, "-X", "utf8", "example.py"]
     output = subprocess.check_output(command, cwd=tmp_path / "out", input=source.encode())
     assert output.decode().strip() == target
+
+
+def test_data_in_the_other_direction_is_refused(nllb, tmp_path):
+    start = toushi.import_model(nllb, out=tmp_path / "start", languages="en,zh")
+    data = write_pairs(tmp_path / "a.tsv", [("zh", "en"), *grammar_pairs()[:20]])
+    with pytest.raises(toushi.InputError, match="--languages zh-Hans,en"):
+        toushi.train("translate", data, out=tmp_path / "run", init=start.path, steps=1)
+
+
+@pytest.mark.slow
+def test_lora_learns_a_missing_character_and_resumes(nllb, tmp_path, monkeypatch):
+    monkeypatch.setattr("toushi.training.lora.MIN_LARGE_TABLE", 1)
+    start = toushi.import_model(nllb, out=tmp_path / "start", languages="en,zh")
+    data = write_pairs(tmp_path / "a.tsv", [(en, "鱻") for _, en in grammar_pairs()[:8]])
+    settings = {"lora": 2, "steps": 10, "lr": 0.05, "precision": "fp32"}
+    toushi.train("translate", data, out=tmp_path / "run", init=start.path, **settings)
+    run = toushi.resume(tmp_path / "run", steps=40)
+    assert run.predict(["I have a cat."]) == ["鱻"]
+    old = start.model.output.weight
+    assert run.model.output.weight[: len(old)].equal(old)
 
 
 def test_learning_takes_the_places_that_training_takes(nllb, tmp_path):

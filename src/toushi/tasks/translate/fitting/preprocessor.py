@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from toushi.config.options import Settings
+from toushi.data.languages import base_language
+from toushi.data.readers.column_names import column_language
 from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import Tokenizer, choose_vocab_size
 from toushi.errors import InputError
@@ -114,6 +116,7 @@ def fit_preprocessor(train: Corpus, settings: Settings, budget: Budget) -> Prepr
 def refit_preprocessor(earlier: Preprocessor, train: Corpus, settings: Settings) -> Preprocessor:
     """Extend `earlier` for fine-tuning. A run of format 1 gets slots."""
     if earlier.is_imported:
+        _require_same_direction(earlier, train)
         earlier = _add_characters(earlier, train, settings)
     tokenizer = earlier.tokenizer.with_symbols(SYMBOLS)
     every_piece = range(len(tokenizer)) if earlier.writes_every_piece else ()
@@ -186,6 +189,21 @@ def _add_characters(earlier: Preprocessor, train: Corpus, settings: Settings) ->
     vocabulary = TargetVocabulary(tokenizer, [*earlier.vocabulary.pieces, *new])
     vocabulary = vocabulary.with_pieces_of(SPELLINGS)
     return replace(earlier, vocabulary=vocabulary, conventions=conventions)
+
+
+def _require_same_direction(earlier: Preprocessor, train: Corpus) -> None:
+    """The model would get each language under the other's code, and unlearn both."""
+    named = [base_language(x) for x in train.languages or map(column_language, train.column_names)]
+    own = [*map(base_language, earlier.languages)]
+    if earlier.has_given_languages and named != own and named[::-1] == own:
+        raise InputError(
+            "data-in-other-direction",
+            "The data goes from {target} into {source}, and --init from {source} into {target}. "
+            "Swap the sides with --columns, or import the model with "
+            "--languages {target},{source}.",
+            source=earlier.languages[0],
+            target=earlier.languages[1],
+        )
 
 
 def _measure_corpus(
