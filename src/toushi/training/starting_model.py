@@ -4,9 +4,12 @@ The loop keeps a step only if it beats the untouched weights on validation. That
 the loss, which can fall while the answers get worse. So the final scores are compared too.
 """
 
+from contextlib import nullcontext
+
 from toushi.models.outputs import Metrics
 from toushi.runs.folder import WEIGHTS
 from toushi.runs.format import weights_of
+from toushi.runs.weights import skipping_initialisation
 from toushi.tasks.abilities import starts_pretrained
 from toushi.training.baselines import STARTING_MODEL, is_beaten
 from toushi.training.finetuning import rebuild_initial_model
@@ -22,7 +25,9 @@ def is_below_start(job: Job, metrics: Metrics, baselines: dict[str, Metrics]) ->
 
 def restore_start(job: Job) -> bool:
     """Put the untouched weights back into the run. Return False if they have changed or gone."""
-    rebuilt = rebuild_initial_model(new_model(job.task, job.config, job.folder.modify), job)
+    with nullcontext() if job.config.modified_by else skipping_initialisation():
+        model = new_model(job.task, job.config, job.folder.modify)
+    rebuilt = rebuild_initial_model(model, job)
     if rebuilt is None:
         return False
     model, _ = rebuilt
