@@ -57,6 +57,7 @@ def test_pairs_are_taken_out(text, plain, enclosed):
     "text",
     [
         "2*3*4 and x**2 + y**2",
+        "Press <g1>Ctrl</g1>+<g2>S</g2> or **Alt** + **F4**.",
         "[-+=]([rw]|[ugo])[0-7][ab] and _SDA_BASE_",
         "* one * two *** three ***",
         "Copy *.c and *.h to a_b_c, __init__ or _File",

@@ -35,4 +35,14 @@ MAC_KEYS = SpanPattern(
     examples=["⌘S", "⇧⌘4", "⌘+K"],
 )
 
+# Each key has markup of its own, which no word may come between.
+KEYS_IN_MARKUP = SpanPattern(
+    "shortcut",
+    rf"(?:(?:<(?P<key>kbd|b|code|strong|g[0-9]+)>(?i:{_MODIFIER})</(?P=key)>|"
+    rf"\*\*(?i:{_MODIFIER})\*\*)(?:\+| \+ )){{1,4}}"
+    r"(?:<(?P<key>kbd|b|code|strong|g[0-9]+)>[^<>]{1,12}</(?P=key)>|\*\*[^*]{1,12}\*\*)",
+    examples=["<kbd>Ctrl</kbd>+<kbd>S</kbd>", "<g1>Alt</g1> + <g2>F4</g2>", "**Ctrl**+**S**"],
+    counter_examples=["<kbd>Ctrl</kbd>+click", "<b>a</b>+<b>b</b>"],
+)
+
 SHORTCUTS = [KEYS_WITH_PLUS, KEYS_WITH_HYPHEN, MAC_KEYS]

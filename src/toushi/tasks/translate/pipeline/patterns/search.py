@@ -12,7 +12,7 @@ import regex
 from .addresses import ADDRESSES, PATHS
 from .amounts import AMOUNTS, HAN_STARTS
 from .base import SpanPattern
-from .keys import SHORTCUTS
+from .keys import KEYS_IN_MARKUP, SHORTCUTS
 from .markup import MARKS, OTHER_MARKUP, TAGS
 from .names import CAPITALS, ISSUE_NUMBER, NAMES, OPTION
 from .placeholders import PLACEHOLDERS
@@ -21,6 +21,7 @@ from .placeholders import PLACEHOLDERS
 PATTERNS = [
     *MARKS,
     *ADDRESSES,
+    KEYS_IN_MARKUP,
     *TAGS,
     *PLACEHOLDERS,
     *SHORTCUTS,
@@ -66,6 +67,6 @@ _NO_START = (
 _STARTS = {
     "tag": "<",
     "placeholder": r"[%$#{<\[0U]",
-    "shortcut": "[A-Za-zú]{2,9}+ ?[-+]|[⌃⌥⇧⌘]",
+    "shortcut": "[A-Za-zú]{2,9}+ ?[-+]|[<*⌃⌥⇧⌘]",
 }
 SPAN = regex.compile(f"{_NO_START}(*SKIP)(*FAIL)|{join_patterns(PATTERNS, _STARTS)}", regex.V1)
