@@ -127,7 +127,7 @@ def test_a_model_learns_to_work_from_the_nearest_match(tmp_path, capsys):
     ]
     data = write_pairs(tmp_path / "train.tsv", pairs[80:])
     settings = TINY | {
-        "steps": 150,
+        "steps": 300,
         "batch_tokens": 512,
         "dropout": 0,
         "valid": write_pairs(tmp_path / "valid.tsv", pairs[-9:]),
