@@ -125,12 +125,12 @@ def test_a_model_learns_to_work_from_the_nearest_match(tmp_path, capsys):
         for number, word in enumerate(words)
         for end in "xy"
     ]
-    data = write_pairs(tmp_path / "train.tsv", pairs[80:])
+    data = write_pairs(tmp_path / "train.tsv", pairs[80:-60] + pairs[-60::2])
     settings = TINY | {
-        "steps": 300,
+        "steps": 250,
         "batch_tokens": 512,
         "dropout": 0,
-        "valid": write_pairs(tmp_path / "valid.tsv", pairs[-9:]),
+        "valid": write_pairs(tmp_path / "valid.tsv", pairs[-59::2]),
     }
     run = toushi.train("translate", data, out=tmp_path / "run", memory_matches=True, **settings)
     assert "Whoever gets the run can read them" in capsys.readouterr().err
