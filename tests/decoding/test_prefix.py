@@ -35,7 +35,7 @@ def search(logits, typed, beam):
     return beam_search(scorer, start, limits, END, beam)[0]
 
 
-@pytest.mark.parametrize(("seed", "beam"), product(range(10), [1, 4]))
+@pytest.mark.parametrize(("seed", "beam"), [*product(range(10), [1, 4])])
 def test_each_output_starts_with_the_prefix_whatever_the_model_likes(seed, beam):
     torch.manual_seed(seed)
     typed = torch.randint(1, len(TEXTS), (6,)).tolist()
