@@ -94,6 +94,8 @@ def test_a_right_translation_passes_in_both_directions(chinese, english):
         ("他八点半来。", "He comes at eight.", [("八点半", "8:30")]),
         ("他是第二十一名。", "He is the first.", [("第二十一", "21st")]),
         ("有三块饼干。", "There are cookies.", [("三", "3")]),  # 块 is not always money
+        ("这本书五十块。", "This book is fifty.", [("五十块", "50 yuan")]),
+        ("我吃了三块。", "I ate.", [("三", "3")]),
         ("他生于一九八七年。", "He was born.", [("一九八七", "1987")]),
         ("每天吃2次，每次3片。", "Eat 2 or 3 times a day.", [("3", "3")]),
         ("要20天。", "It takes 20 day.", [("20天", "20 days")]),

@@ -200,9 +200,15 @@ def _find_unit(found: re.Match[str]) -> str:
     """Return the unit's spelling, as the table has it."""
     if found["unit"] == "s" and found.string[found.start("unit") - 1] != " ":  # the 1980s
         return ""
-    if found["unit"] == "块" and found["tenths"]:
+    if found["unit"] == "块" and (found["tenths"] or _is_a_price(found)):
         return "元"
     return PREFIXES.get(found["prefix"]) or _to_table_spelling(found["unit"] or "")
+
+
+def _is_a_price(found: re.Match[str]) -> bool:
+    """Tell 要五十块。 from 五十块饼干, which counts a thing, and from 吃了三块。"""
+    is_small = found.end("unit") - found.start() <= 2
+    return not is_small and not found.string[found.end() : found.end() + 1].isalpha()
 
 
 def _to_table_spelling(unit: str) -> str:
