@@ -135,6 +135,7 @@ def test_the_demo_translates_held_out_sentences(cli, tmp_path):
     assert "Resuming after step 400" in cli("resume", tmp_path / "demo", "--steps", 402).err
 
 
+@pytest.mark.slow
 def test_importing_changes_no_process_wide_setting():
     program = """
 import os, sys

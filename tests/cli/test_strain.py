@@ -174,6 +174,7 @@ def test_lines_are_the_same_however_their_bytes_arrive(lines, size, last_end):
 
 
 @pytest.mark.parametrize("task", ["image", "image-text", "forecast"])
+@pytest.mark.slow
 def test_an_unreadable_file_costs_only_its_own_result(cli, run_of, tmp_path, task):
     (run, case), output = run_of(task), tmp_path / "out.jsonl"
     (tmp_path / "bad").write_text("<html>")

@@ -77,6 +77,7 @@ def test_a_sound_model_has_no_findings_and_is_left_as_it_was(style):
     torch.testing.assert_close(model.state_dict(), before, atol=0, rtol=0)
 
 
+@pytest.mark.slow
 def test_gpt2_and_our_own_model_have_no_findings():
     from transformers import GPT2Config, GPT2LMHeadModel
 

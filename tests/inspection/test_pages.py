@@ -16,6 +16,7 @@ def shown(page, selector):
     return [float(text.replace("−", "-")) for text in page.locator(selector).all_inner_texts()]
 
 
+@pytest.mark.slow
 def test_the_numbers_shown_are_the_recorded_ones(trained, tmp_path, open_page, cli):
     run, case = trained
     assert cli("inspect", run.path, case.inputs[1], "--output", tmp_path / "page.html").code == 0
@@ -64,6 +65,7 @@ def test_the_weights_shown_have_the_position_bias(pairs_file, tmp_path, open_pag
     assert page.locator("figure", has_text="Position bias").count() == 2
 
 
+@pytest.mark.slow
 def test_stepping_masks_and_saving_work_on_a_phone(translator, tmp_path, open_page):
     translator.inspect("我有一只猫。", tmp_path / "page.html", lang="zh")
     page, steps = (
@@ -141,6 +143,7 @@ def test_any_token_shows_as_text(run_of, tmp_path, open_page):
     assert "<script>" not in page._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_long_input_is_capped_and_says_so(run_of, tmp_path, open_page):
     data = run_of("tag")[1].train
     run = toushi.train("tag", data, out=tmp_path / "run", steps=1, max_length=600, **TINY)
@@ -204,6 +207,7 @@ def test_a_picture_is_coloured_where_it_is_looked_at(run_of, tmp_path, open_page
     assert page.locator("#looked text").last.text_content() == f"{weights.max():.3f}"
 
 
+@pytest.mark.slow
 def test_pages_follow_a_dark_theme(translator, tmp_path, open_page):
     def lightness(page, theme):
         page.emulate_media(color_scheme=theme)

@@ -68,6 +68,7 @@ def test_too_many_sentences_are_capped_and_the_output_is_whole(translator):
     assert f"Only {MAX_PASSES} of the {MAX_PASSES + 1} sentences" in explanation.notices[0]
 
 
+@pytest.mark.slow
 def test_a_tagger_shows_every_word_of_a_long_text(run_of, tmp_path, open_page):
     run = run_of("tag")[0]
     text = "meet may in Paris we may go go " * 25

@@ -64,6 +64,7 @@ def test_it_resumes_exactly(trained, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "extra", [LLAMA | {"precision": "bf16"}, {"preset": "paper", "positions": "learned"}]
 )
+@pytest.mark.slow
 def test_it_learns_with_other_settings(trained, tmp_path, extra):
     run, case = trained
     settings = TINY | case.settings | extra | {"warmup_steps": 1, "dropout": 0.0, "average": 0.0}

@@ -49,6 +49,7 @@ def test_loss_and_gradient_do_not_depend_on_how_a_step_is_cut_up(train, pairs_fi
         assert parts[name] == pytest.approx(whole[name], rel=1e-4)
 
 
+@pytest.mark.slow
 def test_epochs_are_whole_passes(train, pairs_file):
     last = log_of(train(epochs=3, batch_size=50, accumulate=5, valid=pairs_file))[-1]
     assert (last["step"], last["epoch"]) == (3, 3)  # 12 batches, as 5 + 5 + 2

@@ -42,6 +42,7 @@ def test_workers_keep_the_order_the_modes_and_the_errors():
             pool.map(lambda n: 1 / n, [1, 0])
 
 
+@pytest.mark.slow
 def test_workers_make_the_update_of_one_thread(trained, tmp_path, monkeypatch, threads_seen):
     run, case = trained
 

@@ -27,6 +27,7 @@ def test_the_cache_changes_nothing_and_no_token_sees_a_later_one(fusion, positio
     assert ("decoder.layers.0.cross_attention.weights" in seen) == (fusion == "cross")
 
 
+@pytest.mark.slow
 def test_shared_fusion_answers_from_both_the_picture_and_the_question(tmp_path):
     train = write_questions(tmp_path / "a.tsv", bar_pictures(tmp_path / "a", 150, seed=0))
     test = write_questions(tmp_path / "b.tsv", drawn := bar_pictures(tmp_path / "b", 40, seed=1))

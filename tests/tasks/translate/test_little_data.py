@@ -93,6 +93,7 @@ def test_a_model_that_has_learned_nothing_gives_way_to_the_word_list(tmp_path, c
     assert WORDS[COMMON[0]] not in run.predict(COMMON[0], raw=True)[0]
 
 
+@pytest.mark.slow
 def test_a_run_with_monolingual_text_resumes_exactly_from_another_folder(
     tmp_path, monkeypatch, cli
 ):

@@ -117,6 +117,7 @@ def test_one_evaluation_does_not_change_how_the_next_file_is_read(translator, tm
     assert run.evaluate(forwards) == toushi.load(translator.path).evaluate(forwards)
 
 
+@pytest.mark.slow
 def test_steps_size_the_model_for_the_batch_that_is_used(tmp_path):
     data = write_pairs(tmp_path / "a.tsv", grammar_pairs())
     run = toushi.train("translate", data, out=tmp_path / "run", steps=20, **TINY)
