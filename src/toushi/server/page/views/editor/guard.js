@@ -17,6 +17,8 @@ export class Guard {
     this.#field = field;
     this.#listMarks = listMarks;
     field.addEventListener("beforeinput", (event) => event.isComposing || this.#checkInput(event));
+    // The browser reports a moved caret later, and a quick key can come first.
+    field.addEventListener("keydown", (event) => event.isComposing || this.fixSelection());
   }
 
   /** Move each end of the selection out of any mark. */
