@@ -1,8 +1,6 @@
 """Read from the model's cross-attention which source token each target token translates."""
 
 from collections.abc import Iterable
-from copy import deepcopy
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +8,7 @@ import torch
 
 from toushi.data.batching import group_by_length
 from toushi.data.sequences import pad
-from toushi.hooks import record
+from toushi.hooks import copy_sharing_weights, record
 from toushi.kernels.linear import fast_products
 from toushi.models.outputs import device_of
 from toushi.nn import Transformer, padding_mask
@@ -44,8 +42,7 @@ def read_attention(
         return attention
 
     # Another thread may be using the model, so `record` gets a copy that shares its tensors.
-    tensors = chain(model.decoder.parameters(), model.decoder.buffers())
-    decoder = deepcopy(model.decoder, {id(tensor): tensor for tensor in tensors})
+    decoder = copy_sharing_weights(model.decoder)
     tokenizer = preprocessor.tokenizer
     device = device_of(model)
     lengths = np.array([(len(x.source), len(x.target)) for x in readable])
