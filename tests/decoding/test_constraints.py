@@ -2,22 +2,12 @@ import math
 
 import pytest
 import torch
+from bigrams import Bigrams
 
 from toushi.decoding.constraints import ExactlyOnce, NotTooShort
 from toushi.decoding.search import beam_search, greedy_search
 
 END, SPECIAL = 0, torch.tensor([5, 6, 7])
-
-
-class Bigrams:
-    def __init__(self, logits):
-        self.table = logits.log_softmax(-1)
-
-    def advance(self, tokens):
-        return self.table[tokens[:, -1]]
-
-    def select(self, rows, inputs):
-        pass
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -2,6 +2,7 @@ from itertools import product
 
 import pytest
 import torch
+from bigrams import Bigrams
 
 from toushi.decoding.prefix import Piece, Spellings, StartsWith, build_prefix
 from toushi.decoding.search import beam_search, greedy_search
@@ -9,17 +10,6 @@ from toushi.decoding.search import beam_search, greedy_search
 END = 0
 TEXTS = [b"", b"", b" a", b" t", b"r", b"a", b"ra", b" train", b"in", b" tree", b"\xe7", b"\x8c"]
 SPELLINGS = Spellings(TEXTS)
-
-
-class Bigrams:
-    def __init__(self, logits):
-        self.table = logits.log_softmax(-1)
-
-    def advance(self, tokens):
-        return self.table[tokens[:, -1]]
-
-    def select(self, rows, inputs):
-        pass
 
 
 def spell(tokens):
