@@ -4,14 +4,17 @@ message.py    a message is a code and its values
 catalogue.py  the gettext catalogue, which has the Chinese for each code
 logger.py     progress and notices go through `logging`
 amounts.py    counts and durations, as parts of a message
+lists.py      several messages as one
 """
 
 from toushi.messages.amounts import counted, duration
 from toushi.messages.catalogue import locale_language
+from toushi.messages.lists import join_clauses, join_lines, join_sentences, listed
 from toushi.messages.logger import is_muted, muted, say, say_error, warn
 from toushi.messages.message import Message, code_of, edit_values, in_language
 
 __all__ = [
     "Message", "code_of", "counted", "duration", "edit_values", "in_language", "is_muted",
-    "locale_language", "muted", "say", "say_error", "warn",
+    "join_clauses", "join_lines", "join_sentences", "listed", "locale_language", "muted", "say",
+    "say_error", "warn",
 ]  # fmt: skip
