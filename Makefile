@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST := build/lowest
 EXTRAS := ctranslate2,gguf,import,onnx,serve,tensorboard,dev
 
-.PHONY: demo setup test test-slow test-lowest lint lock reference
+.PHONY: demo setup test test-slow test-lowest test-windows lint lock reference
 
 demo: .venv/.core
 	$(BIN)/toushi demo
@@ -24,6 +24,11 @@ test-lowest:
 	grep -oE '[a-z][a-z0-9_-]*>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/floors.txt
 	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/floors.txt -e '.[$(EXTRAS)]'
 	$(LOWEST)/bin/pytest -q -n 2 --dist worksteal
+
+# Windows' Python and torch, under Wine. .ci/wine says which programs it needs.
+test-windows: ARGS := -n 2 --dist worksteal
+test-windows:
+	.ci/wine -m pytest -q $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
