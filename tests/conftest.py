@@ -106,7 +106,8 @@ def trained(request, run_of):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+    names = "chromium", "google-chrome", "chrome", "Google Chrome"  # the last two: Windows, macOS
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
     with sync_playwright() as playwright:
