@@ -24,6 +24,8 @@ keep_freed_memory()
 gc.set_threshold(50_000)  # each full collection walks all of torch, pandas and transformers
 torch.set_num_threads(1)  # the tests run in two processes
 os.environ["OMP_NUM_THREADS"] = "1"  # and so must the commands that they start
+# The tests expect English, whatever the developer's language is.
+os.environ.update(TOUSHI_LANG="", LANGUAGE="en", LC_ALL="", LC_MESSAGES="C.UTF-8")
 
 Result = namedtuple("Result", "code out err")
 

@@ -11,6 +11,7 @@ import toushi
 from toushi.cli.main import COMMANDS
 from toushi.cli.parsing import describe_value, list_parameters
 from toushi.config.options import flag
+from toushi.config.settings import LANG
 from toushi.tasks import BUILT_IN, options_for, saved
 
 NOTE = "This page is generated from the code. To change it, edit the code and run `make reference`."
@@ -34,7 +35,7 @@ def build_commands_page():
     for name, command in COMMANDS.items():
         description, _, example = inspect.getdoc(command.run).partition("\n\nExample: ")
         rows = [describe_parameter(parameter) for parameter in list_parameters(command.run)]
-        rows += [describe_option(option) for option in command.options]
+        rows += [describe_option(option) for option in [*command.options, LANG]]
         blocks += [f"## toushi {name}", description, f"```\n{example}\n```"]
         blocks.append(format_table(["Argument", "Value", "Default", "Meaning"], rows))
         if command.options_of_task:
@@ -66,7 +67,8 @@ def describe_task_options(command):
     tasks_by_row = defaultdict(list)
     for task in BUILT_IN:
         for option in options_for(task, command):
-            tasks_by_row[tuple(describe_option(option))].append(task)
+            if option is not LANG:
+                tasks_by_row[tuple(describe_option(option))].append(task)
     return [
         [*row, "all" if len(tasks) == len(BUILT_IN) else ", ".join(tasks)]
         for row, tasks in tasks_by_row.items()

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
+from toushi.messages.lists import listed
 from toushi.messages.message import Message, as_message
 
 
@@ -57,7 +58,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """Return the error for a misspelt name, with the nearest right one."""
+    """Return the error for a misspelt name, with the nearest right one. `kind` may be a flag."""
     choices = sorted(known)
     if nearest := get_close_matches(name, choices, n=1):
         return InputError(
@@ -72,7 +73,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
         "Unknown {kind} '{name}'. Choose from: {choices}.",
         kind=kind,
         name=name,
-        choices=", ".join(choices),
+        choices=listed(choices),
     )
 
 

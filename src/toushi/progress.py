@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from toushi.console import printable
-from toushi.messages import is_muted, say
+from toushi.messages import in_language, is_muted, say
 
 SECONDS_OF_SILENCE = 2.0
 SECONDS_BETWEEN_LINES = 30
@@ -48,7 +48,7 @@ def _notebook_bar() -> Iterator[Bar]:
 
 
 def _render_notebook_bar(share: float, text: str) -> dict[str, str]:
-    label = f"{share:.0%}  {printable(text)}"
+    label = f"{share:.0%}  {printable(in_language(text))}"
     bar = f'<progress value="{share:.3f}" style="width: 20em; vertical-align: middle"></progress>'
     words = f'<span style="white-space: pre-wrap">{html.escape(label)}</span>'
     return {"text/html": f"{bar} {words}", "text/plain": label}
@@ -64,7 +64,7 @@ def _terminal_bar() -> Iterator[Bar]:
         if _is_on_a_terminal() and not is_muted():
             with suppress(OSError):  # the terminal may have closed
                 line = bars.add_task("", total=1.0) if line is None else line
-                bars.update(line, completed=share, description=printable(text))
+                bars.update(line, completed=share, description=printable(in_language(text)))
                 bars.start()
 
     try:

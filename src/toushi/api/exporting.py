@@ -7,7 +7,7 @@ from typing import Any
 from torch import nn
 
 from toushi.errors import InputError, unknown
-from toushi.messages import say
+from toushi.messages import Message, say
 from toushi.models.architecture import Architecture
 from toushi.own_parts import modification_of
 from toushi.tasks.base import Task
@@ -47,7 +47,7 @@ def export_model(
 
         export_onnx(task, copy.deepcopy(model).cpu(), folder)
     else:
-        raise unknown("format", format, ["ctranslate2", "gguf", "onnx"])
+        raise unknown(Message("kind-format", "format"), format, ["ctranslate2", "gguf", "onnx"])
     say(
         "wrote-export",
         "Wrote {folder}. Its example.py shows how to use it without toushi.",

@@ -7,8 +7,8 @@ from toushi.errors import unknown
 from toushi.exercises.checking import Checking
 from toushi.exercises.grades import SECONDS_FOR_A_PIECE
 from toushi.exercises.skeleton import write_skeleton
-from toushi.messages import locale_language, say
-from toushi.messages.catalogue import LANGUAGES
+from toushi.messages import current_language, say
+from toushi.messages.language import LANGUAGES
 from toushi.paths import PathLike, user_path
 
 
@@ -45,4 +45,4 @@ def check(
 def _choose_language(lang: str | None) -> str:
     if lang is not None and lang not in LANGUAGES:
         raise unknown("--lang", lang, LANGUAGES)
-    return lang or locale_language()
+    return lang or current_language()

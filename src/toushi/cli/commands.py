@@ -11,13 +11,13 @@ from toushi.config.options import Settings
 from toushi.config.settings import DEVICE
 from toushi.console import show
 from toushi.messages import say
+from toushi.messages.language import chosen_language
 from toushi.paths import user_path
 from toushi.tasks import BUILT_IN
 
 Folder = Annotated[Path, "The run folder."]
 NewFolder = Annotated[Path, "The folder to create."]
 AsJson = Annotated[bool, "Print JSON."]
-Language = Annotated[Literal["en", "zh"] | None, "By default, the locale's language."]
 
 
 def train(
@@ -36,6 +36,7 @@ def train(
     Example: toushi train translate pairs.tsv --minutes 5 --out runs/zh-en
     """
     options |= {"started": time.monotonic(), "preset": preset, "config": config}
+    options["lang"] = chosen_language()  # the run keeps it, for its report
     toushi.train(task, data, out=out, valid=valid, overwrite=overwrite, **options)
 
 
@@ -108,7 +109,6 @@ def compare(
     data: Annotated[list[Path], "The test files."],
     *,
     output: Annotated[Path | None, "Also write an .html page, with every run's curves."] = None,
-    lang: Language = None,
     json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -116,7 +116,7 @@ def compare(
 
     Example: toushi compare runs/old runs/new test.tsv --output page.html
     """
-    result = toushi.compare(first, second, data, output=output, lang=lang, **options)
+    result = toushi.compare(first, second, data, output=output, **options)
     printing.write_comparison(result, json)
     if output:
         announce_page(output)
@@ -144,7 +144,6 @@ def serve(
     *,
     host: Annotated[str, "0.0.0.0 lets other machines in. There is no password."] = "127.0.0.1",
     port: Annotated[int, "0 takes any free port."] = 8000,
-    lang: Language = None,
     languages: Annotated[str | None, "A translator's source and target, as in zh,en."] = None,
     allow_origin: Annotated[Sequence[str], "A site whose pages may call the server."] = (),
     corrections: Annotated[
@@ -159,7 +158,7 @@ def serve(
     from toushi.server.app import serve
 
     run, options = load_run(folder, options)
-    serve(run, host, port, lang, languages, allow_origin, corrections, **options)
+    serve(run, host, port, chosen_language(), languages, allow_origin, corrections, **options)
 
 
 def export(

@@ -5,30 +5,28 @@ from typing import Annotated
 
 import toushi
 from toushi.cli import printing
-from toushi.cli.commands import AsJson, Language
+from toushi.cli.commands import AsJson
 from toushi.console import printable, show
 from toushi.exercises import report
 from toushi.exercises.grades import SECONDS_FOR_A_PIECE, Grades
-from toushi.messages import Message, in_language, locale_language, say
+from toushi.messages import Message, current_language, in_language, say
 
 
 def exercises(
     folder: Annotated[Path, "The folder for homework.py. A file that is there is never replaced."],
-    *,
-    lang: Language = None,
 ) -> None:
     """Write homework: a Transformer for you to fill in, piece by piece.
 
     Example: toushi exercises homework
     """
-    path = toushi.write_exercises(folder, lang=lang)
+    path = toushi.write_exercises(folder)
     written = Message(
         "homework-written",
         "Wrote {path}. Fill in its first piece, and then run:\n  toushi check {argument}",
         path=path,
         argument=f'"{path}"' if " " in str(path) else path,
     )
-    say(in_language(written, lang or locale_language()))
+    say(written)
 
 
 def check(
@@ -40,7 +38,6 @@ def check(
         SECONDS_FOR_A_PIECE
     ),
     skip_training: Annotated[bool, "Do not train the model when every piece passes."] = False,
-    lang: Language = None,
 ) -> int:
     """Grade each piece of the homework, for one student or a whole class.
 
@@ -48,7 +45,7 @@ def check(
     """
     from toushi.exercises.checking import Checking
 
-    checking = Checking(path, output, timeout, lang or locale_language())
+    checking = Checking(path, output, timeout, current_language())
     by_file = checking.grade_files()
     if json:
         checking.log_notices(by_file)

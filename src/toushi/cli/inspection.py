@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import toushi
 from toushi.cli import printing
-from toushi.cli.commands import AsJson, Folder, Language, announce_page, load_run
+from toushi.cli.commands import AsJson, Folder, announce_page, load_run
 from toushi.config.options import Settings
 from toushi.config.settings import SHARED
 from toushi.console import printable, show
@@ -22,7 +22,6 @@ def inspect(
     *,
     output: Annotated[Path, "The HTML file to write. It works offline."],
     without: Annotated[Sequence[str], "Heads to take out: cross.2.3 is layer 2's third."] = (),
-    lang: Language = None,
     **options: Any,
 ) -> None:
     """Write a page that shows one prediction from inside.
@@ -31,15 +30,13 @@ def inspect(
     """
     (text,) = decode_arguments([input])
     run, options = load_run(folder, options)
-    run.inspect(text, output, lang=lang, without=without, **options)
+    run.inspect(text, output, without=without, **options)
     announce_page(output)
 
 
 def trace(
     folder: Annotated[Path | None, "A run folder; without one, a tiny untrained model."] = None,
     input: Annotated[str | None, "One input for the run, as for predict."] = None,
-    *,
-    lang: Language = None,
     **options: Any,
 ) -> None:
     """Print a tiny model's forward pass number by number, or every named value of a run.
@@ -49,7 +46,7 @@ def trace(
     if folder is None:
         from toushi.inspection.trace import Trace
 
-        return show("\n".join(Trace(lang).lines))
+        return show("\n".join(Trace().lines))
     if input is None:
         raise InputError(
             "trace-needs-input", 'Give an input too: toushi trace {folder} "INPUT"', folder=folder
@@ -85,7 +82,6 @@ def lab(
     output: Annotated[Path | None, "Also write a page with the plots."] = None,
     json: AsJson = False,
     seed: Annotated[int, "Another seed gives other numbers."] = 1,
-    lang: Language = None,
 ) -> None:
     """Run a short experiment that shows why a part of the Transformer is there.
 
@@ -96,6 +92,7 @@ def lab(
     from toushi.labs.experiments import LABS, run_lab
     from toushi.runs.outputs import check_output
 
+    lang = "en" if json else None
     if name is None:
         titles = {name: Words("lab", lang)[name] for name in LABS}
         listing = "\n".join(f"{name:<11}{title}" for name, title in titles.items())

@@ -8,9 +8,9 @@ from toushi import __version__
 from toushi.cli import commands, homework, inspection
 from toushi.cli.chat import chat
 from toushi.cli.demo import demo
-from toushi.cli.parsing import Subcommand
+from toushi.cli.parsing import Subcommand, take_language
 from toushi.cli.predict import predict
-from toushi.cli.process import prepare_process
+from toushi.cli.process import prepare_process, process_language
 from toushi.config.options import Option
 from toushi.config.settings import BUDGET, DEVICE, ENCODING, LEARNING, MODIFY
 from toushi.console import show
@@ -56,10 +56,19 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     prepare_process()
-    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        lang, words = take_language(sys.argv[1:] if arguments is None else arguments)
+    except InputError as error:
+        _report_failure(error.message)
+        return 2
+    with process_language(lang):
+        return _run_and_report_failure(words or ["--help"])
+
+
+def _run_and_report_failure(words: list[str]) -> int:
     try:
         try:
-            return run_command(name, rest)
+            return run_command(words[0], words[1:])
         finally:
             show("", end="")  # whatever a library has left in the buffer
     except InputError as error:
@@ -92,7 +101,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     elif name == "--version":
         show(f"toushi {__version__}")
     elif name not in COMMANDS:
-        raise unknown("command", name, COMMANDS)
+        raise unknown(Message("kind-command", "command"), name, COMMANDS)
     else:
         return COMMANDS[name](name, arguments)
     return 0

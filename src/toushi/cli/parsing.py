@@ -22,6 +22,7 @@ from tyro.conf import (
 )
 
 from toushi.config.options import Command, Option, flag
+from toushi.config.settings import LANG
 from toushi.errors import InputError
 from toushi.tasks import known_options, options_for, task_names
 from toushi.tasks.registry import TaskClass, find_recorded_task, is_built_in
@@ -42,7 +43,7 @@ class Subcommand(NamedTuple):
         return str(self.run.__doc__).partition(".")[0] + "."
 
     def __call__(self, name: str, words: list[str]) -> int:
-        options = {option.name: option for option in self._list_options(words)}
+        options = {option.name: option for option in [*self._list_options(words), LANG]}
         groups = _make_group_classes(options.values())
         fields: list[Any] = list(_make_parameter_fields(self.run))
         fields += [(title, group, field(default_factory=group)) for title, group in groups.items()]
@@ -69,6 +70,22 @@ class Subcommand(NamedTuple):
             return [*self.options, *options_for(task, command)]
         # Another task's flag is not shown. It is parsed, so that it can be refused as such.
         return [*self.options, *known_options(task, command)]
+
+
+def take_language(words: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the value of --lang, and the other words. It is needed before any other message."""
+    lang = None
+    others = []
+    remaining = iter(words)
+    for word in remaining:
+        name, equals, value = word.partition("=")
+        if word == "--":
+            others += [word, *remaining]
+        elif name == "--lang":
+            lang = LANG.check_value(value if equals else next(remaining, ""))
+        else:
+            others.append(word)
+    return lang, others
 
 
 def list_parameters(run: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -6,8 +6,11 @@ import os
 import platform
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from toushi.console import hangups
+from toushi.messages.language import VARIABLE
 
 # From glibc's malloc.h and mman.h
 M_TRIM_THRESHOLD = -1
@@ -34,6 +37,17 @@ def prepare_process() -> None:
     use_huge_pages()
     for number in (signal.SIGTERM, *hangups()):
         signal.signal(number, signal.default_int_handler)  # tidy up, as after Ctrl-C
+
+
+@contextmanager
+def process_language(lang: str | None) -> Iterator[None]:
+    """Choose the language for every thread meanwhile, and for the processes that they start."""
+    before = os.environ.get(VARIABLE, "")
+    os.environ[VARIABLE] = lang or before
+    try:
+        yield
+    finally:
+        os.environ[VARIABLE] = before
 
 
 def has_glibc() -> bool:

@@ -138,7 +138,7 @@ class Settings:
         for spelling, value in values.items():
             name = spelling.replace("-", "_")
             if name not in self.declared:
-                raise unknown("setting", name, self.declared)
+                raise unknown(Message("kind-setting", "setting"), name, self.declared)
             if value is not None:
                 self.stated[name] = self.declared[name].check_value(value)
 

@@ -8,6 +8,7 @@ from typing import Any
 from toushi.config.options import Option, Settings
 from toushi.config.settings import ONE_OF, check_combination
 from toushi.errors import InputError, unknown
+from toushi.messages import Message
 
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},
@@ -49,7 +50,7 @@ def merge_settings(
         preset = preset or file_preset
     preset = preset or "auto"
     if preset not in PRESETS:
-        raise unknown("preset", preset, PRESETS)
+        raise unknown(Message("kind-preset", "preset"), preset, PRESETS)
     values = {name: value for name, value in PRESETS[preset].items() if name in accepted}
     for layer in (from_file, Settings(known, flags).stated):
         for rivals in ONE_OF:  # --steps replaces the file's minutes, and does not clash with them

@@ -44,6 +44,13 @@ ENCODING = Option(
     general=True,
     check=require_text_encoding,
 )
+LANG = Option(
+    "lang",
+    Literal["en", "zh"],
+    "The language of messages and pages; by default, the system's.",
+    group="language",
+    general=True,
+)
 LEARNING = [
     Option("minutes", float, "Stop learning after this time; by default, when all is learned."),
     Option("columns", str, "Columns to use; by default, the training run's."),
@@ -82,8 +89,8 @@ SHARED = [
         Option("compile", bool, "Use torch.compile, which starts slowly.", False),
         Option("save_every", int, "Write a further checkpoint every so many steps."),
         Option("tensorboard", bool, "Also write the curves as TensorBoard events.", False),
-        Option("lang", Literal["en", "zh"], "For report.html; by default, the locale's."),
     ),
+    LANG,
     replace(ENCODING, command="predict"),
     replace(ENCODING, command="evaluate"),
     replace(_BEAM, command="predict"),

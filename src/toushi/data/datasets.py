@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from toushi.errors import InputError, unknown
-from toushi.messages import say
+from toushi.messages import Message, say
 
 HOST = "https://raw.githubusercontent.com"
 
@@ -33,7 +33,7 @@ def download(name: str, parent: Path) -> list[Path]:
     import pooch
 
     if name not in DATASETS:
-        raise unknown("data set", name, DATASETS)
+        raise unknown(Message("kind-data-set", "data set"), name, DATASETS)
     dataset = DATASETS[name]
     folder = parent / name
     pooch.get_logger().setLevel("WARNING")

@@ -50,7 +50,7 @@ def _load_named(settings: Settings, target: str) -> Any:
         if settings.met_a_large_model:
             raise TooLarge
         known = [key for key, value in script.names.items() if callable(value)] or ["(it has none)"]
-        cause = unknown("name", name, known)
+        cause = unknown(Message("kind-name", "name"), name, known)
         misspelt = Message("doctor-unknown-name", "{path}: {cause}", path=script.path, cause=cause)
         earlier = None if known[0].isidentifier() else next(iter(script.failures.values()), None)
         raise InputError(script.failures.get(name) or earlier or misspelt)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.imported import TARGET_FILE
 from toushi.errors import InputError, needing_extra, unknown
-from toushi.messages import warn
+from toushi.messages import Message, warn
 from toushi.models.architecture import Architecture
 from toushi.nn import Decoder, Encoder, FeedForward, MultiHeadAttention
 from toushi.nn.positions import MAX_DISTANCE
@@ -31,7 +31,7 @@ def export_ctranslate2(
     task: Task[Any], model: Any, architecture: Architecture, out: Path, quantization: str
 ) -> None:
     if quantization not in QUANTIZATIONS:
-        raise unknown("quantization", quantization, QUANTIZATIONS)
+        raise unknown(Message("kind-quantization", "quantization"), quantization, QUANTIZATIONS)
     if not isinstance(task, CTranslate2Exportable):
         able = tasks_with(CTranslate2Exportable)
         raise InputError(

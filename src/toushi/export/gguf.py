@@ -12,6 +12,7 @@ from toushi.config.options import flag
 from toushi.data.tokenizers.bpe import END, START, UNKNOWN, Tokenizer
 from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.errors import InputError, needing_extra, unknown
+from toushi.messages import Message
 from toushi.models.architecture import Architecture
 from toushi.nn import LanguageModel
 from toushi.runs.writer import require_empty, whole_folder
@@ -60,7 +61,7 @@ def export_gguf(
     task: Task[Any], model: Any, architecture: Architecture, out: Path, quantization: str
 ) -> None:
     if quantization not in _FILE_TYPES:
-        raise unknown("quantization", quantization, _FILE_TYPES)
+        raise unknown(Message("kind-quantization", "quantization"), quantization, _FILE_TYPES)
     if not isinstance(task, GgufExportable):
         raise InputError(
             "task-without-gguf",

@@ -6,14 +6,15 @@ from importlib.resources import files
 
 from toushi.errors import unknown
 from toushi.messages import in_language
-from toushi.messages.catalogue import LANGUAGES, locale_language, translate
+from toushi.messages.catalogue import translate
+from toushi.messages.language import LANGUAGES, current_language
 
 
 class Words(dict[str, str]):
     """One section of `assets/words.toml`, and the common one, in one language."""
 
     def __init__(self, section: str, lang: str | None) -> None:
-        self.lang = lang or locale_language()
+        self.lang = lang or current_language()
         if self.lang not in LANGUAGES:
             raise unknown("--lang", self.lang, LANGUAGES)
         for name in ("common", section):

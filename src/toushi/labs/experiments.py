@@ -11,6 +11,7 @@ from toushi.inspection.pages import Page
 from toushi.inspection.words import Words
 from toushi.labs import induction, masking, modern, positions, residuals, scaling, warmup
 from toushi.labs.results import Numbers, Results
+from toushi.messages import Message
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ LABS = {
 
 def run_lab(name: str, seed: int = 1, lang: str | None = None) -> Outcome:
     if name not in LABS:
-        raise unknown("lab", name, LABS)
+        raise unknown(Message("kind-lab", "lab"), name, LABS)
     words = Words("lab", lang)
     with forked_rng():
         manual_seed(seed)

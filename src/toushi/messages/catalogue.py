@@ -2,19 +2,10 @@
 
 import gettext
 import io
-import locale
-import os
 from functools import cache
 from importlib.resources import files
 
-LANGUAGES = ("en", "zh")
-
-
-def locale_language() -> str:
-    """Return the language to use when --lang is not given."""
-    names = [os.environ.get(variable) for variable in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")]
-    name = next(filter(None, names), None) or locale.setlocale(locale.LC_CTYPE)
-    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"  # the second, on Windows
+from toushi.messages.language import LANGUAGES
 
 
 def translate(code: str, english: str, lang: str) -> str:

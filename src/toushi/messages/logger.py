@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from toushi.console import discard, printable
-from toushi.messages.message import as_message
+from toushi.messages.message import as_message, in_language
 
 LOGGER = logging.getLogger("toushi")
 
@@ -51,7 +51,7 @@ def is_muted() -> bool:
 def _log(level: int, message: str) -> None:
     if not _is_muted.get():
         data = {"code": getattr(message, "code", None), "values": getattr(message, "values", {})}
-        LOGGER.log(level, "%s", printable(message), extra=data)
+        LOGGER.log(level, "%s", printable(in_language(message)), extra=data)
 
 
 class _StandardErrorHandler(logging.Handler):

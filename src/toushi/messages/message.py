@@ -5,6 +5,7 @@ from numbers import Number
 from typing import Any, Self
 
 from toushi.messages.catalogue import translate
+from toushi.messages.language import current_language
 
 
 class Message(str):
@@ -43,10 +44,14 @@ def as_message(code: Any, template: str | None, values: dict[str, Any]) -> str:
     return code if template is None else Message(code, template, **values)
 
 
-def in_language(message: str, lang: str) -> str:
-    """Put a message into words. Plain text, as from a user's own task, stays as it is."""
+def in_language(message: str, lang: str | None = None) -> str:
+    """Put a message into words, by default in the current language.
+
+    Plain text, as from a user's own task, stays as it is.
+    """
     if not isinstance(message, Message):
         return message
+    lang = lang or current_language()
     values = {name: in_language(value, lang) for name, value in message.values.items()}
     return translate(message.code, message.template, lang).format_map(values)
 

@@ -55,7 +55,7 @@ def load_function(target: str) -> tuple[Callable[..., Any], str]:
     if not callable(function := getattr(module, name, None)):
         names = vars(module).items()
         own = [key for key, x in names if getattr(x, "__module__", None) == module.__name__]
-        cause = unknown("function", name, own or ["(it has none)"])
+        cause = unknown(Message("kind-function", "function"), name, own or ["(it has none)"])
         raise InputError("modify-unknown-function", "{path}: {cause}", path=path, cause=cause)
     return function, f"{path.name}:{name}"
 

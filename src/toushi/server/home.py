@@ -14,7 +14,7 @@ from toushi.api.run import Run
 from toushi.config.options import Option
 from toushi.documents import ENDINGS
 from toushi.inspection.scores import ScoreTable
-from toushi.messages.catalogue import LANGUAGES
+from toushi.messages.language import LANGUAGES
 from toushi.server.requests import LIMITS, OPTION_LIMITS, select_safe_options
 from toushi.server.wording import PAGE_FOLDER, read_page_words
 from toushi.tasks import options_for

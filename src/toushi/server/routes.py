@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Form, Request
 from fastapi.responses import HTMLResponse
 
 from toushi.api.predictor import Predictor
-from toushi.messages.catalogue import LANGUAGES
+from toushi.messages.language import LANGUAGES
 from toushi.models.outputs import Prediction
 from toushi.server.requests import LIMITS, Texts, Uploads, add_option_fields
 from toushi.server.service import Service

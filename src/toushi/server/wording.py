@@ -7,7 +7,8 @@ from pathlib import Path
 from fastapi import Request
 
 from toushi.messages import Message, in_language
-from toushi.messages.catalogue import LANGUAGES, translate
+from toushi.messages.catalogue import translate
+from toushi.messages.language import LANGUAGES
 
 PAGE_FOLDER = Path(__file__).with_name("page")
 PAGE_HEADER = "Toushi-Page"  # on each request of the server's own page

@@ -46,7 +46,7 @@ def find_task(name: str) -> TaskClass:
         return next(x for x in DEFINED if x.name == name and is_built_in(class_name(x)))
     task = find_own_task(name)
     if task is None:
-        raise unknown("task", name, task_names())
+        raise unknown(Message("kind-task", "task"), name, task_names())
     return task
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from toushi.messages import Message, counted, duration, in_language, locale_language, say, warn
+from toushi.messages import Message, counted, current_language, duration, in_language, say, warn
 from toushi.models.outputs import Metrics, Scores
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
@@ -126,7 +126,7 @@ class Reporter:
         lines = self.task.preview(model, self.splits.valid)
         earlier = [entry for entry in self.summary.samples if entry[0] < step]
         # A stored line is plain text, so it is put into the report's language now.
-        lang = self.job.config.settings.lang or locale_language()
+        lang = self.job.config.settings.lang or current_language()
         stored = [in_language(line, lang) for line in lines]
         self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, stored)] if lines else []
         return lines

@@ -218,7 +218,9 @@ def _find_columns(
         return [0, width - 1]
     for column in chosen:
         if column not in names and not (column.isdecimal() and 1 <= int(column) <= width):
-            cause = unknown("column", column, [*names, *map(str, range(1, width + 1))])
+            cause = unknown(
+                Message("kind-column", "column"), column, [*names, *map(str, range(1, width + 1))]
+            )
             raise InputError("conll-unknown-column", "{path}: {cause}", path=path, cause=cause)
     return [int(column) - 1 if column.isdecimal() else names.index(column) for column in chosen]
 
