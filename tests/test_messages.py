@@ -27,7 +27,7 @@ def message_calls():
     for path in sorted(SOURCE.rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             name = getattr(getattr(node, "func", None), "id", "")
-            if name in TAKE_A_MESSAGE and path.name not in ("message.py", "amounts.py"):
+            if name in TAKE_A_MESSAGE and path.name not in ("message.py", "amounts.py", "names.py"):
                 found.append((f"{path.relative_to(SOURCE)}:{node.lineno}", node))
     return found
 
@@ -71,7 +71,11 @@ def test_a_code_has_one_template():
 def test_the_catalogue_has_nothing_stale():
     messages = {(code, x) for code, some in templates_by_code().items() for x in some}
     entries = catalogue()
-    translated = {(entry.msgctxt, entry.msgid) for entry in entries if entry.msgctxt != "count"}
+    translated = {
+        (entry.msgctxt, entry.msgid)
+        for entry in entries
+        if entry.msgctxt not in ("count", "name", "help")
+    }
     assert translated - messages - page_words() == set()
     assert [x.msgctxt for x in entries if not fields_of(x.msgstr) <= fields_of(x.msgid)] == []
 

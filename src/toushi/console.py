@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from typing import TextIO
 
+from rich.cells import cell_len
+
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -34,6 +36,11 @@ def hangups() -> list[signal.Signals]:
     """Return the signals of a terminal that has closed, unless nohup has them ignored."""
     known = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGBREAK")]
     return [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
+
+
+def pad(text: str, width: int) -> str:
+    """Add spaces up to `width` columns. A Chinese character takes two."""
+    return text + " " * (width - cell_len(text))
 
 
 def shorten(text: str, width: int = 80) -> str:

@@ -48,7 +48,7 @@ LANG = Option(
     "lang",
     Literal["en", "zh"],
     "The language of messages and pages; by default, the system's.",
-    group="language",
+    group="machine",
     general=True,
 )
 LEARNING = [

@@ -8,7 +8,7 @@ import torch
 
 from toushi.config.options import Settings
 from toushi.errors import InputError
-from toushi.messages import Message, muted, warn
+from toushi.messages import Message, muted, named, warn
 from toushi.models.outputs import Metrics
 from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import BASELINE_NOTES, RunFolder
@@ -69,8 +69,8 @@ def warn_if_beaten(task: Task[Any], metrics: Metrics, baselines: dict[str, Metri
             warn(
                 "baseline-wins",
                 "The baseline {name} beats the model: {metric} {theirs:.4g} against {ours:.4g}.",
-                name=name,
-                metric=metric,
+                name=named(name),
+                metric=named(metric),
                 theirs=scores[metric],
                 ours=ours,
             )

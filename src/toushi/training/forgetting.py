@@ -8,7 +8,7 @@ from torch import nn
 
 from toushi.data.batching import Batch
 from toushi.devices import forked_rng
-from toushi.messages import Message, counted, muted, say, warn
+from toushi.messages import Message, counted, muted, named, say, warn
 from toushi.models.outputs import Scores, device_of
 from toushi.runs.folder import RunFolder
 from toushi.tasks import settings_for
@@ -62,7 +62,7 @@ class Yardstick:
             "On {examples} of the earlier run's validation data: {metric} went from {old:.4g} to "
             "{new:.4g}.",
             examples=counted(after.count, self.unit),
-            metric=metric,
+            metric=named(metric),
             old=old,
             new=new,
         )

@@ -7,7 +7,17 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from toushi.messages import Message, counted, current_language, duration, in_language, say, warn
+from toushi.console import pad
+from toushi.messages import (
+    Message,
+    counted,
+    current_language,
+    duration,
+    in_language,
+    named,
+    say,
+    warn,
+)
 from toushi.models.outputs import Metrics, Scores
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
@@ -112,8 +122,9 @@ class Reporter:
             examples=counted(summary.count, self.task.unit),
         )
         for name, metrics in {"model": summary.metrics, **summary.baselines}.items():
-            figures = "  ".join(f"{metric} {value:.4g}" for metric, value in metrics.items())
-            say("final-scores-row", "  {name:<19}{figures}", name=name, figures=figures)
+            figures = "  ".join(f"{in_language(named(x))} {metrics[x]:.4g}" for x in metrics)
+            title = pad(in_language(named(name)), 19)
+            say("final-scores-row", "  {name}{figures}", name=title, figures=figures)
         warn_if_beaten(self.task, summary.metrics, summary.baselines)
 
     def save(self, over: bool) -> None:
