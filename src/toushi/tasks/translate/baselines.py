@@ -5,6 +5,7 @@ from typing import Any
 
 from toushi.data.nearest import nearest_texts
 from toushi.data.sampling import sample
+from toushi.messages import Message
 from toushi.models.outputs import Metrics
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.fitting.lexicon import PAIRS_FOR_THE_LEXICON, learn_lexicon
@@ -35,7 +36,7 @@ def score_baselines(
     outputs = {}
     if notes is not None:
         known = convert(notes, list[TextPair])
-        require(known, "it holds no pairs")
+        require(known, Message("baseline-without-pairs", "it holds no pairs"))
         outputs["nearest_source"] = _translate_by_nearest_source(sources, known)
         lexicon = lexicon or learn_lexicon(sample(known, PAIRS_FOR_THE_LEXICON))
     outputs["copy"] = sources

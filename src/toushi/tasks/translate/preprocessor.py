@@ -13,6 +13,7 @@ from toushi.data.languages import base_language
 from toushi.data.readers.column_names import column_language
 from toushi.data.tokenizers.bpe import MODEL_FILE, SPECIAL_COUNT, Tokenizer
 from toushi.data.tokenizers.imported import Framing, ImportedPieces
+from toushi.messages import Message
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
@@ -166,7 +167,8 @@ class Preprocessor(_JsonFields):
         vocabulary = TargetVocabulary(tokenizer, stored.target_pieces)
         if statistics := stored.statistics:
             fits = len(statistics.source_counts) == len(statistics.target_counts) == len(tokenizer)
-            require(fits, "it counts other pieces than the tokenizer has")
+            cause = Message("statistics-misfit", "it counts other pieces than the tokenizer has")
+            require(fits, cause)
         memory = None
         if stored.reads_matches:
             memory = Memory(parse(read(MEMORY_FILE), dict[str, str]).items())

@@ -18,7 +18,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.data.readers.sides import Side
 from toushi.data.readers.tables import are_languages
 from toushi.decoding.search import DEFAULT_BEAM, Search
-from toushi.messages import say, warn
+from toushi.messages import Message, say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, notice_summaries
 from toushi.nn import Transformer
@@ -187,7 +187,8 @@ class Translate(Task[Corpus]):
         preprocessor = self.preprocessor
         tokenizer = preprocessor.tokenizer
         if architecture.tie_embeddings == "all":
-            require(preprocessor.writes_every_piece, "the embeddings cannot all be tied")
+            cause = Message("embeddings-cannot-be-tied", "the embeddings cannot all be tied")
+            require(preprocessor.writes_every_piece, cause)
         model = Transformer(
             len(tokenizer),
             len(preprocessor.vocabulary),

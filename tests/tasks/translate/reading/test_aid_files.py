@@ -81,7 +81,7 @@ def test_the_advice_for_a_table_in_doubt_can_be_followed(save, read, header):
 
 
 def test_a_memory_whose_languages_are_in_doubt_lists_them(save):
-    with pytest.raises(InputError, match=r"has en and de and zh, .* only those two"):
+    with pytest.raises(InputError, match=r"has en, de, zh\. .* only those two"):
         memory_of(save(tmx(en="file", de="Datei", zh="文件")), UNNAMED)
 
 
@@ -142,7 +142,7 @@ def test_a_run_knows_the_languages_that_its_header_named(tmp_path, save):
     data = write_pairs(tmp_path / "a.tsv", [("中文", "英文"), *grammar_pairs()[:30]])
     run = toushi.train("translate", data, out=tmp_path / "run", steps=1, **TINY)
     assert run.predict("猫", memory=save(tmx(de="Katze", en="moggy", zh="猫"))) == ["moggy"]
-    with pytest.raises(InputError, match="It has zh and de, and this run translates zh into en"):
+    with pytest.raises(InputError, match=r"It has zh, de\. This run translates zh into en"):
         run.predict("猫", memory=save(tmx(zh="猫", de="Katze"), "b.tmx"))
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import compress
 from statistics import median
 
-from toushi.messages import say
-from toushi.tasks.translate.inference.checks import CHECKS
+from toushi.messages import listed, say
+from toushi.tasks.translate.inference.checks import CHECK_NAMES, CHECKS
 from toushi.tasks.translate.inference.checks.amounts.languages import add_language
 from toushi.tasks.translate.inference.checks.faults import Check, Expectations
 from toushi.tasks.translate.inference.checks.length import measure_length
@@ -64,7 +64,7 @@ def fit_checks(
             "checks-skipped",
             "These checks of a translation are off, since the validation references "
             "often fail them: {names}.",
-            names=", ".join(skipped),
+            names=listed(CHECK_NAMES[name] for name in skipped),
         )
     return replace(fitted, skipped_checks=skipped)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from toushi.messages import Message, warn
+from toushi.messages import Message, listed, warn
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.spans import Span
 from toushi.unicode_scripts import UNSPACED
@@ -144,7 +144,7 @@ def report_conflicts(glossary: Glossary, path: Path) -> None:
             "glossary-conflicts",
             "{path}: using the first of several translations of {terms}.",
             path=path,
-            terms=", ".join(terms[:5]),
+            terms=listed(terms[:5]),
         )
 
 

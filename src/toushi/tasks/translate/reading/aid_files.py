@@ -218,7 +218,7 @@ def choose_languages(path: Path, direction: Direction, columns: str | None) -> s
     if len(pairs) > 1:
         raise InputError(
             "memory-languages-unclear",
-            "{path} has {languages}, and it is not clear which two this run translates between. "
+            "{path} has {languages}. It is not clear which two this run translates between. "
             "Give a file with only those two: export them from your translation tool.",
             path=path,
             languages=describe_columns(found),

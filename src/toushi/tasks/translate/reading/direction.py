@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
-from toushi.console import shorten
 from toushi.data.languages import base_language
 from toushi.data.readers.column_contents import HAN, KANA, LATIN, column_script, letter_script
 from toushi.data.readers.column_names import bare_name, column_language, written_language
 from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
-from toushi.messages import Message, warn
+from toushi.messages import Message, listed, warn
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, UNNAMED_PAIR
 
@@ -24,10 +23,20 @@ _BOTH_NAMES = SOURCE_NAMES | TARGET_NAMES
 _NAMED_AS_A_SIDE = 2
 _AS_IN_TRAINING = 3
 _MIN_SCRIPT_SHARE = 0.05
+_MAX_COLUMNS_LISTED = 20
 _SCRIPT_NAMES = {
     HAN: Message("script-chinese", "Chinese"),
     KANA: Message("script-japanese", "Japanese"),
     LATIN: Message("script-latin", "Latin"),
+    "ARABIC": Message("script-arabic", "Arabic"),
+    "CYRILLIC": Message("script-cyrillic", "Cyrillic"),
+    "DEVANAGARI": Message("script-devanagari", "Devanagari"),
+    "GREEK": Message("script-greek", "Greek"),
+    "HANGUL": Message("script-hangul", "Hangul"),
+    "HEBREW": Message("script-hebrew", "Hebrew"),
+    "MONGOLIAN": Message("script-mongolian", "Mongolian"),
+    "THAI": Message("script-thai", "Thai"),
+    "TIBETAN": Message("script-tibetan", "Tibetan"),
 }
 
 
@@ -82,7 +91,7 @@ def find_column_pairs(
     if not ratings:
         raise InputError(
             "another-language-pair",
-            "{place} is for another language pair. It has {found}, and this run translates "
+            "{place} is for another language pair. It has {found}. This run translates "
             "{source} into {target}. Give a file in the run's two languages.",
             place=place,
             found=describe_columns(columns.values()),
@@ -120,7 +129,7 @@ def find_order(place: str, first: Column, second: Column, direction: Direction) 
 def describe_columns(columns: Iterable[Column]) -> str:
     """List the columns for a message, each by its language or else by its script."""
     names = (x.language or _describe_scripts([column_script(x.cells)]) for x in columns)
-    return shorten(" and ".join(names), 200)
+    return listed(islice(names, _MAX_COLUMNS_LISTED))
 
 
 def describe_direction(direction: Direction, lang: str) -> Message:
@@ -194,5 +203,5 @@ def _describe_scripts(scripts: Iterable[str]) -> str:
     names = sorted(_SCRIPT_NAMES.get(script, script.title()) for script in scripts if script)
     if not names:
         return Message("text-of-any-script", "text")
-    listed = reduce(lambda a, b: Message("either-script", "{a} or {b}", a=a, b=b), names)
-    return Message("text-in-script", "text in {scripts} script", scripts=listed)
+    either = reduce(lambda a, b: Message("either-script", "{a} or {b}", a=a, b=b), names)
+    return Message("text-in-script", "text in {scripts} script", scripts=either)

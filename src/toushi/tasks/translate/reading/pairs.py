@@ -38,7 +38,7 @@ class AlignedFiles:
     def __init__(self, source: Path, target: Path, encoding: str | None) -> None:
         self.encoding = encoding
         self.paths = source, target
-        self.path = f"{source} and {target}"
+        self.path = f"{source}, {target}"
         self.names = _find_languages_in_names(source, target)
         # Blank lines at the end of a file shift nothing, so they may differ.
         total_a, text_a = _count_lines(source, encoding)
@@ -93,9 +93,7 @@ class PairFiles:
         self.languages = bitexts[0].names if bitexts else []
         self.files: list[PairFile] = [*bitexts]
         if are_aligned(paths, encoding):
-            aligned = AlignedFiles(paths[0], paths[1], encoding)
-            self.files = [aligned]
-            self.name = aligned.path
+            self.files = [AlignedFiles(paths[0], paths[1], encoding)]
             if group:
                 raise InputError(
                     "group-in-aligned-files",

@@ -1,9 +1,10 @@
 """Compare a source with its finished translation.
 
 A check sees only the two texts, so it catches what the pipeline missed, and holds for any model.
-To add one, write a `Check` in a file of its own, and name it in `CHECKS`.
+To add one, write a `Check` in a file of its own, and name it in `CHECKS` and `CHECK_NAMES`.
 """
 
+from toushi.messages import Message
 from toushi.tasks.translate.inference.checks.amounts import check_amounts
 from toushi.tasks.translate.inference.checks.characters import check_characters
 from toushi.tasks.translate.inference.checks.code import check_code
@@ -22,6 +23,15 @@ CHECKS: dict[str, Check] = {
     "language": check_language,
     "repetition": check_repetition,
     "length": check_length,
+}
+CHECK_NAMES = {
+    "amounts": Message("check-of-amounts", "amounts"),
+    "characters": Message("check-of-characters", "characters"),
+    "code": Message("check-of-code", "code"),
+    "marks": Message("check-of-marks", "marks"),
+    "language": Message("check-of-language", "language"),
+    "repetition": Message("check-of-repetition", "repetition"),
+    "length": Message("check-of-length", "length"),
 }
 
 

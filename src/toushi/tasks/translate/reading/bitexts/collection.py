@@ -11,7 +11,7 @@ from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import is_usable
 from toushi.data.readers.text import suffix
 from toushi.errors import InputError
-from toushi.messages import Message, counted, say, warn
+from toushi.messages import Message, counted, listed, say, warn
 from toushi.tasks.translate.reading.bitexts import gettext, tmx, xliff
 from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, Unit, language_code
 
@@ -86,7 +86,10 @@ def open_bitexts(
 def report_left_out(files: Sequence[Bitext], name: str, kept: int, left_out: Counter[str]) -> None:
     """Say what the files gave, or refuse them if they gave no pair."""
     source, target = files[0].names
-    causes = _list_causes(left_out)
+    causes = listed(
+        Message("units-with-cause", "{count:,} {cause}", count=count, cause=cause)
+        for cause, count in left_out.items()
+    )
     if not kept:
         found = _find_languages([file.path for file in files], files[0].encoding)
         raise InputError(
@@ -97,7 +100,7 @@ def report_left_out(files: Sequence[Bitext], name: str, kept: int, left_out: Cou
             source=source,
             target=target,
             causes=causes or Message("bitext-is-empty", "it is empty"),
-            found=", ".join(found) or Message("no-languages", "none"),
+            found=listed(found) or Message("no-languages", "none"),
         )
     pairs = counted(kept, "pair")
     if causes:
@@ -119,18 +122,6 @@ def report_left_out(files: Sequence[Bitext], name: str, kept: int, left_out: Cou
             source=source,
             target=target,
         )
-
-
-def _list_causes(left_out: Counter[str]) -> str:
-    listed = ""
-    for cause, count in left_out.items():
-        one = Message("units-with-cause", "{count:,} {cause}", count=count, cause=cause)
-        listed = (
-            Message("units-with-causes", "{first}, {last}", first=listed, last=one)
-            if listed
-            else one
-        )
-    return listed
 
 
 def sample_languages(path: Path) -> dict[str, list[str]]:
@@ -157,7 +148,7 @@ def _list_files(path: Path) -> list[Path]:
             "folder-without-bitexts",
             "{path} is a folder with no {suffixes} files. Name any tables one by one.",
             path=path,
-            suffixes=", ".join(READERS),
+            suffixes=listed(READERS),
         )
     sources = {file.with_suffix(".mo") for file in found if suffix(file) == ".po"}
     return [file for file in found if file not in sources]  # an MO file repeats its PO
@@ -188,7 +179,7 @@ def _choose_languages(name: str, languages: list[str], names: list[str], typed: 
             "--columns {first},{last}.",
             name=name,
             count=len(languages),
-            languages=", ".join(languages),
+            languages=listed(languages),
             first=languages[0],
             last=languages[-1],
         )
