@@ -1,3 +1,4 @@
+import io
 import platform
 import subprocess
 import sys
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from toushi.cli.main import main
 from toushi.cli.process import has_glibc
 
 # The kernel marks a range that has asked for huge pages with "hg".
@@ -35,3 +37,18 @@ def test_the_command_starts_where_pythons_own_file_cannot_be_opened(cli, monkeyp
     monkeypatch.setattr(platform, "libc_ver", refuse)
     monkeypatch.setattr(sys, "platform", system)
     assert cli("--version").code == 0
+
+
+@pytest.mark.parametrize("code_page", ["cp936", "cp1252"])
+def test_redirected_results_and_messages_are_utf8_in_any_code_page(
+    translator, monkeypatch, code_page
+):
+    streams = [io.TextIOWrapper(io.BytesIO(), code_page, newline="\r\n") for _ in range(2)]
+    monkeypatch.setattr(sys, "stdout", streams[0])
+    monkeypatch.setattr(sys, "stderr", streams[1])
+    main(["predict", str(translator.path), "--json", "我有一只鼯。"])
+    main(["predict", "我的 模型", "猫"])
+    results, messages = (stream.buffer.getvalue().decode("utf-8") for stream in streams)
+    assert "鼯" in results
+    assert "我的 模型 is not a run" in messages
+    assert "\r" not in results + messages

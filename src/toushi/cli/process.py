@@ -21,10 +21,7 @@ MADV_HUGEPAGE = 14
 
 
 def prepare_process() -> None:
-    # Results are UTF-8 in files and pipes whatever the locale. A terminal gets what it can show.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    configure_streams()
     # oneDNN keeps a compiled kernel for each matrix shape, and batches come in many shapes.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "64")  # torch's second copy of that cache
@@ -48,6 +45,18 @@ def process_language(lang: str | None) -> Iterator[None]:
         yield
     finally:
         os.environ[VARIABLE] = before
+
+
+def configure_streams() -> None:
+    """A file or a pipe gets UTF-8 and LF on every system. A terminal gets what it can show.
+
+    The console of Windows takes all of Unicode from Python, whatever its code page is.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="backslashreplace")
 
 
 def has_glibc() -> bool:
