@@ -1,6 +1,7 @@
 """Paths as a user types them."""
 
 import errno
+import glob
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,9 +42,27 @@ def user_path(name: PathLike) -> Path:
 
 
 def user_paths(*groups: Paths) -> list[Path]:
-    """Return one list of paths. Each argument is a path, or a sequence of paths."""
+    """Return one list of paths. Each argument is a path or a pattern, or a sequence of those."""
     paths = []
     for group in groups:
-        names = [group] if isinstance(group, str | os.PathLike) else group
-        paths += [user_path(name) for name in names]
+        for name in [group] if isinstance(group, str | os.PathLike) else group:
+            paths += map(user_path, expand_wildcards(name))
     return paths
+
+
+def expand_wildcards(name: PathLike) -> list[str]:
+    """Return the names that * and ? match, in order. Any other name is returned as it is.
+
+    A Unix shell does this before toushi starts, but cmd and PowerShell do not.
+    """
+    name = os.fspath(name)
+    if os.path.lexists(name) or not {"*", "?"} & set(name):
+        return [name]
+    pattern = str(expand_home(name)).replace("[", "[[]")  # real names often have brackets
+    if matches := sorted(glob.glob(pattern)):  # noqa: PTH207
+        return matches
+    raise InputError(
+        "no-matching-file",
+        "{pattern}: no file matches this. Check the spelling and the current folder.",
+        pattern=name,
+    )

@@ -14,7 +14,7 @@ from toushi.data.readers.text import arriving_lines, decode_arguments, read_line
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.messages import say
-from toushi.paths import user_path
+from toushi.paths import expand_wildcards, user_path
 
 STANDARD_INPUT = 0  # its file descriptor
 CHART_ENDINGS = (".html", ".htm", ".svg")
@@ -55,6 +55,8 @@ def predict(
     input = user_path(input) if input else None
     output = user_path(output) if output else None
     run, options = load_run(folder, options)
+    if run.info.upload and not run.info.asks:  # its inputs are paths
+        inputs = [name for pattern in inputs for name in expand_wildcards(pattern)]
     is_named_as_table = input and suffix(input) in TABLE_SUFFIXES and not run.info.upload
     table_file = input if columns or is_named_as_table else None
     if table_file and output and is_table_output(output) and not json:

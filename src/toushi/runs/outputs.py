@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from toushi.config.options import Settings
 from toushi.errors import InputError, writing_to
-from toushi.paths import user_path
+from toushi.paths import user_paths
 from toushi.runs.folder import RunFolder
 from toushi.runs.writer import removed_on_failure, whole_file
 
@@ -81,7 +81,7 @@ def files_read(options: Settings) -> list[Path]:
     files = []
     for name, value in options.stated.items():
         if options.declared[name].is_path:
-            for path in map(user_path, [value] if isinstance(value, str) else value):
+            for path in user_paths(value):
                 files += [path, *path.rglob("*")]
     return files
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from toushi.config.options import Settings
 from toushi.data.readers.folders import visible_files
 from toushi.messages import Message
-from toushi.paths import user_paths
+from toushi.paths import user_path, user_paths
 from toushi.progress import progress
 
 
@@ -29,11 +29,14 @@ def fingerprint(path: Path) -> str:
 
 def with_absolute_paths(settings: Settings) -> Settings:
     """Resolve the paths that options name, so that the run can be resumed from any folder."""
-    resolved = {}
+    resolved: dict[str, str | list[str]] = {}
     for name, value in settings.stated.items():
-        if settings.declared[name].is_path:
-            paths = [str(path.resolve()) for path in user_paths(value)]
-            resolved[name] = paths if isinstance(value, list) else paths[0]
+        if not settings.declared[name].is_path:
+            continue
+        if isinstance(value, list):
+            resolved[name] = [str(path.resolve()) for path in user_paths(value)]
+        else:
+            resolved[name] = str(user_path(value).resolve())
     return settings.with_values(**resolved)
 
 

@@ -9,7 +9,7 @@ from toushi.config.options import Settings, flag
 from toushi.decoding.search import Search
 from toushi.errors import InputError
 from toushi.messages import Message
-from toushi.paths import user_path
+from toushi.paths import user_path, user_paths
 from toushi.tasks.translate.inference.checks.faults import Expectations
 from toushi.tasks.translate.inference.expectations import add_terms
 from toushi.tasks.translate.inference.glossary import Glossary, report_conflicts
@@ -136,6 +136,6 @@ def _open_glossary(name: str, direction: Direction) -> Glossary:
 def _open_memory(
     names: Sequence[str], direction: Direction, columns: str | None, max_length: int
 ) -> Memory:
-    paths = [user_path(name) for name in names]
+    paths = user_paths(names)
     with requiring_utf8(Message("memory-noun", "memory")):
         return Memory(read_memory(paths, direction, columns, max_characters(max_length)))
