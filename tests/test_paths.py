@@ -1,6 +1,8 @@
 """Paths as people type them, in any system's shell."""
 
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,3 +37,10 @@ def test_predict_takes_a_pattern_of_pictures_but_leaves_a_question_alone(cli, ru
     assert cli("predict", run.path, "*.png").out.splitlines() == run.predict(pictures)
     run, case = run_of("image-text")
     assert cli("predict", run.path, "0.png\twhich way?").code == 0
+
+
+def test_advice_quotes_a_folder_with_a_space_in_its_name(cli, translator):
+    shutil.copytree(translator.path, "我的 模型")
+    advice = cli("train", "translate", "语料 [2024]/a.tsv", "--out", "我的 模型").err
+    assert shlex.split(advice.rpartition(": ")[2]) == ["toushi", "resume", "我的 模型"]
+    assert ('"' in advice) == (sys.platform == "win32")  # cmd knows no other quotation marks

@@ -3,6 +3,9 @@
 import errno
 import glob
 import os
+import re
+import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -66,3 +69,11 @@ def expand_wildcards(name: PathLike) -> list[str]:
         "{pattern}: no file matches this. Check the spelling and the current folder.",
         pattern=name,
     )
+
+
+def quote_path(path: PathLike) -> str:
+    """Return the path as a word of a command, that the user can paste into this system's shell."""
+    name = os.fspath(path)
+    if re.fullmatch(r"[\w./:+-]+", name.replace(os.sep, "/")):
+        return name
+    return f'"{name}"' if sys.platform == "win32" else shlex.quote(name)

@@ -10,6 +10,7 @@ from toushi.console import printable, show
 from toushi.exercises import report
 from toushi.exercises.grades import SECONDS_FOR_A_PIECE, Grades
 from toushi.messages import Message, current_language, in_language, say
+from toushi.paths import quote_path
 
 
 def exercises(
@@ -24,7 +25,7 @@ def exercises(
         "homework-written",
         "Wrote {path}. Fill in its first piece, and then run:\n  toushi check {argument}",
         path=path,
-        argument=f'"{path}"' if " " in str(path) else path,
+        argument=quote_path(path),
     )
     say(written)
 

@@ -13,7 +13,7 @@ from toushi.console import printable, show
 from toushi.data.readers.text import decode_arguments
 from toushi.errors import InputError
 from toushi.messages import say
-from toushi.paths import user_path
+from toushi.paths import quote_path, user_path
 
 
 def inspect(
@@ -49,7 +49,9 @@ def trace(
         return show("\n".join(Trace().lines))
     if input is None:
         raise InputError(
-            "trace-needs-input", 'Give an input too: toushi trace {folder} "INPUT"', folder=folder
+            "trace-needs-input",
+            'Give an input too: toushi trace {folder} "INPUT"',
+            folder=quote_path(folder),
         )
     from toushi.inspection.inspector import record_pass
 

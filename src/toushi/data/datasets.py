@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from toushi.errors import InputError, unknown
 from toushi.messages import Message, say
+from toushi.paths import quote_path
 
 HOST = "https://raw.githubusercontent.com"
 
@@ -63,10 +64,11 @@ def download(name: str, parent: Path) -> list[Path]:
                 "{url} came with the wrong checksum. Try again later.",
                 url=url,
             ) from None
+    words = (quote_path(x.format(folder)) if "{0}" in x else x for x in dataset.arguments.split())
     say(
         "dataset-next-step",
         "Next: toushi train {arguments} --out runs/{name}",
-        arguments=dataset.arguments.format(folder),
+        arguments=" ".join(words),
         name=name,
     )
     return [folder / file for file in dataset.files]

@@ -11,6 +11,7 @@ from toushi.config.recipe import Recipe
 from toushi.errors import InputError
 from toushi.messages import say, warn
 from toushi.models.architecture import Architecture
+from toushi.paths import quote_path
 from toushi.pretrained.bert import Bert
 from toushi.pretrained.family import EMBEDDINGS, Family
 from toushi.pretrained.gpt2 import Gpt2
@@ -131,7 +132,7 @@ def _load_model(
 def _suggest_next_command(task: Task[Any], model: nn.Module, run: Path) -> None:
     has_head = not isinstance(getattr(model, "output", None), nn.Identity)
     if has_head:
-        say("try-imported-model", "Try: toushi predict {run} INPUT", run=run)
+        say("try-imported-model", "Try: toushi predict {run} INPUT", run=quote_path(run))
         return
     say("import-needs-fine-tuning", "It needs fine-tuning before it can predict:")
     others = [name for name in BUILT_IN if task.name in find_task(name).traits.starts_from]
@@ -140,7 +141,7 @@ def _suggest_next_command(task: Task[Any], model: nn.Module, run: Path) -> None:
             "fine-tuning-command",
             "  toushi train {task} DATA --init {run} --out RUN",
             task=name,
-            run=run,
+            run=quote_path(run),
         )
 
 

@@ -19,6 +19,7 @@ from toushi.data.tokenizers.bpe import MODEL_FILE
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, writing_to
 from toushi.messages import Message, warn
+from toushi.paths import quote_path
 from toushi.runs.damage import DAMAGE, Read, blaming, blaming_last_read, cause_of
 from toushi.runs.format import (
     FORMAT_VERSION,
@@ -141,7 +142,7 @@ class RunFolder:
                 "run-exists",
                 "{path} already holds a run. Choose another --out, replace it with --overwrite, "
                 "or go on with: toushi resume {path}",
-                path=self.path,
+                path=quote_path(self.path),
             )
         self.inside(CHECKPOINTS)  # which refuses a link that leads elsewhere
         own = [file for file in self.list_own_files() if file.exists()]

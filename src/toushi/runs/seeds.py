@@ -11,6 +11,7 @@ from typing import Any
 from torch import nn
 
 from toushi.errors import InputError, writing_to
+from toushi.paths import quote_path
 from toushi.runs.folder import CHECKPOINTS, CONFIG, EVENTS, LOCK, RunFolder, find_seed_runs
 from toushi.runs.format import Config
 from toushi.runs.writer import require_empty
@@ -42,7 +43,7 @@ class SeedsFolder:
             raise InputError(
                 "seeds-unfinished",
                 "Not all the runs of {path} are finished. Finish them: toushi resume {path}",
-                path=self.path,
+                path=quote_path(self.path),
             )
 
     def check_free(self, overwrite: bool, inputs: Sequence[Path]) -> list[RunFolder]:
@@ -56,7 +57,7 @@ class SeedsFolder:
                 "seeds-exist",
                 "{path} already holds runs. Choose another --out, replace them with --overwrite, "
                 "or go on with: toushi resume {path}",
-                path=self.path,
+                path=quote_path(self.path),
             )
         for run in old_runs:
             run.check_free(overwrite, inputs)

@@ -12,6 +12,7 @@ import safetensors.torch
 
 from toushi.errors import InputError, writing_to
 from toushi.messages import warn
+from toushi.paths import quote_path
 from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import CHECKPOINTS, CONFIG, METRICS, RunFolder
 from toushi.runs.weights import StoredWeights
@@ -87,7 +88,7 @@ def no_checkpoint_error(folder: RunFolder, task: str) -> InputError:
         "no-checkpoint",
         "{path} has no readable checkpoint, so it can predict but not resume. To go on from its "
         "best weights: toushi train {task} DATA --init {path} --out NEW_RUN",
-        path=folder.path,
+        path=quote_path(folder.path),
         task=task,
     )
 

@@ -10,6 +10,7 @@ from toushi.data.batching import Batch
 from toushi.devices import forked_rng
 from toushi.messages import Message, counted, muted, named, say, warn
 from toushi.models.outputs import Scores, device_of
+from toushi.paths import quote_path
 from toushi.runs.folder import RunFolder
 from toushi.tasks import settings_for
 from toushi.tasks.abilities import Correctable
@@ -87,6 +88,6 @@ def report_forgetting(folder: RunFolder, task: Task[Any], model: nn.Module) -> N
         "use-learn",
         "To keep what it knew, add its training files to the new ones, or use: "
         "toushi learn {path} DATA --out NEW_RUN",
-        path=task.settings.init,
+        path=quote_path(task.settings.init),
     )
     yardstick.report_change(before, yardstick.measure(task, model), remedy)

@@ -16,6 +16,7 @@ from toushi.devices import forked_rng, using_threads
 from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
 from toushi.messages import counted, duration, say
+from toushi.paths import quote_path
 from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
 from toushi.runs.format import Config
 from toushi.runs.migrations import mark_muon_convolutions
@@ -260,7 +261,7 @@ def _train(
             "run-not-writable",
             "{path} cannot be written: {cause}. The last checkpoint is intact. "
             "Fix that, then: toushi resume {path}",
-            path=folder.path,
+            path=quote_path(folder.path),
             cause=error.strerror,
         ) from None
 
@@ -303,7 +304,7 @@ def _say_already_finished(folder: RunFolder, steps: int) -> None:
     say(
         "how-to-extend",
         "To extend it: toushi resume {path} --steps {steps}",
-        path=folder.path,
+        path=quote_path(folder.path),
         steps=2 * steps,
     )
 

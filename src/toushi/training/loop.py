@@ -18,6 +18,7 @@ from toushi.devices import manual_seed
 from toushi.errors import TrainingError, is_out_of_memory
 from toushi.messages import say
 from toushi.models.outputs import Loss
+from toushi.paths import quote_path
 from toushi.runs.folder import WEIGHTS
 from toushi.tasks import options_for
 from toushi.tasks.abilities import starts_pretrained
@@ -290,7 +291,7 @@ class Loop:
             "training-interrupted",
             "Saved at step {step:,}. To go on: toushi resume {path}",
             step=self.state.step,
-            path=self.folder.path,
+            path=quote_path(self.folder.path),
         )
 
     def interrupt(self) -> NoReturn:

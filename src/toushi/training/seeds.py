@@ -12,7 +12,7 @@ from toushi.config.settings import BUDGET, DEVICE
 from toushi.devices import forked_rng
 from toushi.errors import InputError
 from toushi.messages import say
-from toushi.paths import user_path
+from toushi.paths import quote_path, user_path
 from toushi.runs.folder import WEIGHTS, RunFolder
 from toushi.runs.format import Config
 from toushi.runs.outputs import files_read
@@ -134,12 +134,14 @@ def _train_in_turn(folder: SeedsFolder) -> Iterator[None]:
         except KeyboardInterrupt:
             if folder.list_runs():
                 say(
-                    "how-to-finish-seeds", "To finish all the runs: toushi resume {path}", path=path
+                    "how-to-finish-seeds",
+                    "To finish all the runs: toushi resume {path}",
+                    path=quote_path(path),
                 )
             raise
         say(
             "seeds-finished",
             "All the runs of {path} are finished. To test them against other settings: "
             "toushi compare {path} OTHER_FOLDER TEST_DATA",
-            path=path,
+            path=quote_path(path),
         )
