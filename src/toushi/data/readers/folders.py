@@ -24,7 +24,8 @@ def files_by_class(
     folder: Path, is_example: Callable[[Path], bool], noun: str, example: str
 ) -> list[tuple[Path, str]]:
     """Return each file with its class. `noun` and the file name `example` are for messages."""
-    classes = sorted(p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name))
+    classes = [p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name)]
+    classes.sort(key=lambda path: path.name)  # Windows would sort paths without regard to case
     files = [(path, c.name) for c in classes for path in visible_files(c)]
     found = [(path, name) for path, name in files if is_example(path)]
     named = any(_PART_NAME.fullmatch(c.name) and _has_folders(c) for c in classes)
