@@ -1,8 +1,21 @@
 """With the same weights, the classes of chapters 1 to 8 compute what toushi's own do."""
 
+import torch
 from guide.pages import run_chapter
+from torch.testing import assert_close
 
 import toushi
+from toushi import nn
+
+SOURCE = torch.tensor([[3, 4, 5, 6, 7], [8, 9, 3, 0, 0]])
+
+
+def share_weights(page, own):
+    """Give both the same random weights. New norms are all alike, which could hide a slip."""
+    weights = {name: torch.randn_like(x) / 3 for name, x in own.state_dict().items()}
+    own.load_state_dict(weights)
+    page.load_state_dict({name.replace("_residual.", "_"): x for name, x in weights.items()})
+    return page, own.eval()
 
 
 def test_the_tokenizer_cuts_words_as_sentencepiece_does():
@@ -13,3 +26,9 @@ def test_the_tokenizer_cuts_words_as_sentencepiece_does():
     for word in ["cats", "hats", "chat", "that", "has"]:
         assert page.split(word) == own.labels(own.encode([word])[0])
         assert page.decode(page.encode(word)) == word
+
+
+def test_the_embedding_is_toushis():
+    page = run_chapter(2)["TokenEmbedding"](11, 16)
+    page, own = share_weights(page, nn.TokenEmbedding(11, 16))
+    assert_close(page(SOURCE), own(SOURCE))
