@@ -32,3 +32,19 @@ def test_the_embedding_is_toushis():
     page = run_chapter(2)["TokenEmbedding"](11, 16)
     page, own = share_weights(page, nn.TokenEmbedding(11, 16))
     assert_close(page(SOURCE), own(SOURCE))
+
+
+def test_attention_is_toushis():
+    attention = run_chapter(3)["attention"]
+    query, (key, value) = torch.randn(2, 4, 8), torch.randn(2, 2, 5, 8)
+    for mask in (None, nn.padding_mask(SOURCE)):
+        expected = nn.scaled_dot_product_attention(query, key, value, mask)
+        assert_close(attention(query, key, value, mask), expected)
+
+
+def test_self_attention_is_one_head_without_the_output_projection():
+    page, own = run_chapter(3)["SelfAttention"](16), nn.MultiHeadAttention(16, n_heads=1)
+    own.output = torch.nn.Identity()
+    page, own = share_weights(page, own)
+    x = torch.randn(2, 5, 16)
+    assert_close(page(x), own(x))
