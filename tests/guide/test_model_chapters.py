@@ -48,3 +48,9 @@ def test_self_attention_is_one_head_without_the_output_projection():
     page, own = share_weights(page, own)
     x = torch.randn(2, 5, 16)
     assert_close(page(x), own(x))
+
+
+def test_the_masks_are_toushis():
+    names = run_chapter(4)
+    assert_close(names["padding_mask"](SOURCE), nn.padding_mask(SOURCE))
+    assert_close(names["causal_mask"](5), nn.causal_mask(5)[0])
