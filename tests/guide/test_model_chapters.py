@@ -54,3 +54,10 @@ def test_the_masks_are_toushis():
     names = run_chapter(4)
     assert_close(names["padding_mask"](SOURCE), nn.padding_mask(SOURCE))
     assert_close(names["causal_mask"](5), nn.causal_mask(5)[0])
+
+
+def test_multi_head_attention_is_toushis():
+    page = run_chapter(5)["MultiHeadAttention"](16, 2)
+    page, own = share_weights(page, nn.MultiHeadAttention(16, 2))
+    inputs = torch.randn(2, 4, 16), *torch.randn(2, 2, 5, 16), nn.padding_mask(SOURCE)
+    assert_close(page(*inputs), own(*inputs))
