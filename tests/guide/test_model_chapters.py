@@ -61,3 +61,11 @@ def test_multi_head_attention_is_toushis():
     page, own = share_weights(page, nn.MultiHeadAttention(16, 2))
     inputs = torch.randn(2, 4, 16), *torch.randn(2, 2, 5, 16), nn.padding_mask(SOURCE)
     assert_close(page(*inputs), own(*inputs))
+
+
+def test_the_feed_forward_network_and_the_norm_are_toushis():
+    names, x = run_chapter(6), torch.randn(2, 5, 16)
+    page, own = share_weights(names["FeedForward"](16, 24), nn.FeedForward(16, 24))
+    assert_close(page(x), own(x))
+    page, own = share_weights(names["LayerNorm"](16), nn.Variant().build_norm(16))
+    assert_close(page(x), own(x))
