@@ -69,3 +69,9 @@ def test_the_feed_forward_network_and_the_norm_are_toushis():
     assert_close(page(x), own(x))
     page, own = share_weights(names["LayerNorm"](16), nn.Variant().build_norm(16))
     assert_close(page(x), own(x))
+
+
+def test_the_encoder_and_its_layers_are_toushis():
+    page = run_chapter(7)["Encoder"](11, d_model=16, n_heads=4, d_ff=24, n_layers=2)
+    page, own = share_weights(page, nn.Encoder(11, d_model=16, n_heads=4, d_ff=24, n_layers=2))
+    assert_close(page(SOURCE), own(SOURCE))
