@@ -8,6 +8,7 @@ import toushi
 from toushi import nn
 
 SOURCE = torch.tensor([[3, 4, 5, 6, 7], [8, 9, 3, 0, 0]])
+TARGET = torch.tensor([[1, 5, 0, 0], [1, 12, 7, 8]])
 
 
 def share_weights(page, own):
@@ -75,3 +76,10 @@ def test_the_encoder_and_its_layers_are_toushis():
     page = run_chapter(7)["Encoder"](11, d_model=16, n_heads=4, d_ff=24, n_layers=2)
     page, own = share_weights(page, nn.Encoder(11, d_model=16, n_heads=4, d_ff=24, n_layers=2))
     assert_close(page(SOURCE), own(SOURCE))
+
+
+def test_the_decoder_and_the_whole_model_are_toushis():
+    sizes = {"d_model": 16, "n_heads": 4, "d_ff": 24, "n_layers": 2}
+    page = run_chapter(8)["Transformer"](11, 13, **sizes)
+    page, own = share_weights(page, nn.Transformer(11, 13, **sizes))
+    assert_close(page(SOURCE, TARGET), own(SOURCE, TARGET))
