@@ -1,11 +1,13 @@
 """With the same weights, the classes of chapters 1 to 8 compute what toushi's own do."""
 
+import pytest
 import torch
 from guide.pages import run_chapter
 from torch.testing import assert_close
 
 import toushi
 from toushi import nn
+from toushi.exercises.grading import grade_piece
 
 SOURCE = torch.tensor([[3, 4, 5, 6, 7], [8, 9, 3, 0, 0]])
 TARGET = torch.tensor([[1, 5, 0, 0], [1, 12, 7, 8]])
@@ -83,3 +85,26 @@ def test_the_decoder_and_the_whole_model_are_toushis():
     page = run_chapter(8)["Transformer"](11, 13, **sizes)
     page, own = share_weights(page, nn.Transformer(11, 13, **sizes))
     assert_close(page(SOURCE, TARGET), own(SOURCE, TARGET))
+
+
+@pytest.mark.parametrize(
+    ("piece", "chapter"),
+    {
+        "positional_encoding": 2,
+        "attention": 3,
+        "causal_mask": 4,
+        "padding_mask": 4,
+        "split_heads": 5,
+        "MultiHeadAttention": 5,
+        "layer_norm": 6,
+        "FeedForward": 6,
+        "EncoderLayer": 7,
+        "DecoderLayer": 8,
+        "Transformer": 8,
+        "translation_loss": 9,
+        "greedy_decode": 10,
+    }.items(),
+)
+def test_the_chapters_code_passes_the_homework(piece, chapter):
+    grade = grade_piece(piece, run_chapter(chapter), earlier={})
+    assert grade.status == "passed", grade.hint
