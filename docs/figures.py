@@ -33,7 +33,7 @@ CHINESE = {
     "self-attention": "自注意力",
     "causal self-attention": "因果自注意力",
     "cross-attention": "交叉注意力",
-    "feed-forward": "前馈层",
+    "feed-forward": "前馈网络",
     "add, and norm": "相加，再归一化",
     "linear": "线性层",
     "logits of the next token": "下一个词元的 logits",
@@ -44,7 +44,7 @@ LAB_CHARTS = {"scaling": 0, "residuals": 1, "warmup": 0}
 
 
 def reverser():
-    """The model that the guide trains."""
+    """A small model that has learned to reverse five tokens."""
     torch.manual_seed(0)
     model = nn.Transformer(12, 12, d_model=32, n_layers=1, n_heads=4, d_ff=64, dropout=0.0)
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98))
@@ -68,7 +68,6 @@ def charts(model, word):
         model(torch.tensor([[4, 5, 6, 7, 8]]), torch.tensor([[1, 8, 7, 6, 5]]))
     heads = seen["encoder.layers.0.self_attention.weights"][0]
     mask = nn.causal_mask(8) & nn.padding_mask(torch.tensor([[1] * 6 + [0] * 2]))
-    vectors = F.normalize(model.encoder(torch.full((1, 5), 5))[0])
     cross = seen["decoder.layers.0.cross_attention.weights"][0].mean(0)
     work = {
         word("no cache"): [(n, n * (n + 1) / 2) for n in range(1, 31)],
@@ -84,7 +83,6 @@ def charts(model, word):
         "heads": heat(
             torch.cat([F.pad(x, (0, 1)) for x in heads], 1), "keys of four heads", "query"
         ),
-        "encoder": heat(vectors @ vectors.T, "position", "position"),
         "cross": heat(cross, "source position", "target position"),
         "cache": Chart("", word("tokens written"), "", work),
         "muon": Chart("", word("direction"), "", spectra),
@@ -106,16 +104,20 @@ def diagram(word):
     def text(x, y, content):
         parts.append(f'<text x="{x}" y="{y}" text-anchor="middle">{content}</text>')
 
-    for x, boxes, name, top in [(40, encoder, "encoder", 5), (360, decoder, "decoder", 7)]:
+    def numbered(label, chapter):
+        return f'{label} <tspan fill="#b34d00">{chapter}</tspan>'
+
+    halves = [(40, encoder, "encoder", 7, 5), (360, decoder, "decoder", 8, 7)]
+    for x, boxes, name, own_chapter, top in halves:
         frame = f'x="{x - 25}" y="{468 - 50 * top}" width="270" height="{50 * (top - 1) + 4}"'
         parts.append(f'<rect {frame} rx="8" fill="#f1f4f8" stroke="#b6bec8"/>')
         text(x - 14, 463 - 50 * top, "×N")
-        text(x + 115, 532, f'<tspan font-weight="600">{word(name)}</tspan>')
+        text(x + 115, 532, numbered(f'<tspan font-weight="600">{word(name)}</tspan>', own_chapter))
         for row, (label, chapter) in enumerate(boxes):
             y, fill = 480 - 50 * row, "#cfe6f5" if "attention" in label else "#fff"
             box = f'x="{x}" y="{y}" width="230" height="28" rx="5"'
             parts.append(f'<rect {box} fill="{fill}" stroke="#777"/>')
-            text(x + 115, y + 19, f'{word(label)} <tspan fill="#b34d00">{chapter}</tspan>')
+            text(x + 115, y + 19, numbered(word(label), chapter))
             if row:
                 arrow(f"M{x + 115} {y + 50}v-21")
             if (label, chapter) == add:

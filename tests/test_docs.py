@@ -1,10 +1,8 @@
 """The commands and the code in the docs run, at small budgets and on synthetic data."""
 
-import html
 import json
 import re
 import shlex
-import textwrap
 from pathlib import Path
 
 import docx
@@ -20,11 +18,7 @@ PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
 
 def blocks(name):
     text = (ROOT / name).read_text("utf-8")
-    found = re.findall(r"^```(.*?)\n(.*?)^```|<code>(.*?)</code>", text, re.MULTILINE | re.DOTALL)
-    return [
-        ("answer", html.unescape(answer)) if answer else (kind, code)
-        for kind, code, answer in found
-    ]
+    return re.findall(r"^```(.*?)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
@@ -48,7 +42,7 @@ def test_the_readmes_commands_run(cli, offline):
         assert result.code == 0 or (command[0], result.code) == ("doctor", 1), result.err
 
 
-@pytest.mark.parametrize("name", ["README", "docs/guide", "docs/homework", "docs/translators"])
+@pytest.mark.parametrize("name", ["README", "docs/homework", "docs/translators"])
 def test_the_chinese_page_has_the_same_commands_and_links(name):
     def links(page):
         text = (ROOT / page).read_text("utf-8")
@@ -86,22 +80,6 @@ def test_the_notebook_runs(cli, offline):
         else:
             exec(code.replace("minutes=", "steps="), names)
     assert isinstance(names["run"], toushi.Run)
-
-
-def test_the_guide_quotes_the_source_and_its_exercises_check_themselves():
-    guide, names = blocks("docs/guide.md"), {}
-    assert guide == blocks("docs/guide.zh-CN.md")
-    for (kind, code), (following, answer) in zip(guide, [*guide[1:], ("", "")], strict=True):
-        if "source=" in kind:
-            source = (ROOT / "src/toushi" / kind.partition("=")[2]).read_text("utf-8")
-            assert any(textwrap.indent(code, " " * n) in source for n in (0, 4, 8, 12)), code
-        elif following == "answer":
-            with pytest.raises((AssertionError, TypeError, AttributeError)):
-                exec(code, dict(names))
-            exec(code.replace("...", answer), names)
-        elif kind == "python":
-            exec(code, names)
-    assert names["written"].tolist() == [[1, 8, 7, 6, 5, 4]]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
