@@ -72,7 +72,7 @@ def test_only_a_translator_can(cli, run_of, manual):
 
 def test_a_run_that_names_no_language_still_knows_its_script(translator, manual):
     Path("a.po").write_text('msgid ""\nmsgstr "Language: ru\\n"\n\nmsgid "a"\nmsgstr ""\n')
-    with pytest.raises(toushi.InputError, match=r"is for 'ru'.*another script \(Latin\)"):
+    with pytest.raises(toushi.InputError, match=r"is for 'ru'.*another script"):
         translator.translate("a.po", "b.po")
 
 

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from toushi.console import shorten
+from toushi.data.places import list_first
 from toushi.documents.base import Document, Rendering
 from toushi.documents.survey import (
     MISSED,
@@ -95,7 +96,7 @@ def report_account(account: Account) -> None:
             'Not translated in {count} ({reason}): {places}. The first is "{text}".',
             count=counted(len(places), "place"),
             reason=reason,
-            places=shorten("; ".join(places), 60),
+            places=list_first(places),
             text=shorten(entries[0].text, 40),
         )
         (warn if reason in (MISSED, REFUSED, EMPTY) else say)(message)
@@ -103,7 +104,7 @@ def report_account(account: Account) -> None:
         warn(
             "structure-damaged",
             "The structure is no longer the source's. Check it at: {places}.",
-            places=shorten("; ".join(account.damaged)),
+            places=list_first(account.damaged),
         )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from babel import Locale, UnknownLocaleError
 
 from toushi.data.languages import base_language
-from toushi.data.readers.column_contents import HAN, column_script
+from toushi.data.readers.column_contents import column_script
 from toushi.data.readers.column_names import is_same_language, written_language
 from toushi.data.readers.sides import Side
 from toushi.errors import InputError
@@ -30,10 +30,9 @@ def check_language(path: Path, wanted: str, target: Side) -> None:
     if target.scripts and not target.language and _find_script(wanted) not in {"", *target.scripts}:
         raise InputError(
             "document-for-other-script",
-            "{path} is for '{wanted}', and this run writes another script ({scripts}).",
+            "{path} is for '{wanted}', and this run writes another script.",
             path=path,
             wanted=wanted,
-            scripts=", ".join(sorted(x if x == HAN else x.title() for x in target.scripts)),
         )
 
 

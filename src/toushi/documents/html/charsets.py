@@ -9,11 +9,11 @@ import turbohtml
 import turbohtml.detect  # registers the browsers' decoders, under names that start with whatwg-
 
 from toushi.config.encodings import is_text_encoding
+from toushi.data.places import name_line_of
 from toushi.data.readers.text import read_lines
 from toushi.documents.html.tree import locate_value, parse_page
 from toushi.documents.splicing import Edit, splice
 from toushi.errors import EncodingError, InputError
-from toushi.messages import Message
 
 _XML_DECLARATION = re.compile(r"<\?xml\s[^<>]*?\bencoding\s*=\s*[\"']([\w.:-]+)", re.ASCII)
 _PROLOGUE = re.compile(r"(?:\s*+<(?:\?xml|!doctype)[^<>]*+>)*+", re.IGNORECASE)
@@ -70,7 +70,7 @@ def _decode_as_declared(path: Path, content: bytes, encoding: str) -> str:
         if not bad_byte:
             return source
         line = before.count("\n") + 1
-        place: str = Message("line-of-text", "{name}, line {line}", name=path, line=line)
+        place: str = name_line_of(path, line)
     else:
         try:
             return "".join(read_lines(path, encoding, keep_ends=True))
