@@ -6,6 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from toushi.data import datasets
+from toushi.data.dataset_list import Dataset
 
 CONTENT = b"cat\tchat\n"
 
@@ -21,9 +22,7 @@ def served(tmp_path, monkeypatch):
     files = {"pets.tsv": hashlib.sha256(CONTENT).hexdigest()}
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(datasets, "HOST", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setitem(
-        datasets.DATASETS, "pets", datasets.Dataset("Pets", "free", "owner", files, "")
-    )
+    monkeypatch.setitem(datasets.DATASETS, "pets", Dataset("Pets", "free", "owner", files, ""))
     yield tmp_path / "site/owner/pets.tsv"
     server.shutdown()
     server.server_close()

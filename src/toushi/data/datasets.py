@@ -1,32 +1,23 @@
-"""Public data sets to try toushi on. Each file is pinned to a commit and a checksum."""
+"""List and download the public data sets to try toushi on."""
 
-import tomllib
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from toushi.data.dataset_list import DATASETS
 from toushi.errors import InputError, unknown
-from toushi.messages import Message, say
+from toushi.messages import Message, join_lines, say
 from toushi.paths import quote_path
 
 HOST = "https://raw.githubusercontent.com"
 
 
-@dataclass(frozen=True)
-class Dataset:
-    about: str
-    terms: str
-    folder: str  # OWNER/REPOSITORY/COMMIT/FOLDER on GitHub
-    files: dict[str, str]  # name: SHA-256
-    arguments: str  # for `toushi train`; {0} stands for the folder of the download
-
-
-_CATALOGUE = Path(__file__).with_suffix(".toml").read_text("utf-8")
-DATASETS = {name: Dataset(**entry) for name, entry in tomllib.loads(_CATALOGUE).items()}
-
-
-def describe_all() -> str:
-    return "\n".join(f"{name:<24}{d.about} ({d.terms})" for name, d in DATASETS.items())
+def describe_all() -> Message:
+    return join_lines(
+        Message(
+            "dataset-listed", "{name:<24}{about} ({terms})", name=name, about=x.about, terms=x.terms
+        )
+        for name, x in DATASETS.items()
+    )
 
 
 def download(name: str, parent: Path) -> list[Path]:
