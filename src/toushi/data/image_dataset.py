@@ -52,7 +52,8 @@ ImageExamples = Stream[ImageExample]
 
 
 def list_class_folders(folder: Path) -> list[Entry]:
-    found = files_by_class(folder, lambda path: path.suffix.lower() in _SUFFIXES, "image", "1.jpg")
+    kind = Message("kind-images", "images")
+    found = files_by_class(folder, lambda path: path.suffix.lower() in _SUFFIXES, kind, "1.jpg")
     return [Entry(path, name) for path, name in found]
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
-from toushi.messages import counted, say, warn
+from toushi.messages import Message, counted, say, warn
 
 Item = TypeVar("Item")
 
@@ -43,7 +43,7 @@ class Stream(Generic[Item]):
     name: str
     items: Iterable[Item]
     count: int
-    noun: str = "example"
+    noun: str = "example"  # for `counted`
     group: Callable[[Any], Hashable] = itemgetter(0)  # items of one group are held out together
     held_out_share: float = 0.05
     keep: Callable[[Item], bool] | None = None
@@ -70,9 +70,8 @@ class Stream(Generic[Item]):
         if self.count < _MIN_TO_SPLIT or len(held) > self.count / 3:
             warn(
                 "too-few-to-hold-out",
-                "Too few different {noun}s to hold any out, so validation uses the training "
+                "Too few different examples to hold any out, so validation uses the training "
                 "data and its scores flatter the model. --valid gives honest ones.",
-                noun=self.noun,
             )
             return self, self
         say(
@@ -86,11 +85,11 @@ class Stream(Generic[Item]):
             count=self.count - len(held),
             keep=lambda item: self.group(item) not in groups,
         )
-        valid = replace(
-            self, name=f"{self.name} (held out)", items=held, count=len(held), keep=None
-        )
-        return train, valid
+        name = Message("held-out-part", "{name} (held out)", name=self.name)
+        return train, replace(self, name=name, items=held, count=len(held), keep=None)
 
 
 def as_stream(rows: Any) -> Stream[Any]:
-    return rows if isinstance(rows, Stream) else Stream("The data", rows, len(rows))
+    if isinstance(rows, Stream):
+        return rows
+    return Stream(Message("unnamed-data", "The data"), rows, len(rows))

@@ -11,7 +11,7 @@ from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch
 from toushi.errors import InputError
-from toushi.messages import Message
+from toushi.messages import Message, listed
 from toushi.models.outputs import Loss, Reply
 from toushi.tasks.base import Task, overrides
 from toushi.tasks.explanation import Explanation, Timeline
@@ -171,7 +171,7 @@ def tasks_with(ability: type) -> str:
     *others, last = (f"'{name}'" for name in BUILT_IN if issubclass(find_task(name), ability))
     if not others:
         return last
-    return Message("and", "{others} and {last}", others=", ".join(others), last=last)
+    return Message("and", "{others} and {last}", others=listed(others), last=last)
 
 
 def _missing_half(task: Task[Any], half: str, method: str) -> InputError:

@@ -6,7 +6,7 @@ from typing import Any
 
 from toushi.data.sampling import Stream, as_stream
 from toushi.errors import InputError
-from toushi.messages import muted
+from toushi.messages import Message, muted
 from toushi.models.outputs import Outcome, Outcomes, Scores
 
 
@@ -36,6 +36,11 @@ def evaluate_each_row(data: Any, evaluate: Callable[[Any], Scores]) -> Outcomes:
         metric, score = next(iter(scores.metrics.items()))
         cells = row if isinstance(row, tuple | list) else []
         texts = [cell for cell in cells if isinstance(cell, str) and cell]
-        title = " | ".join([f"example {number}", *texts])
+        title = Message(
+            "example-and-texts",
+            "example {number}{texts}",
+            number=number,
+            texts="".join(f" | {text}" for text in texts),
+        )
         examples[number] = Outcome(title, "", "", score, (score * scores.count, scores.count))
     return Outcomes(metric, examples)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from toushi.console import shorten
 from toushi.errors import InputError
-from toushi.messages import counted, warn
+from toushi.messages import Message, counted, warn
 
 _PART_NAME = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)[ _-]?(set|data|images)?", re.I)
 
@@ -21,9 +21,9 @@ def visible_files(folder: Path) -> Iterator[Path]:
 
 
 def files_by_class(
-    folder: Path, is_example: Callable[[Path], bool], noun: str, example: str
+    folder: Path, is_example: Callable[[Path], bool], kind: Message, example: str
 ) -> list[tuple[Path, str]]:
-    """Return each file with its class. `noun` and the file name `example` are for messages."""
+    """Return each file with its class. `kind`, a plural, and a file name are for messages."""
     classes = [p for p in folder.iterdir() if p.is_dir() and _is_visible(p.name)]
     classes.sort(key=lambda path: path.name)  # Windows would sort paths without regard to case
     files = [(path, c.name) for c in classes for path in visible_files(c)]
@@ -41,26 +41,26 @@ def files_by_class(
     if not found:
         raise InputError(
             "no-class-folders",
-            "{folder} is empty of class folders with {noun}s. It needs one folder for each class, "
+            "{folder} has no class folders with {kind}. It needs one folder for each class, "
             "as in {example}.",
             folder=folder,
-            noun=noun,
+            kind=kind,
             example=folder / "cat" / example,
         )
     if others := [path for path, _ in files if not is_example(path)]:
         warn(
             "files-of-other-kind",
-            "Passed over {files} not named like {noun}s, as {example}.",
+            "Skipped {files} not named like {kind}, such as {example}.",
             files=counted(len(others), "file"),
-            noun=noun,
+            kind=kind,
             example=others[0],
         )
     if empty := sorted({c.name for c in classes} - {name for _, name in found}):
         warn(
             "empty-class-folders",
-            "{folder}: no {noun}s in {names}.",
+            "{folder}: no {kind} in {names}.",
             folder=folder,
-            noun=noun,
+            kind=kind,
             names=shorten(", ".join(empty)),
         )
     return found

@@ -50,7 +50,7 @@ def most_common(widths: Iterable[int], default: int = 1) -> int:
     return next((width for width, _ in Counter(widths).most_common(1)), default)
 
 
-def unknown_column(path: Path, column: str, names: Iterable[str]) -> InputError:
+def unknown_column(path: Path | str, column: str, names: Iterable[str]) -> InputError:
     """Return the error for a column that the header lacks, with the nearest name that it has."""
     error = unknown(Message("kind-column", "column"), column, names)
     return InputError("unknown-table-column", "{path}: {error}", path=path, error=error)

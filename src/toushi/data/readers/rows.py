@@ -12,6 +12,7 @@ from typing import NamedTuple
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.data.readers.workbooks import WORKBOOK_SUFFIXES, is_workbook, workbook_rows
 from toushi.errors import InputError
+from toushi.messages import Message
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl", *WORKBOOK_SUFFIXES)
 ROWS_TO_JUDGE_BY = 200
@@ -166,6 +167,11 @@ def _join_quoted_lines(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[
         yield number, text
 
 
+def describe_json_error(error: Exception) -> str:
+    """Only a fault of syntax has a cause to show. Others are bad escapes, or too deep a nesting."""
+    return getattr(error, "msg", Message("json-bad-text", "bad text"))
+
+
 def _read_json_rows(path: Path, encoding: str | None, keep_blank_objects: bool) -> Iterator[Row]:
     keys: list[str] = []
     for number, line in enumerate(read_row_lines(path, encoding), 1):
@@ -181,7 +187,7 @@ def _read_json_rows(path: Path, encoding: str | None, keep_blank_objects: bool) 
                 "Each line must hold one whole object or list.",
                 path=path,
                 line=number,
-                cause=getattr(error, "msg", "bad text"),
+                cause=describe_json_error(error),
             ) from None
         if isinstance(record, dict):
             # Translation corpora often nest the texts: {"translation": {"zh": ..., "en": ...}}.

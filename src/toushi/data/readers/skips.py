@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from toushi.data.places import name_line
 from toushi.errors import InputError
-from toushi.messages import Message, counted, warn
+from toushi.messages import Message, counted, join_clauses, listed, warn
 
 _LINES_SHOWN = 5  # for each reason
 
@@ -28,11 +29,7 @@ class Skips:
         total = kept + skipped
         if not total:
             raise InputError(
-                "no-rows-at-all",
-                "{source} is empty: it holds no {noun}s. {remedy}",
-                source=self.source,
-                noun=self.noun,
-                remedy=remedy,
+                "no-rows-at-all", "{source} is empty. {remedy}", source=self.source, remedy=remedy
             )
         if not skipped:
             return
@@ -56,14 +53,11 @@ class Skips:
         )
 
     def _list_reasons(self) -> Message:
-        reasons, *others = map(self._describe, self.counts)
-        for other in others:
-            reasons = Message("skip-reasons", "{first}; {second}", first=reasons, second=other)
-        return reasons
+        return join_clauses(map(self._describe, self.counts))
 
     def _describe(self, reason: str) -> Message:
         count = self.counts[reason]
-        places = [f"line {line}" for line in self.first_lines[reason]]
+        places: list[str] = [*map(name_line, self.first_lines[reason])]
         if count > _LINES_SHOWN:
             places.append("...")
         return Message(
@@ -71,5 +65,5 @@ class Skips:
             "{count:,} {reason} ({places})",
             count=count,
             reason=reason,
-            places=", ".join(places),
+            places=listed(places),
         )

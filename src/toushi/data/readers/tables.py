@@ -41,6 +41,9 @@ _HEADER_WORDS = (_OTHER_NAMES - {"no"}).union(
     SOURCE, TARGET, role("name string context comment note notes language term front back 备注")
 )
 MAX_CELL_LENGTH = 10_000  # characters
+NEEDS_TEXT_AND_LABEL = Message(
+    "needs-text-and-label", "Each row needs a text and its label; --columns picks them."
+)
 
 
 class Table:
@@ -386,10 +389,7 @@ def read_labelled(
         table = Table(path, [TEXT, LABEL], columns, group=group, encoding=encoding)
         skips = Skips(str(path))
         found = [cells for _, cells in table.rows(skips)]
-        remedy = Message(
-            "needs-text-and-label", "Each row needs a text and its label; --columns picks them."
-        )
-        skips.report(len(found), remedy)
+        skips.report(len(found), NEEDS_TEXT_AND_LABEL)
         rows += [(text, label) for text, label, *_ in found]
         groups |= {cells[0]: cells[2] for cells in found if group}
     name = ", ".join(map(str, paths))

@@ -13,6 +13,7 @@ from typing import Any
 
 import filetype
 
+from toushi.data.places import name_line_of
 from toushi.errors import EncodingError, InputError
 from toushi.messages import Message
 from toushi.progress import progress
@@ -153,8 +154,7 @@ def _check_lines(
     surely_short = limit // 4  # a character takes up to four bytes
     for number, line in lines:
         if "\0" in line:
-            place = Message("line-of-text", "{name}, line {line}", name=name, line=number)
-            raise EncodingError(place, encoding)
+            raise EncodingError(name_line_of(name, number), encoding)
         if len(line) > surely_short and len(line.encode()) > limit:
             raise InputError(
                 "line-too-long",

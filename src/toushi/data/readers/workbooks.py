@@ -21,13 +21,14 @@ from toushi.data.readers.extents import (
 )
 from toushi.data.readers.text import require_file
 from toushi.errors import InputError
-from toushi.messages import Message, say
+from toushi.messages import Message, counted, listed, say
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 MAX_CELLS = 20_000_000  # from A1 to the last one that is filled
 MAX_SPARSE_CELLS = 1_000_000  # the same, in a sheet that is nearly empty
 _SPARSE_SHARE = 0.02  # of its cells are filled, at most
 _TITLE_LINES = 3  # at most, on a sheet that only introduces the others
+_SHEETS_LISTED = 10
 _KIND = Message("kind-workbook", "workbook")
 
 Format = Literal["xlsx", "xls", "ods"]
@@ -62,8 +63,7 @@ def _read_first_table(path: Path, book: CalamineWorkbook, format: Format) -> Row
     """Return the first visible table. A sheet with only a title counts if there is no other."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
-    labels = (f"'{x.name}' (hidden)" if x.name in hidden else f"'{x.name}'" for x in sheets)
-    listing = shorten(", ".join(labels), 200)
+    listing = _list_sheets([sheet.name for sheet in sheets], hidden)
     titles = []
     for name in (sheet.name for sheet in sheets if sheet.name not in hidden):
         if format == "xlsx":
@@ -78,10 +78,10 @@ def _read_first_table(path: Path, book: CalamineWorkbook, format: Format) -> Row
         if hidden or len(titles) > 1:
             raise InputError(
                 "no-visible-table",
-                "{path} has {count} sheets ({sheets}), and no visible one has a table. Unhide "
+                "{path} has {count} ({sheets}), and no visible one has a table. Unhide "
                 "the sheet that you need, or save it as a file of its own.",
                 path=path,
-                count=len(sheets),
+                count=counted(len(sheets), "sheet"),
                 sheets=listing,
             )
         if not titles:
@@ -90,13 +90,23 @@ def _read_first_table(path: Path, book: CalamineWorkbook, format: Format) -> Row
     if len(sheets) > 1:
         say(
             "sheet-in-use",
-            "{path} has {count} sheets ({sheets}); using '{name}'.",
+            "{path} has {count} ({sheets}); using '{name}'.",
             path=path,
-            count=len(sheets),
+            count=counted(len(sheets), "sheet"),
             sheets=listing,
             name=name,
         )
     return rows
+
+
+def _list_sheets(names: list[str], hidden: list[str]) -> Message:
+    labels = [
+        Message("hidden-sheet", "'{name}' (hidden)", name=shorten(name, 40))
+        if name in hidden
+        else f"'{shorten(name, 40)}'"
+        for name in names[:_SHEETS_LISTED]
+    ]
+    return listed([*labels, "..."] if len(names) > _SHEETS_LISTED else labels)
 
 
 def _read_sheet(sheet: Any) -> Rows:

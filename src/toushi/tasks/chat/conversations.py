@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from toushi.console import shorten
 from toushi.data.chat_template import Turn
 from toushi.data.readers.header import ROWS_ABOVE_A_HEADER
-from toushi.data.readers.rows import read_rows
+from toushi.data.readers.rows import describe_json_error, read_rows
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import Table, role
 from toushi.data.readers.text import read_lines, read_row_lines, suffix
@@ -237,5 +237,5 @@ def _parse_json(text: str, path: Path, line: int) -> Any:
             "object on each line, or a .json file with a list of them.",
             path=path,
             line=line,
-            cause=getattr(error, "msg", "bad text"),
+            cause=describe_json_error(error),
         ) from None

@@ -86,7 +86,7 @@ class ChatEncoder:
             "{part}: {conversations} of {mean:.1f} tokens (longest {longest:,}); "
             "{share:.0%} of the tokens are answers.",
             part=name_part(training),
-            conversations=counted(kept, data.noun),
+            conversations=counted(kept, "conversation"),
             mean=ids.lengths.mean(),
             longest=int(ids.lengths.max()),
             share=marks.ids.mean(),

@@ -14,6 +14,7 @@ from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.chat_template import PLAIN, ChatTemplate, Turn
 from toushi.data.nearest import nearest_texts
+from toushi.data.places import name_line
 from toushi.data.sampling import Stream, chunks
 from toushi.data.tokenizers.bpe import END, Tokenizer, choose_vocab_size
 from toushi.data.tokenizers.pretrained import BytePieces
@@ -150,8 +151,8 @@ class Chat(DecoderTask[Conversations]):
         if forgotten:
             warn(
                 "chat-context-full",
-                "The context is full, so the first {count} messages are left out.",
-                count=forgotten,
+                "The context is full. Left out: the oldest {messages}.",
+                messages=counted(forgotten, "message"),
             )
         written: list[int] = []
 
@@ -172,7 +173,7 @@ class Chat(DecoderTask[Conversations]):
 
     def evaluate(self, model: Model, data: Conversations, options: Settings) -> Scores:
         asked, found = self._answer_last_prompts(model, data)
-        for summary in notice_summaries([f"line {x.line}" for x in asked], found, self.unit):
+        for summary in notice_summaries([name_line(x.line) for x in asked], found, self.unit):
             warn(summary)
         return Scores(len(asked), score_answers([one.output for one in found], asked))
 
@@ -269,7 +270,7 @@ class Chat(DecoderTask[Conversations]):
             warn(
                 "chat-left-out",
                 "Left out {conversations} longer than the context.",
-                conversations=counted(len(data) - len(asked), self.unit),
+                conversations=counted(len(data) - len(asked), "conversation"),
             )
         longest = max(map(len, self.tokenizer.encode([one.answer for one in asked])))
         options = _make_options(max_new_tokens=max(DEFAULT_NEW_TOKENS, longest + 1))

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toushi.console import shorten
+from toushi.data.places import list_first
 from toushi.data.readers.folders import files_by_class
 from toushi.data.readers.rows import Row
 from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import LABEL, TEXT, Table, role
+from toushi.data.readers.tables import LABEL, NEEDS_TEXT_AND_LABEL, TEXT, Table, role
 from toushi.data.readers.text import MAX_ROW_BYTES, read_lines, suffix
 from toushi.data.sampling import Stream
 from toushi.errors import InputError
-from toushi.messages import Message, counted, say, warn
+from toushi.messages import Message, counted, listed, say, warn
 
 _TEXT = TEXT | role("content comment message utterance tweet document query 评论 内容 正文 评价")
 _LABEL = LABEL | role("labels intent sentiment topic rating polarity 分类 情感 意图 类型")
@@ -104,7 +105,8 @@ def _read_folder(folder: Path, encoding: str | None) -> list[Labelled]:
 
     rows = []
     empty = []
-    for path, label in files_by_class(folder, is_text, "text", "1.txt"):
+    kind = Message("kind-text-files", "texts")
+    for path, label in files_by_class(folder, is_text, kind, "1.txt"):
         text = "\n".join(read_lines(path, encoding, quiet=True)).strip()
         if text:
             rows.append(Labelled(text, label, place=path.relative_to(folder).as_posix()))
@@ -117,7 +119,7 @@ def _read_folder(folder: Path, encoding: str | None) -> list[Labelled]:
     if empty:
         warn(
             "empty-texts-skipped",
-            "{folder}: skipped {files}, as {first}.",
+            "{folder}: skipped {files}, such as {first}.",
             folder=folder,
             files=counted(len(empty), "empty file"),
             first=empty[0],
@@ -131,10 +133,7 @@ def _read_table(
     table = Table(path, [_TEXT, _LABEL], columns, group=group, encoding=encoding)
     skips = Skips(str(path))
     rows = list(table.rows(skips, longest=MAX_ROW_BYTES))
-    remedy = Message(
-        "labelled-row-layout", "Each row needs a text and its label; --columns picks them."
-    )
-    skips.report(len(rows), remedy)
+    skips.report(len(rows), NEEDS_TEXT_AND_LABEL)
     keys = {*map(_normalise_label, known)}
     if (
         not columns
@@ -204,13 +203,16 @@ def _choose_spellings(name: str, counts: Counter[str], known: Collection[str]) -
             label if label in known else chosen.setdefault(_normalise_label(label), label)
         )
         if spelling[label] != label:
-            others[spelling[label]].append(repr(label))
+            others[spelling[label]].append(repr(shorten(label, 40)))
     if others:
-        merged = "; ".join(f"{', '.join(some)} as {label!r}" for label, some in others.items())
+        merged = [
+            Message("labels-read-as", "{others} as {label}", others=listed(some), label=repr(label))
+            for label, some in others.items()
+        ]
         say(
             "labels-merged",
             "{data}: labels that differ only in case or spacing are one: {labels}.",
             data=name,
-            labels=shorten(merged, 200),
+            labels=list_first(merged),
         )
     return spelling

@@ -81,13 +81,13 @@ def forecast_notices(windows: Windows) -> list[Message]:
         )
     short = np.flatnonzero(series.lengths - spec.horizon < spec.min_history)
     if len(short):
-        names = shorten(", ".join(" ".join(series.keys[n]) or "this one" for n in short[:50]), 200)
+        names = shorten(", ".join(" ".join(series.keys[n]) for n in short[:50]), 200)
         notices.append(
             Message(
                 "rough-guess",
                 "a rough guess, from under {rows}: {names}",
                 rows=counted(spec.min_history, "row"),
-                names=names,
+                names=names or Message("this-series", "this one"),
             )
         )
     return notices

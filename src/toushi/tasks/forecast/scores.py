@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from toushi.messages import Message
 from toushi.models.outputs import Outcome, Outcomes, device_of
 from toushi.tasks.forecast.model import Forecaster
 from toushi.tasks.forecast.windows import Part, Windows
@@ -84,8 +85,13 @@ def error_outcomes(forecast: Forecast, windows: Windows) -> Outcomes:
     for rows in np.split(np.arange(len(starts)), np.flatnonzero(is_new) + 1):
         total, count = sums[rows].sum((0, 1)).tolist()
         first, last = starts[rows[[0, -1]]] + 1
-        name = series.title(
-            windows.owners[rows[0]], f"{spec.horizon} steps from rows {first} to {last}"
+        name = Message(
+            "stretch-of-series",
+            "{series}{horizon} steps from rows {first} to {last}",
+            series=series.title(windows.owners[rows[0]], ""),
+            horizon=spec.horizon,
+            first=first,
+            last=last,
         )
         examples[name] = Outcome(name, "", "", total / max(count, 1), (total, count))
     return Outcomes(metric, examples)

@@ -9,9 +9,10 @@ from msgspec import Meta
 
 from toushi.config.options import Settings
 from toushi.errors import InputError
-from toushi.messages import Message, counted, say, warn
-from toushi.tasks.forecast.fitting.seasons import Cycles, find_cycles
+from toushi.messages import Message, counted, listed, say, warn
+from toushi.tasks.forecast.fitting.seasons import CYCLE_NAMES, Cycles, find_cycles
 from toushi.tasks.forecast.fitting.sizes import choose_patch, min_history
+from toushi.tasks.forecast.grid import describe_frequency
 from toushi.tasks.forecast.model import Calibration, Shape
 from toushi.tasks.forecast.reading.columns import find_column
 from toushi.tasks.forecast.series import Series, WindowSizes
@@ -122,15 +123,15 @@ def say_spec(spec: ForecastSpec) -> None:
         "forecast-time-column",
         "column {column}, a row {frequency}",
         column=spec.time_column,
-        frequency=spec.frequency,
+        frequency=describe_frequency(spec.frequency),
     )
-    cycle = Message("forecast-cycle", "a cycle of {rows} rows", rows=spec.period)
+    period = Message("forecast-cycle", "a cycle of {rows} rows", rows=spec.period)
     say(
         "forecast-time",
         "Time: {time}; {cycle}; seasonal embeddings: {seasons}.",
         time=time if spec.time_column else none,
-        cycle=cycle if spec.period > 1 else Message("forecast-no-cycle", "no cycle"),
-        seasons=", ".join(spec.cycles) or none,
+        cycle=period if spec.period > 1 else Message("forecast-no-cycle", "no cycle"),
+        seasons=listed(CYCLE_NAMES[cycle] for cycle in spec.cycles) or none,
     )
     targets = ", ".join(spec.columns[: spec.targets])[:300]
     if spec.series_columns:
@@ -147,11 +148,11 @@ def say_spec(spec: ForecastSpec) -> None:
         )
     say(
         "forecast-targets",
-        "Forecasting {targets}: horizon {horizon}, context {context}, patches of {patch} rows.",
+        "Forecasting {targets}: horizon {horizon}, context {context}, patches of {patch}.",
         targets=targets,
         horizon=spec.horizon,
         context=spec.context,
-        patch=spec.patch,
+        patch=counted(spec.patch, "row"),
     )
 
 

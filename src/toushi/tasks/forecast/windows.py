@@ -65,7 +65,7 @@ class Windows:
         if not len(origins):
             raise InputError(
                 "no-window-to-score",
-                "{path} has no {horizon} rows to score, as the horizon is.",
+                "{path} has too few rows to score a horizon of {horizon}.",
                 path=series.name,
                 horizon=spec.horizon,
             )

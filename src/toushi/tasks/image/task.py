@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
-from toushi.data.batching import Batch, Examples
+from toushi.data.batching import Batch, Examples, name_part
 from toushi.data.image_dataset import PATH, ImageExamples, list_class_folders, list_table_entries
 from toushi.data.readers.tables import LABEL, Table
 from toushi.data.sampling import chunks
@@ -137,10 +137,7 @@ class ImageClassification(VisionTask):
         pictures = [picture for picture, n in zip(data, numbers, strict=True) if n >= 0]
         targets = numbers[numbers >= 0]
         images = counted(data.count, "image")
-        if training:
-            say("training-images", "Training: {images}.", images=images)
-        else:
-            say("validation-images", "Validation: {images}.", images=images)
+        say("image-data-size", "{part}: {images}.", part=name_part(training), images=images)
         if not pictures:
             raise InputError(
                 "no-known-image-class",

@@ -15,7 +15,7 @@ from torch import Tensor
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
-from toushi.data.batching import Batch, Examples
+from toushi.data.batching import Batch, Examples, name_part
 from toushi.data.image_dataset import (
     ImageExample,
     ImageExamples,
@@ -52,6 +52,8 @@ LADDER = [
     Architecture(d_model=384, n_heads=6, d_ff=1536, encoder_layers=4, decoder_layers=6),
 ]
 QUESTIONS_FOR_THE_BASELINE = 50_000
+QUESTION_COLUMNS = Message("question-columns", "path, question, answer")
+CAPTION_COLUMNS = Message("caption-columns", "path, text")
 
 
 @dataclass
@@ -95,7 +97,7 @@ class ImageText(VisionTask):
                     "other-image-text-columns",
                     "{path} must have the run's columns: {columns}. See --columns.",
                     path=path,
-                    columns="path, question, answer" if asks else "path, text",
+                    columns=QUESTION_COLUMNS if asks else CAPTION_COLUMNS,
                 )
             asks = has_questions
             tables.append(table)
@@ -152,7 +154,13 @@ class ImageText(VisionTask):
         answers = [[*ids, END] for ids in self.tokenizer.encode([p.text for p in pictures])]
         texts.extend([ids + answer[:limit] for ids, answer in zip(prompts, answers, strict=True)])
         prompt_lengths = torch.tensor([len(ids) for ids in prompts])
-        _say_amount(pictures, training=training)
+        say(
+            "image-text-data-size",
+            "{part}: {examples} about {pictures}.",
+            part=name_part(training),
+            examples=counted(len(pictures), "example"),
+            pictures=counted(len({picture.number for picture in pictures}), "picture"),
+        )
         cut = sum(max(len(p) + 1, len(a)) > limit for p, a in zip(prompts, answers, strict=True))
         if cut:
             warn(
@@ -346,25 +354,6 @@ class ImageText(VisionTask):
                 for row, hypotheses in zip(rows, outputs, strict=True):
                     found[row] = build_prediction(hypotheses, self.targets, search.n_best, notices)
         return [found[row] for row in range(len(prompts))]
-
-
-def _say_amount(pictures: Sequence[ImageExample], *, training: bool) -> None:
-    examples = counted(len(pictures), "example")
-    files = counted(len({picture.number for picture in pictures}), "picture")
-    if training:
-        say(
-            "training-image-texts",
-            "Training: {examples} about {pictures}.",
-            examples=examples,
-            pictures=files,
-        )
-    else:
-        say(
-            "validation-image-texts",
-            "Validation: {examples} about {pictures}.",
-            examples=examples,
-            pictures=files,
-        )
 
 
 def _score_texts(outputs: Sequence[str], pictures: Sequence[ImageExample]) -> dict[str, float]:

@@ -81,7 +81,7 @@ class LanguageModelling(DecoderTask[Corpus]):
                 "{data} has {characters}, and training needs at least "
                 "{minimum}. A model worth reading needs 100,000 or more.",
                 data=data.name,
-                characters=counted(len(data), self.unit),
+                characters=counted(len(data), "character"),
                 minimum=MIN_CHARACTERS,
             )
         # One stretch, since scattered windows would share their sentences with training ones.
@@ -127,7 +127,7 @@ class LanguageModelling(DecoderTask[Corpus]):
             "lm-data-size",
             "{part}: {characters}, {tokens}.",
             part=name_part(training),
-            characters=counted(len(data), self.unit),
+            characters=counted(len(data), "character"),
             tokens=counted(tokens, "token"),
         )
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from toushi.console import shorten
-from toushi.data.readers.header import Header, most_common, parse_columns
+from toushi.data.readers.header import Header, most_common, parse_columns, unknown_column
 from toushi.data.readers.rows import (
     ROWS_TO_JUDGE_BY,
     Row,
@@ -20,7 +20,7 @@ from toushi.data.readers.rows import (
     unquote,
 )
 from toushi.data.readers.text import read_row_lines, suffix
-from toushi.errors import InputError, unknown
+from toushi.errors import InputError
 from toushi.messages import Message, counted, say, warn
 from toushi.unicode_scripts import COMMON_HAN, KANA
 
@@ -218,10 +218,7 @@ def _find_columns(
         return [0, width - 1]
     for column in chosen:
         if column not in names and not (column.isdecimal() and 1 <= int(column) <= width):
-            cause = unknown(
-                Message("kind-column", "column"), column, [*names, *map(str, range(1, width + 1))]
-            )
-            raise InputError("conll-unknown-column", "{path}: {cause}", path=path, cause=cause)
+            raise unknown_column(path, column, [*names, *map(str, range(1, width + 1))])
     return [int(column) - 1 if column.isdecimal() else names.index(column) for column in chosen]
 
 

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
-from toushi.data.batching import Batch, Examples
+from toushi.data.batching import Batch, Examples, name_part
 from toushi.messages import Message, counted, say
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, device_of
@@ -34,11 +34,13 @@ def say_amount(windows: Windows, *, training: bool) -> None:
         rows = Message(
             "series-and-rows", "{series:,} series, {rows}", series=len(data.keys), rows=rows
         )
-    count = counted(len(windows), "window")
-    if training:
-        say("training-windows", "Training: {rows}, {windows}.", rows=rows, windows=count)
-    else:
-        say("validation-windows", "Validation: {rows}, {windows}.", rows=rows, windows=count)
+    say(
+        "forecast-data-size",
+        "{part}: {rows}, {windows}.",
+        part=name_part(training),
+        rows=rows,
+        windows=counted(len(windows), "window"),
+    )
 
 
 def window_examples(windows: Windows) -> Examples:

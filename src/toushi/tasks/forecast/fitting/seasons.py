@@ -4,12 +4,19 @@ from typing import Literal
 
 import numpy as np
 
+from toushi.messages import Message
 from toushi.tasks.forecast.grid import DAY, Grid
 from toushi.tasks.forecast.series import Series
 from toushi.validation import Size
 
 Cycle = Literal["hour", "weekday", "month", "phase"]
 Cycles = dict[Cycle, Size]  # how many places each has
+CYCLE_NAMES: dict[Cycle, Message] = {
+    "hour": Message("cycle-hour", "hour"),
+    "weekday": Message("cycle-weekday", "weekday"),
+    "month": Message("cycle-month", "month"),
+    "phase": Message("cycle-phase", "phase"),
+}
 
 
 def find_period(series: Series) -> int:

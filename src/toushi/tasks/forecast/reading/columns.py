@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toushi.errors import InputError, unknown
+from toushi.data.readers.header import unknown_column
+from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.tasks.forecast.reading.numeric_dates import SHORT_DOTTED, may_have_lost_zeros
 from toushi.tasks.forecast.reading.sheets import Sheet, to_numbers
@@ -32,8 +33,7 @@ def find_column(name: str, names: list[str], where: Path | str) -> str:
         return alike[0]
     if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(names):
         return names[int(name) - 1]
-    error = unknown(Message("kind-column", "column"), name, names)
-    raise InputError("unknown-series-column", "{where}: {error}", where=where, error=error)
+    raise unknown_column(where, name, names)
 
 
 def choose_time_columns(sheet: Sheet, top: pd.DataFrame, chosen: str | None) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from toushi.console import shorten
+from toushi.data.places import name_line_of
 from toushi.errors import InputError
 from toushi.messages import Message, counted
 from toushi.tasks.forecast.grid import Grid
@@ -145,7 +146,7 @@ def _name_place(path: Path, key: Key, line: int) -> Message:
             series=series,
             line=line,
         )
-    return Message("line-of-series", "{path}, line {line}", path=path, line=line)
+    return name_line_of(path, line)
 
 
 def _choose_columns(

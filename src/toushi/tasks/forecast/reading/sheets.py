@@ -16,7 +16,7 @@ from toushi.data.readers.rows import find_separator, separated_rows
 from toushi.data.readers.text import open_text, read_row_lines
 from toushi.data.readers.workbooks import is_workbook, workbook_rows
 from toushi.errors import InputError
-from toushi.messages import Message
+from toushi.messages import Message, counted
 
 MAX_COLUMNS = 2000
 _LARGEST_VALUE = 1e150  # its square is still a number
@@ -151,11 +151,11 @@ class Sheet:
         if has_extra.any():
             raise InputError(
                 "measurements-row-too-wide",
-                "{path}, line {line}: more than {width} cells. Quote any cell that has a "
+                "{path}, line {line}: more than {cells}. Quote any cell that has a "
                 "'{separator}' in it.",
                 path=self.path,
                 line=has_extra.idxmax(),
-                width=self.width,
+                cells=counted(self.width, "cell"),
                 separator=self.separator,
             )
         part[self.names[0]] = part[self.names[0]].str.strip("\ufeff ")
