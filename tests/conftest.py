@@ -40,10 +40,7 @@ def cli(capsys, monkeypatch):
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         capsys.readouterr()
-        try:
-            code = main([str(argument) for argument in arguments])
-        except SystemExit as stop:
-            code = stop.code
+        code = main([str(argument) for argument in arguments])
         return Result(code, *capsys.readouterr())
 
     return run

@@ -5,12 +5,10 @@ import inspect
 import textwrap
 from collections import defaultdict
 from pathlib import Path
-from typing import get_args
 
 import toushi
+from toushi.cli.arguments import Argument
 from toushi.cli.main import COMMANDS
-from toushi.cli.parsing import describe_value, list_parameters
-from toushi.config.options import flag
 from toushi.config.settings import LANG
 from toushi.tasks import BUILT_IN, options_for, saved
 
@@ -30,13 +28,12 @@ def format_table(header, rows):
 
 
 def build_commands_page():
-    summaries = [[f"[{name}](#toushi-{name})", x.summary] for name, x in COMMANDS.items()]
+    summaries = [[f"[{name}](#toushi-{name})", x.description[0]] for name, x in COMMANDS.items()]
     blocks = ["# Commands", NOTE, format_table(["Command", "What it does"], summaries)]
     for name, command in COMMANDS.items():
-        description, _, example = inspect.getdoc(command.run).partition("\n\nExample: ")
-        rows = [describe_parameter(parameter) for parameter in list_parameters(command.run)]
-        rows += [describe_option(option) for option in [*command.options, LANG]]
-        blocks += [f"## toushi {name}", description, f"```\n{example}\n```"]
+        rows = [describe_argument(argument) for argument in command.list_arguments()]
+        description = " ".join(command.description)
+        blocks += [f"## toushi {name}", description, f"```\n{command.example}\n```"]
         blocks.append(format_table(["Argument", "Value", "Default", "Meaning"], rows))
         if command.options_of_task:
             header = ["Flag of a task", "Value", "Default", "Meaning", "Tasks"]
@@ -44,22 +41,14 @@ def build_commands_page():
     return "\n\n".join(blocks) + "\n"
 
 
-def describe_parameter(parameter):
-    kind, help = get_args(parameter.annotation)
-    default = "required" if parameter.default is parameter.empty else str(parameter.default or "")
-    if parameter.kind is not parameter.KEYWORD_ONLY:
-        return [f"`{parameter.name.upper()}`", describe_value(kind), default, help]
-    value = "" if kind is bool else describe_value(kind)
-    return [f"`{flag(parameter.name)}`", value, default, help]
-
-
-def describe_option(option):
-    name = f"`{flag(option.name)}`"
-    if option.is_switch:
-        opposite = f"`{flag('no_' + option.name)}`"
-        return [f"{name}, {opposite}", "", "on" if option.default else "off", option.help]
-    default = "" if option.default is None else str(option.default)
-    return [name, describe_value(option.kind), default, option.help]
+def describe_argument(argument):
+    default = "" if argument.default is None else str(argument.default)
+    default = (
+        "required" if argument.is_required else {"True": "on", "False": "off"}.get(default, default)
+    )
+    default = "repeatable" if argument.arity == "repeated" else default
+    names = ", ".join(f"`{name}`" for name in argument.spellings)
+    return [names, argument.metavar, default, argument.help]
 
 
 def describe_task_options(command):
@@ -68,7 +57,7 @@ def describe_task_options(command):
     for task in BUILT_IN:
         for option in options_for(task, command):
             if option is not LANG:
-                tasks_by_row[tuple(describe_option(option))].append(task)
+                tasks_by_row[tuple(describe_argument(Argument.from_option(option)))].append(task)
     return [
         [*row, "all" if len(tasks) == len(BUILT_IN) else ", ".join(tasks)]
         for row, tasks in tasks_by_row.items()

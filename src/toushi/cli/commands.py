@@ -31,7 +31,9 @@ def train(
     overwrite: Annotated[bool, "Replace the run that --out already holds."] = False,
     **options: Any,
 ) -> None:
-    """Train a model on your files. `toushi train TASK --help` shows only that task's flags.
+    """Train a model on your files.
+
+    `toushi train TASK --help` shows only that task's flags.
 
     Example: toushi train translate pairs.tsv --minutes 5 --out runs/zh-en
     """

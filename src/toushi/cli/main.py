@@ -8,9 +8,11 @@ from toushi import __version__
 from toushi.cli import commands, homework, inspection
 from toushi.cli.chat import chat
 from toushi.cli.demo import demo
-from toushi.cli.parsing import Subcommand, take_language
+from toushi.cli.help import format_overview
+from toushi.cli.parsing import HELP_FLAGS, take_language
 from toushi.cli.predict import predict
 from toushi.cli.process import prepare_process, process_language
+from toushi.cli.subcommand import Subcommand
 from toushi.config.options import Option
 from toushi.config.settings import BUDGET, DEVICE, ENCODING, LEARNING, MODIFY
 from toushi.console import show
@@ -96,8 +98,8 @@ def _run_and_report_failure(words: list[str]) -> int:
 
 
 def run_command(name: str, arguments: list[str]) -> int:
-    if name in ("-h", "--help"):
-        show(format_overview())
+    if name in HELP_FLAGS:
+        show(format_overview({name: x.description[0] for name, x in COMMANDS.items()}))
     elif name == "--version":
         show(f"toushi {__version__}")
     elif name not in COMMANDS:
@@ -105,15 +107,6 @@ def run_command(name: str, arguments: list[str]) -> int:
     else:
         return COMMANDS[name](name, arguments)
     return 0
-
-
-def format_overview() -> str:
-    lines = [f"  {name:<10}{command.summary}\n" for name, command in COMMANDS.items()]
-    return (
-        "usage: toushi COMMAND ... | --version\n\n"
-        f"A Transformer you can read, train on your own files, and see through.\n\n{''.join(lines)}"
-        "\n`toushi COMMAND --help` lists a command's flags. Start with: toushi demo"
-    )
 
 
 def _report_failure(cause: str) -> None:

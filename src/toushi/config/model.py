@@ -40,8 +40,12 @@ class ModelOptions:
     d_model: Annotated[int, settable("Each vector's width.", range=(2, 16_384), saves_memory=True)]
     n_heads: Annotated[int, settable("Attention heads; they must divide the width.")]
     d_ff: Annotated[int, settable("Feed-forward width.", range=(1, 65_536), saves_memory=True)]
-    encoder_layers: Annotated[int, settable(range=(1, 256), general=False)] = 0
-    decoder_layers: Annotated[int, settable(range=(1, 256), general=False)] = 0
+    encoder_layers: Annotated[
+        int, settable("Layers in the encoder.", range=(1, 256), general=False)
+    ] = 0
+    decoder_layers: Annotated[
+        int, settable("Layers in the decoder.", range=(1, 256), general=False)
+    ] = 0
     dropout: Annotated[float, settable("The share of values dropped.", range=(0, 0.99))] = 0.0
     tie_embeddings: Annotated[
         Literal["none", "target", "all"],

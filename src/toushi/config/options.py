@@ -41,7 +41,7 @@ class Option:
     _: KW_ONLY
     range: tuple[float, float] | None = None  # inclusive; without one, a number must be above 0
     command: Command = "train"
-    group: str = "task_specific"  # its heading in the help
+    group: str = "task"  # its heading in the help
     general: bool = False  # every task takes it
     fixed: bool = False  # weights fit only one value of it, so --init cannot change it
     saves_memory: bool = False  # when it is lowered
@@ -60,11 +60,11 @@ class Option:
         except (msgspec.ValidationError, OverflowError):
             if self.kind not in KINDS:
                 raise unknown(flag(self.name), str(given), get_args(self.kind)) from None
-            raise self._wrong_value_error(KINDS[self.kind], given) from None
+            raise wrong_value_error(self.name, KINDS[self.kind], given) from None
         if self.check:
             self.check(value)
         if self.kind in (int, float) and (expected := self._find_broken_limit(value)):
-            raise self._wrong_value_error(expected, given)
+            raise wrong_value_error(self.name, expected, given)
         return value
 
     def _find_broken_limit(self, number: float) -> Message | None:
@@ -79,18 +79,19 @@ class Option:
             return Message("limit-at-least", "{low} or more", low=low)
         return Message("limit-between", "from {low} to {high:,}", low=low, high=high)
 
-    def _wrong_value_error(self, expected: Message, value: Any) -> InputError:
-        if isinstance(value, str):
-            value = repr(value)
-        elif isinstance(value, int) and abs(value) > 1e99:  # too long to print
-            value = Message("number-too-long", "one that far out")
-        return InputError(
-            "wrong-option-value",
-            "{flag} must be {expected}, not {value}.",
-            flag=flag(self.name),
-            expected=expected,
-            value=value,
-        )
+
+def wrong_value_error(name: str, expected: Message, value: Any) -> InputError:
+    if isinstance(value, str):
+        value = repr(value)
+    elif isinstance(value, int) and abs(value) > 1e99:  # too long to print
+        value = Message("number-too-long", "one that far out")
+    return InputError(
+        "wrong-option-value",
+        "{flag} must be {expected}, not {value}.",
+        flag=flag(name),
+        expected=expected,
+        value=value,
+    )
 
 
 def _to_plain_value(value: Any, kind: Any) -> Any:
@@ -110,7 +111,7 @@ def _to_plain_value(value: Any, kind: Any) -> Any:
     return value
 
 
-def settable(help: str = "", *, general: bool = True, **details: Any) -> Option:
+def settable(help: str, *, general: bool = True, **details: Any) -> Option:
     """Mark a dataclass's field, in its `Annotated` type, as one that the user may set."""
     return Option("", None, help, general=general, **details)
 

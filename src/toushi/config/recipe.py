@@ -18,14 +18,25 @@ class Recipe:
     # If both are set, this one counts.
     batch_size: Annotated[int | None, settable("A batch's examples.")] = None
     accumulate: Annotated[int, settable("Batches per weight update.", range=(1, 2**20))] = 1
-    optimizer: Annotated[Literal["muon", "adamw", "adam"], settable()] = "muon"
+    optimizer: Annotated[
+        Literal["muon", "adamw", "adam"], settable("The rule that updates the weights.")
+    ] = "muon"
     lr: Annotated[float, settable("The peak learning rate.", range=(0, 1e30))] = 0.01
     schedule: Annotated[
         Literal["linear", "inverse-sqrt", "constant"], settable("What the rate does after warm-up.")
     ] = "linear"
-    warmup_steps: Annotated[int, settable(range=(0, inf))] = 0
-    weight_decay: Annotated[float, settable(range=(0, 1_000_000))] = 0.1
-    label_smoothing: Annotated[float, settable(range=(0, 0.99), general=False)] = 0.1
+    warmup_steps: Annotated[
+        int, settable("Steps in which the learning rate climbs to its peak.", range=(0, inf))
+    ] = 0
+    weight_decay: Annotated[
+        float, settable("How hard each step pulls the weights towards 0.", range=(0, 1_000_000))
+    ] = 0.1
+    label_smoothing: Annotated[
+        float,
+        settable(
+            "The share of probability spread over all the answers.", range=(0, 0.99), general=False
+        ),
+    ] = 0.1
     clip: Annotated[float, settable("The largest gradient norm; 0 is off.", range=(0, inf))] = 1.0
     average: Annotated[
         float, settable("Average the weights over this share of the steps; 0 is off.", range=(0, 1))
@@ -36,7 +47,13 @@ class Recipe:
     patience: Annotated[
         int, settable("Stop after this many validations with no gain; 0 is off.", range=(0, inf))
     ] = 0
-    seed: Annotated[int, settable(range=(0, 2**32 - 1))] = 1
+    seed: Annotated[
+        int,
+        settable(
+            "The random seed, for the first weights and the order of the data.",
+            range=(0, 2**32 - 1),
+        ),
+    ] = 1
     round_rows: bool = True  # see `group_by_length`
     momentum: float = 0.95  # Muon's. Adam's first average is half as long.
     embedding_rate: float = 1.0  # beside Muon, Adam's matrices get this multiple of the rate

@@ -106,7 +106,12 @@ def check_combination(settings: Settings) -> None:
     for rivals in ONE_OF:
         given = [flag(name) for name in rivals if name in settings.given_values()]
         if len(given) > 1:
-            raise InputError("rival-flags", "Give only one of {flags}.", flags=" and ".join(given))
+            raise InputError(
+                "rival-flags",
+                "Give only one of {first} and {second}.",
+                first=given[0],
+                second=given[1],
+            )
     if settings.freeze and not settings.init:
         raise InputError(
             "freeze-without-init",
