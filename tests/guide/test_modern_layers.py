@@ -1,0 +1,31 @@
+"""The classes that chapters 13 to 19 build give the same results as toushi's own."""
+
+import torch
+from guide.pages import run_chapter
+from torch.testing import assert_close
+
+from toushi import nn
+
+
+def randomise(module):
+    """Gains of 1 and biases of 0 would hide a norm or a bias that is in the wrong place."""
+    torch.manual_seed(0)
+    for parameter in module.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    return module
+
+
+def test_the_pre_norm_stack():
+    page = randomise(run_chapter(13)["PreNormStack"](16, 2, 4, 32))
+    variant = nn.Variant(norm="pre")
+    layers = [nn.EncoderLayer(16, 4, 32, dropout=0.0, variant=variant) for _ in range(2)]
+    ours = nn.Stack(layers, 16, variant=variant)
+    weights = {
+        name.replace("attention_norm", "self_residual.norm").replace(
+            "feed_norm", "feed_residual.norm"
+        ): weight
+        for name, weight in page.state_dict().items()
+    }
+    ours.load_state_dict(weights)
+    x, mask = torch.randn(2, 5, 16), nn.causal_mask(5)
+    assert_close(page(x, mask), ours(x, mask))
