@@ -29,3 +29,13 @@ def test_the_pre_norm_stack():
     ours.load_state_dict(weights)
     x, mask = torch.randn(2, 5, 16), nn.causal_mask(5)
     assert_close(page(x, mask), ours(x, mask))
+
+
+def test_rotary_attention():
+    page = randomise(run_chapter(14)["RotaryAttention"](16, 2))
+    ours = nn.MultiHeadAttention(16, 2, rotary=True)
+    ours.load_state_dict(page.state_dict())
+    x, mask = torch.randn(2, 5, 16), nn.causal_mask(5)
+    assert_close(page(x, mask), ours(x, mask=mask))
+    heads = torch.randn(2, 2, 5, 8)
+    assert_close(page.rotary(heads, start=7), ours.rotary(heads, start=7))
