@@ -1,10 +1,12 @@
 """The classes that chapters 13 to 19 build give the same results as toushi's own."""
 
+import pytest
 import torch
 from guide.pages import run_chapter
 from torch.testing import assert_close
 
 from toushi import nn
+from toushi.training.optimizers import Muon
 
 
 def randomise(module):
@@ -39,3 +41,18 @@ def test_rotary_attention():
     assert_close(page(x, mask), ours(x, mask=mask))
     heads = torch.randn(2, 2, 5, 8)
     assert_close(page.rotary(heads, start=7), ours.rotary(heads, start=7))
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (6, 20), (20, 6)])
+def test_muons_steps(shape):
+    page_muon = run_chapter(15)["Muon"]
+    torch.manual_seed(0)
+    page = torch.randn(shape)
+    ours = page.clone()
+    optimizers = page_muon([page], 0.1, 0.2), Muon([ours], 0.1, 0.2, torch.float32)
+    for _ in range(3):
+        page.grad = torch.randn(shape)
+        ours.grad = page.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert_close(page, ours, atol=1e-4, rtol=0)
