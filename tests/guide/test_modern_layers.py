@@ -6,6 +6,7 @@ from guide.pages import run_chapter
 from torch.testing import assert_close
 
 from toushi import nn
+from toushi.nn.norms import RMSNorm
 from toushi.training.optimizers import Muon
 
 
@@ -56,3 +57,12 @@ def test_muons_steps(shape):
         for optimizer in optimizers:
             optimizer.step()
     assert_close(page, ours, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("dtype", "size"), [(torch.float32, 0.01), (torch.float16, 500)])
+def test_rms_norm(dtype, size):
+    page = randomise(run_chapter(16)["RMSNorm"](16))
+    ours = RMSNorm(16, epsilon=1e-5)
+    ours.load_state_dict(page.state_dict())
+    x = (size * torch.randn(2, 5, 16)).to(dtype)
+    assert_close(page(x), ours(x))
