@@ -66,3 +66,11 @@ def test_rms_norm(dtype, size):
     ours.load_state_dict(page.state_dict())
     x = (size * torch.randn(2, 5, 16)).to(dtype)
     assert_close(page(x), ours(x))
+
+
+def test_swiglu():
+    page = randomise(run_chapter(17)["SwiGLU"](16, 24))
+    ours = nn.FeedForward(16, 24, variant=nn.Variant(activation="silu", bias=False, gated=True))
+    ours.load_state_dict(page.state_dict())
+    x = torch.randn(2, 5, 16)
+    assert_close(page(x), ours(x))
