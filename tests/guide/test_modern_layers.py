@@ -74,3 +74,15 @@ def test_swiglu():
     ours.load_state_dict(page.state_dict())
     x = torch.randn(2, 5, 16)
     assert_close(page(x), ours(x))
+
+
+@pytest.mark.parametrize("kv_heads", [1, 2, 4])
+def test_grouped_query_attention_and_its_cache(kv_heads):
+    page = randomise(run_chapter(18)["GroupedQueryAttention"](16, 4, kv_heads))
+    ours = nn.MultiHeadAttention(16, 4, kv_heads=kv_heads)
+    ours.load_state_dict(page.state_dict())
+    x, cache = torch.randn(2, 5, 16), nn.KeyValueCache()
+    first, past = page(x[:, :3])
+    rest, past = page(x[:, 3:], past)
+    assert_close(torch.cat([first, rest], dim=1), ours(x, mask=nn.causal_mask(5), cache=cache))
+    assert_close(past, cache.past[ours])
