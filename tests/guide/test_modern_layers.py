@@ -1,11 +1,18 @@
 """The classes that chapters 13 to 19 build give the same results as toushi's own."""
 
+import shlex
+from pathlib import Path
+
 import pytest
 import torch
-from guide.pages import run_chapter
+from guide.pages import CHAPTERS, read_blocks, run_chapter
+from samples import tagged_sentences
 from torch.testing import assert_close
 
 from toushi import nn
+from toushi.comparison.significance import compare_outcomes
+from toushi.data import datasets
+from toushi.models.outputs import Outcome, Outcomes
 from toushi.nn.norms import RMSNorm
 from toushi.training.optimizers import Muon
 
@@ -86,3 +93,51 @@ def test_grouped_query_attention_and_its_cache(kv_heads):
     rest, past = page(x[:, 3:], past)
     assert_close(torch.cat([first, rest], dim=1), ours(x, mask=nn.causal_mask(5), cache=cache))
     assert_close(past, cache.past[ours])
+
+
+def test_the_hand_made_t_test_is_that_of_compare():
+    page = run_chapter(19)
+
+    def make_runs(scores):  # all of a run's examples score alike, so only the seeds vary
+        outcomes = [Outcome("", "", "", score, [score, 1]) for score in scores.tolist()]
+        return [Outcomes("accuracy", dict.fromkeys(range(10), outcome)) for outcome in outcomes]
+
+    result = compare_outcomes(make_runs(page["a"]), make_runs(page["b"]), lower_is_better=False)
+    assert result["interval"] == pytest.approx(page["interval"], abs=0.005)
+    assert not result["significant"]
+
+
+@pytest.mark.slow
+def test_the_experiment_with_a_layer_of_your_own(cli, tmp_path, monkeypatch):
+    def download(name, out):
+        (out / name).mkdir(parents=True)
+        paths = [out / name / file for file in datasets.DATASETS[name].files]
+        for seed, path in enumerate(paths):
+            rows = [
+                "".join(
+                    f"{n}\t{word}\t_\t{tag}" + "\t_" * 6 + "\n"
+                    for n, (word, tag) in enumerate(sentence, 1)
+                )
+                for sentence in tagged_sentences(60, seed)
+            ]
+            path.write_text("\n".join(rows), "utf-8")
+        return paths
+
+    monkeypatch.setattr(datasets, "download", download)
+    monkeypatch.chdir(tmp_path)
+    blocks = read_blocks(CHAPTERS[19])
+    layer = next(code for _, code in blocks if code.startswith("# my_layer.py"))
+    Path("my_layer.py").write_text(layer, "utf-8")
+    commands = "".join(code for kind, code in blocks if kind == "sh")
+    for line in commands.replace("--steps 100", "--steps 2").splitlines():
+        result = cli(*shlex.split(line)[1:])
+        assert result.code == 0, result.err
+    assert Path("compare.html").is_file()
+
+    Path("my_layer.py").write_text(
+        layer.replace("expand(x)", "expand(x - x.mean(1, keepdim=True))"), "utf-8"
+    )
+    train = next(line for line in commands.splitlines() if "train" in line and "--modify" in line)
+    refused = cli(*shlex.split(train.replace("runs/squared", "runs/leak"))[1:])
+    assert refused.code == 2
+    assert "padding" in refused.err
