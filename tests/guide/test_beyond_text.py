@@ -1,0 +1,49 @@
+"""The models that chapters 23 to 25 build give the same results as toushi's own."""
+
+import torch
+from guide.pages import run_chapter
+from torch.testing import assert_close
+
+from toushi.models.architecture import Architecture
+from toushi.models.image_embedding import ImageSpec
+from toushi.tasks.image.model import VisionTransformer
+
+SIZES = {"d_model": 16, "n_heads": 2, "d_ff": 24}
+OPTIONS = {
+    "positions": "learned",
+    "bias": True,
+    "scale_embeddings": False,
+    "tie_embeddings": "none",
+}
+PICTURES = ImageSpec(size=8, stem="patch", patch=4, mean=[0.0] * 3, deviation=[1.0] * 3)
+
+
+def randomise_and_rename(page, prefixes):
+    """Give the page's model random weights, and return them under toushi's names."""
+    torch.manual_seed(0)
+    weights = {}
+    for name, weight in page.state_dict().items():
+        old = next(prefix for prefix in [*prefixes, ""] if name.startswith(prefix))
+        weights[prefixes.get(old, "") + name.removeprefix(old)] = weight.normal_(std=0.3)
+    return weights
+
+
+def to_pixels(pictures):
+    """toushi takes values from 0 to 255, with the channels last."""
+    return 255 * pictures.permute(0, 2, 3, 1)
+
+
+def test_the_vision_transformer():
+    page = run_chapter(23)["VisionTransformer"](8, 4, classes=5, n_layers=2, **SIZES)
+    ours = VisionTransformer(PICTURES, 5, Architecture(encoder_layers=2, **SIZES, **OPTIONS))
+    prefixes = {
+        "embedding.linear": "embedding.stem",
+        "embedding.positions": "embedding.positions.table",
+        "layers": "encoder.layers",
+        "norm": "encoder.norm",
+    }
+    weights = randomise_and_rename(page, prefixes)
+    weights["embedding.stem.weight"] = weights["embedding.stem.weight"].view(16, 3, 4, 4)
+    ours.load_state_dict(weights)
+    pictures = torch.rand(2, 3, 8, 8)
+    assert_close(page(pictures), ours(to_pixels(pictures)))
