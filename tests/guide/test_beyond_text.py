@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from toushi.models.architecture import Architecture
 from toushi.models.image_embedding import ImageSpec
+from toushi.tasks.forecast.model import Calibration, Forecaster, Shape
 from toushi.tasks.image.model import VisionTransformer
 
 SIZES = {"d_model": 16, "n_heads": 2, "d_ff": 24}
@@ -47,3 +48,32 @@ def test_the_vision_transformer():
     ours.load_state_dict(weights)
     pictures = torch.rand(2, 3, 8, 8)
     assert_close(page(pictures), ours(to_pixels(pictures)))
+
+
+def test_the_patch_forecaster():
+    page = run_chapter(24)["PatchForecaster"](context=12, horizon=5, patch=4, n_layers=2, **SIZES)
+    shape = Shape(context=12, horizon=5, patch=4, targets=1, helpers=0, seasons=0, bands=[])
+    architecture = Architecture(encoder_layers=2, **SIZES, **OPTIONS)
+    ours = Forecaster(shape, architecture, ridge=None, calibration=Calibration())
+    prefixes = {
+        "embedding": "patches",
+        "positions": "positions.table",
+        "layers": "encoder.layers",
+        "norm": "encoder.norm",
+    }
+    weights = randomise_and_rename(page, prefixes)
+    # toushi's patches also mark the gaps, and it divides its output by the root of the width.
+    weights["patches.weight"] = torch.nn.functional.pad(weights["patches.weight"], (0, 4))
+    for name in ("output.weight", "output.bias"):
+        weights[name] = weights[name] * 16**0.5
+    ours.load_state_dict(ours.state_dict() | weights)  # the parts that the page lacks start at 0
+
+    past = 50 + 3 * torch.randn(2, 12)
+    forecast = ours(
+        past,
+        seen=torch.ones(2, 12, dtype=torch.bool),
+        helpers=torch.zeros(2, 0, 12),
+        column=torch.zeros(2, dtype=torch.long),
+        phases=torch.zeros(2, 0, 12, dtype=torch.long),
+    )
+    assert_close(page(past), forecast[..., 0])
