@@ -1,5 +1,6 @@
 """The models that chapters 23 to 25 build give the same results as toushi's own."""
 
+import pytest
 import torch
 from guide.pages import run_chapter
 from torch.testing import assert_close
@@ -8,6 +9,7 @@ from toushi.models.architecture import Architecture
 from toushi.models.image_embedding import ImageSpec
 from toushi.tasks.forecast.model import Calibration, Forecaster, Shape
 from toushi.tasks.image.model import VisionTransformer
+from toushi.tasks.image_text.model import VisionLanguageModel
 
 SIZES = {"d_model": 16, "n_heads": 2, "d_ff": 24}
 OPTIONS = {
@@ -77,3 +79,26 @@ def test_the_patch_forecaster():
         phases=torch.zeros(2, 0, 12, dtype=torch.long),
     )
     assert_close(page(past), forecast[..., 0])
+
+
+@pytest.mark.parametrize(
+    ("fusion", "name", "encoder_layers"), [("cross", "CrossModel", 2), ("shared", "SharedModel", 0)]
+)
+def test_both_ways_to_join_a_picture_and_text(fusion, name, encoder_layers):
+    page = run_chapter(25)[name](8, 4, vocab_size=7, max_len=6, n_layers=2, **SIZES)
+    architecture = Architecture(encoder_layers=encoder_layers, decoder_layers=2, **SIZES, **OPTIONS)
+    ours = VisionLanguageModel(PICTURES, 7, 6, fusion, architecture)
+    prefixes = {
+        "embeddings.patches": "embedding.stem",
+        "embeddings.patch_positions": "embedding.positions.table",
+        "embeddings.tokens": "decoder.embedding.tokens",
+        "embeddings.token_positions": "decoder.embedding.positions.table",
+        "encoder_norm": "encoder.norm",
+        "encoder": "encoder.layers",
+        "kinds": "decoder.kinds",
+        "layers": "decoder.layers",
+        "norm": "decoder.norm",
+    }
+    ours.load_state_dict(randomise_and_rename(page, prefixes))
+    pictures, ids = torch.rand(2, 3, 8, 8), torch.randint(7, (2, 5))
+    assert_close(page(pictures, ids), ours(to_pixels(pictures), ids))
