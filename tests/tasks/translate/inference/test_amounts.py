@@ -53,6 +53,18 @@ def list_repairs(source, output, languages):
         ("花了300万美元。", "It cost $3m."),
         ("那是20世纪80年代。", "That was in the 1980s."),
         ("三成的人打八五折。", "30% of them get 15% off."),
+        ("这本书打八折。", "This book is 20% off."),
+        ("全场8.5折。", "There is a fifteen percent discount."),
+        ("打7-8折。", "It is 20 to 30% off."),
+        ("打八折。", "It is 80% of the original price."),
+        ("是原价的80%。", "It is 80% of the original price."),
+        ("打五折。", "It is half price."),
+        ("涨了三成五。", "It rose by 35%."),
+        ("有两三成的人来。", "20 to 30% of them come."),
+        ("有两三个人。", "There are two or three people."),
+        ("要一两天。", "It takes a couple of days."),
+        ("有几十万人。", "There are a few hundred thousand people."),
+        ("他八成带了三折伞，一波三折。", "He probably took his folding umbrella, after all."),
         ("有300人以上。", "There are more than 300 people."),
         ("十二月二日", "the second of December"),
         ("总共壹万贰仟元。", "It is 12,000 yuan in all."),
@@ -101,6 +113,13 @@ def test_a_right_translation_passes_in_both_directions(chinese, english):
         ("要20天。", "It takes 20 day.", [("20天", "20 days")]),
         ("我有一公斤米。", "I have a kite.", [("一公斤", "1 kilogram")]),
         ("这要三块五。", "It is three.", [("三块五", "3.5 yuan")]),
+        ("这本书打八折。", "This book is 80% off.", [("打八折", "20% off")]),
+        ("全场8折。", "All is 8% off.", [("8折", "20% off")]),
+        ("会员八五折。", "Members get 85 off.", [("八五折", "15% off")]),
+        ("打了一折。", "It was 10% off.", [("打了一折", "90% off")]),
+        ("三成的人来了。", "Three people came.", [("三成", "30%")]),
+        ("有两三个人。", "There are 23 people.", [("两三", "2–3")]),
+        ("要三四天。", "It takes three days.", [("三四天", "3–4 days")]),
         ("3只猫和3只狗", "3 cats and dogs", [("3", "3")]),
     ],
 )
@@ -119,6 +138,7 @@ def test_a_wrong_english_translation_is_repaired(source, output, repairs):
         ("Use version 2.10.3.", "使用2.10版。", [("2.10.3", "2.10.3")]),
         ("It is thirty million.", "是三十百万。", [("thirty million", "3000万")]),
         ("It is -20°C.", "是20°C。", [("-20°C", "-20°C")]),
+        ("It is 20% off.", "打二折。", [("20%", "20%")]),
         ("Take 5 mg.", "吃5克。", [("5 mg", "5 mg")]),
         ("He comes on June 4th.", "他六月来。", [("June 4th", "6月4日")]),
         ("He comes in June.", "他七月来。", [("June", "六月")]),
@@ -134,6 +154,10 @@ def test_a_wrong_chinese_translation_is_repaired(source, output, repairs):
     [
         ("en>de", "Two men paid 1,500.5.", "Zwei Männer zahlten 1.500,5.", []),
         ("en>de", "3 million, on May 3", "3 Mio., am 3. Mai", []),
+        ("en>de", "A band of four.", "Eine vierköpfige Band.", []),
+        ("de>en", "Ein Dreirad.", "A bike with three wheels.", []),
+        ("en>de", "A trio walks.", "Drei Leute gehen.", []),
+        ("en>de", "Three men sit.", "Dreizehn Männer sitzen.", [("Three", "3")]),
         ("en>de", "Two men sit.", "Drei Männer sitzen.", [("Two", "2")]),
         ("en>de", "It is on May 3.", "Es ist am 3. März.", [("May 3", "3. Mai")]),
         ("de>en", "Es sind 3,5 km.", "It is 3,5 km.", [("3,5 km", "3.5 km")]),
@@ -157,6 +181,12 @@ def test_a_second_unit_or_another_number_is_invented(output):
     (fault,) = check("It costs $37.", output, "en>zh")
     assert fault.message.code == "amount-invented"
     assert check("It costs $37.", "要$37美元。", "en>zh") == []
+
+
+def test_a_vague_amount_must_not_become_an_exact_one():
+    (fault,) = check("来了几十个人。", "Ten people came.", "zh>en")
+    assert fault.message.code == "amount-invented"
+    assert check("来了几十个人。", "Dozens of people came.", "zh>en") == []
 
 
 def test_the_notices_name_what_is_lost_and_what_is_invented():

@@ -7,6 +7,7 @@ such as "20,000, in yuan". A sure fact of either text needs a fact of the other 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import cache, partial
 
 from toushi.messages import Message
 from toushi.tasks.translate.inference.checks.amounts.dates import (
@@ -80,7 +81,7 @@ def _find_unmatched(
     for fact in unused:
         for key in find_keys(fact):
             by_value[key].append(fact)
-    implied = find_implied_values(their_text)
+    find_implied = cache(partial(find_implied_values, their_text, their_language))  # seldom needed
 
     unmatched = set()
     needed = [
@@ -94,7 +95,7 @@ def _find_unmatched(
         if partners := [x for x in alike if x.units & fact.units or not (x.units and fact.units)]:
             unused[min(partners, key=lambda x: len(x.units) or len(unused))] -= 1
             continue
-        is_implied = not implied.isdisjoint(fact.values) and EXACT.isdisjoint(fact.units)
+        is_implied = not find_implied().isdisjoint(fact.values) and EXACT.isdisjoint(fact.units)
         if not is_implied and _can_be_read(fact, their_language):
             unmatched.add(start)
     return [phrase for phrase in ours if phrase.start in unmatched]

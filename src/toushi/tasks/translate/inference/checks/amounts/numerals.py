@@ -89,11 +89,13 @@ def _read_chinese(found: re.Match[str], language: Language) -> Iterator[Number]:
         spellings = [two[1] + digit + two[4] for digit in two.group(2, 3)]
     if _SCALES_OUT_OF_ORDER.search(numeral):
         return
+    if numeral[0] in "十百千万亿" and text.endswith("几", 0, start):  # 几十 must not excuse "ten"
+        return
     try:
         values = tuple(map(read_number, spellings))
     except (ArithmeticError, IndexError):  # such as 1.2.3万
         return
-    is_vague = numeral[0] in "百千万亿" or text.endswith(("几", "数"), 0, start)  # 万一, 几十
+    is_vague = numeral[0] in "百千万亿" or text.endswith(("几", "数"), 0, start)  # 万一, 数十
     is_known = language.code == "zh" or numeral[0].isdigit()
     may_count = is_known and not is_vague and not _IDIOM.match(text, start, end + 3)
     is_compound = len(numeral) > 1 and any(x in numeral for x in "十百千万亿〇零")

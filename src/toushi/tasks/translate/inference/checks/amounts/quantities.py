@@ -243,10 +243,17 @@ def _may_be_exceeded(text: str, start: int, end: int) -> bool:
     return bool(before or _AFTER_AN_EXCESS.match(text, end))
 
 
+def _is_a_guess(low: Decimal, high: Decimal) -> bool:
+    """Tell 两三个 and 三五天 from the 三八 of 三八节."""
+    return high - low == 1 or (low, high) == (3, 5)
+
+
 def _is_sure(found: re.Match[str], number: Number, spelling: str) -> bool:
     if number.is_sure:
         return True
-    if not number.needs_unit or len(number.values) > 1 or number.values[0] <= 1:
+    if not number.needs_unit or number.values[0] <= 1:  # 一两天 is "a day or two"
+        return False
+    if len(number.values) > 1 and not _is_a_guess(*number.values):
         return False
     if spelling:
         return spelling != "分"  # 十分 is "very"

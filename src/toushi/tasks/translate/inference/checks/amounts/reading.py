@@ -12,6 +12,7 @@ from toushi.tasks.translate.inference.checks.amounts.languages import Language
 from toushi.tasks.translate.inference.checks.amounts.numerals import find_numerals
 from toushi.tasks.translate.inference.checks.amounts.phrases import Number, Phrase, Shadow
 from toushi.tasks.translate.inference.checks.amounts.quantities import find_quantities
+from toushi.tasks.translate.inference.checks.amounts.tenths import find_shares
 from toushi.tasks.translate.inference.checks.amounts.units import EXACT_WORD
 from toushi.tasks.translate.inference.checks.amounts.words import (
     add_scale_word,
@@ -22,7 +23,7 @@ from toushi.tasks.translate.inference.checks.amounts.words import (
 
 # "One" and 一 are mostly articles or parts of words, but not in "one dollar" and 一年半.
 _SURELY_ONE = re.compile(rf"一(?=(?:{EXACT_WORD})|[年天岁个]半)|\b[Oo]ne(?= (?:{EXACT_WORD})\b)")
-_MAY_BE_SURE = re.compile(r"[\d二两三四五六七八九十]|一[百千万亿月点]|[Tt]wice")
+_MAY_BE_SURE = re.compile(r"[\d二两三四五六七八九十]|一[百千万亿月点折成]|[Tt]wice")
 
 
 def may_have_amounts(text: str, language: Language) -> bool:
@@ -38,6 +39,7 @@ def may_have_amounts(text: str, language: Language) -> bool:
 def read_phrases(text: str, language: Language) -> list[Phrase]:
     shadow = Shadow(text, _find_numbers(text, language))
     phrases = [
+        *find_shares(shadow, language),
         *find_dates(shadow, language),
         *find_times(shadow),
         *find_fractions(shadow),

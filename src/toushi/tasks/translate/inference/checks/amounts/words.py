@@ -16,6 +16,7 @@ _ORDINAL_SECOND = re.compile(r"(?:(?<=ty-)|(?<=[Tt]he ))second\b")
 _ARTICLE = re.compile(r"\b(half )?a $", re.IGNORECASE)
 # "hundreds", and the "million" of "several million"
 _VAGUE = re.compile(r".*s|second|hundred|thousand|\w+illion", re.IGNORECASE)
+_SEVERAL = re.compile(r"(?<=few )|(?<=[Ss]everal )")  # a few hundred thousand
 _TWICE = re.compile(r"(?<!think )\b[Tt]wice\b(?! as| the)")
 _ARTICLE_OF_A_UNIT = re.compile(rf"\b(?:[Aa]n?|per)(?= (?:{EXACT_WORD}|pound|foot|yard)\b)")
 _SCALE_WORD = re.compile(rf"( and a half)?[ -]({ENGLISH_SCALE}|dozen\b)|(k|m|bn)\b", re.I | re.A)
@@ -58,7 +59,8 @@ def find_number_words(text: str, language: Language) -> Iterator[Number]:
             if value >= 100 and (before := _ARTICLE.search(text, max(start - 7, 0), start)):
                 start = before.start()
                 value /= 2 if before[1] else 1
-            is_sure = value > 1 and not _VAGUE.fullmatch(text, start, end)
+            is_vague = _VAGUE.fullmatch(text, start, end) or _SEVERAL.match(text, start)
+            is_sure = value > 1 and not is_vague
         else:  # "Millionen" is a scale, and an ordinal has other meanings
             is_sure = 1 < value < 10**6 and not found.is_ordinal
         yield Number(start, end, (value,), is_sure, is_ordinal=found.is_ordinal)
