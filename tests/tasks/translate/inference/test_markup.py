@@ -14,7 +14,7 @@ from samples import grammar_pairs, write_pairs
 
 import toushi
 from toushi.data.grammar import THINGS, TIMES
-from toushi.tasks.translate.inference.markup.alignment import align_output
+from toushi.tasks.translate.inference.markup.alignment import Link, Unit, align_output
 from toushi.tasks.translate.inference.markup.pairs import take_out_pairs
 from toushi.tasks.translate.inference.markup.placing import put_back_pairs
 from toushi.tasks.translate.pipeline.conventions import Conventions
@@ -42,6 +42,7 @@ TAG = re.compile(r"</?g\d+>")
         ("我 有 **猫** 吗，**在**9点", "我 有猫吗，在9点", ["猫", "在"]),
         ("Use **--to=FILE** or **%*s**", "Use --to=FILE or %*s", ["--to=FILE", "%*s"]),
         ("<p>a<sup>b</sup> <b>c</b></p>", "<p>a<sup>b</sup> c</p>", ["c"]),
+        ("the 2<sup>nd</sup> of 2<sup>n</sup>", "the 2nd of 2<sup>n</sup>", ["nd"]),
         ("10<g1>3</g1> is <g2>3</g2>万", "10<g1>3</g1> is 3万", ["3"]),
         ("Read <0>the terms</0><1/>", "Read the terms<1/>", ["the terms"]),
         ("<b>a <i>b</b></i> <u> </u>", "a <i>b</i> <u> </u>", ["a <i>b"]),
@@ -137,6 +138,22 @@ def test_emphasis_among_chinese_words_is_shown_as_emphasis(translator):
     units = align_output(plain, plain, [plain], {}, translator._task.preprocessor, FINDER)
     output = put_back_pairs(marked, plain, units, FINDER)
     assert MarkdownIt().renderInline(output) == "是 <strong>“猫”</strong> <em>狗</em> 吧"
+
+
+@pytest.mark.parametrize("tag", ["sup", "g1"])
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [("le 2e chat", "le 2{}e{} chat"), ("der 2. Kater", "der 2{}{}. Kater")],
+)
+def test_only_the_ending_of_an_ordinal_is_raised(tag, output, expected):
+    tags = f"<{tag}>", f"</{tag}>"
+    marked = take_out_pairs("the 2{}nd{} cat".format(*tags), FINDER)
+    links = {"2": [Link(4, 7, 1.0)]}
+    units = [
+        Unit(*word.span(), True, links.get(word[0][0], []), 0, len(marked.plain))
+        for word in re.finditer(r"\w+", output)
+    ]
+    assert put_back_pairs(marked, output, units, FINDER) == expected.format(*tags)
 
 
 def test_no_tag_can_go_inside_a_word_or_a_span(translator):

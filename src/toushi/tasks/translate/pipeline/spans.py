@@ -24,7 +24,7 @@ _FOREIGN_RUN = regex.compile(r"(?P<foreign>f(?:[fm]|[ '’.&-](?=f))*)|(?P<mark>
 _LETTERS = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
 _CLOSING_TAG = regex.compile(r"</([A-Za-z0-9][A-Za-z0-9_:.-]*>)")
 _BARE_NUMBER = regex.compile(f"(?P<number>{NUMBER.pattern})")
-_EXPONENT = regex.compile(r"<(sup|g[0-9]+)>[-−]?[0-9]{1,4}</\1>")
+_EXPONENT = regex.compile(r"<(sup|g[0-9]+)>[-−]?(?:[0-9]{1,4}|[a-z])</\1>")
 _COMMA = regex.compile("[,;，；、]? ?")
 _SMALL = {*map(str, range(13))}  # few enough for a model to learn each: months, hours
 _NEXT_WORD = regex.compile(rf"\s?([{CJK}]|\p{{L}}*)")

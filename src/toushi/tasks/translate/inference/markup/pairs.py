@@ -43,6 +43,8 @@ _NAME_IN_CODE = regex.compile(r"__[a-z_]+__|_[A-Z0-9_]+_")
 _TAG = regex.compile(r"<(/?)(\w[^\s/>]*)(?:\s.*)?(?<!/)>", regex.DOTALL)
 # What these tags enclose is no part of the sentence around them.
 _SEPARATING_TAG = regex.compile(rf"<(?:{BLOCKS}|su[bp]|rt)[\s>]", regex.IGNORECASE)
+# As in 2<sup>nd</sup>, which a word processor makes of every ordinal.
+ORDINAL_ENDING = regex.compile(r"(?<=\d)(?:st|nd|rd|th|er|è?re|ème|n?de|ste|e|[ºª])\b")
 _GLUED = regex.compile(rf"(?<={IN_A_WORD}\.?){IN_A_WORD}", regex.V1)
 _SPACE_BETWEEN_CJK = regex.compile(f"(?<=[{CJK}]) (?=[{CJK}])")
 
@@ -82,7 +84,7 @@ def take_out_pairs(text: str, finder: SpanFinder, staying: Container[str] = ()) 
         for pair, depth in _with_depths(find_pairs(text, finder.find_candidates(text)))
         if depth < MAX_DEPTH
         and text[pair.start : pair.end].strip()
-        and not _SEPARATING_TAG.match(pair.opening)
+        and (not _SEPARATING_TAG.match(pair.opening) or _encloses_an_ending(text, pair))
         and text[pair.outer] not in staying
     ]
     marked = _remove_marks(text, pairs)
@@ -119,6 +121,11 @@ def find_places_in_spans(text: str, finder: SpanFinder) -> set[int]:
     """Return the places at which a tag would cut a number, a placeholder or the like."""
     spans = (span for span in finder.find_candidates(text) if span.kind != "foreign")
     return {place for span in spans for place in range(span.start + 1, span.end)}
+
+
+def _encloses_an_ending(text: str, pair: Pair) -> bool:
+    digit = text[max(pair.outer.start - 1, 0) : pair.outer.start]
+    return bool(ORDINAL_ENDING.fullmatch(digit + text[pair.start : pair.end], 1))
 
 
 def _find_tags(spans: Sequence[Span]) -> Iterator[_Mark]:

@@ -6,7 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from toushi.tasks.translate.inference.markup.alignment import Unit, has_word, weigh_links
-from toushi.tasks.translate.inference.markup.pairs import MarkedText, Pair, find_pairs
+from toushi.tasks.translate.inference.markup.pairs import (
+    ORDINAL_ENDING,
+    MarkedText,
+    Pair,
+    find_pairs,
+)
 from toushi.tasks.translate.pipeline.sentences import QUOTATION
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 
@@ -55,13 +60,24 @@ class _Placer:
         placed = []
         used: set[int] = set()
         for child in sorted(node.children, key=lambda child: child.pair.end - child.pair.start):
-            taken = self._choose_units(child.pair, room, used)
+            is_ending = ORDINAL_ENDING.fullmatch(self.source, child.pair.start, child.pair.end)
+            # An ending has no translation of its own, so its number's is looked for.
+            pair = child.pair._replace(start=child.pair.start - 1) if is_ending else child.pair
+            taken = self._choose_units(pair, room, used)
             used.update(taken)
-            if taken:
+            if taken and is_ending:
+                placed.append((child, range(0), *self._find_ending(taken)))
+            elif taken:
                 placed.append((child, taken, self.units[taken[0]].start, self.units[taken[-1]].end))
             else:  # the output has too few words
                 placed.append((child, taken, end, end))
         return sorted(placed, key=lambda placing: placing[2:])
+
+    def _find_ending(self, taken: range) -> tuple[int, int]:
+        """Return the place of the ordinal's ending. It is empty in "second" and in 第2."""
+        start, end = self.units[taken[0]].start, self.units[taken[-1]].end
+        endings = ORDINAL_ENDING.finditer(self.output, start, end)
+        return next((found.span() for found in endings), (end, end))
 
     def _choose_units(self, pair: Pair, room: range, used: set[int]) -> range:
         """Return the unused units in a row whose gains have the largest sum."""
