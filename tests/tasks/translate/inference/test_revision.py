@@ -97,6 +97,19 @@ def test_a_term_that_the_second_search_loses_is_copied_too(translate, tmp_path):
     assert translate("猫爱狗。", script, glossary=terms).output == "A moggy loves a hound."
 
 
+@pytest.mark.parametrize("written", ["A moggy {} came.", "A {} Moggy came.", "A 猫{} came."])
+def test_a_term_that_is_also_written_beside_its_slot_comes_once(translate, tmp_path, written):
+    terms = write_pairs(tmp_path / "terms.tsv", [("猫", "moggy")])
+    script = {"猫来了。": ["A cat came."], f"{TERM}猫{A}来了。": [written.format(A)]}
+    assert translate("猫来了。", script, glossary=terms).output == "A moggy came."
+
+
+def test_a_term_is_found_across_two_spaces(translate, tmp_path):
+    terms = write_pairs(tmp_path / "terms.tsv", [("小 猫", "kitten")])
+    script = {"小 猫来了。": ["A cat came."], f"{TERM}小 猫{A}来了。": [f"A {A} came."]}
+    assert translate("小  猫来了。", script, glossary=terms).output == "A kitten came."
+
+
 def test_a_model_without_slots_reads_the_term_in_its_source(translate, tmp_path):
     run = toushi.load(shutil.copytree(RELEASED, tmp_path / "released"))
     terms = write_pairs(tmp_path / "terms.tsv", [("猫", "moggy")])

@@ -40,6 +40,7 @@ def translate(text, model):
         ("One line<br/>and 😀 more.", "One line (X) and (Y) more."),
         ("Click <b>here</b> (now 😀).", "Click (X) here (Y) (now (Z))."),
         ("From Łódź to 北京 if a < b.", "From X to Y if a (Z) b."),
+        ("Wait %dms or {delay}s.", "Wait 37ms or X s."),
         ("Pay ₹5 for it…", "Pay X for it…"),
     ],
 )
@@ -58,6 +59,13 @@ def test_a_model_that_copies_its_input_gives_the_text_back(text, read):
 )
 def test_each_span_comes_back_once(written, output):
     assert translate("Copy {a} to {b}.", lambda _: written)[1] == output
+
+
+@pytest.mark.parametrize(
+    ("written", "output"), [("Nach 37 ms.", "Nach %dms."), ("Nach 37 msec.", "Nach %d msec.")]
+)
+def test_a_unit_stays_joined_to_its_placeholder_unless_it_is_translated(written, output):
+    assert translate("After %dms.", lambda _: written)[1] == output
 
 
 @pytest.mark.parametrize(

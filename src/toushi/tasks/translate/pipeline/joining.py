@@ -13,7 +13,7 @@ from .normalise import IS_CJK, unfold_punctuation
 from .numbers import strip_separators
 from .patterns.amounts import NUMBERS, WITH_SYMBOLS
 from .segmenter import Gap, Part, Parts, Segment
-from .slots import fill_slots
+from .slots import HINT, fill_slots
 from .spans import Span
 
 _FULL_STOP = regex.compile(r"(?r)\s?(?<!\.|\.\p{L})[.。।]$")
@@ -22,6 +22,7 @@ _FINAL_MARKS = regex.compile(r"(?r)\s?[\p{Sentence_Terminal},;:，；：]*$")
 _QUOTE = regex.compile(r'["“”„]')
 _IN_A_WORD = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}\d_]")
 _EMOJI = regex.compile(r"[\p{Emoji_Presentation}\ufe0f]")
+_LATIN_WORD = regex.compile(r"\p{Latin}*")
 _FIRST_WORD = regex.compile(r"\p{L}+")
 
 
@@ -84,7 +85,8 @@ def _restore_segment(segment: Segment, output: str, conventions: Conventions) ->
         final = final if segment.ending is None else segment.ending
     if not conventions.has_slots:
         return [output, *segment.tail, final]
-    return [*_separate_words(fill_slots(output, segment.spans)), *segment.tail, final]
+    filled = _drop_repeated_terms(fill_slots(output, segment.spans))
+    return [*_separate_words(filled, _find_suffixes(segment)), *segment.tail, final]
 
 
 def _balance_quotes(text: str, closing: str) -> str:
@@ -96,12 +98,39 @@ def _balance_quotes(text: str, closing: str) -> str:
     return text + closing if opens else text[:place] + text[place + 1 :] or text
 
 
-def _separate_words(parts: Sequence[str | Span]) -> Iterator[Part]:
+def _drop_repeated_terms(parts: Sequence[str | Span]) -> list[str | Span]:
+    """A model reads the words of a term, and may write them beside its slot as well."""
+    parts = [*parts]
+    for place, term in enumerate(parts):
+        if not (isinstance(term, Span) and term.kind == "term"):
+            continue
+        words = f"(?i:{regex.escape(term.text)}|{regex.escape(term.original)})"
+        patterns = {
+            place - 1: rf"(?<!{_IN_A_WORD.pattern}|-){words} ?\Z",
+            place + 1: rf"\A ?{words}(?!{_IN_A_WORD.pattern}|-)",
+        }
+        for beside, pattern in patterns.items():
+            if 0 <= beside < len(parts) and isinstance(text := parts[beside], str):
+                parts[beside] = regex.sub(pattern, "", text)
+    return parts
+
+
+def _find_suffixes(segment: Segment) -> dict[Span, str]:
+    """Return the letters that the source has right behind a placeholder: the unit of %dms."""
+    rests = zip(segment.spans, HINT.split(segment.masked)[1:], strict=True)
+    suffixes = {span: _LATIN_WORD.match(rest)[0] for span, rest in rests}
+    return {span: text for span, text in suffixes.items() if text and span.kind == "placeholder"}
+
+
+def _separate_words(parts: Sequence[str | Span], suffixes: dict[Span, str]) -> Iterator[Part]:
     """1987 and a 5 after it must not become 19875."""
     filled_parts = [part for part in _trim_beside_cjk_terms(parts) if part]
     yield from filled_parts[:1]
     for before, after in pairwise(filled_parts):
-        if _would_merge(before, after):
+        suffix = suffixes.get(before) if isinstance(before, Span) else None
+        if isinstance(after, str) and _LATIN_WORD.match(after.lstrip())[0] == suffix:
+            after = after.lstrip()
+        elif _would_merge(before, after):
             yield " "
         yield after
 
