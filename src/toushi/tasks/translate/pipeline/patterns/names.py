@@ -45,6 +45,14 @@ QUOTED_NAME = SpanPattern(
     examples=["'⟦apt-get⟧'"],
     counter_examples=["a well-known song", "'word'"],
 )
+# Each word has a capital. Only its place tells it from Anglo-Saxon.
+_HEADER = "[A-Z][A-Za-z0-9]{0,30}+(?:-[A-Z][A-Za-z0-9]{0,30}+){1,6}+"
+HEADER_NAME = SpanPattern(
+    "identifier",
+    as_whole_word(rf"(?<=['\"“‘`]){_HEADER}(?=:?['\"”’])|(?<!-){_HEADER}(?=:? (?:header|field))"),
+    examples=["'⟦Content-Length⟧'", '"⟦WWW-Authenticate⟧:"', "⟦X-Forwarded-For⟧ header"],
+    counter_examples=["an Anglo-Saxon word", "'Read-only'"],
+)
 IDENTIFIER = SpanPattern(
     "identifier",
     as_whole_word(
@@ -75,5 +83,6 @@ NAMES = [
     OPEN_VERSION,
     NUMBER_WITH_CAPITALS,
     QUOTED_NAME,
+    HEADER_NAME,
     IDENTIFIER,
 ]
