@@ -45,6 +45,15 @@ def test_words_of_several_characters_are_found_in_text_without_spaces():
     assert learn_lexicon([pair[::-1] for pair in pairs]).translate_words("coffee") == "咖啡"
 
 
+def test_a_chinese_word_is_whole_though_one_of_its_characters_is_everywhere():
+    nouns = {"file": "文件", "disk": "磁盘", "key": "密钥", "list": "列表"}
+    verbs = {"use": "使用", "enable": "启用", "call": "调用", "add": "添加", "delete": "删除"}
+    pairs = [(f"{a} {b}", verbs[a] + nouns[b]) for a in verbs for b in nouns] * 20
+    pairs += [("add user", "添加用户"), ("delete user", "删除用户"), ("user list", "用户列表")]
+    found = {word: entry.translation for word, entry in learn_lexicon(pairs).entries.items()}
+    assert found == nouns | verbs | {"user": "用户"}
+
+
 def test_the_lexicon_holds_no_sentence():
     pairs = [("the quick brown fox jumps", "der schnelle braune Fuchs springt")] * 5
     entries = learn_lexicon([*pairs, ("Go", "Geh doch bitte jetzt endlich weg")]).entries

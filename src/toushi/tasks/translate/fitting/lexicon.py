@@ -3,14 +3,17 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from operator import itemgetter
+from typing import NamedTuple
 
 import regex
 
 from toushi.tasks.translate.fitting.aligner import WordLink, align_words
 from toushi.tasks.translate.fitting.copies import TextPair
+from toushi.tasks.translate.fitting.whole_words import Neighbours, WordCompleter
 from toushi.tasks.translate.pipeline.lexicon import IS_UNSPACED, WORD, Entry, Lexicon
+from toushi.unicode_scripts import HAN
 
 PAIRS_FOR_THE_LEXICON = 20_000
 MAX_CELLS = 6_000_000  # a cell is a source word and a target word of one pair
@@ -26,6 +29,16 @@ MAX_UNSPACED_CHARACTERS = 4
 _TOKEN = regex.compile(rf"{WORD.pattern}|\d+|\S", regex.V1)
 
 Tokens = list[regex.Match[str]]
+_HAN = regex.compile(f"[{HAN}]+")
+
+
+class _Translation(NamedTuple):
+    """A source word and its translation in one pair, both in lower case."""
+
+    word: str
+    translation: str
+    probability: float
+    neighbours: Neighbours | None = None  # only if the translation may be a part of a word
 
 
 def learn_lexicon(pairs: Sequence[TextPair], max_cells: int = MAX_CELLS) -> Lexicon:
@@ -33,9 +46,13 @@ def learn_lexicon(pairs: Sequence[TextPair], max_cells: int = MAX_CELLS) -> Lexi
     sources, targets = _tokenize_within_limit(pairs, max_cells)
     links = align_words(_list_words(sources), _list_words(targets))
     evidence: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    neighbours = defaultdict(list)  # by a word and its Chinese translation
     for source, target, of_pair in zip(sources, targets, links, strict=True):
-        for word, translation, probability in _extract_translations(source, target, of_pair):
-            evidence[word][translation] += probability
+        for found in _extract_translations(source, target, of_pair):
+            evidence[found.word][found.translation] += found.probability
+            if found.neighbours:
+                neighbours[found.word, found.translation].append(found.neighbours)
+    completer = WordCompleter(target[0].string for target in targets if neighbours)
 
     uses = _count_uses(sources, evidence)
     spellings = _find_usual_spellings(targets)
@@ -43,6 +60,7 @@ def learn_lexicon(pairs: Sequence[TextPair], max_cells: int = MAX_CELLS) -> Lexi
     for word, candidates in evidence.items():
         translation, weight = max(candidates.items(), key=itemgetter(1))
         if _is_convincing(word, weight, uses[word]):
+            translation = completer.complete_word(translation, neighbours[word, translation])
             spelt = WORD.sub(lambda found: spellings.get(found[0], found[0]), translation)
             entries[word] = Entry(spelt, uses[word])
     return Lexicon(entries)
@@ -137,20 +155,35 @@ def _list_words(texts: Sequence[Tokens]) -> list[list[str]]:
 
 def _extract_translations(
     source: Tokens, target: Tokens, links: Sequence[WordLink]
-) -> Iterator[tuple[str, str, float]]:
-    """Yield source words with their translations in this pair, in lower case."""
+) -> Iterator[_Translation]:
     strong = {link[:2] for link in links if _is_strong(link, source, target)}
     best: dict[int, WordLink] = {}
     for link in sorted(links, key=lambda link: link.probability):
         if source[link.source][0][0].isalpha() and target[link.target][0][0].isalpha():
             best[link.source] = link
     for i, j, probability in best.values():
-        translation = _grow(target, j, {b for a, b in strong if a == i}, MAX_TARGET_WORDS)
-        yield source[i][0].lower(), translation, probability
-        if IS_UNSPACED.match(source[i][0]):  # the word may have several characters
-            word = _grow(source, i, {a for a, b in strong if b == j}, 1)
-            if word != source[i][0]:
-                yield word, translation, probability / len(word)
+        places = _grow(target, j, {b for a, b in strong if a == i}, MAX_TARGET_WORDS)
+        translation = _spell_tokens(target, places)
+        word = source[i][0].lower()
+        if IS_UNSPACED.match(word):  # the word may have several characters
+            yield _Translation(word, translation, probability)
+            run = _spell_tokens(source, _grow(source, i, {a for a, b in strong if b == j}, 1))
+            if run != word:
+                yield _Translation(run, translation, probability / len(run))
+        elif _HAN.fullmatch(translation):
+            taken = {b for a, b in strong if a != i}
+            neighbours = _find_neighbours(target, places, taken)
+            yield _Translation(word, translation, probability, neighbours)
+        else:
+            yield _Translation(word, translation, probability)
+
+
+def _find_neighbours(target: Tokens, places: range, taken: set[int]) -> Neighbours:
+    def is_free(place: int) -> bool:
+        return place not in taken and bool(_HAN.fullmatch(target[place][0]))
+
+    sides = reversed(range(places.start)), range(places.stop, len(target))
+    return Neighbours(*("".join(target[x][0] for x in takewhile(is_free, side)) for side in sides))
 
 
 def _is_strong(link: WordLink, source: Tokens, target: Tokens) -> bool:
@@ -160,9 +193,8 @@ def _is_strong(link: WordLink, source: Tokens, target: Tokens) -> bool:
     return link.probability > CHARACTER_PROBABILITY and bool(IS_UNSPACED.search(words))
 
 
-def _grow(tokens: Tokens, centre: int, linked: set[int], max_words: int) -> str:
-    """Return the word at `centre` in lower case, with the linked words that adjoin it."""
-    text = tokens[centre].string
+def _grow(tokens: Tokens, centre: int, linked: set[int], max_words: int) -> range:
+    """Return the places of the word at `centre`, and of the linked words that adjoin it."""
     limit = MAX_UNSPACED_CHARACTERS if IS_UNSPACED.match(tokens[centre][0]) else max_words
     linked = {place for place in linked if tokens[place][0][0].isalpha()}
     first = last = centre
@@ -170,7 +202,12 @@ def _grow(tokens: Tokens, centre: int, linked: set[int], max_words: int) -> str:
         last += 1
     while first - 1 in linked and last - first + 1 < limit:
         first -= 1
-    return text[tokens[first].start() : tokens[last].end()].lower()
+    return range(first, last + 1)
+
+
+def _spell_tokens(tokens: Tokens, places: range) -> str:
+    first, last = tokens[places[0]], tokens[places[-1]]
+    return first.string[first.start() : last.end()].lower()
 
 
 def _count_uses(sources: Sequence[Tokens], words: Iterable[str]) -> Counter[str]:
