@@ -63,15 +63,16 @@ from toushi.tasks.translate.learning.reading import keep_latest_pairs, put_in_di
 from toushi.tasks.translate.learning.student import TranslationStudent
 from toushi.tasks.translate.migrations import migrate_files
 from toushi.tasks.translate.preprocessor import Preprocessor
+from toushi.tasks.translate.reading.bitexts.unit import named_language
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
 from toushi.tasks.translate.reading.correction_files import read_correction_file
 from toushi.tasks.translate.reading.direction import (
     Direction,
     describe_direction,
     find_direction,
-    named_language,
 )
 from toushi.tasks.translate.reading.extras import NO_EXTRAS, read_extras
+from toushi.tasks.translate.reading.other_languages import warn_of_other_languages
 from toushi.tasks.translate.scores import chrf, score_each_translation, score_translations
 from toushi.validation import require
 
@@ -102,21 +103,31 @@ class Translate(Task[Corpus]):
         encoding: str | None = None,
         group: str | None = None,
     ) -> Corpus:
-        if hasattr(self, "preprocessor"):
+        if not training:
+            data = self._read_other_data(paths, columns, encoding, group)
+            self._warn_of_other_languages(data)
+            return data
+        if hasattr(self, "preprocessor"):  # with --init, or when a run is resumed
             max_length = self.preprocessor.max_length
         else:
             max_length = self.settings.max_length or DEFAULT_MAX_LENGTH
-        familiar = [] if training else self.preprocessor.column_names
-        if (
-            not training
-            and self.preprocessor.has_languages_of_data
-            and columns == self.settings.columns
-        ):
-            columns = None  # in training it chose languages, which need not be this file's columns
-        checks_alignment = training and not self.keeps_shifted_pairs
+        checks_alignment = not self.keeps_shifted_pairs
         return read_corpus(
-            paths, columns, familiar, max_length, group, encoding, checks_alignment=checks_alignment
+            paths, columns, [], max_length, group, encoding, checks_alignment=checks_alignment
         )
+
+    def _read_other_data(
+        self, paths: Sequence[Path], columns: str | None, encoding: str | None, group: str | None
+    ) -> Corpus:
+        known = self.preprocessor
+        if known.has_languages_of_data and columns == self.settings.columns:
+            columns = None  # in training it chose languages, which need not be this file's columns
+        return read_corpus(paths, columns, known.column_names, known.max_length, group, encoding)
+
+    def _warn_of_other_languages(self, data: Corpus) -> None:
+        if any(data.named_languages):
+            own = guess_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init))
+            warn_of_other_languages(data.name, data.named_languages, own.languages)
 
     def split(self, data: Corpus) -> tuple[Corpus, Corpus]:
         train, valid = super().split(data)
@@ -140,7 +151,9 @@ class Translate(Task[Corpus]):
             self.preprocessor = replace(self.preprocessor, max_length=self.settings.max_length)
 
     def refit(self, train: Corpus) -> bool:
-        self.preprocessor = refit_preprocessor(self.preprocessor, train, self.settings)
+        refitted = refit_preprocessor(self.preprocessor, train, self.settings)
+        self._warn_of_other_languages(train)
+        self.preprocessor = refitted
         self.confidence_weights = None
         return False
 
@@ -317,7 +330,7 @@ class Translate(Task[Corpus]):
         return describe_direction(self._guessed_direction, lang)
 
     def guess_languages(self) -> list[str]:
-        codes = [side.language for side in self._guessed_direction]
+        codes = self._guessed_direction.languages
         return codes if all(codes) and codes[0] != codes[1] else []
 
     def source_side(self) -> Side:
@@ -347,9 +360,11 @@ class Translate(Task[Corpus]):
     def read_corrections(
         self, paths: Sequence[Path], columns: str | None, encoding: str | None
     ) -> Corpus:
-        data = self.read(paths, columns or self.settings.columns, training=False, encoding=encoding)
-        direction = Direction(self.source_side(), self.target_side())
-        return keep_latest_pairs(data if columns else put_in_direction(data, direction))
+        data = self._read_other_data(paths, columns or self.settings.columns, encoding, None)
+        if not columns:
+            data = put_in_direction(data, Direction(self.source_side(), self.target_side()))
+        self._warn_of_other_languages(data)
+        return keep_latest_pairs(data)
 
     def start_learning(self, model: Transformer, history: History, dtype: torch.dtype) -> Student:
         return TranslationStudent(self, model, history, dtype)

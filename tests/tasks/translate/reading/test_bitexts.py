@@ -172,6 +172,34 @@ def test_a_run_remembers_its_languages(tmp_path):
     assert run.evaluate(data) == run.evaluate(write_pairs(tmp_path / "a.tsv", pairs))
 
 
+def save_xliff(path, source, target, pair):
+    unit = "<trans-unit><source>{}</source><target>{}</target></trans-unit>".format(*pair)
+    file = f'<file source-language="{source}" target-language="{target}">{unit}</file>'
+    path.write_text(f"<xliff>{file}</xliff>", "utf-8")
+    return path
+
+
+def test_a_file_of_another_source_language_is_noticed(translator, tmp_path, capsys):
+    """This run's data named no language, and Japanese may be all in Chinese characters."""
+    notice = "goes from ja into en, but the run's data goes from zh into en"
+    for source, count in [("zh-CN", 0), ("ja", 1)]:
+        path = save_xliff(tmp_path / f"{source}.xlf", source, "en", ("手紙", "letter"))
+        translator.predict("手紙", memory=path)
+        assert capsys.readouterr().err.count(notice) == count
+        translator.evaluate(path)
+        assert capsys.readouterr().err.count(notice) == count
+
+
+def test_files_of_different_languages_are_noticed_in_training_and_learning(tmp_path, capsys):
+    table = write_pairs(tmp_path / "a.tsv", [("en", "fr"), *[("a cat", "un chat")] * 3])
+    german = save_xliff(tmp_path / "a.xlf", "de", "fr", ("ein Hund", "un chien"))
+    PairFiles([german, table])
+    assert "a.tsv goes from en into fr, but" in capsys.readouterr().err
+    run = toushi.train("translate", table, out=tmp_path / "run", steps=1, **TINY)
+    with pytest.raises(toushi.InputError, match="is for another language pair"):
+        run.learn(german, out=tmp_path / "next")
+
+
 def test_a_group_is_held_out_whole(tmp_path, cli):
     rows = [
         (f"doc {number // 10}\t{zh}", en) for number, (zh, en) in enumerate(grammar_pairs()[:100])

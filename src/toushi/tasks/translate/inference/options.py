@@ -75,7 +75,11 @@ def build_setup(
         if names := stated.get("memory"):
             training_columns = None if preprocessor.languages else training.columns
             columns = stated.get("columns") or training_columns
-            memory = _open_memory(names, direction, columns, preprocessor.max_length)
+            paths = user_paths(names)
+            longest = max_characters(preprocessor.max_length)
+            likely = expected.source.language, expected.target.language
+            with requiring_utf8(Message("memory-noun", "memory")):
+                memory = Memory(read_memory(paths, direction, columns, longest, likely))
     expected = add_terms(expected, segmenter.finder, glossary)
     return Setup(search, segmenter, memory, glossary, expected=expected)
 
@@ -131,11 +135,3 @@ def _open_glossary(name: str, direction: Direction) -> Glossary:
         glossary = Glossary(read_terms(path, direction))
     report_conflicts(glossary, path)
     return glossary
-
-
-def _open_memory(
-    names: Sequence[str], direction: Direction, columns: str | None, max_length: int
-) -> Memory:
-    paths = user_paths(names)
-    with requiring_utf8(Message("memory-noun", "memory")):
-        return Memory(read_memory(paths, direction, columns, max_characters(max_length)))

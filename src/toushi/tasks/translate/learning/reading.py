@@ -12,12 +12,15 @@ from toushi.tasks.translate.reading.direction import Direction, find_order
 
 
 def put_in_direction(data: Corpus, direction: Direction) -> Corpus:
-    """Swap the sides if their scripts show that they are reversed. Refuse other languages."""
+    """Swap the sides if they are reversed. Refuse other languages."""
     top = [Row(pair.line, [pair.source, pair.target]) for pair in islice(data, ROWS_TO_JUDGE_BY)]
-    first, second = (Column("", "", column_cells(top, index)) for index in (0, 1))
+    languages = enumerate(data.named_languages)
+    first, second = (Column("", code, column_cells(top, index)) for index, code in languages)
     if find_order(data.name, first, second, direction) == (0, 1):
         return data
-    return replace(data, items=[x._replace(source=x.target, target=x.source) for x in data])
+    swapped = [pair._replace(source=pair.target, target=pair.source) for pair in data]
+    names = data.column_names[::-1]
+    return replace(data, items=swapped, column_names=names, languages=data.languages[::-1])
 
 
 def keep_latest_pairs(data: Corpus) -> Corpus:

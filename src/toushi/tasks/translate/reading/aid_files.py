@@ -25,6 +25,7 @@ from toushi.errors import EncodingError, InputError
 from toushi.messages import Message
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.reading.bitexts.collection import Bitext, is_bitext, sample_languages
+from toushi.tasks.translate.reading.bitexts.unit import named_language
 from toushi.tasks.translate.reading.direction import (
     SOURCE_NAMES,
     TARGET_NAMES,
@@ -32,7 +33,10 @@ from toushi.tasks.translate.reading.direction import (
     describe_columns,
     find_column_pairs,
     find_order,
-    named_language,
+)
+from toushi.tasks.translate.reading.other_languages import (
+    find_named_languages,
+    warn_of_other_languages,
 )
 from toushi.tasks.translate.reading.pairs import PairFiles, are_aligned
 
@@ -47,7 +51,11 @@ def read_terms(path: Path, direction: Direction) -> list[TextPair]:
 
 
 def read_memory(
-    paths: Sequence[Path], direction: Direction, columns: str | None, longest: int
+    paths: Sequence[Path],
+    direction: Direction,
+    columns: str | None,
+    longest: int,
+    likely_languages: Sequence[str] = ("", ""),  # the run's, with a guess for one that it lacks
 ) -> Iterator[TextPair | tuple[str, str, Context]]:
     """Yield the pairs of files that `train` takes. `columns` are those of the run's own data."""
     if are_aligned(paths):
@@ -56,6 +64,8 @@ def read_memory(
     for path in paths:
         if is_bitext(path):
             files = PairFiles([path], choose_languages(path, direction, columns), longest=longest)
+            named = find_named_languages(files.languages)
+            warn_of_other_languages(files.name, named, likely_languages)
             yield from _read_menu_items(files)  # first, so that a source as it stands wins
             yield from ((pair.source, pair.target, Context(pair.context)) for pair in files)
             for file in (file for file in files.files if isinstance(file, Bitext)):

@@ -10,6 +10,7 @@ from pathlib import Path
 from toushi.data.batching import LineRange, Shift, describe_ranges
 from toushi.data.sampling import Stream
 from toushi.messages import counted, warn
+from toushi.tasks.translate.reading.other_languages import find_named_languages
 from toushi.tasks.translate.reading.pairs import Pair, PairFiles, max_characters
 from toushi.tasks.translate.reading.row_shift import Stretch, find_shifted_stretches
 
@@ -21,6 +22,10 @@ class Corpus(Stream[Pair]):
     training_pairs: Stream[Pair] | None = None  # for validation data: the pairs that it goes with
     left_out: Sequence[LineRange] = ()  # the lines whose sides are shifted
     shift: Shift | None = None  # where the shifted pairs start, if too many to leave out
+
+    @property
+    def named_languages(self) -> list[str]:
+        return find_named_languages(self.languages, self.column_names)
 
 
 @dataclass(frozen=True)

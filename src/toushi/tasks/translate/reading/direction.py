@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from toushi.data.languages import base_language
 from toushi.data.readers.column_contents import HAN, KANA, LATIN, column_script, letter_script
-from toushi.data.readers.column_names import bare_name, column_language, written_language
+from toushi.data.readers.column_names import bare_name, written_language
 from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
 from toushi.messages import Message, listed, warn
 from toushi.tasks.translate.preprocessor import Preprocessor
-from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, UNNAMED_PAIR
+from toushi.tasks.translate.reading.other_languages import find_named_languages
 
 SOURCE_NAMES = SOURCE | role("term terms 术语 词条")
 TARGET_NAMES = TARGET - {"reference"}  # in a glossary, that says where a term comes from
@@ -44,17 +44,20 @@ class Direction(NamedTuple):
     source: Side
     target: Side
 
+    @property
+    def languages(self) -> list[str]:
+        return [self.source.language, self.target.language]
+
 
 def find_direction(preprocessor: Preprocessor, *, is_fine_tuned: bool) -> Direction:
     """Return what a run knows about the languages of its two sides."""
     column_names = preprocessor.column_names
-    languages = preprocessor.languages
     conventions = preprocessor.conventions
     pieces = preprocessor.tokenizer.pieces
     # A fine-tuned run also counts its first data, which may have been in other languages.
     statistics = None if is_fine_tuned else preprocessor.statistics
     names = [*column_names] if len(column_names) == 2 else ["", ""]
-    codes = [*map(named_language, languages)] or [*map(column_language, names)]
+    codes = find_named_languages(preprocessor.languages, names)
     if statistics:
         source_scripts = _count_scripts(pieces, statistics.source_counts)
         target_scripts = _count_scripts(pieces, statistics.target_counts)
@@ -62,19 +65,12 @@ def find_direction(preprocessor: Preprocessor, *, is_fine_tuned: bool) -> Direct
         source_scripts = frozenset(conventions.scripts)
         source_scripts |= {KANA} if HAN in source_scripts else set()
         target_scripts = frozenset({HAN, KANA} if conventions.cjk_target else ())
-    if any(code.endswith("-x-target") for code in languages):
-        codes = ["", ""]
     chinese = ""
     if statistics and target_scripts == {HAN}:
         chinese = _find_kind_of_chinese(pieces, statistics.target_counts)
     return Direction(
         Side(names[0], codes[0], source_scripts), Side(names[1], codes[1], target_scripts, chinese)
     )
-
-
-def named_language(code: str) -> str:
-    """Return the code that a file such as TMX gives, or '' if it names no language."""
-    return "" if code in (UNKNOWN, *UNNAMED_PAIR) else code
 
 
 def find_column_pairs(

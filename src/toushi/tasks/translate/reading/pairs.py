@@ -22,6 +22,10 @@ from toushi.tasks.translate.reading.bitexts.collection import (
     open_bitexts,
     report_left_out,
 )
+from toushi.tasks.translate.reading.other_languages import (
+    find_named_languages,
+    warn_of_other_languages,
+)
 
 
 class Pair(NamedTuple):
@@ -116,6 +120,10 @@ class PairFiles:
         tables = (file for file in self.files if not isinstance(file, ReviewSheet))
         self.column_names = next(tables, self.files[0]).names
 
+        languages = find_named_languages(self.languages, self.column_names)
+        for table in (file for file in self.files if isinstance(file, Table)):
+            named = find_named_languages([], table.names)
+            warn_of_other_languages(str(table.path), named, languages)
         left_out = Counter[str]()
         self._pairs = Spool(Pair)
         self.counts = [self._read_file(file, left_out) for file in self.files]

@@ -16,3 +16,8 @@ class Unit(NamedTuple):
 def language_code(name: str) -> str:
     """Return 'zh-cn' for zh_CN."""
     return name.strip().casefold().replace("_", "-") or UNKNOWN
+
+
+def named_language(code: str) -> str:
+    """Return the code that a file such as TMX gives, or '' if it names no language."""
+    return "" if code in (UNKNOWN, *UNNAMED_PAIR) else code
