@@ -15,6 +15,7 @@ from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
+from toushi.data.places import name_line
 from toushi.data.readers.sides import Side
 from toushi.data.readers.tables import are_languages
 from toushi.decoding.search import DEFAULT_BEAM, Search
@@ -247,7 +248,8 @@ class Translate(Task[Corpus]):
     def evaluate(self, model: Transformer, data: Corpus, options: Settings) -> Scores:
         pairs = list(data)
         found = self.predict(model, [pair.source for pair in pairs], options)
-        for summary in notice_summaries([f"line {pair.line}" for pair in pairs], found, self.unit):
+        places = [name_line(pair.line) for pair in pairs]
+        for summary in notice_summaries(places, found, self.unit):
             warn(summary)
         outputs = [prediction.output for prediction in found]
         references = [pair.target for pair in pairs]
