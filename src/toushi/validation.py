@@ -6,6 +6,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
+from toushi.messages import Message
+
 Parsed = TypeVar("Parsed")
 
 Count = Annotated[int, Meta(ge=0, le=10**18)]
@@ -18,9 +20,9 @@ class DamagedFile(ValueError):
     """A file does not hold what it should. Whoever opened it adds its name."""
 
 
-def require(condition: object, otherwise: str) -> None:
+def require(condition: object, cause: Message) -> None:
     if not condition:
-        raise DamagedFile(otherwise)
+        raise DamagedFile(cause)
 
 
 def parse_json(content: bytes | str) -> Any:
@@ -35,6 +37,8 @@ def convert(value: Any, kind: type[Parsed]) -> Parsed:
     try:
         return msgspec.convert(value, kind, str_keys=True)
     except msgspec.ValidationError as error:
+        if isinstance(error.__cause__, DamagedFile):  # from a `require` in `__post_init__`
+            raise error.__cause__ from None
         raise DamagedFile(error) from None
 
 

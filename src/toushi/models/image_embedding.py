@@ -10,6 +10,7 @@ from msgspec import Meta
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from toushi.messages import Message
 from toushi.models.architecture import Architecture
 from toushi.nn import PositionalEncoding
 from toushi.nn.module import Dropout, Observable
@@ -43,7 +44,8 @@ class ImageSpec:
     exact: bool = False  # decode as another library does, with no shortcut
 
     def __post_init__(self) -> None:
-        require(len(self.mean) == len(self.deviation) == 3, "there must be three colours")
+        cause = Message("damage-colours", "there must be three colours")
+        require(len(self.mean) == len(self.deviation) == 3, cause)
 
     @classmethod
     def choose_patch(cls, size: int, stem: str) -> int:

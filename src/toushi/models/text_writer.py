@@ -15,6 +15,7 @@ from toushi.data.tokenizers.bpe import (
 )
 from toushi.decoding.search import Hypothesis
 from toushi.kernels.loss import output_loss
+from toushi.messages import Message
 from toushi.models.outputs import Loss, Prediction, note_cut_off
 from toushi.validation import require
 
@@ -31,7 +32,10 @@ class TargetVocabulary:
     def __init__(self, tokenizer: Tokenizer, pieces: Iterable[int] = ()) -> None:
         self.tokenizer = tokenizer
         self.pieces = list(dict.fromkeys([*range(SPECIAL_COUNT), *pieces]))
-        require(max(self.pieces) < len(tokenizer), f"it names pieces that {MODEL_FILE} lacks")
+        cause = Message(
+            "damage-unknown-pieces", "it names pieces that {file} lacks", file=MODEL_FILE
+        )
+        require(max(self.pieces) < len(tokenizer), cause)
         self._numbers = torch.full((len(tokenizer),), tokenizer.unknown)
         self._numbers[self.pieces] = torch.arange(len(self.pieces))
         self.widths = np.array([len(self.decode([number])) for number in range(len(self))])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from toushi.data.chat_template import ChatTemplate, Turn
+from toushi.messages import Message
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
 from toushi.tasks.interchange import PretrainedChat, PretrainedDecoder
 from toushi.validation import convert, require
@@ -29,7 +30,8 @@ def add_chat_template(
     if eos in pieces:
         ends = [pieces.index(eos), *ends]
     ends = list(dict.fromkeys(ends))
-    require(ends and max(ends) < len(pieces), "it names no token that ends an answer")
+    cause = Message("damage-no-answer-end", "it names no token that ends an answer")
+    require(ends and max(ends) < len(pieces), cause)
     return PretrainedChat(decoder, template, ends)
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from torch import Tensor
 
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.models.architecture import Architecture
 from toushi.pretrained.hub import ModelFiles
 from toushi.tasks.interchange import Pretrained
@@ -76,12 +77,14 @@ class Family(ABC):
             rule, destination = self._find_rule(name)
             if not destination:
                 continue
-            require(tensor.dim() and tensor.numel(), f"{name} is empty")
+            cause = Message("damage-empty-tensor", "{name} is empty", name=name)
+            require(tensor.dim() and tensor.numel(), cause)
             pieces = rule.convert(tensor.float()).tensor_split(len(rule.parts))
             for part, x in zip(rule.parts, pieces, strict=True):
                 ours = destination.format(part)
                 earlier = weights.get(ours)
-                require(earlier is None or earlier.size(-1) == x.size(-1), f"{name} does not fit")
+                cause = Message("damage-tensor-shape", "{name} has the wrong shape", name=name)
+                require(earlier is None or earlier.size(-1) == x.size(-1), cause)
                 weights[ours] = x if earlier is None else earlier + x
         return weights
 

@@ -16,6 +16,7 @@ from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import InputError, needing_extra
 from toushi.messages import Message
 from toushi.paths import user_path
+from toushi.runs.damage import cause_of
 from toushi.validation import DamagedFile, convert, parse, require
 
 TOKENIZER_OPTIONS = "tokenizer_config.json"
@@ -138,7 +139,7 @@ class ModelFiles:
                 "{name}: {file} is damaged ({cause}). Get it again.",
                 name=self.name,
                 file=file,
-                cause=error,
+                cause=cause_of(error),
             ) from None
 
     def _missing_file_error(self, file: str) -> InputError:
@@ -176,7 +177,8 @@ def _load_pickle(path: Path) -> dict[str, Tensor]:
     try:
         found = torch.load(path, "cpu", weights_only=True)
     except Exception:  # a damaged pickle fails in many ways, and torch's advice is to trust it
-        raise DamagedFile("it is cut short, or holds more than tensors") from None
+        cause = Message("damage-pickle", "it is cut short, or holds more than tensors")
+        raise DamagedFile(cause) from None
     is_tensors = isinstance(found, dict) and all(isinstance(x, Tensor) for x in found.values())
-    require(is_tensors, "it holds more than tensors")
+    require(is_tensors, Message("damage-not-only-tensors", "it holds more than tensors"))
     return {str(name): tensor for name, tensor in found.items()}

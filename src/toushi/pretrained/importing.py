@@ -9,7 +9,7 @@ from torch import nn
 
 from toushi.config.recipe import Recipe
 from toushi.errors import InputError
-from toushi.messages import say, warn
+from toushi.messages import Message, say, warn
 from toushi.models.architecture import Architecture
 from toushi.paths import quote_path
 from toushi.pretrained.bert import Bert
@@ -105,14 +105,18 @@ def _load_model(
             family = family.with_source_prefix(prefix)
         family = family.with_languages(files, languages)
         architecture = family.build_architecture()
-        require(architecture.is_buildable(), "the heads do not fit the width")
+        cause = Message("damage-heads", "the heads do not fit the width")
+        require(architecture.is_buildable(), cause)
         # The three copies are the stored one, the one in float32, and the model's own.
         require_room(files.name, architecture.layer_weights(), copies=3)
         weights = family.convert_weights(files.read_tensors())
         if weights.keys() >= {*EMBEDDINGS}:
             architecture = replace(architecture, tie_embeddings="none")
         enough = architecture.layer_weights() <= sum(x.numel() for x in weights.values())
-        require(enough, "there are too few weights for the model of config.json")
+        cause = Message(
+            "damage-too-few-weights", "there are too few weights for the model of config.json"
+        )
+        require(enough, cause)
         task = _find_adopting_task(family.read_preprocessing(files, weights))
         with skipping_initialisation():
             model = task.build_model(architecture)

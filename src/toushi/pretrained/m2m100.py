@@ -14,7 +14,7 @@ from torch import Tensor
 
 from toushi.data.tokenizers.imported import Framing, ImportedPieces
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import Message, say
 from toushi.models.architecture import Architecture
 from toushi.pretrained.family import EMBEDDINGS, Rule
 from toushi.pretrained.hub import ModelFiles
@@ -71,7 +71,7 @@ class M2M100(Marian):
         The slowest speed is exactly 1 / 10000, which the paper's only approaches.
         """
         half = self.d_model // 2
-        require(half > 1, "it is too narrow for its positions")
+        require(half > 1, Message("damage-too-narrow", "it is too narrow for its positions"))
         speeds = torch.exp(torch.arange(half) * (-math.log(10000) / (half - 1)))
         positions = self.pad_token_id + 1 + torch.arange(self.max_position_embeddings)
         angles = torch.outer(positions.float(), speeds)
@@ -89,7 +89,8 @@ class M2M100(Marian):
             self.eos_token_id,
             self.eos_token_id if start is None else start,
         ]
-        require(names.keys() >= {*special}, "a special piece is missing")
+        cause = Message("damage-special-piece", "a special piece is missing")
+        require(names.keys() >= {*special}, cause)
         pad, end, lead = (names[number] for number in special)
 
         # Text in any language has names, units and code in Latin letters.
@@ -97,7 +98,10 @@ class M2M100(Marian):
         kept = pieces.keep_scripts(scripts, also=[pad, end, lead, *codes])
         rows = torch.tensor([*kept.ids.values()])
         for name in weights.keys() & {*EMBEDDINGS, "output.bias"}:
-            require(rows.max() < len(weights[name]), "the tokenizer has more pieces than it")
+            cause = Message(
+                "damage-tokenizer-too-large", "the tokenizer has more pieces than the model"
+            )
+            require(rows.max() < len(weights[name]), cause)
             weights[name] = weights[name][rows]
         say(
             "pieces-kept",

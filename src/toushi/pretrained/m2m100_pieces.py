@@ -10,6 +10,7 @@ import regex
 from toushi.data.tokenizers.bpe import load_processor
 from toushi.data.tokenizers.pretrained import TOKENIZER_FILE
 from toushi.errors import needing_extra
+from toushi.messages import Message
 from toushi.pretrained.hub import TOKENIZER_OPTIONS, ModelFiles
 from toushi.pretrained.unigram import AddedToken, copy_normalizer
 from toushi.validation import Count, convert, require
@@ -98,7 +99,7 @@ def _read_nllb(files: ModelFiles) -> Pieces:
         ids = _number([*_SPECIAL, *processor.id_to_piece([*range(3, len(processor))])])
     ids |= added
     codes = [*filter(_NLLB_CODE.fullmatch, ids)]
-    require(codes, "its tokenizer has no language codes")
+    require(codes, Message("damage-no-language-codes", "its tokenizer has no language codes"))
     return Pieces(model, ids, codes)
 
 

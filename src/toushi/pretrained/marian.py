@@ -10,7 +10,7 @@ from torch import Tensor
 from toushi.console import shorten
 from toushi.data.tokenizers.imported import LANGUAGE_CODE, Framing, ImportedPieces, list_pieces
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import Message, say
 from toushi.models.architecture import Architecture
 from toushi.nn.positions import position_angles
 from toushi.pretrained.family import EMBEDDINGS, Family, Rule, find_activation
@@ -108,7 +108,7 @@ class Marian(Family):
         """Files differ in which copies of a tied matrix they hold, and may omit the sinusoids."""
         weights = super().convert_weights(tensors)
         found = {name: weights.pop(name) for name in ["shared", *EMBEDDINGS] if name in weights}
-        require(found, "it has no embeddings")
+        require(found, Message("damage-no-embeddings", "it has no embeddings"))
         shared = next(iter(found.values()))
         for name in EMBEDDINGS[:1] if self.tie_word_embeddings else EMBEDDINGS:
             weights[name] = found.get(name, shared)
@@ -127,12 +127,14 @@ class Marian(Family):
         files.require("vocab.json")
         numbers = convert(files.read_json("vocab.json"), dict[str, Count])
         names = {number: piece for piece, number in numbers.items()}
-        require(max(names, default=0) < self.vocab_size, "vocab.json has more pieces than it")
+        cause = Message("damage-vocab-too-large", "vocab.json has more pieces than the model")
+        require(max(names, default=0) < self.vocab_size, cause)
         pieces = list_pieces(names, self.vocab_size)
         tokenizer = ImportedPieces(
             source, target, pieces, Framing(code="".join(self.language_pieces))
         )
-        require(self.decoder_start_token_id in (None, tokenizer.start), "it starts without <pad>")
+        cause = Message("damage-start-token", "its decoder does not start with <pad>")
+        require(self.decoder_start_token_id in (None, tokenizer.start), cause)
         codes = [*filter(LANGUAGE_CODE.fullmatch, pieces)]
         if codes and not self.language_pieces:
             say(

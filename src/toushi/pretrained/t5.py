@@ -13,7 +13,7 @@ from toushi.console import shorten
 from toushi.data.tokenizers.bpe import load_processor
 from toushi.data.tokenizers.imported import Framing, ImportedPieces, list_pieces
 from toushi.errors import InputError
-from toushi.messages import warn
+from toushi.messages import Message, warn
 from toushi.models.architecture import Architecture
 from toushi.nn.positions import BUCKETS, MAX_DISTANCE
 from toushi.pretrained.family import EMBEDDINGS, Family, Rule, find_activation
@@ -126,7 +126,7 @@ class T5(Family):
                 weights[name] = weights[name] * math.sqrt(self.d_kv)
 
         found = {name: weights.pop(name) for name in ["shared", *EMBEDDINGS] if name in weights}
-        require(found, "it has no embeddings")
+        require(found, Message("damage-no-embeddings", "it has no embeddings"))
         if self.scales_outputs:  # the output layer gets smaller, and the inputs are scaled back up
             found = {name: x / math.sqrt(self.d_model) for name, x in found.items()}
         # Only the tensors tell what is tied: newer files say "tied" for every model.
@@ -138,14 +138,18 @@ class T5(Family):
     def read_preprocessing(self, files: ModelFiles, weights: dict[str, Tensor]) -> Pretrained:
         model = read_sentencepiece_model(files, "spiece.model")
         processor = load_processor(model)
-        require(len(processor) <= self.vocab_size, "the tokenizer has more pieces than it")
+        cause = Message(
+            "damage-tokenizer-too-large", "the tokenizer has more pieces than the model"
+        )
+        require(len(processor) <= self.vocab_size, cause)
         start = self.decoder_start_token_id
         special = (
             self.pad_token_id,
             self.pad_token_id if start is None else start,
             self.eos_token_id,
         )
-        require(max(special) < len(processor), "a special piece is missing")
+        cause = Message("damage-special-piece", "a special piece is missing")
+        require(max(special) < len(processor), cause)
         names = dict(enumerate(processor.id_to_piece([*range(len(processor))])))
         pad, first, end = (names[number] for number in special)
         framing = Framing(pad, first, end, self.source_prefix or "")

@@ -8,6 +8,7 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from toushi.errors import InputError
+from toushi.messages import Message
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import DamagedFile
 
@@ -18,6 +19,9 @@ Read = Callable[[str], bytes]
 
 
 def cause_of(error: Exception) -> str:
+    """Return toushi's own message, or else the first line of the system's or a library's."""
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0]
     return getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
 
 

@@ -200,7 +200,10 @@ class RunFolder:
             require_room(self.path, weights.count, copies=1)
             # This is checked first, so that a wrong size is never allocated.
             fits = config.architecture.layer_weights() <= weights.count
-            require(fits or config.modified_by, f"it is too small for the model of {CONFIG}")
+            cause = Message(
+                "damage-too-few-weights", "there are too few weights for the model of config.json"
+            )
+            require(fits or config.modified_by, cause)
             # A user's function may compute something from the first weights.
             building = nullcontext() if config.modified_by else skipping_initialisation()
             with blaming(self.path / CONFIG), building:
@@ -222,9 +225,10 @@ class RunFolder:
             try:
                 settings = settings_for(task, "train", convert(config.settings, dict[str, Any]))
             except InputError as error:  # a setting is out of its range
-                raise DamagedFile(error) from None
+                raise DamagedFile(error.message) from None
             if is_built_in(class_name(task)):  # a user's task may not use these sizes
-                require(config.architecture.is_buildable(), "sizes clash")
+                cause = Message("damage-sizes", "its sizes do not fit together")
+                require(config.architecture.is_buildable(), cause)
         config = replace(config, settings=settings, task_class=class_name(task))
         return SavedConfig(config, task, version)
 
@@ -436,5 +440,5 @@ def _require_same_weights(path: Path, model: nn.Module, stored: StoredWeights, n
 def _parse_batch(content: bytes) -> Batch:
     tensors = safetensors.torch.load(content)
     names = [str(number) for number in range(len(tensors))]
-    require(names and tensors.keys() == set(names), "it holds no batch")
+    require(names and tensors.keys() == set(names), Message("damage-no-batch", "it holds no batch"))
     return tuple(tensors[name] for name in names)

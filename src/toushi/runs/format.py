@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from toushi.config.recipe import Recipe
 from toushi.data.batching import LineRange, Shift
+from toushi.messages import Message
 from toushi.models.architecture import Architecture
 from toushi.tasks.exhibits import ReportSections
 from toushi.validation import Count, DamagedFile, require
@@ -99,10 +100,13 @@ class Summary:
     exhibits: ReportSections = field(default_factory=ReportSections)
 
     def __post_init__(self) -> None:
-        require(not self.shift or {*self.shift} == {*Shift._fields}, "its shift is partial")
-        require(not self.overlap or {*self.overlap} == {"shared", "of"}, "its overlap is partial")
+        cause = Message("damage-shift", "its record of shifted lines is incomplete")
+        require(not self.shift or {*self.shift} == {*Shift._fields}, cause)
+        cause = Message("damage-overlap", "its record of shared inputs is incomplete")
+        require(not self.overlap or {*self.overlap} == {"shared", "of"}, cause)
         for metric in list(self.metrics)[:1]:
-            require(all(metric in x for x in self.baselines.values()), f"it lacks a {metric}")
+            cause = Message("damage-metric", "a baseline lacks its {metric}", metric=metric)
+            require(all(metric in x for x in self.baselines.values()), cause)
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
@@ -126,7 +130,12 @@ def load_weights(
     for name in own.keys() | weights.keys():
         theirs = weights[name] if name in own and name in weights else None
         if theirs is None or theirs.shape != own[name].shape:
-            raise DamagedFile(f"the weight {name} does not fit the model of config.json")
+            cause = Message(
+                "damage-weight",
+                "the weight {name} does not fit the model of config.json",
+                name=name,
+            )
+            raise DamagedFile(cause)
         own[name].detach().copy_(theirs)
 
 

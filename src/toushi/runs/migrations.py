@@ -14,6 +14,7 @@ from typing import Any
 
 from torch import nn
 
+from toushi.messages import Message
 from toushi.runs.format import FORMAT_VERSION
 from toushi.tasks.registry import (
     BUILT_IN,
@@ -76,7 +77,7 @@ def find_task_class(
     if name in BUILT_IN and version >= _FIRST_FORMATS.get(name, 1):
         return find_task(name)
     if (task := find_own_task(name)) is None:
-        raise missing_class(f"a program's own task '{name}'")
+        raise missing_class(Message("own-task", "a program's own task '{name}'", name=name))
     return task
 
 

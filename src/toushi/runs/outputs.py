@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from toushi.config.options import Settings
 from toushi.errors import InputError, writing_to
+from toushi.messages import Message
 from toushi.paths import user_paths
 from toushi.runs.folder import RunFolder
 from toushi.runs.writer import removed_on_failure, whole_file
@@ -58,19 +59,16 @@ def _check_ending(path: Path, format: str, endings: Sequence[str]) -> None:
     if "JSON Lines" in promised and format in ("text", "CSV"):
         raise InputError(
             "output-ending-needs-json",
-            "{path}: this command writes {format}, which is not what {ending} promises. "
-            "End the name with {usual}, or add --json.",
+            "{path}: this command writes a {ending} file only with --json. Add that, or end the "
+            "name with {usual}.",
             path=path,
-            format=format,
             ending=ending,
             usual=usual,
         )
     raise InputError(
         "output-ending-misleads",
-        "{path}: this command writes {format}, which is not what {ending} promises. "
-        "End the name with {usual}.",
+        "{path}: this command cannot write a {ending} file. End the name with {usual}.",
         path=path,
-        format=format,
         ending=ending,
         usual=usual,
     )
@@ -109,7 +107,7 @@ def output_file(path: Path) -> Iterator[BinaryIO]:
         else:
             target = Path(os.path.realpath(path))
             if target.exists() and not os.access(target, os.W_OK):
-                raise PermissionError(errno.EACCES, "it is read-only")
+                raise PermissionError(errno.EACCES, Message("read-only", "it is read-only"))
             with removed_on_failure(target.parent):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with whole_file(target) as draft:

@@ -12,7 +12,7 @@ from typing import Self
 import sentencepiece
 
 from toushi.console import printable
-from toushi.messages import warn
+from toushi.messages import Message, warn
 from toushi.unicode_scripts import COMMON_HAN
 from toushi.validation import DamagedFile, require
 
@@ -54,11 +54,12 @@ def label_pieces(pieces: Sequence[bytes]) -> list[str]:
 
 
 def load_processor(model: bytes) -> sentencepiece.SentencePieceProcessor:
-    require(model, "it is empty")
+    require(model, Message("damage-empty", "it is empty"))
     try:
         return sentencepiece.SentencePieceProcessor(model_proto=model)
     except RuntimeError:
-        raise DamagedFile("it is no sentencepiece model") from None
+        cause = Message("damage-not-sentencepiece", "it is not a sentencepiece model")
+        raise DamagedFile(cause) from None
 
 
 class Tokenizer:

@@ -12,6 +12,7 @@ from typing import Self
 from sentencepiece import SentencePieceProcessor
 
 from toushi.data.tokenizers.bpe import MODEL_FILE, Tokenizer, load_processor
+from toushi.messages import Message
 from toushi.validation import parse, require
 
 TARGET_FILE = "tokenizer.target.model"
@@ -52,7 +53,8 @@ class ImportedPieces(Tokenizer):
         self._target = self._source if target == source else load_processor(target)
         self._ids = {piece: index for index, piece in enumerate(pieces)}
         special = [framing.pad, framing.start, framing.end, "<unk>"]
-        require(self._ids.keys() >= {*special}, "a special piece is missing")
+        cause = Message("damage-special-piece", "a special piece is missing")
+        require(self._ids.keys() >= {*special}, cause)
         self.pad, self.start, self.end, self.unknown = self.ids_of(special)
         self.reserved = self.ids_of([*filter(_NO_TEXT.fullmatch, pieces), framing.code])
         (self.prefix_ids,) = self._encode_with(self._source, [framing.prefix])

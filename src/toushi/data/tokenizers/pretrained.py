@@ -7,6 +7,7 @@ import numpy as np
 
 from toushi.data.tokenizers.bpe import label_pieces
 from toushi.errors import needing_extra
+from toushi.messages import Message
 from toushi.validation import DamagedFile, require
 
 TOKENIZER_FILE = "tokenizer.json"
@@ -28,7 +29,12 @@ class _Pretrained:
         except Exception as error:  # the library has no narrower class
             raise DamagedFile(error) from None
         if self._tokenizer.get_vocab_size() > size:
-            raise DamagedFile(f"the tokenizer has more pieces than the model's {size:,}")
+            cause = Message(
+                "damage-tokenizer-over-size",
+                "the tokenizer has more pieces than the model's {size:,}",
+                size=size,
+            )
+            raise DamagedFile(cause)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self.content = content
@@ -51,7 +57,8 @@ class BytePieces(_Pretrained):
 
     def __init__(self, content: bytes, size: int, end_of_text: int | None) -> None:
         super().__init__(content, size)
-        require((end_of_text or 0) < size, "its end token is not among its pieces")
+        cause = Message("damage-end-token", "an end token is not among the pieces")
+        require((end_of_text or 0) < size, cause)
         self.end_of_text = end_of_text
         self.is_byte_level = type(self._tokenizer.decoder).__name__ == "ByteLevel"
         decode_piece = _decode_byte_level if self.is_byte_level else _decode_sentencepiece
@@ -74,7 +81,10 @@ class WordPieces(_Pretrained):
         super().__init__(content, size)
         self.positions = positions
         special = ("[CLS]", "[SEP]", "[UNK]")
-        require(set(special) <= set(self.pieces), f"the tokenizer lacks one of {' '.join(special)}")
+        cause = Message(
+            "damage-special-pieces", "the tokenizer lacks one of {pieces}", pieces=" ".join(special)
+        )
+        require(set(special) <= set(self.pieces), cause)
         self._start, self._end, self._unknown = map(self.pieces.index, special)
 
     def encode_words(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ from toushi.data.tokenizers.pretrained import BytePieces
 from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
-from toushi.messages import counted, warn
+from toushi.messages import Message, counted, warn
 from toushi.models.outputs import (
     Loss,
     Metrics,
@@ -112,7 +112,8 @@ class Chat(DecoderTask[Conversations]):
         super().restore(read)
         if not (self.template.source and self.ends):  # as when --init names an `lm`
             self._use_plain_template()
-        require(max(self.ends) < len(self.tokenizer), "an end token is not among the pieces")
+        cause = Message("damage-end-token", "an end token is not among the pieces")
+        require(max(self.ends) < len(self.tokenizer), cause)
 
     def examples(self, data: Conversations, *, training: bool) -> Examples:
         return self._encoder.examples(data, self.settings.max_length or self.context, training)
@@ -194,7 +195,7 @@ class Chat(DecoderTask[Conversations]):
             return {}
         asked = self._select_answerable(data)
         known = convert(notes, list[tuple[str, str]])
-        require(known, "it holds no conversations")
+        require(known, Message("damage-no-conversations", "it holds no conversations"))
         nearest = nearest_texts([one.prompt for one in asked], [prompt for prompt, _ in known])
         return {"nearest_prompt": score_answers([known[index][1] for index in nearest], asked)}
 

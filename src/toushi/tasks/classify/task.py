@@ -211,7 +211,7 @@ class Classification(EncoderTask[LabelledTexts, Grams]):
         return learning.plan_training(train, len(self.tokenizer), budget, self.settings)
 
     def build_model(self, architecture: Architecture) -> Model:
-        require(self.labels, "it has no labels")
+        require(self.labels, Message("damage-no-labels", "it has no labels"))
         vocab_size = len(self.tokenizer)
         n_labels = len(self.labels)
         if self.imported:
@@ -301,7 +301,8 @@ class Classification(EncoderTask[LabelledTexts, Grams]):
         if notes is None:
             return {}
         pairs = convert(notes, list[tuple[str, str]])
-        require(pairs and all(text.strip() for text, _ in pairs), "it lacks its texts")
+        cause = Message("damage-no-texts", "it lacks its texts")
+        require(pairs and all(text.strip() for text, _ in pairs), cause)
         answers = linear.predict(pairs, (row.text for row in data))
         return {"tfidf_linear": scores.compute_metrics([row.label for row in data], answers)}
 

@@ -43,7 +43,8 @@ class ForecastSpec:
 
     def __post_init__(self) -> None:
         fits = self.targets <= len(self.columns) == len(self.mean) == len(self.deviation)
-        require(fits, "the columns, the targets and the scaler do not agree")
+        cause = Message("damage-columns", "the columns, the targets and the scaler do not agree")
+        require(fits, cause)
 
     @classmethod
     def learn(cls, train: Series, settings: Settings, sizes: WindowSizes) -> Self:

@@ -20,7 +20,7 @@ from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.readers.workbooks import WORKBOOK_SUFFIXES
 from toushi.errors import InputError
-from toushi.messages import counted, say, warn
+from toushi.messages import Message, counted, say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores
 from toushi.paths import user_path
@@ -238,7 +238,8 @@ class Forecasting(Task[Series]):
         weights = None if self.settings.init else self.ridge
         if notes is not None:
             rows = convert(notes, list[list[float]])
-            require(len({*map(len, rows)}) == 1, "its rows differ in length")
+            cause = Message("damage-row-lengths", "its rows differ in length")
+            require(len({*map(len, rows)}) == 1, cause)
             weights = self._check_ridge(torch.tensor(rows))
         methods = {"seasonal_naive": partial(seasonal_naive, self.spec.period)}
         if weights is not None:
@@ -310,7 +311,10 @@ class Forecasting(Task[Series]):
 
     def _check_ridge(self, weights: Tensor) -> Tensor:
         fits = weights.shape == (self.spec.context + 1, self.spec.horizon)
-        require(fits, "its weights do not fit the context and the horizon")
+        cause = Message(
+            "damage-context-and-horizon", "its weights do not fit the context and the horizon"
+        )
+        require(fits, cause)
         return weights.float()
 
     def _cut_windows(self, data: Series, whole: bool = True) -> Windows:

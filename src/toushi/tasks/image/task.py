@@ -230,7 +230,7 @@ class ImageClassification(VisionTask):
             return {}
         rows = convert(notes, list[list[float]])
         fits = [*map(len, rows)] == [3 * THUMBNAIL_SIDE**2] * len(self.classes)
-        require(fits, "it does not have a thumbnail for each class")
+        require(fits, Message("damage-thumbnails", "it does not have a thumbnail for each class"))
         means = torch.tensor(rows)
         accuracy = _nearest_mean_accuracy(_make_thumbnails(data), self._class_numbers(data), means)
         return {"nearest_class_mean": {"accuracy": accuracy}}

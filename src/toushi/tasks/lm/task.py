@@ -21,7 +21,7 @@ from toushi.decoding.sampling import Sampler
 from toushi.decoding.scorer import WindowScorer
 from toushi.errors import InputError
 from toushi.kernels.loss import output_loss
-from toushi.messages import counted, say
+from toushi.messages import Message, counted, say
 from toushi.models.outputs import Loss, Metrics, Outcome, Outcomes, Prediction, Scores, device_of
 from toushi.nn import LanguageModel
 from toushi.tasks import settings_for
@@ -199,7 +199,8 @@ class LanguageModelling(DecoderTask[Corpus]):
             return {}
         counts = np.array(convert(notes, list[Count])) + 1
         ids = self._encode_corpus(data)[1:]
-        require(len(counts) == len(self.tokenizer), "it does not have a count for each piece")
+        cause = Message("damage-piece-counts", "it does not have a count for each piece")
+        require(len(counts) == len(self.tokenizer), cause)
         nats = -np.log(counts / counts.sum())[ids].sum()
         return {"token_frequencies": _compute_metrics(float(nats), data, len(ids))}
 
