@@ -123,7 +123,7 @@ def test_a_file_that_a_windows_reader_holds_is_replaced_once_it_lets_go(cli, her
         ("forecast", "predict", "forecast.png", "with .csv"),
         ("forecast", "predict", "forecast.tsv", "with .csv"),
         ("forecast", "predict", "forecast.XLSX", "with .csv"),
-        ("tag", "predict", "tags.json", "add --json"),
+        ("tag", "predict", "tags.json", "only with --json"),
         ("tag", "predict --json", "tags.csv", "with .jsonl"),
         ("tag", "inspect", "page.pdf", "with .html"),
     ],

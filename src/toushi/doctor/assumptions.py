@@ -1,12 +1,11 @@
 """Tell the user what the doctor has guessed about the call, so that they can correct it."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 from toushi.doctor.conventions import CallOptions
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.subject import Subject
-from toushi.messages import Message
+from toushi.messages import Message, join_clauses
 
 
 def note_kind(diagnosis: Diagnosis, subject: Subject) -> None:
@@ -26,7 +25,7 @@ def note_convention(diagnosis: Diagnosis, subject: Subject, options: CallOptions
         evidence = Message(
             "doctor-convention",
             "The model was called with {guesses}.",
-            guesses=reduce(_join_guesses, guesses),
+            guesses=join_clauses(guesses),
         )
         fix = Message(
             "fix-convention",
@@ -69,7 +68,3 @@ def _list_guesses(subject: Subject, options: CallOptions) -> Iterator[Message]:
         name for name in signature.required if name in set(convention.left_out) - {*own}
     ]:
         yield Message("doctor-guessed-none", "None for {names}", names=", ".join(missing))
-
-
-def _join_guesses(first: Message, second: Message) -> Message:
-    return Message("doctor-guesses", "{first}; {second}", first=first, second=second)

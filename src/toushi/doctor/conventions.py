@@ -18,6 +18,8 @@ from toushi.doctor.outside_masks import could_hide_future, find_role, guess_mask
 from toushi.doctor.subject import Convention, Subject, WrongShape
 from toushi.doctor.usual_masks import list_usual_masks
 from toushi.errors import InputError, unknown
+from toushi.messages import Message, counted
+from toushi.user_code import describe_exception
 
 LAYOUTS = ("batch-first", "sequence-first")
 _HEAD_NAME = re.compile(r"generat|proj|head|out|fc|linear|classif|final|predict|vocab")
@@ -200,17 +202,16 @@ class ConventionFinder:
             several = made if isinstance(made, tuple | list) else [made]
             return self._name_masks(several)
 
-        text = masks if isinstance(masks, str) else getattr(masks, "__name__", "the function")
+        text = masks if isinstance(masks, str) else getattr(masks, "__name__", type(masks).__name__)
         convention = replace(plain, masks=make_masks, masks_text=text)
         try:
             made = self.subject.with_convention(convention).make_example_masks()
         except Exception as error:
             raise InputError(
                 "doctor-masks-fail",
-                "--masks {masks} fails. {kind}: {cause}",
+                "--masks {masks} fails. {cause}",
                 masks=text,
-                kind=type(error).__name__,
-                cause=error,
+                cause=describe_exception(error),
             ) from None
         left_out = tuple(name for name in self.parameters if made.get(name) is None)
         return replace(convention, left_out=() if self.options.masks else left_out)
@@ -282,7 +283,14 @@ def _add_memory_mask(found: dict[str, Any], parameters: list[str], count: int) -
     source = [mask for name, mask in found.items() if re.match("src.*pad", name)]
     if count == len(parameters) - 1 and parameters[-1].startswith("memory") and source:
         return found | {parameters[-1]: source[0]}
-    raise ValueError(f"it gives {count}, and forward takes {', '.join(parameters) or 'none'}")
+    mismatch = Message(
+        "doctor-mask-count",
+        "It gives {count}, and forward takes {expected}: ({names}).",
+        count=counted(count, "mask"),
+        expected=len(parameters),
+        names=", ".join(parameters),
+    )
+    raise ValueError(mismatch)
 
 
 def _find_declared_pad_id(module: nn.Module, names: Mapping[str, Any]) -> int | None:

@@ -23,7 +23,7 @@ from toushi.doctor.learning import (
 )
 from toushi.doctor.subject import Subject, WrongShape
 from toushi.errors import InputError
-from toushi.messages import Message, counted
+from toushi.messages import Message, counted, join_sentences
 
 FAR_ABOVE_CHANCE = 4  # nats
 BLOWN_UP = 50  # times the embeddings' size
@@ -39,7 +39,7 @@ def report_fault(
     if code in ("shape-mismatch", "batch-leak"):
         cause = subject.record_operations().wide_mask
         if cause:
-            evidence = Message("doctor-cause", "{cause} {evidence}", cause=cause, evidence=evidence)
+            evidence = join_sentences([cause, evidence])
             fix = WIDE_MASK_FIX
     diagnosis.add(code, evidence, fix, serious=serious)
 

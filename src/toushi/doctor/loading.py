@@ -10,8 +10,9 @@ from toushi.doctor.building import TooLarge, UnknownArgument
 from toushi.doctor.script import Script
 from toushi.doctor.settings import Settings
 from toushi.doctor.statements import list_names
-from toushi.errors import InputError, unknown
+from toushi.errors import InputError
 from toushi.messages import Message
+from toushi.user_code import describe_exception, describe_unknown_name
 
 
 def load_model(settings: Settings, target: str) -> nn.Module:
@@ -49,10 +50,9 @@ def _load_named(settings: Settings, target: str) -> Any:
     if name not in script.names:
         if settings.met_a_large_model:
             raise TooLarge
-        known = [key for key, value in script.names.items() if callable(value)] or ["(it has none)"]
-        cause = unknown(Message("kind-name", "name"), name, known)
-        misspelt = Message("doctor-unknown-name", "{path}: {cause}", path=script.path, cause=cause)
-        earlier = None if known[0].isidentifier() else next(iter(script.failures.values()), None)
+        known = [key for key, value in script.names.items() if callable(value)]
+        misspelt = describe_unknown_name(script.path, name, known)
+        earlier = None if known else next(iter(script.failures.values()), None)
         raise InputError(script.failures.get(name) or earlier or misspelt)
     found = script.names[name]
     if name != target:
@@ -115,10 +115,9 @@ def _list_instances(settings: Settings, builders: set[str]) -> Iterator[list[nn.
 def _describe_build_failure(script: Script, error: BaseException) -> Message:
     failure = Message(
         "doctor-build-fails",
-        "{place}: the model could not be built. {kind}: {cause}",
+        "{place}: the model could not be built. {cause}",
         place=script.locate(error),
-        kind=type(error).__name__,
-        cause=error,
+        cause=describe_exception(error),
     )
     return _add_earlier_failure(failure, script.explain_name(error))
 

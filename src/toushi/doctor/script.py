@@ -5,23 +5,24 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from torch.nn.modules.module import register_module_forward_pre_hook
-
 from toushi.data.readers.text import require_file
 from toushi.devices import manual_seed
 from toushi.doctor import statements
 from toushi.doctor.building import TooLarge, limiting_weights
 from toushi.doctor.candidates import Candidates
 from toushi.doctor.project import Project
-from toushi.doctor.statements import DEFINITIONS, list_names
+from toushi.doctor.statements import list_names
 from toushi.errors import InputError
 from toushi.messages import Message
+from toushi.user_code import (
+    DEFINITIONS,
+    describe_exception,
+    describe_line,
+    list_future_imports,
+    run_until_model_call,
+)
 
 MAX_WEIGHTS = 70_000_000
-
-
-class _ModelCalled(BaseException):
-    """No `except Exception` of the file's can hold it back."""
 
 
 class Script:
@@ -60,19 +61,15 @@ class Script:
 
     def run(self, statement: ast.stmt, names: dict[str, Any] | None = None) -> bool:
         """Return whether it ran to its end. A failure matters only if no model comes of it."""
-        future = [x for x in self.tree.body if getattr(x, "module", None) == "__future__"]
+        future = list_future_imports(self.tree.body)
         if self.failures:  # an annotation may name something from a missing package
             future += ast.parse("from __future__ import annotations").body
+        names = self.names if names is None else names
         try:
-            with register_module_forward_pre_hook(_stop):
-                code = compile(ast.Module([*future, statement], []), self.path, "exec")
-                exec(code, self.names if names is None else names)
-        except _ModelCalled:
-            return False
+            return run_until_model_call([*future, statement], self.path, names)
         except (Exception, SystemExit) as error:
             self.note_failure(statement, error)
             return False
-        return True
 
     def note_failure(self, statement: ast.stmt, error: BaseException) -> None:
         missing = list_names(statement, ast.Store)
@@ -97,19 +94,12 @@ class Script:
         """Return the file's name, with its last line in the traceback, if there is one."""
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
-        if not lines:
-            return str(self.path)
-        return Message("doctor-script-line", "{path}, line {line}", path=self.path, line=lines[-1])
+        return describe_line(self.path, lines[-1] if lines else None)
 
     def _describe_failure(self, error: BaseException) -> Message:
         return Message(
             "doctor-import-fails",
-            "{place}: it fails to import. {kind}: {cause}",
+            "{place}: it fails to import. {cause}",
             place=self.locate(error),
-            kind=type(error).__name__,
-            cause=error,
+            cause=describe_exception(error),
         )
-
-
-def _stop(*_: object) -> None:
-    raise _ModelCalled

@@ -13,7 +13,8 @@ from toushi.doctor import statements
 from toushi.doctor.building import Builder, TooLarge, limiting_weights
 from toushi.doctor.script import Script
 from toushi.doctor.sizes import UNKNOWN, Sizes, is_size
-from toushi.doctor.statements import DEFINITIONS, is_setting, list_names
+from toushi.doctor.statements import is_setting, list_names
+from toushi.user_code import DEFINITIONS
 
 
 class Settings:

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from toushi.messages import Message
+
 CONFIG_NAME = re.compile(r"config|cfg|conf$|args$|^opts?$|options|params?$|^hps?$", re.I)
 MAX_VOCABULARY = 300  # room for bytes and special tokens
 UNKNOWN: Any = object()
@@ -113,7 +115,10 @@ class BlankConfig:
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or (value := self._sizes.guess(name)) is UNKNOWN:
-            raise AttributeError(f"the doctor cannot know the setting '{name}'")
+            cause = Message(
+                "doctor-unknown-setting", "The doctor cannot know the setting '{name}'.", name=name
+            )
+            raise AttributeError(cause)
         return value
 
     def __getitem__(self, name: str) -> Any:

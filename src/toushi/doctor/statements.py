@@ -8,7 +8,6 @@ from typing import Any
 
 from torch import Tensor, nn
 
-DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
 _CONFIG_MAKER = re.compile(
     r"^([A-Z]\w*)?(Config|CFG|Args|Arguments|Params|Options)$|^(get|parse)_\w*(config|args)$"
 )

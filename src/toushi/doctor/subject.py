@@ -16,6 +16,7 @@ from toushi.doctor.operations import Operations
 from toushi.doctor.signatures import Signature, find_extra, list_signatures
 from toushi.errors import InputError
 from toushi.messages import Message
+from toushi.user_code import describe_exception
 
 # Short enough for any `max_len`, and equal to no likely width, head count or batch size.
 LENGTH = 7
@@ -279,7 +280,7 @@ class Subject:
         """Call the module again, to see in which of its parts it crashes."""
         with self.watch_calls() as (_, open_calls), suppress(Exception):
             self._forward(inputs)
-        cause = f"{type(error).__name__}: {shorten(' '.join(str(error).split()), 300)}"
+        cause = describe_exception(error)
         if not open_calls:
             return Message(
                 "doctor-crash",
@@ -310,4 +311,9 @@ def find_tensors(value: Any) -> Iterator[Tensor]:
 
 
 def _describe_shapes(tensors: Inputs | list[Tensor]) -> str:
-    return " and ".join(str(tuple(x.shape)) for x in tensors) or _NO_TENSOR
+    if not tensors:
+        return _NO_TENSOR
+    *others, last = (str(tuple(x.shape)) for x in tensors)
+    if not others:
+        return last
+    return Message("and", "{others} and {last}", others=", ".join(others), last=last)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
 
 # Each piece's name in the student's file, and its file of checks. A piece uses only earlier ones.
 PIECES = {
@@ -49,12 +49,4 @@ class Grades:
 
 def describe_failed_training(cause: str) -> str:
     failure = Message("homework-training-failed", "Every piece passes, but the training failed.")
-    return join_lines(failure, cause)
-
-
-def join_lines(*lines: str) -> str:
-    """Return one message of those lines that are not empty. It can still be translated."""
-    first, *others = filter(None, lines)
-    for other in others:
-        first = Message("homework-lines", "{first}\n{second}", first=first, second=other)
-    return first
+    return join_lines([failure, cause])

@@ -12,10 +12,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from toushi.data.grammar import sentence_pairs
 from toushi.devices import manual_seed
-from toushi.exercises.grades import END, PAD, START, join_lines
+from toushi.exercises.grades import END, PAD, START
 from toushi.exercises.pieces.greedy_decode import decode
 from toushi.exercises.probes.weights import sort_weights
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
 
 FIRST_SENTENCE = "我有一只猫。"
 HELD_OUT = 100
@@ -62,24 +62,23 @@ def learn_grammar(names: dict[str, Any]) -> str:
             words = " ".join(english.tokens[number] for number in ids)
             translations.append(re.sub(r" (?=[.?])", "", words))
     tried = list(zip(pairs, translations, strict=False))
-    return join_lines(
-        Message(
-            "homework-trained",
-            "In {steps} steps and {seconds:.0f} s, the loss went from {first:.2f} to {last:.2f}. "
-            "Your model has never seen these sentences:\n",
-            steps=len(losses),
-            seconds=seconds,
-            first=losses[0],
-            last=losses[-1],
-        ),
-        *(f"  {source}  ->  {written}" for (source, _), written in tried[:SHOWN]),
-        Message(
-            "homework-right-translations",
-            "\nOf {total} such sentences, it translates {right} exactly right.",
-            total=HELD_OUT,
-            right=sum(written == target for (_, target), written in tried),
-        ),
+    account = Message(
+        "homework-trained",
+        "In {steps} steps and {seconds:.0f} s, the loss went from {first:.2f} to {last:.2f}. "
+        "Your model has never seen these sentences:\n",
+        steps=len(losses),
+        seconds=seconds,
+        first=losses[0],
+        last=losses[-1],
     )
+    shown = [f"  {source}  ->  {written}" for (source, _), written in tried[:SHOWN]]
+    score = Message(
+        "homework-right-translations",
+        "\nOf {total} such sentences, it translates {right} exactly right.",
+        total=HELD_OUT,
+        right=sum(written == target for (_, target), written in tried),
+    )
+    return join_lines([account, *shown, score])
 
 
 def _build_model(transformer: Any, source_vocab: int, target_vocab: int) -> nn.Module:

@@ -8,18 +8,11 @@ from types import ModuleType
 from typing import Any
 
 import torch
-from torch.nn.modules.module import register_module_forward_pre_hook
 
 from toushi.errors import InputError
-from toushi.exercises.grades import join_lines
 from toushi.exercises.probes.calling import describe_error
-from toushi.messages import Message
-
-_DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef | ast.Assign
-
-
-class _ModelCalled(BaseException):
-    """No `except Exception` of the file's can hold it back."""
+from toushi.messages import Message, join_lines
+from toushi.user_code import DEFINITIONS, describe_line, list_future_imports, run_until_model_call
 
 
 def load_homework(path: Path, name: str) -> tuple[dict[str, Any], str]:
@@ -28,30 +21,23 @@ def load_homework(path: Path, name: str) -> tuple[dict[str, Any], str]:
     Once the file fails or calls a model, as its own training would, only its definitions run.
     """
     statements = _parse(path, name)
-    future = [x for x in statements if getattr(x, "module", None) == "__future__"]
+    future = list_future_imports(statements)
     module = sys.modules["student"] = ModuleType("student")
     module.__file__ = str(path)
     sys.path.append(str(path.parent))  # last, or a classmate's profile.py could replace Python's
     has_stopped = False
     notice = ""
-    with register_module_forward_pre_hook(_stop):
-        for statement in statements:
-            if has_stopped and not isinstance(statement, _DEFINITIONS):
-                continue
-            try:
-                exec(compile(ast.Module([*future, statement], []), path, "exec"), vars(module))
-            except _ModelCalled:
-                has_stopped = True
-            except (Exception, SystemExit) as error:
-                if not (has_stopped and isinstance(statement, ast.Assign)):  # as was to be expected
-                    notice = notice or _describe_failure(name, error)
-                has_stopped = True
+    for statement in statements:
+        if has_stopped and not isinstance(statement, DEFINITIONS | ast.Assign):
+            continue
+        try:
+            has_stopped |= not run_until_model_call([*future, statement], path, vars(module))
+        except (Exception, SystemExit) as error:
+            if not (has_stopped and isinstance(statement, ast.Assign)):  # as was to be expected
+                notice = notice or _describe_failure(name, error)
+            has_stopped = True
     torch.set_default_dtype(torch.float32)  # the file may have changed it
     return vars(module), notice
-
-
-def _stop(*_: object) -> None:
-    raise _ModelCalled
 
 
 def _describe_failure(name: str, error: BaseException) -> Message:
@@ -69,12 +55,10 @@ def _parse(path: Path, name: str) -> list[ast.stmt]:
         return ast.parse(path.read_bytes()).body
     except (OSError, SyntaxError, ValueError) as error:
         cause = getattr(error, "strerror", None) or getattr(error, "msg", None) or str(error)
-        if line := getattr(error, "lineno", None):
-            name = Message("homework-line", "{path}, line {line}", path=name, line=line)
         failure = Message(
             "homework-unreadable",
             "{place}: Python cannot read this, so nothing is graded: {cause}",
-            place=name,
+            place=describe_line(name, getattr(error, "lineno", None)),
             cause=cause,
         )
         advice = Message(
@@ -82,4 +66,4 @@ def _parse(path: Path, name: str) -> list[ast.stmt]:
             "Save the file as UTF-8. In code, use English punctuation ( ) , : and plain spaces.",
         )
         is_about_characters = re.search("character|decode|null bytes|UTF-8", cause)
-        raise InputError(join_lines(failure, advice if is_about_characters else "")) from None
+        raise InputError(join_lines([failure, advice if is_about_characters else ""])) from None

@@ -11,11 +11,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from toushi.console import shorten
 from toushi.data.readers.text import require_file
-from toushi.errors import InputError, unknown
+from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.paths import user_path
+from toushi.user_code import describe_exception, describe_unknown_name
 
 # A Windows path has a colon of its own. A Chinese keyboard types a wide one.
 _TARGET = re.compile(r"(?P<file>.+\.py)[:：]+(?P<function>\w+)(\(\))?", re.IGNORECASE)
@@ -55,15 +55,13 @@ def load_function(target: str) -> tuple[Callable[..., Any], str]:
     if not callable(function := getattr(module, name, None)):
         names = vars(module).items()
         own = [key for key, x in names if getattr(x, "__module__", None) == module.__name__]
-        cause = unknown(Message("kind-function", "function"), name, own or ["(it has none)"])
-        raise InputError("modify-unknown-function", "{path}: {cause}", path=path, cause=cause)
+        raise InputError(describe_unknown_name(path, name, own))
     return function, f"{path.name}:{name}"
 
 
 def describe_error(error: BaseException) -> str:
     """Return the error in one line, after the last place in the user's code that it passed."""
-    text = getattr(error, "msg", None) or str(error)
-    cause = f"{type(error).__name__}: {shorten(' '.join(text.split()), 400)}"
+    cause = describe_exception(error)
     places: list[tuple[str, int | None]] = [
         (frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
@@ -71,6 +69,7 @@ def describe_error(error: BaseException) -> str:
     ]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))
+        cause = f"{type(error).__name__}: {error.msg}"  # its text would name the place again
     if not places:
         return cause
     path, line = places[-1]

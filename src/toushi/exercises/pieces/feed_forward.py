@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from toushi.exercises.grades import join_lines
 from toushi.exercises.probes.calling import is_close, make_numbers
 from toushi.exercises.probes.formulas import Slips, compare_with_formula
 from toushi.exercises.probes.weights import (
@@ -19,7 +18,7 @@ from toushi.exercises.probes.weights import (
     ModuleProbe,
     count_numbers,
 )
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
 
 WEIGHT = -0.5  # negative, so that a ReLU at the end shows
 ACTIVATIONS = (F.relu, F.gelu, F.silu)
@@ -61,7 +60,7 @@ def check(piece: Any, names: dict[str, Any]) -> None:
             "homework-too-few-linear-layers",
             "It needs two linear layers that learn: from d_model to d_ff, and back to d_model.",
         )
-        raise probe.fault(join_lines(cause, UNREGISTERED), smallest)
+        raise probe.fault(join_lines([cause, UNREGISTERED]), smallest)
     probe.fill_matrices(WEIGHT)
     result = probe.run(smallest)
     fitting = (x for x in ACTIVATIONS if is_close(result, formula(x, (), smallest["x"])))

@@ -5,7 +5,6 @@ from typing import Any
 
 from torch import Tensor
 
-from toushi.exercises.grades import join_lines
 from toushi.exercises.pieces import attention, split_heads
 from toushi.exercises.pieces.attention import make_mask
 from toushi.exercises.probes.calling import Inputs, make_numbers
@@ -17,7 +16,7 @@ from toushi.exercises.probes.weights import (
     UNREGISTERED,
     ModuleProbe,
 )
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
 
 WEIGHT = 0.25
 
@@ -102,7 +101,7 @@ def _check_projections(probe: ModuleProbe) -> None:
             needed=ATTENTION_WEIGHTS,
             count=count,
         )
-        raise probe.fault(join_lines(cause, UNREGISTERED), inputs)
+        raise probe.fault(join_lines([cause, UNREGISTERED]), inputs)
 
 
 def _make_case(batch: int, n_queries: int, n_keys: int, d_model: int = D_MODEL) -> Inputs:

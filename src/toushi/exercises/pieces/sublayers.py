@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
-from toushi.exercises.grades import join_lines
 from toushi.exercises.pieces import attention, layer_norm, multi_head_attention
 from toushi.exercises.probes.calling import Inputs, is_close
 from toushi.exercises.probes.weights import (
@@ -25,7 +24,7 @@ from toushi.exercises.probes.weights import (
     count_numbers,
     find_dependence,
 )
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
 
 Sublayer = list[nn.Parameter]  # its matrices
 
@@ -111,7 +110,7 @@ def check_mask(probe: ModuleProbe, inputs: Inputs, name: str, masked: str) -> No
         "position j of {name}.",
         name=masked,
     )
-    raise probe.fault(join_lines(cause, legend), inputs, (allowed | own).int(), found.int())
+    raise probe.fault(join_lines([cause, legend]), inputs, (allowed | own).int(), found.int())
 
 
 def _run_silent(probe: ModuleProbe, inputs: Inputs) -> Tensor:

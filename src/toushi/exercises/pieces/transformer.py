@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from toushi.exercises.grades import PAD, START, join_lines
+from toushi.exercises.grades import PAD, START
 from toushi.exercises.pieces import causal_mask
 from toushi.exercises.pieces.attention import MASK_INVERTED
 from toushi.exercises.probes.calling import Crash, Fault, Inputs, is_close
@@ -25,7 +25,7 @@ from toushi.exercises.probes.weights import (
     count_numbers,
     find_dependence,
 )
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
 
 SMALL_VOCAB, LARGE_VOCAB = 9, 12
 # The place of each mask among a layer's arguments
@@ -132,7 +132,7 @@ def _collect_masks(probe: ModuleProbe, inputs: Inputs, names: dict[str, Any]) ->
     try:
         probe.run(inputs)
     except Crash as crash:
-        raise Fault(join_lines(_describe_odd_mask(_pick_masks(calls)), crash.args[0])) from None
+        raise Fault(join_lines([_describe_odd_mask(_pick_masks(calls)), crash.args[0]])) from None
     masks = _pick_masks(calls)
     return {name: x[(0,) * (x.dim() - 2)].bool().expand(3, 3) for name, x in masks.items()}
 
@@ -181,7 +181,7 @@ def _check_causality(probe: ModuleProbe, inputs: Inputs, mask: Tensor | None) ->
         "Below, a 1 in row i and column j means that position i of the target sees position j.",
     )
     raise probe.fault(
-        join_lines(next(slips, WRONG_PAST), legend), inputs, expected.int(), found.int()
+        join_lines([next(slips, WRONG_PAST), legend]), inputs, expected.int(), found.int()
     )
 
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from toushi.console import shorten
-from toushi.exercises.grades import join_lines
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
+from toushi.user_code import describe_exception
 
 Inputs = dict[str, Any]  # the arguments in their order, under the skeleton's names
 
@@ -44,7 +44,7 @@ class Probe:
             raise self.fault(fault.args[0], inputs) from None
         except (Exception, SystemExit) as error:
             _raise_if_unwritten(error)
-            raise Crash(join_lines(describe_error(error), *self._describe(inputs))) from None
+            raise Crash(join_lines([describe_error(error), *self._describe(inputs)])) from None
         for (name, given), copy in zip(inputs.items(), copies, strict=True):
             if isinstance(given, Tensor) and not torch.equal(given, copy):
                 cause = Message(
@@ -82,7 +82,7 @@ class Probe:
             lines.append(Message("homework-expected", "Expected: {value}", value=_format(expected)))
         if got is not None:
             lines.append(Message("homework-got", "Yours:    {value}", value=_format(got)))
-        return Fault(join_lines(cause, *lines))
+        return Fault(join_lines([cause, *lines]))
 
     def _describe(self, inputs: Inputs, exact: bool = False) -> list[str]:
         """Unless numbers are compared, any numbers of the same shape show the fault."""
@@ -102,8 +102,7 @@ def describe_wrong_shape(result: Tensor, shape: tuple[int, ...]) -> Message:
 
 def describe_error(error: BaseException) -> Message:
     """Name the exception, and the last line of the student's file that led to it."""
-    words = f"{type(error).__name__}: {error}".split()
-    text = shorten(" ".join(words).removesuffix(":"), 300)
+    text = describe_exception(error)
     frame = _find_students_frame(error)
     if frame is None:
         return Message("homework-error", "It fails with {error}", error=text)

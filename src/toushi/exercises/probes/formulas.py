@@ -12,7 +12,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from toushi.exercises.grades import join_lines
 from toushi.exercises.probes.calling import (
     Fault,
     Inputs,
@@ -21,7 +20,7 @@ from toushi.exercises.probes.calling import (
     describe_wrong_shape,
     is_close,
 )
-from toushi.messages import Message
+from toushi.messages import Message, join_lines
 
 Slips = Sequence[Message]
 Formula = Callable[..., Tensor]
@@ -58,7 +57,7 @@ def compare_with_formula(
         _check_type(probe, trials[0])
     elif named := _find_slips(formula, slips, trials):
         first = next(trial for trial in trials if not is_close(trial.got, trial.expected))
-        raise probe.fault(join_lines(*named), *first)
+        raise probe.fault(join_lines([*named]), *first)
     else:
         raise faults[0]
 
@@ -92,7 +91,7 @@ def find_gradients(
             "backward() cannot run. The usual cause is a change in place, such as x += y: write "
             "x = x + y.",
         )
-        raise probe.fault(join_lines(cause, describe_error(error)), inputs) from None
+        raise probe.fault(join_lines([cause, describe_error(error)]), inputs) from None
 
 
 def _find_slips(formula: Formula, slips: Slips, trials: Sequence[Trial]) -> Slips:
