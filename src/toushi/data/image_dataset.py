@@ -1,7 +1,6 @@
 """Find pictures and the texts that go with them, in class folders or in a table."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,10 +12,12 @@ from torch import Tensor
 
 from toushi.console import shorten
 from toushi.data.readers.folders import files_by_class
+from toushi.data.readers.header import most_common
 from toushi.data.readers.images import decode_all
+from toushi.data.readers.roles import Role, role
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, read_rows
 from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import Role, Table, role
+from toushi.data.readers.tables import Table
 from toushi.data.sampling import Stream
 from toushi.errors import InputError
 from toushi.messages import Message, counted, warn
@@ -92,7 +93,7 @@ def find_text_roles(
     elif header := next((cells for cells in names if cells & PATH), None):
         asks = bool(header & QUESTION)
     else:
-        asks = bool(top) and Counter(row.filled for row in top).most_common(1)[0][0] > 2 + grouped
+        asks = most_common(row.count_filled() for row in top) > 2 + grouped
     return [PATH, QUESTION, ANSWER] if asks else [PATH, TEXT]
 
 

@@ -11,13 +11,12 @@ from toushi.config.options import Option, Settings
 from toushi.config.recipe import Recipe
 from toushi.data.batching import Batch, Examples
 from toushi.data.readers.sides import Side
-from toushi.data.readers.tables import read_labelled
 from toushi.data.sampling import Stream
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores
 from toushi.tasks.exhibits import Example, ReportSections
 from toushi.tasks.registry import DEFINED
-from toushi.tasks.rows import evaluate_each_row, require_rows
+from toushi.tasks.rows import evaluate_each_row, read_labelled, require_rows
 from toushi.tasks.saved import from_files, to_files
 from toushi.tasks.sizing import ENCODERS, Budget, size_to_fit
 from toushi.tasks.traits import Traits

@@ -1,6 +1,7 @@
 """What the name of a column says about it: its language, or that it holds only notes."""
 
 import re
+from collections.abc import Sequence
 
 from toushi.data.languages import base_language
 
@@ -88,3 +89,11 @@ def bare_name(name: str) -> str:
 def names_notes(name: str) -> bool:
     """Tell whether a column of this name describes the texts beside it."""
     return bool(_NOTES.search(name.replace("_", " ").replace("-", " ")))
+
+
+def are_languages(names: Sequence[str]) -> bool:
+    """Tell whether each name is a language's code, such as en or zh-CN."""
+    return bool(names) and all(
+        column_language(base_language(n)) and len(base_language(n)) < 4 and n.isascii()
+        for n in names
+    )

@@ -6,10 +6,11 @@ from pathlib import Path
 from toushi.console import shorten
 from toushi.data.readers.column_contents import column_cells, has_words, holds_keys, holds_notes
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
+from toushi.data.readers.doubts import looks_like_a_header
 from toushi.data.readers.header import Header, most_common, unknown_column
+from toushi.data.readers.roles import LABEL, SOURCE, TEXT, role
 from toushi.data.readers.rows import Row, cut_rows, is_separator_hint, read_rows, separated_rows
 from toushi.data.readers.sides import Column, Side, rate_column
-from toushi.data.readers.tables import LABEL, SOURCE, TEXT, looks_like_a_header, role
 from toushi.data.readers.text import suffix
 from toushi.errors import InputError
 from toushi.messages import Message, counted, say
@@ -107,7 +108,8 @@ class InputTable:
 
     def _count_names(self, row: Row, above: list[Row]) -> int:
         """Count the well-known names in a row that has only titles above it."""
-        if any(title.filled >= row.filled for title in above) or any(map(_is_number, row.cells)):
+        is_under_titles = all(title.count_filled() < row.count_filled() for title in above)
+        if not is_under_titles or any(map(_is_number, row.cells)):
             return 0
         known = self._input_names | _OTHER_NAMES | {self._usual} - {""}
         below = self._header.top[len(above) + 1 :]
@@ -126,7 +128,8 @@ class InputTable:
         top = self._header.top
         place = top.index(row)
         below = top[place + 1 :]
-        if row.filled < 2 or any(title.filled > 1 for title in top[:place]) or not below:
+        is_under_titles = all(title.count_filled() <= 1 for title in top[:place])
+        if row.count_filled() < 2 or not is_under_titles or not below:
             return False
         return not any(map(_is_number, row.cells)) and any(
             cell and all(map(_is_number, column_cells(below, index)))

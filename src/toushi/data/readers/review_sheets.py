@@ -16,8 +16,7 @@ from toushi.console import shorten
 from toushi.data.contexts import Context
 from toushi.data.readers.header import ROWS_ABOVE_A_HEADER, Header
 from toushi.data.readers.rows import Row, read_rows
-from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import is_usable
+from toushi.data.readers.skips import Skips, is_usable
 from toushi.errors import InputError
 from toushi.messages import Message, counted, say, warn
 
@@ -82,7 +81,7 @@ class ReviewSheet:
         for row in chain(misplaced, header.below(read_rows(path, encoding))):
             cells = {name: row.cell(index) for name, index in columns.items()}
             self.all_rows.append(self._parse_row(row.line, dict.fromkeys(COLUMNS, "") | cells))
-            self.has_own_columns |= row.filled > sum(map(bool, cells.values()))
+            self.has_own_columns |= row.count_filled() > sum(map(bool, cells.values()))
 
     @property
     def is_untouched(self) -> bool:

@@ -25,8 +25,7 @@ class Row(NamedTuple):
     line: int  # where it starts in the file; 0 for the keys of JSON objects
     cells: list[str]
 
-    @property
-    def filled(self) -> int:
+    def count_filled(self) -> int:
         return sum(bool(cell) for cell in self.cells)
 
     def cell(self, index: int) -> str:

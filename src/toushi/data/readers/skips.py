@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from toushi.data.places import name_line
+from toushi.data.readers.rows import Row
 from toushi.errors import InputError
 from toushi.messages import Message, counted, join_clauses, listed, warn
 
@@ -67,3 +68,19 @@ class Skips:
             reason=reason,
             places=listed(places),
         )
+
+
+def is_usable(row: Row, skips: Skips, longest: int) -> bool:
+    """Tell whether each cell is filled and short enough. If not, note the row in `skips`.
+
+    Length is judged before tokenising, which takes many times a text's size in memory.
+    """
+    if not all(row.cells):
+        skips.add(row.line, Message("skip-blank-side", "with a blank side"))
+    elif max(map(len, row.cells)) > longest:
+        skips.add(
+            row.line, Message("skip-long-cell", "longer than {limit:,} characters", limit=longest)
+        )
+    else:
+        return True
+    return False

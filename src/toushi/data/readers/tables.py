@@ -1,45 +1,24 @@
 """Find the needed columns of a table of text, with or without a header."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from toushi.console import shorten
 from toushi.data.languages import base_language
 from toushi.data.readers.column_contents import (
     column_cells,
-    column_script,
     holds_keys,
     holds_notes,
 )
 from toushi.data.readers.column_names import bare_name, column_language, is_same_language
+from toushi.data.readers.doubts import find_doubt_about_pair
 from toushi.data.readers.header import Header, most_common, parse_columns, unknown_column
+from toushi.data.readers.roles import KEY, OTHER_NAMES, SOURCE, Role
 from toushi.data.readers.rows import Row, read_rows
-from toushi.data.readers.skips import Skips
+from toushi.data.readers.skips import Skips, is_usable
 from toushi.data.readers.workbooks import is_workbook
-from toushi.data.sampling import Stream
 from toushi.errors import InputError
 from toushi.messages import Message, counted, say
 
-Role = frozenset[str]  # the header names by which one needed column is known
-
-
-def role(names: str) -> Role:
-    return frozenset(names.split())
-
-
-SOURCE = role("source src input original 原文 源语言 源文 源文本 源术语")
-TARGET = role(
-    "target tgt trg output translation translated reference "
-    "译文 目标语言 翻译 目标文本 目标术语 译名"
-)
-LABEL = role("label class category target 标签 类别")
-TEXT = role("text sentence review input 文本 句子")
-_KEY_NAMES = role("id key identifier")
-_OTHER_NAMES = _KEY_NAMES | role("index no text sentence label 序号 编号")
-_HEADER_WORDS = (_OTHER_NAMES - {"no"}).union(
-    SOURCE, TARGET, role("name string context comment note notes language term front back 备注")
-)
 MAX_CELL_LENGTH = 10_000  # characters
 NEEDS_TEXT_AND_LABEL = Message(
     "needs-text-and-label", "Each row needs a text and its label; --columns picks them."
@@ -145,12 +124,12 @@ class Table:
     def _find_header(self, familiar: Sequence[str]) -> None:
         asked = {column.casefold() for column in self.chosen if not column.isdecimal()}
         by_group = {(self.group or "").casefold()} - {"", *map(str, range(1000))}
-        known = _OTHER_NAMES.union(familiar, *self.roles)
+        known = OTHER_NAMES.union(familiar, *self.roles)
 
         def is_header(row: Row, above: list[Row]) -> object:
             names = {cell.casefold() for cell in row.cells}
             meanings = {_meaning_of(name, known) for name in names} - {""}
-            titled = all(title.filled != row.filled for title in above)
+            titled = all(title.count_filled() != row.count_filled() for title in above)
             return row.line == 0 or (asked | by_group) & names or (len(meanings) >= 2 and titled)
 
         self.header.find(is_header)
@@ -253,7 +232,7 @@ class Table:
 
     def _text_columns(self, body: list[Row]) -> list[int]:
         """Return the columns that hold neither keys nor notes."""
-        keys = [i for i, name in enumerate(self.header.names) if name in _KEY_NAMES]
+        keys = [i for i, name in enumerate(self.header.names) if name in KEY]
         return [
             index
             for index in range(self.width)
@@ -270,31 +249,7 @@ class Table:
             return Message("doubt-numbers", "numbers in the first")
         if not self.roles[0] >= SOURCE:  # a path looks like a key, and so may a label
             return None
-        for index in (0, 1):
-            if holds_keys(body, index):
-                return Message(
-                    "doubt-keys", "column {number} looks like keys or numbers", number=index + 1
-                )
-            if holds_notes(column_cells(body, index)):
-                return Message(
-                    "doubt-notes",
-                    "column {number} looks like categories or notes",
-                    number=index + 1,
-                )
-        full = [row for row in body if len(row.cells) == self.width]
-        if looks_like_a_header(full):
-            return Message(
-                "doubt-header",
-                "line {line} looks like a header: {cells}",
-                line=full[0].line,
-                cells=shorten(", ".join(full[0].cells)),
-            )
-        first, second, *later = (column_script(column_cells(body, i)) for i in range(self.width))
-        if first == second and set(later) - {first, ""}:
-            return Message(
-                "doubt-scripts", "the first two in one script, and a later one in another"
-            )
-        return None
+        return find_doubt_about_pair(body, self.width)
 
     def _index_of(self, column: str, flag: str = "--columns") -> int:
         if not column.isdecimal():
@@ -313,22 +268,6 @@ class Table:
         return int(column) - 1
 
 
-def is_usable(row: Row, skips: Skips, longest: int) -> bool:
-    """Tell whether each cell is filled and short enough. If not, note the row in `skips`.
-
-    Length is judged before tokenising, which takes many times a text's size in memory.
-    """
-    if not all(row.cells):
-        skips.add(row.line, Message("skip-blank-side", "with a blank side"))
-    elif max(map(len, row.cells)) > longest:
-        skips.add(
-            row.line, Message("skip-long-cell", "longer than {limit:,} characters", limit=longest)
-        )
-    else:
-        return True
-    return False
-
-
 def _meaning_of(name: str, known: Role) -> str:
     """Return the language or the known name that a header's cell stands for, or ''."""
     spellings = (name, bare_name(name), base_language(bare_name(name)))
@@ -345,52 +284,3 @@ def _find_languages(names: Sequence[str], familiar: Sequence[str]) -> list[int]:
         if len(exact or related) == 1:
             found += exact or related
     return found if len(set(found)) == len(familiar) else []
-
-
-def looks_like_a_header(rows: list[Row]) -> bool:
-    """Tell whether the first row has short names with no full stop, and one of them stands out.
-
-    A name stands out if it is well known, or is not in its column's script.
-    """
-    first, *others = (row.cells for row in rows)
-    if any(name.count(" ") > 2 or name.endswith(tuple(".!?。！？")) for name in first):
-        return False
-    words = {word for name in first for word in re.split(r"[\W_]+", name.casefold())}
-
-    def stands_out(index: int) -> bool:
-        alike = sum(_is_latin(cells[index]) == _is_latin(first[index]) for cells in others)
-        return alike < 0.1 * len(others)
-
-    return bool(words & _HEADER_WORDS) or any(map(stands_out, range(len(first))))
-
-
-def _is_latin(text: str) -> bool:
-    return all(character < "\u0370" for character in text if character.isalpha())
-
-
-def are_languages(names: Sequence[str]) -> bool:
-    """Tell whether each name is a language's code, such as en or zh-CN."""
-    return bool(names) and all(
-        column_language(base_language(n)) and len(base_language(n)) < 4 and n.isascii()
-        for n in names
-    )
-
-
-def read_labelled(
-    paths: Sequence[Path],
-    columns: str | None,
-    group: str | None = None,
-    encoding: str | None = None,
-) -> Stream[tuple[str, str]]:
-    """Read tables of texts with a label each."""
-    rows = []
-    groups: dict[str, str] = {}
-    for path in paths:
-        table = Table(path, [TEXT, LABEL], columns, group=group, encoding=encoding)
-        skips = Skips(str(path))
-        found = [cells for _, cells in table.rows(skips)]
-        skips.report(len(found), NEEDS_TEXT_AND_LABEL)
-        rows += [(text, label) for text, label, *_ in found]
-        groups |= {cells[0]: cells[2] for cells in found if group}
-    name = ", ".join(map(str, paths))
-    return Stream(name, rows, len(rows), group=lambda row: groups.get(row[0]) or row[0])

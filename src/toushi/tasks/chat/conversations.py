@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from toushi.console import shorten
 from toushi.data.chat_template import Turn
 from toushi.data.readers.header import ROWS_ABOVE_A_HEADER
+from toushi.data.readers.roles import role
 from toushi.data.readers.rows import describe_json_error, read_rows
 from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import Table, role
+from toushi.data.readers.tables import Table
 from toushi.data.readers.text import read_lines, read_row_lines, suffix
 from toushi.data.sampling import Stream
 from toushi.errors import InputError

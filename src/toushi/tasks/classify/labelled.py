@@ -10,9 +10,10 @@ from typing import NamedTuple
 from toushi.console import shorten
 from toushi.data.places import list_first
 from toushi.data.readers.folders import files_by_class
+from toushi.data.readers.roles import LABEL, TEXT, role
 from toushi.data.readers.rows import Row
 from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import LABEL, NEEDS_TEXT_AND_LABEL, TEXT, Table, role
+from toushi.data.readers.tables import NEEDS_TEXT_AND_LABEL, Table
 from toushi.data.readers.text import MAX_ROW_BYTES, read_lines, suffix
 from toushi.data.sampling import Stream
 from toushi.errors import InputError

@@ -14,7 +14,8 @@ from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples, name_part
 from toushi.data.image_dataset import PATH, ImageExamples, list_class_folders, list_table_entries
-from toushi.data.readers.tables import LABEL, Table
+from toushi.data.readers.roles import LABEL
+from toushi.data.readers.tables import Table
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
 from toushi.messages import Message, counted, say, warn

@@ -16,8 +16,8 @@ from toushi.config.recipe import Recipe
 from toushi.console import shorten
 from toushi.data.batching import Batch, Examples
 from toushi.data.places import name_line
+from toushi.data.readers.column_names import are_languages
 from toushi.data.readers.sides import Side
-from toushi.data.readers.tables import are_languages
 from toushi.decoding.search import DEFAULT_BEAM, Search
 from toushi.messages import Message, say, warn
 from toushi.models.architecture import Architecture

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from toushi.data.readers.header import Header, most_common
-from toushi.data.readers.rows import find_separator, separated_rows
+from toushi.data.readers.rows import Row, find_separator, separated_rows
 from toushi.data.readers.text import open_text, read_row_lines
 from toushi.data.readers.workbooks import is_workbook, workbook_rows
 from toushi.errors import InputError
@@ -61,10 +61,10 @@ class Sheet:
                 path=path,
             )
         # The header is the fullest row of text above the data; any others are titles.
-        fullest = max(reversed(top[:first]), key=lambda row: row.filled, default=None)
+        fullest = max(reversed(top[:first]), key=Row.count_filled, default=None)
         found.find(lambda row, _: row is fullest and len(row.cells) >= self.width - 1, rows=first)
         header = found.row
-        if header and top[first].filled > len(header.cells):
+        if header and top[first].count_filled() > len(header.cells):
             raise InputError(
                 "measurements-wider-than-header",
                 "{path}, line {line}: more cells than the header has. "

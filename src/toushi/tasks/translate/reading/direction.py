@@ -9,8 +9,8 @@ from typing import NamedTuple
 from toushi.data.languages import base_language
 from toushi.data.readers.column_contents import HAN, KANA, LATIN, column_script, letter_script
 from toushi.data.readers.column_names import bare_name, written_language
+from toushi.data.readers.roles import SOURCE, TARGET, role
 from toushi.data.readers.sides import Column, Side, rate_column
-from toushi.data.readers.tables import SOURCE, TARGET, role
 from toushi.errors import InputError
 from toushi.messages import Message, listed, warn
 from toushi.tasks.translate.preprocessor import Preprocessor

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from toushi.data.readers.column_names import column_language
 from toushi.data.readers.review_sheets import ReviewSheet, is_review_sheet
+from toushi.data.readers.roles import SOURCE, TARGET
 from toushi.data.readers.rows import TABLE_SUFFIXES, Row
-from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import MAX_CELL_LENGTH, SOURCE, TARGET, Table, is_usable
+from toushi.data.readers.skips import Skips, is_usable
+from toushi.data.readers.tables import MAX_CELL_LENGTH, Table
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.data.scratch import Spool
 from toushi.data.tokenizers.bpe import MAX_PIECE_LENGTH
@@ -62,7 +63,7 @@ class AlignedFiles:
         files = (read_row_lines(path, self.encoding) for path in self.paths)
         for line, sides in enumerate(zip(*files, strict=False), 1):
             row = Row(line, [side.strip() for side in sides])
-            if row.filled and is_usable(row, skips, longest):
+            if row.count_filled() and is_usable(row, skips, longest):
                 yield row
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from toushi.data.readers.folders import visible_files
 from toushi.data.readers.header import parse_columns
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
-from toushi.data.readers.skips import Skips
-from toushi.data.readers.tables import is_usable
+from toushi.data.readers.skips import Skips, is_usable
 from toushi.data.readers.text import suffix
 from toushi.errors import InputError
 from toushi.messages import Message, counted, listed, say, warn
