@@ -5,6 +5,8 @@ from guide.pages import run_chapter
 from torch.testing import assert_close
 
 from toushi import nn
+from toushi.decoding.scorer import DecoderScorer
+from toushi.decoding.search import beam_search, greedy_search
 from toushi.tasks.translate.fitting.recipe import translation_loss
 
 PAD, START, END = 0, 1, 2
@@ -22,3 +24,36 @@ def test_the_loss_is_toushis_sum_over_its_count():
     real = (answers != PAD).nonzero().flatten()
     total, count = translation_loss(model, (SOURCE, TARGET[:, :-1], real, answers[real]), 0.0)
     assert_close(run_chapter(9)["translation_loss"](model, SOURCE, TARGET), total / count)
+
+
+def make_scorer(model, source):
+    return DecoderScorer(model, model.encoder(source), nn.padding_mask(source))
+
+
+def test_the_searches_find_what_toushis_find():
+    names, source = run_chapter(10), SOURCE[1:]
+    limits = torch.tensor([[START]]), torch.tensor([3]), END
+    differ = False
+    for seed in range(4):
+        model = make_model(seed).requires_grad_(False)
+        model.output.bias[PAD] = -30  # a trained model never writes it
+        (greedy,) = greedy_search(make_scorer(model, source), *limits)
+        assert names["greedy_decode"](model, source, 3) == greedy.tokens
+        assert names["beam_search"](model, source, 3, beam=1) == greedy.tokens
+        # The two prune differently once a candidate ends, so this beam keeps every good one.
+        (found,) = beam_search(make_scorer(model, source), *limits, beam=13, n_best=13)
+        assert names["beam_search"](model, source, 3, beam=13) == found[0].tokens
+        differ |= found[0].tokens != greedy.tokens
+    assert differ
+
+
+def test_the_cache_gives_the_scores_of_toushis():
+    names, own = run_chapter(10), make_model().requires_grad_(False)
+    page = names["Transformer"](5, 5, d_model=8, n_heads=2, d_ff=8, n_layers=2)
+    for weight in own.parameters():
+        weight.normal_(std=0.5)
+    page.load_state_dict({k.replace("_residual.", "_"): x for k, x in own.state_dict().items()})
+    decoder, scorer = names["CachedDecoder"](page, SOURCE[1:]), make_scorer(own, SOURCE[1:])
+    for token in TARGET[1].tolist():
+        expected = scorer.advance(torch.tensor([[token]]))[0]
+        assert_close(decoder.step(token).log_softmax(0), expected, atol=1e-4, rtol=0)
