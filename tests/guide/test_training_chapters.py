@@ -1,5 +1,8 @@
 """The code of chapters 9 to 12 computes what toushi, torch and sacrebleu do."""
 
+import copy
+
+import pytest
 import torch
 from guide.pages import run_chapter
 from torch.testing import assert_close
@@ -8,6 +11,7 @@ from toushi import nn
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import beam_search, greedy_search
 from toushi.tasks.translate.fitting.recipe import translation_loss
+from toushi.training.schedules import paper_rate
 
 PAD, START, END = 0, 1, 2
 SOURCE = torch.tensor([[3, 4, 3, 4], [4, 3, PAD, PAD]])
@@ -57,3 +61,33 @@ def test_the_cache_gives_the_scores_of_toushis():
     for token in TARGET[1].tolist():
         expected = scorer.advance(torch.tensor([[token]]))[0]
         assert_close(decoder.step(token).log_softmax(0), expected, atol=1e-4, rtol=0)
+
+
+def test_the_learning_rate_is_toushis():
+    for step in (1, 99, 100, 101, 5000):
+        rate = run_chapter(11)["learning_rate"](step, 64, 100)
+        assert rate == pytest.approx(paper_rate(step, 64, 100))
+
+
+@pytest.mark.parametrize("max_norm", [0.1, 1000.0])
+def test_a_step_in_parts_is_a_step_on_the_whole_batch_with_torchs_clipping(max_norm):
+    page = make_model()
+    whole = copy.deepcopy(page)
+    parts = list(zip(SOURCE.split(1), TARGET.split(1), strict=True))
+    optimizer = torch.optim.SGD(page.parameters(), lr=9)
+    loss = run_chapter(11)["train_step"](page, optimizer, parts, 0.5, max_norm)
+
+    logits = whole(SOURCE, TARGET[:, :-1])
+    expected = torch.nn.functional.cross_entropy(logits.mT, TARGET[:, 1:], ignore_index=PAD)
+    expected.backward()
+    torch.nn.utils.clip_grad_norm_(whole.parameters(), max_norm)
+    torch.optim.SGD(whole.parameters(), lr=0.5).step()
+    assert loss == pytest.approx(expected.item(), abs=1e-5)
+    assert_close(page.state_dict(), whole.state_dict())
+
+
+def test_a_step_in_mixed_precision_has_nearly_the_same_loss():
+    model, step = make_model(), run_chapter(11)["train_step"]
+    optimizer = torch.optim.SGD(model.parameters())
+    full, mixed = (step(model, optimizer, [(SOURCE, TARGET)], 0, mixed=x) for x in (False, True))
+    assert 0 < abs(full - mixed) < 0.1
