@@ -1,16 +1,19 @@
 """The code of chapters 9 to 12 computes what toushi, torch and sacrebleu do."""
 
 import copy
+import random
 
 import pytest
 import torch
 from guide.pages import run_chapter
+from sacrebleu.metrics import BLEU, CHRF
 from torch.testing import assert_close
 
 from toushi import nn
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import beam_search, greedy_search
 from toushi.tasks.translate.fitting.recipe import translation_loss
+from toushi.tasks.translate.scores import score_translations
 from toushi.training.schedules import paper_rate
 
 PAD, START, END = 0, 1, 2
@@ -91,3 +94,33 @@ def test_a_step_in_mixed_precision_has_nearly_the_same_loss():
     optimizer = torch.optim.SGD(model.parameters())
     full, mixed = (step(model, optimizer, [(SOURCE, TARGET)], 0, mixed=x) for x in (False, True))
     assert 0 < abs(full - mixed) < 0.1
+
+
+def make_corpus(seed, words, space):
+    """Return outputs and references. Some are empty, and some shorter than an n-gram."""
+    draw = random.Random(seed)
+    lengths = [draw.randrange(12) for _ in range(2 * (1 + seed))]
+    texts = [space.join(draw.choices(words, k=length)) for length in lengths]
+    return texts[::2], texts[1::2]
+
+
+def test_bleu_and_chrf_are_sacrebleus():
+    names, bleu, chrf = run_chapter(12), BLEU(smooth_method="none"), CHRF()
+    bleus = []
+    for seed in range(20):
+        outputs, references = make_corpus(seed, ["a", "cat", "cats"], " ")
+        bleus.append(bleu.corpus_score(outputs, [references]))
+        assert names["bleu"](outputs, references) == pytest.approx(bleus[-1].score)
+        expected = chrf.corpus_score(outputs, [references]).score
+        assert names["chrf"](outputs, references) == pytest.approx(expected)
+    assert {result.bp < 1 for result in bleus if result.score} == {True, False}
+
+
+def test_chinese_by_characters_scores_as_in_toushi():
+    names = run_chapter(12)
+    outputs, references = make_corpus(30, "我猫。", "")
+    page = {
+        "bleu": names["bleu"](outputs, references, list),
+        "chrf": names["chrf"](outputs, references),
+    }
+    assert page == pytest.approx(score_translations(outputs, references).metrics)
