@@ -1,0 +1,39 @@
+"""The code of chapters 20 to 22 computes what toushi's own does."""
+
+import pytest
+import torch
+from guide.pages import run_chapter
+from torch.testing import assert_close
+
+from toushi import nn
+from toushi.decoding.sampling import Sampler
+
+IDS = torch.tensor([[0, 4, 2, 8, 1], [3, 3, 0, 7, 5]])
+SIZES = {"d_model": 8, "n_heads": 2, "d_ff": 12, "n_layers": 2}
+
+
+def make_model(vocab_size=9):
+    torch.manual_seed(0)
+    return nn.LanguageModel(vocab_size, dropout=0.0, **SIZES)
+
+
+def test_the_language_model_is_toushis():
+    page, own = run_chapter(20)["LanguageModel"](9, **SIZES), make_model()
+    page.load_state_dict({k.removeprefix("decoder."): x for k, x in own.state_dict().items()})
+    assert_close(page(IDS), own(IDS))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"temperature": 1.7},
+        {"temperature": 1.0, "top_k": 3},
+        {"temperature": 1.0, "top_p": 0.01},
+        {"temperature": 0.6, "top_p": 0.9},
+        {"temperature": 2.0, "top_k": 8, "top_p": 0.7},
+    ],
+)
+def test_the_probabilities_are_those_that_toushi_draws_from(settings):
+    logits = torch.randn(20, generator=torch.Generator().manual_seed(0))
+    expected = Sampler(**settings).probabilities(logits).float()
+    assert_close(run_chapter(20)["probabilities"](logits, **settings), expected)
