@@ -1,5 +1,7 @@
 """The code of chapters 20 to 22 computes what toushi's own does."""
 
+import copy
+
 import pytest
 import torch
 from guide.pages import run_chapter
@@ -7,6 +9,7 @@ from torch.testing import assert_close
 
 from toushi import nn
 from toushi.decoding.sampling import Sampler
+from toushi.training import lora
 
 IDS = torch.tensor([[0, 4, 2, 8, 1], [3, 3, 0, 7, 5]])
 SIZES = {"d_model": 8, "n_heads": 2, "d_ff": 12, "n_layers": 2}
@@ -37,3 +40,27 @@ def test_the_probabilities_are_those_that_toushi_draws_from(settings):
     logits = torch.randn(20, generator=torch.Generator().manual_seed(0))
     expected = Sampler(**settings).probabilities(logits).float()
     assert_close(run_chapter(20)["probabilities"](logits, **settings), expected)
+
+
+@pytest.mark.parametrize("rank", [1, 4])
+def test_lora_trains_computes_and_merges_as_toushis_does(rank):
+    own = make_model()
+    page = copy.deepcopy(own)
+    added = run_chapter(21)["add_lora"](page, rank)
+    assert_close(page(IDS), own(IDS))
+    lora.attach(own, rank, seed=0, old_rows={})
+    layers = {name: part for name, part in page.named_modules() if part in added}
+    for name, layer in layers.items():
+        theirs = own.get_submodule(name)
+        with torch.no_grad():
+            layer.down.weight.copy_(theirs.lora_down)
+            layer.up.weight.copy_(theirs.lora_up.normal_(std=0.02))
+
+    def count_trained(model):
+        return sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
+
+    assert count_trained(page) == count_trained(own) > 0
+    assert_close(page(IDS), own(IDS))
+    merged = lora.merge_weights(own)
+    for name, layer in layers.items():
+        assert_close(layer.merged_weight(), merged[f"{name}.weight"])
