@@ -1,6 +1,7 @@
 """The code of chapters 20 to 22 computes what toushi's own does."""
 
 import copy
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,7 +9,10 @@ from guide.pages import run_chapter
 from torch.testing import assert_close
 
 from toushi import nn
+from toushi.data.chat_template import ChatTemplate, Turn
+from toushi.data.tokenizers.bpe import END
 from toushi.decoding.sampling import Sampler
+from toushi.tasks.chat.encoding import ChatEncoder
 from toushi.training import lora
 
 IDS = torch.tensor([[0, 4, 2, 8, 1], [3, 3, 0, 7, 5]])
@@ -64,3 +68,42 @@ def test_lora_trains_computes_and_merges_as_toushis_does(rank):
     merged = lora.merge_weights(own)
     for name, layer in layers.items():
         assert_close(layer.merged_weight(), merged[f"{name}.weight"])
+
+
+CHATML = ChatTemplate(
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}<|im_end|>\n"
+    "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+CONVERSATION = [
+    Turn("system", "要简短"),
+    Turn("user", "你好"),
+    Turn("assistant", "你好呀"),
+    Turn("user", "再见"),
+    Turn("assistant", "好\n再见"),
+]
+
+
+def test_the_template_writes_what_toushi_does_with_chatml():
+    for count in (2, 3, 4, 5):
+        messages = CONVERSATION[:count]
+        assert run_chapter(22)["render"](messages) == CHATML.render(messages)
+
+
+def test_the_loss_counts_the_tokens_that_toushi_marks():
+    names = run_chapter(22)
+    pieces, marks = names["mark_answers"](CONVERSATION)
+    tokens = sorted(set(pieces) - {"<|im_end|>"})
+    tokens.insert(END, "<|im_end|>")
+
+    def encode(texts):
+        return [[tokens.index(piece) for piece in names["split"](text)] for text in texts]
+
+    encoder = ChatEncoder(SimpleNamespace(pieces=tokens, encode=encode), CHATML, [END])
+    ((own_ids, own_marks),) = encoder.mark_answers(CONVERSATION)
+    ids = [tokens.index(piece) for piece in pieces]
+    assert (ids[:-1], marks) == (own_ids, [*own_marks, False])  # toushi drops the last line break
+
+    model, ids = make_model(len(tokens)), torch.tensor(ids)
+    places = [place for place, mark in enumerate(own_marks) if mark]
+    losses = [-model(ids[None, :place])[0, -1].log_softmax(0)[ids[place]] for place in places]
+    assert_close(names["chat_loss"](model, ids, torch.tensor(marks)), torch.stack(losses).mean())
