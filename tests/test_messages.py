@@ -74,7 +74,7 @@ def test_the_catalogue_has_nothing_stale():
     translated = {
         (entry.msgctxt, entry.msgid)
         for entry in entries
-        if entry.msgctxt not in ("count", "name", "help")
+        if entry.msgctxt not in ("count", "name", "help", "system")
     }
     assert translated - messages - page_words() == set()
     assert [x.msgctxt for x in entries if not fields_of(x.msgstr) <= fields_of(x.msgid)] == []

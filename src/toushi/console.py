@@ -9,6 +9,8 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
+STANDARD_OUTPUT = "<stdout>"  # in place of a file's name, in an error
+
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -23,7 +25,7 @@ def show(text: str, end: str = "\n") -> None:
         print(text, end=end, flush=True)
     except OSError as error:
         discard(sys.stdout)
-        raise OSError(error.errno, error.strerror, "standard output") from None
+        raise OSError(error.errno, error.strerror, STANDARD_OUTPUT) from None
 
 
 def discard(stream: TextIO) -> None:

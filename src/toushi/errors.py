@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
+from toushi.messages.language import current_language
 from toushi.messages.lists import listed
-from toushi.messages.message import Message, as_message
+from toushi.messages.message import Message, as_message, in_language
 
 
 class _Failure(Exception):
@@ -15,9 +16,14 @@ class _Failure(Exception):
 
     def __init__(self, code: Any = "", template: str | None = None, /, **values: Any) -> None:
         super().__init__(as_message(code, template, values))
+        self._lang = current_language()  # `lang=` no longer holds where the error is caught
+
+    def __str__(self) -> str:
+        return str(in_language(self.message, self._lang))
 
     @property
     def message(self) -> str:
+        """The English, with its `code` and its `values`. `str(error)` is in the user's language."""
         return self.args[0]
 
 
@@ -105,5 +111,5 @@ def writing_to(place: object) -> Iterator[None]:
             "cannot-write",
             "{place} cannot be written: {cause}.",
             place=place,
-            cause=error.strerror or error,
+            cause=error,
         ) from None

@@ -38,9 +38,7 @@ def user_path(name: PathLike) -> Path:
         ) from None
     except OSError as error:
         if error.errno not in (errno.ENOENT, errno.ENOTDIR):
-            raise InputError(
-                "unusable-path", "{path}: {cause}.", path=path, cause=error.strerror
-            ) from None
+            raise InputError("unusable-path", "{path}: {cause}.", path=path, cause=error) from None
     return path
 
 

@@ -3,7 +3,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from rich.cells import cell_len
 
+import toushi
 from toushi.cli.process import process_language
 from toushi.messages import current_language
 
@@ -35,6 +37,38 @@ def test_the_flag_beats_the_locale(cli, monkeypatch):
     monkeypatch.setenv("LANGUAGE", "zh_CN")
     assert "数据集" in cli("datasets", "x").err
     assert "data set" in cli("datasets", "x", "--lang", "en").err
+
+
+def test_an_error_keeps_the_language_of_its_call_and_its_code(tmp_path):
+    with pytest.raises(toushi.InputError) as caught:
+        toushi.train("transalte", "a.tsv", out=tmp_path, lang="zh")
+    assert "是不是“translate”" in str(caught.value)
+    assert caught.value.message == "Unknown task 'transalte'. Did you mean 'translate'?"
+    assert (caught.value.message.code, current_language()) == ("misspelt-name", "en")
+    with pytest.raises(toushi.InputError, match="Unknown --lang 'fr'"):
+        toushi.load(tmp_path, lang="fr")
+
+
+def test_a_predictor_keeps_its_language_and_returns_english(translator, caplog):
+    predictor = translator.predictor(lang="zh").with_options(beam=1)
+    predictions = predictor.predictions([["This is not Chinese at all."]])
+    assert next(predictions).notices[0].isascii()
+    assert current_language() == "en"
+    assert caplog.records[0].getMessage().startswith("第 1 条输入：")
+
+
+def test_scores_line_up_in_chinese_and_their_json_does_not_change(cli, run_of):
+    run, case = run_of("classify")
+    command = ["evaluate", run.path, case.test]
+    table = cli(*command, "--lang", "zh").out.split("\n\n")[0].splitlines()
+    assert table[0].split() == ["100", "条文本", "准确率", "宏平均", "F1"]
+    assert len({cell_len(line) for line in table}) == 1
+    assert cli(*command, "--json", "--lang", "zh").out == cli(*command, "--json").out
+
+
+def test_the_systems_common_errors_are_translated(cli, tmp_path):
+    result = cli("train", "lm", "a", "--out", "b", "--config", tmp_path / "a.toml", "--lang", "zh")
+    assert result.err.endswith("a.toml：没有这个文件或目录\n")
 
 
 def test_threads_and_processes_follow_the_flag():

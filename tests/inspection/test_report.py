@@ -7,7 +7,7 @@ from samples import TINY, log_of, reviews, write_pairs
 from scipy.stats import chi2_contingency
 
 import toushi
-from toushi.inspection.report import find_kept_step, write_report
+from toushi.inspection.report import find_kept_step
 from toushi.inspection.scores import is_within_chance, score_table
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Summary
@@ -54,7 +54,7 @@ def test_the_report_names_the_step_that_training_kept(tmp_path, capsys):
 def test_a_released_run_that_kept_an_earlier_step_says_so(tmp_path):
     path = shutil.copytree(RELEASED / "classify", tmp_path / "run")
     folder = RunFolder(path)
-    write_report(folder, folder.open()[0])
+    toushi.load(path).report()
     kept = folder.read_summary().samples[-1][0]  # the last sample was drawn with the kept weights
     assert kept < log_of(path)[-1]["step"]
     assert re.search(rf'id="kept">\D+{kept}\D', (path / "report.html").read_text("utf-8"))

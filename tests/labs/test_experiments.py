@@ -25,7 +25,7 @@ EFFECTS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "lang"), list(zip(EFFECTS, ["en", "zh"] * 3, strict=False)))
+@pytest.mark.parametrize(("name", "lang"), [*((name, "en") for name in EFFECTS), ("scaling", "zh")])
 def test_each_lab_shows_its_effect(cli, tmp_path, open_page, name, lang):
     result = json.loads(
         cli("lab", name, "--json", "--lang", lang, "--output", tmp_path / "a.html").out
@@ -34,7 +34,7 @@ def test_each_lab_shows_its_effect(cli, tmp_path, open_page, name, lang):
     assert "--seed" not in result["explanation"]
     page = open_page(tmp_path / "a.html")
     assert page.locator("figure svg").count() >= len(result["curves"]) > 0
-    assert result["explanation"].splitlines()[1] in page.inner_text("main")
+    assert (result["explanation"].splitlines()[1] in page.inner_text("main")) == (lang == "en")
 
 
 def test_labs_are_listed_and_plotted_in_the_terminal(cli):

@@ -11,7 +11,6 @@ from toushi.comparison.sides import ScoredRun, Side, check_side
 from toushi.comparison.significance import compare_outcomes
 from toushi.comparison.verdict import state_verdict
 from toushi.errors import InputError
-from toushi.inspection.words import Words
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.runs.folder import find_seed_runs
 from toushi.runs.outputs import check_output
@@ -27,10 +26,8 @@ def compare_runs(
     data: Sequence[Paths],
     options: dict[str, Any],
     output: PathLike | None,
-    lang: str | None,
 ) -> dict[str, Any]:
     """`given` and `loaders` have an item for each of the two sides."""
-    words = Words("comparison", lang)
     if output is not None:
         check_output(user_path(output), "HTML", user_paths(*data))
     listed = [_list_runs(runs) for runs in given]
@@ -59,7 +56,7 @@ def compare_runs(
     result["better"] = None if result["better"] is None else sides[result["better"]].name
     result["verdict"] = state_verdict(result)
     if output is not None:
-        render_comparison(sides, result, lower_is_better, words).save(output)
+        render_comparison(sides, result, lower_is_better).save(output)
     return result
 
 

@@ -10,6 +10,8 @@ from typing import Any, Literal
 from torch import nn
 
 from toushi.api.comparing import Runs, compare_runs
+from toushi.api.language import takes_lang, using_language
+from toushi.api.reporting import publish_report
 from toushi.api.run import Diagnosis, Run, require_task_class
 from toushi.config.options import Settings
 from toushi.config.presets import merge_settings
@@ -18,16 +20,15 @@ from toushi.data.languages import split_language_pair
 from toushi.devices import choose_device, forked_rng, using_threads
 from toushi.doctor.conventions import CallOptions
 from toushi.doctor.model import examine_model
-from toushi.doctor.run import examine_run
 from toushi.errors import InputError
 from toushi.inspection.report import write_report
-from toushi.messages import say, warn
+from toushi.messages import say
+from toushi.messages.language import chosen_language
 from toushi.modifying.examination import Examiner
 from toushi.modifying.modifier import Function, load_modifier
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.pretrained.importing import import_run
 from toushi.runs.folder import RunFolder
-from toushi.runs.format import Config
 from toushi.runs.seeds import SeedsFolder
 from toushi.tasks import find_task, known_options, options_for, settings_for
 from toushi.tasks.base import Task
@@ -39,6 +40,7 @@ from toushi.training.job import Callback
 from toushi.training.seeds import resume_seeds, start_seeds
 
 
+@takes_lang
 def train(
     task: str | type[Task[Any]],
     *data: Paths,
@@ -65,23 +67,26 @@ def train(
     known = known_options(task_class, "train")
     accepted = {option.name for option in options_for(task_class, "train")}
     config_file = user_path(config) if config else None
-    values = merge_settings(preset, config_file, settings, known, accepted)
+    values = merge_settings(
+        preset, config_file, settings | {"lang": chosen_language()}, known, accepted
+    )
     chosen = with_absolute_paths(settings_for(task_class, "train", values))
-    modifier = load_modifier(modify)
-    examine = Examiner(modifier) if modifier else None
-    folder = RunFolder(user_path(out), task_class, modify=modifier)
-    train_paths = user_paths(*data)
-    valid_paths = user_paths(valid or [])
-    is_plain = not (valid_paths or modifier or callback)
-    if is_plain and are_a_few_corrections(task_class(chosen), train_paths):
-        return _learn_instead(task_class, train_paths, out, overwrite, chosen)
-    start = partial(launch.start, publish=_report, callback=callback, examine=examine)
-    if chosen.seeds:
-        seeds = SeedsFolder(folder.path, trusted_task=task_class, modify=modifier)
-        start_seeds(task_class(chosen), train_paths, valid_paths, seeds, overwrite, start)
-        return [Run(run.path, chosen.device, task_class, modifier) for run in seeds.list_runs()]
-    start(task_class(chosen), train_paths, valid_paths, folder, overwrite, started=started)
-    return Run(out, chosen.device, task_class, modifier)
+    with using_language(chosen.lang):  # which a config file may have named
+        modifier = load_modifier(modify)
+        examine = Examiner(modifier) if modifier else None
+        folder = RunFolder(user_path(out), task_class, modify=modifier)
+        train_paths = user_paths(*data)
+        valid_paths = user_paths(valid or [])
+        is_plain = not (valid_paths or modifier or callback)
+        if is_plain and are_a_few_corrections(task_class(chosen), train_paths):
+            return _learn_instead(task_class, train_paths, out, overwrite, chosen)
+        start = partial(launch.start, publish=publish_report, callback=callback, examine=examine)
+        if chosen.seeds:
+            seeds = SeedsFolder(folder.path, trusted_task=task_class, modify=modifier)
+            start_seeds(task_class(chosen), train_paths, valid_paths, seeds, overwrite, start)
+            return [Run(run.path, chosen.device, task_class, modifier) for run in seeds.list_runs()]
+        start(task_class(chosen), train_paths, valid_paths, folder, overwrite, started=started)
+        return Run(out, chosen.device, task_class, modifier)
 
 
 def _learn_instead(
@@ -98,6 +103,7 @@ def _learn_instead(
         return initial.learn(data, out=out, overwrite=overwrite, **options)
 
 
+@takes_lang
 def resume(
     path: PathLike,
     *,
@@ -116,7 +122,7 @@ def resume(
     modifier = load_modifier(modify)
     examine = Examiner(modifier) if modifier else None
     folder = RunFolder(user_path(path), task and require_task_class(task), modify=modifier)
-    go_on = partial(launch.resume, publish=_report, callback=callback, examine=examine)
+    go_on = partial(launch.resume, publish=publish_report, callback=callback, examine=examine)
     seeds = SeedsFolder(folder.path, trusted_task=task, modify=modifier)
     if seeds.list_runs():
         resume_seeds(seeds, changes, partial(launch.start, **go_on.keywords), go_on)
@@ -131,13 +137,15 @@ def load(
     device: str | None = None,
     task: "TaskClass | None" = None,
     modify: Function | None = None,
+    lang: str | None = None,
 ) -> Run:
     """Open a run folder. The model goes to `device`, or else to a GPU if there is one.
 
     `task` is the class of your own that made the run. It is trusted. `modify` is the function
     that it was trained with, or its "FILE.py:FUNCTION".
     """
-    return Run(path, device, task, modify)
+    with using_language(lang):
+        return Run(path, device, task, modify)
 
 
 def import_model(
@@ -147,26 +155,27 @@ def import_model(
     prefix: str | None = None,
     languages: str | Sequence[str] | None = None,
     device: str | None = None,
+    lang: str | None = None,
 ) -> Run:
     """Make a run of a pretrained model, given its Hugging Face name or its folder.
 
     `prefix` is a T5 model's instruction. The run puts it before every source. `languages` are
     a translator's source and target, as in "en,zh". M2M100 and NLLB need them.
     """
-    folder = RunFolder(user_path(out))
-    device = str(choose_device(device))
-    codes = [] if languages is None else split_language_pair(languages)
-    with forked_rng():
+    with using_language(lang), forked_rng():
+        folder = RunFolder(user_path(out))
+        device = str(choose_device(device))
+        codes = [] if languages is None else split_language_pair(languages)
         write_report(folder, import_run(os.fspath(model), folder, prefix, codes))
-    return Run(out, device)
+        return Run(out, device)
 
 
+@takes_lang
 def compare(
     first: Runs,
     second: Runs,
     *data: Paths,
     output: PathLike | None = None,
-    lang: str | None = None,
     modify: Function | Sequence[Function] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
@@ -181,7 +190,7 @@ def compare(
     modifiers = [load_modifier(function) for function in functions]
     loaders = [partial(Run, device=machine.device, modify=modifiers[side]) for side in (0, -1)]
     with using_threads(machine.threads):
-        return compare_runs([first, second], loaders, data, options, output, lang)
+        return compare_runs([first, second], loaders, data, options, output)
 
 
 def diagnose(
@@ -192,6 +201,7 @@ def diagnose(
     masks: Callable[..., Any] | str | None = None,
     pad_id: int | Literal["none"] | None = None,
     layout: Literal["batch-first", "sequence-first"] | None = None,
+    lang: str | None = None,
 ) -> Diagnosis:
     """Probe any module for the faults of docs/troubleshooting.md, and leave it as it was.
 
@@ -199,7 +209,8 @@ def diagnose(
     `masks` makes the other arguments of `forward` from the ids. Whatever is left out is found from
     the model, and a note says what was found.
     """
-    return examine_model(model, kind, vocab_size, CallOptions(masks, pad_id, layout)).as_json()
+    with using_language(lang):
+        return examine_model(model, kind, vocab_size, CallOptions(masks, pad_id, layout)).as_json()
 
 
 def _check_callback(callback: object) -> None:
@@ -209,17 +220,3 @@ def _check_callback(callback: object) -> None:
             "`callback` must be a function of one argument, not {value}.",
             value=repr(callback),
         )
-
-
-def _report(folder: RunFolder, config: Config, is_finished: bool) -> None:
-    """Write the run's report. When training has finished, it has the doctor's findings too."""
-    findings = examine_run(folder, quick=True).as_json()["findings"] if is_finished else []
-    for finding in findings:
-        warn(
-            "finding-after-training",
-            "Doctor, {code}: {evidence}\n  Fix: {fix}",
-            code=finding["code"],
-            evidence=finding["evidence"],
-            fix=finding["fix"],
-        )
-    write_report(folder, config, findings)

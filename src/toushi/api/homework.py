@@ -3,21 +3,21 @@
 from pathlib import Path
 from typing import Any
 
-from toushi.errors import unknown
+from toushi.api.language import using_language
 from toushi.exercises.checking import Checking
 from toushi.exercises.grades import SECONDS_FOR_A_PIECE
 from toushi.exercises.skeleton import write_skeleton
 from toushi.messages import current_language, say
-from toushi.messages.language import LANGUAGES
 from toushi.paths import PathLike, user_path
 
 
 def write_exercises(folder: PathLike, *, lang: str | None = None) -> Path:
     """Write the homework into a folder, as `toushi exercises` does, and return the file's path.
 
-    `lang` is "en" or "zh", and by default the locale's. A file that is there is never replaced.
+    `lang` is "en" or "zh", and by default the system's. A file that is there is never replaced.
     """
-    return write_skeleton(user_path(folder), _choose_language(lang))
+    with using_language(lang):
+        return write_skeleton(user_path(folder), current_language())
 
 
 def check(
@@ -33,16 +33,11 @@ def check(
     This runs the files' code. `output` is a table to save, and `timeout` is the seconds for each
     piece. If a single file passes, its model is then trained, and the result is logged.
     """
-    checking = Checking(path, output, timeout, _choose_language(lang))
-    by_file = checking.grade_files()
-    checking.log_notices(by_file)
-    checking.save_table(by_file)
-    if not skip_training and (account := checking.train_model(by_file)):
-        say(account)
-    return checking.as_json(by_file)
-
-
-def _choose_language(lang: str | None) -> str:
-    if lang is not None and lang not in LANGUAGES:
-        raise unknown("--lang", lang, LANGUAGES)
-    return lang or current_language()
+    with using_language(lang):
+        checking = Checking(path, output, timeout, current_language())
+        by_file = checking.grade_files()
+        checking.log_notices(by_file)
+        checking.save_table(by_file)
+        if not skip_training and (account := checking.train_model(by_file)):
+            say(account)
+        return checking.as_json(by_file)

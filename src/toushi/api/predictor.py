@@ -4,12 +4,14 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from functools import partial, wraps
+from typing import Any, cast
 
 import torch
 from torch import nn
 
 from toushi.api.info import list_input_files
+from toushi.api.language import Function, iterate_speaking, using_language
 from toushi.config.options import Settings
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
@@ -17,26 +19,41 @@ from toushi.hooks import copy_sharing_weights, list_modules
 from toushi.inspection.heads import find_heads, without_heads
 from toushi.inspection.inspector import Removal, inspector_page
 from toushi.inspection.pages import Page
+from toushi.inspection.timelines import plot_timelines
 from toushi.messages import code_of, counted, muted, say, warn
+from toushi.messages.language import chosen_language, speaking
 from toushi.models.outputs import MissingHeadError, Prediction, Reply
-from toushi.paths import PathLike, user_path
+from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.runs.outputs import check_output, files_read
 from toushi.tasks import settings_for
 from toushi.tasks.abilities import (
     Completing,
     Conversing,
     Inspectable,
+    Plottable,
     Streamable,
     require_remembering,
     tasks_with,
 )
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
+from toushi.tasks.reading import encoding_keyword
 
 Messages = Sequence[Mapping[str, Any]]
 
 INPUTS_AT_ONCE = 2000
 MAX_NOTICES_OF_A_KIND = 20  # the rest are counted
+
+
+def _in_its_language(method: Function) -> Function:
+    """A predictor goes on speaking the language that it was made with."""
+
+    @wraps(method)
+    def call(self: "Predictor", *arguments: Any, **keywords: Any) -> Any:
+        with speaking(self._lang):
+            return method(self, *arguments, **keywords)
+
+    return cast(Function, call)
 
 
 class Predictor:
@@ -49,11 +66,13 @@ class Predictor:
         self._task = task
         self.model = model
         self.options = task.prepare_options(options)
+        self._lang = chosen_language()
 
     def __call__(self, inputs: PathLike | Iterable[PathLike]) -> list[Prediction]:
         """Return a prediction for each input, and log their notices. A string is one input."""
         return list(self.predictions(split_into_batches(inputs)))
 
+    @_in_its_language
     def with_options(self, **changes: Any) -> "Predictor":
         """Return a predictor with some options changed. A new `beam` reads no file again."""
         checked = settings_for(type(self._task), "predict", changes)
@@ -64,6 +83,7 @@ class Predictor:
         options = require_remembering(self._task).adapt_options(earlier.options)
         return Predictor(self._task, self.model, options)
 
+    @_in_its_language
     def remember(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Add sources and their translations to the memory. A later pair replaces an earlier."""
         self.options = require_remembering(self._task).remember(pairs, self.options)
@@ -84,14 +104,17 @@ class Predictor:
         """
         reads_files = bool(self._task.traits.upload)
         predict = self._predict_or_refuse if keep_going and reads_files else self.predict_batch
-        return _log_notices(prediction for batch in batches for prediction in predict(batch))
+        predictions = (prediction for batch in batches for prediction in predict(batch))
+        return iterate_speaking(self._lang, _log_notices(predictions))
 
     @torch.inference_mode()
+    @_in_its_language
     def predict_batch(self, batch: list[str]) -> list[Prediction]:
         """Return a prediction for each input of one batch. The caller shows their notices."""
         return self._task.predict(_set_eval_mode(self.model), batch, self.options)
 
     @torch.inference_mode()
+    @_in_its_language
     def complete(self, input: str, prefix: str) -> str:
         """Return the rest of a translation that starts with `prefix`, which may end mid-word."""
         if not isinstance(self._task, Completing):
@@ -112,8 +135,10 @@ class Predictor:
                 "The task '{task}' gives its outputs whole. Use `predict`.",
                 task=self._task.name,
             )
-        yield from self._task.stream(_set_eval_mode(self.model), text, self.options)
+        parts = self._task.stream(_set_eval_mode(self.model), text, self.options)
+        yield from iterate_speaking(self._lang, iter(parts))
 
+    @_in_its_language
     def reply(self, messages: Messages, *, forget: bool = False) -> Reply:
         """Answer a conversation, in parts. With `forget`, the oldest turns make room for it."""
         if not isinstance(self._task, Conversing):
@@ -126,6 +151,7 @@ class Predictor:
         return self._task.reply(_set_eval_mode(self.model), messages, self.options, forget)
 
     @torch.no_grad()
+    @_in_its_language
     def explain(self, input: PathLike) -> Explanation:
         """Return one prediction, with the tensors that the model took and their names."""
         if not isinstance(self._task, Inspectable):
@@ -152,7 +178,27 @@ class Predictor:
         without: Iterable[str] = (),
     ) -> Page:
         """Return a page that shows one prediction from inside, as `Run.inspect` does."""
-        text = os.fspath(input)
+        with using_language(lang or self._lang):
+            return self._inspect(os.fspath(input), output, title, without)
+
+    @torch.inference_mode()
+    @_in_its_language
+    def plot(self, inputs: Paths, output: PathLike | None = None) -> Page:
+        """Draw each series with its forecast and its band, as `Run.plot` does."""
+        if not isinstance(self._task, Plottable):
+            raise InputError(
+                "cannot-plot",
+                "A '{task}' run draws no chart; a {able} run does.",
+                task=self._task.name,
+                able=tasks_with(Plottable),
+            )
+        keyword = encoding_keyword(self._task, self._task.timelines, self.options.encoding)
+        draw = partial(self._task.timelines, _set_eval_mode(self.model), **keyword)
+        return plot_timelines(draw, user_paths(inputs), output)
+
+    def _inspect(
+        self, text: str, output: PathLike | None, title: str | None, without: Iterable[str]
+    ) -> Page:
         if output is not None:
             inputs = [*list_input_files(text, self._task.traits.upload), *files_read(self.options)]
             check_output(user_path(output), "HTML", inputs)
@@ -163,7 +209,7 @@ class Predictor:
                 removal = Removal([head.name for head in heads], self.explain(text).output)
         with without_heads(self.model, heads):
             explanation = self.explain(text)
-            page = inspector_page(self.model, title or text, explanation, lang, removal)
+            page = inspector_page(self.model, title or text, explanation, removal)
         if removal:
             say(
                 "outputs-without-heads",

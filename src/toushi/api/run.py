@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,11 @@ from torch import Tensor, nn
 
 from toushi.api.exporting import export_model
 from toushi.api.info import RunInfo, describe_task
+from toushi.api.language import takes_lang, using_language
 from toushi.api.learner import Learner
 from toushi.api.predictor import Messages, Predictor, split_into_batches
+from toushi.api.reporting import rewrite_report
+from toushi.api.tables import answer_table, open_input_table
 from toushi.config.options import Settings
 from toushi.config.settings import LEARNING
 from toushi.data.readers.input_tables import InputTable
@@ -23,17 +25,14 @@ from toushi.errors import InputError
 from toushi.inspection.introduction import Introduction, introduce_run
 from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
-from toushi.inspection.timelines import plot_timelines
 from toushi.messages import in_language, warn
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of
 from toushi.modifying.modifier import Function, Modifier, load_modifier
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.runs.folder import RunFolder
-from toushi.runs.outputs import check_output, files_read
-from toushi.runs.table_outputs import TABLE_ENDINGS, is_table_output, write_answered_table
+from toushi.runs.outputs import files_read
 from toushi.tasks import settings_for
 from toushi.tasks.abilities import (
-    Plottable,
     Translating,
     WordEncoder,
     require_remembering,
@@ -41,7 +40,7 @@ from toushi.tasks.abilities import (
 )
 from toushi.tasks.base import Task
 from toushi.tasks.explanation import Explanation
-from toushi.tasks.reading import encoding_keyword, read_data
+from toushi.tasks.reading import read_data
 from toushi.tasks.registry import TaskClass
 from toushi.training.baselines import score_baselines, warn_if_beaten
 from toushi.training.corrections import learn_corrections, start_learning
@@ -94,6 +93,7 @@ class Run:
 
     # Predicting
 
+    @takes_lang
     def predictor(self, **options: Any) -> Predictor:
         """Check the options, read the files that they name, and return a predictor to reuse."""
         return Predictor(self._task, self.model, settings_for(self.task_class, "predict", options))
@@ -112,6 +112,7 @@ class Run:
         """Yield a prediction for each input of each batch, as `Predictor.predictions` does."""
         return self.predictor(**options).predictions(batches, keep_going=keep_going)
 
+    @takes_lang
     def predict_table(
         self, file: PathLike, output: PathLike, *, columns: str | int | None = None, **options: Any
     ) -> None:
@@ -120,37 +121,14 @@ class Run:
         `columns` picks the column of the inputs, by name or by number from 1.
         """
         predictor = self.predictor(**options)
-        target = user_path(output)
-        if not is_table_output(target):
-            raise InputError(
-                "table-ending",
-                "{path}: end a table's name with {endings}.",
-                path=target,
-                endings=", ".join(TABLE_ENDINGS),
-            )
-        inputs = [user_path(file), *files_read(predictor.options)]
-        check_output(target, "a table", inputs, TABLE_ENDINGS)
-        table = self.open_table(file, columns=columns, encoding=predictor.options.encoding)
-        rows, rows_to_answer = tee(table.rows())  # the second is one batch ahead at most
-        predictions = predictor.predictions(split_into_batches(map(table.input_of, rows_to_answer)))
-        write_answered_table(target, table.names, zip(rows, predictions, strict=True))
+        table = partial(self.open_table, columns=columns, encoding=predictor.options.encoding)
+        answer_table(predictor, user_path(file), user_path(output), table)
 
     def open_table(
         self, file: PathLike, *, columns: str | int | None = None, encoding: str | None = None
     ) -> InputTable:
         """Open a table, and find the column that has this run's inputs."""
-        if self.info.upload:
-            raise InputError(
-                "inputs-are-paths",
-                "The inputs of a '{task}' run are paths, and not a table's column. Give "
-                "--input a file with one on each line, and no --columns.",
-                task=self.task,
-            )
-        training_columns = (self._config.settings.columns or "").replace("，", ",")
-        usual = training_columns.partition(",")[0].strip()
-        source = self._task.source_side()
-        column = None if columns is None else str(columns)
-        return InputTable(user_path(file), column, usual=usual, source=source, encoding=encoding)
+        return open_input_table(self._task, self._config, user_path(file), columns, encoding)
 
     def stream(self, text: str, **options: Any) -> Iterator[str]:
         """Yield one prediction's text, in parts as they come."""
@@ -164,6 +142,7 @@ class Run:
         """Answer a conversation, in parts. With `forget`, the oldest turns make room for it."""
         return self.predictor(**options).reply(messages, forget=forget)
 
+    @takes_lang
     def translate(
         self, file: PathLike, output: PathLike, *, review: PathLike | None = None, **options: Any
     ) -> dict[str, Any]:
@@ -236,6 +215,7 @@ class Run:
 
     # Learning
 
+    @takes_lang
     def learn(self, *data: Paths, out: PathLike, overwrite: bool = False, **options: Any) -> "Run":
         """Learn corrected translations, and return the new run that is saved in `out`."""
         folder = RunFolder(user_path(out), self.task_class, modify=self._modifier)
@@ -252,6 +232,7 @@ class Run:
 
     # Judging
 
+    @takes_lang
     def evaluate(self, *data: Paths, **options: Any) -> dict[str, Any]:
         """Score the run on test data. Return the object that `toushi evaluate --json` prints."""
         chosen = settings_for(self.task_class, "evaluate", options)
@@ -271,9 +252,15 @@ class Run:
             **scores.details,
         }
 
-    def diagnose(self) -> Diagnosis:
+    def diagnose(self, *, lang: str | None = None) -> Diagnosis:
         """Look for faults. Return the object that `toushi doctor RUN --json` prints."""
-        return examine_run(self._folder).as_json()
+        with using_language(lang):
+            return examine_run(self._folder).as_json()
+
+    def report(self, output: PathLike | None = None, *, lang: str | None = None) -> Page:
+        """Write the run's report again, and return it. By default it replaces report.html."""
+        with using_language(lang):
+            return rewrite_report(self._folder, self._config, output)
 
     def introduction(self, lang: str = "en") -> Introduction:
         """Return the run's validation scores with a sentence on them, and an input to try."""
@@ -285,12 +272,12 @@ class Run:
 
     # Looking inside
 
+    @takes_lang
     def inspect(
         self,
         input: PathLike,
         output: PathLike | None = None,
         *,
-        lang: str | None = None,
         title: str | None = None,
         without: Iterable[str] = (),
         **options: Any,
@@ -301,13 +288,12 @@ class Run:
         `without` names heads to take out, as in "cross.2.3".
         """
         predictor = self.predictor(**options)
-        return predictor.inspect(input, output, lang=lang, title=title, without=without)
+        return predictor.inspect(input, output, title=title, without=without)
 
     def explain(self, input: PathLike, **options: Any) -> Explanation:
         """Return one prediction, with the tensors that the model took and their names."""
         return self.predictor(**options).explain(input)
 
-    @torch.inference_mode()
     def plot(
         self,
         inputs: Paths,
@@ -317,26 +303,23 @@ class Run:
         encoding: str | None = None,
     ) -> Page:
         """Draw each series with its forecast and its band. `output` ends with .html or .svg."""
-        if not isinstance(self._task, Plottable):
-            raise InputError(
-                "cannot-plot",
-                "A '{task}' run draws no chart; a {able} run does.",
-                task=self.task,
-                able=tasks_with(Plottable),
-            )
-        chosen = settings_for(self.task_class, "predict", {"encoding": encoding})
-        keyword = encoding_keyword(self._task, self._task.timelines, chosen.encoding)
-        draw = partial(self._task.timelines, self.model.eval(), **keyword)
-        return plot_timelines(draw, user_paths(inputs), output, lang)
+        with using_language(lang):
+            return self.predictor(encoding=encoding).plot(inputs, output)
 
     # Exporting
 
     def export(
-        self, out: PathLike, format: str = "ctranslate2", *, quantization: str = "float32"
+        self,
+        out: PathLike,
+        format: str = "ctranslate2",
+        *,
+        quantization: str = "float32",
+        lang: str | None = None,
     ) -> None:
         """Write the model to a new folder in another engine's format: ctranslate2, gguf or onnx."""
         architecture = self._config.architecture
-        export_model(self._task, self.model, architecture, user_path(out), format, quantization)
+        with using_language(lang):
+            export_model(self._task, self.model, architecture, user_path(out), format, quantization)
 
     def _read_test_data(self, data: Sequence[Paths], options: Settings) -> Any:
         paths = user_paths(*data)

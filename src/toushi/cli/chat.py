@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, cast
 
 from toushi.cli.commands import Folder, load_run
+from toushi.cli.process import STANDARD_INPUT_NAME
 from toushi.console import printable, show
 from toushi.data.readers.text import arriving_lines, decode_arguments
 from toushi.errors import InputError
@@ -71,7 +72,7 @@ def _print_reply(reply: "Reply") -> str:
 def _read_lines(encoding: str | None) -> Iterator[str]:
     if not sys.stdin.isatty():
         stream = cast(BufferedReader, sys.stdin.buffer)
-        yield from chain.from_iterable(arriving_lines(stream, "standard input", encoding))
+        yield from chain.from_iterable(arriving_lines(stream, STANDARD_INPUT_NAME, encoding))
         return
     with suppress(ImportError):  # Windows has none
         import readline  # noqa: F401 (it gives `input` line editing and a history)

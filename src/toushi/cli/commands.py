@@ -10,7 +10,7 @@ from toushi.cli import printing
 from toushi.config.options import Settings
 from toushi.config.settings import DEVICE
 from toushi.console import show
-from toushi.messages import say
+from toushi.messages import in_language, say
 from toushi.messages.language import chosen_language
 from toushi.paths import user_path
 from toushi.tasks import BUILT_IN
@@ -38,7 +38,6 @@ def train(
     Example: toushi train translate pairs.tsv --minutes 5 --out runs/zh-en
     """
     options |= {"started": time.monotonic(), "preset": preset, "config": config}
-    options["lang"] = chosen_language()  # the run keeps it, for its report
     toushi.train(task, data, out=out, valid=valid, overwrite=overwrite, **options)
 
 
@@ -193,7 +192,10 @@ def datasets(
     """
     from toushi.data.datasets import describe_all, download
 
-    show(describe_all() if name is None else "\n".join(map(str, download(name, user_path(out)))))
+    if name is None:
+        show(in_language(describe_all()))
+    else:
+        show("\n".join(map(str, download(name, user_path(out)))))
 
 
 def load_run(folder: Path, options: dict[str, Any]) -> tuple["toushi.Run", dict[str, Any]]:

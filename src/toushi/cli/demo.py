@@ -1,6 +1,8 @@
 """`toushi demo`: train on the synthetic grammar, and translate sentences that were held out."""
 
 import random
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +10,8 @@ import toushi
 from toushi.console import show
 from toushi.data.grammar import sentence_pairs
 from toushi.errors import writing_to
-from toushi.messages import say
-from toushi.paths import user_path
+from toushi.messages import Message, in_language, say
+from toushi.paths import quote_path, user_path
 
 FIRST_SENTENCES = ("我有一只猫。", "我爱吃苹果。")
 PARAGRAPH = "我买了137本书。她明天会在北京喝茶。你喜欢在家看书吗？"  # no pair has that number
@@ -52,26 +54,38 @@ def demo(
 def _show_results(run: "toushi.Run", test: list[tuple[str, str]], data: Path) -> None:
     outputs = run.predict([chinese for chinese, _ in test])
     right = sum(output == english for output, (_, english) in zip(outputs, test, strict=True))
-    show("\nSynthetic sentences that the model has never seen:\n")
-    for (chinese, _), output in zip(test[:8], outputs, strict=False):
-        show(f"  {chinese}  ->  {output}")
-    show(
-        f"""
-{right} of {len(test)} held-out sentences are exactly right.
+    samples = zip(test[:8], outputs, strict=False)
+    results = Message(
+        "demo-results",
+        """
+Synthetic sentences that the model has never seen:
+
+{samples}
+
+{right} of {total} held-out sentences are exactly right.
 
 A paragraph is split into sentences, and its numbers are copied:
 
-  {PARAGRAPH}
-  {run.predict([PARAGRAPH])[0]}
+  {paragraph}
+  {translation}
 
 This model knows only the few dozen words of {data}. What to try next:
 
-  toushi predict {run.path} "她明天会在北京喝茶。"
+  toushi predict {run} "她明天会在北京喝茶。"
   toushi datasets tatoeba
-  toushi train translate data/tatoeba/cmn.txt --columns 2,1 --minutes 5 --out runs/zh-en
-
-After `make demo`, the command is .venv/bin/toushi."""
+  toushi train translate data/tatoeba/cmn.txt --columns 2,1 --minutes 5 --out runs/zh-en""",
+        samples="\n".join(f"  {chinese}  ->  {output}" for (chinese, _), output in samples),
+        right=right,
+        total=len(test),
+        paragraph=PARAGRAPH,
+        translation=run.predict([PARAGRAPH])[0],
+        data=data,
+        run=quote_path(run.path),
     )
+    show(in_language(results))
+    if not shutil.which("toushi"):
+        program = f"{quote_path(Path(sys.executable))} -m toushi"
+        say("demo-command", "\nIn place of `toushi`, type: {program}", program=program)
 
 
 def _write_beside(run: Path, content: bytes) -> Path:

@@ -12,7 +12,15 @@ from toushi.config.settings import SHARED
 from toushi.console import printable, show
 from toushi.data.readers.text import decode_arguments
 from toushi.errors import InputError
-from toushi.messages import say
+from toushi.messages import (
+    Message,
+    current_language,
+    in_language,
+    join_sentences,
+    listed,
+    named,
+    say,
+)
 from toushi.paths import quote_path, user_path
 
 
@@ -32,6 +40,22 @@ def inspect(
     run, options = load_run(folder, options)
     run.inspect(text, output, without=without, **options)
     announce_page(output)
+
+
+def report(
+    folder: Folder,
+    *,
+    output: Annotated[Path | None, "The HTML file to write; by default, the run's own."] = None,
+    **options: Any,
+) -> None:
+    """Write a run's report again, as for another language.
+
+    Example: toushi report runs/zh-en --lang zh
+    """
+    from toushi.runs.folder import REPORT
+
+    toushi.load(folder, device="cpu", **options).report(output)
+    announce_page(output or folder / REPORT)
 
 
 def trace(
@@ -62,19 +86,24 @@ def trace(
         raise InputError(
             "trace-input-unseen", "The model never sees this input: it is copied, or in the memory."
         )
-    rows = {}
+    rows: dict[str, dict[str, Any]] = {}
     for name, value in record_pass(run.model, explanation).items():
         x = value.float()
         numbers = {"mean": x.mean(), "std": x.std(correction=0), "min": x.min(), "max": x.max()}
-        rows[name] = {"shape": tuple(x.shape), **{key: n.item() for key, n in numbers.items()}}
-    lines = [f"{stack}: {' '.join(labels)}" for stack, labels in explanation.labels.items()]
+        rows[name] = {named("shape"): tuple(x.shape)}
+        rows[name] |= {named(key): number.item() for key, number in numbers.items()}
+    lines = [
+        printing.format_field(stack, " ".join(labels))
+        for stack, labels in explanation.labels.items()
+    ]
     if len(explanation.passes) > 1:
         say(
             "trace-first-pass",
             "The model runs several times for this input. This is the first: {title}",
             title=explanation.title,
         )
-    lines += ["", *printing.format_table("name", rows), "", f"output: {explanation.output}"]
+    lines += ["", *printing.format_table(named("name"), rows), ""]
+    lines.append(printing.format_field("output", explanation.output))
     show(printable("\n".join(lines)))
 
 
@@ -101,8 +130,12 @@ def lab(
         return show(printing.format_json({"labs": titles}) if json else listing)
     if output:
         check_output(user_path(output), "HTML")
+    seed = Settings(SHARED, {"seed": seed}).seed
     with using_threads(1):  # the models are too small to gain from threads
-        outcome = run_lab(name, Settings(SHARED, {"seed": seed}).seed, lang)
+        outcome = run_lab(name, seed, lang)
+        # JSON is English, so a page in another language needs the lab again.
+        is_same = not output or outcome.words.lang == current_language()
+        page = (outcome if is_same else run_lab(name, seed)).page()
     if json:
         about = {"lab": name, "seed": seed, "explanation": outcome.explanation}
         curves = {chart.title: chart.lines for chart in outcome.curves}
@@ -111,7 +144,7 @@ def lab(
         plots = [printing.draw_text_plot(chart) for chart in outcome.curves]
         show("\n\n".join([outcome.title, *plots, outcome.explanation]))
     if output:
-        outcome.page().save(output)
+        page.save(output)
         announce_page(output)
 
 
@@ -149,12 +182,28 @@ def doctor(
         diagnosis = examine_file(user_path(f"{file}.py" if colon else target), request).as_json()
     else:
         diagnosis = toushi.load(target, device="cpu", **options).diagnose()
-    entry = "{code}\n  {evidence}\n  Fix: {fix}"
-    findings = [entry.format_map(finding) for finding in diagnosis["findings"]]
-    notes = ["Note, " + entry.format_map(note) for note in diagnosis["notes"]]
-    verdict = "No faults found."
-    if "checked" in diagnosis:
-        verdict += f" Checked for: {', '.join(diagnosis['checked'])}."
-    text = printable("\n\n".join([*(findings or [verdict]), *notes]))
+    text = printable("\n\n".join(map(in_language, _describe_diagnosis(diagnosis))))
     show(printing.format_json(diagnosis) if json else text)
-    return 1 if findings else 0
+    return 1 if diagnosis["findings"] else 0
+
+
+def _describe_diagnosis(diagnosis: dict[str, list[Any]]) -> list[Message]:
+    """Return a paragraph for each finding, or else the verdict, and one for each note."""
+
+    def describe(entry: dict[str, str]) -> Message:
+        return Message(
+            "doctor-entry",
+            "{code}\n  {evidence}\n  Fix: {fix}",
+            code=entry["code"],
+            evidence=entry["evidence"],
+            fix=entry["fix"],
+        )
+
+    verdict = Message("doctor-no-faults", "No faults found.")
+    if "checked" in diagnosis:
+        codes = listed(diagnosis["checked"])
+        checked = Message("doctor-checked", "Checked for: {codes}.", codes=codes)
+        verdict = join_sentences([verdict, checked])
+    findings = [describe(finding) for finding in diagnosis["findings"]]
+    notes = [Message("doctor-note", "Note, {entry}", entry=describe(x)) for x in diagnosis["notes"]]
+    return [*(findings or [verdict]), *notes]

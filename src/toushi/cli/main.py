@@ -15,7 +15,7 @@ from toushi.cli.process import prepare_process, process_language
 from toushi.cli.subcommand import Subcommand
 from toushi.config.options import Option
 from toushi.config.settings import BUDGET, DEVICE, ENCODING, LEARNING, MODIFY
-from toushi.console import show
+from toushi.console import STANDARD_OUTPUT, show
 from toushi.errors import InputError, TrainingError, is_out_of_memory, unknown
 from toushi.messages import Message, say_error
 from toushi.tasks import options_for
@@ -41,6 +41,7 @@ COMMANDS = {
     ),
     "learn": Subcommand(commands.learn, [*LEARNING, *OPENING]),
     "compare": Subcommand(commands.compare, [*DEVICE, MODIFY_EACH], "evaluate"),
+    "report": Subcommand(inspection.report, [MODIFY]),
     "inspect": Subcommand(inspection.inspect, OPENING, "predict"),
     "trace": Subcommand(inspection.trace, [ENCODING, MODIFY]),
     "lab": Subcommand(inspection.lab),
@@ -114,7 +115,7 @@ def _report_failure(cause: str) -> None:
 
 
 def _describe_system_error(error: OSError) -> Message:
-    cause = error.strerror or error
-    if error.filename:
-        return Message("unusable-path", "{path}: {cause}.", path=error.filename, cause=cause)
-    return Message("system-error", "{cause}.", cause=cause)
+    if path := error.filename:
+        path = Message("standard-output", "standard output") if path == STANDARD_OUTPUT else path
+        return Message("unusable-path", "{path}: {cause}.", path=path, cause=error)
+    return Message("system-error", "{cause}.", cause=error)

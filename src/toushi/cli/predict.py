@@ -10,6 +10,7 @@ from typing import Annotated, Any, cast
 import toushi
 from toushi.cli import printing
 from toushi.cli.commands import AsJson, Folder, announce_page, load_run
+from toushi.cli.process import STANDARD_INPUT_NAME
 from toushi.data.readers.text import arriving_lines, decode_arguments, read_lines, suffix
 from toushi.data.sampling import chunks
 from toushi.errors import InputError
@@ -74,7 +75,7 @@ def predict(
     if output and output.suffix.lower() in CHART_ENDINGS and run.info.plots and not json:
         require_separate(output, [input] if input else [])
         paths = [line.strip() for line in chain.from_iterable(batches) if line.strip()]
-        run.plot(paths, output, encoding=encoding)
+        predictor.plot(paths, output)
         return announce_page(output)
     if run.info.streams and on_screen and not (json or table_file):
         return printing.write_streams(map(predictor.stream, chain.from_iterable(batches)))
@@ -127,5 +128,5 @@ def _read_batches(
         if sys.stdin.isatty():
             say("type-inputs", "Type one input on each line. Ctrl-D (on Windows, Ctrl-Z) ends.")
         stream = cast(BufferedReader, sys.stdin.buffer)
-        for lines in arriving_lines(stream, "standard input", encoding):
+        for lines in arriving_lines(stream, STANDARD_INPUT_NAME, encoding):
             yield from chunks(lines, INPUTS_AT_ONCE)

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
-from toushi.console import printable, shorten, show
+from toushi.console import pad, printable, shorten, show
 from toushi.errors import InputError
-from toushi.messages import counted
+from toushi.messages import Message, counted, in_language, named
 
 if TYPE_CHECKING:
     from toushi.inspection.charts import Chart
@@ -88,8 +88,10 @@ def write_scores(result: dict[str, Any], unit: str, as_json: bool) -> None:
     if as_json:
         show(format_json(result))
         return
-    baselines = {f"baseline: {name}": scores for name, scores in result["baselines"].items()}
-    lines = format_table(counted(result["count"], unit), {"model": result["metrics"], **baselines})
+    rows: dict[str, Any] = {named("model"): _name_keys(result["metrics"])}
+    for name, scores in result["baselines"].items():
+        rows[Message("baseline-row", "baseline: {name}", name=named(name))] = _name_keys(scores)
+    lines = format_table(counted(result["count"], unit), rows)
     for name, detail in result.items():
         if name not in ("task", "count", "metrics", "baselines"):
             lines += ["", *_format_detail(name, detail)]
@@ -105,52 +107,71 @@ def write_comparison(result: dict[str, Any], as_json: bool) -> None:
         row = {result["metric"]: result["scores"][side]}
         if len(scores := result["seed_scores"][side]) > 1:
             row |= {"seeds": len(scores), "lowest": min(scores), "highest": max(scores)}
-        rows[f"{letter}: {result['runs'][side]}"] = row
-    difference = _format_cell(result["difference"])
+        rows[f"{letter}: {result['runs'][side]}"] = _name_keys(row)
     low, high = map(_format_cell, result["interval"])
+    difference = Message(
+        "difference-and-interval",
+        "Difference (B - A): {difference}; its 95% interval is from {low} to {high}.",
+        difference=_format_cell(result["difference"]),
+        low=low,
+        high=high,
+    )
     lines = [
         *format_table(counted(result["count"], "example"), rows),
         "",
-        f"Difference (B - A): {difference}; its 95% interval is from {low} to {high}.",
+        difference,
         result["verdict"],
     ]
     if result["examples"]:
-        lines += ["", "Where they differ most:"]
+        lines += ["", Message("differ-most", "Where they differ most:")]
     for example in result["examples"]:
         lines += ["", *_format_compared_example(example)]
-    show(printable("\n".join(lines)))
+    show(printable("\n".join(map(in_language, lines))))
 
 
 def _format_compared_example(example: dict[str, Any]) -> list[str]:
     texts = {"": example["input"]}
     if example["reference"]:
-        texts["right"] = example["reference"]
+        texts[in_language(named("right"))] = example["reference"]
     for letter, score, output in zip("AB", example["scores"], example["outputs"], strict=True):
         texts[f"{letter} {_format_cell(score)}"] = output
     return [
-        f"  {label:<9}{shorten(' '.join(text.split()), 160)}".rstrip()
+        f"  {pad(label, 9)}{shorten(' '.join(in_language(text).split()), 160)}".rstrip()
         for label, text in texts.items()
     ]
 
 
 def _format_detail(name: str, detail: Any) -> list[str]:
     if not isinstance(detail, dict):
-        return [f"{name}: {detail}"]
+        return [format_field(name, detail)]
     if detail and all(isinstance(row, dict) for row in detail.values()):
-        return format_table(name, detail)
-    return [f"{name}:", *(f"  {key}: {_format_cell(value)}" for key, value in detail.items())]
+        # The columns of a matrix are the user's own labels, as its rows are.
+        is_matrix = any(column in detail for row in detail.values() for column in row)
+        rows = {key: row if is_matrix else _name_keys(row) for key, row in detail.items()}
+        return format_table(named(name), rows)
+    fields = (f"  {format_field(key, _format_cell(value))}" for key, value in detail.items())
+    return [format_field(name, "").rstrip(), *fields]
+
+
+def format_field(key: str, value: object) -> str:
+    return in_language(Message("field", "{name}: {value}", name=named(str(key)), value=value))
+
+
+def _name_keys(row: dict[str, Any]) -> dict[str, Any]:
+    return {named(str(key)): value for key, value in row.items()}
 
 
 def format_table(title: str, rows: dict[str, dict[str, Any]]) -> list[str]:
     """Return a table's lines. Names stand on the left, and the other cells on the right."""
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-    cells = [[title, *columns]]
+    cells = [[in_language(text) for text in (title, *columns)]]
     for name, row in rows.items():
-        cells.append([name, *(_format_cell(row.get(column, "")) for column in columns)])
+        texts = [_format_cell(row.get(column, "")) for column in columns]
+        cells.append([in_language(name), *texts])
     name_width, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
     lines = []
     for name, *texts in cells:
-        line = set_cell_size(name, name_width)
+        line = pad(name, name_width)
         for text, width in zip(texts, widths, strict=True):
             line += " " * (2 + width - cell_len(text)) + text
         lines.append(line)
@@ -158,7 +179,7 @@ def format_table(title: str, rows: dict[str, dict[str, Any]]) -> list[str]:
 
 
 def _format_cell(value: Any) -> str:
-    return f"{value:#.4g}".rstrip(".") if isinstance(value, float) else str(value)
+    return f"{value:#.4g}".rstrip(".") if isinstance(value, float) else str(in_language(value))
 
 
 def format_json(value: Any) -> str:
@@ -178,5 +199,5 @@ def draw_text_plot(chart: "Chart") -> str:
         ys = [points[column * len(points) // 30][1] for column in range(30)]
         first, last = (10**y if chart.log_scale else y for y in (points[0][1], points[-1][1]))
         bars = "".join("▁▂▃▄▅▆▇█"[round(7 * (y - low) / span)] for y in ys)
-        rows[name] = {"first": first, f"{chart.x_label} →": bars, "last": last}
+        rows[name] = {named("first"): first, f"{chart.x_label} →": bars, named("last"): last}
     return "\n".join([chart.title, *format_table("", rows)])

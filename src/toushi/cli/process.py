@@ -10,7 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from toushi.console import hangups
+from toushi.messages import Message
 from toushi.messages.language import VARIABLE
+
+STANDARD_INPUT_NAME = Message("standard-input", "standard input")
 
 # From glibc's malloc.h and mman.h
 M_TRIM_THRESHOLD = -1

@@ -7,18 +7,19 @@ from toushi.comparison.sides import Side, describe_settings, find_differences
 from toushi.inspection.charts import Chart
 from toushi.inspection.pages import Page
 from toushi.inspection.words import Words
+from toushi.messages import in_language, named
 
 LETTERS = "AB"
 
 
-def render_comparison(
-    sides: Sequence[Side], result: dict[str, Any], lower_is_better: bool, words: Words
-) -> Page:
+def render_comparison(sides: Sequence[Side], result: dict[str, Any], lower_is_better: bool) -> Page:
+    words = Words("comparison")
     pairs = zip(result["seeds"], result["seed_scores"], strict=True)
     return Page.render(
         "comparison.html",
         words=words,
         result=result,
+        metric=in_language(named(result["metric"])),
         direction=words["lower" if lower_is_better else "higher"],
         seeds=[dict(zip(seeds, scores, strict=True)) for seeds, scores in pairs],
         charts=_draw_curves(sides, words),

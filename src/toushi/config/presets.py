@@ -68,6 +68,5 @@ def _read_config_file(path: Path, known: Sequence[Option]) -> tuple[str, dict[st
         settings = Settings(known, values)
         check_combination(settings)
     except (OSError, ValueError, InputError) as error:
-        cause = getattr(error, "strerror", error)
-        raise InputError("wrong-config-file", "{path}: {cause}", path=path, cause=cause) from None
+        raise InputError("wrong-config-file", "{path}: {cause}", path=path, cause=error) from None
     return preset, settings.stated

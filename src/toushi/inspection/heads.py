@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from toushi.errors import InputError
 from toushi.hooks import intervene
+from toushi.messages import Message, listed
 from toushi.nn import Observable, Stack
 
 _IN_A_LAYER = re.compile(r"(?P<stack>.+)\.layers\.(?P<layer>\d+)(?P<rest>\..+)?")
@@ -68,11 +69,15 @@ def find_heads(model: nn.Module, names: Iterable[str]) -> list[Head]:
         matching = [head for head in heads if f"{head.name}.".startswith(f"{name}.")]
         if not matching:
             last = {head.name.partition(".")[0]: head.name for head in heads}
+            ranges = (
+                Message("head-range", "{kind}.1.1 to {last}", kind=kind, last=end)
+                for kind, end in last.items()
+            )
             raise InputError(
                 "unknown-head",
                 "The model has no head '{name}'. KIND.LAYER.HEAD runs from {ranges}.",
                 name=name,
-                ranges=", ".join(f"{kind}.1.1 to {end}" for kind, end in last.items()),
+                ranges=listed(ranges),
             )
         found += matching
     return list(dict.fromkeys(found))

@@ -61,10 +61,9 @@ def inspector_page(
     model: nn.Module,
     text: str,
     explanation: Explanation,
-    lang: str | None,
     removal: Removal | None = None,
 ) -> Page:
-    words = Words("inspector", lang)
+    words = Words("inspector")
     passes = explanation.passes
     if not passes and explanation.inputs:
         passes = [explanation]

@@ -11,6 +11,9 @@ import jinja2
 import numpy as np
 from PIL import Image
 
+from toushi.inspection.words import Words
+from toushi.messages import in_language, named
+from toushi.messages.language import speaking
 from toushi.paths import user_path
 from toushi.runs.outputs import check_output, output_file
 
@@ -20,8 +23,10 @@ TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    finalize=in_language,
 )
 TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+TEMPLATES.filters["named"] = named
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,10 @@ class Page:
     html: str = field(repr=False)
 
     @classmethod
-    def render(cls, template: str, **values: Any) -> "Page":
-        return cls(TEMPLATES.get_template(template).render(values))
+    def render(cls, template: str, words: Words, **values: Any) -> "Page":
+        """Each message among the values is put into the language of `words`."""
+        with speaking(words.lang):
+            return cls(TEMPLATES.get_template(template).render(values, words=words))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         path = user_path(path)

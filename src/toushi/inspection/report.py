@@ -9,6 +9,7 @@ from toushi.inspection.pages import Page
 from toushi.inspection.scores import score_table
 from toushi.inspection.timelines import timeline_chart
 from toushi.inspection.words import Words
+from toushi.messages.language import chosen_language, speaking
 from toushi.runs.folder import REPORT, RunFolder
 from toushi.runs.format import Config, Summary
 
@@ -16,12 +17,24 @@ Log = Sequence[Mapping[str, Any]]
 
 
 def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()) -> None:
-    words = Words("report", config.settings.lang)
+    """Unless a language is chosen now, the report keeps the one that training was given."""
+    with speaking(chosen_language() or config.settings.lang):
+        folder.write(REPORT, render_report(folder, config, findings).html.encode())
+
+
+def render_report(folder: RunFolder, config: Config, findings: Sequence[Any]) -> Page:
+    words = Words("report")
     log: Log = folder.read_log()
     summary = folder.read_summary() or Summary()
     settings = asdict(config.architecture) | asdict(config.recipe) | config.settings.given_values()
     settings["modify"] = config.modified_by and config.modified_by.name
-    page = Page.render(
+    translations = summary.chinese if words.lang == "zh" else {}
+
+    def reword(text: Any) -> Any:
+        return translations.get(text, text)
+
+    timelines = [line._replace(name=reword(line.name)) for line in summary.exhibits.timelines]
+    return Page.render(
         "report.html",
         words=words,
         name=folder.path.resolve().name,
@@ -31,11 +44,11 @@ def write_report(folder: RunFolder, config: Config, findings: Sequence[Any] = ()
         summary=summary,
         scores=score_table(summary, folder.read_task_class(), words.lang),
         findings=findings,
-        worst=[timeline_chart(line, words) for line in summary.exhibits.timelines],
+        worst=[timeline_chart(line, words) for line in timelines],
+        reword=reword,
         charts=_training_charts(log, words),
         settings={name: value for name, value in settings.items() if value is not None},
     )
-    folder.write(REPORT, page.html.encode())
 
 
 def _training_charts(log: Log, words: Words) -> list[Chart]:

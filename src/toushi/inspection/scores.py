@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from toushi.inspection.words import Words
+from toushi.messages import counted, in_language, named
 from toushi.runs.format import Summary
 from toushi.tasks.base import Task
 
@@ -33,11 +34,14 @@ def _compare_with_best_baseline(
 ) -> tuple[str, str]:
     """Return the outcome, which is a key of `words`, and the sentence that tells it."""
     metric, ours = next(iter(summary.metrics.items()))
+    title = in_language(named(metric), words.lang)
     where = words["on"]
     if summary.count:
-        where = words["on_count"].format(count=summary.count, unit=words.get(task.unit, task.unit))
+        where = words["on_count"].format(
+            examples=in_language(counted(summary.count, task.unit), words.lang)
+        )
     if not summary.baselines:
-        return "alone", words["alone"].format(where=where, metric=metric, ours=ours)
+        return "alone", words["alone"].format(where=where, metric=title, ours=ours)
     sign = -1 if task.lower_is_better else 1
     best = max(summary.baselines, key=lambda name: sign * summary.baselines[name][metric])
     theirs = summary.baselines[best][metric]
@@ -52,7 +56,7 @@ def _compare_with_best_baseline(
     else:
         outcome = "won" if is_testable else "ahead"
     name = words.get(best, best)
-    verdict = words[outcome].format(where=where, name=name, metric=metric, ours=ours, theirs=theirs)
+    verdict = words[outcome].format(where=where, name=name, metric=title, ours=ours, theirs=theirs)
     return outcome, verdict
 
 

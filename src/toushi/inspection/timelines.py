@@ -9,7 +9,7 @@ from toushi.errors import InputError
 from toushi.inspection.charts import Chart
 from toushi.inspection.pages import TEMPLATES, Page
 from toushi.inspection.words import Words
-from toushi.messages import warn
+from toushi.messages import in_language, warn
 from toushi.paths import PathLike, user_path
 from toushi.runs.outputs import check_output, output_file
 from toushi.tasks.explanation import Timeline
@@ -37,25 +37,28 @@ def timeline_chart(line: Timeline, words: Words) -> Chart:
             band.append((last, start, start))
         for x, values in enumerate(zip(forecast, *quantiles, strict=True), last + 1):
             band.append((x, min(values), max(values)))
-    title = shorten(printable(line.name), 120)
+    title = shorten(printable(in_language(line.name, words.lang)), 120)
     return Chart(title, "", "", lines, x_names=line.times, band=band, breaks=True)
 
 
 def plot_timelines(
-    read_timelines: ReadTimelines, paths: Sequence[Path], output: PathLike | None, lang: str | None
+    read_timelines: ReadTimelines, paths: Sequence[Path], output: PathLike | None
 ) -> Page:
     if not paths:
         raise InputError("nothing-to-plot", "Name the file or files to forecast from.")
     target = None if output is None else user_path(output)
     if target:
         check_output(target, "HTML", paths, [".html", ".svg"])
-    words = Words("timelines", lang)
+    words = Words("timelines")
     charts = []
     notices = []
     for path in paths:
         lines, file_notices = read_timelines(str(path), MAX_CHARTS)
         prefix = f"{path.name} · " if len(paths) > 1 else ""
-        charts += [timeline_chart(line._replace(name=prefix + line.name), words) for line in lines]
+        charts += [
+            timeline_chart(line._replace(name=prefix + in_language(line.name)), words)
+            for line in lines
+        ]
         notices += file_notices
     for notice in notices:
         warn(notice)

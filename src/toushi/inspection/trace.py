@@ -26,8 +26,8 @@ class Result(NamedTuple):
 class Trace:
     """`weights` and `values` have the names that `state_dict` and `toushi.record` would give."""
 
-    def __init__(self, lang: str | None = None) -> None:
-        self.words = Words("trace", lang)
+    def __init__(self) -> None:
+        self.words = Words("trace")
         self.weights: dict[str, Matrix] = {}
         self.values: dict[str, Matrix] = {}
         self.lines = [self.words["intro"]]

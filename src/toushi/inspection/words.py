@@ -4,25 +4,18 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
-from toushi.errors import unknown
-from toushi.messages import in_language
 from toushi.messages.catalogue import translate
-from toushi.messages.language import LANGUAGES, current_language
+from toushi.messages.language import current_language
 
 
 class Words(dict[str, str]):
     """One section of `assets/words.toml`, and the common one, in one language."""
 
-    def __init__(self, section: str, lang: str | None) -> None:
+    def __init__(self, section: str, lang: str | None = None) -> None:
         self.lang = lang or current_language()
-        if self.lang not in LANGUAGES:
-            raise unknown("--lang", self.lang, LANGUAGES)
         for name in ("common", section):
             for key, english in read_english()[name].items():
                 self[key] = translate(f"{name}.{key}", english, self.lang)
-
-    def translate_message(self, message: str) -> str:
-        return in_language(message, self.lang)
 
 
 @cache

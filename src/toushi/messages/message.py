@@ -36,7 +36,14 @@ def _to_plain_value(value: Any) -> Any:
     """Keep an exception as its message and a path as its text, so that a message can be pickled."""
     if isinstance(value, Exception) and isinstance(getattr(value, "message", None), Message):
         return value.message  # type: ignore[attr-defined]
+    if isinstance(value, OSError) and value.strerror:
+        return without_values("system", value.strerror)
     return value if isinstance(value, str | Number) else str(value)
+
+
+def without_values(code: str, text: str) -> Message:
+    """Return a message for a text that is no literal. Its code is shared with others like it."""
+    return Message(code, text.replace("{", "{{").replace("}", "}}"))
 
 
 def as_message(code: Any, template: str | None, values: dict[str, Any]) -> str:

@@ -98,6 +98,7 @@ class Summary:
     count: int = 0  # of the examples that were scored; 0 if the run does not say
     kept_start: bool = False  # no step was better than the pretrained model of --init
     exhibits: ReportSections = field(default_factory=ReportSections)
+    chinese: dict[str, str] = field(default_factory=dict)  # of the messages in samples and exhibits
 
     def __post_init__(self) -> None:
         cause = Message("damage-shift", "its record of shifted lines is incomplete")

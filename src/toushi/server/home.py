@@ -14,6 +14,7 @@ from toushi.api.run import Run
 from toushi.config.options import Option
 from toushi.documents import ENDINGS
 from toushi.inspection.scores import ScoreTable
+from toushi.messages import in_language, named
 from toushi.messages.language import LANGUAGES
 from toushi.server.requests import LIMITS, OPTION_LIMITS, select_safe_options
 from toushi.server.wording import PAGE_FOLDER, read_page_words
@@ -102,7 +103,8 @@ def _describe_scores(tables: dict[str, ScoreTable]) -> dict[str, Any] | None:
         method = {lang: table.rows[index][0] for lang, table in tables.items()}
         rows.append([method, *(f"{scores[x]:.4g}" if x in scores else "" for x in metrics)])
     verdict = {lang: table.verdict for lang, table in tables.items()}
-    return {"verdict": verdict, "has_lost": english.has_lost, "metrics": metrics, "rows": rows}
+    names = [{lang: in_language(named(x), lang) for lang in tables} for x in metrics]
+    return {"verdict": verdict, "has_lost": english.has_lost, "metrics": names, "rows": rows}
 
 
 def _read_page_files() -> dict[str, str]:

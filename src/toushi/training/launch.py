@@ -262,7 +262,7 @@ def _train(
             "{path} cannot be written: {cause}. The last checkpoint is intact. "
             "Fix that, then: toushi resume {path}",
             path=quote_path(folder.path),
-            cause=error.strerror,
+            cause=error,
         ) from None
 
 

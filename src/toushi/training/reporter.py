@@ -11,7 +11,6 @@ from toushi.console import pad
 from toushi.messages import (
     Message,
     counted,
-    current_language,
     duration,
     in_language,
     named,
@@ -128,6 +127,7 @@ class Reporter:
         warn_if_beaten(self.task, summary.metrics, summary.baselines)
 
     def save(self, over: bool) -> None:
+        self.summary.chinese = _translate_texts(self.summary)
         self.job.folder.write_summary(self.summary)
         self.publish(self.job.folder, self.job.config, over)
         self.saved_at = time.monotonic()
@@ -136,8 +136,17 @@ class Reporter:
     def _add_preview(self, model: nn.Module, step: int) -> list[str]:
         lines = self.task.preview(model, self.splits.valid)
         earlier = [entry for entry in self.summary.samples if entry[0] < step]
-        # A stored line is plain text, so it is put into the report's language now.
-        lang = self.job.config.settings.lang or current_language()
-        stored = [in_language(line, lang) for line in lines]
-        self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, stored)] if lines else []
+        self.summary.samples = [*earlier[-SAMPLES_KEPT:], (step, lines)] if lines else []
         return lines
+
+
+def _translate_texts(summary: Summary) -> dict[str, str]:
+    """A saved message is plain English, so its Chinese is saved beside it for a later report."""
+    texts = [
+        *(line for _, lines in summary.samples for line in lines),
+        *(cell for table in summary.exhibits.listings for row in table.rows for cell in row),
+        *(line.name for line in summary.exhibits.timelines),
+    ]
+    known = {text: in_language(text, "zh") for text in texts if isinstance(text, Message)}
+    known = summary.chinese | known  # the first, of what was saved before a resume
+    return {text: known[text] for text in texts if isinstance(text, str) and text in known}

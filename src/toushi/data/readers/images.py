@@ -121,12 +121,11 @@ def _describe_damage(path: Path, error: Exception) -> Message:
             "{path} cannot be read (not a known image format). Replace or remove it.",
             path=path,
         )
-    cause = getattr(error, "strerror", None) or error
     return Message(
         "damaged-image",
         "{path} cannot be read ({cause}). Replace or remove it.",
         path=path,
-        cause=cause,
+        cause=error,
     )
 
 

@@ -78,12 +78,11 @@ def open_bytes(path: Path, *, quiet: bool = False) -> Iterator[io.BufferedIOBase
             _refuse_binary(path, stream.peek(8192)[:8192])
             yield stream
     except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
         raise InputError(
             "unreadable-file",
             "{path} cannot be read: {cause}. Check it, or get a new copy.",
             path=path,
-            cause=cause,
+            cause=error,
         ) from None
 
 

@@ -34,5 +34,5 @@ function scoresView(scores) {
   return element("details", { id: "scores", open: scores.has_lost },
     element("summary", {}, say("page.how_good")),
     element("p", { id: "verdict", class: scores.has_lost && "notice" }, fromServer(scores.verdict)),
-    table(rows, ["", ...scores.metrics]));
+    table(rows, ["", ...scores.metrics.map(fromServer)]));
 }
