@@ -6,11 +6,8 @@ from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 
-import pytest
-
 GUIDE = Path(__file__).parents[2] / "docs/guide"
-CHAPTERS = {int(page.name[:2]): page for page in sorted(GUIDE.glob("[0-9][0-9]-*.md"))
-            if not page.name.endswith(".zh-CN.md")}  # fmt: skip
+CHAPTERS = {int(x.name[:2]): x for x in sorted(GUIDE.glob("[0-9]*.md")) if x.suffixes == [".md"]}
 ONE_PROGRAM = range(1, 11)  # each of these chapters goes on from the one before it
 
 
@@ -22,8 +19,6 @@ def read_blocks(page):
 @cache
 def run_chapter(number):
     """Run a chapter's Python, check what each block prints, and return the names that it made."""
-    if number not in CHAPTERS:
-        pytest.skip(f"chapter {number} is not written yet")
     names = dict(run_chapter(number - 1)) if number in ONE_PROGRAM[1:] else {"__name__": "guide"}
     blocks = read_blocks(CHAPTERS[number])
     for (kind, code), (next_kind, shown) in zip(blocks, [*blocks[1:], ("", "")], strict=True):

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from guide.pages import CHAPTERS, GUIDE, read_blocks, run_chapter
 
-ENGLISH = [*GUIDE.glob("index.md"), *CHAPTERS.values()]
+ENGLISH = [GUIDE / "index.md", *CHAPTERS.values()]
 each_page = pytest.mark.parametrize("page", ENGLISH, ids=lambda page: page.stem)
 
 
