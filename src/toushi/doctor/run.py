@@ -17,7 +17,7 @@ from toushi.runs.folder import CHECKPOINTS, RunFolder
 from toushi.runs.format import Config, Modify, Summary
 from toushi.tasks.abilities import Generative
 from toushi.tasks.base import Task
-from toushi.training.planning import new_model
+from toushi.training.initialisation import new_model
 
 MIN_STEPS = 20  # before these, not having learned says nothing
 SATURATED_WEIGHT = 0.999

@@ -2,16 +2,19 @@
 
 Read it in this order:
 
-    positions.py       how the model learns where a token stands
-    embedding.py       from ids to vectors
-    masks.py           who may look at whom
-    attention.py       the one idea that the rest is built around
-    norms.py           what keeps the vectors at a steady size
-    layers.py          attention + feed-forward + residual connections
-    transformer.py     stacks of layers: encoder, decoder, and the whole model
-    initialisation.py  the weights from which training starts
-    cache.py           how to generate without repeating work
-    variant.py         what later models changed
+    positions.py    how the model learns where a token stands
+    embedding.py    from ids to vectors
+    masks.py        who may look at whom
+    attention.py    the one idea that the rest is built around
+    norms.py        what keeps the vectors at a steady size
+    layers.py       attention + feed-forward + residual connections
+    transformer.py  stacks of layers: encoder, decoder, and the whole model
+    cache.py        how to generate without repeating work
+    variant.py      what later models changed
+
+On a first reading, skip what only later models use: `RotaryPositions`, `RelativePositions`,
+`RMSNorm`, `kv_heads` and the gate. training/initialisation.py has the weights that training starts
+from.
 
 `width` in the shape comments is the paper's d_model. `observe` names a value for `toushi.record`
 and returns it, so read past it; module.py has it.

@@ -27,8 +27,8 @@ from toushi.tasks.abilities import Freezable
 from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
 from toushi.training import lora
+from toushi.training.initialisation import new_model
 from toushi.training.job import Job
-from toushi.training.planning import new_model
 
 _MAY_DIFFER = {"dropout", "inner_dropout"}
 MAX_ADAM_EPOCHS = 8

@@ -34,6 +34,7 @@ from toushi.training.evidence import make_evidence_files
 from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.forgetting import report_forgetting
 from toushi.training.hardware import Hardware
+from toushi.training.initialisation import new_model
 from toushi.training.job import (
     Callback,
     Encoded,
@@ -137,7 +138,7 @@ def start(
         if initial:
             model, old_rows = finetuning.build_initial_model(job, initial, new_head)
         else:
-            model, old_rows = planning.new_model(task, config, folder.modify), {}
+            model, old_rows = new_model(task, config, folder.modify), {}
 
         def create() -> None:
             evidence = make_evidence_files(task, splits, examples)
@@ -178,7 +179,7 @@ def resume(
         if config.lora:
             model = finetuning.rebuild_lora(model, job)
         if not config.init:  # a fine-tuned run has its first weights until it has a checkpoint
-            model = planning.new_model(task, config, folder.modify)
+            model = new_model(task, config, folder.modify)
         mark_muon_convolutions(model, checkpoints.read_checkpoint_shapes(folder))
         trainer = Trainer(job, model)
         lock.callback(trainer.disconnect)

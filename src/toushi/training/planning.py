@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import replace
-from typing import Any
 
 import torch
 from torch import nn
@@ -11,14 +10,10 @@ from torch import nn
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
 from toushi.data.batching import BatchOrder, Examples
-from toushi.devices import manual_seed
 from toushi.errors import InputError
 from toushi.messages import Message, counted, say
 from toushi.models.architecture import Architecture
-from toushi.nn.initialisation import init_pre_norm
-from toushi.runs.format import Config, Modify
 from toushi.tasks.abilities import starts_pretrained
-from toushi.tasks.base import Task
 from toushi.tasks.sizing import Budget
 from toushi.training.hardware import Hardware
 from toushi.training.job import Job, Limits, TrainingState
@@ -185,11 +180,3 @@ def extend_budget(job: Job, state: TrainingState, order: BatchOrder, limits: Lim
     state.progress = state.validated_progress = share
     state.finished = False
     state.stale_validations = 0
-
-
-def new_model(task: Task[Any], config: Config, modify: Modify | None) -> nn.Module:
-    manual_seed(config.recipe.seed)
-    model = task.build_model(config.architecture)
-    if config.architecture.norm == "pre":
-        init_pre_norm(model)
-    return modify(model, config) if modify and config.modified_by else model

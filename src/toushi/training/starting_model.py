@@ -13,8 +13,8 @@ from toushi.runs.weights import skipping_initialisation
 from toushi.tasks.abilities import starts_pretrained
 from toushi.training.baselines import STARTING_MODEL, is_beaten
 from toushi.training.finetuning import rebuild_initial_model
+from toushi.training.initialisation import new_model
 from toushi.training.job import Job
-from toushi.training.planning import new_model
 
 
 def is_below_start(job: Job, metrics: Metrics, baselines: dict[str, Metrics]) -> bool:

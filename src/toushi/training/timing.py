@@ -17,6 +17,7 @@ from toushi.errors import is_out_of_memory
 from toushi.models.architecture import Architecture
 from toushi.tasks.sizing import Budget
 from toushi.training import finetuning, planning
+from toushi.training.initialisation import new_model
 from toushi.training.job import Encoded, Job
 from toushi.training.trainer import Trainer
 
@@ -106,7 +107,7 @@ def _measure_speed(job: Job, order: BatchOrder, allowed: float) -> float:
     settings = job.config.settings.with_values(compile=False)  # compiling would take minutes
     job = replace(job, config=replace(job.config, settings=settings))
     with forked_rng(job.hardware.device):
-        model = planning.new_model(job.task, job.config, job.folder.modify)
+        model = new_model(job.task, job.config, job.folder.modify)
         model = finetuning.add_lora(model, job.config, {})
         trainer = Trainer(job, model)
         try:

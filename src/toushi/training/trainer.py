@@ -19,9 +19,9 @@ from toushi.kernels.threads import ALONE, start_workers
 from toushi.models.outputs import Loss, label_loss
 from toushi.runs.format import load_weights, weights_of
 from toushi.tasks.abilities import HasConsistencyLoss
+from toushi.training.initialisation import new_model
 from toushi.training.job import Job
 from toushi.training.optimizers import Muon, build_optimizers, list_layers
-from toushi.training.planning import new_model
 
 LossFunction = Callable[[Any, Batch], Loss]
 

@@ -1,17 +1,27 @@
-"""The first weights of a pre-norm model, which is what `toushi train` builds by default.
+"""Build a model with the weights from which training starts.
 
-Each layer starts from Xavier's weights (`module.linear`). Training then calls this.
+Each layer has Xavier's weights at first (`linear` in nn/module.py). A pre-norm model, which is what
+`toushi train` builds by default, then gets others.
 """
 
 import math
+from typing import Any
 
 import torch
 from torch import nn
 
-from toushi.nn.attention import MultiHeadAttention
-from toushi.nn.embedding import TokenEmbedding
-from toushi.nn.layers import FeedForward
-from toushi.nn.transformer import Stack
+from toushi.devices import manual_seed
+from toushi.nn import FeedForward, MultiHeadAttention, Stack, TokenEmbedding
+from toushi.runs.format import Config, Modify
+from toushi.tasks.base import Task
+
+
+def new_model(task: Task[Any], config: Config, modify: Modify | None) -> nn.Module:
+    manual_seed(config.recipe.seed)
+    model = task.build_model(config.architecture)
+    if config.architecture.norm == "pre":
+        init_pre_norm(model)
+    return modify(model, config) if modify and config.modified_by else model
 
 
 @torch.no_grad()
