@@ -28,7 +28,8 @@ from toushi.modifying.examination import Examiner
 from toushi.modifying.modifier import load_modifier
 from toushi.training.distributed import World
 from toushi.training.hardware import Hardware
-from toushi.training.job import Encoded, Job, Splits
+from toushi.training.job import Job
+from toushi.training.splits import Encoded, Splits
 
 WRITERS = ["translate", "lm", "chat", "image-text"]
 # The leaks that each task's own model does not have.

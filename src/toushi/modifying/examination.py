@@ -22,7 +22,8 @@ from toushi.modifying.whole_model import has_other_forward, writes_text
 from toushi.runs.format import Modification
 from toushi.tasks import settings_for
 from toushi.training.initialisation import new_model
-from toushi.training.job import Encoded, Job, Splits
+from toushi.training.job import Job
+from toushi.training.splits import Encoded, Splits
 
 MAX_ROWS = 8
 MAX_TOKENS = 512

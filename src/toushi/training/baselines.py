@@ -15,7 +15,7 @@ from toushi.runs.folder import BASELINE_NOTES, RunFolder
 from toushi.runs.format import Config
 from toushi.tasks.base import Task, overrides
 from toushi.training.fingerprints import find_changed_file
-from toushi.training.job import read_training_data
+from toushi.training.splits import read_training_data
 from toushi.validation import parse_json
 
 STARTING_MODEL = "starting_model"

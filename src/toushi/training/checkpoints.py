@@ -2,11 +2,8 @@
 
 import hashlib
 import json
-import math
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
 
 import safetensors.torch
 
@@ -17,7 +14,6 @@ from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import CHECKPOINTS, CONFIG, METRICS, RunFolder
 from toushi.runs.weights import StoredWeights
 from toushi.runs.writer import whole_file
-from toushi.training.evaluation import Validation
 from toushi.training.job import Job, TrainingState
 from toushi.training.trainer import Trainer
 from toushi.validation import parse
@@ -100,31 +96,3 @@ def _is_untrained(folder: RunFolder) -> bool:
     if folder.list_checkpoints() or not log.is_file() or summary is None or summary.metrics:
         return False
     return not summary.samples and b"valid_loss" not in log.read_bytes()
-
-
-def recall_best(folder: RunFolder, state: TrainingState) -> tuple[float, int]:
-    """Return the rank and step of the kept weights, which may be later than the checkpoint."""
-    best = state.best_rank, state.best_step
-    for row in folder.read_log():
-        loss = row.get("valid_loss")
-        score = row.get("valid_score")
-        if row["step"] > state.step and loss is not None:
-            rank = Validation(loss, score).rank
-            best = (rank, row["step"]) if rank <= best[0] else best
-    return best
-
-
-def rewind_log(folder: RunFolder, state: TrainingState) -> None:
-    """Drop the rows of steps that will be run again."""
-    kept = (row for row in folder.read_log() if row["step"] <= state.step)
-    folder.write(METRICS, b"".join(map(_log_line, kept)))
-
-
-def append_to_log(folder: RunFolder, row: dict[str, Any]) -> None:
-    row = {name: value if math.isfinite(value) else None for name, value in row.items()}
-    with (folder.path / METRICS).open("ab") as log:
-        log.write(_log_line(row))
-
-
-def _log_line(row: Mapping[str, Any]) -> bytes:
-    return json.dumps(row).encode() + b"\n"

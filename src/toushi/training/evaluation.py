@@ -10,7 +10,8 @@ from toushi.models.outputs import Metrics, Scores
 from toushi.tasks import settings_for
 from toushi.tasks.base import overrides
 from toushi.training.baselines import score_baselines
-from toushi.training.job import Job, Splits, TrainingState
+from toushi.training.job import Job, TrainingState
+from toushi.training.splits import Splits
 
 
 class Validation(NamedTuple):

@@ -11,7 +11,7 @@ from toushi.data.batching import Batch, Examples
 from toushi.runs.folder import BASELINE_NOTES, EXAMPLE, PROBE, SUMMARY
 from toushi.runs.format import Summary
 from toushi.tasks.base import Task
-from toushi.training.job import Encoded, Splits
+from toushi.training.splits import Encoded, Splits
 
 MAX_PROBE_ROWS = 48
 MAX_PROBE_TOKENS = 3000

@@ -13,7 +13,7 @@ from toushi.tasks.abilities import Correctable, History
 from toushi.tasks.base import Task
 from toushi.tasks.reading import read_data
 from toushi.training.fingerprints import find_changed_file
-from toushi.training.job import read_training_data
+from toushi.training.splits import read_training_data
 
 Data = TypeVar("Data")
 

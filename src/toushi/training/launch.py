@@ -35,21 +35,20 @@ from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.forgetting import report_forgetting
 from toushi.training.hardware import Hardware
 from toushi.training.initialisation import new_model
-from toushi.training.job import (
-    Callback,
-    Encoded,
-    Job,
-    Splits,
-    TrainingState,
-    add_validation_data,
-    collecting_garbage_rarely,
-    encode,
-    limit_validation_data,
-    read_training_data,
-)
+from toushi.training.job import Callback, Job, TrainingState
+from toushi.training.log import find_best_in_log
 from toushi.training.loop import Loop
 from toushi.training.pretrained_recipe import build_planner
 from toushi.training.reporter import Publisher, Reporter
+from toushi.training.splits import (
+    Encoded,
+    Splits,
+    add_validation_data,
+    collecting_garbage_rarely,
+    encode_splits,
+    limit_validation_data,
+    read_training_data,
+)
 from toushi.training.starting_model import is_below_start, restore_start
 from toushi.training.timing import Plan, plan_by_timing
 from toushi.training.trainer import Trainer
@@ -91,7 +90,7 @@ def start(
             else:
                 task.fit(train, budget)
         splits = add_validation_data(task, train, held_out, valid)
-        examples = encode(task, splits)
+        examples = encode_splits(task, splits)
         fingerprints = {str(path.resolve()): fingerprint(path) for path in [*data, *other_files]}
         origin = initial.folder.as_origin() if initial else None
         planner = None
@@ -197,7 +196,7 @@ def resume(
             )
         train, held_out = read_training_data(task, [*map(Path, config.data)], bool(config.valid))
         splits = add_validation_data(task, train, held_out, [*map(Path, config.valid)])
-        examples = encode(task, splits)
+        examples = encode_splits(task, splits)
         if examine and config.modified_by:  # its file may have changed
             examine(job, splits, examples)
 
@@ -232,7 +231,7 @@ def _train(
         valid = finetuning.compute_frozen_features(job, trainer.model, examples.valid)
         examples = Encoded(train, valid)
     order = planning.batch_order(job.config.recipe, examples.train)
-    best = world.broadcast(lambda: checkpoints.recall_best(folder, state))
+    best = world.broadcast(lambda: find_best_in_log(folder, state))
     if world.broadcast(lambda: reporter.summary.kept_start):  # it may have lost on the final score
         best = state.start_rank, 0
     if extending or best != (state.best_rank, state.best_step):

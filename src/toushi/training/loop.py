@@ -24,10 +24,11 @@ from toushi.tasks import options_for
 from toushi.tasks.abilities import starts_pretrained
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT
 from toushi.training.callbacks import CallbackFailed, open_callbacks
-from toushi.training.checkpoints import append_to_log, rewind_log, save_checkpoint
+from toushi.training.checkpoints import save_checkpoint
 from toushi.training.contention import ContentionWatch
 from toushi.training.evaluation import Evaluator, Validation, record_validation
 from toushi.training.job import Callback, Job, Limits, TrainingState, has_diverged
+from toushi.training.log import append_to_log, rewind_log
 from toushi.training.lora import merge_weights
 from toushi.training.planning import max_workers
 from toushi.training.reporter import Reporter

@@ -21,8 +21,9 @@ from toushi.models.outputs import Metrics, Scores
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
 from toushi.training.baselines import warn_if_beaten
-from toushi.training.job import Job, Limits, Splits
+from toushi.training.job import Job, Limits
 from toushi.training.planning import time_limit_in_seconds
+from toushi.training.splits import Splits
 
 PREVIEW_EVERY_SECONDS = 10
 SAMPLES_KEPT = 30

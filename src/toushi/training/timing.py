@@ -18,7 +18,8 @@ from toushi.models.architecture import Architecture
 from toushi.tasks.sizing import Budget
 from toushi.training import finetuning, planning
 from toushi.training.initialisation import new_model
-from toushi.training.job import Encoded, Job
+from toushi.training.job import Job
+from toushi.training.splits import Encoded
 from toushi.training.trainer import Trainer
 
 Plan = tuple[Architecture, Recipe]

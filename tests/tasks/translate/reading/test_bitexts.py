@@ -4,7 +4,7 @@ from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
 from toushi.tasks.translate.reading.pairs import PairFiles
-from toushi.training.job import read_training_data
+from toushi.training.splits import read_training_data
 
 
 def tmx(*read_units, header='srclang="en-US"'):
