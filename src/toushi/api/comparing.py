@@ -12,7 +12,7 @@ from toushi.comparison.significance import compare_outcomes
 from toushi.comparison.verdict import state_verdict
 from toushi.errors import InputError
 from toushi.paths import PathLike, Paths, user_path, user_paths
-from toushi.runs.folder import find_seed_runs
+from toushi.runs.layout import find_seed_runs
 from toushi.runs.outputs import check_output
 from toushi.runs.seeds import SeedsFolder
 

@@ -13,8 +13,9 @@ from toushi.doctor import history
 from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
 from toushi.messages import Message
-from toushi.runs.folder import CHECKPOINTS, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Modify, Summary
+from toushi.runs.layout import CHECKPOINTS
 from toushi.tasks.abilities import Generative
 from toushi.tasks.base import Task
 from toushi.training.initialisation import new_model

@@ -10,8 +10,9 @@ from toushi.inspection.scores import score_table
 from toushi.inspection.timelines import timeline_chart
 from toushi.inspection.words import Words
 from toushi.messages.language import chosen_language, speaking
-from toushi.runs.folder import REPORT, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary
+from toushi.runs.layout import REPORT
 
 Log = Sequence[Mapping[str, Any]]
 

@@ -23,8 +23,9 @@ from toushi.pretrained.marian import Marian
 from toushi.pretrained.t5 import T5, Mt5
 from toushi.pretrained.vit import Vit
 from toushi.runs.damage import DAMAGE, cause_of
-from toushi.runs.folder import SUMMARY, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, Summary, load_weights
+from toushi.runs.layout import SUMMARY
 from toushi.runs.weights import require_room, skipping_initialisation
 from toushi.tasks import BUILT_IN, find_task, settings_for
 from toushi.tasks.base import Task

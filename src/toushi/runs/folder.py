@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -29,10 +28,26 @@ from toushi.runs.format import (
     Origin,
     Summary,
     load_weights,
-    staging_folder,
     weights_of,
 )
+from toushi.runs.layout import (
+    BASELINE_NOTES,
+    CHECKPOINTS,
+    CONFIG,
+    EVENTS,
+    EVENTS_SUFFIX,
+    EXAMPLE,
+    LOCK,
+    METRICS,
+    PROBE,
+    REPORT,
+    SUMMARY,
+    WEIGHTS,
+    find_seed_runs,
+    staging_folder,
+)
 from toushi.runs.migrations import find_task_class, migrate_config, migrate_task_files
+from toushi.runs.modification import missing_function_error, require_same_weights
 from toushi.runs.weights import StoredWeights, require_room, skipping_initialisation, write_tensors
 from toushi.runs.writer import (
     remove_abandoned_drafts,
@@ -48,18 +63,6 @@ from toushi.tasks.registry import TaskClass, class_name, is_built_in
 from toushi.tasks.saved import TASK_FILE
 from toushi.validation import Count, DamagedFile, convert, parse, parse_json, require
 
-CONFIG = "config.json"
-WEIGHTS = "model.safetensors"
-METRICS = "metrics.jsonl"
-SUMMARY = "summary.json"
-REPORT = "report.html"
-EVENTS = "tensorboard"
-EVENTS_SUFFIX = ".toushi"  # tells our event files from those that the user writes
-CHECKPOINTS = "checkpoint"
-BASELINE_NOTES = f"{CHECKPOINTS}/baseline.json"
-PROBE = f"{CHECKPOINTS}/probe.safetensors"
-EXAMPLE = f"{CHECKPOINTS}/example.json"
-LOCK = f"{CHECKPOINTS}/lock"
 _KEYS_OF_EVERY_CONFIG = {"format_version", "task", "architecture", "recipe", "fingerprints"}
 
 Parsed = TypeVar("Parsed")
@@ -194,7 +197,7 @@ class RunFolder:
         """Return the run's config, its task, and its model with the best weights."""
         config, task = self._open_task()
         if config.modified_by and not self.modify:
-            raise _missing_function_error(self.path, config.modified_by.name)
+            raise missing_function_error(self.path, config.modified_by.name)
         with blaming(self.path / WEIGHTS):
             weights = StoredWeights(self.inside(WEIGHTS))
             require_room(self.path, weights.count, copies=1)
@@ -210,7 +213,7 @@ class RunFolder:
                 model = task.build_model(config.architecture)
             if config.modified_by and self.modify:
                 model = self.modify(model, config)
-                _require_same_weights(self.path, model, weights, config.modified_by.name)
+                require_same_weights(self.path, model, weights, config.modified_by.name)
             load_weights(model, weights)
         return config, task, model.eval()
 
@@ -393,48 +396,6 @@ class RunFolder:
 
     def write_summary(self, summary: Summary) -> None:
         self.write(SUMMARY, summary.to_bytes())
-
-
-def find_seed_runs(path: Path) -> dict[int, Path]:
-    """Return each seed's run, in order, if `train --seeds` has made this folder."""
-    if os.path.lexists(path / CONFIG):
-        return {}
-    runs = (config.parent for config in path.glob(f"seed-*/{CONFIG}"))
-    found = ((re.fullmatch(r"seed-(0|[1-9][0-9]*)", run.name), run) for run in runs)
-    return dict(sorted((int(match[1]), run) for match, run in found if match))
-
-
-def _missing_function_error(path: Path, name: str) -> InputError:
-    if ":" in name:
-        return InputError(
-            "run-needs-modify",
-            "{path} was trained with layers of its author's own, and a run holds no code. Add "
-            "--modify {name}, with that file's path; in Python, add modify=. The file will be run.",
-            path=path,
-            name=name,
-        )
-    return InputError(
-        "run-needs-function",
-        "{path} was trained with the Python function {name}, and a run holds no code. Give the "
-        "same function as modify=, or save it in a file and add --modify FILE.py:FUNCTION.",
-        path=path,
-        name=name,
-    )
-
-
-def _require_same_weights(path: Path, model: nn.Module, stored: StoredWeights, name: str) -> None:
-    """Here a misfit means that the code has changed, and not that the file is damaged."""
-    shapes = {key: list(weight.shape) for key, weight in weights_of(model).items()}
-    for key in sorted(shapes.keys() | stored.shapes.keys()):
-        if shapes.get(key) != stored.shapes.get(key):
-            raise InputError(
-                "run-needs-same-code",
-                "The weight {key} of {path} does not fit the model that this function makes. Give "
-                "{name} as it was when the run was trained.",
-                key=key,
-                path=path,
-                name=name,
-            )
 
 
 def _parse_batch(content: bytes) -> Batch:

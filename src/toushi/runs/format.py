@@ -113,11 +113,6 @@ class Summary:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2).encode()
 
 
-def staging_folder(version: int) -> str:
-    """Return the name of the folder in which a task's files wait during an upgrade."""
-    return f".format-{version}"
-
-
 def weights_of(model: nn.Module, without: Container[str] = ()) -> dict[str, Tensor]:
     """Return the model's state on the CPU. A tied weight appears once, under its first name."""
     state = _state_without_ties(model, without)

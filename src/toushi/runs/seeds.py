@@ -12,8 +12,9 @@ from torch import nn
 
 from toushi.errors import InputError, writing_to
 from toushi.paths import quote_path
-from toushi.runs.folder import CHECKPOINTS, CONFIG, EVENTS, LOCK, RunFolder, find_seed_runs
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
+from toushi.runs.layout import CHECKPOINTS, CONFIG, EVENTS, LOCK, find_seed_runs
 from toushi.runs.writer import require_empty
 from toushi.tasks.base import Task
 

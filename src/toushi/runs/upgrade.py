@@ -6,8 +6,9 @@ version. Replacing that one file therefore upgrades the whole run. The others th
 
 from contextlib import suppress
 
-from toushi.runs.folder import CONFIG, RunFolder
-from toushi.runs.format import FORMAT_VERSION, staging_folder
+from toushi.runs.folder import RunFolder
+from toushi.runs.format import FORMAT_VERSION
+from toushi.runs.layout import CONFIG, staging_folder
 from toushi.runs.migrations import migrate_task_files
 from toushi.runs.writer import remove_abandoned_drafts, replace_file, whole_file
 

@@ -11,8 +11,9 @@ from toushi.errors import InputError
 from toushi.messages import Message, muted, named, warn
 from toushi.models.outputs import Metrics
 from toushi.runs.damage import DAMAGE, cause_of
-from toushi.runs.folder import BASELINE_NOTES, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
+from toushi.runs.layout import BASELINE_NOTES
 from toushi.tasks.base import Task, overrides
 from toushi.training.fingerprints import find_changed_file
 from toushi.training.splits import read_training_data

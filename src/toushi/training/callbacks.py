@@ -11,7 +11,8 @@ from typing import Any
 from toushi.errors import needing_extra
 from toushi.messages import Message, duration, say
 from toushi.progress import progress_bar
-from toushi.runs.folder import EVENTS, EVENTS_SUFFIX, RunFolder
+from toushi.runs.folder import RunFolder
+from toushi.runs.layout import EVENTS, EVENTS_SUFFIX
 from toushi.training.job import Callback, Job, TrainingState
 
 # TensorBoard groups its charts by the part before the slash.

@@ -11,7 +11,8 @@ from toushi.errors import InputError, writing_to
 from toushi.messages import warn
 from toushi.paths import quote_path
 from toushi.runs.damage import DAMAGE, cause_of
-from toushi.runs.folder import CHECKPOINTS, CONFIG, METRICS, RunFolder
+from toushi.runs.folder import RunFolder
+from toushi.runs.layout import CHECKPOINTS, CONFIG, METRICS
 from toushi.runs.weights import StoredWeights
 from toushi.runs.writer import whole_file
 from toushi.training.job import Job, TrainingState

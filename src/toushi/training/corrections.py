@@ -19,8 +19,9 @@ from toushi.messages import Message, counted, duration, muted, say
 from toushi.models.outputs import Outcome, Scores, device_of
 from toushi.paths import user_path
 from toushi.progress import progress
-from toushi.runs.folder import EXAMPLE, METRICS, PROBE, SUMMARY, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config, CorrectionFiles, Summary
+from toushi.runs.layout import EXAMPLE, METRICS, PROBE, SUMMARY
 from toushi.runs.weights import require_room
 from toushi.tasks import settings_for
 from toushi.tasks.abilities import Correctable, History, Student, tasks_with

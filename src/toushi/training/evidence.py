@@ -8,8 +8,8 @@ import numpy as np
 import safetensors.torch
 
 from toushi.data.batching import Batch, Examples
-from toushi.runs.folder import BASELINE_NOTES, EXAMPLE, PROBE, SUMMARY
 from toushi.runs.format import Summary
+from toushi.runs.layout import BASELINE_NOTES, EXAMPLE, PROBE, SUMMARY
 from toushi.tasks.base import Task
 from toushi.training.splits import Encoded, Splits
 

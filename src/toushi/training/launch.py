@@ -17,8 +17,9 @@ from toushi.errors import InputError, TrainingError, writing_to
 from toushi.kernels.linear import fast_products
 from toushi.messages import counted, duration, say
 from toushi.paths import quote_path
-from toushi.runs.folder import CHECKPOINTS, SUMMARY, WEIGHTS, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
+from toushi.runs.layout import CHECKPOINTS, SUMMARY, WEIGHTS
 from toushi.runs.migrations import mark_muon_convolutions
 from toushi.runs.outputs import files_read
 from toushi.runs.upgrade import upgrade_run

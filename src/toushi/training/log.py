@@ -5,7 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from toushi.runs.folder import METRICS, RunFolder
+from toushi.runs.folder import RunFolder
+from toushi.runs.layout import METRICS
 from toushi.training.evaluation import Validation
 from toushi.training.job import TrainingState
 

@@ -19,7 +19,7 @@ from toushi.errors import TrainingError, is_out_of_memory
 from toushi.messages import say
 from toushi.models.outputs import Loss
 from toushi.paths import quote_path
-from toushi.runs.folder import WEIGHTS
+from toushi.runs.layout import WEIGHTS
 from toushi.tasks import options_for
 from toushi.tasks.abilities import starts_pretrained
 from toushi.tasks.sizing import EPOCHS_THAT_MAY_OVERFIT

@@ -13,8 +13,9 @@ from toushi.devices import forked_rng
 from toushi.errors import InputError
 from toushi.messages import say
 from toushi.paths import quote_path, user_path
-from toushi.runs.folder import WEIGHTS, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
+from toushi.runs.layout import WEIGHTS
 from toushi.runs.outputs import files_read
 from toushi.runs.seeds import SeedsFolder
 from toushi.tasks.base import Task

@@ -7,8 +7,8 @@ the loss, which can fall while the answers get worse. So the final scores are co
 from contextlib import nullcontext
 
 from toushi.models.outputs import Metrics
-from toushi.runs.folder import WEIGHTS
 from toushi.runs.format import weights_of
+from toushi.runs.layout import WEIGHTS
 from toushi.runs.weights import skipping_initialisation
 from toushi.tasks.abilities import starts_pretrained
 from toushi.training.baselines import STARTING_MODEL, is_beaten
