@@ -106,7 +106,7 @@ def test_a_run_says_once_that_it_lacks_the_cpu(
     monkeypatch.setattr("time.monotonic", lambda: now[0])
     monkeypatch.setattr("psutil.cpu_count", lambda: cores)
     monkeypatch.setattr(
-        contention, "clocks", lambda: [now[0] * x for x in (1, ours, ours + others)]
+        contention, "read_clocks", lambda: [now[0] * x for x in (1, ours, ours + others)]
     )
     watch = contention.ContentionWatch(threads, on_a_clock=True)
     for now[0] in range(40):

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from toushi.doctor.graph import find_product, strip_constants
 from toushi.doctor.operations import has_same_values
-from toushi.doctor.scale import find_product, strip_constants
 from toushi.doctor.subject import Subject, find_tensors
 from toushi.messages import Message
 

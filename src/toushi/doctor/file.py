@@ -18,7 +18,7 @@ from toushi.doctor.loading import load_model
 from toushi.doctor.model import check_flags, examine_model
 from toushi.doctor.no_gpu import ignoring_a_missing_gpu
 from toushi.doctor.script import MAX_WEIGHTS, Script
-from toushi.doctor.settings import Settings
+from toushi.doctor.sized_script import SizedScript
 from toushi.doctor.sizes import Reduction, Sizes
 from toushi.errors import InputError
 from toushi.messages import Message, code_of, say
@@ -46,7 +46,7 @@ def examine_file(path: Path, request: Request) -> Diagnosis:
         script.run_beginning()
         try:
             sizes = Sizes(Reduction.NONE, request.vocab_size)
-            return _examine_at(Settings(script, sizes, SMALL_MODEL), request)
+            return _examine_at(SizedScript(script, sizes, SMALL_MODEL), request)
         except TooLarge:
             return _examine_reduced(script, request)
 
@@ -57,7 +57,7 @@ def _examine_reduced(script: Script, request: Request) -> Diagnosis:
     for reduction in (Reduction.WIDTH, Reduction.DEPTH, Reduction.NONE):
         sizes = Sizes(reduction, request.vocab_size)
         try:
-            diagnosis = _examine_at(Settings(script, sizes, MAX_WEIGHTS), request)
+            diagnosis = _examine_at(SizedScript(script, sizes, MAX_WEIGHTS), request)
             if not (diagnosis.has("shape-mismatch") and sizes.reduced):
                 return diagnosis
         except TooLarge:
@@ -83,12 +83,12 @@ def _examine_reduced(script: Script, request: Request) -> Diagnosis:
     return outcomes[-1]
 
 
-def _examine_at(settings: Settings, request: Request) -> Diagnosis:
-    script, is_a_call = settings.script, "(" in request.target
-    with settings.applied(), Path(os.devnull).open("w", encoding="utf-8") as nowhere:
-        module = load_model(settings, request.target)
+def _examine_at(sized: SizedScript, request: Request) -> Diagnosis:
+    script, is_a_call = sized.script, "(" in request.target
+    with sized.applied(), Path(os.devnull).open("w", encoding="utf-8") as nowhere:
+        module = load_model(sized, request.target)
         weights = count_weights(module)
-        if weights > settings.max_weights and not is_a_call:  # copied layers register no weights
+        if weights > sized.max_weights and not is_a_call:  # copied layers register no weights
             raise TooLarge
         quick = weights > MAX_TRAINED and not is_a_call
         with using_threads(1 if weights < SMALL_MODEL else None), redirect_stdout(nowhere):
@@ -98,7 +98,7 @@ def _examine_at(settings: Settings, request: Request) -> Diagnosis:
         notes = Diagnosis()
         if not request.target:
             _note_choice(notes, script, module)
-        _note_sizes(notes, settings.sizes, is_named=bool(request.target))
+        _note_sizes(notes, sized.sizes, is_named=bool(request.target))
     if quick:
         evidence = Message(
             "doctor-not-trained",

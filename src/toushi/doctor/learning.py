@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from toushi.console import shorten
-from toushi.doctor.scale import walk_graph
+from toushi.doctor.graph import walk_graph
 from toushi.doctor.subject import LENGTH, Inputs, Subject
 
 ROWS = 8

@@ -8,18 +8,18 @@ from torch import nn
 
 from toushi.doctor.building import TooLarge, UnknownArgument
 from toushi.doctor.script import Script
-from toushi.doctor.settings import Settings
+from toushi.doctor.sized_script import SizedScript
 from toushi.doctor.statements import list_names
 from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.user_code import describe_exception, describe_unknown_name
 
 
-def load_model(settings: Settings, target: str) -> nn.Module:
+def load_model(sized: SizedScript, target: str) -> nn.Module:
     """`target` is a class, a function, a variable, a call, or nothing."""
-    script = settings.script
+    script = sized.script
     try:
-        module = _load_named(settings, target) if target else _load_likeliest(settings)
+        module = _load_named(sized, target) if target else _load_likeliest(sized)
     except InputError:
         raise
     except UnknownArgument as error:
@@ -44,11 +44,11 @@ def load_model(settings: Settings, target: str) -> nn.Module:
     return module
 
 
-def _load_named(settings: Settings, target: str) -> Any:
-    script = settings.script
+def _load_named(sized: SizedScript, target: str) -> Any:
+    script = sized.script
     name = script.entry
     if name not in script.names:
-        if settings.met_a_large_model:
+        if sized.met_a_large_model:
             raise TooLarge
         known = [key for key, value in script.names.items() if callable(value)]
         misspelt = describe_unknown_name(script.path, name, known)
@@ -60,25 +60,25 @@ def _load_named(settings: Settings, target: str) -> Any:
     if isinstance(found, nn.Module) or not callable(found):
         return found
     if isinstance(found, type):
-        for instances in _list_instances(settings, {name}):
+        for instances in _list_instances(sized, {name}):
             if own := [x for x in instances if type(x) is found]:
                 return own[-1]
-    return settings.build(found, script.names)
+    return sized.build(found, script.names)
 
 
-def _load_likeliest(settings: Settings) -> nn.Module:
-    script = settings.script
+def _load_likeliest(sized: SizedScript) -> nn.Module:
+    script = sized.script
     classes = script.candidates.rank_classes()
     best = classes[0] if classes else nn.Module
     builders = [*script.candidates.list_factories(best), *classes[:1]]
-    for instances in _list_instances(settings, {builder.__name__ for builder in builders}):
+    for instances in _list_instances(sized, {builder.__name__ for builder in builders}):
         whole = [x for x in instances if any(isinstance(part, best) for part in x.modules())]
         if whole:
             return max(reversed(whole), key=lambda module: len(list(module.modules())))
     failures: list[BaseException] = []
     for builder in builders:
         try:
-            if isinstance(module := settings.build(builder, script.names), nn.Module):
+            if isinstance(module := sized.build(builder, script.names), nn.Module):
                 return module
         except (Exception, SystemExit) as error:
             failures.append(error)
@@ -93,22 +93,22 @@ def _load_likeliest(settings: Settings) -> nn.Module:
     raise InputError(_add_earlier_failure(no_model, next(iter(script.failures.values()), None)))
 
 
-def _list_instances(settings: Settings, builders: set[str]) -> Iterator[list[nn.Module]]:
+def _list_instances(sized: SizedScript, builders: set[str]) -> Iterator[list[nn.Module]]:
     """Yield the models that the file builds: at its top, and then in functions such as `main`."""
 
     def list_models(names: Mapping[str, Any]) -> list[nn.Module]:
-        if settings.met_a_large_model:
+        if sized.met_a_large_model:
             raise TooLarge
         return [value for value in names.values() if isinstance(value, nn.Module)]
 
-    script = settings.script
+    script = sized.script
     yield list_models(script.names)
     for function in script.tree.body:
         if isinstance(function, ast.FunctionDef) and function.name not in builders:
             calls = (x.func for x in ast.walk(function) if isinstance(x, ast.Call))
             if any(builders & list_names(called, ast.Load) for called in calls):
                 names = script.names.copy()
-                settings.run(function.body, names)
+                sized.run(function.body, names)
                 yield list_models(names)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-MODULE_NAME = "toushi_patient"
+MODULE_NAME = "toushi_examined_file"
 
 
 class Project:

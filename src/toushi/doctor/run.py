@@ -9,7 +9,7 @@ from torch import nn
 from toushi.console import shorten
 from toushi.data.batching import Batch
 from toushi.devices import forked_rng
-from toushi.doctor import history
+from toushi.doctor import records
 from toushi.doctor.findings import Diagnosis
 from toushi.hooks import record
 from toushi.messages import Message
@@ -33,11 +33,11 @@ def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
         log = folder.read_log()
         summary = folder.read_summary() or Summary()
         diagnosis = Diagnosis()
-        history.check_alignment(diagnosis, config, summary)
-        history.check_overlap(diagnosis, summary)
-        history.check_explosion(diagnosis, config, log)
-        history.check_overfitting(diagnosis, log)
-        history.check_baselines(diagnosis, summary, task.lower_is_better)
+        records.check_alignment(diagnosis, config, summary)
+        records.check_overlap(diagnosis, summary)
+        records.check_explosion(diagnosis, config, log)
+        records.check_overfitting(diagnosis, log)
+        records.check_baselines(diagnosis, summary, task.lower_is_better)
         batch = folder.read_probe_batch()
         if batch is None:
             _note_no_examples(diagnosis)
@@ -46,7 +46,7 @@ def examine_run(folder: RunFolder, *, quick: bool = False) -> Diagnosis:
                 _check_weights(diagnosis, config, task, model, batch, log, folder.modify)
                 if not quick and isinstance(task, Generative):
                     _check_loops(diagnosis, task.generations(model, batch))
-        history.check_warmup(diagnosis, config, log)
+        records.check_warmup(diagnosis, config, log)
     return diagnosis
 
 
@@ -66,7 +66,7 @@ def _check_weights(
     task: Task[Any],
     model: nn.Module,
     batch: Batch,
-    log: history.Log,
+    log: records.Log,
     modify: Modify | None,
 ) -> None:
     with record(model, only=(".weights",)) as seen:
@@ -160,7 +160,7 @@ def _check_saturation(diagnosis: Diagnosis, seen: dict[str, torch.Tensor], confi
             share=shares[worst],
             weight=SATURATED_WEIGHT,
         )
-        fix = history.suggest_lower_rate(config, ["--weight-decay 0.1"])
+        fix = records.suggest_lower_rate(config, ["--weight-decay 0.1"])
         diagnosis.add("saturated-attention", evidence, fix)
 
 

@@ -28,7 +28,7 @@ MAX_WEIGHTS = 70_000_000
 class Script:
     """The file runs as an import would run it, until it builds a layer, fails or meets its guard.
 
-    Of the rest, `Settings` runs only a part. So it cannot save untrained weights over good ones.
+    Of the rest, `SizedScript` runs only a part. So it cannot save untrained weights over good ones.
     """
 
     def __init__(self, path: Path, entry: str) -> None:

@@ -17,7 +17,7 @@ from toushi.errors import InputError
 from toushi.messages import Message, muted, say, warn
 from toushi.models.architecture import Architecture
 from toushi.modifying import probes, trial
-from toushi.modifying.modifier import Change, Modifier
+from toushi.modifying.modifier import ChangedModel, Modifier
 from toushi.modifying.whole_model import has_other_forward, writes_text
 from toushi.runs.format import Modification
 from toushi.tasks import settings_for
@@ -113,7 +113,7 @@ class _Examination:
         return stock
 
     @torch.no_grad()
-    def _check_output(self, change: Change, stock: _Stock) -> None:
+    def _check_output(self, change: ChangedModel, stock: _Stock) -> None:
         if stock.forward_calls is None:
             return
         with trial.explain_crash(self.name, change, stock.forward_calls):
@@ -128,7 +128,7 @@ class _Examination:
                 expected=expected,
             )
 
-    def _check_training_step(self, change: Change, stock: _Stock) -> None:
+    def _check_training_step(self, change: ChangedModel, stock: _Stock) -> None:
         model = change.model
         is_other_model = has_other_forward(model, stock.kind)
         if is_other_model and "" not in stock.loss_calls.outputs:
@@ -154,7 +154,7 @@ class _Examination:
             self.modifier.tell(warn, unchanged)
         model.zero_grad()
 
-    def _check_leaks(self, change: Change, stock: _Stock) -> None:
+    def _check_leaks(self, change: ChangedModel, stock: _Stock) -> None:
         if not stock.absent_leaks:
             unprobed = Message(
                 "modify-not-probed",
@@ -201,7 +201,7 @@ class _Examination:
             )
             self.modifier.tell(warn, slip)
 
-    def _check_prediction(self, change: Change, stock: _Stock, valid: Any) -> bool:
+    def _check_prediction(self, change: ChangedModel, stock: _Stock, valid: Any) -> bool:
         """Crash now, and not when training is over. Return whether a cache may be used."""
         task = self.job.task
         with trial.explain_crash(self.name, change), muted():

@@ -25,7 +25,7 @@ _SEED_OFFSET = 2**31  # so that the new weights do not repeat the first ones of 
 _NOT_MATRICES = (nn.Embedding, nn.EmbeddingBag, nn.modules.conv._ConvNd)
 
 
-class Change(NamedTuple):
+class ChangedModel(NamedTuple):
     model: nn.Module
     new_modules: dict[str, nn.Module]  # by path
     new_weights: dict[str, nn.Parameter]
@@ -87,7 +87,7 @@ class Modifier:
         set_cache_use(change.model, is_same and recorded.keeps_cache)
         return change.model
 
-    def apply(self, model: nn.Module, seed: int) -> Change:
+    def apply(self, model: nn.Module, seed: int) -> ChangedModel:
         """Call the function. The same seed gives it the same random numbers."""
         old = {id(x): x for x in (*model.modules(), *model.parameters())}  # keeps the ids in use
         stock_class = type(model)
@@ -104,7 +104,7 @@ class Modifier:
         matrices = [name for name in weights if _suits_muon(model, name, choices)]
         vars(model)["modified"] = Modified(keeps_cache=False, new_matrices=tuple(matrices))
         checksum = self._sources.checksum([self.function, *map(type, modules.values())])
-        return Change(model, modules, weights, checksum)
+        return ChangedModel(model, modules, weights, checksum)
 
     def tell(self, log: Callable[[str], None], message: Message) -> None:
         if message.code not in self._told:

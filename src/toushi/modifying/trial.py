@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from toushi.console import shorten
 from toushi.doctor.fixes import FIXES
-from toushi.doctor.scale import walk_graph
+from toushi.doctor.graph import walk_graph
 from toushi.errors import InputError, is_out_of_memory
 from toushi.messages import Message, counted
 from toushi.modifying.loading import describe_error
-from toushi.modifying.modifier import Change
+from toushi.modifying.modifier import ChangedModel
 from toushi.own_parts import package_of
 
 
@@ -55,7 +55,7 @@ def describe_value(value: Any) -> str:
 
 
 @contextmanager
-def explain_crash(name: str, change: Change, stock: Calls | None = None) -> Iterator[Calls]:
+def explain_crash(name: str, change: ChangedModel, stock: Calls | None = None) -> Iterator[Calls]:
     """Turn a crash into an error with its place. `stock` has the same call of the stock model."""
     with watch_calls(change.model) as calls:
         try:
@@ -72,7 +72,7 @@ def explain_crash(name: str, change: Change, stock: Calls | None = None) -> Iter
             ) from error
 
 
-def _find_hint(change: Change, calls: Calls, stock: Calls) -> Message:
+def _find_hint(change: ChangedModel, calls: Calls, stock: Calls) -> Message:
     """A wrong output crashes later, in another part. So it comes before the place of the crash."""
     for path, output in reversed(calls.outputs.items()):
         new = change.new_modules.get(path)
@@ -128,7 +128,7 @@ def require_sound_loss(name: str, model: nn.Module, loss: Tensor) -> None:
         )
 
 
-def find_idle_parts(change: Change, calls: Calls) -> Message | None:
+def find_idle_parts(change: ChangedModel, calls: Calls) -> Message | None:
     """After a backward pass, describe the new weights and modules that played no part."""
     weights = change.new_weights.items()
     names = [name for name, x in weights if x.requires_grad and x.grad is None]

@@ -28,7 +28,7 @@ def build_frame(stock_class: type[nn.Module], parts: list[str], own: nn.Module) 
     frame = stock_class.__new__(stock_class)
     nn.Module.__init__(frame)
     for name in parts:
-        frame.add_module(name, WholeModel(own) if name == "decoder" else HandOn())
+        frame.add_module(name, WholeModel(own) if name == "decoder" else PassThrough())
     return frame
 
 
@@ -43,7 +43,7 @@ class WholeModel(nn.Module):
         return self.model(ids) if memory is None else self.model(memory, ids)
 
 
-class HandOn(nn.Module):
+class PassThrough(nn.Module):
     def forward(self, x: Tensor, *_: Any) -> Tensor:
         return x
 

@@ -10,7 +10,7 @@ WINDOW_SECONDS = 10
 MIN_SHARE = 0.7  # of its threads' time; alone, a run gets about 0.9
 
 
-def clocks() -> tuple[float, float, float]:
+def read_clocks() -> tuple[float, float, float]:
     """Return the seconds on the wall, of this process's CPU time, and of all processes'."""
     spent = psutil.cpu_times()
     return time.monotonic(), time.process_time(), spent.user + spent.system
@@ -20,14 +20,14 @@ class ContentionWatch:
     def __init__(self, threads: int, on_a_clock: bool) -> None:
         self.threads = threads
         self.on_a_clock = on_a_clock
-        self.since = clocks()
+        self.since = read_clocks()
         self.has_spoken = False
 
     def check(self) -> None:
         if self.has_spoken or time.monotonic() - self.since[0] < WINDOW_SECONDS:
             return
         before = self.since
-        self.since = clocks()
+        self.since = read_clocks()
         wall, ours, everyones = (b - a for a, b in zip(before, self.since, strict=True))
         cores = ours / wall
         others = (everyones - ours) / wall

@@ -27,7 +27,7 @@ from toushi.tasks import settings_for
 from toushi.tasks.abilities import Correctable, History, Student, tasks_with
 from toushi.tasks.base import Task
 from toushi.training.fingerprints import fingerprint
-from toushi.training.forgetting import LOSS, Yardstick
+from toushi.training.forgetting import LOSS, ForgettingTest
 from toushi.training.hardware import NARROW, fastest_dtype
 from toushi.training.history import read_history
 
@@ -97,22 +97,22 @@ def learn_corrections(
     data, files = _read_corrections(config, task, paths, options)
     config = replace(config, corrections=_without_old_versions(config.corrections, files))
     student, history = start_learning(config, task, model)
-    yardstick = Yardstick.of(task, history.valid, folder)
-    cost_before = yardstick.measure(task, model)
+    test = ForgettingTest.prepare(task, history.valid, folder)
+    scores_before = test.measure(task, model)
     checked = task.sample(data, CORRECTIONS_CHECKED)
     before = _translate_again(task, model, checked)
-    _teach(student, data, deadline)
+    _learn_in_rounds(student, data, deadline)
     new_task, new_model = student.finish(history.valid)
     after = _translate_again(new_task, new_model, checked)
-    cost_after = yardstick.measure(new_task, new_model)
+    scores_after = test.measure(new_task, new_model)
 
     new_config = replace(config, corrections=[*config.corrections, files])
     with out.lock():
         out.check_free(overwrite, paths)  # again, now that no other run can start here
-        out.create(new_config, new_task, new_model, _copy_records(folder, cost_after))
+        out.create(new_config, new_task, new_model, _copy_records(folder, scores_after))
     _report_gain(before, after, len(data))
     remedy = Message("check-corrections", "Check that each correction translates its own source.")
-    yardstick.report_change(cost_before, cost_after, remedy)
+    test.report_change(scores_before, scores_after, remedy)
     spent = duration(time.monotonic() - started)
     say("run-saved", "Saved {path} after {time}.", path=out.path, time=spent)
     return new_config
@@ -146,7 +146,7 @@ def _without_old_versions(
     return [CorrectionFiles([], {}) if one.paths == files.paths else one for one in others]
 
 
-def _teach(student: Student, data: Any, deadline: float) -> None:
+def _learn_in_rounds(student: Student, data: Any, deadline: float) -> None:
     """Of a few corrections, those that do not come back exactly are learned again, more firmly."""
     corrections = [(row[0], row[1]) for row in data]
     for rounds_left in reversed(range(ROUNDS if len(data) <= CORRECTIONS_CHECKED else 1)):

@@ -24,7 +24,7 @@ MAX_LOSS_RISE = 0.12
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class ForgettingTest:
     """A run's validation data or, if that is gone, the few examples that the run keeps as ids."""
 
     valid: Any
@@ -32,7 +32,7 @@ class Yardstick:
     unit: str
 
     @classmethod
-    def of(cls, task: Task[Any], valid: Any, folder: RunFolder) -> Self:
+    def prepare(cls, task: Task[Any], valid: Any, folder: RunFolder) -> Self:
         if valid is None:
             return cls(None, folder.read_probe_batch(), task.unit)
         return cls(task.sample(valid, task.traits.scored_in_training), None, task.unit)
@@ -82,12 +82,12 @@ def report_forgetting(folder: RunFolder, task: Task[Any], model: nn.Module) -> N
     with forked_rng(), muted():
         config, initial_task, initial_model = initial.open()
         valid = read_validation_data(config, initial_task)
-    yardstick = Yardstick.of(initial_task, valid, initial)
-    before = yardstick.measure(initial_task, initial_model.to(device_of(model)))
+    test = ForgettingTest.prepare(initial_task, valid, initial)
+    before = test.measure(initial_task, initial_model.to(device_of(model)))
     remedy = Message(
         "use-learn",
         "To keep what it knew, add its training files to the new ones, or use: "
         "toushi learn {path} DATA --out NEW_RUN",
         path=quote_path(task.settings.init),
     )
-    yardstick.report_change(before, yardstick.measure(task, model), remedy)
+    test.report_change(before, test.measure(task, model), remedy)

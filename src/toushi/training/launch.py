@@ -31,12 +31,12 @@ from toushi.training import checkpoints, finetuning, planning
 from toushi.training.callbacks import CallbackFailed, import_event_writer
 from toushi.training.distributed import World, distributed_world
 from toushi.training.evaluation import Evaluator
-from toushi.training.evidence import make_evidence_files
 from toushi.training.fingerprints import find_changed_file, fingerprint
 from toushi.training.forgetting import report_forgetting
 from toushi.training.hardware import Hardware
 from toushi.training.initialisation import new_model
 from toushi.training.job import Callback, Job, TrainingState
+from toushi.training.kept_data import make_kept_files
 from toushi.training.log import find_best_in_log
 from toushi.training.loop import Loop
 from toushi.training.pretrained_recipe import build_planner
@@ -141,10 +141,10 @@ def start(
             model, old_rows = new_model(task, config, folder.modify), {}
 
         def create() -> None:
-            evidence = make_evidence_files(task, splits, examples)
+            kept_files = make_kept_files(task, splits, examples)
             lock.enter_context(folder.lock())
             folder.check_free(overwrite)  # again, now that no other run can start here
-            folder.create(config, task, model, evidence)
+            folder.create(config, task, model, kept_files)
 
         world.broadcast(create)
         trainer = Trainer(job, finetuning.add_lora(model, config, old_rows))
@@ -201,14 +201,14 @@ def resume(
         if examine and config.modified_by:  # its file may have changed
             examine(job, splits, examples)
 
-        def renew_evidence() -> None:  # it follows from the data, so damage to it costs nothing
-            for name, content in make_evidence_files(task, splits, examples).items():
+        def renew_kept_files() -> None:  # it follows from the data, so damage to it costs nothing
+            for name, content in make_kept_files(task, splits, examples).items():
                 if name != SUMMARY or summary is None:
                     folder.write(name, content)
 
         with writing_to(folder.path):
             world.broadcast(lambda: upgrade_run(folder))
-            world.broadcast(renew_evidence)
+            world.broadcast(renew_kept_files)
         _train(job, trainer, state, splits, examples, publish, resuming=True, extending=extending)
 
 

@@ -17,7 +17,7 @@ from toushi.doctor.statements import is_setting, list_names
 from toushi.user_code import DEFINITIONS
 
 
-class Settings:
+class SizedScript:
     """A statement that builds more than `max_weights` is stopped, and noted."""
 
     def __init__(self, script: Script, sizes: Sizes, max_weights: int) -> None:

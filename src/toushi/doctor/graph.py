@@ -1,9 +1,9 @@
-"""What attention scores are multiplied by, read from the graph that autograd keeps."""
+"""Read the graph that autograd keeps: which weights it uses, and what scales the scores."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 # These move or hide numbers, and leave their size alone.
 _NEUTRAL = (
@@ -21,6 +21,13 @@ def walk_graph(output: Tensor) -> Iterator[Any]:
             visited.add(node)
             yield node
             waiting += _list_sources(node)
+
+
+def count_unregistered_weights(module: nn.Module, loss: Tensor) -> int:
+    """Count the weights that affect the loss, but that `parameters()` does not list."""
+    listed = {id(parameter) for parameter in module.parameters()}
+    leaves = (getattr(node, "variable", None) for node in walk_graph(loss))
+    return sum(isinstance(leaf, nn.Parameter) and id(leaf) not in listed for leaf in leaves)
 
 
 def find_product(node: Any) -> tuple[Tensor, Tensor, float] | None:

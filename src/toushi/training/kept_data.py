@@ -17,7 +17,7 @@ MAX_PROBE_ROWS = 48
 MAX_PROBE_TOKENS = 3000
 
 
-def make_evidence_files(task: Task[Any], splits: Splits, examples: Encoded) -> dict[str, bytes]:
+def make_kept_files(task: Task[Any], splits: Splits, examples: Encoded) -> dict[str, bytes]:
     train, valid = examples
     probe = _choose_probe_batch(valid)
     shift = train.shift._asdict() if train.shift else None
