@@ -22,6 +22,16 @@ class Change(NamedTuple):
     gap: float  # how far the logits moved
     probe: str  # what was done to move them: the start of a sentence
 
+    def describe_leak(self, *, training: bool) -> Message:
+        if training:
+            return Message(
+                "doctor-leak-in-training",
+                "{probe} by {gap:.2g}, in training mode.",
+                probe=self.probe,
+                gap=self.gap,
+            )
+        return Message("doctor-leak", "{probe} by {gap:.2g}.", probe=self.probe, gap=self.gap)
+
 
 def rounding_noise(subject: Subject) -> float:
     """Return the largest change that means nothing: many times that of the weights' last bits."""

@@ -14,6 +14,7 @@ from toushi.doctor.conventions import MASKS_EXAMPLE
 from toushi.doctor.dependence import BATCH_SIZES, Change
 from toushi.doctor.findings import Diagnosis
 from toushi.doctor.fixes import FIXES, WIDE_MASK_FIX
+from toushi.doctor.graph import count_unregistered_weights
 from toushi.doctor.learning import (
     ROWS,
     BackwardFails,
@@ -206,27 +207,17 @@ class Examination:
     def _check_leak(self, code: str, changes: Iterator[Change], noise: float) -> None:
         if self.diagnosis.has(code):
             return
-        gap, probe = max(changes, default=Change(0, ""))
-        if probe:
+        largest = max(changes, default=Change(0, ""))
+        if largest.probe:
             self.diagnosis.mark_checked(code)
-        if not gap > noise:  # also if either is NaN
+        if not largest.gap > noise:  # also if either is NaN
             return
         self._sees_the_future |= code == "future-leak"
         if code in self.subject.convention.unjudged:
             self.diagnosis.checked.remove(code)
             self._note_missing_masks()
-        elif self.module.training:
-            evidence = Message(
-                "doctor-leak-in-training",
-                "{probe} by {gap:.2g}, in training mode.",
-                probe=probe,
-                gap=gap,
-            )
-            self._report(code, evidence)
         else:
-            self._report(
-                code, Message("doctor-leak", "{probe} by {gap:.2g}.", probe=probe, gap=gap)
-            )
+            self._report(code, largest.describe_leak(training=self.module.training))
 
     def _note_missing_masks(self) -> None:
         if self.diagnosis.has_note("masks-unknown"):
@@ -288,7 +279,7 @@ class Examination:
         if dead:
             names = shorten(", ".join(dead), 600)
             return Message("doctor-no-gradient", "No gradient reaches {names}.", names=names)
-        if count := self.test.count_unregistered_weights():
+        if count := count_unregistered_weights(self.module, self.test.loss()):
             return Message(
                 "doctor-unregistered-weights",
                 "The logits depend on {tensors} that parameters() does not list, and that no "

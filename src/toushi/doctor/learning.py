@@ -61,14 +61,6 @@ class MemorisationTest:
         used = {id(getattr(node, "variable", None)) for x in outputs for node in walk_graph(x)}
         return {name for name, x in self.subject.module.named_parameters() if id(x) in used}
 
-    def count_unregistered_weights(self) -> int:
-        """Count the weights that affect the loss, but that `parameters()` does not list."""
-        known = {id(parameter) for parameter in self.subject.module.parameters()}
-        leaves = (getattr(node, "variable", None) for node in walk_graph(self.loss()))
-        return sum(
-            isinstance(leaf, torch.nn.Parameter) and id(leaf) not in known for leaf in leaves
-        )
-
     def memorise(self, rate: float, steps: int) -> float:
         """Train until the goal is reached, and return the lowest loss."""
         parameters = [p for p in self.subject.module.parameters() if p.requires_grad]

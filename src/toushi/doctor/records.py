@@ -8,7 +8,7 @@ from toushi.data.batching import LineRange, describe_ranges
 from toushi.doctor.findings import Diagnosis
 from toushi.messages import Message
 from toushi.runs.format import Config, Summary
-from toushi.training.job import has_diverged
+from toushi.training.job import choose_safer_rate, has_diverged
 
 Log = Sequence[Mapping[str, Any]]
 
@@ -109,7 +109,7 @@ def check_explosion(diagnosis: Diagnosis, config: Config, log: Log) -> None:
 
 
 def suggest_lower_rate(config: Config, other_flags: Sequence[str]) -> Message:
-    rate = min(config.recipe.lr / 5, 0.003)
+    rate = choose_safer_rate(config.recipe.lr)
     flags = " ".join([f"--lr {rate:.2g}", *other_flags])
     return Message("fix-lower-rate", "Train again with {flags}.", flags=flags)
 

@@ -141,17 +141,8 @@ class LeakProbes:
             changes = [] if self.is_random else changes
         else:
             changes = [] if self.is_random else dependence.change_other_rows(self.subject)
-        for gap, probe in changes:
-            if gap > self.noise and training:
-                return Message(
-                    "doctor-leak-in-training",
-                    "{probe} by {gap:.2g}, in training mode.",
-                    probe=probe,
-                    gap=gap,
-                )
-            if gap > self.noise:
-                return Message("doctor-leak", "{probe} by {gap:.2g}.", probe=probe, gap=gap)
-        return None
+        leaks = (change for change in changes if change.gap > self.noise)
+        return next((leak.describe_leak(training=training) for leak in leaks), None)
 
     def _change_long_row(self) -> Iterator[dependence.Change]:
         """A window or a block may leak only in a text that is longer than it is."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from toushi.console import shorten
 from toushi.doctor.fixes import FIXES
-from toushi.doctor.graph import walk_graph
+from toushi.doctor.graph import count_unregistered_weights
 from toushi.errors import InputError, is_out_of_memory
 from toushi.messages import Message, counted
 from toushi.modifying.loading import describe_error
@@ -116,9 +116,7 @@ def require_sound_loss(name: str, model: nn.Module, loss: Tensor) -> None:
             loss=loss.item(),
             fix=FIXES["non-finite"],
         )
-    listed = {id(weight) for weight in model.parameters()}
-    leaves = (getattr(node, "variable", None) for node in walk_graph(loss))
-    if count := sum(isinstance(x, nn.Parameter) and id(x) not in listed for x in leaves):
+    if count := count_unregistered_weights(model, loss):
         raise InputError(
             "modify-unlisted-weights",
             "The model of {name} uses {tensors} that parameters() does not list, so they would "

@@ -63,3 +63,8 @@ class Limits:
 def has_diverged(loss: float, first_loss: float) -> bool:
     """An untrained model sets the scale: far above its loss, there is no way back."""
     return not loss < 3 * max(first_loss, 1) + 2  # true of NaN too
+
+
+def choose_safer_rate(rate: float) -> float:
+    """Return the learning rate to suggest after a run at `rate` has gone wrong."""
+    return min(rate / 5, 0.003)

@@ -27,7 +27,14 @@ from toushi.training.callbacks import CallbackFailed, open_callbacks
 from toushi.training.checkpoints import save_checkpoint
 from toushi.training.contention import ContentionWatch
 from toushi.training.evaluation import Evaluator, Validation, record_validation
-from toushi.training.job import Callback, Job, Limits, TrainingState, has_diverged
+from toushi.training.job import (
+    Callback,
+    Job,
+    Limits,
+    TrainingState,
+    choose_safer_rate,
+    has_diverged,
+)
 from toushi.training.log import append_to_log, rewind_log
 from toushi.training.lora import merge_weights
 from toushi.training.planning import max_workers
@@ -267,7 +274,7 @@ class Loop:
                 step=state.step,
                 path=self.folder.path,
                 best_step=state.best_step,
-                lr=min(self.recipe.lr / 5, 0.003),
+                lr=choose_safer_rate(self.recipe.lr),
             )
 
     def announce_row(self, callback: Callback, row: dict[str, float]) -> None:
