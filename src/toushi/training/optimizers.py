@@ -96,21 +96,20 @@ class Muon(Optimizer):
         groups = [{"params": group} for group in by_shape.values()]
         super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
         self.dtype = dtype
-        self.workers: Workers = ALONE
 
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
+    def step(self, workers: Workers = ALONE) -> None:  # type: ignore[override]
         shares = []  # each worker gets a share of the matrices of each shape
         for group in self.param_groups:
             matrices = group["params"]
             state = self.state[matrices[0]]  # one velocity serves the whole group
             if not state:
                 state["velocity"] = matrices[0].new_zeros(len(matrices), *matrices[0].shape)
-            size = math.ceil(len(matrices) / self.workers.count)
+            size = math.ceil(len(matrices) / workers.count)
             for start in range(0, len(matrices), size):
                 share = slice(start, start + size)
                 shares.append((group, matrices[share], state["velocity"][share]))
-        self.workers.map(lambda share: self._update(*share), shares)
+        workers.map(lambda share: self._update(*share), shares)
 
     def _update(self, group: dict[str, Any], matrices: list[Tensor], velocity: Tensor) -> None:
         rate = group["lr"]

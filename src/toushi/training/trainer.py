@@ -93,10 +93,7 @@ class Trainer:
     @contextmanager
     def on_workers(self, max_workers: int) -> Iterator[None]:
         """Meanwhile, each batch of a step goes to one of several threads."""
-        muons = [optimizer for optimizer in self.optimizers if isinstance(optimizer, Muon)]
         with start_workers(max_workers) as self.workers:
-            for muon in muons:
-                muon.workers = self.workers
             yield
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> tuple[Loss, Tensor]:
@@ -165,7 +162,9 @@ class Trainer:
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate * group.get("rate_multiple", 1.0)
-            if not overflowed:
+            if not overflowed and isinstance(optimizer, Muon):
+                optimizer.step(self.workers)
+            elif not overflowed:
                 optimizer.step()
             optimizer.zero_grad()
         self.scaler.update()
