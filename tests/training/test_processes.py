@@ -97,6 +97,7 @@ def test_two_processes_equal_one_with_the_same_total_batch(tmp_path):
     command = [*torchrun, "train", "translate", data, *flags(out=tmp_path / "two", **settings)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr.count("Saved ")) == (0, 1), done.stderr
+    assert "FutureWarning" not in done.stderr
     one = toushi.train("translate", data, out=tmp_path / "one", accumulate=2, **settings)
     for ours, theirs in zip(log_of(one.path), log_of(tmp_path / "two"), strict=True):
         assert theirs == pytest.approx(ours, rel=1e-4)

@@ -1,6 +1,7 @@
 """A model with its optimizers: everything that one weight update touches."""
 
 import copy
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -84,10 +85,7 @@ class Trainer:
                 layer.compile(dynamic=True)
         self.objective: Any = Objective(model, loss_function(job, training=True))
         if job.world.world_size > 1:
-            may_skip_weights = job.config.modified_by is not None  # as an idle expert does
-            self.objective = DistributedDataParallel(
-                self.objective, broadcast_buffers=False, find_unused_parameters=may_skip_weights
-            )
+            self.objective = _share_gradients(self.objective, job)
         self.workers = ALONE
 
     @contextmanager
@@ -238,6 +236,16 @@ class Trainer:
             average = self.result.get_buffer(name)
             latest = self.model.get_buffer(name)
             average.copy_(average.lerp(latest, share) if latest.is_floating_point() else latest)
+
+
+def _share_gradients(objective: Objective, job: Job) -> DistributedDataParallel:
+    """Buffers are not shared, since a table of positions may have grown in only one process."""
+    may_skip_weights = job.config.modified_by is not None  # as an idle expert does
+    with warnings.catch_warnings():  # the keyword that replaces this one needs torch 2.13
+        warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated", FutureWarning)
+        return DistributedDataParallel(
+            objective, broadcast_buffers=False, find_unused_parameters=may_skip_weights
+        )
 
 
 def _copy_model(job: Job, model: nn.Module) -> nn.Module:
