@@ -11,6 +11,8 @@ from samples import TINY, interrupt_at, log_of, snapshot
 import toushi
 from toushi.runs.folder import RunFolder
 from toushi.tasks.translate.task import Translate
+from toushi.training.evaluation import Validation, record_validation
+from toushi.training.job import TrainingState
 from toushi.training.loop import Loop
 from toushi.training.trainer import Trainer
 
@@ -82,6 +84,13 @@ def test_the_best_weights_are_kept_and_nan_is_never_best(train, monkeypatch):
     folder = train(steps=100, patience=3, batch_size=32)
     assert log_of(folder)[-1]["step"] == 50
     assert torch.equal(toushi.load(folder, device="cpu").model.output.weight, seen[1])
+
+
+def test_of_equal_scores_the_latest_is_the_best():
+    state = TrainingState()
+    for state.step, score in [(10, 100.0), (20, 100.0), (30, 99.0)]:
+        record_validation(state, Validation(loss=1.0, score=score))
+    assert state.best_step == 20
 
 
 def test_divergence_is_exit_one_and_leaves_finite_weights(cli, pairs_file, tmp_path):

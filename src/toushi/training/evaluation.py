@@ -39,7 +39,7 @@ def record_validation(state: TrainingState, validation: Validation) -> bool:
     improving |= state.step <= state.best_step  # after a resume, the best step may lie ahead
     state.stale_validations = 0 if improving else state.stale_validations + 1
     state.lowest_loss = min(state.lowest_loss, loss)
-    is_best = math.isfinite(loss) and rank <= state.best_rank
+    is_best = math.isfinite(loss) and rank <= state.best_rank  # a tie goes to the later step
     if is_best:
         state.best_rank = rank
         state.best_step = state.step
