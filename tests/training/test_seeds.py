@@ -139,6 +139,21 @@ def test_overwriting_leaves_no_old_run_and_all_of_the_users_files(data, folder):
     assert list_names(notes.parent) == ["notes.txt", "seed-1"]
 
 
+def test_a_single_run_replaces_the_seeds_only_with_overwrite(data, folder):
+    (folder / "seed-9/notes.txt").write_text("mine")
+    before = snapshot(folder)
+    with pytest.raises(toushi.InputError, match="already holds runs"):
+        train(data, folder)
+    with RunFolder(folder / "seed-10").lock(), pytest.raises(toushi.InputError, match="Another"):
+        train(data, folder, overwrite=True)
+    assert snapshot(folder) == before
+    assert list_names(folder) == ["seed-10", "seed-11", "seed-9"]
+
+    train(data, folder, steps=1, overwrite=True)
+    assert [path.name for path in folder.glob("seed-*/*")] == ["notes.txt"]
+    assert len(log_of(toushi.load(folder).path)) == 1
+
+
 def test_compare_takes_folders_runs_and_lists(cli, data, folder):
     runs = [toushi.load(folder / f"seed-{seed}") for seed in (9, 10, 11)]
     scores = [run.evaluate(data)["metrics"]["accuracy"] for run in runs]

@@ -74,7 +74,7 @@ def train(
     with using_language(chosen.lang):  # which a config file may have named
         modifier = load_modifier(modify)
         examine = Examiner(modifier) if modifier else None
-        folder = RunFolder(user_path(out), task_class, modify=modifier)
+        seeds = SeedsFolder(user_path(out), trusted_task=task_class, modify=modifier)
         train_paths = user_paths(*data)
         valid_paths = user_paths(valid or [])
         is_plain = not (valid_paths or modifier or callback)
@@ -82,9 +82,9 @@ def train(
             return _learn_instead(task_class, train_paths, out, overwrite, chosen)
         start = partial(launch.start, publish=publish_report, callback=callback, examine=examine)
         if chosen.seeds:
-            seeds = SeedsFolder(folder.path, trusted_task=task_class, modify=modifier)
             start_seeds(task_class(chosen), train_paths, valid_paths, seeds, overwrite, start)
             return [Run(run.path, chosen.device, task_class, modifier) for run in seeds.list_runs()]
+        folder = seeds.place_single_run()
         start(task_class(chosen), train_paths, valid_paths, folder, overwrite, started=started)
         return Run(out, chosen.device, task_class, modifier)
 

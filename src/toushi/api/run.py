@@ -31,6 +31,7 @@ from toushi.modifying.modifier import Function, Modifier, load_modifier
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.runs.folder import RunFolder
 from toushi.runs.outputs import files_read
+from toushi.runs.seeds import SeedsFolder
 from toushi.tasks import settings_for
 from toushi.tasks.abilities import (
     Translating,
@@ -218,7 +219,8 @@ class Run:
     @takes_lang
     def learn(self, *data: Paths, out: PathLike, overwrite: bool = False, **options: Any) -> "Run":
         """Learn corrected translations, and return the new run that is saved in `out`."""
-        folder = RunFolder(user_path(out), self.task_class, modify=self._modifier)
+        place = SeedsFolder(user_path(out), trusted_task=self.task_class, modify=self._modifier)
+        folder = place.place_single_run()
         chosen = Settings(LEARNING, options)
         earlier = self._folder, self._config, self._task, self.model
         config = learn_corrections(*earlier, user_paths(*data), folder, chosen, overwrite)

@@ -50,33 +50,30 @@ class SeedsFolder:
     def check_free(self, overwrite: bool, inputs: Sequence[Path]) -> list[RunFolder]:
         """Refuse a place where new runs would destroy something. Return the runs to replace."""
         single = RunFolder(self.path)
-        old_runs = [single] if single.is_run() else [x for x in self.list_runs() if x.is_run()]
+        if single.is_run():
+            single.check_free(overwrite, inputs)
+            return [single]
+        old_runs = [run for run in self.list_runs() if run.is_run()]
         if not old_runs:
             require_empty(self.path)
-        elif not overwrite and not single.is_run():
-            raise InputError(
-                "seeds-exist",
-                "{path} already holds runs. Choose another --out, replace them with --overwrite, "
-                "or go on with: toushi resume {path}",
-                path=quote_path(self.path),
-            )
-        for run in old_runs:
-            run.check_free(overwrite, inputs)
+        _check_replaceable(self.path, old_runs, overwrite, inputs)
         return old_runs
 
     def place_run(self, seed: int, replaces: Sequence[RunFolder] = ()) -> RunFolder:
         """Return the folder for a new run. The runs in `replaces` go when that run is created."""
         return _NewSeedRun(self.path / f"seed-{seed}", replaces, **self._trusted)
 
+    def place_single_run(self) -> RunFolder:
+        """Return this folder itself, for a run without seeds. It replaces the runs of any seeds."""
+        if old_runs := [run for run in self.list_runs() if run.is_run()]:
+            return _RunInPlaceOfSeeds(self.path, old_runs, **self._trusted)
+        return RunFolder(self.path, **self._trusted)
 
-class _NewSeedRun(RunFolder):
+
+class _ReplacingRun(RunFolder):
     def __init__(self, path: Path, replaces: Sequence[RunFolder], **trusted: Any) -> None:
         super().__init__(path, **trusted)
         self._others = [run for run in replaces if run.path != path]
-
-    def check_free(self, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-        if self.is_run():  # otherwise it holds at most the user's files, from beside an old run
-            super().check_free(overwrite, inputs)
 
     def create(
         self, config: Config, task: Task[Any], model: nn.Module, more: dict[str, bytes]
@@ -88,6 +85,31 @@ class _NewSeedRun(RunFolder):
         for run in reversed(self._others):
             _remove_run(run)
         super().create(config, task, model, more)
+
+
+class _NewSeedRun(_ReplacingRun):
+    def check_free(self, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+        if self.is_run():  # otherwise it holds at most the user's files, from beside an old run
+            super().check_free(overwrite, inputs)
+
+
+class _RunInPlaceOfSeeds(_ReplacingRun):
+    def check_free(self, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+        _check_replaceable(self.path, self._others, overwrite, [*inputs])
+
+
+def _check_replaceable(
+    path: Path, runs: Sequence[RunFolder], overwrite: bool, inputs: Sequence[Path]
+) -> None:
+    if runs and not overwrite:
+        raise InputError(
+            "seeds-exist",
+            "{path} already holds runs. Choose another --out, replace them with --overwrite, "
+            "or go on with: toushi resume {path}",
+            path=quote_path(path),
+        )
+    for run in runs:
+        run.check_free(overwrite, inputs)
 
 
 def _remove_run(run: RunFolder) -> None:
