@@ -5,11 +5,15 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
+import own_layers
 import psutil
 import pytest
 from samples import snapshot, write_pairs
+
+import toushi
 
 pytestmark = pytest.mark.slow
 
@@ -84,3 +88,17 @@ def test_a_killed_server_learns_its_latest_corrections_again(translator, serve, 
     wait_until_learned(client)
     assert translate(client, CAT) == "I have a tiger."
     assert "stopped learning" in capfd.readouterr().err
+
+
+def test_a_run_with_layers_of_its_own_learns_too(translator, pairs_file, serve, tmp_path):
+    modify = f"{Path(__file__).parents[2] / 'examples/sliding_window.py'}:sliding_window"
+    settings = {"init": translator.path, "modify": modify, "steps": 1, "lr": 1e-5}
+    run = toushi.train("translate", pairs_file, out=tmp_path / "run", **settings)
+    client = serve(run, corrections=tmp_path / "c.tmx")
+    confirm(client, "I have a lion.")
+    wait_until_learned(client)
+    assert ask_the_model(client) == " a lion."
+
+    as_function = toushi.load(run.path, modify=own_layers.example("sliding_window"))
+    with pytest.raises(toushi.InputError, match="another process"):
+        serve(as_function, corrections=tmp_path / "c.tmx")

@@ -27,7 +27,7 @@ from toushi.inspection.pages import Page
 from toushi.inspection.report import write_report
 from toushi.messages import in_language, warn
 from toushi.models.outputs import Outcomes, Prediction, Reply, device_of
-from toushi.modifying.modifier import Function, Modifier, load_modifier
+from toushi.modifying.modifier import Function, Modifier, load_modifier, require_sendable
 from toushi.paths import PathLike, Paths, user_path, user_paths
 from toushi.runs.folder import RunFolder
 from toushi.runs.outputs import files_read
@@ -82,6 +82,8 @@ class Run:
             )
         self.model = model.to(choose_device(device))
         self.task_class = type(self._task)
+        # The FILE.py:FUNCTION that made the model, with its full path, if it was given as that.
+        self.modify = self._modifier.target if self._modifier and self._config.modified_by else None
         self.info = describe_task(self._task)
 
     def __repr__(self) -> str:
@@ -193,11 +195,8 @@ class Run:
 
         `file` is None for a new one. `languages` are the run's, if it does not know them.
         """
-        if self._config.modified_by:  # the user's layers cannot go from one process to another
-            raise InputError(
-                "corrections-with-modify",
-                "--corrections does not go with --modify. Use `toushi learn` for this run.",
-            )
+        if self._config.modified_by:  # another process will learn, and send its model back
+            require_sendable(self.model, self.modify)
         path = None if file is None else user_path(file)
         return require_remembering(self._task).read_correction_file(path, languages)
 

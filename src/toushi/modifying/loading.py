@@ -1,12 +1,12 @@
 """Run the file of `FILE.py:FUNCTION`, and say where a user's code has failed."""
 
+import hashlib
 import re
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from contextvars import ContextVar
-from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -22,7 +22,6 @@ _TARGET = re.compile(r"(?P<file>.+\.py)[:：]+(?P<function>\w+)(\(\))?", re.IGNO
 _LIBRARIES = {"toushi", "torch", "numpy", *sys.stdlib_module_names}
 
 _running = ContextVar[Path | None]("running", default=None)
-_numbers = count()
 
 
 def is_library(module_name: str | None) -> bool:
@@ -40,8 +39,8 @@ def refuse_while_importing() -> None:
         )
 
 
-def load_function(target: str) -> tuple[Callable[..., Any], str]:
-    """Return the function, and its name without the file's folder."""
+def load_function(target: str) -> tuple[Callable[..., Any], str, str]:
+    """Return the function, its FILE.py:FUNCTION without the folder, and that with the full path."""
     found = _TARGET.fullmatch(target.strip())
     if not found:
         raise InputError(
@@ -56,7 +55,7 @@ def load_function(target: str) -> tuple[Callable[..., Any], str]:
         names = vars(module).items()
         own = [key for key, x in names if getattr(x, "__module__", None) == module.__name__]
         raise InputError(describe_unknown_name(path, name, own))
-    return function, f"{path.name}:{name}"
+    return function, f"{path.name}:{name}", f"{path.resolve()}:{name}"
 
 
 def describe_error(error: BaseException) -> str:
@@ -80,7 +79,9 @@ def describe_error(error: BaseException) -> str:
 
 def _import_file(path: Path) -> ModuleType:
     require_file(path)
-    module = ModuleType(f"toushi_modify_{next(_numbers)}")
+    # The name is the same in every process, so that one can send another a model by pickle.
+    digest = hashlib.sha256(bytes(path.resolve())).hexdigest()
+    module = ModuleType(f"toushi_modify_{digest[:16]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses look for it there
     # Last, so that the file can import its neighbours, and none of them hides a library.

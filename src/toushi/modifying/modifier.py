@@ -53,9 +53,10 @@ def load_modifier(function: "Function | Modifier | None") -> "Modifier | None":
 class Modifier:
     """The function of --modify. A command builds its model several times, and says things once."""
 
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
+    def __init__(self, function: Callable[..., Any], name: str, target: str | None = None) -> None:
         self.function = function
         self.name = name
+        self.target = target  # by which another process can load it, if it was loaded so
         self._sources = Sources()
         self._sources.checksum([function])  # which reads its file, before that can be edited
         self._told: set[str] = set()
@@ -151,6 +152,17 @@ class Modifier:
                 recorded=recorded,
                 name=self.name,
             )
+
+
+def require_sendable(model: nn.Module, target: str | None) -> None:
+    """Refuse a modified model that another process could not build, or send back by pickle."""
+    has_local_class = any("<locals>" in type(part).__qualname__ for part in model.modules())
+    if target is None or has_local_class:
+        raise InputError(
+            "corrections-with-modify",
+            "Corrections are learned in another process, which must import your layers. Give the "
+            "function as FILE.py:FUNCTION, and define their classes at the top level of a file.",
+        )
 
 
 def set_cache_use(model: nn.Module, keeps_cache: bool) -> None:

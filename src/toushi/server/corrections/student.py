@@ -26,6 +26,7 @@ class Start(NamedTuple):
     run: Path
     device: str
     threads: int
+    modify: str | None  # FILE.py:FUNCTION
 
 
 class Order(NamedTuple):
@@ -41,11 +42,11 @@ class Report(NamedTuple):
 
 def follow_orders(orders: IO[bytes], reports: IO[bytes]) -> None:
     """Answer a `Start`, and then each `Order`, with one `Report`."""
-    path, device, threads = pickle.load(orders)
+    path, device, threads, modify = pickle.load(orders)
     torch.set_num_threads(threads)
     logging.getLogger("toushi").setLevel(logging.WARNING)
     try:
-        run = Run(path, device)
+        run = Run(path, device, modify=modify)
         learner = run.learner()
     except InputError as error:
         return send(Report(error=error.message), reports)

@@ -97,7 +97,7 @@ class Teacher:
         share_cores = partial(torch.set_num_threads, max(threads - learning_threads, 1))
         worker.call(share_cores)
         device = str(device_of(self._run.model))
-        _ask(process, student.Start(self._run.path, device, learning_threads))
+        _ask(process, student.Start(self._run.path, device, learning_threads, self._run.modify))
         is_done = True
         seconds = SECONDS_BETWEEN_SNAPSHOTS
         sample = ""
