@@ -7,8 +7,9 @@ from toushi.inspection.pages import Page
 from toushi.inspection.report import render_report, write_report
 from toushi.messages import warn
 from toushi.paths import PathLike
-from toushi.runs.folder import REPORT, RunFolder
+from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
+from toushi.runs.layout import REPORT
 
 
 def publish_report(folder: RunFolder, config: Config, is_finished: bool) -> None:

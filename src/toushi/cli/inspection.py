@@ -52,7 +52,7 @@ def report(
 
     Example: toushi report runs/zh-en --lang zh
     """
-    from toushi.runs.folder import REPORT
+    from toushi.runs.layout import REPORT
 
     toushi.load(folder, device="cpu", **options).report(output)
     announce_page(output or folder / REPORT)
