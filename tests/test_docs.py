@@ -42,14 +42,21 @@ def test_the_readmes_commands_run(cli, offline):
         assert result.code == 0 or (command[0], result.code) == ("doctor", 1), result.err
 
 
-@pytest.mark.parametrize("name", ["README", "docs/homework", "docs/translators"])
+@pytest.mark.parametrize(
+    "name",
+    ["README", "docs/homework", "docs/translators", "docs/troubleshooting", "docs/own-layers"],
+)
 def test_the_chinese_page_has_the_same_commands_and_links(name):
     def links(page):
         text = (ROOT / page).read_text("utf-8")
-        return re.findall(r"\]\((.*?)\)", re.sub(r"\.(zh-CN|zh|en)(?=\.(md|svg))", "", text))
+        return re.findall(r"\]\(([^)#]*)", re.sub(r"\.(zh-CN|zh|en)(?=\.(md|svg))", "", text))
 
     assert commands(f"{name}.md") == commands(f"{name}.zh-CN.md") != []
     assert links(f"{name}.md") == links(f"{name}.zh-CN.md")
+
+
+def test_the_chinese_page_on_own_layers_has_the_same_code():
+    assert blocks("docs/own-layers.md") == blocks("docs/own-layers.zh-CN.md")
 
 
 def test_the_translators_commands_run(cli, offline):
