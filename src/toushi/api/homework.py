@@ -34,7 +34,7 @@ def check(
     piece. If a single file passes, its model is then trained, and the result is logged.
     """
     with using_language(lang):
-        checking = Checking(path, output, timeout, current_language())
+        checking = Checking(path, output, timeout)
         by_file = checking.grade_files()
         checking.log_notices(by_file)
         checking.save_table(by_file)

@@ -9,7 +9,7 @@ from toushi.cli.commands import AsJson
 from toushi.console import printable, show
 from toushi.exercises import report
 from toushi.exercises.grades import SECONDS_FOR_A_PIECE, Grades
-from toushi.messages import Message, current_language, in_language, say
+from toushi.messages import Message, in_language, say
 from toushi.paths import quote_path
 
 
@@ -46,22 +46,22 @@ def check(
     """
     from toushi.exercises.checking import Checking
 
-    checking = Checking(path, output, timeout, current_language())
+    checking = Checking(path, output, timeout)
     by_file = checking.grade_files()
     if json:
         checking.log_notices(by_file)
         show(printing.format_json(checking.as_json(by_file)))
     elif checking.is_folder:
-        show(printable(_format_class(by_file, checking.lang)))
+        show(printable(_format_class(by_file)))
     else:
-        show(printable(report.format_grades(by_file[checking.path.name], checking.lang)))
+        show(printable(report.format_grades(by_file[checking.path.name])))
     checking.save_table(by_file)
     if not skip_training and (account := checking.train_model(by_file)):
         (say if json else show)(printable(account))
     return 0 if checking.is_folder or all(x.is_complete() for x in by_file.values()) else 1
 
 
-def _format_class(by_file: dict[str, Grades], lang: str) -> str:
-    rows = {file: report.list_marks(grades, lang) for file, grades in by_file.items()}
-    table = printing.format_table(in_language(report.FILE, lang), rows)
-    return "\n".join([*table, "", report.format_legend(by_file, lang)])
+def _format_class(by_file: dict[str, Grades]) -> str:
+    rows = {file: report.list_marks(grades) for file, grades in by_file.items()}
+    table = printing.format_table(in_language(report.FILE), rows)
+    return "\n".join([*table, "", report.format_legend(by_file)])

@@ -9,19 +9,18 @@ from toushi.exercises.grades import Grades
 from toushi.exercises.report import list_rows
 from toushi.exercises.submissions import grade_folder
 from toushi.exercises.supervisor import grade_file, train_students_model
-from toushi.messages import Message, in_language, say, warn
+from toushi.messages import in_language, say, warn
 from toushi.paths import PathLike, user_path
 
 
 class Checking:
     """Refuses bad arguments at once, before any file is graded."""
 
-    def __init__(self, path: PathLike, output: PathLike | None, timeout: float, lang: str) -> None:
+    def __init__(self, path: PathLike, output: PathLike | None, timeout: float) -> None:
         self.path = user_path(path)
         self.is_folder = self.path.is_dir()
         self.output = None if output is None else user_path(output)
         self.timeout = timeout
-        self.lang = lang
         if not self.is_folder:
             _require_python_file(self.path)
         if self.output and self.output.suffix.lower() not in (".xlsx", ".csv", ".tsv"):
@@ -35,7 +34,7 @@ class Checking:
 
     def grade_files(self) -> dict[str, Grades]:
         if self.is_folder:
-            return grade_folder(self.path, self.timeout, self.lang)
+            return grade_folder(self.path, self.timeout)
         return {self.path.name: grade_file(self.path, self.timeout)}
 
     def as_json(self, by_file: dict[str, Grades]) -> dict[str, Any]:
@@ -46,30 +45,27 @@ class Checking:
         """The JSON has a key for each piece and no other, so what else went wrong is logged."""
         for grades in by_file.values():
             if grades.notice:
-                warn(in_language(grades.notice, self.lang))
+                warn(grades.notice)
 
     def save_table(self, by_file: dict[str, Grades]) -> None:
         if self.output:
             from toushi.runs.table_outputs import table_writer
 
             with table_writer(self.output) as write_row:
-                for row in list_rows(by_file, self.lang):
+                for row in list_rows(by_file):
                     write_row(row)
-            say(
-                in_language(Message("homework-saved", "Wrote {path}.", path=self.output), self.lang)
-            )
+            say("homework-saved", "Wrote {path}.", path=self.output)
 
     def train_model(self, by_file: dict[str, Grades]) -> str | None:
         """Train the model of a single file that has passed, and return an account of it."""
         if self.is_folder or not (grades := by_file[self.path.name]).is_complete():
             return None
-        starting = Message(
+        say(
             "homework-training",
             "Your model now learns to translate the sentences of a small synthetic grammar. That "
             "takes under a minute.",
         )
-        say(in_language(starting, self.lang))
-        return in_language(train_students_model(self.path, grades), self.lang)
+        return in_language(train_students_model(self.path, grades))
 
 
 def _require_python_file(path: Path) -> None:

@@ -10,7 +10,7 @@ from toushi.console import shorten
 from toushi.errors import InputError
 from toushi.exercises.grades import Grades
 from toushi.exercises.supervisor import grade_file
-from toushi.messages import Message, in_language, warn
+from toushi.messages import Message, warn
 from toushi.progress import progress
 
 MAX_WORKERS = 4  # each loads torch, and may take a gigabyte more
@@ -18,12 +18,12 @@ MAX_WORKERS = 4  # each loads torch, and may take a gigabyte more
 OTHER_SUBMISSIONS = (".ipynb", ".zip", ".rar", ".7z", ".txt", ".doc", ".docx", ".pdf")
 
 
-def grade_folder(folder: Path, timeout: float, lang: str) -> dict[str, Grades]:
+def grade_folder(folder: Path, timeout: float) -> dict[str, Grades]:
     """Return the grades of each Python file, by its path within the folder."""
-    files = _find_submissions(folder, lang)
+    files = _find_submissions(folder)
     cancelled = Event()
     grades = {}
-    work = in_language(Message("homework-checking", "Checking the submissions"), lang)
+    work = Message("homework-checking", "Checking the submissions")
     with progress(work) as report, ThreadPoolExecutor(_count_workers()) as pool:
         try:
             results = pool.map(partial(grade_file, timeout=timeout, cancelled=cancelled), files)
@@ -40,20 +40,19 @@ def _count_workers() -> int:
     return min(os.cpu_count() or 1, MAX_WORKERS)
 
 
-def _find_submissions(folder: Path, lang: str) -> list[Path]:
+def _find_submissions(folder: Path) -> list[Path]:
     files = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if _may_hold_homework(Path(parent, name))]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     files.sort()
     if others := [file for file in files if file.suffix.lower() in OTHER_SUBMISSIONS]:
-        notice = Message(
+        warn(
             "homework-not-python",
             "Only .py files are checked. Left out ({count:,}): {names}",
             count=len(others),
             names=shorten(", ".join(x.relative_to(folder).as_posix() for x in others), 500),
         )
-        warn(in_language(notice, lang))
     submissions = [file for file in files if file.suffix.lower() == ".py"]
     if not submissions:
         raise InputError("homework-no-submissions", "{folder} has no .py file.", folder=folder)
