@@ -6,7 +6,7 @@ from typing import Any
 
 from toushi.data.batching import LineRange, describe_ranges
 from toushi.doctor.findings import Diagnosis
-from toushi.messages import Message
+from toushi.messages import Message, named
 from toushi.runs.format import Config, Summary
 from toushi.training.job import choose_safer_rate, has_diverged
 
@@ -155,10 +155,10 @@ def check_baselines(diagnosis: Diagnosis, summary: Summary, lower_is_better: boo
                 "doctor-loses-to-baseline",
                 "On validation data, {metric} is {ours:.4g} for the model and {theirs:.4g} for "
                 "the baseline {name}.",
-                metric=metric,
+                metric=named(metric),
                 ours=ours,
                 theirs=theirs,
-                name=name,
+                name=named(name),
             )
             fix = Message(
                 "fix-loses-to-baseline",
