@@ -1,6 +1,7 @@
 """`toushi doctor FILE.py`, with no other argument."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -55,6 +56,16 @@ def test_the_config_is_the_files_own_or_its_default_or_a_guess(doctor, ending, v
     codes, notes = doctor(DEFINITIONS + ending)
     assert codes == []
     assert f"--vocab-size {vocab_size}." in notes
+
+
+def test_a_finding_is_chinese_throughout_and_its_json_is_not(doctor, cli, tmp_path):
+    doctor(CONFIGURED.replace(".tril()", ".tril(1)"))
+    command = ["doctor", tmp_path / "mine.py", "--lang"]
+    text = cli(*command, "zh").out
+    assert "future-leak" in text
+    assert "前面位置的 logits 变化了" in text
+    assert not re.search(r"\b(the|of|and|with|by)\b", text)
+    assert cli(*command, "zh", "--json").out == cli(*command, "en", "--json").out
 
 
 def test_sizes_in_variables_under_the_guard_are_read(doctor, tmp_path):

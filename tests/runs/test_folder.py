@@ -157,6 +157,11 @@ def test_damage_to_what_the_model_does_not_need_blocks_nothing(released, cli, na
     assert toushi.load("tag").evaluate("data/tagged.txt")["baselines"]
 
 
+def test_the_cause_of_damage_is_chinese_too(released, cli):
+    Path("tag/summary.json").write_text('{"overlap": {"shared": 1}}')
+    assert "（数据重叠的记录不完整）" in cli("doctor", "tag", "--lang", "zh").err
+
+
 def test_baseline_notes_of_another_shape_are_left_out(trained, tmp_path, capsys):
     run, case = trained
     (shutil.copytree(run.path, tmp_path / "run") / "checkpoint/baseline.json").write_text("[]")
