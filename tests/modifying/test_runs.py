@@ -15,7 +15,7 @@ from samples import TINY, grammar_pairs, interrupt_at, write_pairs
 
 import toushi
 from toushi.cli.main import COMMANDS
-from toushi.cli.parsing import list_parameters
+from  import list_parameters
 from toushi.modifying.modifier import load_modifier
 from toushi.training.optimizers import Muon, build_optimizers, orthogonalise
 from toushi.training.trainer import Trainer
