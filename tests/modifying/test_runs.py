@@ -1,6 +1,7 @@
 """Training with --modify, and opening the run again."""
 
 import hashlib
+import inspect
 import json
 import shutil
 from functools import partial
@@ -15,7 +16,6 @@ from samples import TINY, grammar_pairs, interrupt_at, write_pairs
 
 import toushi
 from toushi.cli.main import COMMANDS
-from  import list_parameters
 from toushi.modifying.modifier import load_modifier
 from toushi.training.optimizers import Muon, build_optimizers, orthogonalise
 from toushi.training.trainer import Trainer
@@ -63,7 +63,7 @@ def test_the_run_has_the_name_and_the_checksum_and_no_code(windowed):
 
 def test_every_command_that_opens_a_run_has_the_flag():
     for name, command in COMMANDS.items():
-        parameters = {parameter.name for parameter in list_parameters(command.run)}
+        parameters = inspect.signature(command.run).parameters.keys()
         if {"folder", "first"} & parameters and name != "exercises":  # its folder is no run
             assert "modify" in [option.name for option in command.options], name
 
