@@ -105,3 +105,20 @@ def test_a_text_takes_one_label(tmp_path, labels):
 )
 def test_a_label_may_hold_commas_and_brackets(tmp_path, labels, known):
     assert [label for _, label in read(write_labels(tmp_path / "a.jsonl", labels), known)] == labels
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+@pytest.mark.parametrize("is_list", [True, False])
+def test_json_is_read_as_lines_or_as_one_list(tmp_path, name, is_list):
+    objects = [{"label": label, "text": text} for text, label in ROWS]
+    text = json.dumps(objects, indent=2) if is_list else "\n".join(map(json.dumps, objects))
+    (tmp_path / name).write_text(text, "utf-8")
+    assert read(tmp_path / name) == ROWS
+
+
+@pytest.mark.parametrize("first", [{"text": "odd"}, {"text": "odd", "label": float("nan")}])
+def test_a_first_object_without_its_label_is_only_skipped(tmp_path, capsys, first):
+    objects = [first, *({"text": text, "label": label} for text, label in ROWS)]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, objects)), "utf-8")
+    assert read(tmp_path / "a.jsonl") == ROWS
+    assert "1 with a blank side (line 1)" in capsys.readouterr().err

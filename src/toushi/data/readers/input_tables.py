@@ -8,6 +8,7 @@ from toushi.data.readers.column_contents import column_cells, has_words, holds_k
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
 from toushi.data.readers.doubts import looks_like_a_header
 from toushi.data.readers.header import Header, most_common, unknown_column
+from toushi.data.readers.json_records import JSON_SUFFIXES
 from toushi.data.readers.roles import LABEL, SOURCE, TEXT, role
 from toushi.data.readers.rows import Row, cut_rows, is_separator_hint, read_rows, separated_rows
 from toushi.data.readers.sides import Column, Side, rate_column
@@ -62,7 +63,7 @@ class InputTable:
         for line, cells in self._cut_rows():
             if line < first_line:
                 continue
-            if not cells or (cells == [""] and suffix(self.path) not in (".csv", ".jsonl")):
+            if not cells or (cells == [""] and suffix(self.path) not in (".csv", *JSON_SUFFIXES)):
                 empty_lines += 1
                 continue
             if self.width == 1:  # only there is an empty line a row with a blank cell

@@ -1,20 +1,21 @@
-"""Cut a TSV, CSV, JSON Lines or workbook file into rows of cells."""
+"""Cut a TSV, CSV, JSON or workbook file into rows of cells."""
 
 import csv
 import json
+import math
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from toushi.data.readers.json_records import JSON_SUFFIXES, describe_invalid_json, read_json_records
 from toushi.data.readers.text import read_row_lines, suffix
 from toushi.data.readers.workbooks import WORKBOOK_SUFFIXES, is_workbook, workbook_rows
 from toushi.errors import InputError
-from toushi.messages import Message
 
-TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl", *WORKBOOK_SUFFIXES)
+TABLE_SUFFIXES = (".tsv", ".csv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 ROWS_TO_JUDGE_BY = 200
 _LINES_IN_A_ROW = 100  # at most, where a TSV's quoted cells have line breaks
 _QUOTED = re.compile(r'"(?:[^"\t]|"")*+"')
@@ -49,8 +50,8 @@ def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
 def cut_rows(
     path: Path, encoding: str | None = None, *, keep_blank_objects: bool = False
 ) -> Iterator[Row]:
-    """Yield every row as the file has it. A JSON object with no values is its line, or blank."""
-    if suffix(path) == ".jsonl":
+    """Yield every row as the file has it. A JSON object with no values is its text, or blank."""
+    if suffix(path) in JSON_SUFFIXES:
         return _read_json_rows(path, encoding, keep_blank_objects)
     if is_separated(path):
         return separated_rows(path, find_separator(path, encoding), encoding)
@@ -166,38 +167,33 @@ def _join_quoted_lines(lines: Iterable[str], usual_tabs: int) -> Iterator[tuple[
         yield number, text
 
 
-def describe_json_error(error: Exception) -> str:
-    """Only a fault of syntax has a cause to show. Others are bad escapes, or too deep a nesting."""
-    return getattr(error, "msg", Message("json-bad-text", "bad text"))
-
-
 def _read_json_rows(path: Path, encoding: str | None, keep_blank_objects: bool) -> Iterator[Row]:
-    keys: list[str] = []
-    for number, line in enumerate(read_row_lines(path, encoding), 1):
-        if not line.strip():
-            continue
+    """Yield the keys that most of the first objects have, and then the values under those keys."""
+    records = read_json_records(path, encoding)
+    top = [*islice(records, ROWS_TO_JUDGE_BY)]
+    layouts = Counter(tuple(_flatten_object(x)) for _, x in top if isinstance(x, dict) and x)
+    keys = [*max(layouts, key=layouts.__getitem__, default=())]
+    if keys:
+        yield Row(0, keys)
+    for number, record in chain(top, records):
         try:
-            record = json.loads(line)
-            json.dumps(record, ensure_ascii=False).encode()  # half a surrogate pair is not text
+            written = json.dumps(record, ensure_ascii=False)
+            written.encode()  # half a surrogate pair is not text
         except (ValueError, RecursionError) as error:
-            raise InputError(
-                "invalid-json-row",
-                "{path}, line {line}: not valid JSON ({cause}). "
-                "Each line must hold one whole object or list.",
-                path=path,
-                line=number,
-                cause=describe_json_error(error),
-            ) from None
-        if isinstance(record, dict):
-            # Translation corpora often nest the texts: {"translation": {"zh": ..., "en": ...}}.
-            for inner in [value for value in record.values() if isinstance(value, dict)]:
-                record = inner | record
-            fields = {key.casefold(): v for key, v in record.items() if not isinstance(v, dict)}
-            if not keys:
-                keys = list(fields)
-                yield Row(0, keys)
-            record = [fields.get(key) for key in keys]
-        values = record if isinstance(record, list) else [record]
-        cells = ["" if value is None else str(value) for value in values]
+            raise describe_invalid_json(path, number, error) from None
+        values = [*map(_flatten_object(record).get, keys)] if isinstance(record, dict) else record
+        cells = [*map(_format_value, values if isinstance(values, list) else [values])]
         # An object with none of the keys is a faulty row to report, not a blank one.
-        yield Row(number, cells if any(cells) or keep_blank_objects else [line])
+        yield Row(number, cells if any(cells) or keep_blank_objects else [written])
+
+
+def _flatten_object(record: dict[str, Any]) -> dict[str, Any]:
+    """Translation corpora often nest the texts: {"translation": {"zh": ..., "en": ...}}."""
+    for inner in [value for value in record.values() if isinstance(value, dict)]:
+        record = inner | record
+    return {key.casefold(): value for key, value in record.items() if not isinstance(value, dict)}
+
+
+def _format_value(value: Any) -> str:
+    """pandas and Python write a missing value as NaN."""
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)

@@ -1,6 +1,5 @@
 """Read conversations: JSON in the usual layouts, or a table of prompt and answer."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,13 +8,13 @@ from typing import Any, NamedTuple
 from toushi.console import shorten
 from toushi.data.chat_template import Turn
 from toushi.data.readers.header import ROWS_ABOVE_A_HEADER
+from toushi.data.readers.json_records import JSON_SUFFIXES, read_json_records
 from toushi.data.readers.roles import role
-from toushi.data.readers.rows import describe_json_error, read_rows
+from toushi.data.readers.rows import read_rows
 from toushi.data.readers.skips import Skips
 from toushi.data.readers.tables import Table
-from toushi.data.readers.text import read_lines, read_row_lines, suffix
+from toushi.data.readers.text import suffix
 from toushi.data.sampling import Stream
-from toushi.errors import InputError
 from toushi.messages import Message, warn
 
 _PROMPTS = ("instruction", "prompt", "question", "query", "user", "指令", "问题", "提问")
@@ -28,7 +27,6 @@ _LAYOUTS = Message(
     "chat-layouts",
     "Each needs `messages`, or `instruction` and `output`, or a prompt and an answer.",
 )
-MAX_LIST_CHARACTERS = 2**28  # of a JSON list, which is read whole
 
 Fields = dict[str, Any]  # of a JSON object, by their names in lower case
 
@@ -63,8 +61,8 @@ def read_conversations(
 
 def _read_file(path: Path, columns: str | None, encoding: str | None) -> list[Conversation]:
     skips = Skips(str(path), "conversation")
-    if suffix(path) in (".jsonl", ".ndjson", ".json") and not columns:
-        records = _read_json_records(path, encoding)
+    if suffix(path) in JSON_SUFFIXES and not columns:
+        records = read_json_records(path, encoding)
     else:
         records = _read_table_records(path, columns, skips, encoding)
     conversations = []
@@ -203,40 +201,3 @@ def _read_table_records(
         _report_ignored(path, unused)
     for line, cells in table.rows(skips):
         yield line, dict(zip(("prompt", "answer", "input"), cells, strict=False))
-
-
-def _read_json_records(path: Path, encoding: str | None) -> Iterator[tuple[int, object]]:
-    lines = read_lines(path, encoding, limit=MAX_LIST_CHARACTERS)
-    start = next(filter(str.strip, lines), "").lstrip()
-    if suffix(path) == ".json" and start.startswith("["):
-        text = [start]
-        size = len(start)
-        for line in lines:
-            text.append(line)
-            size += len(line)
-            if size > MAX_LIST_CHARACTERS:
-                raise InputError(
-                    "chat-list-too-large",
-                    "{path} is too large for a JSON list. Save it as JSON Lines.",
-                    path=path,
-                )
-        yield from enumerate(_parse_json("\n".join(text), path, 1), 1)
-        return
-    for number, line in enumerate(read_row_lines(path, encoding), 1):
-        if line.strip():
-            yield number, _parse_json(line, path, number)
-
-
-def _parse_json(text: str, path: Path, line: int) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        line += getattr(error, "lineno", 1) - 1
-        raise InputError(
-            "chat-invalid-json",
-            "{path}, line {line}: not valid JSON ({cause}). Give one "
-            "object on each line, or a .json file with a list of them.",
-            path=path,
-            line=line,
-            cause=describe_json_error(error),
-        ) from None
