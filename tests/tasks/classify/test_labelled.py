@@ -122,3 +122,13 @@ def test_a_first_object_without_its_label_is_only_skipped(tmp_path, capsys, firs
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, objects)), "utf-8")
     assert read(tmp_path / "a.jsonl") == ROWS
     assert "1 with a blank side (line 1)" in capsys.readouterr().err
+
+
+def test_a_whole_number_with_a_point_is_the_same_label(tmp_path):
+    path = write_pairs(tmp_path / "a.tsv", [("fine", "1.0"), ("poor", "0.0"), ("fair", "0.5")])
+    assert [label for _, label in read(path, ["0", "1"])] == ["1", "0", "0.5"]
+
+
+def test_a_formulas_error_is_no_label(tmp_path, capsys):
+    assert read(write_pairs(tmp_path / "a.tsv", [*ROWS, ("odd", "#N/A")])) == ROWS
+    assert "1 with a spreadsheet's error" in capsys.readouterr().err

@@ -8,6 +8,8 @@ from toushi.errors import InputError
 from toushi.messages import Message, counted, join_clauses, listed, warn
 
 _LINES_SHOWN = 5  # for each reason
+# A formula leaves these where it fails. A source that is one may be a spreadsheet's own message.
+_CELL_ERRORS = {"#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 
 
 class Skips:
@@ -30,7 +32,10 @@ class Skips:
         total = kept + skipped
         if not total:
             raise InputError(
-                "no-rows-at-all", "{source} is empty. {remedy}", source=self.source, remedy=remedy
+                "no-rows-at-all",
+                "{source} is empty, or has only a header. {remedy}",
+                source=self.source,
+                remedy=remedy,
             )
         if not skipped:
             return
@@ -71,7 +76,7 @@ class Skips:
 
 
 def is_usable(row: Row, skips: Skips, longest: int) -> bool:
-    """Tell whether each cell is filled and short enough. If not, note the row in `skips`.
+    """Tell whether each cell is filled, short enough and no error. If not, note the row in `skips`.
 
     Length is judged before tokenising, which takes many times a text's size in memory.
     """
@@ -81,6 +86,8 @@ def is_usable(row: Row, skips: Skips, longest: int) -> bool:
         skips.add(
             row.line, Message("skip-long-cell", "longer than {limit:,} characters", limit=longest)
         )
+    elif not _CELL_ERRORS.isdisjoint(row.cells) and row.cells[0] not in _CELL_ERRORS:
+        skips.add(row.line, Message("skip-error-cell", "with a spreadsheet's error, such as #N/A"))
     else:
         return True
     return False

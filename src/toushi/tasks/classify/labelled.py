@@ -26,6 +26,7 @@ _ROWS_TO_TELL_BY = 20
 _ITEM = r"""(?:"[^"]*"|'[^']*'|\d+(?:\.\d+)?)"""
 _LIST = re.compile(rf"\[(?:{_ITEM}(?:,{_ITEM})*)?\]")  # as JSON or Python writes it
 _SEPARATOR = re.compile("[,;|、]")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
 
 
@@ -173,7 +174,9 @@ def _is_header(rows: list[Row], known: set[str]) -> bool:
 
 
 def _normalise_label(label: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    """pandas saves the label 1 as 1.0 if its column has an empty cell."""
+    key = "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
 
 
 def _require_single_labels(name: str, labels: Collection[str], known: Collection[str]) -> None:
@@ -212,7 +215,7 @@ def _choose_spellings(name: str, counts: Counter[str], known: Collection[str]) -
         ]
         say(
             "labels-merged",
-            "{data}: labels that differ only in case or spacing are one: {labels}.",
+            "{data}: labels that differ only in case, spacing or a final .0 are one: {labels}.",
             data=name,
             labels=list_first(merged),
         )
