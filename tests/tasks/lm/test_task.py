@@ -9,7 +9,7 @@ import toushi
 from toushi.decoding.sampling import Sampler
 from toushi.tasks.lm.corpus import Corpus
 
-TEXT = "one  two\tthree\r\n\n  猫 four\n" * 150
+TEXT = "one  two\tthree\n\n  猫 four\n" * 150
 
 
 def write(path, text):
@@ -51,7 +51,7 @@ def test_a_terminal_gets_the_same_text_as_a_stream(run, cli, monkeypatch):
     arguments = ["predict", run.path, "one", "--temperature", 0, "--max-new-tokens", 30]
     piped = cli(*arguments).out
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    assert cli(*arguments).out == piped.replace("\r", "")
+    assert cli(*arguments).out == piped
 
 
 @pytest.mark.parametrize(
@@ -107,3 +107,9 @@ def test_a_short_text_trains_or_says_how_much_is_needed(tmp_path):
     )[0]
     with pytest.raises(toushi.InputError, match="at least 50"):
         toushi.train("lm", write(tmp_path / "b.txt", "hello"), out=tmp_path / "b")
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_every_kind_of_line_end_gives_the_same_text(tmp_path, line_end):
+    corpus = Corpus.open([write(tmp_path / "a.txt", TEXT.replace("\n", line_end))])
+    assert ("".join(corpus), len(corpus)) == (TEXT, len(TEXT))

@@ -1,4 +1,4 @@
-"""Running text, kept exactly as written and read a block at a time."""
+"""Running text, kept as written, but with LF for every line end, and read a block at a time."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -54,6 +54,7 @@ def _read_blocks(paths: Sequence[Path], encoding: str | None) -> Iterator[str]:
     size = 0
     for path in paths:
         for line in read_lines(path, encoding, keep_ends=True):
+            line = line.replace("\r\n", "\n").replace("\r", "\n")
             parts = [line] if len(line) < _BLOCK_CHARACTERS else _PART_OF_A_LINE.findall(line)
             for part in parts:
                 lines.append(part)
