@@ -69,3 +69,27 @@ def test_an_exchange_rate_is_not_a_month_and_a_year(read):
     rates = [6.2011, 6.2034, 6.1987, 6.2025, 6.2041, 6.1993]
     table = "rate,x\n" + "".join(f"{rate},{row % 2}\n" for row, rate in enumerate(rates))
     assert read(table).values[:, 0].tolist() == pytest.approx(rates)
+
+
+def test_negative_numbers_as_accountants_write_them(read):
+    cells = {"12.5": 12.5, "(3.78)": -3.78, "(¥1,200.50)": -1200.5, "4.5-": -4.5, "（2万）": -2e4}
+    assert read(make_table(cells)).values[:, 0].tolist() == [*cells.values()]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "total"),
+    [
+        ("日期,销量", "2024-01-0{0},{0}", "合计,45"),
+        ("shop,date,sales", "Total,2024-01-0{0},{0}", "Total,,45"),
+    ],
+)
+def test_a_row_of_totals_is_named_and_left_out(read, capsys, header, row, total):
+    series = read("\n".join([header, *map(row.format, range(1, 10)), total]))
+    assert series.values[:, 0].tolist() == [*range(1, 10)]
+    assert "left out, as totals: line 11" in capsys.readouterr().err
+
+
+def test_series_whose_names_differ_only_in_case_get_a_notice(read, capsys):
+    rows = [f"{shop},2024-01-0{day},{day}" for shop in ("north", "North") for day in range(1, 10)]
+    assert len(read("\n".join(["shop,date,sales", *rows])).keys) == 2
+    assert "'north' and 'North' are read as two series" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """Read a CSV of measurements, wide or long, and put each row at its time."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from toushi.console import shorten
-from toushi.data.places import name_line_of
+from toushi.data.places import list_first, name_line, name_line_of
 from toushi.errors import InputError
 from toushi.messages import Message, counted
 from toushi.tasks.forecast.grid import Grid
@@ -40,6 +41,19 @@ from toushi.tasks.forecast.reading.time_columns import (
 )
 from toushi.tasks.forecast.reading.times import place_on_grid, read_times
 from toushi.tasks.forecast.series import Key, Series
+
+_TOTALS = [
+    "total",
+    "Total",
+    "TOTAL",
+    "Totals",
+    "Grand Total",
+    "Sum",
+    "合计",
+    "总计",
+    "合計",
+    "總計",
+]
 
 
 @dataclass(frozen=True)
@@ -175,7 +189,11 @@ def _read_rows(
     blocks = []
     lines = []
     unread = []
+    totals: list[int] = []
     for part in parts:
+        is_total = _find_total_rows(part, columns)
+        totals += part.index[is_total].tolist()
+        part = part[~is_total]
         numbers = [to_numbers(part[name], columns.decimal) for name in columns.values]
         blocks.append(np.stack([values for values, _ in numbers], axis=1))
         unread += [cells.head(1) for _, cells in numbers if len(cells)]
@@ -197,7 +215,42 @@ def _read_rows(
         )
         for cells in unread[:1]
     ]
-    return _Rows(table, list(keys), owners, times), notices
+    if totals:
+        notices.append(
+            Message(
+                "total-rows-left-out",
+                "{path}: left out, as totals: {lines}",
+                path=path,
+                lines=list_first([*map(name_line, totals)]),
+            )
+        )
+    return _Rows(table, list(keys), owners, times), notices + _describe_alike_keys(path, keys)
+
+
+def _find_total_rows(part: pd.DataFrame, columns: _Columns) -> pd.Series:
+    """A row of totals has no time. So a series that is named Total stays."""
+    if columns.keys and not columns.times:
+        return pd.Series(False, part.index)
+    has_no_time = part[columns.times].isin(["", *_TOTALS]).all(axis=1)
+    return has_no_time & part.drop(columns=columns.values).isin(_TOTALS).any(axis=1)
+
+
+def _describe_alike_keys(path: Path, keys: Iterable[Key]) -> list[Message]:
+    """Return a notice if two names may be one, mistyped. Codes may differ in case, so both stay."""
+    spellings: dict[str, str] = {}
+    for name in map(" ".join, keys):
+        first = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        if first != name:
+            notice = Message(
+                "series-named-alike",
+                "{path}: '{first}' and '{second}' are read as two series. If they are one, spell "
+                "them alike",
+                path=path,
+                first=shorten(first, 40),
+                second=shorten(name, 40),
+            )
+            return [notice]
+    return []
 
 
 def _find_keys(sheet: Sheet, top: pd.DataFrame, layout: Layout) -> list[str]:

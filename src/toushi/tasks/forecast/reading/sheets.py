@@ -30,6 +30,7 @@ _POWERS = {"千": 3, "万": 4, "十万": 5, "百万": 6, "千万": 7, "亿": 8, 
 _POWERS |= {"千亿": 11, "万亿": 12, "萬": 4, "百萬": 6, "千萬": 7, "億": 8}
 _POWERS |= {"thousand": 3, "million": 6, "mn": 6, "billion": 9, "bn": 9, "trillion": 12}
 _SCALE_WORD = re.compile(rf"(?<=\d)({'|'.join(_POWERS)})$", re.IGNORECASE)
+_ACCOUNTANTS_MINUS = re.compile(r"^(?:\((\d[\d.,]*[万亿]?)\)|(\d[\d.,]*)-)$")
 _GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could be either kind of mark
 
 
@@ -176,8 +177,9 @@ def to_numbers(cells: pd.Series, decimal: str) -> tuple[np.ndarray, pd.Series]:
 
 
 def _strip_decoration(text: pd.Series) -> pd.Series:
-    """Return the numbers without decoration, and with 1.5万 as 1.5e4."""
+    """Return the numbers without decoration, and with 1.5万 as 1.5e4, and (5) and 5- as -5."""
     text = text.str.translate(_TO_ASCII).str.replace(_DECORATION, "", regex=True)
+    text = text.str.replace(_ACCOUNTANTS_MINUS, r"-\1\2", regex=True)
     return text.str.replace(_SCALE_WORD, lambda x: f"e{_POWERS[x[1].casefold()]}", regex=True)
 
 
