@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from toushi.console import shorten
+from toushi.data.commas import split_at_commas
 from toushi.data.readers.folders import files_by_class
 from toushi.data.readers.header import most_common
 from toushi.data.readers.images import decode_all
@@ -89,7 +90,7 @@ def find_text_roles(
     top = list(islice(read_rows(path, encoding), ROWS_TO_JUDGE_BY))
     names = [{cell.casefold() for cell in row.cells} for row in top[:10]]
     if columns:
-        asks = len(columns.replace("，", ",").split(",")) > 2
+        asks = len(split_at_commas(columns)) > 2
     elif header := next((cells for cells in names if cells & PATH), None):
         asks = bool(header & QUESTION)
     else:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from toushi.data.commas import split_at_commas
 from toushi.errors import InputError
 
 
 def split_language_pair(languages: str | Sequence[str]) -> list[str]:
     """Return the two codes of --languages."""
     text = languages if isinstance(languages, str) else ",".join(languages)
-    codes = [code.strip() for code in text.replace("，", ",").split(",")]
+    codes = split_at_commas(text)
     if len(codes) != 2 or not all(codes):
         raise InputError(
             "not-a-language-pair",

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from toushi import InputError
+from toushi.tasks import settings_for
 from toushi.tasks.forecast.fitting.seasons import find_period
+from toushi.tasks.forecast.inputs import read_new_series
 from toushi.tasks.forecast.reading.reader import Layout, read_series
 
 
@@ -122,3 +124,11 @@ def test_a_cycle_is_found_under_a_trend_and_noise(read, period):
 def test_a_line_break_in_a_title_or_a_header_costs_no_row(tmp_path, top):
     (tmp_path / "a.csv").write_text(top + "1,10\n2,20\n3,30\n4,40\n")
     assert read_series(tmp_path / "a.csv", Layout())[0].values[:, 0].tolist() == [10, 20, 30, 40]
+
+
+def test_a_flag_may_list_columns_with_a_full_width_comma(tmp_path):
+    rows = [f"{step},1,2,3" for step in range(9)]
+    (tmp_path / "a.csv").write_text("\n".join(["step,价格,销量（件，累计）,库存", *rows]), "utf-8")
+    settings = settings_for("forecast", "train", {})
+    series, _ = read_new_series(tmp_path / "a.csv", "库存，销量（件，累计）", settings, None)
+    assert series.columns == ["库存", "销量（件，累计）"]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from toushi.data.commas import split_at_commas
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.errors import InputError, unknown
 from toushi.messages import Message
@@ -60,7 +61,7 @@ def parse_columns(columns: str | None, count: int) -> list[str]:
     """Split the value of --columns into `count` names or numbers."""
     if columns is None:
         return []
-    chosen = [column.strip() for column in columns.replace("，", ",").split(",")]
+    chosen = split_at_commas(columns)
     if len(chosen) != count or not all(chosen):
         raise InputError(
             "wrong-column-count",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toushi.console import shorten
+from toushi.data.commas import split_at_commas
 from toushi.data.readers.column_contents import column_cells, has_words, holds_keys, holds_notes
 from toushi.data.readers.column_names import bare_name, column_language, names_notes
 from toushi.data.readers.doubts import looks_like_a_header
@@ -150,7 +151,7 @@ class InputTable:
             return names.index(asked)
         if asked in (str(number) for number in range(1, self.width + 1)):
             return int(asked) - 1
-        if "," in asked.replace("，", ","):
+        if len(split_at_commas(asked)) > 1:
             raise InputError(
                 "several-input-columns",
                 "--columns {columns}: give only the column of the inputs.",

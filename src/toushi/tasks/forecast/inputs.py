@@ -4,6 +4,7 @@ from pathlib import Path
 
 from toushi.config.options import Settings
 from toushi.console import shorten
+from toushi.data.commas import split_at_commas
 from toushi.errors import InputError
 from toushi.messages import Message, counted, edit_values
 from toushi.tasks.forecast.answers import forecast_notices
@@ -107,4 +108,4 @@ def describe_history(spec: ForecastSpec) -> Message:
 
 
 def _split_names(text: str | None) -> list[str] | None:
-    return [name.strip() for name in text.split(",")] if text else None
+    return split_at_commas(text) if text else None

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from toushi.config.options import Settings
+from toushi.data.commas import split_at_commas
 from toushi.errors import InputError
 from toushi.messages import Message, counted, listed, say, warn
 from toushi.tasks.forecast.fitting.seasons import CYCLE_NAMES, Cycles, find_cycles
@@ -48,8 +49,8 @@ class ForecastSpec:
 
     @classmethod
     def learn(cls, train: Series, settings: Settings, sizes: WindowSizes) -> Self:
-        asked = settings.targets.split(",") if settings.targets else train.columns
-        named = (find_column(name.strip(), train.columns, train.name) for name in asked)
+        asked = split_at_commas(settings.targets) if settings.targets else train.columns
+        named = (find_column(name, train.columns, train.name) for name in asked)
         targets = [*dict.fromkeys(named)]
         columns = targets + [name for name in train.columns if name not in targets]
         mean = []
@@ -159,7 +160,7 @@ def say_spec(spec: ForecastSpec) -> None:
 
 def _parse_quantiles(text: str | None) -> list[float]:
     try:
-        quantiles = sorted({float(part) for part in text.split(",")}) if text else []
+        quantiles = sorted({float(part) for part in split_at_commas(text)}) if text else []
     except ValueError:
         quantiles = [math.nan]
     if not all(0 < quantile < 1 for quantile in quantiles):
