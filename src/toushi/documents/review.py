@@ -8,7 +8,7 @@ from toushi.console import shorten
 from toushi.data.readers.review_sheets import COLUMNS, ReviewSheet, is_review_sheet, make_draft_id
 from toushi.documents.translations import Translation
 from toushi.errors import InputError
-from toushi.messages import Message, muted, say
+from toushi.messages import Message, in_language, muted, say
 from toushi.runs.outputs import output_file
 from toushi.runs.table_outputs import MAX_CELL_CHARACTERS, open_workbook, write_text_cell
 
@@ -75,7 +75,7 @@ def _make_cells(translation: Translation, fingerprint: str) -> list[str | float]
         "approved": "yes" if translation.origin == "review" and is_whole else "",
         "origin": translation.origin,
         "confidence": "" if translation.confidence is None else translation.confidence,
-        "notices": "\n".join(notices),
+        "notices": "\n".join(map(in_language, notices)),
         "context": translation.context,
         "draft id": make_draft_id(fingerprint, source, output),
     }
