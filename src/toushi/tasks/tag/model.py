@@ -59,3 +59,6 @@ class PieceTagger(Observable):
     def forward(self, ids: Tensor) -> Tensor:
         """(batch, pieces) -> logits, (batch, pieces, tags)."""
         return self.observe("logits", self.output(self.encode(ids)))
+
+
+Model = Tagger | PieceTagger
