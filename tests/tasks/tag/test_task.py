@@ -12,6 +12,7 @@ from seqeval.metrics import classification_report
 import toushi
 from toushi.tasks import find_task, settings_for
 from toushi.tasks.tag.spans import SpanDecoder, find_spans, span_scores, with_explicit_starts
+from toushi.tasks.tag.splitting import find_character_level, split_input
 
 BIO = ["O", "B-A", "I-A", "B-X", "I-X"]
 TAG_PAIRS = st.lists(st.tuples(st.sampled_from(BIO), st.sampled_from(BIO)), min_size=1, max_size=8)
@@ -83,3 +84,29 @@ def test_reading_leaves_the_task_as_it_was(tmp_path):
         (tmp_path / name).write_text(text)
         assert len(task.read([tmp_path / name], None, training=True)) == 1
     assert vars(task) == before
+
+
+@pytest.mark.parametrize(
+    ("trained", "wanted"),
+    [
+        ("他 买 了 i P a d 。", "我 在 2 0 楼 ， 用 M a c"),
+        ("他 买 了 iPad 。", "我 在 20 楼 ， 用 Mac"),
+        ("他 买了 iPad 。", "我在20楼， 用Mac"),
+        ("a b c", "我在20楼， 用Mac"),
+    ],
+)
+def test_an_input_is_cut_as_the_training_data_was(trained, wanted):
+    assert split_input("我在20楼， 用Mac", find_character_level(trained.split())) == wanted.split()
+
+
+def test_a_run_that_learned_characters_tags_chinese_without_spaces(tmp_path):
+    tags = ["O", "O", "B-LOC", "I-LOC"]
+    data = write_tagged(tmp_path / "a.txt", [[*zip("我在北京", tags, strict=True)]] * 4)
+    toushi.train("tag", data, out=tmp_path / "run", steps=30, **TINY)
+    assert toushi.load(tmp_path / "run").predict(["我在北京", "我 在 北 京"]) == [tags, tags]
+
+
+def test_a_run_that_learned_words_notes_chinese_without_spaces(run):
+    unsplit, split = run.predictor()(["我在北京工作。", "我 在 北京 工作 。"])
+    assert "is tagged as one word" in unsplit.notices[0]
+    assert not split.notices

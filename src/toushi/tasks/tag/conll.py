@@ -25,7 +25,7 @@ from toushi.messages import Message, counted, say, warn
 from toushi.unicode_scripts import COMMON_HAN, KANA
 
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
-_WORD_NAMES = {"word", "words", "token", "tokens", "form", "text", "词", "单词"}
+_WORD_NAMES = {"word", "words", "token", "tokens", "form", "text", "词", "单词", "字"}
 _TAG_NAMES = {"tag", "tags", "label", "labels", "pos", "upos", "ner", "标签", "词性"}
 _SENTENCE_NAME = re.compile(
     r"sent(ence)?s?([\W_]*(id|idx|no|num|number|index))?\W*|句子?(编号|号|id)?"

@@ -48,6 +48,12 @@ from toushi.tasks.tag.spans import (
     marks_spans,
     with_explicit_starts,
 )
+from toushi.tasks.tag.splitting import (
+    CharacterLevel,
+    find_character_level,
+    note_unsplit_text,
+    split_input,
+)
 from toushi.tasks.tag.windows import WORDS, compute_vectors, explain_tags
 from toushi.tasks.tag.word_features import FEATURES_PER_WORD, WordFeatures
 from toushi.tasks.traits import Traits
@@ -71,6 +77,7 @@ class Tag(EncoderTask[Sentences, WordFeatures]):
 
     tags: Saved[Sequence[str]] = ()
     clues: Saved[list[str] | None] = None  # the known word features
+    character_level: Saved[CharacterLevel | None] = None
 
     def read(
         self,
@@ -120,6 +127,8 @@ class Tag(EncoderTask[Sentences, WordFeatures]):
                 tags=counted(len(tags), "different tag"),
                 limit=MAX_TAGS,
             )
+        words = (word for sentence in train for word in sentence.words)
+        self.character_level = find_character_level(words)
         are_new = tags != set(self.tags)
         if are_new:
             self.tags = sorted(tags)
@@ -189,15 +198,18 @@ class Tag(EncoderTask[Sentences, WordFeatures]):
         return label_loss(model.output(vectors), gold, smoothing)
 
     def predict(self, model: Model, inputs: Sequence[str], options: Settings) -> list[Prediction]:
-        tagged = self._tag_sentences(model, [text.split() for text in inputs])
-        return [Prediction(tags, " ".join(tags)) for tags in tagged]
+        sentences = [split_input(text, self.character_level) for text in inputs]
+        return [
+            Prediction(tags, " ".join(tags), notices=note_unsplit_text(words))
+            for words, tags in zip(sentences, self._tag_sentences(model, sentences), strict=True)
+        ]
 
     def encode(self, model: Model, inputs: Sequence[str]) -> list[Tensor]:
-        sentences = [text.split() for text in inputs]
+        sentences = [split_input(text, self.character_level) for text in inputs]
         return compute_vectors(model, self.tokenizer, sentences, self.max_length)
 
     def explain(self, model: Model, text: str, options: Settings) -> Explanation:
-        words = text.split()
+        words = split_input(text, self.character_level)
         tags = self._tag_sentences(model, [words])[0] if self.tags else []
         return explain_tags(model, self.tokenizer, self.tags, words, tags, self.max_length)
 
