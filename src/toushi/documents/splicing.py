@@ -34,19 +34,19 @@ class Edit(NamedTuple):
 
 
 class TextDocument(Document):
-    """`blocks_of` is the format's plain reader: see `Document.read_blocks`."""
+    """`plain_reader` is the format's plain reader: see `Document.read_blocks`."""
 
     def __init__(
         self,
         source: str,
         passages: Iterable[Passage],
         mark: str,
-        blocks_of: PlainReader,
+        plain_reader: PlainReader,
     ) -> None:
         self.source = source
         self.mark = mark  # the byte-order mark, if the file had one
         self.original = source.encode(errors="replace")
-        self.blocks_of = blocks_of
+        self.plain_reader = plain_reader
         self.passages = [passage for passage in passages if passage.inline.has_words]
         self.passages.sort(key=lambda passage: passage.start)
         starts = [line.start() for line in LINE.finditer(source)]
@@ -76,17 +76,17 @@ class TextDocument(Document):
         return splice(self.source, edits)
 
     def read_blocks(self, content: bytes) -> Iterable[Block]:
-        return self.blocks_of(content.decode("utf-8-sig"))
+        return self.plain_reader(content.decode("utf-8-sig"))
 
 
 def read_text_document(
     path: Path,
-    passages_of: Callable[[str], Iterable[Passage]],
+    find_passages: Callable[[str], Iterable[Passage]],
     encoding: str | None,
-    blocks_of: PlainReader,
+    plain_reader: PlainReader,
 ) -> TextDocument:
     source, mark = read_source(path, encoding)
-    return TextDocument(source, passages_of(source), mark, blocks_of)
+    return TextDocument(source, find_passages(source), mark, plain_reader)
 
 
 def read_source(path: Path, encoding: str | None) -> tuple[str, str]:

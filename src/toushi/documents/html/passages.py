@@ -4,14 +4,14 @@ import html
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from toushi.documents.html.pieces import Piece, group_pieces, make_inline, peel
+from toushi.documents.html.pieces import Piece, group_pieces, make_inline, peel_outer_markup
 from toushi.documents.html.scanning import read_text
 from toushi.documents.splicing import Items, Parts, Passage
 
 
 def make_text_passages(pieces: Iterable[Piece]) -> Iterator[Passage]:
     for group in group_pieces(pieces):
-        _, words, _ = peel(group)
+        _, words, _ = peel_outer_markup(group)
         yield Passage(words[0].start, words[-1].end, make_inline(words), _write_text)
 
 

@@ -42,7 +42,7 @@ def group_pieces(pieces: Iterable[Piece]) -> Iterator[Group]:
                     yield group[slice(*_trim(group, 0, len(group)))]
 
 
-def peel(group: Group) -> tuple[Group, Group, Group]:
+def peel_outer_markup(group: Group) -> tuple[Group, Group, Group]:
     """Return the markup before all the words, the rest, and the markup after them."""
     closings, opened = {}, []
     for index, piece in enumerate(group):

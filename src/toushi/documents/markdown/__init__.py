@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from toushi.documents.markdown.anchors import Anchors
-from toushi.documents.markdown.passages import Segmenter
+from toushi.documents.markdown.passages import PassageFinder
 from toushi.documents.markdown.plain import read_blocks
 from toushi.documents.markdown.rendering import render_markdown
 from toushi.documents.markdown.syntax import make_environment, split_front_matter
@@ -18,10 +18,10 @@ from toushi.documents.splicing import Edit, TextDocument, read_source, splice
 
 class MarkdownDocument(TextDocument):
     def __init__(self, path: Path, source: str, mark: str) -> None:
-        segmenter = Segmenter(source, make_environment(path))
-        super().__init__(source, segmenter.passages, mark, partial(read_blocks, path))
+        finder = PassageFinder(source, make_environment(path))
+        super().__init__(source, finder.passages, mark, partial(read_blocks, path))
         self.path = path
-        self.fragments = segmenter.fragments
+        self.fragments = finder.fragments
 
     def apply_edits(self, edits: Sequence[Edit], language: str) -> str:
         output = splice(self.source, edits)

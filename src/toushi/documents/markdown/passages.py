@@ -8,7 +8,7 @@ import regex
 from markdown_it.helpers import parseLinkDestination, parseLinkTitle
 
 from toushi.documents.html.passages import make_attribute_passages, make_text_passages
-from toushi.documents.html.pieces import Piece, group_pieces, make_inline, peel
+from toushi.documents.html.pieces import Piece, group_pieces, make_inline, peel_outer_markup
 from toushi.documents.html.scanning import KEPT_TEXT, scan_html
 from toushi.documents.inline import Inline
 from toushi.documents.markdown.locating import BlockKind, Located, keep_only, locate_blocks
@@ -29,7 +29,7 @@ _LABEL = regex.compile(r"\[(?:\\.|[^\]\\])*+\]:", regex.DOTALL)
 _LINK_IN_HTML = regex.compile(r"(?i)\shref\s*=\s*[\"']?#([^\s\"'>]+)")
 
 
-class Segmenter:
+class PassageFinder:
     """`passages` may lie inside one another, as a picture's description does in its sentence."""
 
     def __init__(self, source: str, environment: Environment) -> None:
@@ -85,7 +85,7 @@ class Segmenter:
     def _add_text(self, pieces: Sequence[Piece], kind: BlockKind) -> None:
         groups = [*group_pieces(pieces)]
         for group in groups:
-            before, words, after = peel(group)
+            before, words, after = peel_outer_markup(group)
             is_whole = len(groups) == 1 and group[0].name != "*description"
             inline, spellings = make_inline(words), find_spellings(self._view, words)
             setting = Setting(self._view, self._environment, kind, is_whole, inline.text, spellings)

@@ -34,8 +34,8 @@ _ANYTHING = regex.compile(r".*", regex.S)
 
 def read(path: Path, encoding: str | None = None) -> TextDocument:
     is_vtt = path.suffix.lower() == ".vtt"
-    passages_of = partial(_find_passages, path, is_vtt)
-    return read_text_document(path, passages_of, encoding, partial(read_blocks, is_vtt=is_vtt))
+    find_passages = partial(_find_passages, path, is_vtt)
+    return read_text_document(path, find_passages, encoding, partial(read_blocks, is_vtt=is_vtt))
 
 
 def _find_passages(path: Path, is_vtt: bool, source: str) -> Iterator[Passage]:

@@ -20,7 +20,7 @@ from toushi.documents.xliff import blocks
 from toushi.documents.xliff.lengths import check_lengths
 from toushi.documents.xliff.places import name_segment
 from toushi.documents.xliff.sources import Source, read_sources
-from toushi.documents.xliff.statuses import Origin, name_target_language, set_statuses
+from toushi.documents.xliff.statuses import TargetOrigin, name_target_language, set_statuses
 from toushi.documents.xliff.targets import copy_locked_content, fill_target, make_targets
 
 
@@ -54,17 +54,21 @@ class Xliff(Document):
         notices, filled = [], []
         for unit, group in groupby(sources, lambda source: source.unit):
             targets = make_targets(unit)
-            origins: list[tuple[xliff.XliffSegment, Origin]] = []
+            origins: list[tuple[xliff.XliffSegment, TargetOrigin]] = []
             places = []
             for _, segment, inline, *_ in group:
-                text, origin = inline.text, Origin.SOURCE  # a number or a code is only copied
+                text, origin = inline.text, TargetOrigin.SOURCE  # a number or a code is only copied
                 if inline.has_words:
                     number, translation = next(numbered)
                     places.append(self.segments[number].place)
                     if inline.accepts(translation):
                         text = translation
-                        origin = Origin.MEMORY if number in from_memory else Origin.MODEL
-                        origin = Origin.REVIEW if isinstance(translation, Reviewed) else origin
+                        origin = (
+                            TargetOrigin.MEMORY if number in from_memory else TargetOrigin.MODEL
+                        )
+                        origin = (
+                            TargetOrigin.REVIEW if isinstance(translation, Reviewed) else origin
+                        )
                 fill_target(targets[segment.source], inline, text)
                 origins.append((segment, origin))
             set_statuses(unit, origins)

@@ -7,7 +7,7 @@ from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, name_of
 
 
-class Origin(IntEnum):
+class TargetOrigin(IntEnum):
     """A unit of version 1.2 has one state for all its segments, and takes the highest of these."""
 
     SOURCE = 0
@@ -45,12 +45,12 @@ _MEMOQ = {
 }
 
 
-def set_statuses(unit: Element, filled: Sequence[tuple[xliff.XliffSegment, Origin]]) -> None:
+def set_statuses(unit: Element, filled: Sequence[tuple[xliff.XliffSegment, TargetOrigin]]) -> None:
     """Mark the segments of the unit that have just been filled."""
     attributes: Mapping[str, Sequence[str | None]]
     highest = max(origin for _, origin in filled)
-    if highest == Origin.REVIEW and _has_older_draft(unit, {one.source for one, _ in filled}):
-        highest = Origin.MEMORY
+    if highest == TargetOrigin.REVIEW and _has_older_draft(unit, {one.source for one, _ in filled}):
+        highest = TargetOrigin.MEMORY
     for (holder, _, _, record), origin in filled:
         if record is not None:
             attributes, element = _TRADOS, record
@@ -65,9 +65,9 @@ def set_statuses(unit: Element, filled: Sequence[tuple[xliff.XliffSegment, Origi
                 element.attrib.pop(name, None)
             else:
                 element.set(name, values[origin])
-    if highest == Origin.REVIEW and unit.get("approved") == "no":
+    if highest == TargetOrigin.REVIEW and unit.get("approved") == "no":
         del unit.attrib["approved"]
-    elif highest != Origin.REVIEW and unit.get("approved") == "yes":
+    elif highest != TargetOrigin.REVIEW and unit.get("approved") == "yes":
         unit.set("approved", "no")
 
 

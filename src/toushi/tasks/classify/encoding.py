@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from toushi.data.tokenizers.pretrained import WordPieces
 from toushi.tasks.classify.grams import UNKNOWN, Grams, words_of
 
-Tokenizer = Grams | WordPieces
+TextTokenizer = Grams | WordPieces
 
 
 class EncodedText(NamedTuple):
@@ -27,7 +27,7 @@ class EncodedText(NamedTuple):
         return self.ids.ndim == 2 and bool(rows) and np.max(rows) <= UNKNOWN
 
 
-def encode_text(tokenizer: Tokenizer, text: str, limit: int) -> EncodedText:
+def encode_text(tokenizer: TextTokenizer, text: str, limit: int) -> EncodedText:
     if isinstance(tokenizer, Grams):
         words = words_of(text, limit + 1)
         return EncodedText(tokenizer.ids(words[:limit]), words[:limit], len(words) > limit)
@@ -43,7 +43,7 @@ def pad_texts(texts: Sequence[np.ndarray]) -> Tensor:
 
 
 def omit_each_word(
-    tokenizer: Tokenizer, encoded: EncodedText, max_stretches: int
+    tokenizer: TextTokenizer, encoded: EncodedText, max_stretches: int
 ) -> list[tuple[str, np.ndarray]]:
     """Return each word with the ids of the text without it. A long text loses whole stretches."""
     words = encoded.words

@@ -15,7 +15,7 @@ MAX_CHARACTERS = 2_000_000
 MAX_WEIGHTS = 30_000_000  # it has one for each feature and label
 MAX_TEXT_LENGTH = 3000  # characters
 FOLDS = 3
-SURE = -0.2  # of its scores: -1 is a clear no, and 1 a clear yes
+MIN_RIVAL_SCORE = -0.2  # of its scores: -1 is a clear no, and 1 a clear yes
 
 Pair = tuple[str, str]
 
@@ -49,7 +49,7 @@ def find_doubtful_labels(train: Sequence[Pair]) -> list[tuple[int, str]]:
         others = folds != fold
         names, scores = _fit_and_score(features[others], labels[others], features[rows])
         for row, own, best in zip(rows, scores, scores.argmax(1), strict=True):
-            if own[best] > SURE and names[best] != labels[row] and labels[row] in names:
+            if own[best] > MIN_RIVAL_SCORE and names[best] != labels[row] and labels[row] in names:
                 margin = own[best] - own[names == labels[row]][0]
                 found.append((margin, int(row), str(names[best])))
     return [(row, better) for _, row, better in sorted(found, reverse=True)]

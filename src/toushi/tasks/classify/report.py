@@ -11,7 +11,7 @@ from toushi.tasks.classify.labelled import LabelledTexts
 from toushi.tasks.exhibits import Listing, ReportSections
 
 MAX_SUSPECTS = 30
-SURE = 0.7
+MIN_SUSPECT_CONFIDENCE = 0.7
 
 
 def make_report_tables(
@@ -40,7 +40,7 @@ def _find_sure_mistakes(
     return [
         (row.text, row.label, answer, probability)
         for probability, row, answer in surest_first
-        if row.label != answer and probability > SURE
+        if row.label != answer and probability > MIN_SUSPECT_CONFIDENCE
     ]
 
 

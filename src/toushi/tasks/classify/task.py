@@ -56,7 +56,7 @@ UNSURE = "unsure"
 DEFAULT_MAX_LENGTH = 256
 MAX_LABELS = 10_000
 MAX_GRAMS = 30_000
-RARE = 5  # a class with fewer texts is all needed for training
+MIN_TEXTS_IN_A_CLASS = 5  # a class with fewer texts is all needed for training
 MAX_STRETCHES = 48  # each costs the inspector a pass
 
 
@@ -88,7 +88,7 @@ class Classification(EncoderTask[LabelledTexts, Grams]):
 
     def split(self, data: LabelledTexts) -> tuple[LabelledTexts, LabelledTexts]:
         counts = Counter(row.label for row in data)
-        rare = {data.group(row) for row in data if counts[row.label] < RARE}
+        rare = {data.group(row) for row in data if counts[row.label] < MIN_TEXTS_IN_A_CLASS}
         others = [row for row in data if data.group(row) not in rare]
         rest, held_out = replace(data, items=others, count=len(others)).hold_out()
         if rest is held_out:
@@ -128,12 +128,16 @@ class Classification(EncoderTask[LabelledTexts, Grams]):
                 limit=MAX_LABELS,
             )
         say("labels-found", "{count:,} labels: {labels}", count=len(counts), labels=names)
-        rare = [f"{label} ({count})" for label, count in sorted(counts.items()) if count < RARE]
+        rare = [
+            f"{label} ({count})"
+            for label, count in sorted(counts.items())
+            if count < MIN_TEXTS_IN_A_CLASS
+        ]
         if rare:
             warn(
                 "rare-labels",
                 "Too rare to learn well, with under {limit} texts: {labels}.",
-                limit=RARE,
+                limit=MIN_TEXTS_IN_A_CLASS,
                 labels=shorten(", ".join(rare), 200),
             )
         are_new = counts.keys() != set(self.labels)

@@ -14,7 +14,7 @@ from toushi.tasks.explanation import Timeline
 from toushi.tasks.forecast.scores import Forecast
 from toushi.tasks.forecast.windows import Part, Windows
 
-Row = dict[str, Any]
+ForecastRow = dict[str, Any]
 MIN_IDLE_ROWS = 12
 
 
@@ -23,7 +23,7 @@ def predict_ahead(forecast: Forecast, windows: Windows, notices: list[str]) -> P
     details: dict[str, Any] = {"time_column": windows.series.time_column}
     if windows.series.key_columns:
         details["series_columns"] = windows.series.key_columns
-    return Prediction(rows, as_csv(rows), details, notices)
+    return Prediction(rows, format_csv(rows), details, notices)
 
 
 def has_stopped(windows: Windows, part: Part) -> np.ndarray:
@@ -33,7 +33,7 @@ def has_stopped(windows: Windows, part: Part) -> np.ndarray:
     return windows.idle_rows(part) >= limit
 
 
-def forecast_rows(forecast: Forecast, windows: Windows) -> list[Row]:
+def forecast_rows(forecast: Forecast, windows: Windows) -> list[ForecastRow]:
     """Return a row for each step of each series."""
     spec = windows.spec
     series = windows.series
@@ -55,11 +55,11 @@ def forecast_rows(forecast: Forecast, windows: Windows) -> list[Row]:
     levels = [0.5, *spec.shape.bands]
     for target, name in enumerate(spec.columns[: spec.targets]):
         for key, level in [(name, 0.5), *((f"{name}_q{q:g}", q) for q in spec.quantiles)]:
-            table[key] = _with_gaps(values[:, target, :, levels.index(level)].ravel())
+            table[key] = _nan_to_none(values[:, target, :, levels.index(level)].ravel())
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
-def stopped_columns(windows: Windows) -> str:
+def list_stopped_columns(windows: Windows) -> str:
     stopped = []
     for part in windows.parts():
         places = np.stack([part.rows, part.columns], axis=1)[has_stopped(windows, part)]
@@ -71,7 +71,7 @@ def forecast_notices(windows: Windows) -> list[Message]:
     spec = windows.spec
     series = windows.series
     notices = []
-    if stopped := stopped_columns(windows):
+    if stopped := list_stopped_columns(windows):
         notices.append(
             Message(
                 "series-stopped",
@@ -93,7 +93,7 @@ def forecast_notices(windows: Windows) -> list[Message]:
     return notices
 
 
-def as_csv(rows: list[Row]) -> str:
+def format_csv(rows: list[ForecastRow]) -> str:
     def as_text(cell: Any) -> Any:
         """After an apostrophe, a spreadsheet shows "=total", and does not run it as a formula."""
         is_risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@"))
@@ -121,10 +121,10 @@ def make_timeline(
     return Timeline(
         _title(windows, row, column),
         [str(time) for time in times],
-        [None] * (shown - len(past)) + _with_gaps(past),
+        [None] * (shown - len(past)) + _nan_to_none(past),
         [] if has_stopped(windows, part)[0] else forecast(part)[0].T.tolist(),
         spec.patch,
-        _with_gaps(part.truth[0]),
+        _nan_to_none(part.truth[0]),
     )
 
 
@@ -132,5 +132,5 @@ def _title(windows: Windows, row: int, column: int) -> str:
     return windows.series.title(windows.owners[row], windows.spec.columns[column])
 
 
-def _with_gaps(values: np.ndarray) -> list[float | None]:
+def _nan_to_none(values: np.ndarray) -> list[float | None]:
     return [None if math.isnan(value) else value for value in values.tolist()]

@@ -44,7 +44,7 @@ def error_sums(forecast: Forecast, windows: Windows) -> dict[str, np.ndarray]:
     return sums
 
 
-def errors(forecast: Forecast, windows: Windows) -> dict[str, float]:
+def compute_errors(forecast: Forecast, windows: Windows) -> dict[str, float]:
     """Return each metric, summed over every measured value of every window and divided once."""
     totals = {name: x.sum((0, 1)) for name, x in error_sums(forecast, windows).items()}
     return {name: float(total / count) for name, (total, count) in totals.items() if count}

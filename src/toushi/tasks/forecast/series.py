@@ -52,7 +52,7 @@ class Series:
     @property
     def places(self) -> np.ndarray:
         """Return each row's place on the grid."""
-        return ranges(self.offsets, self.lengths)
+        return join_ranges(self.offsets, self.lengths)
 
     def title(self, number: int, column: str) -> str:
         return " · ".join([*self.keys[number], column])
@@ -69,7 +69,7 @@ class Series:
         kept = np.flatnonzero(lengths > 0)
         firsts = np.broadcast_to(first, self.lengths.shape)[kept]
         lengths = lengths[kept]
-        rows = ranges(self.starts[kept] + firsts, lengths)
+        rows = join_ranges(self.starts[kept] + firsts, lengths)
         values = self.values.take(rows, axis=0, mode="clip")
         values[rows >= np.repeat((self.starts + self.lengths)[kept], lengths)] = np.nan
         return replace(
@@ -111,6 +111,6 @@ class Series:
         return replace(self, values=values, lengths=lengths, offsets=offsets, borrowed=borrowed)
 
 
-def ranges(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def join_ranges(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return `count` numbers from each `first` on, end to end."""
     return np.arange(counts.sum()) + np.repeat(firsts - (counts.cumsum() - counts), counts)

@@ -19,7 +19,7 @@ from toushi.tasks.forecast.reading.columns import find_column
 from toushi.tasks.forecast.series import Series, WindowSizes
 from toushi.validation import Positive, Share, Size, require
 
-Rows = Annotated[int, Meta(ge=1, le=2**14)]
+RowCount = Annotated[int, Meta(ge=1, le=2**14)]
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class ForecastSpec:
     frequency: str
     mean: list[float]
     deviation: list[Positive]
-    context: Rows
-    horizon: Rows
-    patch: Rows
+    context: RowCount
+    horizon: RowCount
+    patch: RowCount
     period: Annotated[int, Meta(ge=1, le=10**18)]
     cycles: Cycles
     quantiles: list[Share]
@@ -119,7 +119,7 @@ class ForecastSpec:
         return min_history(self.sizes, is_long=bool(self.series_columns))
 
 
-def say_spec(spec: ForecastSpec) -> None:
+def report_spec(spec: ForecastSpec) -> None:
     none = Message("forecast-none", "none")
     time = Message(
         "forecast-time-column",

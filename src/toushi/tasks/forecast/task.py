@@ -28,10 +28,10 @@ from toushi.tasks.base import Task
 from toushi.tasks.exhibits import Example, ReportSections, describe_sample
 from toushi.tasks.explanation import Explanation, Timeline
 from toushi.tasks.forecast import FLAGS, explaining
-from toushi.tasks.forecast.answers import predict_ahead, stopped_columns
+from toushi.tasks.forecast.answers import list_stopped_columns, predict_ahead
 from toushi.tasks.forecast.exporting import onnx_graph
 from toushi.tasks.forecast.fitting import learning
-from toushi.tasks.forecast.fitting.linear import fit_ridge, ridge, seasonal_naive
+from toushi.tasks.forecast.fitting.linear import fit_ridge, ridge_forecast, seasonal_naive
 from toushi.tasks.forecast.fitting.sizes import choose_sizes, count_held_out_rows
 from toushi.tasks.forecast.inputs import (
     describe_history,
@@ -41,9 +41,9 @@ from toushi.tasks.forecast.inputs import (
 )
 from toushi.tasks.forecast.migrations import migrate_files
 from toushi.tasks.forecast.model import Calibration, Forecaster
-from toushi.tasks.forecast.scores import error_outcomes, errors, make_forecast
+from toushi.tasks.forecast.scores import compute_errors, error_outcomes, make_forecast
 from toushi.tasks.forecast.series import Series, WindowSizes
-from toushi.tasks.forecast.spec import ForecastSpec, say_spec
+from toushi.tasks.forecast.spec import ForecastSpec, report_spec
 from toushi.tasks.forecast.windows import Windows
 from toushi.tasks.interchange import Graph
 from toushi.tasks.saved import TASK_FILE
@@ -141,11 +141,11 @@ class Forecasting(Task[Series]):
 
     def fit(self, train: Series, budget: Budget) -> None:
         self.spec = ForecastSpec.learn(train, self.settings, self._choose_sizes(train))
-        say_spec(self.spec)
+        report_spec(self.spec)
         self.ridge = fit_ridge(Windows.within(train, self.spec))
         if not train.key_columns:  # there, each series has an end of its own
             last = train.cut(len(train) - self.spec.context, len(train))
-            if names := stopped_columns(Windows.ahead(last, self.spec)):
+            if names := list_stopped_columns(Windows.ahead(last, self.spec)):
                 warn(
                     "columns-stopped",
                     "{path}: these columns stopped long before its end: {names}.",
@@ -171,18 +171,18 @@ class Forecasting(Task[Series]):
 
     def examples(self, data: Series, *, training: bool) -> Examples:
         windows = self._cut_windows(data, whole=not (training and self.spec.series_columns))
-        learning.say_amount(windows, training=training)
+        learning.report_data_size(windows, training=training)
         return learning.window_examples(windows)
 
     def plan(self, train: Examples, budget: Budget) -> tuple[Architecture, Recipe]:
-        return learning.plan(train, budget, self.settings)
+        return learning.plan_training(train, budget, self.settings)
 
     def build_model(self, architecture: Architecture) -> Forecaster:
         calibration = self.spec.calibration or Calibration()
         return Forecaster(self.spec.shape, architecture, self.ridge, calibration)
 
     def loss(self, model: Model, batch: Batch, smoothing: float) -> Loss:
-        return learning.loss(model, batch)
+        return learning.compute_loss(model, batch)
 
     def calibrate(self, model: Model, valid: Series) -> None:
         if not self.spec.calibration:
@@ -219,7 +219,7 @@ class Forecasting(Task[Series]):
 
     def evaluate(self, model: Model, data: Series, options: Settings) -> Scores:
         windows = self._cut_windows(data)
-        return Scores(len(windows), errors(make_forecast(model, windows), windows))
+        return Scores(len(windows), compute_errors(make_forecast(model, windows), windows))
 
     def exhibits(self, model: Model, train: Series, valid: Series) -> ReportSections:
         windows = self._cut_windows(valid)
@@ -243,9 +243,9 @@ class Forecasting(Task[Series]):
             weights = self._check_ridge(torch.tensor(rows))
         methods = {"seasonal_naive": partial(seasonal_naive, self.spec.period)}
         if weights is not None:
-            methods["ridge"] = partial(ridge, weights)
+            methods["ridge"] = partial(ridge_forecast, weights)
         windows = self._cut_windows(data)
-        return {name: errors(method, windows) for name, method in methods.items()}
+        return {name: compute_errors(method, windows) for name, method in methods.items()}
 
     def example(self, valid: Series) -> Example:
         """Return the end of the first three series."""

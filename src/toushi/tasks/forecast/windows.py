@@ -10,10 +10,10 @@ import torch
 
 from toushi.data.batching import Batch
 from toushi.errors import InputError
-from toushi.tasks.forecast.fitting.seasons import phases
+from toushi.tasks.forecast.fitting.seasons import find_phases
 from toushi.tasks.forecast.fitting.sizes import require_rows
 from toushi.tasks.forecast.model import variation
-from toushi.tasks.forecast.series import Series, ranges
+from toushi.tasks.forecast.series import Series, join_ranges
 from toushi.tasks.forecast.spec import ForecastSpec
 
 MAX_DEVIATIONS = 1e9  # from the mean; the model squares its input in float32
@@ -53,7 +53,7 @@ class Windows:
         else:
             self._require_familiar_sizes()
         self.filled = filled.fillna(dict(enumerate(spec.mean))).to_numpy()
-        self.phases = phases(series.grid, series.places, spec.cycles)
+        self.phases = find_phases(series.grid, series.places, spec.cycles)
 
     @classmethod
     def within(cls, series: Series, spec: ForecastSpec, *, whole: bool = True) -> "Windows":
@@ -61,7 +61,7 @@ class Windows:
         require_rows(series, spec.min_history, spec.horizon)
         firsts = series.borrowed.clip(min=spec.min_history)
         counts = series.lengths - firsts - (spec.horizon if whole else 1) + 1
-        origins = ranges(series.starts + firsts, counts.clip(min=0))
+        origins = join_ranges(series.starts + firsts, counts.clip(min=0))
         if not len(origins):
             raise InputError(
                 "no-window-to-score",

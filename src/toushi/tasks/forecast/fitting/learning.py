@@ -27,7 +27,7 @@ MIN_HORIZONS = 4  # of validation data, for the model's correction to be kept at
 HORIZONS_TO_HALF_BELIEVE = 8
 
 
-def say_amount(windows: Windows, *, training: bool) -> None:
+def report_data_size(windows: Windows, *, training: bool) -> None:
     data = windows.series
     rows = counted(len(data) - data.borrowed.sum(), "row")
     if data.key_columns:
@@ -69,7 +69,9 @@ def window_examples(windows: Windows) -> Examples:
     return Examples(np.full(math.ceil(total / spacing), patches, np.int32), batch)
 
 
-def plan(train: Examples, budget: Budget, settings: Settings) -> tuple[Architecture, Recipe]:
+def plan_training(
+    train: Examples, budget: Budget, settings: Settings
+) -> tuple[Architecture, Recipe]:
     shape = LARGE if len(train) > EXAMPLES_PER_EPOCH / 2 else SMALL
     architecture = shape.adjusted(settings)
     size = min(max(len(train) // 16, 8), 256)
@@ -88,7 +90,7 @@ def plan(train: Examples, budget: Budget, settings: Settings) -> tuple[Architect
     return architecture, recipe
 
 
-def loss(model: Forecaster, batch: Batch) -> Loss:
+def compute_loss(model: Forecaster, batch: Batch) -> Loss:
     """Return Huber's loss, which outliers do not drag about, and each band's pinball loss."""
     inputs = batch[:5]
     real, truth, *weights = batch[5:]

@@ -20,7 +20,7 @@ def seasonal_naive(period: int, part: Part) -> np.ndarray:
     return part.unscale(past[:, np.arange(horizon) % period - period, None])
 
 
-def ridge(weights: Tensor, part: Part) -> np.ndarray:
+def ridge_forecast(weights: Tensor, part: Part) -> np.ndarray:
     """Apply a linear map from a column's context to its horizon, the same for all columns."""
     return part.unscale(linear_forecast(part.inputs[0], weights).numpy()[..., None])
 

@@ -54,7 +54,7 @@ def find_cycles(series: Series, period: int) -> Cycles:
     }
 
 
-def phases(grid: Grid, rows: np.ndarray, cycles: Cycles) -> np.ndarray:
+def find_phases(grid: Grid, rows: np.ndarray, cycles: Cycles) -> np.ndarray:
     """Return (rows, cycles). The places of all cycles are numbered in turn, to index one table."""
     dates = grid.dates(rows)
     before = 0

@@ -55,7 +55,7 @@ def name_time_column(top: pd.DataFrame, names: list[str]) -> str | None:
     return "-".join(parts or names[:1]) or None
 
 
-def largest_series(top: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def select_largest_series(top: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """In a long table, times that are plain numbers run one way only within each series."""
     if not keys:
         return top
@@ -77,7 +77,9 @@ def find_key_columns(sheet: Sheet, top: pd.DataFrame, chosen_time: str | None) -
     names = [name for name in names if 1 < top[name].nunique() < len(top)]
     names.sort(key=lambda name: top[name].nunique())
     for keys in [[name] for name in names] + [names[:count] for count in range(2, len(names) + 1)]:
-        own_times = times or choose_time_columns(sheet, largest_series(top, keys), chosen_time)
+        own_times = times or choose_time_columns(
+            sheet, select_largest_series(top, keys), chosen_time
+        )
         if not own_times:
             continue
         before = top.duplicated(own_times).mean()

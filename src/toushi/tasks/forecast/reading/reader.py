@@ -19,8 +19,8 @@ from toushi.tasks.forecast.reading.columns import (
     find_column,
     find_key_columns,
     find_numeric_columns,
-    largest_series,
     name_time_column,
+    select_largest_series,
 )
 from toushi.tasks.forecast.reading.numeric_dates import Locate, may_have_lost_zeros, restore_zeros
 from toushi.tasks.forecast.reading.sheets import Sheet, to_numbers
@@ -116,7 +116,7 @@ def read_series(
     parts = sheet.read_parts()
     top = next(parts)
     keys = _find_keys(sheet, top, layout)
-    sample = largest_series(top, keys)
+    sample = select_largest_series(top, keys)
     columns, notices = _choose_columns(sheet, top, sample, keys, layout)
     time_column = name_time_column(sample, columns.times)
     rows, cell_notices = _read_rows(path, chain([top], parts), columns)
