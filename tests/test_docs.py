@@ -44,10 +44,13 @@ def test_the_readmes_commands_run(cli, offline):
 
 @pytest.mark.parametrize(
     "name",
-    ["README", "docs/homework", "docs/translators", "docs/troubleshooting", "docs/own-layers"],
+    [
+        *("README", "docs/homework", "docs/own-layers"),
+        *("docs/tasks", "docs/translators", "docs/troubleshooting"),
+    ],
 )
 def test_the_chinese_page_has_the_same_commands_and_links(name):
-    def links(page):
+    def links(page):  # without their anchors, since Chinese headings have others
         text = (ROOT / page).read_text("utf-8")
         return re.findall(r"\]\(([^)#]*)", re.sub(r"\.(zh-CN|zh|en)(?=\.(md|svg))", "", text))
 
