@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := build/lowest
-EXTRAS := ctranslate2,gguf,import,onnx,serve,tensorboard,dev
+EXTRAS := ctranslate2,docs,gguf,import,onnx,serve,tensorboard,dev
 
-.PHONY: demo setup test test-slow test-lowest test-windows lint lock reference
+.PHONY: demo setup test test-slow test-lowest test-windows lint docs lock reference
 
 demo: .venv/.core
 	$(BIN)/toushi demo
@@ -35,6 +35,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site, in build/site. A broken link or a page outside the menu is an error.
+docs: setup
+	$(BIN)/mkdocs build
 
 reference: setup
 	$(BIN)/python docs/reference/generate.py
