@@ -123,7 +123,9 @@ def load_weights(
     model: nn.Module, weights: Mapping[str, Tensor], without: Container[str] = ()
 ) -> None:
     own = _state_without_ties(model, without)
-    for name in own.keys() | weights.keys():
+    sizes = dict.fromkeys(weights, 0) | {name: tensor.numel() for name, tensor in own.items()}
+    # A tensor is in memory twice while it is read, so the largest come before the rest are there.
+    for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
         theirs = weights[name] if name in own and name in weights else None
         if theirs is None or theirs.shape != own[name].shape:
             cause = Message(

@@ -21,6 +21,11 @@ LOSS = "loss"
 # Beyond these, the change is more than chance on a few hundred examples.
 MAX_SCORE_FALL = 2.5
 MAX_LOSS_RISE = 0.12
+NOT_MEASURED = Message(
+    "cost-not-measured",
+    "The earlier run has no validation data, so what was forgotten is not measured. "
+    "To measure it, give both runs and a test file to `toushi compare`.",
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,7 @@ class ForgettingTest:
 
     def report_change(self, before: Scores | None, after: Scores | None, remedy: str) -> None:
         if before is None or after is None:
-            say(
-                "cost-not-measured",
-                "The earlier run has no validation data, so what was forgotten is not measured. "
-                "To measure it, give both runs and a test file to `toushi compare`.",
-            )
+            say(NOT_MEASURED)
             return
         metric, old = next(iter(before.metrics.items()))
         new = after.metrics[metric]
@@ -78,6 +79,9 @@ class ForgettingTest:
 def report_forgetting(folder: RunFolder, task: Task[Any], model: nn.Module) -> None:
     """After --init, the run's own scores say nothing about the text that the model knew before."""
     if not isinstance(task, Correctable) or (initial := folder.find_initial_run()) is None:
+        return
+    if not initial.read_config().config.data:  # an import, which may be large to open
+        say(NOT_MEASURED)
         return
     with forked_rng(), muted():
         config, initial_task, initial_model = initial.open()
