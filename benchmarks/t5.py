@@ -24,10 +24,9 @@ def make_batches(tokenizer, sources, size):
 
 
 def generate(model, tokenizer, batch, **options):
-    """Give generate toushi's two rules: no <unk>, and a limit on each output's length."""
+    """An output that never ends is cut where toushi cuts it."""
     limits = (3 * batch.attention_mask.sum(1) + 10).tolist()
-    banned = [tokenizer.unk_token_id]
-    written = model.generate(**batch, max_new_tokens=max(limits), suppress_tokens=banned, **options)
+    written = model.generate(**batch, max_new_tokens=max(limits), **options)
     rows = [row[: 1 + limit] for row, limit in zip(written, limits, strict=True)]
     return [tokenizer.decode(row, skip_special_tokens=True).strip() for row in rows]
 

@@ -43,7 +43,7 @@ def test_it_has_the_same_logits_and_the_same_greedy_text(tmp_path, options):
     ours = run.model(given.input_ids, target).detach()
     torch.testing.assert_close(ours, wanted, atol=1e-4, rtol=0)
 
-    banned = [[tokenizer.pad_token_id], [tokenizer.unk_token_id]]
+    banned = [[tokenizer.pad_token_id]]
     written = theirs.generate(**given, max_new_tokens=8, num_beams=1, bad_words_ids=banned)
     texts = tokenizer.batch_decode(written, skip_special_tokens=True)
     assert all(map(str.startswith, run.predict(SOURCES, beam=1, raw=True), texts))

@@ -81,9 +81,9 @@ def test_the_logits_the_greedy_text_and_the_export_are_the_same(tmp_path, layout
     torch.testing.assert_close(run.model(source, target).detach(), wanted, atol=1e-3, rtol=0)
 
     unused = range(len(pieces), config.vocab_size)
-    banned = [config.pad_token_id, pieces.unk_id(), *unused]
+    banned = [pieces.unk_id(), config.pad_token_id, *unused]
     if layout != "madlad":  # a random model writes bytes that make no character
-        written = theirs.generate(**given, max_new_tokens=8, suppress_tokens=banned)
+        written = theirs.generate(**given, max_new_tokens=8, suppress_tokens=banned[1:])
         texts = pieces.decode(written.tolist())
         assert all(texts)
         assert all(map(str.startswith, run.predict(SOURCES, beam=1, raw=True), texts))
@@ -94,6 +94,18 @@ def test_the_logits_the_greedy_text_and_the_export_are_the_same(tmp_path, layout
     wanted[..., banned] = -torch.inf
     expected = wanted[1].log_softmax(-1)[range(139), target[1, 1:]].tolist()
     assert scored.log_probs[:139] == pytest.approx(expected, abs=2e-3)
+
+
+def test_only_a_raw_search_takes_the_unknown_piece_and_it_says_so(tmp_path):
+    theirs, pieces = saved(tmp_path / "theirs", "flan")
+    source = torch.tensor([[*pieces.encode(PREFIX + SOURCES[0]), pieces.eos_id()]])
+    first = theirs.generate(source, max_new_tokens=1)[0, -1]
+    theirs.lm_head.weight[pieces.unk_id()] = 1.01 * theirs.lm_head.weight[first]
+    theirs.save_pretrained(tmp_path / "theirs")
+    run = toushi.import_model(tmp_path / "theirs", out=tmp_path / "run", prefix=PREFIX)
+    for raw in (True, False):
+        (prediction,) = run.predictor(beam=1, raw=raw)(SOURCES[:1])
+        assert ("unwritable-character" in [x.code for x in prediction.notices]) == raw
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ operation on those starts several times as fast.
 
 import math
 from bisect import insort
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -67,10 +67,12 @@ class Search(NamedTuple):
         limits: Tensor,  # (inputs,): the most tokens of each output
         prompts: Tensor | None = None,  # (inputs, length), each ending with the start token
         constrain: Callable[[Scorer], Scorer] | None = None,
+        allowed: Container[int] = (),  # tokens that the vocabulary never writes, but this may
     ) -> list[list[Hypothesis]]:
         """Return the outputs of each input, best first. None of them is blank."""
         end = vocabulary.tokenizer.end
-        forbidden = torch.tensor(vocabulary.never_written, device=limits.device)
+        tokens = [token for token in vocabulary.never_written if token not in allowed]
+        forbidden = torch.tensor(tokens, device=limits.device)
         scorer = NeverEmpty(scorer, forbidden, vocabulary.blank.to(limits.device), end)
         if constrain is not None:
             scorer = constrain(scorer)

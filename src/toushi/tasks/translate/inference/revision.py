@@ -18,6 +18,9 @@ from toushi.tasks.translate.pipeline.segmenter import Parts, Segment, Segmenter
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
 
+UNWRITABLE = Message(
+    "unwritable-character", "the output lacks a character that the model's tokenizer cannot write"
+)
 MISPLACED = Message(
     "stand-in-misplaced",
     "the model left out or repeated a copied part, so that part may be in the wrong place",
@@ -95,10 +98,12 @@ class Reviser:
 
     def _find_faults(self, attempt: Attempt, hypothesis: Hypothesis) -> list[Fault]:
         faults = self._check_output(attempt, hypothesis)
-        if hypothesis.ended:
-            return faults
-        # Such an output also rambles. One notice says it all, but what it lacks can be repaired.
-        return [Fault(note_cut_off(len(hypothesis.tokens))), *(x for x in faults if x.repair)]
+        if not hypothesis.ended:
+            # Such an output also rambles. One notice says it all, but what it lacks is repaired.
+            faults = [Fault(note_cut_off(len(hypothesis.tokens))), *(x for x in faults if x.repair)]
+        if self.preprocessor.tokenizer.unknown in hypothesis.tokens:  # only in a raw output
+            faults = [*faults, Fault(UNWRITABLE)]
+        return faults
 
     def _check_output(self, attempt: Attempt, hypothesis: Hypothesis) -> list[Fault]:
         if self.expected is None:

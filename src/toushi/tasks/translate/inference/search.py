@@ -145,7 +145,11 @@ class Searcher:
         scorer = build_scorer(self.model, encoded, mask)
         for token in tokenizer.lead_ids:
             scorer.advance(torch.full_like(source[:, :1], token))
-        found = self.search.find_hypotheses(scorer, vocabulary, limits, constrain=constrain)
+        # Raw, a published model writes just what it writes in other engines.
+        allowed = [tokenizer.unknown] if self.is_raw and preprocessor.is_imported else []
+        found = self.search.find_hypotheses(
+            scorer, vocabulary, limits, constrain=constrain, allowed=allowed
+        )
         # The search finds nothing if the model's scores are NaN.
         return [hypotheses or [Hypothesis([], -50.0, True)] for hypotheses in found]
 
