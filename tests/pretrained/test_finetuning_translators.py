@@ -1,7 +1,6 @@
 """Fine-tuning a pretrained translator: its baseline, and the recipe that it chooses."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -86,7 +85,7 @@ def plan(free_gb, budget=None, **settings):
     shape = Architecture(d_model=1024, n_heads=16, d_ff=4096, encoder_layers=12, decoder_layers=12)
     table = 100_000 * 1024
     total = shape.layer_weights(cross_attention=True) + table
-    size = ModelSize(total, table, {"table": table}, grown_tables=0, typical_weight=0.05)
+    size = ModelSize(total, table, {"table": table}, new_rows={}, typical_weight=0.05)
     train = Examples(np.full((5000, 2), 25), None)
     chosen = settings_for(Translate, "train", settings | {"init": "start"})
     planner = PretrainedPlanner(chosen, shape, size, train, torch.float32, free_gb * 1e9)
@@ -145,17 +144,27 @@ def test_a_resumed_run_keeps_the_lora_that_memory_forced(
 
 
 @pytest.mark.slow
-def test_frozen_weights_stay_as_they_are(start, tune, monkeypatch):
-    name = "encoder.embedding.tokens.weight"
-    usual = PretrainedPlanner.plan
+def test_of_frozen_embeddings_only_the_new_rows_learn_also_after_resuming(
+    start, tmp_path, monkeypatch
+):
+    pairs = [(english, f"{chinese}鱻") for chinese, english in grammar_pairs()[:16]]
+    data = write_pairs(tmp_path / "a.tsv", pairs)
+    estimate = PretrainedPlanner.estimate_bytes
 
-    def freeze_one(planner, budget):
-        architecture, recipe = usual(planner, budget)
-        return architecture, replace(recipe, frozen_weights=(name,))
+    def train(out):
+        def only_frozen_fits(planner, recipe):
+            return estimate(planner, recipe) if recipe.frozen_weights else 1e18
 
-    monkeypatch.setattr(PretrainedPlanner, "plan", freeze_one)
-    monkeypatch.setattr(PretrainedPlanner, "announce", lambda *_: None)
-    run = tune()
-    assert not is_untouched(run, start)
-    table = start.model.get_parameter(name)
-    assert torch.equal(run.model.get_parameter(name)[: len(table)], table)
+        monkeypatch.setattr(PretrainedPlanner, "estimate_bytes", only_frozen_fits)
+        settings = QUICK | {"init": start.path, "steps": 60, "lr": 0.01}
+        return toushi.train("translate", data, out=tmp_path / out, **settings)
+
+    run = train("whole")
+    assert run.predict([pairs[0][0]])[0].endswith("鱻")
+    old = start.model.output.weight
+    assert torch.equal(run.model.output.weight[: len(old)], old)
+    interrupt_at(monkeypatch, 30)
+    with pytest.raises(KeyboardInterrupt):
+        train("halves")
+    resumed = toushi.resume(tmp_path / "halves")
+    torch.testing.assert_close(resumed.model.state_dict(), run.model.state_dict())

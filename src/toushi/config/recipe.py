@@ -68,6 +68,7 @@ class Recipe:
     ] = 0.0
     lora: int | None = None  # the rank, from --lora or for lack of memory
     frozen_weights: tuple[str, ...] | None = None  # by name
+    new_rows: dict[str, int] | None = None  # of a frozen table, so many last rows still learn
     valid_examples: int | None = None  # no more are used, so that a short budget goes to training
 
     def describe(self) -> Message:

@@ -6,7 +6,7 @@ W then needs no gradient and no optimizer state, which are three quarters of wha
 And W + scale · up down is an ordinary matrix again, so a finished run holds no trace of this file.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import partial
 from typing import Any
 
@@ -47,6 +47,15 @@ def attach(model: nn.Module, rank: int, seed: int, old_rows: Mapping[str, int]) 
             part.lora_down = nn.Parameter(down / part.in_features**0.5)
             part.lora_up = nn.Parameter(torch.zeros(part.out_features, rank))  # no change at first
             part.register_forward_hook(_add_correction)
+
+
+def freeze_tables(model: nn.Module, names: Container[str], new_rows: Mapping[str, int]) -> None:
+    """Freeze those embeddings, except for the last rows of each that has gained tokens."""
+    for name, table in list(model.named_parameters()):
+        if name in names:
+            table.requires_grad_(False)
+            if name in new_rows:
+                _attach_new_rows(model, table, new_rows[name])
 
 
 def has_a_head(model: nn.Module) -> bool:

@@ -22,9 +22,10 @@ from toushi.tasks.sizing import Budget, choose_batch_tokens, choose_dropout
 from toushi.training.distributed import World
 from toushi.training.finetuning import LORA_RATE, MAX_ADAM_EPOCHS, InitialRun
 from toushi.training.hardware import Hardware
+from toushi.training.lora import MIN_LARGE_TABLE
 from toushi.training.planning import batch_order, time_limit_in_seconds
 
-RELATIVE_RATE = 0.001  # Adam moves each weight by about the rate, so it must suit their size
+RELATIVE_RATE = 0.002  # Adam moves each weight by about the rate, so it must suit their size
 MAX_LORA_RATE = 0.003
 LORA_RANK = 8
 MAX_DROPOUT = 0.1
@@ -41,14 +42,14 @@ class ModelSize:
 
     total: int
     output: int
-    old_tables: dict[str, int]  # embeddings and the output layer, by name
-    grown_tables: int  # these have new tokens, so they are always trained
+    tables: dict[str, int]  # embeddings and the output layer, by name
+    new_rows: dict[str, int]  # of each table that has gained tokens
     typical_weight: float  # the median of the root mean squares of the layers' matrices
 
     def count_trained(self, recipe: Recipe) -> int:
         if recipe.lora:
-            return self.grown_tables
-        return self.total - sum(self.old_tables[name] for name in recipe.frozen_weights or ())
+            return sum(self.tables[x] for x in self.new_rows if self.tables[x] < MIN_LARGE_TABLE)
+        return self.total - sum(self.tables[name] for name in recipe.frozen_weights or ())
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class PretrainedPlanner:
             # Smoothing would spend the first steps on making a confident model less so.
             label_smoothing=0.0,
         )
-        layers = replace(whole, frozen_weights=tuple(self.size.old_tables) or None)
+        layers = replace(whole, frozen_weights=tuple(self.size.tables), new_rows=self.size.new_rows)
         lora = replace(whole, lora=LORA_RANK, lr=min(LORA_RATE * whole.lr, MAX_LORA_RATE))
         epochs = self._count_epochs(whole, budget)
         if self.settings.lora:
@@ -149,7 +150,7 @@ class PretrainedPlanner:
         size = self.size
         layers = self.architecture.layer_weights(cross_attention=True)
         # A frozen weight needs no gradient, which is a third of the arithmetic.
-        trains_output = size.grown_tables or not (recipe.lora or recipe.frozen_weights)
+        trains_output = size.count_trained(recipe) if recipe.lora else not recipe.frozen_weights
         cost = (4 if recipe.lora else 6) * layers + (6 if trains_output else 4) * size.output
         rows = (recipe.batch_size or 0) * self.train.tokens / len(self.train)
         step = (rows or recipe.batch_tokens or 0) * recipe.accumulate
@@ -193,18 +194,18 @@ def _measure_model(task: Task[Any], initial: InitialRun) -> ModelSize:
     with torch.device("meta"):  # only shapes, in no memory
         model = task.build_model(initial.config.architecture)
     weights = dict(model.named_parameters())
-    tables = {name: x for name, x in weights.items() if x.dim() == 2 and ".layers." not in name}
-    old_tables = {
-        name: table.numel()
-        for name, table in tables.items()
-        if name in initial.weights and len(initial.weights[name]) >= len(table)
+    tables = {
+        name: x
+        for name, x in weights.items()
+        if x.dim() == 2 and ".layers." not in name and name in initial.weights
     }
+    gained = {name: len(table) - len(initial.weights[name]) for name, table in tables.items()}
     matrices = [x for name, x in initial.weights.items() if x.dim() == 2 and ".layers." in name]
     return ModelSize(
         total=sum(x.numel() for x in weights.values()),
         output=model.get_parameter("output.weight").numel(),
-        old_tables=old_tables,
-        grown_tables=sum(x.numel() for name, x in tables.items() if name not in old_tables),
+        tables={name: table.numel() for name, table in tables.items()},
+        new_rows={name: rows for name, rows in gained.items() if rows > 0},
         typical_weight=statistics.median(x.norm().item() / x.numel() ** 0.5 for x in matrices),
     )
 

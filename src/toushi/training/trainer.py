@@ -22,6 +22,7 @@ from toushi.runs.format import load_weights, weights_of
 from toushi.tasks.abilities import HasConsistencyLoss
 from toushi.training.initialisation import new_model
 from toushi.training.job import Job
+from toushi.training.lora import freeze_tables
 from toushi.training.optimizers import Muon, build_optimizers, list_layers
 
 LossFunction = Callable[[Any, Batch], Loss]
@@ -64,9 +65,7 @@ class Trainer:
         self.loss = loss_function(job, training=False)
         if settings.freeze:
             model.requires_grad_(False).get_submodule("output").requires_grad_(True)
-        for name, weight in model.named_parameters():
-            if name in (recipe.frozen_weights or ()):
-                weight.requires_grad_(False)
+        freeze_tables(model, recipe.frozen_weights or (), recipe.new_rows or {})
         self.model = model.to(hardware.device)
         self.parameters = list(model.parameters())
         frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
