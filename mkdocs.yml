@@ -43,6 +43,7 @@ nav:
       - pretrained.md
       - deploying.md
       - python.md
+      - language.md
   - Translation:
       - translators.md
       - documents.md

@@ -85,5 +85,11 @@ def format_display_formula(latex):
     return f'<div style="overflow-x: auto">{convert(latex, display="block")}</div>'
 
 
+def on_post_page(output, page, **_):
+    """A browser chooses its font by the page's language, and might take a Japanese one."""
+    is_chinese = page.file.name.endswith(".zh-CN")
+    return output.replace('<html lang="en"', '<html lang="zh-CN"', 1) if is_chinese else output
+
+
 def on_page_content(content, **_):
     return INLINE_FORMULA.sub(lambda found: convert(html.unescape(found[1])), content)
