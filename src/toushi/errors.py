@@ -1,9 +1,12 @@
 """The two ways in which toushi reports failure."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib.metadata import PackageNotFoundError, requires
+from pathlib import Path
 from typing import Any
 
 from toushi.messages.language import current_language
@@ -91,12 +94,24 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ImportError as error:
         raise InputError(
             "missing-extra",
-            "This needs {package}, from the extra '{extra}'. "
-            'Install it: {python} -m pip install "toushi[{extra}]"',
+            "This needs {package}, from toushi's extra '{extra}'. Install that with:\n"
+            "  {python} -m pip install {requirements}",
             package=error.name or Message("a-package", "a package"),
             extra=extra,
-            python=sys.executable,
+            python=f'"{sys.executable}"' if " " in sys.executable else sys.executable,
+            requirements=" ".join(f'"{one}"' for one in _list_requirements(extra)),
         ) from None
+
+
+def _list_requirements(extra: str) -> list[str]:
+    """Name the extra's own packages. On PyPI, the name toushi may be someone else's."""
+    try:
+        requirements = [line.partition(";") for line in requires("toushi") or []]
+    except PackageNotFoundError:  # it runs from a clone that was never installed
+        return [f"{Path(__file__).resolve().parents[2]}[{extra}]"]
+    return [
+        name.strip() for name, _, marker in requirements if extra in re.findall(r"[\w-]+", marker)
+    ]
 
 
 @contextmanager

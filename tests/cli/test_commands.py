@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from samples import readings
@@ -177,4 +179,6 @@ def test_a_command_that_needs_an_extra_names_it(
     for module in ("server.app", "server.listening", "export.onnx", "export.ctranslate2"):
         monkeypatch.delitem(sys.modules, f"toushi.{module}", raising=False)
     result = cli(*command.split(), translator.path)
-    assert (result.code, f'pip install "toushi[{extra}]"' in result.err) == (2, True)
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    advised = re.findall(r'"(.*?)"', result.err.partition("pip install")[2])
+    assert (result.code, {*advised}) == (2, {*project["project"]["optional-dependencies"][extra]})

@@ -199,9 +199,7 @@ def test_no_network_and_no_extra_are_told_apart(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     assert "cannot be reached" in cli("import", "some/model", "--out", tmp_path / "run").err
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    assert (
-        'pip install "toushi[import]"' in cli("import", "some/model", "--out", tmp_path / "run").err
-    )
+    assert "extra 'import'" in cli("import", "some/model", "--out", tmp_path / "run").err
     assert not any(tmp_path.iterdir())
 
 
