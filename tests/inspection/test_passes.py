@@ -28,6 +28,17 @@ def test_each_sentence_can_be_chosen(translator, tmp_path, open_page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
+def test_only_a_page_with_brackets_explains_them(translator):
+    assert "⟨brackets⟩ tells" in read_main(translator.inspect("我有37只猫。"))
+    copied = read_main(translator.inspect("https://example.org/a"))
+    assert ("Copied from the input" in copied, "⟨" in copied) == (True, False)
+    assert "not calibrated" not in copied
+
+
+def read_main(page):
+    return page.html.partition("<script>")[0]
+
+
 def test_the_page_has_the_notices_and_the_confidence_of_predict(translator, tmp_path, open_page):
     text = "This is not Chinese."
     (prediction,) = translator.predictions([[text]])

@@ -70,6 +70,8 @@ def test_even_random_weights_lose_no_span_or_term(imported, tmp_path):
     assert [found.output.count(kept) for kept in ("37", "moggy", "%s")] == [1, 1, 1]
     assert found.confidence <= 0.2
     assert found.details["confidence_calibrated"] is False
+    page = imported.inspect("我有37只猫。", beam=1).html.partition("<script>")[0]
+    assert ("not calibrated" in page, "Copied from" in page, "⟨" in page) == (True, True, False)
 
 
 def test_a_language_code_goes_before_every_sentence(imported):

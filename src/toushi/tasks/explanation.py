@@ -83,6 +83,7 @@ class Explanation:
     temperature: float = 1.0  # divides the model's logits, to calibrate them
     averages_positions: bool = False  # the choice reads the mean of all the positions' vectors
     confidence: float | None = None
+    is_calibrated: bool = True  # whether the scale of that confidence was measured
     sampler: Sampler | None = None  # if the tokens were drawn at random
     transfers: Sequence[Transfer] = ()
     passes: Sequence["Explanation"] = ()  # one for each sentence or window that the model read

@@ -43,6 +43,7 @@ def explain_translation(translator: Translator, text: str, prediction: Predictio
         output=translator.join_output(line),
         notices=[*dict.fromkeys(notices)],
         confidence=prediction.confidence,
+        is_calibrated=prediction.details.get("confidence_calibrated", True),
         transfers=[*dict.fromkeys(_find_transfers(translator, line))],
         passes=passes,
     )
