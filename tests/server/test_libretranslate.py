@@ -5,6 +5,7 @@ import pytest
 from libretranslatepy import LibreTranslateAPI
 from samples import write_pairs
 
+from toushi.data.readers.sides import Side
 from toushi.documents import html
 from toushi.documents.splicing import TextDocument
 from toushi.server import libretranslate
@@ -79,6 +80,24 @@ def test_languages_have_its_codes(translator, serve, languages, codes, also_acce
     for source, target in (codes, languages.split(","), also_accepted):
         answer = client.post("/translate", json={"q": CAT, "source": source, "target": target})
         assert answer.json() == {"translatedText": "I have a cat."}
+
+
+@pytest.mark.parametrize(
+    ("languages", "source", "target"),
+    [("zh-CN,en", "zh-Hant", "en"), ("en,zh-Hans", "en", "zt"), ("en,zh-TW", "en", "zh-CN")],
+)
+def test_the_other_script_of_chinese_is_refused(translator, serve, languages, source, target):
+    query = {"q": CAT, "source": source, "target": target}
+    answer = serve(translator, languages=languages).post("/translate", json=query)
+    assert (answer.status_code, "is not supported" in answer.json()["error"]) == (400, True)
+
+
+def test_a_run_that_names_no_script_is_held_to_the_one_it_writes(translator, serve, monkeypatch):
+    monkeypatch.setattr(translator, "describe_target", lambda: Side(chinese="zh-hans"))
+    client = serve(translator, languages="en,zh")
+    for target, status in (("zh", 200), ("zh-Hans", 200), ("zh-Hant", 400)):
+        query = {"q": CAT, "source": "en", "target": target}
+        assert client.post("/translate", json=query).status_code == status
 
 
 def test_detect_and_the_settings_have_its_shapes(translator, serve):

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.datastructures import UploadFile
 
 from toushi.data.languages import base_language
+from toushi.data.readers.column_names import is_same_language
 from toushi.documents import ENDINGS, html, limits
 from toushi.errors import InputError
 from toushi.messages import Message
@@ -44,7 +45,7 @@ _NAMES = {
     "zh-Hant": "Chinese (traditional)",
 }
 _NO_FILE = Message("no-file-parameter", "Invalid request: send one upload, in the field `file`.")
-_OLDER_CODES = {"zt": "zh", "pb": "pt"}  # LibreTranslate accepts these for zh-Hant and pt-BR
+_OLDER_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}  # LibreTranslate still accepts these
 
 
 class TextQuery(BaseModel):
@@ -93,6 +94,12 @@ def build_router(
         codes = [_to_libretranslate_code(code) for code in languages]
         return codes if codes[0] != codes[1] else languages  # en-US to en-GB needs its regions
 
+    def check_languages(query: PairQuery) -> None:
+        source, target = require_pair()
+        if target == "zh":  # the run's own text may show which script it writes
+            target = _to_libretranslate_code(documents.target.chinese or target)
+        _check_languages(query, source, target)
+
     @router.get("/languages")
     async def list_languages() -> list[dict[str, Any]]:
         source, target = require_pair()
@@ -132,7 +139,7 @@ def build_router(
         """It takes `q` (a text or a list), `source`, `target`, `format` and `alternatives`."""
         query = await _read_query(request, Query)
         source, target = require_pair()
-        _check_languages(query, source, target)
+        check_languages(query)
         _check_length(query)
         is_large = await asyncio.to_thread(_count_marks, query) > MAX_MARKS_OF_SMALL_REQUEST
         async with large_request_turn if is_large else nullcontext():
@@ -143,7 +150,7 @@ def build_router(
         """It takes `q`, its corrected translation `s`, `source` and `target`."""
         corrections = service.require_corrections()
         suggestion = await _read_query(request, Suggestion)
-        _check_languages(suggestion, *require_pair())
+        check_languages(suggestion)
         await corrections.confirm(request, suggestion.q, suggestion.s)
         return {"success": True}
 
@@ -154,7 +161,7 @@ def build_router(
             raise InputError(_NO_FILE)
         async with request.form(max_files=MAX_FILES, max_fields=MAX_FIELDS) as form:
             query = _validate_fields(FileQuery, {**form, **request.query_params})
-            _check_languages(query, *require_pair())
+            check_languages(query)
             files = [one for one in form.getlist("file") if isinstance(one, UploadFile)]
             if len(files) != 1:
                 raise InputError(_NO_FILE)
@@ -298,8 +305,8 @@ def _to_libretranslate_code(code: str) -> str:
 
 
 def _is_same_language(first: str, second: str) -> bool:
-    bases = {_OLDER_CODES.get(base, base) for base in map(base_language, (first, second))}
-    return len(bases) == 1
+    """A region makes no difference, but the two scripts of Chinese do."""
+    return is_same_language(*(_OLDER_CODES.get(code.casefold(), code) for code in (first, second)))
 
 
 def _describe_language(code: str) -> dict[str, Any]:

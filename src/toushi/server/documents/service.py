@@ -33,7 +33,7 @@ class DocumentService:
         """`target` is what the run writes. `encoding` is for a client that names none."""
         self.downloads = Downloads()
         self._service = service
-        self._target = target
+        self.target = target
         self._encoding = encoding
         self._usual_turns = asyncio.Semaphore(USUAL_DOCUMENTS_AT_ONCE)
         self._large_turn = asyncio.Semaphore(1)
@@ -44,7 +44,7 @@ class DocumentService:
         return save_upload(file, encoding or self._encoding)
 
     async def read(self, request: Request, upload: Upload) -> Contents:
-        step = partial(read_contents, upload.path, upload.encoding, self._target)
+        step = partial(read_contents, upload.path, upload.encoding, self.target)
         return await self._run_step(request, step, upload)
 
     async def translate(
@@ -60,14 +60,14 @@ class DocumentService:
         self, request: Request, upload: Upload, fingerprint: str, translations: list[Translation]
     ) -> Account:
         step = partial(
-            render_file, upload.path, upload.encoding, self._target, fingerprint, translations
+            render_file, upload.path, upload.encoding, self.target, fingerprint, translations
         )
         size = max(upload.size, sum(len(one.output) for one in translations))
         return await self._run_step(request, step, upload._replace(size=size))
 
     def offer(self, upload: Upload, account: Account, *, is_single_use: bool = False) -> str:
         """Keep the translated file for its client, and return its address."""
-        name = name_translation(upload.name, self._target.language)
+        name = name_translation(upload.name, self.target.language)
         return self.downloads.add(Download(name, account.rendering.content, is_single_use))
 
     async def translate_file(self, request: Request, file: UploadFile, encoding: str | None) -> str:
