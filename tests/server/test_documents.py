@@ -114,6 +114,14 @@ def test_a_refusal_names_the_clients_file_and_no_flag(client, name, content, fie
     assert "--" not in answer.text
 
 
+def test_translate_file_says_what_it_has_not_translated(client):
+    page = f'<p>{CAT}</p><p translate="no">{CAT}</p>'
+    answer = upload(client, "/translate_file", "a.html", page).json()
+    assert [(x["count"], x["examples"][0]["text"]) for x in answer["left"]] == [(1, CAT)]
+    assert CAT in client.get(answer["translatedFileUrl"]).text
+    assert upload(client, "/translate_file", "a.txt", CAT).json()["left"] == []
+
+
 def test_translate_file_refuses_in_its_apis_shape(client):
     answers = {
         "field `file`": client.post("/translate_file", json=PAIR),

@@ -17,6 +17,7 @@ from toushi.documents import ENDINGS, html, limits
 from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.models.outputs import Prediction
+from toushi.server.documents.accounts import describe_account
 from toushi.server.documents.service import DocumentService
 from toushi.server.requests import LIMITS, MAX_CHARACTERS, Text
 from toushi.server.service import Service
@@ -155,7 +156,7 @@ def build_router(
         return {"success": True}
 
     @router.post("/translate_file")
-    async def translate_file(request: Request) -> dict[str, str]:
+    async def translate_file(request: Request) -> dict[str, Any]:
         """It takes a form with `file`, `source` and `target`."""
         if "multipart" not in request.headers.get("content-type", ""):
             raise InputError(_NO_FILE)
@@ -165,8 +166,9 @@ def build_router(
             files = [one for one in form.getlist("file") if isinstance(one, UploadFile)]
             if len(files) != 1:
                 raise InputError(_NO_FILE)
-            address = await documents.translate_file(request, files[0], query.encoding)
-        return {"translatedFileUrl": f"{request.base_url}{address}"}
+            address, account = await documents.translate_file(request, files[0], query.encoding)
+        details = await asyncio.to_thread(describe_account, request, account)
+        return {"translatedFileUrl": f"{request.base_url}{address}", **details}
 
     return router
 

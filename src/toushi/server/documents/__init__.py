@@ -7,5 +7,6 @@ service.py    opens, translates and renders a document for a request
 uploads.py    an upload in a temporary folder
 steps.py      the work on a file, which needs no model
 processes.py  does such a step in a process of its own
+accounts.py   what is left untranslated, for the client
 downloads.py  translated files, until they are fetched
 """

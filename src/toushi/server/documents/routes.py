@@ -1,7 +1,6 @@
 """The routes of the page's editor, and the download of a translated file."""
 
 import asyncio
-from collections import defaultdict
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -9,13 +8,12 @@ from fastapi import APIRouter, Form, Request, UploadFile
 from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from toushi.console import shorten
 from toushi.data.contexts import Context, TextInContext
-from toushi.documents.accounting import Account
 from toushi.documents.translations import Translation
 from toushi.errors import InputError
 from toushi.messages import Message
 from toushi.models.outputs import Origin
+from toushi.server.documents.accounts import describe_account
 from toushi.server.documents.downloads import MAX_SECONDS
 from toushi.server.documents.service import DocumentService
 from toushi.server.documents.steps import Contents
@@ -24,7 +22,6 @@ from toushi.server.requests import LIMITS, Text
 from toushi.server.wording import in_clients_language
 
 MAX_BYTES_OF_TRANSLATIONS = 32 * 2**20
-EXAMPLES_OF_A_REASON = 20
 
 
 class Segment(BaseModel):
@@ -80,7 +77,8 @@ def build_router(documents: DocumentService) -> APIRouter:
         async with documents.receive(form.file, form.encoding) as upload:
             account = await documents.render(request, upload, form.fingerprint, translations)
         url = documents.offer(upload, account, is_single_use=True)
-        return await asyncio.to_thread(_describe_account, request, account, url)
+        details = await asyncio.to_thread(describe_account, request, account)
+        return await asyncio.to_thread(JSONResponse, {"url": url, **details})
 
     @router.get("/download_file/{name}")
     async def send_download(request: Request, name: str) -> Response:
@@ -127,26 +125,6 @@ def _describe_contents(contents: Contents) -> Response:
 def _describe_draft(request: Request, translation: Translation) -> dict[str, Any]:
     draft = {key: getattr(translation, key) for key in ("output", "origin", "confidence", "match")}
     return draft | {"notices": [in_clients_language(request, x) for x in translation.notices]}
-
-
-def _describe_account(request: Request, account: Account, url: str) -> Response:
-    by_reason = defaultdict(list)
-    for entry in account.left:
-        by_reason[entry.reason].append({"place": entry.place, "text": shorten(entry.text)})
-    left = [
-        {
-            "reason": in_clients_language(request, reason),
-            "count": len(entries),
-            "examples": entries[:EXAMPLES_OF_A_REASON],
-        }
-        for reason, entries in by_reason.items()
-    ]
-    notices = [
-        {"place": place, "notice": in_clients_language(request, notice)}
-        for place, notice in account.rendering.notices
-    ]
-    faults = {"refused": account.rendering.refused, "notices": notices, "damaged": account.damaged}
-    return JSONResponse({"url": url, "left": left, **faults})
 
 
 def _name_attachment(name: str) -> str:

@@ -70,14 +70,16 @@ class DocumentService:
         name = name_translation(upload.name, self.target.language)
         return self.downloads.add(Download(name, account.rendering.content, is_single_use))
 
-    async def translate_file(self, request: Request, file: UploadFile, encoding: str | None) -> str:
-        """Do all that `toushi translate` does, and return the address of the result."""
+    async def translate_file(
+        self, request: Request, file: UploadFile, encoding: str | None
+    ) -> tuple[str, Account]:
+        """Do all that `toushi translate` does. Return the result's address, and its account."""
         async with self.receive(file, encoding) as upload:
             contents = await self.read(request, upload)
             _refuse_long_segments(upload, contents.segments)
             translations = await self.translate(request, contents.segments)
             account = await self.render(request, upload, contents.fingerprint, translations)
-        return self.offer(upload, account)
+        return self.offer(upload, account), account
 
     async def _run_step(
         self, request: Request, step: Callable[[], Result], upload: Upload

@@ -6,7 +6,7 @@ import { download } from "../../files.js";
 import { Job } from "../../job.js";
 import { Problem } from "../../problems.js";
 import { pause, request } from "../../requests.js";
-import { fromServer, say } from "../../words.js";
+import { fromServer, Phrase, say } from "../../words.js";
 import { writeTmx } from "./tmx.js";
 
 const MILLISECONDS_BETWEEN_LOOKS = 200;
@@ -72,7 +72,7 @@ export class Results {
     const warnings = [
       refused.length > 0 && say("editor.some_kept_source", { count: refused.length }),
       notices.length > 0 && say("editor.some_have_notices", { count: new Set(notices.map(({ place }) => place)).size }),
-      damaged.length > 0 && say("editor.damaged", { places: damaged.join("; ") }),
+      damaged.length > 0 && say("editor.damaged", { places: new Phrase(() => damaged.map(fromServer).join("; ")) }),
     ];
     fill(this.report,
       button(say("page.close"), () => fill(this.report)),
@@ -91,5 +91,5 @@ function originOf({ isConfirmed, edit, draft }) {
 function leftView({ reason, count, examples }) {
   return element("details", {},
     element("summary", {}, say("editor.left", { count, reason: fromServer(reason) })),
-    element("ul", {}, examples.map(({ place, text }) => element("li", {}, place, ": ", element("bdi", {}, text)))));
+    element("ul", {}, examples.map(({ place, text }) => element("li", {}, fromServer(place), ": ", element("bdi", {}, text)))));
 }
