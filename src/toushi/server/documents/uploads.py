@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from starlette.datastructures import UploadFile
 
-from toushi.config.encodings import is_text_encoding
+from toushi.config.encodings import require_text_encoding
 from toushi.console import shorten
 from toushi.documents import format_of
 from toushi.errors import InputError, writing_to
@@ -29,12 +29,8 @@ class Upload(NamedTuple):
 @asynccontextmanager
 async def save_upload(file: UploadFile, encoding: str | None) -> AsyncIterator[Upload]:
     """Keep the file for as long as the block lasts. An error names it as the client does."""
-    if encoding and not is_text_encoding(encoding):
-        raise InputError(
-            "upload-unknown-encoding",
-            "{name} is not the name of a text encoding.",
-            name=shorten(encoding),
-        )
+    if encoding:
+        require_text_encoding(shorten(encoding))
     name = PureWindowsPath(file.filename or "").name  # which knows both kinds of slash
     ending = Path(name).suffix.lower() if format_of(Path(name)) else ""
     with writing_to(TEMPORARY_FOLDER), TemporaryDirectory(ignore_cleanup_errors=True) as folder:
