@@ -26,6 +26,19 @@ def translate(client, text=CAT, **options):
     return client.post("/predict", json={"inputs": [text], **options}).json()["outputs"][0]
 
 
+def test_each_context_keeps_its_own_correction(translator, serve, path):
+    expected = {"a <pet>": "A pet.", "": "Any cat.", "toy": "A toy."}
+    client = serve(translator, corrections=path)
+    for context, target in [("toy", "Replaced."), *expected.items(), ("", "Any cat.")]:
+        client.post("/corrections", json={"source": CAT, "target": target, "context": context})
+    segments = [{"text": CAT, "context": context} for context in expected]
+    for _ in ("at once", "after a restart"):
+        drafts = client.post("/document/drafts", json={"segments": segments}).json()["drafts"]
+        assert [draft["output"] for draft in drafts] == [*expected.values()]
+        client.service.close()
+        client = serve(translator, corrections=path)
+
+
 def test_a_correction_counts_at_once_and_after_a_restart(translator, serve, path, tmp_path):
     before = snapshot(translator.path)
     client = serve(translator, corrections=path)

@@ -15,6 +15,7 @@ from xml.sax.saxutils import escape, quoteattr
 import filelock
 
 from toushi import __version__
+from toushi.data.contexts import context_of
 from toushi.data.readers.xml import open_xml, parse_xml, require_root, xml_bytes
 from toushi.errors import InputError
 from toushi.runs.writer import whole_file
@@ -163,5 +164,7 @@ def _format_unit(languages: Sequence[str], texts: Sequence[str]) -> bytes:
         f"<tuv xml:lang={quoteattr(language)}><seg>{escape(text, _LINE_BREAKS)}</seg></tuv>"
         for language, text in zip(languages, texts, strict=True)
     )
-    rest = f'creationdate="{now}" srclang={quoteattr(languages[0])}>{variants}</tu>\n'
+    label = escape(context_of(texts[0]).label, _LINE_BREAKS)
+    context = label and f'<prop type="x-context">{label}</prop>'
+    rest = f'creationdate="{now}" srclang={quoteattr(languages[0])}>{context}{variants}</tu>\n'
     return UNIT_START + rest.encode()

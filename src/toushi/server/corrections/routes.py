@@ -14,6 +14,7 @@ class Correction(BaseModel):
 
     source: Text
     target: Text
+    context: Text = ""
 
 
 def build_router(service: Service) -> APIRouter:
@@ -28,7 +29,7 @@ def build_router(service: Service) -> APIRouter:
     async def confirm(request: Request, body: Correction) -> dict[str, Any]:
         """It answers once the correction is on the disk, and is an exact match."""
         corrections = service.require_corrections()
-        await corrections.confirm(request, body.source, body.target)
+        await corrections.confirm(request, body.source, body.target, body.context)
         return corrections.describe()
 
     return router

@@ -10,6 +10,7 @@ from fastapi import Request
 
 from toushi.api.predictor import Predictor
 from toushi.api.run import Run
+from toushi.data.contexts import Context, TextInContext
 from toushi.errors import InputError, writing_to
 from toushi.messages import Message, counted, say
 from toushi.paths import user_paths
@@ -71,13 +72,16 @@ class Corrections:
             "version": self.teacher.version,
         }
 
-    async def confirm(self, request: Request, source: str, target: str) -> None:
-        """Return once the pair is on the disk. Each later request then gets it as a match."""
+    async def confirm(self, request: Request, source: str, target: str, label: str = "") -> None:
+        """Return once the pair is on the disk. Each later request then gets it as a match.
+
+        `label` tells apart sources that are spelled alike, as PO's msgctxt does.
+        """
         require_trusted_page(request, self._origins)
-        pair = source.strip(), target.strip()
+        pair = TextInContext(source.strip(), Context(label)), target.strip()
         if not all(pair):
             raise InputError("blank-correction", "A correction needs a source and a translation.")
-        file.check_characters("".join(pair))
+        file.check_characters("".join([*pair, label]))
         try:
             await asyncio.to_thread(self._add_pair, pair)
         except InputError as error:

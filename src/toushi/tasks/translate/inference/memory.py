@@ -42,6 +42,7 @@ class Memory:
         self.targets: dict[str, str] = {}  # the newest of each source
         # All of a source's translations, the oldest first, if any of them has a context.
         self.variants: dict[str, dict[Context, str]] = {}
+        self._corrected: set[tuple[str, Context]] = set()
         for entry in entries:
             self.add(*entry)
 
@@ -66,9 +67,21 @@ class Memory:
             del self._index
 
     def replace(self, source: str, target: str) -> None:
-        """Add a translation, in place of those for the same source in any context."""
-        self.variants.pop(normalise_source(source), None)
-        self.add(source, target)
+        """Add a correction. One with a label takes the place of that label's translations.
+
+        One without takes the place of all, except the corrections that have labels.
+        """
+        label = context_of(source).label
+        source = normalise_source(source)
+        if source in self.variants:
+            self.variants[source] = {
+                context: text
+                for context, text in self.variants[source].items()
+                if context.label != label and (label or (source, context) in self._corrected)
+            }
+        if label:
+            self._corrected.add((source, Context(label)))
+        self.add(source, target, Context(label))
 
     def find_at_place(self, text: str, context: Context) -> str | None:
         """Return the translation that a review gave the text at this place of this document."""

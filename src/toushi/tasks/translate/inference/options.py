@@ -87,7 +87,7 @@ def build_setup(
 def add_to_memory(
     setup: Setup, pairs: Iterable[tuple[str, str]], preprocessor: Preprocessor
 ) -> Setup:
-    """Each pair takes the place of all translations of its source."""
+    """Each pair takes the place of the earlier translations of its source."""
     require_words(preprocessor, "memory")
     memory = setup.memory
     if memory is None or memory is preprocessor.memory:  # other predictors share the run's own

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from toushi.data.contexts import Context, TextInContext
 from toushi.data.readers.skips import Skips
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.reading.aid_files import choose_languages
@@ -34,4 +35,6 @@ def read_correction_file(
         names = chosen.split(",")
         codes = match_codes(names, found)
     rows = Bitext(path, names, None).rows(Skips(str(path)), longest=sys.maxsize)
-    return codes, [(source, target) for _, (source, target, *_) in rows]
+    return codes, [
+        (TextInContext(source, Context(label)), target) for _, (source, target, _, label) in rows
+    ]

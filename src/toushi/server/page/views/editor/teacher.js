@@ -36,7 +36,8 @@ export class Teacher {
   async #send(row, signal) {
     const { edit } = row;
     try {
-      this.#follow(await request("corrections", { body: { source: row.source, target: edit.text }, signal }));
+      const body = { source: row.source, target: edit.text, context: row.segment.context };
+      this.#follow(await request("corrections", { body, signal }));
       this.#project.markSent(row, edit);
       this.#drafter.outdate(this.#project.rows.filter((other) => !other.edit && other.source === row.source));
     } catch (error) {

@@ -23,7 +23,8 @@ def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
         source = language_code(element.get("srclang") or usual_source)
         if source in texts:  # it goes first
             texts = {source: texts[source]} | texts
-        yield Unit(element.sourceline, texts)
+        context = element.findtext("{*}prop[@type='x-context']", "")
+        yield Unit(element.sourceline, texts, context=context)
 
 
 def _extract_text(element: Element) -> str:
