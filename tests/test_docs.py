@@ -13,7 +13,7 @@ import toushi
 from toushi.data import datasets
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("docs/guide/*.md")]
 
 
 def blocks(name):
