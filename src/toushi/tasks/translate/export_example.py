@@ -11,7 +11,7 @@ from pathlib import Path
 import ctranslate2
 import sentencepiece
 from pipeline.conventions import Conventions
-from pipeline.icu import parse_message
+from pipeline.icu import parse_icu_message
 from pipeline.joining import find_lost_spans, join_parts
 from pipeline.lexicon import Entry, Lexicon
 from pipeline.segmenter import Segmenter
@@ -72,7 +72,7 @@ def translate_segment(source: str) -> str:
 def translate(text: str) -> str:
     if not conventions.prose:
         return translate_segment(text)
-    if message := parse_message(text):
+    if message := parse_icu_message(text):
         return message.join(map(translate_prose, message.texts))
     return translate_prose(text)
 

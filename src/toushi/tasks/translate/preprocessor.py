@@ -109,7 +109,7 @@ class Preprocessor(_JsonFields):
         return self.max_pretranslated_uses is not None
 
     @cached_property
-    def coverage_weights(self) -> np.ndarray:
+    def piece_importances(self) -> np.ndarray:
         """How much each piece that the decoder can write counts in `Coverage`: rare ones, most."""
         pieces = self.vocabulary.pieces
         surprises = self.statistics.surprises(pieces) if self.statistics else np.zeros(len(pieces))

@@ -44,7 +44,7 @@ from toushi.tasks.translate.fitting.preprocessor import (
 from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
 from toushi.tasks.translate.inference.calibration import calibrate
 from toushi.tasks.translate.inference.completion.completer import complete_translation
-from toushi.tasks.translate.inference.confidence import Weights
+from toushi.tasks.translate.inference.confidence import ConfidenceWeights
 from toushi.tasks.translate.inference.expectations import (
     build_expectations,
     fit_checks,
@@ -90,7 +90,7 @@ class Translate(Task[Corpus]):
     traits = Traits(scoring_cost=12, shows_starting_model=True)
 
     preprocessor: Preprocessor  # set by `fit`, `adopt` or `restore`
-    confidence_weights: Saved[Weights | None] = None  # set when training has ended
+    confidence_weights: Saved[ConfidenceWeights | None] = None  # set when training has ended
     keeps_shifted_pairs: Saved[bool] = False  # a run of an older format began with them
 
     # Reading data

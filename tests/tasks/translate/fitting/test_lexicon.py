@@ -12,7 +12,7 @@ from toushi.tasks.translate.fitting.lexicon import (
     learn_lexicon,
     merge_lexicons,
 )
-from toushi.tasks.translate.fitting.scarcity import choose_reliance
+from toushi.tasks.translate.fitting.reliance import choose_reliance
 from toushi.tasks.translate.fitting.swapping import WordSwapper
 from toushi.tasks.translate.pipeline.lexicon import Entry, Lexicon
 

@@ -9,7 +9,7 @@ from lxml import etree
 from samples import write_pairs
 
 import toushi
-from toushi.tasks.translate.inference.completion.locating import Stretch, find_typed_stretch
+from toushi.tasks.translate.inference.completion.locating import DraftPart, find_typed_part
 
 CAT, TEA = "我有一只猫。", "他喜欢喝茶。"
 
@@ -104,7 +104,7 @@ def test_a_prefix_that_fills_the_model_gets_nothing(translator):
 )
 def test_the_typed_sentence_is_found_without_spaces(typed, found):
     drafts = ["文件已保存，版本是 2.1。", "", "要继续吗？"]
-    assert find_typed_stretch(typed, [Stretch(text, bool(text)) for text in drafts]) == found
+    assert find_typed_part(typed, [DraftPart(text, bool(text)) for text in drafts]) == found
 
 
 def test_other_tasks_refuse(run_of):

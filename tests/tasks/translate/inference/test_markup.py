@@ -14,7 +14,7 @@ from samples import grammar_pairs, write_pairs
 
 import toushi
 from toushi.data.grammar import THINGS, TIMES
-from toushi.tasks.translate.inference.markup.alignment import Link, Unit, align_output
+from toushi.tasks.translate.inference.markup.alignment import Link, OutputUnit, align_output
 from toushi.tasks.translate.inference.markup.pairs import take_out_pairs
 from toushi.tasks.translate.inference.markup.placing import put_back_pairs
 from toushi.tasks.translate.pipeline.conventions import Conventions
@@ -150,7 +150,7 @@ def test_only_the_ending_of_an_ordinal_is_raised(tag, output, expected):
     marked = take_out_pairs("the 2{}nd{} cat".format(*tags), FINDER)
     links = {"2": [Link(4, 7, 1.0)]}
     units = [
-        Unit(*word.span(), True, links.get(word[0][0], []), 0, len(marked.plain))
+        OutputUnit(*word.span(), True, links.get(word[0][0], []), 0, len(marked.plain))
         for word in re.finditer(r"\w+", output)
     ]
     assert put_back_pairs(marked, output, units, FINDER) == expected.format(*tags)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toushi.documents.inline import Inline, Markup
-from toushi.tasks.translate.inference.repair import Repairer, make_skeleton
+from toushi.tasks.translate.inference.repair import MatchRepairer, make_skeleton
 from toushi.tasks.translate.inference.tag_transfer import NUMBERED_TAG, transfer_tags
 from toushi.tasks.translate.pipeline.conventions import Conventions
 
@@ -15,7 +15,7 @@ WORDS = {"Save": ["保存"]}
 def repair(old, new, target, language=""):
     assert make_skeleton(old) == make_skeleton(new)
     conventions = Conventions(["LATIN"], False, openers=["Öffne"])
-    repairer = Repairer(conventions, language, lambda phrase: WORDS.get(phrase, []))
+    repairer = MatchRepairer(conventions, language, lambda phrase: WORDS.get(phrase, []))
     return repairer.repair(old, new, target)
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyicumessageformat import Parser
 
-from toushi.tasks.translate.pipeline.icu import MAX_FORMS, parse_message
+from toushi.tasks.translate.pipeline.icu import MAX_FORMS, parse_icu_message
 
 FILES = "{n, plural, one {# file} other {# files}}"
 WHO = "{g, select, female {She} other {They}}"
@@ -33,7 +33,7 @@ def format_message(text, **values):
 
 
 def rewrite(text, translate):
-    message = parse_message(text)
+    message = parse_icu_message(text)
     return message.join(map(translate, message.texts))
 
 
@@ -69,7 +69,7 @@ def test_each_branch_is_translated_and_the_syntax_stays(text, expected):
 
 
 def test_a_branch_is_a_whole_sentence_with_stand_ins():
-    assert parse_message(f"{WHO} sent {{name}} {FILES}.").texts == [
+    assert parse_icu_message(f"{WHO} sent {{name}} {FILES}.").texts == [
         f"{who} sent %1$s %2$d {files}." for who in ("She", "They") for files in ("file", "files")
     ]
 
@@ -79,12 +79,12 @@ def test_a_branch_is_a_whole_sentence_with_stand_ins():
     ["{name} left", "{n, plural, one {# file", "'{n, plural, other {a}}'", f"Write `{FILES}`."],
 )
 def test_any_other_text_is_no_message(text):
-    assert parse_message(text) is None
+    assert parse_icu_message(text) is None
 
 
 def test_many_choices_are_not_multiplied():
-    assert len(parse_message(", ".join([FILES] * 2000)).texts) == 4000
-    assert len(parse_message(" or ".join([FILES] * 5)).texts) == 2**5 <= MAX_FORMS
+    assert len(parse_icu_message(", ".join([FILES] * 2000)).texts) == 4000
+    assert len(parse_icu_message(" or ".join([FILES] * 5)).texts) == 2**5 <= MAX_FORMS
 
 
 TEXTS = st.sampled_from(["a ", "#", "''", "'{' ", "{name}", "%1$d", "it's ", "\n"])

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from toushi.decoding.search import beam_search, greedy_search
-from toushi.tasks.translate.inference.stand_ins import HasStandIns
+from toushi.tasks.translate.inference.stand_in_constraint import HasStandIns
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.normalise import unfold_punctuation

@@ -17,7 +17,7 @@ from toushi.tasks.translate.fitting.copies import find_places
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import LETTER, script_of
 from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS, strip_separators
-from toushi.tasks.translate.pipeline.patterns.amounts import MEASURE, MONEY, WITH_SYMBOLS
+from toushi.tasks.translate.pipeline.patterns.amounts import KINDS_WITH_SYMBOLS, MEASURE, MONEY
 from toushi.tasks.translate.pipeline.sentences import split_sentences, word_before_full_stop
 from toushi.tasks.translate.pipeline.slots import SLOTS
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
@@ -93,7 +93,9 @@ def _learn_from_pairs(sources: Texts, targets: Texts, pieces: Texts) -> Conventi
         packed=round(usual) if fmean(several) > 0.15 else 0,
     )
     # What is learned of numbers holds also for those that stand beside a symbol.
-    finder = SpanFinder(replace(conventions, copied=dict.fromkeys(WITH_SYMBOLS, False)), pieces)
+    finder = SpanFinder(
+        replace(conventions, copied=dict.fromkeys(KINDS_WITH_SYMBOLS, False)), pieces
+    )
     return _learn_copying(conventions, finder, sources, targets)
 
 

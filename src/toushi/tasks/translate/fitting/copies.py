@@ -20,7 +20,7 @@ from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
 
 TextPair = tuple[str, str]  # a source and its target
 Place = tuple[int, int]
-Link = tuple[Place, Place, str]  # in the source, in the target, and the hint
+SpanLink = tuple[Place, Place, str]  # in the source, in the target, and the hint
 
 _AMOUNT = re.compile(r"\d+(?:[.,:]\d+|[\xa0\u202f]\d{3})*")
 _SAME_WORD = regex.compile(r"[\p{Latin}\d_]{2}|\d[.,:]\d")
@@ -45,7 +45,7 @@ def find_places(spans: Sequence[Span], target: str) -> list[Place | None]:
     return places
 
 
-def find_links(spans: Sequence[Span], target: str) -> list[Link]:
+def find_links(spans: Sequence[Span], target: str) -> list[SpanLink]:
     both = zip(spans, find_places(spans, target), strict=True)
     return [((span.start, span.end), place, hint_for(span)) for span, place in both if place]
 
@@ -56,7 +56,7 @@ def slot_copied_spans(pair: TextPair, finder: SpanFinder) -> TextPair:
     return insert_slots(*pair, find_links(spans, pair[1])) if spans else pair
 
 
-def insert_slots(source: str, target: str, links: Sequence[Link], first: int = 0) -> TextPair:
+def insert_slots(source: str, target: str, links: Sequence[SpanLink], first: int = 0) -> TextPair:
     originals = []
     in_source = []
     in_target = []

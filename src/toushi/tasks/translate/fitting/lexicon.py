@@ -162,12 +162,14 @@ def _extract_translations(
         if source[link.source][0][0].isalpha() and target[link.target][0][0].isalpha():
             best[link.source] = link
     for i, j, probability in best.values():
-        places = _grow(target, j, {b for a, b in strong if a == i}, MAX_TARGET_WORDS)
+        places = _join_linked_words(target, j, {b for a, b in strong if a == i}, MAX_TARGET_WORDS)
         translation = _spell_tokens(target, places)
         word = source[i][0].lower()
         if IS_UNSPACED.match(word):  # the word may have several characters
             yield _Translation(word, translation, probability)
-            run = _spell_tokens(source, _grow(source, i, {a for a, b in strong if b == j}, 1))
+            run = _spell_tokens(
+                source, _join_linked_words(source, i, {a for a, b in strong if b == j}, 1)
+            )
             if run != word:
                 yield _Translation(run, translation, probability / len(run))
         elif _HAN.fullmatch(translation):
@@ -193,7 +195,7 @@ def _is_strong(link: WordLink, source: Tokens, target: Tokens) -> bool:
     return link.probability > CHARACTER_PROBABILITY and bool(IS_UNSPACED.search(words))
 
 
-def _grow(tokens: Tokens, centre: int, linked: set[int], max_words: int) -> range:
+def _join_linked_words(tokens: Tokens, centre: int, linked: set[int], max_words: int) -> range:
     """Return the places of the word at `centre`, and of the linked words that adjoin it."""
     limit = MAX_UNSPACED_CHARACTERS if IS_UNSPACED.match(tokens[centre][0]) else max_words
     linked = {place for place in linked if tokens[place][0][0].isalpha()}

@@ -34,7 +34,7 @@ from toushi.tasks.translate.fitting.lexicon import (
     merge_lexicons,
 )
 from toushi.tasks.translate.fitting.recipe import is_mostly_copied
-from toushi.tasks.translate.fitting.scarcity import (
+from toushi.tasks.translate.fitting.reliance import (
     MAX_PAIRS_TO_PRETRANSLATE,
     MIN_PAIRS,
     choose_monolingual_ratio,

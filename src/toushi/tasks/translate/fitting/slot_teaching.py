@@ -2,7 +2,7 @@
 
 import random
 
-from toushi.tasks.translate.fitting.copies import Link, Place, TextPair
+from toushi.tasks.translate.fitting.copies import Place, SpanLink, TextPair
 from toushi.tasks.translate.fitting.word_pairs import WordPair, find_word_pairs
 from toushi.tasks.translate.pipeline.lexicon import Lexicon
 from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPEN, TERM, TIME, YEAR
@@ -11,14 +11,14 @@ from toushi.tasks.translate.pipeline.slots import CLOSE, MARK, NAME, NUMBER, OPE
 _WEIGHTS = {NUMBER: 10.0, NAME: 4.0, "": 1.0}
 
 
-def draw_links(pair: TextPair, lexicon: Lexicon, generator: random.Random) -> list[Link]:
+def draw_links(pair: TextPair, lexicon: Lexicon, generator: random.Random) -> list[SpanLink]:
     """Choose a word or a few to hide, or to put tags around. Names and numerals come first."""
     found = []
     for words in find_word_pairs(pair, lexicon):
         hint = _choose_hint(pair, words, lexicon)
         if hint is not None:
             found.append((generator.expovariate(_WEIGHTS[hint]), words, hint))
-    links: list[Link] = []
+    links: list[SpanLink] = []
     taken: list[WordPair] = []
     for _, words, hint in sorted(found)[: generator.choice([1, 1, 2, 3])]:
         if not any(_touch(words, other) for other in taken):
@@ -48,7 +48,7 @@ def _is_beside_a_numeral(text: str, place: Place) -> bool:
 
 def _make_links(
     in_source: Place, in_target: Place, hint: str, generator: random.Random
-) -> list[Link]:
+) -> list[SpanLink]:
     starts, ends = (((in_source[side],) * 2, (in_target[side],) * 2) for side in (0, 1))
     chance = generator.random()
     if hint == NUMBER or chance < 0.75:

@@ -25,9 +25,7 @@ MADE_UP_WORDS = 0.1  # of the new words; each is the same on both sides, as a na
 MIN_CHOICES = 8
 
 
-class _Gap(NamedTuple):
-    """A word that may be swapped."""
-
+class _SwappableWord(NamedTuple):
     in_source: Place
     in_target: Place
     context: str  # the target's word before it
@@ -36,14 +34,14 @@ class _Gap(NamedTuple):
 class WordSwapper:
     def __init__(self, pairs: Sequence[TextPair], lexicon: Lexicon) -> None:
         self.pairs = pairs
-        self.gaps = [_find_gaps(pair, lexicon) for pair in pairs]
+        self.swappable = [_find_swappable_words(pair, lexicon) for pair in pairs]
         # A word that has followed the same word before is likely to fit in gender and in kind.
         by_context = defaultdict(set)
-        for (source, _), gaps in zip(pairs, self.gaps, strict=True):
-            for gap in gaps:
-                word = source[slice(*gap.in_source)].lower()
+        for (source, _), swappable in zip(pairs, self.swappable, strict=True):
+            for old in swappable:
+                word = source[slice(*old.in_source)].lower()
                 if entry := lexicon.entries.get(word):
-                    by_context[gap.context].add((word, entry.translation or word))
+                    by_context[old.context].add((word, entry.translation or word))
         self.choices = {context: sorted(words) for context, words in by_context.items()}
         self.all_choices = sorted(set().union(*by_context.values()))
 
@@ -59,11 +57,11 @@ class WordSwapper:
         source, target = self.pairs[index]
         in_source = []
         in_target = []
-        for gap in self.gaps[index]:
+        for old in self.swappable[index]:
             if generator.random() < SWAPPED_WORDS:
-                word, translation = self._draw_words(gap.context, generator)
-                in_source.append(_fill_gap(source, gap.in_source, word))
-                in_target.append(_fill_gap(target, gap.in_target, translation))
+                word, translation = self._draw_words(old.context, generator)
+                in_source.append(_replace_word(source, old.in_source, word))
+                in_target.append(_replace_word(target, old.in_target, translation))
         return replace_places(source, in_source), replace_places(target, in_target)
 
     def _draw_words(self, context: str, generator: random.Random) -> TextPair:
@@ -78,15 +76,16 @@ class WordSwapper:
         return made_up, made_up
 
 
-def _find_gaps(pair: TextPair, lexicon: Lexicon) -> list[_Gap]:
-    gaps = []
+def _find_swappable_words(pair: TextPair, lexicon: Lexicon) -> list[_SwappableWord]:
+    swappable = []
     for in_source, in_target, uses in find_word_pairs(pair, lexicon):
         if uses <= lexicon.max_content_uses:
             before = WORD.findall(pair[1], max(in_target[0] - 30, 0), in_target[0])
-            gaps.append(_Gap(in_source, in_target, before[-1].lower() if before else ""))
-    return gaps
+            context = before[-1].lower() if before else ""
+            swappable.append(_SwappableWord(in_source, in_target, context))
+    return swappable
 
 
-def _fill_gap(text: str, place: Place, word: str) -> tuple[int, int, str]:
+def _replace_word(text: str, place: Place, word: str) -> tuple[int, int, str]:
     start, end = place
     return start, end, capitalise(word) if text[start].isupper() else word

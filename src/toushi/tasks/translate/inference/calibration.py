@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toushi.messages import warn
-from toushi.tasks.translate.inference.confidence import Weights, fit_weights
+from toushi.tasks.translate.inference.confidence import ConfidenceWeights, fit_weights
 from toushi.tasks.translate.inference.fallback import can_fall_back, fall_back
 from toushi.tasks.translate.inference.predictions import compute_segment_features
 from toushi.tasks.translate.inference.translator import Line, Translator
@@ -21,7 +21,7 @@ MIN_PAIRS_FOR_FALLBACK = 20
 
 
 class Calibration(NamedTuple):
-    confidence_weights: Weights | None = None
+    confidence_weights: ConfidenceWeights | None = None
     min_model_score: float | None = None
 
 

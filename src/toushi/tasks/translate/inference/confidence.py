@@ -11,7 +11,7 @@ from toushi.decoding.search import Hypothesis
 
 FEATURES = 8
 Weight = Annotated[float, Meta(ge=-1e3, le=1e3)]
-Weights = Annotated[list[Weight], Meta(min_length=FEATURES, max_length=FEATURES)]
+ConfidenceWeights = Annotated[list[Weight], Meta(min_length=FEATURES, max_length=FEATURES)]
 # Until a run has its own: fitted on the validation pairs of four corpora together.
 USUAL_WEIGHTS = [-3.92, 3.18, 1.27, 0.76, 0.21, 0.95, 0.0, 0.0]
 

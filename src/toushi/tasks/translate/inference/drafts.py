@@ -39,4 +39,4 @@ def stack_drafts(
         pieces[row, : len(flat)] = flat
         starts[row, : len(flat)] = [place == 0 for word in draft for place in range(len(word))]
     tokens = preprocessor.vocabulary.from_pieces(torch.from_numpy(pieces)).numpy()
-    return Drafts(tokens, starts, preprocessor.coverage_weights, expected)
+    return Drafts(tokens, starts, preprocessor.piece_importances, expected)

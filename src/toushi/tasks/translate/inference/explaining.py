@@ -22,7 +22,7 @@ from toushi.tasks.explanation import (
 from toushi.tasks.translate.inference.recall import list_recalled
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.joining import join_parts
-from toushi.tasks.translate.pipeline.lexicon import Found
+from toushi.tasks.translate.pipeline.lexicon import FoundWord
 from toushi.tasks.translate.pipeline.slots import HINT_NAMES, MATCH, SLOTS, hint_for, remove_terms
 from toushi.tasks.translate.preprocessor import Preprocessor
 
@@ -142,7 +142,7 @@ def _find_in_lexicon(preprocessor: Preprocessor, line: Line) -> Iterator[Transfe
                 yield Transfer("unknown", original, original, original)
 
 
-def _name_origin(word: Found) -> Literal["lexicon", "dictionary", "similar_word"]:
+def _name_origin(word: FoundWord) -> Literal["lexicon", "dictionary", "similar_word"]:
     if not word.is_known:
         return "similar_word"
     return "lexicon" if word.uses else "dictionary"

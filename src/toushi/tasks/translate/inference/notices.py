@@ -39,7 +39,7 @@ def check_splitting(parts: Parts) -> list[str]:
     ]
 
 
-def check_language(parts: Parts, are_strange: Sequence[bool]) -> list[str]:
+def check_input_language(parts: Parts, are_strange: Sequence[bool]) -> list[str]:
     """`are_strange` tells for each segment whether it is unlike the training data."""
     if parts.foreign:
         return [

@@ -16,8 +16,12 @@ from toushi.tasks.translate.inference.glossary import Glossary, report_conflicts
 from toushi.tasks.translate.inference.memory import Memory
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.preprocessor import Preprocessor
-from toushi.tasks.translate.reading.aid_files import read_memory, read_terms, requiring_utf8
 from toushi.tasks.translate.reading.direction import Direction, find_direction
+from toushi.tasks.translate.reading.glossary_and_memory import (
+    read_memory,
+    read_terms,
+    requiring_utf8,
+)
 from toushi.tasks.translate.reading.pairs import max_characters
 
 _PIPELINE_OPTIONS = ("raw", "keep", "glossary", "memory", "columns")

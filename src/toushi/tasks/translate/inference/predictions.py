@@ -12,12 +12,12 @@ from toushi.models.text_writer import ranked_prediction
 from toushi.tasks.translate.inference.confidence import (
     FEATURES,
     USUAL_WEIGHTS,
-    Weights,
+    ConfidenceWeights,
     compute_features,
     expected_chrf,
 )
 from toushi.tasks.translate.inference.fallback import WORD_FOR_WORD
-from toushi.tasks.translate.inference.notices import check_language, check_splitting
+from toushi.tasks.translate.inference.notices import check_input_language, check_splitting
 from toushi.tasks.translate.inference.recall import list_recalled
 from toushi.tasks.translate.inference.search import SegmentResult
 from toushi.tasks.translate.inference.translator import Line, Translator
@@ -28,7 +28,10 @@ MAX_CONFIDENCE_IF_FAULTY = 0.2
 
 
 def build_predictions(
-    translator: Translator, texts: Sequence[str], lines: Sequence[Line], weights: Weights | None
+    translator: Translator,
+    texts: Sequence[str],
+    lines: Sequence[Line],
+    weights: ConfidenceWeights | None,
 ) -> list[Prediction]:
     """`lines` has the translation of each text."""
     results = [result for line in lines for result in line.results]
@@ -62,7 +65,7 @@ def _build_prediction(
     translator: Translator, text: str, line: Line, confidence: float, is_guessed: bool
 ) -> Prediction:
     output = translator.join_output(line)
-    language_notices = check_language(
+    language_notices = check_input_language(
         line.parts, [result.strangeness > 1 for result in line.results]
     )
     notices = language_notices + check_splitting(line.parts)

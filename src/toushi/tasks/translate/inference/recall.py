@@ -9,7 +9,7 @@ from toushi.messages import Message
 from toushi.models.outputs import Origin
 from toushi.tasks.translate.inference.checks.code import check_placeholders
 from toushi.tasks.translate.inference.memory import Memory, normalise_source
-from toushi.tasks.translate.inference.repair import Repairer
+from toushi.tasks.translate.inference.repair import MatchRepairer
 from toushi.tasks.translate.inference.tag_transfer import (
     NUMBERED_TAG,
     fix_mistyped_tags,
@@ -65,7 +65,7 @@ class Recaller:
         # Most runs from a plain table do not know their languages.
         guessed = "en" if "The" in conventions.openers else ""
         language = preprocessor.languages[-1] if preprocessor.languages else guessed
-        self.repairer = Repairer(conventions, language, self._guess_words)
+        self.repairer = MatchRepairer(conventions, language, self._guess_words)
 
     def recall_text(self, text: str) -> Parts | None:
         """Return the translation of the whole text, between the text's own spaces."""

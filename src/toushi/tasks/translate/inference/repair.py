@@ -47,7 +47,7 @@ _CONVERTED = Message("doubt-converted", "it has a number that the source lacks")
 _TAGS = Message("doubt-tags", "a tag may be in the wrong place")
 
 
-class Repaired(NamedTuple):
+class RepairedMatch(NamedTuple):
     target: str
     doubts: list[Message]  # why it could be wrong
 
@@ -61,14 +61,14 @@ def make_skeleton(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Repairer:
+class MatchRepairer:
     """Below, `target` translates `old`, and is changed to translate `new`."""
 
     conventions: Conventions
     language: str  # the target's, if it is known
     guess_words: GuessWords
 
-    def repair(self, old: str, new: str, target: str) -> Repaired | None:
+    def repair(self, old: str, new: str, target: str) -> RepairedMatch | None:
         """Return None if it cannot be done, as when the target spells a changed number in words."""
         doubts = []
         for step in (self._replace_numbers, self._recase, self._replace_mark, self._replace_tags):
@@ -77,12 +77,12 @@ class Repairer:
                 return None
             target = repaired.target
             doubts += repaired.doubts
-        return Repaired(target, [*dict.fromkeys(doubts)])
+        return RepairedMatch(target, [*dict.fromkeys(doubts)])
 
-    def _replace_numbers(self, old: str, new: str, target: str) -> Repaired | None:
+    def _replace_numbers(self, old: str, new: str, target: str) -> RepairedMatch | None:
         before, after, written = (_list_matches(_NUMBER, text) for text in (old, new, target))
         if before == after:
-            return Repaired(target, [])
+            return RepairedMatch(target, [])
         changes = dict(zip(before, after, strict=False))
         if [changes.get(number) for number in before] != after:  # "2 of 2" has become "1 of 2"
             return None
@@ -102,7 +102,7 @@ class Repairer:
             doubts += self._doubt_number(number, changes[number], target)
         if counts.keys() - replacements.keys():  # such as kilometres beside the source's miles
             doubts.append(_CONVERTED)
-        return Repaired(_NUMBER.sub(lambda x: replacements.get(x[0], x[0]), target), doubts)
+        return RepairedMatch(_NUMBER.sub(lambda x: replacements.get(x[0], x[0]), target), doubts)
 
     def _doubt_number(self, old: str, new: str, target: str) -> list[Message]:
         if _UNSPACED.search(target):  # these languages have no plurals
@@ -114,18 +114,18 @@ class Repairer:
             [] if _have_same_plural(old, new, self.language) and not follows_article else [_PLURAL]
         )
 
-    def _recase(self, old: str, new: str, target: str) -> Repaired | None:
+    def _recase(self, old: str, new: str, target: str) -> RepairedMatch | None:
         old_words, new_words = ([*_CASED_WORD.finditer(text)] for text in (old, new))
         changes = [(a[0], b) for a, b in zip(old_words, new_words, strict=False) if a[0] != b[0]]
         if not changes:
-            return Repaired(target, [])
+            return RepairedMatch(target, [])
         if any(_STARTS_CODE.match(new, word.start()) for _, word in changes):
             return None
         doubts = [_CAPITALS] if len(new_words) == 1 else []  # May and may, US and us
         if _is_shouted(new):
-            return Repaired(_CASED_WORD.sub(lambda word: word[0].upper(), target), doubts)
+            return RepairedMatch(_CASED_WORD.sub(lambda word: word[0].upper(), target), doubts)
         if _is_shouted(old):  # the target does not tell which of its capitals would stay
-            return None if _list_matches(_CASED_WORD, target) else Repaired(target, doubts)
+            return None if _list_matches(_CASED_WORD, target) else RepairedMatch(target, doubts)
 
         first = _FIRST_WORD.match(new)
         copied = set(_list_matches(_CASED_WORD, target))
@@ -142,7 +142,9 @@ class Repairer:
                 return None
             if not (is_initial and is_title):
                 doubts.append(_CAPITALS)
-        return Repaired(_CASED_WORD.sub(lambda x: replacements.get(x[0], x[0]), target), doubts)
+        return RepairedMatch(
+            _CASED_WORD.sub(lambda x: replacements.get(x[0], x[0]), target), doubts
+        )
 
     def _recase_first_word(self, target: str, to_capital: bool) -> str:
         """A capital stays unless the word is known to do without: it may be a name's, or "I"."""
@@ -155,11 +157,11 @@ class Repairer:
             return target[: word.start()] + word[0].lower() + target[word.end() :]
         return target
 
-    def _replace_mark(self, old: str, new: str, target: str) -> Repaired:
+    def _replace_mark(self, old: str, new: str, target: str) -> RepairedMatch:
         before, after, ending = (_FINAL_MARK.search(text) for text in (old, new, target))
         mark = from_cjk(after["mark"]).strip()
         if from_cjk(before["mark"]).strip() == mark:
-            return Repaired(target, [])
+            return RepairedMatch(target, [])
         doubts = [_FINAL] if _OTHER_PUNCTUATION.search(target) else []
         if "?" in from_cjk(before["mark"] + mark + ending["mark"]):
             doubts = [_QUESTION]
@@ -171,13 +173,13 @@ class Repairer:
         if IS_CJK.search(words) or self.conventions.cjk_target:
             mark = "。" if mark == "." else mark.translate(_TO_CJK_MARK)
         tags = ending["tags"]
-        return Repaired(words + mark + tags if after["tags"] else words + tags + mark, doubts)
+        return RepairedMatch(words + mark + tags if after["tags"] else words + tags + mark, doubts)
 
-    def _replace_tags(self, old: str, new: str, target: str) -> Repaired:
+    def _replace_tags(self, old: str, new: str, target: str) -> RepairedMatch:
         if not (ANY_TAG.search(old) or ANY_TAG.search(new)):
-            return Repaired(target, [])
+            return RepairedMatch(target, [])
         tagged, is_sure = transfer_tags(old, new, target, self.guess_words)
-        return Repaired(tagged, [] if is_sure else [_TAGS])
+        return RepairedMatch(tagged, [] if is_sure else [_TAGS])
 
 
 def _have_same_plural(first: str, second: str, language: str) -> bool:

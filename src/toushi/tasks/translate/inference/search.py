@@ -26,7 +26,7 @@ from toushi.own_parts import modification_of
 from toushi.tasks.translate.inference.checks.faults import Fault
 from toushi.tasks.translate.inference.drafts import Draft, encode_drafts, stack_drafts
 from toushi.tasks.translate.inference.notices import check_input_length
-from toushi.tasks.translate.inference.stand_ins import HasStandIns
+from toushi.tasks.translate.inference.stand_in_constraint import HasStandIns
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS
 from toushi.tasks.translate.pipeline.stand_ins import NO_STAND_INS, StandIns
 from toushi.tasks.translate.preprocessor import Preprocessor
@@ -87,7 +87,7 @@ class Searcher:
         encoded = tokenizer.encode([text[:longest] for text in inserted])
         sources = [[*ids[: max_length - 1], tokenizer.end] for ids in encoded]
         model_ids = self._pretranslate(texts, sources)
-        found = self._search_in_batches(model_ids, self._draft(texts), stand_ins)
+        found = self._search_in_batches(model_ids, self._encode_drafts(texts), stand_ins)
 
         symbols = {*tokenizer.ids_of(SYMBOLS)}
         separators = tokenizer.ids_of(MATCH)
@@ -165,7 +165,7 @@ class Searcher:
             for ids, source in zip(encoded, sources, strict=True)
         ]
 
-    def _draft(self, texts: Sequence[str]) -> list[Draft]:
+    def _encode_drafts(self, texts: Sequence[str]) -> list[Draft]:
         """Return each text's word-for-word draft, or nothing if the search does not use them."""
         lexicon = self.preprocessor.lexicon
         if self.is_raw or lexicon is None or not self.preprocessor.coverage_weight:

@@ -15,7 +15,7 @@ from toushi.tasks.translate.inference.options import Setup
 from toushi.tasks.translate.inference.recall import Recaller
 from toushi.tasks.translate.inference.revision import Attempt, Reviser
 from toushi.tasks.translate.inference.search import Searcher, SegmentResult
-from toushi.tasks.translate.pipeline.icu import IcuMessage, parse_message
+from toushi.tasks.translate.pipeline.icu import IcuMessage, parse_icu_message
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
 from toushi.tasks.translate.pipeline.slots import MATCH
@@ -54,7 +54,7 @@ class Translator:
 
     def translate_lines(self, texts: Sequence[str]) -> list[Line]:
         """Each branch of an ICU message is translated as a text of its own."""
-        messages = [*map(self._parse_message, texts)]
+        messages = [*map(self._parse_icu_message, texts)]
         branches = [x.texts if x else [text] for text, x in zip(texts, messages, strict=True)]
         lines = iter(self._translate_marked([text for some in branches for text in some]))
         return [
@@ -85,8 +85,8 @@ class Translator:
         output = result.stand_ins.restore(output)
         return output if BROKEN in result.source else output.replace(BROKEN, "")
 
-    def _parse_message(self, text: str) -> IcuMessage | None:
-        message = parse_message(text) if self.segmenter else None
+    def _parse_icu_message(self, text: str) -> IcuMessage | None:
+        message = parse_icu_message(text) if self.segmenter else None
         is_remembered = message and self.recaller and self.recaller.recall_text(text)
         return None if is_remembered else message
 

@@ -32,7 +32,7 @@ class Example(NamedTuple):
     focus: Place | None = None  # the only part of the target that is to be learned
 
 
-class Row(NamedTuple):
+class EncodedExample(NamedTuple):
     source: list[int]
     target: list[int]
     focus: slice
@@ -42,14 +42,14 @@ class Row(NamedTuple):
         return max(len(self.source), len(self.target))
 
 
-class Rows(NamedTuple):
+class ExampleBatch(NamedTuple):
     source: Tensor  # (rows, length)
     shifted: Tensor  # (rows, length): the decoder's input
     places: Tensor  # (tokens,): where the flattened decoder's output is to be learned
     labels: Tensor  # (tokens,)
 
 
-def encode_example(example: Example, preprocessor: Preprocessor) -> Row:
+def encode_example(example: Example, preprocessor: Preprocessor) -> EncodedExample:
     """What is too long for the model is cut off."""
     tokenizer = preprocessor.tokenizer
     room = preprocessor.max_length - 1
@@ -63,10 +63,14 @@ def encode_example(example: Example, preprocessor: Preprocessor) -> Row:
         )
         # The token after a term is learned too, so that the model knows where the term ends.
         focus = slice(min(Prefix.similarity(before, target), room), len(through) + 1)
-    return Row([*source[:room], tokenizer.end], [*target, tokenizer.end][: room + 1], focus)
+    return EncodedExample(
+        [*source[:room], tokenizer.end], [*target, tokenizer.end][: room + 1], focus
+    )
 
 
-def stack_rows(rows: Sequence[Row], preprocessor: Preprocessor, device: torch.device) -> Rows:
+def stack_rows(
+    rows: Sequence[EncodedExample], preprocessor: Preprocessor, device: torch.device
+) -> ExampleBatch:
     source = _pad_ids([row.source for row in rows], preprocessor)
     target = _pad_ids([row.target for row in rows], preprocessor)
     shifted, _, _ = preprocessor.vocabulary.teacher_forcing(target)
@@ -75,7 +79,7 @@ def stack_rows(rows: Sequence[Row], preprocessor: Preprocessor, device: torch.de
     ranges = (range(x, x + len(row.target))[row.focus] for x, row in zip(starts, rows, strict=True))
     places = torch.tensor([*chain.from_iterable(ranges)])
     labels = preprocessor.vocabulary.from_pieces(F.pad(target, (lead, 0)).flatten()[places])
-    return Rows(*(x.to(device) for x in (source, shifted, places, labels)))
+    return ExampleBatch(*(x.to(device) for x in (source, shifted, places, labels)))
 
 
 def _pad_ids(ids: Sequence[list[int]], preprocessor: Preprocessor) -> Tensor:
@@ -94,7 +98,7 @@ def replace_translation(
     examples = (
         _put_term(pair, words, term)
         for pair in islice(pairs, PAIRS_SEARCHED)
-        for words in _find_gaps(pair, lexicon)
+        for words in _find_words_if_short(pair, lexicon)
         if pair[0][slice(*words.in_source)].lower() == term[0]
     )
     return [*islice(examples, EXAMPLES_OF_EACH_KIND)]
@@ -107,12 +111,12 @@ def swap_in_term(
     examples = (
         _put_term(pair, words, term)
         for pair in generator.sample(pairs, min(len(pairs), PAIRS_SEARCHED))
-        for words in sorted(_find_gaps(pair, lexicon), key=attrgetter("uses"))[:1]
+        for words in sorted(_find_words_if_short(pair, lexicon), key=attrgetter("uses"))[:1]
     )
     return [*islice(examples, EXAMPLES_OF_EACH_KIND)]
 
 
-def _find_gaps(pair: TextPair, lexicon: Lexicon) -> Iterator[WordPair]:
+def _find_words_if_short(pair: TextPair, lexicon: Lexicon) -> Iterator[WordPair]:
     """A short pair teaches a term as well as a long one, in less time."""
     return find_word_pairs(pair, lexicon) if len(pair[0].encode()) <= MAX_SOURCE_BYTES else iter(())
 

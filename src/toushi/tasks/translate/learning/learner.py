@@ -15,7 +15,7 @@ from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.inference.memory import normalise_source
 from toushi.tasks.translate.learning.examples import (
     Example,
-    Rows,
+    ExampleBatch,
     encode_example,
     replace_translation,
     stack_rows,
@@ -33,7 +33,7 @@ from toushi.tasks.translate.learning.lessons import Lesson, choose_lessons, find
 from toushi.tasks.translate.learning.replay import Replay, draft_sources
 from toushi.tasks.translate.learning.segments import cut_correction
 from toushi.tasks.translate.learning.terms import TermFinder, build_term_finder
-from toushi.tasks.translate.learning.weights import Weights
+from toushi.tasks.translate.learning.weights import WeightUpdater
 from toushi.tasks.translate.preprocessor import Preprocessor
 
 CORRECTIONS_AT_ONCE = 64
@@ -78,11 +78,11 @@ class Learner:
         self._turns = cycle(self._replays)
         self._earlier = Replay.of_pairs(earlier_corrections, preprocessor)
         samples = (self._draw_replay(1) for _ in range(BATCHES_FOR_FISHER))
-        self._weights = Weights(original, chain.from_iterable(samples), dtype)
+        self._updater = WeightUpdater(original, chain.from_iterable(samples), dtype)
 
     @property
     def model(self) -> Transformer:
-        return self._weights.model
+        return self._updater.model
 
     @property
     def progress(self) -> float:
@@ -169,12 +169,12 @@ class Learner:
     def _visit(self, lessons: Sequence[Lesson], scale: int) -> None:
         rows = [encode_example(lesson.example, self.preprocessor) for lesson in lessons]
         new = stack_rows(rows, self.preprocessor, self._device)
-        probabilities = self._weights.update(new, self._draw_replay(scale))
+        probabilities = self._updater.update(new, self._draw_replay(scale))
         sizes = [len(row.target[row.focus]) for row in rows]
         for lesson, own in zip(lessons, probabilities.cpu().split(sizes), strict=True):
             lesson.record_visit(own.min().item())
 
-    def _draw_replay(self, count: int) -> list[Rows]:
+    def _draw_replay(self, count: int) -> list[ExampleBatch]:
         """Return so many batches of old sentences, and one of earlier corrections."""
         replays = [*islice(self._turns, count), self._earlier]
         batches = (replay.next_rows(self._is_uncorrected) for replay in replays)

@@ -13,7 +13,7 @@ from toushi.decoding.search import Search
 from toushi.nn import Transformer
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.inference.search import Searcher
-from toushi.tasks.translate.learning.examples import Example, Row, encode_example
+from toushi.tasks.translate.learning.examples import EncodedExample, Example, encode_example
 from toushi.tasks.translate.learning.segments import cut_correction
 from toushi.tasks.translate.pipeline.normalise import script_of
 from toushi.tasks.translate.pipeline.slots import (
@@ -61,7 +61,7 @@ class Replay:
         )
         return cls(parts, preprocessor)
 
-    def next_rows(self, is_wanted: Callable[[str], bool]) -> list[Row]:
+    def next_rows(self, is_wanted: Callable[[str], bool]) -> list[EncodedExample]:
         """Return the rows of the next batch whose sources are wanted."""
         return [row for source, row in next(self._batches, []) if is_wanted(source)]
 
@@ -70,7 +70,7 @@ class Replay:
         found = (pair for pair in self._originals if word in pair[0].lower())
         return _cut_pairs(found, self._preprocessor)
 
-    def _prepare(self, pairs: list[TextPair]) -> Iterator[list[tuple[str, Row]]]:
+    def _prepare(self, pairs: list[TextPair]) -> Iterator[list[tuple[str, EncodedExample]]]:
         self.pairs += pairs
         rows = [encode_example(Example(*pair), self._preprocessor) for pair in pairs]
         lengths = np.array([(len(row.source), len(row.target)) for row in rows])

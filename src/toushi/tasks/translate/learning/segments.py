@@ -7,7 +7,7 @@ import regex
 
 from toushi.tasks.translate.fitting.copies import TextPair, find_places, slot_copied_spans
 from toushi.tasks.translate.inference.markup.pairs import MAY_HAVE_PAIRS, take_out_pairs
-from toushi.tasks.translate.pipeline.icu import parse_message
+from toushi.tasks.translate.pipeline.icu import parse_icu_message
 from toushi.tasks.translate.pipeline.normalise import normalise, unwrap
 from toushi.tasks.translate.pipeline.segmenter import Gap, Part, Parts, Segment, Segmenter
 from toushi.tasks.translate.pipeline.slots import replace_places
@@ -27,7 +27,7 @@ def cut_correction(source: str, target: str, segmenter: Segmenter | None) -> lis
     """Return each segment of the source with its part of the target, both with their slots."""
     if segmenter is None:
         return [(source.strip(), target.strip())]
-    messages = parse_message(source), parse_message(target)
+    messages = parse_icu_message(source), parse_icu_message(target)
     if messages[0] is None:
         return _cut_text(source, target, segmenter)
     if messages[1] is None or len(messages[0].texts) != len(messages[1].texts):

@@ -18,7 +18,7 @@ from toushi.tasks.translate.pipeline.lexicon import (
     FUNCTION_WORD_SHARE,
     IS_UNSPACED,
     WORD,
-    Found,
+    FoundWord,
     Lexicon,
 )
 from toushi.tasks.translate.pipeline.normalise import Casing
@@ -106,7 +106,7 @@ class TermFinder:
                 self._replaced[key] = word.translation
                 self._add_shared_term([*latest.values()], target, word.uses)
 
-    def _complete(self, word: Found, source: str, draft: str) -> Found:
+    def _complete(self, word: FoundWord, source: str, draft: str) -> FoundWord:
         """Return the word with its translation as the draft has it: 文件夹 for 夹, cat for cats."""
         if not IS_UNSPACED.match(word.translation):
             form = _find_form(word.translation, draft)
@@ -116,7 +116,7 @@ class TermFinder:
         return word._replace(translation=alone) if alone and is_whole else word
 
     def _find_new_words(
-        self, target: str, draft: str, found: Sequence[Found], changed: Sequence[Found]
+        self, target: str, draft: str, found: Sequence[FoundWord], changed: Sequence[FoundWord]
     ) -> list[regex.Match[str]]:
         """Return the target's words that neither the draft nor the lexicon has."""
         draft = draft.lower()
@@ -181,7 +181,7 @@ def build_term_finder(preprocessor: Preprocessor, draft: Drafter) -> TermFinder 
     return TermFinder(lexicon, preprocessor.segmenter.finder.casing, words, draft)
 
 
-def _has_changed(word: Found, target: str, draft: str) -> bool:
+def _has_changed(word: FoundWord, target: str, draft: str) -> bool:
     """The lexicon may be wrong about a well-known word, unless the draft agrees with it."""
     translation = word.translation.lower()
     if translation and (translation in target.lower() or _find_form(translation, target)):
@@ -189,7 +189,7 @@ def _has_changed(word: Found, target: str, draft: str) -> bool:
     return word.uses <= TRUSTED_USES or (bool(translation) and translation in draft.lower())
 
 
-def _is_part_of_compound(word: Found, source: str) -> bool:
+def _is_part_of_compound(word: FoundWord, source: str) -> bool:
     """A known word means something else in "drop-down" or in "G/L"."""
     neighbours = source[max(word.start - 1, 0) : word.start] + source[word.end : word.end + 1]
     return word.uses > TRUSTED_USES and not {"-", "/"}.isdisjoint(neighbours)

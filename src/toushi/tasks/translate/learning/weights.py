@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from toushi.nn import Transformer
-from toushi.tasks.translate.learning.examples import Rows
+from toushi.tasks.translate.learning.examples import ExampleBatch
 from toushi.tasks.translate.learning.natural_gradient import NaturalGradient, list_token_tables
 
 # The more steps there have been, the more there is to take back.
@@ -30,8 +30,10 @@ TOKEN_DECAY = 0.0007  # a token's own weights touch fewer sentences
 SHARE_OF_LOSS = 0.6
 
 
-class Weights:
-    def __init__(self, original: Transformer, samples: Iterable[Rows], dtype: torch.dtype) -> None:
+class WeightUpdater:
+    def __init__(
+        self, original: Transformer, samples: Iterable[ExampleBatch], dtype: torch.dtype
+    ) -> None:
         """`samples` are batches of the text on which the model should stay as it is."""
         self.original = original
         self.model = copy.deepcopy(original).requires_grad_(True)
@@ -44,7 +46,7 @@ class Weights:
         self._optimizer = NaturalGradient(self.model, self._matrices, gradients)
 
     @torch.enable_grad()
-    def update(self, new: Rows, replayed: Sequence[Rows]) -> Tensor:
+    def update(self, new: ExampleBatch, replayed: Sequence[ExampleBatch]) -> Tensor:
         """Take one step. Return the probability that each new token had before it."""
         logits = [self._score_tokens(self.model, rows) for rows in (new, *replayed)]
         log_probs = _log_softmax(logits[0])
@@ -70,7 +72,7 @@ class Weights:
             weight[: len(original)].lerp_(original, decay)  # a new token has no original
 
     @torch.no_grad()
-    def _compare_with_original(self, logits: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:
+    def _compare_with_original(self, logits: Tensor, rows: ExampleBatch) -> tuple[Tensor, Tensor]:
         """Return the KL divergence, and its gradient at the logits."""
         log_probs = _log_softmax(logits)
         wanted = _log_softmax(self._score_tokens(self.original, rows))
@@ -82,7 +84,7 @@ class Weights:
         return divergence, error
 
     @torch.enable_grad()
-    def _sample_gradients(self, batches: Iterable[Rows]) -> Iterator[Sequence[Tensor]]:
+    def _sample_gradients(self, batches: Iterable[ExampleBatch]) -> Iterator[Sequence[Tensor]]:
         """The Fisher information is the gradient's variance, for labels that the model draws."""
         generator = torch.Generator().manual_seed(0)
         for rows in batches:
@@ -94,7 +96,7 @@ class Weights:
             errors = _subtract_labels(probabilities, labels) / len(labels) ** 0.5
             yield self._backpropagate([logits], [errors])
 
-    def _score_tokens(self, model: Transformer, rows: Rows) -> Tensor:
+    def _score_tokens(self, model: Transformer, rows: ExampleBatch) -> Tensor:
         """Return logits, (tokens, vocabulary)."""
         is_mixed = self._dtype != torch.float32
         with torch.autocast(rows.source.device.type, self._dtype if is_mixed else None, is_mixed):

@@ -57,7 +57,7 @@ class _Passage:
     arguments: dict[str, str]  # by their stand-ins
     is_in_plural: bool
 
-    def write(self, translation: str, doubles_apostrophes: bool) -> str:
+    def escape_translation(self, translation: str, doubles_apostrophes: bool) -> str:
         def escape_run(run: re.Match[str]) -> str:
             if run[0] == "'" and not doubles_apostrophes:
                 return "''" if _BEFORE_SYNTAX.match(translation, run.end()) else "'"
@@ -87,12 +87,12 @@ class IcuMessage:
         for part in self.parts:
             if isinstance(part, _Passage):
                 text = next(given) if _has_words(part) else part.text
-                part = part.write(text, self.doubles_apostrophes)
+                part = part.escape_translation(text, self.doubles_apostrophes)
             written.append(part)
         return "".join(written)
 
 
-def parse_message(text: str) -> IcuMessage | None:
+def parse_icu_message(text: str) -> IcuMessage | None:
     """Return None unless the text is a valid message with a plural or a select."""
     if not _CHOICE.search(text):
         return None

@@ -11,7 +11,7 @@ from .arguments import find_ordered_placeholders, number_placeholders
 from .conventions import Conventions
 from .normalise import IS_CJK, unfold_punctuation
 from .numbers import strip_separators
-from .patterns.amounts import NUMBERS, WITH_SYMBOLS
+from .patterns.amounts import KINDS_WITH_SYMBOLS, NUMBER_KINDS
 from .segmenter import Gap, Part, Parts, Segment
 from .slots import HINT, fill_slots
 from .spans import Span
@@ -62,8 +62,8 @@ def find_lost_spans(spans: Sequence[Span], output: str) -> list[str]:
             return False
         return len(regex.findall(rf"(?<!\d){regex.escape(text)}(?!\d)", output)) < needed[text]
 
-    copies = (span for span in spans if span.kind not in ("digit", "scaled", *WITH_SYMBOLS))
-    lost = (span.text for span in copies if is_lost(span.text, span.kind in NUMBERS))
+    copies = (span for span in spans if span.kind not in ("digit", "scaled", *KINDS_WITH_SYMBOLS))
+    lost = (span.text for span in copies if is_lost(span.text, span.kind in NUMBER_KINDS))
     return [*dict.fromkeys(lost)]
 
 
@@ -154,7 +154,7 @@ def _would_merge(before: str | Span, after: str | Span) -> bool:
     if isinstance(before, Span):
         if isinstance(after, Span):
             return _is_a_word(before) and _is_a_word(after)
-        if before.kind in NUMBERS:
+        if before.kind in NUMBER_KINDS:
             return bool(regex.match(r"[.,]?\d", after))  # but 19th and 10km are right
         return _is_a_word(before) and bool(_IN_A_WORD.match(after))
     last = before.removesuffix(".")[-1:]  # a slot that comes as an afterthought follows the stop

@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     capital_uses: int = 0  # how many of those have a capital
 
 
-class Found(NamedTuple):
+class FoundWord(NamedTuple):
     """A word of a text, and what the lexicon has for it."""
 
     start: int
@@ -48,7 +48,7 @@ class Lexicon:
         # In the order in which they were met, the words would spell out the training sentences.
         self.entries = dict(sorted(entries.items()))
 
-    def find_words(self, text: str) -> Iterator[Found]:
+    def find_words(self, text: str) -> Iterator[FoundWord]:
         """Yield each word of the text, or the longest entry that starts with it."""
         words = [*WORD.finditer(text)]
         number = 0
@@ -101,7 +101,7 @@ class Lexicon:
                 return size
         return 1
 
-    def _look_up(self, text: str, start: int, end: int, is_first: bool) -> Found:
+    def _look_up(self, text: str, start: int, end: int, is_first: bool) -> FoundWord:
         word = text[start:end]
         key = word.lower()
         translation, uses, capital_uses = self.entries.get(key, Entry("", 0))
@@ -113,7 +113,7 @@ class Lexicon:
             translation = word
         elif is_first and word[0].isupper():
             translation = capitalise(translation)
-        return Found(start, end, translation, uses, form_uses, key in self.entries, is_copied)
+        return FoundWord(start, end, translation, uses, form_uses, key in self.entries, is_copied)
 
     def _translate_by_stem(self, key: str) -> str:
         """Return the translation of the nearest word that differs only in its ending, or ''."""
@@ -152,7 +152,7 @@ def capitalise(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _fit_translation(text: str, word: Found) -> tuple[int, int, str]:
+def _fit_translation(text: str, word: FoundWord) -> tuple[int, int, str]:
     """Return a word's place and its translation, with the spaces that the translation needs."""
     start, end, translation = word[:3]
     if IS_UNSPACED.match(text, start) and not IS_UNSPACED.match(translation):

@@ -11,7 +11,7 @@ import regex
 from toushi.unicode_scripts import CJK
 
 from .normalise import IS_CJK
-from .patterns.amounts import NUMBERS
+from .patterns.amounts import NUMBER_KINDS
 from .patterns.markup import RESERVED
 from .patterns.placeholders import PLACEHOLDERS
 from .patterns.search import join_patterns
@@ -45,7 +45,7 @@ def hint_for(span: Span) -> str:
         return CLOSE if text.startswith("</") else OPEN
     if span.kind in ("tag", "mark"):
         return _BRACKET_HINTS.get(text, MARK)
-    if span.kind in NUMBERS:
+    if span.kind in NUMBER_KINDS:
         is_year = len(text) == 4 and text.isdecimal() and "1000" < text < "2100"
         if span.kind == "time":
             return TIME

@@ -15,7 +15,7 @@ from toushi.unicode_scripts import CJK, UNSPACED
 from .conventions import Conventions
 from .normalise import Casing, from_cjk, script_of
 from .numbers import SWAP_SEPARATORS, respell_amount
-from .patterns.amounts import NUMBER, NUMBERS, WITH_SYMBOLS
+from .patterns.amounts import KINDS_WITH_SYMBOLS, NUMBER, NUMBER_KINDS
 from .patterns.search import PLAIN_TEXT, SPAN, SPAN_IN_PLAIN_TEXT
 
 MANY = 6  # spans in one text
@@ -97,7 +97,10 @@ class SpanFinder:
         if self.conventions.has_stand_ins:
             if not all(map(self.shadows.can_read, span.original)):
                 return True
-            if span.kind in (*NUMBERS, *WITH_SYMBOLS):  # it knows them, and the checks watch it
+            if span.kind in (
+                *NUMBER_KINDS,
+                *KINDS_WITH_SYMBOLS,
+            ):  # it knows them, and the checks watch it
                 return False
         copied = self.conventions.copied
         for trait in span.traits():
@@ -138,7 +141,7 @@ class SpanFinder:
             if kind == "scaled":  # a language that counts in 万 has no million, and the reverse
                 is_whole = match[0][-1].islower() == self.conventions.cjk_target
             else:
-                is_whole = kind not in WITH_SYMBOLS or self.conventions.copied.get(kind, True)
+                is_whole = kind not in KINDS_WITH_SYMBOLS or self.conventions.copied.get(kind, True)
             yield from [match] if is_whole else _BARE_NUMBER.finditer(match.string, *match.span())
 
     def _refine_kind(self, match: _Found, closed: Container[str]) -> _Match | None:
@@ -172,7 +175,9 @@ class SpanFinder:
         if span.kind == "scaled":
             text = respell_amount(span.text, self.conventions.thousands, self.myriads)
             return replace(span, text=text)
-        is_amount = span.kind in WITH_SYMBOLS or (span.kind == "decimal" and _is_amount(span.text))
+        is_amount = span.kind in KINDS_WITH_SYMBOLS or (
+            span.kind == "decimal" and _is_amount(span.text)
+        )
         if is_amount and self.conventions.swaps_separators:
             return replace(span, text=span.text.translate(SWAP_SEPARATORS))
         return span
@@ -222,7 +227,7 @@ def _add_exponents(text: str, spans: list[Span]) -> list[Span]:
     for span in spans:
         if joined and span.start < joined[-1].end:
             continue
-        if span.kind in (*NUMBERS, "measure") and (power := _EXPONENT.match(text, span.end)):
+        if span.kind in (*NUMBER_KINDS, "measure") and (power := _EXPONENT.match(text, span.end)):
             original = span.original + power[0]
             span = replace(span, end=power.end(), text=span.text + power[0], original=original)
         joined.append(span)
@@ -239,7 +244,7 @@ def _belong_together(text: str, first: Span, second: Span, has_many: bool) -> bo
         return True
     if kinds == {"foreign", "identifier"}:  # iPhone Pro
         return between == " "
-    return has_many and kinds.issubset(NUMBERS) and bool(_COMMA.fullmatch(between))
+    return has_many and kinds.issubset(NUMBER_KINDS) and bool(_COMMA.fullmatch(between))
 
 
 def _add_terms(spans: list[Span], terms: list[Span]) -> list[Span]:
@@ -300,6 +305,6 @@ def _make_span(text: str, match: _Match) -> Span:
     start, end, kind = match
     found = text[start:end]
     next_word = ""
-    if kind in NUMBERS and found in _SMALL:
+    if kind in NUMBER_KINDS and found in _SMALL:
         next_word = _NEXT_WORD.match(text, end)[1]
     return Span(start, end, kind, found, found, next_word)

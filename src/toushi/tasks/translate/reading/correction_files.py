@@ -7,10 +7,10 @@ from pathlib import Path
 from toushi.data.contexts import Context, TextInContext
 from toushi.data.readers.skips import Skips
 from toushi.tasks.translate.fitting.copies import TextPair
-from toushi.tasks.translate.reading.aid_files import choose_languages
 from toushi.tasks.translate.reading.bitexts.collection import Bitext, match_codes, sample_languages
 from toushi.tasks.translate.reading.bitexts.unit import UNNAMED_PAIR, language_code
 from toushi.tasks.translate.reading.direction import Direction
+from toushi.tasks.translate.reading.glossary_and_memory import choose_languages
 
 
 def read_correction_file(

@@ -14,8 +14,8 @@ from toushi.paths import user_path
 from toushi.tasks.translate.fitting.copies import TextPair
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.preprocessor import Preprocessor
-from toushi.tasks.translate.reading.aid_files import read_terms, requiring_utf8
 from toushi.tasks.translate.reading.direction import find_direction
+from toushi.tasks.translate.reading.glossary_and_memory import read_terms, requiring_utf8
 
 MAX_MONOLINGUAL_LINES = 100_000
 _NOTE = re.compile(r"[(（][^()（）]{0,100}[)）]")  # as in "run (v.)"

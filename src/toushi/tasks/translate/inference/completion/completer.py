@@ -7,9 +7,9 @@ import regex
 
 from toushi.tasks.translate.inference.completion.encoding import encode_prefix
 from toushi.tasks.translate.inference.completion.locating import (
-    Stretch,
+    DraftPart,
     find_typed_end,
-    find_typed_stretch,
+    find_typed_part,
 )
 from toushi.tasks.translate.inference.completion.marks import Marks, compile_choice, finish_span
 from toushi.tasks.translate.inference.copying import list_spans, release_terms, replace_segments
@@ -19,7 +19,7 @@ from toushi.tasks.translate.inference.revision import Attempt
 from toushi.tasks.translate.inference.search import SegmentResult
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.arguments import find_ordered_placeholders, number_placeholders
-from toushi.tasks.translate.pipeline.icu import parse_message
+from toushi.tasks.translate.pipeline.icu import parse_icu_message
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.normalise import normalise
 from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
@@ -30,7 +30,7 @@ _NUMBERED_PLACEHOLDER = regex.compile(r"%\d+(?:\$|\Z)|\{\d")
 def complete_translation(translator: Translator, text: str, typed: str) -> str:
     """Return what follows `typed`. It is empty if there is nothing to offer."""
     is_remembered = translator.recaller and translator.recaller.recall_text(text)
-    is_message = translator.segmenter and parse_message(text)  # its branches share their words
+    is_message = translator.segmenter and parse_icu_message(text)  # its branches share their words
     if is_remembered or is_message or not typed or not text.strip():
         (draft,) = translator.translate_texts([text])
         if draft.startswith(typed):
@@ -74,10 +74,10 @@ def _translate_after(
 
     known = translator.recaller.recall_sentences(text, parts) if translator.recaller else parts
     (line,) = translator.translate_parts([known])
-    stretches = _list_stretches(translator, line)
-    place, typed = find_typed_stretch(typed, stretches)
-    start = "".join(stretch.text for stretch in stretches[:place]) + typed
-    if place == len(stretches) or stretches[place].text.startswith(typed):
+    drafts = _list_draft_parts(translator, line)
+    place, typed = find_typed_part(typed, drafts)
+    start = "".join(draft.text for draft in drafts[:place]) + typed
+    if place == len(drafts) or drafts[place].text.startswith(typed):
         return line, start
     if not isinstance(item := parts.items[place], Segment):
         return line, start
@@ -110,13 +110,13 @@ def _replace_item(line: Line, place: int, attempt: Attempt) -> Line:
     return Line(Parts(items, list_spans(items)), results)
 
 
-def _list_stretches(translator: Translator, line: Line) -> list[Stretch]:
+def _list_draft_parts(translator: Translator, line: Line) -> list[DraftPart]:
     """Return the draft of each of the line's items."""
     conventions = translator.preprocessor.conventions
     results = iter(line.results)
-    stretches = []
+    drafts = []
     for item in line.parts.items:
         outputs = [translator.decode_output(next(results))] if isinstance(item, Segment) else []
         text = join_parts(Parts([item], list_spans([item])), outputs, conventions)
-        stretches.append(Stretch(text, isinstance(item, Segment | Recalled)))
-    return stretches
+        drafts.append(DraftPart(text, isinstance(item, Segment | Recalled)))
+    return drafts

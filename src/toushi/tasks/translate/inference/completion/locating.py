@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Levenshtein
 
-_STRETCHES_TO_LOOK_AHEAD = 20
+_PARTS_TO_LOOK_AHEAD = 20
 _GAP = r"(?<=\S)(?=\s*[\n\t]|\s{4})"  # before a line break, or the space between columns
 _ENDS_A_WORD = r"(?:(?<!\p{ASCII})|(?![\w&&\p{ASCII}]))"  # but not the marks in 3.14 or a.txt
 _BEFORE_QUOTATION = r'[,:，：](?=\s?["“„«「])'
@@ -18,20 +18,18 @@ _CLAUSE_END = regex.compile(rf"\p{{Terminal_Punctuation}}++{_ENDS_A_WORD}|{_GAP}
 _ADDED_BY_JOINING = r"\s|(?<=\d)[,.](?=\d{3})|(?<=%)\d+\$"
 
 
-class Stretch(NamedTuple):
-    """A part of the draft."""
-
+class DraftPart(NamedTuple):
     text: str
     is_sentence: bool  # else it is layout, a bullet or the like, which the model does not write
 
 
-def find_typed_stretch(typed: str, stretches: Sequence[Stretch]) -> tuple[int, str]:
-    """Return the number of the stretch that is being typed, and what is typed of it."""
-    for number, (text, is_sentence) in enumerate(stretches):
+def find_typed_part(typed: str, drafts: Sequence[DraftPart]) -> tuple[int, str]:
+    """Return the number of the part that is being typed, and what is typed of it."""
+    for number, (text, is_sentence) in enumerate(drafts):
         typed = typed.lstrip()
         if is_sentence:
-            later = stretches[number + 1 : number + _STRETCHES_TO_LOOK_AHEAD]
-            following = "".join(stretch.text for stretch in later).strip()
+            later = drafts[number + 1 : number + _PARTS_TO_LOOK_AHEAD]
+            following = "".join(draft.text for draft in later).strip()
             end = _find_sentence_end(typed, text, following) if following else None
             if end is None:
                 return number, typed
@@ -40,7 +38,7 @@ def find_typed_stretch(typed: str, stretches: Sequence[Stretch]) -> tuple[int, s
             return number, typed
         else:
             typed = typed.removeprefix(text.strip())
-    return len(stretches), typed
+    return len(drafts), typed
 
 
 def find_typed_end(typed: str, output: str, marks: regex.Pattern[str]) -> int:

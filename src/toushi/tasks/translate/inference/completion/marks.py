@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from toushi.tasks.translate.fitting.copies import find_places
-from toushi.tasks.translate.inference.markup.pairs import Pair
+from toushi.tasks.translate.inference.markup.pairs import TagPair
 from toushi.tasks.translate.pipeline.spans import Span
 
 MIN_LETTERS_OF_A_NAME = 3  # in a language with spaces, fewer are more often the start of a word
@@ -16,7 +16,7 @@ _INSIDE_A_WORD = regex.compile(r"(?<=[\p{Latin}\d])[\p{Latin}\d]")
 class Marks:
     """A source's tags, emoji and Markdown, which stand between its words."""
 
-    def __init__(self, pairs: Sequence[Pair], spans: Sequence[Span]) -> None:
+    def __init__(self, pairs: Sequence[TagPair], spans: Sequence[Span]) -> None:
         self.texts = [text for pair in pairs for text in (pair.opening, pair.closing)]
         self.texts += [span.text for span in spans if span.kind in ("tag", "mark")]
         self.pattern = compile_choice(self.texts)

@@ -50,7 +50,7 @@ class Link(NamedTuple):
     weight: float
 
 
-class Unit(NamedTuple):
+class OutputUnit(NamedTuple):
     """A word, a span or a punctuation mark of the output. No tag may go inside it."""
 
     start: int
@@ -76,7 +76,7 @@ def align_output(
     attention: Attention,
     preprocessor: Preprocessor,
     finder: SpanFinder,
-) -> list[Unit]:
+) -> list[OutputUnit]:
     """`parts` has, in order, the sentences that were translated and the text that was copied."""
     source_tokens, tokens = _spell_parts(parts, attention, preprocessor)
     if not tokens:
@@ -97,7 +97,9 @@ def align_output(
         ] or [Link(*places[own[0].first], 1.0)]
         text = output[start:end]
         links = linker.link_unit(text, attended)
-        units.append(Unit(start, end, has_word(text), links, attended[0].start, attended[-1].end))
+        units.append(
+            OutputUnit(start, end, has_word(text), links, attended[0].start, attended[-1].end)
+        )
     return units
 
 

@@ -49,7 +49,7 @@ _GLUED = regex.compile(rf"(?<={IN_A_WORD}\.?){IN_A_WORD}", regex.V1)
 _SPACE_BETWEEN_CJK = regex.compile(f"(?<=[{CJK}]) (?=[{CJK}])")
 
 
-class Pair(NamedTuple):
+class TagPair(NamedTuple):
     start: int  # of what it encloses
     end: int
     opening: str
@@ -64,7 +64,7 @@ class Pair(NamedTuple):
 class MarkedText(NamedTuple):
     original: str
     plain: str
-    pairs: list[Pair]  # with their places in `plain`
+    pairs: list[TagPair]  # with their places in `plain`
     depths: list[int]  # how many of the pairs are around each one. Those come before it.
 
 
@@ -98,7 +98,7 @@ def take_out_pairs(text: str, finder: SpanFinder, staying: Container[str] = ()) 
     return marked if all(harmless) else _remove_marks(text, [*compress(pairs, harmless)])
 
 
-def find_pairs(text: str, spans: Sequence[Span]) -> list[Pair]:
+def find_pairs(text: str, spans: Sequence[Span]) -> list[TagPair]:
     """Return the pairs that nest well, in the order in which they open."""
     pairs = []
     opened: list[_Mark] = []
@@ -110,7 +110,7 @@ def find_pairs(text: str, spans: Sequence[Span]) -> list[Pair]:
             counts[mark.name] -= 1
             if opening.text and mark.text:
                 start = opening.start + len(opening.text)
-                pairs.append(Pair(start, mark.start, opening.text, mark.text))
+                pairs.append(TagPair(start, mark.start, opening.text, mark.text))
         elif mark.can_open:
             opened.append(mark)
             counts[mark.name] += 1
@@ -123,7 +123,7 @@ def find_places_in_spans(text: str, finder: SpanFinder) -> set[int]:
     return {place for span in spans for place in range(span.start + 1, span.end)}
 
 
-def _encloses_an_ending(text: str, pair: Pair) -> bool:
+def _encloses_an_ending(text: str, pair: TagPair) -> bool:
     digit = text[max(pair.outer.start - 1, 0) : pair.outer.start]
     return bool(ORDINAL_ENDING.fullmatch(digit + text[pair.start : pair.end], 1))
 
@@ -169,7 +169,7 @@ def _list_hidden_places(span: Span) -> range:
     return range(span.end - len(text.lstrip("_")), span.start + len(text.rstrip("*_~")))
 
 
-def _with_depths(pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
+def _with_depths(pairs: Sequence[TagPair]) -> Iterator[tuple[TagPair, int]]:
     """Yield each pair of a text that has its marks, with the number of pairs around it."""
     ends: list[int] = []
     for pair in pairs:
@@ -179,7 +179,7 @@ def _with_depths(pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
         ends.append(pair.end)
 
 
-def _remove_marks(text: str, pairs: Sequence[Pair]) -> MarkedText:
+def _remove_marks(text: str, pairs: Sequence[TagPair]) -> MarkedText:
     is_kept = [True] * len(text)
     for pair in pairs:
         is_kept[pair.outer.start : pair.start] = [False] * len(pair.opening)

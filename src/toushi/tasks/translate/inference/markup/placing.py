@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from toushi.tasks.translate.inference.markup.alignment import Unit, has_word, weigh_links
+from toushi.tasks.translate.inference.markup.alignment import OutputUnit, has_word, weigh_links
 from toushi.tasks.translate.inference.markup.pairs import (
     ORDINAL_ENDING,
     MarkedText,
-    Pair,
+    TagPair,
     find_pairs,
 )
 from toushi.tasks.translate.pipeline.sentences import QUOTATION
@@ -21,32 +21,34 @@ PUNCTUATION_WEIGHT = 0.05  # it goes along with the words, and does not decide
 
 @dataclass
 class _Node:
-    pair: Pair
+    pair: TagPair
     children: list["_Node"] = field(default_factory=list)
 
 
 def put_back_pairs(
-    marked: MarkedText, output: str, units: Sequence[Unit], finder: SpanFinder
+    marked: MarkedText, output: str, units: Sequence[OutputUnit], finder: SpanFinder
 ) -> str:
     """Return the output with every pair in it once, nested as in the source."""
     root = _build_tree(marked)
     placer = _Placer(marked.plain, output, units, _number_regions(output, finder))
-    return _join_marks(placer.write(root, range(len(units)), 0, len(output)))
+    return _join_marks(placer.insert_marks(root, range(len(units)), 0, len(output)))
 
 
 @dataclass(frozen=True)
 class _Placer:
     source: str
     output: str
-    units: Sequence[Unit]
+    units: Sequence[OutputUnit]
     regions: Sequence[object]  # for each place of the output. A pair starts and ends in one.
 
-    def write(self, node: _Node, room: range, start: int, end: int) -> Iterator[tuple[str, str]]:
+    def insert_marks(
+        self, node: _Node, room: range, start: int, end: int
+    ) -> Iterator[tuple[str, str]]:
         """Yield the texts and marks of `output[start:end]`, which has the units of `room`."""
         for child, taken, first, last in self._place_children(node, room, start, end):
             yield "text", self.output[start:first]
             yield "opening", child.pair.opening
-            yield from self.write(child, taken, first, last)
+            yield from self.insert_marks(child, taken, first, last)
             yield "closing", child.pair.closing
             start = last
         yield "text", self.output[start:end]
@@ -79,7 +81,7 @@ class _Placer:
         endings = ORDINAL_ENDING.finditer(self.output, start, end)
         return next((found.span() for found in endings), (end, end))
 
-    def _choose_units(self, pair: Pair, room: range, used: set[int]) -> range:
+    def _choose_units(self, pair: TagPair, room: range, used: set[int]) -> range:
         """Return the unused units in a row whose gains have the largest sum."""
         limits = room.start, room.stop
         first = bisect_right(self.units, pair.start, *limits, key=lambda x: x.sentence_end)
@@ -103,7 +105,7 @@ class _Placer:
                 best, best_sum = range(start[1], number + 1), total - start[0]
         return best
 
-    def _group_words_by_sentence(self, pair: Pair, numbers: Iterable[int]) -> list[list[int]]:
+    def _group_words_by_sentence(self, pair: TagPair, numbers: Iterable[int]) -> list[list[int]]:
         """Return the words of each sentence in which the pair has a word, or else all together."""
         if not has_word(self.source[pair.start : pair.end]):
             return []
@@ -117,7 +119,7 @@ class _Placer:
         return groups or ([words] if words else [])
 
 
-def _compute_gain(unit: Unit, pair: Pair) -> float:
+def _compute_gain(unit: OutputUnit, pair: TagPair) -> float:
     """Return how well the unit fits into the pair: above 0 if it should be inside."""
     if pair.start <= unit.sentence_start and unit.sentence_end <= pair.end:
         share = 1.0
@@ -128,7 +130,7 @@ def _compute_gain(unit: Unit, pair: Pair) -> float:
 
 
 def _build_tree(marked: MarkedText) -> _Node:
-    path = [_Node(Pair(0, len(marked.plain), "", ""))]
+    path = [_Node(TagPair(0, len(marked.plain), "", ""))]
     for pair, depth in zip(marked.pairs, marked.depths, strict=True):
         path[depth + 1 :] = [_Node(pair)]
         path[depth].children.append(path[-1])

@@ -6,8 +6,8 @@ from ..numbers import ENGLISH_SCALE, HAN_DIGIT, HAN_SCALE, IDIOM, IN_DIGITS
 from .base import SpanPattern
 from .placeholders import PRINTF
 
-WITH_SYMBOLS = ("money", "measure")  # these get the hint of a name, which needs no unit
-NUMBERS = ("digit", "number", "decimal", "time", "scaled")  # the kinds that are numbers
+KINDS_WITH_SYMBOLS = ("money", "measure")  # these get the hint of a name, which needs no unit
+NUMBER_KINDS = ("digit", "number", "decimal", "time", "scaled")  # the kinds that are numbers
 HAN_STARTS = "零一二两兩三四五六七八九十"  # the Chinese characters that can start a span
 
 _MINUS = "(?:(?<![A-Za-z0-9%°万萬亿億)-])[-−])?"  # but not a hyphen, or the dash of a range

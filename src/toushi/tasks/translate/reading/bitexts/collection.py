@@ -12,7 +12,7 @@ from toushi.data.readers.text import suffix
 from toushi.errors import InputError
 from toushi.messages import Message, counted, listed, say, warn
 from toushi.tasks.translate.reading.bitexts import gettext, tmx, xliff
-from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, Unit, language_code
+from toushi.tasks.translate.reading.bitexts.unit import UNKNOWN, TranslationUnit, language_code
 
 READERS = {".tmx": tmx.read_units}
 READERS |= dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff"), xliff.read_units)
@@ -153,7 +153,7 @@ def _list_files(path: Path) -> list[Path]:
     return [file for file in found if file not in sources]  # an MO file repeats its PO
 
 
-def _read_units(path: Path, encoding: str | None) -> Iterator[Unit]:
+def _read_units(path: Path, encoding: str | None) -> Iterator[TranslationUnit]:
     return READERS[suffix(path)](path, encoding)
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from toushi.data.readers.gettext import ENGLISH, PluralForms, parse_plural_forms, read_catalogue
 from toushi.data.readers.po_syntax import Entry
-from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
+from toushi.tasks.translate.reading.bitexts.unit import TranslationUnit, language_code
 
 
-def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+def read_units(path: Path, encoding: str | None = None) -> Iterator[TranslationUnit]:
     header, messages = read_catalogue(path, encoding)
     source = language_code(header.get("X-Source-Language", "en"))
     in_folder = path.parent.parent.name if path.parent.name == "LC_MESSAGES" else ""
@@ -18,7 +18,7 @@ def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
     for entry in messages:
         reviewed = "fuzzy" not in entry.flags
         for a, b in _find_pairs(entry, forms):
-            yield Unit(entry.line, {source: a, target: b}, reviewed, entry.context)
+            yield TranslationUnit(entry.line, {source: a, target: b}, reviewed, entry.context)
 
 
 def _find_pairs(entry: Entry, forms: PluralForms) -> list[tuple[str, str]]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toushi.data.readers.xml import Element, name_of, stream_xml
-from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
+from toushi.tasks.translate.reading.bitexts.unit import TranslationUnit, language_code
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+def read_units(path: Path, encoding: str | None = None) -> Iterator[TranslationUnit]:
     usual_source = ""
     for element in stream_xml(path, "tmx", "header", "tu", encoding=encoding):
         if name_of(element) == "header":
@@ -24,7 +24,7 @@ def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
         if source in texts:  # it goes first
             texts = {source: texts[source]} | texts
         context = element.findtext("{*}prop[@type='x-context']", "")
-        yield Unit(element.sourceline, texts, context=context)
+        yield TranslationUnit(element.sourceline, texts, context=context)
 
 
 def _extract_text(element: Element) -> str:

@@ -6,7 +6,7 @@ UNKNOWN = "und"  # BCP 47's code for a language that is not named
 UNNAMED_PAIR = ("x-source", "x-target")  # in a TMX file of a run that does not know its languages
 
 
-class Unit(NamedTuple):
+class TranslationUnit(NamedTuple):
     line: int
     texts: dict[str, str]  # by `language_code`, the source's first
     reviewed: bool = True

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, name_of, stream_xml
-from toushi.tasks.translate.reading.bitexts.unit import Unit, language_code
+from toushi.tasks.translate.reading.bitexts.unit import TranslationUnit, language_code
 
 _TAGS = re.compile(r"(<[^<>]*>)*")
 
 
-def read_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+def read_units(path: Path, encoding: str | None = None) -> Iterator[TranslationUnit]:
     for unit, segment in _stream_segments(path, encoding):
         yield _make_unit(unit, segment, _has_useful_markup(segment))
 
 
-def read_tagged_units(path: Path, encoding: str | None = None) -> Iterator[Unit]:
+def read_tagged_units(path: Path, encoding: str | None = None) -> Iterator[TranslationUnit]:
     """Read again the segments with a code that holds text such as %s, now with a tag for it."""
     for unit, segment in _stream_segments(path, encoding):
         codes = segment.source.iter(*(f"{{*}}{name}" for name in xliff.CODES))
@@ -33,14 +33,14 @@ def _stream_segments(
                 yield unit, segment
 
 
-def _make_unit(unit: Element, segment: xliff.XliffSegment, keeps_markup: bool) -> Unit:
+def _make_unit(unit: Element, segment: xliff.XliffSegment, keeps_markup: bool) -> TranslationUnit:
     source, target = map(language_code, xliff.languages_of(unit))
     target = f"{target}-x-target" if target == source else target
     texts = {source: _extract_text(segment.source, keeps_markup), target: ""}
     if xliff.has_target(segment):
         texts[target] = _extract_text(segment.target, keeps_markup)
     reviewed = xliff.is_reviewed(segment)
-    return Unit(segment.holder.sourceline, texts, reviewed, xliff.context_of(unit))
+    return TranslationUnit(segment.holder.sourceline, texts, reviewed, xliff.context_of(unit))
 
 
 def _has_useful_markup(segment: xliff.XliffSegment) -> bool:

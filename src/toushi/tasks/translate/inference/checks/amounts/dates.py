@@ -16,8 +16,8 @@ from toushi.tasks.translate.inference.checks.amounts.phrases import (
     NUMBER,
     YEAR,
     Fact,
+    MaskedText,
     Phrase,
-    Shadow,
 )
 from toushi.tasks.translate.inference.checks.amounts.units import NO_UNIT
 from toushi.tasks.translate.inference.checks.faults import Repair
@@ -53,10 +53,10 @@ class Date(Phrase):
     day: int | None
 
     def make_repair(self, source: str, target: Language, thousands: str) -> Repair | None:
-        text = self._write(target)
+        text = self._format_date(target)
         return Repair(self.start, self.end, text, "name") if text else None
 
-    def _write(self, target: Language) -> str | None:
+    def _format_date(self, target: Language) -> str | None:
         from babel.dates import format_date, format_skeleton
 
         try:
@@ -117,22 +117,22 @@ def _compile_named_dates(language: Language) -> list[re.Pattern[str]]:
     ]
 
 
-def find_dates(shadow: Shadow, language: Language) -> Iterator[Phrase]:
-    has_names = compile_month_name(language).search(shadow.text)
+def find_dates(masked: MaskedText, language: Language) -> Iterator[Phrase]:
+    has_names = compile_month_name(language).search(masked.text)
     for pattern in [
         _IN_CHINESE,
         _YEAR_FIRST,
         *(_compile_named_dates(language) if has_names else []),
     ]:
-        for found in shadow.find_matches(pattern):
-            yield _read_date(found, shadow, language)
-    for found in shadow.find_matches(_IN_ANY_ORDER):
-        parts = filter(None, map(shadow.numbers.get, range(*found.span())))
+        for found in masked.find_matches(pattern):
+            yield _read_date(found, masked, language)
+    for found in masked.find_matches(_IN_ANY_ORDER):
+        parts = filter(None, map(masked.numbers.get, range(*found.span())))
         yield Phrase(*found.span(), [Fact(part.values, ANY_UNIT, True) for part in parts])
 
 
-def _read_date(found: re.Match[str], shadow: Shadow, language: Language) -> Date:
-    numbers = (shadow.get_number(found, part) for part in ("year", "month", "day"))
+def _read_date(found: re.Match[str], masked: MaskedText, language: Language) -> Date:
+    numbers = (masked.get_number(found, part) for part in ("year", "month", "day"))
     year, month, day = (int(number.values[0]) if number else None for number in numbers)
     is_sure = bool(month or day or year) or _is_surely_a_month(found, language)
     month = month or find_month_names(language)[found["name"]]
@@ -153,11 +153,11 @@ def _is_surely_a_month(name: re.Match[str], language: Language) -> bool:
     return len(name[0]) > 3
 
 
-def find_times(shadow: Shadow) -> Iterator[Time]:
+def find_times(masked: MaskedText) -> Iterator[Time]:
     for pattern in _CLOCKS:
-        for found in shadow.find_matches(pattern):
-            hour = shadow.numbers[found.start("hour")]
-            minutes = shadow.get_number(found, "minute")
+        for found in masked.find_matches(pattern):
+            hour = masked.numbers[found.start("hour")]
+            minutes = masked.get_number(found, "minute")
             minute = minutes.values[0] if minutes else Decimal(0)
             if found.groupdict().get("half"):
                 minute = Decimal(30)

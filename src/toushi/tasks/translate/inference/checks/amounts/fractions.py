@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from toushi.tasks.translate.inference.checks.amounts.languages import Language
-from toushi.tasks.translate.inference.checks.amounts.phrases import NUMBER, Fact, Phrase, Shadow
+from toushi.tasks.translate.inference.checks.amounts.phrases import NUMBER, Fact, MaskedText, Phrase
 from toushi.tasks.translate.inference.checks.amounts.units import NO_UNIT
 from toushi.tasks.translate.inference.checks.faults import Repair
 
@@ -26,10 +26,10 @@ class Fraction(Phrase):
         return Repair(self.start, self.end, text, "name")
 
 
-def find_fractions(shadow: Shadow) -> Iterator[Fraction]:
-    for found in [*shadow.find_matches(_IN_CHINESE), *_IN_ENGLISH.finditer(shadow.text)]:
-        shadow.take(*found.span())
-        count, parts = (shadow.numbers.get(found.start(x)) for x in ("count", "parts"))
+def find_fractions(masked: MaskedText) -> Iterator[Fraction]:
+    for found in [*masked.find_matches(_IN_CHINESE), *_IN_ENGLISH.finditer(masked.text)]:
+        masked.take(*found.span())
+        count, parts = (masked.numbers.get(found.start(x)) for x in ("count", "parts"))
         values = count.values[0] if count else Decimal(1), parts.values[0] if parts else Decimal(4)
         # 二分之一 may be "half", which names neither number.
         yield Fraction(*found.span(), [Fact((x,), frozenset({NO_UNIT}), x > 1) for x in values])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from toushi.tasks.translate.inference.checks.amounts.languages import Language
 from toushi.tasks.translate.inference.checks.faults import Repair
 
-# In a shadow, each number is one of these marks, and then filler up to its length.
+# In a masked text, each number is one of these marks, and then filler up to its length.
 ALL_MARKS = "\0\1\2\3\4\5\6\7"
 _ZERO, _SMALL, _MEDIUM, _YEAR, _SCALED, _OTHER, _FILLER, _TAKEN = list(ALL_MARKS)
 _NO_MARKS = str.maketrans(dict.fromkeys(ALL_MARKS, " "))
@@ -54,7 +54,7 @@ class Phrase:
         return Repair(self.start, self.end, source[self.start : self.end], "amount")
 
 
-class Shadow:
+class MaskedText:
     """A text with a mark in place of each number, so that a pattern need not know its spelling."""
 
     def __init__(self, text: str, numbers: Sequence[Number]) -> None:

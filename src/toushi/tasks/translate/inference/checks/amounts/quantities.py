@@ -16,9 +16,9 @@ from toushi.tasks.translate.inference.checks.amounts.phrases import (
     YEAR,
     ZERO,
     Fact,
+    MaskedText,
     Number,
     Phrase,
-    Shadow,
 )
 from toushi.tasks.translate.inference.checks.amounts.units import (
     BY_SPELLING,
@@ -129,14 +129,14 @@ def lacks_a_plural(phrase: Phrase, text: str) -> bool:
     )
 
 
-def find_quantities(shadow: Shadow, language: Language) -> Iterator[Quantity]:
-    for found in shadow.find_matches(_compile_quantity(language.code)):
-        yield _read_quantity(found, shadow, language)
+def find_quantities(masked: MaskedText, language: Language) -> Iterator[Quantity]:
+    for found in masked.find_matches(_compile_quantity(language.code)):
+        yield _read_quantity(found, masked, language)
 
 
-def _read_quantity(found: re.Match[str], shadow: Shadow, language: Language) -> Quantity:
-    text = shadow.text
-    numbers = [*filter(None, (shadow.get_number(found, end) for end in ("low", "high")))]
+def _read_quantity(found: re.Match[str], masked: MaskedText, language: Language) -> Quantity:
+    text = masked.text
+    numbers = [*filter(None, (masked.get_number(found, end) for end in ("low", "high")))]
     last = numbers[-1]
     last_text = text[last.start : last.end]
     readings = _read_values(found, numbers, text, language)

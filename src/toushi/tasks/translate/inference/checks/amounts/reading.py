@@ -10,7 +10,7 @@ from toushi.tasks.translate.inference.checks.amounts.dates import (
 from toushi.tasks.translate.inference.checks.amounts.fractions import find_fractions
 from toushi.tasks.translate.inference.checks.amounts.languages import Language
 from toushi.tasks.translate.inference.checks.amounts.numerals import find_numerals
-from toushi.tasks.translate.inference.checks.amounts.phrases import Number, Phrase, Shadow
+from toushi.tasks.translate.inference.checks.amounts.phrases import MaskedText, Number, Phrase
 from toushi.tasks.translate.inference.checks.amounts.quantities import find_quantities
 from toushi.tasks.translate.inference.checks.amounts.tenths import find_shares
 from toushi.tasks.translate.inference.checks.amounts.units import EXACT_WORD
@@ -37,13 +37,13 @@ def may_have_amounts(text: str, language: Language) -> bool:
 
 
 def read_phrases(text: str, language: Language) -> list[Phrase]:
-    shadow = Shadow(text, _find_numbers(text, language))
+    masked = MaskedText(text, _find_numbers(text, language))
     phrases = [
-        *find_shares(shadow, language),
-        *find_dates(shadow, language),
-        *find_times(shadow),
-        *find_fractions(shadow),
-        *find_quantities(shadow, language),  # every number that is left
+        *find_shares(masked, language),
+        *find_dates(masked, language),
+        *find_times(masked),
+        *find_fractions(masked),
+        *find_quantities(masked, language),  # every number that is left
     ]
     return sorted(phrases, key=lambda phrase: phrase.start)
 

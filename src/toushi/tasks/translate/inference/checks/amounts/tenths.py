@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from toushi.tasks.translate.inference.checks.amounts.languages import Language
-from toushi.tasks.translate.inference.checks.amounts.phrases import Fact, Phrase, Shadow
+from toushi.tasks.translate.inference.checks.amounts.phrases import Fact, MaskedText, Phrase
 from toushi.tasks.translate.inference.checks.amounts.units import NO_UNIT
 from toushi.tasks.translate.inference.checks.faults import Repair
 from toushi.tasks.translate.pipeline.numbers import read_number
@@ -41,25 +41,25 @@ class Share(Phrase):
         return Repair(self.start, self.end, text, "name")
 
 
-def find_shares(shadow: Shadow, language: Language) -> Iterator[Phrase]:
+def find_shares(masked: MaskedText, language: Language) -> Iterator[Phrase]:
     if language.code == "en":  # it agrees with 八折, and with a plain 80%
-        for found in _SHARE_OF_A_PRICE.finditer(shadow.text):
-            shadow.take(*found.span())
+        for found in _SHARE_OF_A_PRICE.finditer(masked.text):
+            masked.take(*found.span())
             paid = Decimal(found[1])
             yield Phrase(*found.span(), [Fact((paid, 100 - paid), _PERCENT, True)])
     if language.code != "zh":
         return
-    for found in _DISCOUNT.finditer(shadow.text):
-        shadow.take(*found.span())
+    for found in _DISCOUNT.finditer(masked.text):
+        masked.take(*found.span())
         percents = [100 - paid for paid in _read_percents(found)]
         is_sure = bool(found["verb"]) or found["high"] not in "一两"  # 两折 is "folded twice"
         yield Share(*found.span(), _list_facts(percents, is_sure), is_discount=True)
-    for found in _SHARE.finditer(shadow.text):
-        shadow.take(*found.span())
+    for found in _SHARE.finditer(masked.text):
+        masked.take(*found.span())
         hundredths = read_number(found["hundredths"] or "0")
         percents = [percent + hundredths for percent in _read_percents(found)]
         # 八成 also means "most likely".
-        is_sure = found[0] not in ("一成", "八成") or shadow.text.startswith("的", found.end())
+        is_sure = found[0] not in ("一成", "八成") or masked.text.startswith("的", found.end())
         yield Share(*found.span(), _list_facts(percents, is_sure), is_discount=False)
 
 

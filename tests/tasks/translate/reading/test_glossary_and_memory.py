@@ -6,8 +6,8 @@ from samples import TINY, grammar_pairs, write_pairs
 import toushi
 from toushi import InputError
 from toushi.data.readers.sides import Side
-from toushi.tasks.translate.reading.aid_files import read_memory, read_terms
 from toushi.tasks.translate.reading.direction import Direction
+from toushi.tasks.translate.reading.glossary_and_memory import read_memory, read_terms
 
 LATIN, HAN = frozenset({"LATIN"}), frozenset({"CJK"})
 UNNAMED = Direction(Side(scripts=LATIN), Side(scripts=HAN))  # its data had no header
