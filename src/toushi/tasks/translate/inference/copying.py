@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from toushi.tasks.translate.inference.checks.faults import Repair
-from toushi.tasks.translate.pipeline.segmenter import Part, Parts, Segment, Segmenter
+from toushi.tasks.translate.pipeline.parts import Part, Parts, Segment
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.pipeline.slots import HINT, SLOTS, replace_places
 from toushi.tasks.translate.pipeline.spans import Span
 

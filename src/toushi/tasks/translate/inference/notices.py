@@ -5,7 +5,7 @@ from itertools import compress
 
 from toushi.console import shorten
 from toushi.messages import Message
-from toushi.tasks.translate.pipeline.segmenter import Parts
+from toushi.tasks.translate.pipeline.parts import Parts
 
 
 def check_input_length(tokens: int, limit: int, has_more: bool) -> list[str]:

@@ -18,7 +18,7 @@ from toushi.tasks.translate.inference.tag_transfer import (
 )
 from toushi.tasks.translate.pipeline.arguments import find_ordered_placeholders
 from toushi.tasks.translate.pipeline.normalise import unwrap
-from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
+from toushi.tasks.translate.pipeline.parts import Parts, Segment
 from toushi.tasks.translate.pipeline.spans import Span
 from toushi.tasks.translate.preprocessor import Preprocessor
 

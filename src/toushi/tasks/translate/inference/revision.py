@@ -14,7 +14,8 @@ from toushi.tasks.translate.inference.fallback import WORD_FOR_WORD
 from toushi.tasks.translate.inference.search import SegmentResult
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
-from toushi.tasks.translate.pipeline.segmenter import Parts, Segment, Segmenter
+from toushi.tasks.translate.pipeline.parts import Parts, Segment
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.pairs import max_characters
 

@@ -17,7 +17,7 @@ from toushi.tasks.translate.inference.revision import Attempt, Reviser
 from toushi.tasks.translate.inference.search import Searcher, SegmentResult
 from toushi.tasks.translate.pipeline.icu import IcuMessage, parse_icu_message
 from toushi.tasks.translate.pipeline.joining import join_parts
-from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
+from toushi.tasks.translate.pipeline.parts import Parts, Segment
 from toushi.tasks.translate.pipeline.slots import MATCH
 from toushi.tasks.translate.preprocessor import Preprocessor
 

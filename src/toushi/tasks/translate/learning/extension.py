@@ -53,7 +53,7 @@ def _add_translated_letters(preprocessor: Preprocessor, source: str, target: str
     """An imported model copies a letter that it cannot read, so it would never be given one."""
     if preprocessor.segmenter is None or not preprocessor.conventions.has_stand_ins:
         return preprocessor
-    can_read = preprocessor.segmenter.finder.shadows.can_read
+    can_read = preprocessor.segmenter.finder.character_classes.can_read
     letters = {x for x in normalise(source) if x.isalpha() and x not in target and not can_read(x)}
     if not letters:
         return preprocessor

@@ -9,7 +9,8 @@ from toushi.tasks.translate.fitting.copies import TextPair, find_places, slot_co
 from toushi.tasks.translate.inference.markup.pairs import MAY_HAVE_PAIRS, take_out_pairs
 from toushi.tasks.translate.pipeline.icu import parse_icu_message
 from toushi.tasks.translate.pipeline.normalise import normalise, unwrap
-from toushi.tasks.translate.pipeline.segmenter import Gap, Part, Parts, Segment, Segmenter
+from toushi.tasks.translate.pipeline.parts import Gap, Part, Parts, Segment
+from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.pipeline.slots import replace_places
 
 MAX_SHIFT = 0.3  # between a cut's relative places in the two texts

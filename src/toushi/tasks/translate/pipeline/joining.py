@@ -11,8 +11,8 @@ from .arguments import find_ordered_placeholders, number_placeholders
 from .conventions import Conventions
 from .normalise import IS_CJK, unfold_punctuation
 from .numbers import strip_separators
+from .parts import Gap, Part, Parts, Segment
 from .patterns.amounts import KINDS_WITH_SYMBOLS, NUMBER_KINDS
-from .segmenter import Gap, Part, Parts, Segment
 from .slots import HINT, fill_slots
 from .spans import Span
 

@@ -1,13 +1,14 @@
 """Take a text apart: into segments for the model, and the layout and spans between them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import regex
 
+from .edges import split_edges
 from .list_markers import find_list_marker
 from .normalise import IS_CJK, LETTER, flatten, from_cjk, normalise, to_cjk
+from .parts import Gap, Part, Parts, Segment
 from .patterns.markup import BLOCKS
 from .recasing import recase
 from .sentences import CLAUSE_MARKS, QUOTATION, find_clause_cut, find_word_cut, split_sentences
@@ -30,59 +31,9 @@ _BREAK = r"[\t-\r\x1c-\x1e\x85\u2028\u2029]"
 _LAYOUT = regex.compile(rf"(^\s+|(?<!\s)(?:\s*+$|(?=\s*?{_BREAK})\s++|\s{{4,}}+))")
 _COLUMN_OF_SPANS = regex.compile(rf"[{HINTS}][{HINTS}\p{{P}}\p{{S}} ]{{0,40}}(?<=  )")
 _SPACES = regex.compile(r"\s+")
-_TAG = regex.compile(f"[{OPEN}{CLOSE}]")
 _BLOCK_TAG = regex.compile(rf"</?(?:{BLOCKS})[\s>]", regex.IGNORECASE)
 _MARKUP = regex.compile(rf"\s*[{OPEN}{CLOSE}{MARK}][{OPEN}{CLOSE}{MARK}\s]*")
-_BULLET = r"(?:[-*+•·>–—]|\#+|\(?[a-z]\))\s"
 _OPENING_BRACKETS = ("(", "（")
-# The patterns of a sentence's left and right edge: first with tags, and then without them.
-_EDGES = [
-    (
-        regex.compile(rf"(?:{_BULLET})?[{marks}\s]*"),
-        regex.compile(rf"(?r)(?:([{marks}\s]*)(\p{{Sentence_Terminal}}+))?([{marks}\s]*)"),
-    )
-    for marks in (MARK + OPEN + CLOSE, MARK)
-]
-
-
-class Gap:
-    """Between two sentences: a space, unless the target's script does without."""
-
-
-@dataclass
-class Segment:
-    source: str  # as the model gets it
-    ending: str | None = None  # takes the place of the output's full stop
-    continues: bool = False  # it starts in mid-sentence
-    forced: bool = False  # it ends where no clause does
-    text: str = ""  # with its spans in place of their slots
-    masked: str = ""  # with a hint in place of each span
-    spans: list[Span] = field(default_factory=list)
-    tail: list["Part"] = field(default_factory=list)  # goes before the output's final mark
-
-
-Part = str | Span | Gap | Segment
-
-
-@dataclass
-class Parts:
-    items: list[Part]
-    spans: list[Span] = field(default_factory=list)  # all of them, in the source's order
-    foreign: bool = False  # most of the text is in a script that the training sources lack
-
-    @property
-    def segments(self) -> list[Segment]:
-        return [item for item in self.items if isinstance(item, Segment)]
-
-
-class _SentenceEdges(NamedTuple):
-    """A sentence, in the order of its text."""
-
-    head: str  # a bullet, tags and marks
-    words: str
-    tail: str  # tags and marks before the final punctuation
-    final: str  # the final punctuation
-    foot: str  # tags and marks after it
 
 
 class Segmenter:
@@ -236,10 +187,9 @@ class Segmenter:
     def _split_sentence(
         self, text: str, goes_on: bool = False, continues: bool = False
     ) -> list[Part]:
-        """Take bullets and marks off the edges, or the model would try to make words of them."""
         if not LETTER.search(text):
             return [self._convert_punctuation(text)]
-        head, words, tail, final, foot = _split_edges(text)
+        head, words, tail, final, foot = split_edges(text)
         sentence = words + final if tail.strip() else words + tail + final
         parts = self._split_clauses(sentence, goes_on, continues)
         if tail.strip() and not isinstance(parts[-1], Segment):  # no segment can carry the tail
@@ -326,34 +276,14 @@ class Segmenter:
 
     def _fill_segment(self, segment: Segment, spans: Iterator[Span]) -> Segment:
         """Give the segment its spans. Its source gets a slot for each, or else the span's text."""
-        segment.masked = segment.source
-        segment.spans = [next(spans) for _ in HINT.findall(segment.source)]
-        segment.tail = list(self._attach_spans(segment.tail, spans))
-        if not segment.spans:
-            segment.text = segment.source
-            return segment
-        segment.text = unmask_spans(segment.source, segment.spans)
-        if self.conventions.has_stand_ins:
-            segment.source = mark_counts(segment.source, segment.spans)
-        if self.conventions.has_slots:
-            originals = (span.original for span in segment.spans)
-            segment.source = number_source_slots(segment.source, originals)
-        else:
-            segment.source = segment.text
-        return segment
+        masked = segment.source
+        own = [next(spans) for _ in HINT.findall(masked)]
+        source = text = unmask_spans(masked, own)
+        if own and self.conventions.has_slots:
+            hinted = mark_counts(masked, own) if self.conventions.has_stand_ins else masked
+            source = number_source_slots(hinted, (span.original for span in own))
+        tail = [*self._attach_spans(segment.tail, spans)]
+        return replace(segment, source=source, text=text, masked=masked, spans=own, tail=tail)
 
     def _convert_punctuation(self, text: str) -> str:
         return text if self.conventions.cjk_target else from_cjk(text)
-
-
-def _split_edges(text: str) -> _SentenceEdges:
-    for left, right in _EDGES:
-        head = left.match(text)[0]
-        ending = right.match(text)
-        words = text[len(head) : ending.start()]
-        if not _TAG.search(words):  # a tag whose partner is inside belongs to the sentence
-            break
-    tail, final, foot = ending.groups("")
-    if words.endswith(tuple(CLAUSE_MARKS)):  # a tail would come back before that mark
-        return _SentenceEdges(head, words + tail, "", final, foot)
-    return _SentenceEdges(head, words, tail, final, foot)

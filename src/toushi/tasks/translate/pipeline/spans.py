@@ -1,7 +1,6 @@
 """Find what a translation must not change. `patterns/` says what each kind of span looks like."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +11,9 @@ import regex
 
 from toushi.unicode_scripts import CJK, UNSPACED
 
+from .characters import CharacterClasses
 from .conventions import Conventions
-from .normalise import Casing, from_cjk, script_of
+from .normalise import Casing, from_cjk
 from .numbers import SWAP_SEPARATORS, respell_amount
 from .patterns.amounts import KINDS_WITH_SYMBOLS, NUMBER, NUMBER_KINDS
 from .patterns.search import PLAIN_TEXT, SPAN, SPAN_IN_PLAIN_TEXT
@@ -60,7 +60,9 @@ class SpanFinder:
         self.keep = [regex.compile(pattern) for pattern in keep]
         self.casing = Casing(conventions.capitalised, pieces)
         known = set(pieces).difference(conventions.unlearned_characters)
-        self.shadows = _Shadows(conventions.scripts, known, not conventions.has_stand_ins)
+        self.character_classes = CharacterClasses(
+            conventions.scripts, known, not conventions.has_stand_ins
+        )
         self.myriads = _find_myriads(pieces) if conventions.cjk_target else ""
 
     def find_kept(self, text: str, glossary: Terms | None = None) -> list[Span]:
@@ -81,21 +83,21 @@ class SpanFinder:
 
     def is_foreign(self, text: str, kept: Sequence[Span]) -> bool:
         """Tell whether `text` is mostly in another script, apart from its addresses and code."""
-        shadow = text.translate(self.shadows)
-        if "f" not in shadow:
+        classes = text.translate(self.character_classes)
+        if "f" not in classes:
             return False
-        shadow = shadow.replace("u", "n")
+        classes = classes.replace("u", "n")
         sizes = Counter[str]()  # in bytes, so that a Chinese character counts as three letters
-        for character, kind in zip(text, shadow, strict=True):
+        for character, kind in zip(text, classes, strict=True):
             sizes[kind] += len(character.encode(errors="replace"))
         code = "".join(span.original for span in kept if span.kind != "foreign")
-        foreign_in_code = code.translate(self.shadows).count("f")
+        foreign_in_code = code.translate(self.character_classes).count("f")
         return sizes["f"] - foreign_in_code > 3 * sizes["n"]
 
     def is_copied(self, span: Span) -> bool:
         """Tell whether the training targets copy spans like this one."""
         if self.conventions.has_stand_ins:
-            if not all(map(self.shadows.can_read, span.original)):
+            if not all(map(self.character_classes.can_read, span.original)):
                 return True
             if span.kind in (
                 *NUMBER_KINDS,
@@ -122,11 +124,11 @@ class SpanFinder:
             spans = [_make_span(text, number) for number in numbers if number]
         if glossary:
             spans = _add_terms(spans, glossary(text))
-        shadow = text.translate(self.shadows)
-        if "f" in shadow or "s" in shadow:
-            spans = _add_matches(spans, text, partial(_find_matches, _FOREIGN_RUN, shadow))
-        if "u" in shadow:
-            spans = _add_matches(spans, text, partial(_find_unreadable_words, text, shadow))
+        classes = text.translate(self.character_classes)
+        if "f" in classes or "s" in classes:
+            spans = _add_matches(spans, text, partial(_find_matches, _FOREIGN_RUN, classes))
+        if "u" in classes:
+            spans = _add_matches(spans, text, partial(_find_unreadable_words, text, classes))
         return spans
 
     def _find_built_in(self, text: str, closed: set[str], start: int, end: int) -> Iterator[_Match]:
@@ -153,7 +155,7 @@ class SpanFinder:
             kind = "digit" if len(found) == 1 else "decimal"
         elif kind == "bracketed" and found in closed:
             kind = "tag"
-        elif kind == "capitals" and self.shadows[ord(found[0])] == "f":
+        elif kind == "capitals" and self.character_classes[ord(found[0])] == "f":
             return None
         elif kind == "capitals" and len(found) > 2 and self.casing.is_common(found):
             kind = "emphasis"
@@ -181,44 +183,6 @@ class SpanFinder:
         if is_amount and self.conventions.swaps_separators:
             return replace(span, text=span.text.translate(SWAP_SEPARATORS))
         return span
-
-
-class _Shadows(dict[int, str]):
-    """A table for `str.translate` that gives each character's class, for patterns to match.
-
-    n is a native letter, f a foreign one, and m an accent or a letter of no script. s is a symbol
-    that training never saw, and ? one that it saw. Other characters stay as they are.
-
-    A pretrained model cannot read a character that has no piece. Such a letter is u, unless it is
-    foreign, and anything else of the kind is s.
-    """
-
-    def __init__(self, scripts: Sequence[str], pieces: set[str], reads_bytes: bool) -> None:
-        self.scripts = scripts
-        self.pieces = pieces
-        self.reads_bytes = reads_bytes
-
-    def can_read(self, character: str) -> bool:
-        """A pretrained tokenizer folds some characters into others, as "，" into ","."""
-        if self.reads_bytes or character in self.pieces or character in " \u200c\u200d":
-            return True
-        return self.pieces.issuperset(unicodedata.normalize("NFKC", character).strip())
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        category = unicodedata.category(character)
-        script = script_of(character)
-        if script:
-            shadow = "n" if script in self.scripts else "f"
-        elif category[0] in "SC" or category == "No":
-            seen = character in self.pieces or character in "\u200c\u200d"
-            shadow = "?" if seen else "s"
-        else:
-            shadow = "m" if category[0] in "ML" else character
-        if shadow != "f" and not self.can_read(character):
-            shadow = "u" if category[0] in "LM" else "s"
-        self[code] = shadow
-        return shadow
 
 
 def _add_exponents(text: str, spans: list[Span]) -> list[Span]:
@@ -281,10 +245,10 @@ def _find_matches(pattern: regex.Pattern[str], text: str, start: int, end: int) 
             yield found.start(), found.end(), kind
 
 
-def _find_unreadable_words(text: str, shadow: str, start: int, end: int) -> Iterator[_Match]:
+def _find_unreadable_words(text: str, classes: str, start: int, end: int) -> Iterator[_Match]:
     """Yield each word that has a letter which the model cannot read, such as Łódź."""
     for word in _LETTERS.finditer(text, start, end):
-        if "u" in shadow[word.start() : word.end()]:
+        if "u" in classes[word.start() : word.end()]:
             yield word.start(), word.end(), "foreign"
 
 

@@ -22,7 +22,7 @@ from toushi.tasks.translate.pipeline.arguments import find_ordered_placeholders,
 from toushi.tasks.translate.pipeline.icu import parse_icu_message
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.normalise import normalise
-from toushi.tasks.translate.pipeline.segmenter import Parts, Segment
+from toushi.tasks.translate.pipeline.parts import Parts, Segment
 
 _NUMBERED_PLACEHOLDER = regex.compile(r"%\d+(?:\$|\Z)|\{\d")
 

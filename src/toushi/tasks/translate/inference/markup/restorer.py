@@ -12,7 +12,7 @@ from toushi.tasks.translate.inference.markup.pairs import MarkedText, find_pairs
 from toushi.tasks.translate.inference.markup.placing import put_back_pairs
 from toushi.tasks.translate.inference.recall import Recalled, list_recalled
 from toushi.tasks.translate.inference.search import SegmentResult
-from toushi.tasks.translate.pipeline.segmenter import Gap, Part, Parts, Segment
+from toushi.tasks.translate.pipeline.parts import Gap, Part, Parts, Segment
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
 from toushi.tasks.translate.preprocessor import Preprocessor
 
