@@ -6,7 +6,8 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from toushi.decoding.scorer import DecoderScorer, NeverEmpty
+from toushi.decoding.constraints import NeverEmpty
+from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import beam_search, greedy_search, top_tokens
 from toushi.nn import Transformer
 

@@ -12,6 +12,34 @@ from toushi.decoding.scorer import Scorer
 LATE_TOKEN_PENALTY = 3.0
 
 
+class NeverEmpty:
+    """Wraps a scorer so that its outputs have visible text and no `forbidden` tokens.
+
+    An output may start with one blank token, as a word that has no piece of its own does. It may
+    neither end at once, nor follow that blank with another or with the end.
+    """
+
+    def __init__(self, scorer: Scorer, forbidden: Tensor, blank: Tensor, end: int) -> None:
+        self.scorer = scorer
+        self.forbidden = forbidden
+        self.end = end
+        self.blank = blank  # (vocabulary,), True for each token that shows nothing, and the end
+        self.written = 0
+
+    def advance(self, tokens: Tensor) -> Tensor:
+        scores = self.scorer.advance(tokens).index_fill_(1, self.forbidden, -math.inf)
+        if self.written == 0:
+            scores[:, self.end] = -math.inf
+        elif self.written == 1:
+            rows_after_blank = self.blank[tokens[:, -1]].nonzero()
+            scores[rows_after_blank, self.blank.nonzero().T] = -math.inf
+        self.written += 1
+        return scores
+
+    def select(self, rows: Tensor, inputs: Tensor) -> None:
+        self.scorer.select(rows, inputs)
+
+
 class ExactlyOnce:
     """Makes each output hold the special `tokens` that its input requires, once, and no others."""
 

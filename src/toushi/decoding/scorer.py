@@ -1,7 +1,6 @@
 """The one thing that a search needs from a model: scores for the next token."""
 
 import copy
-import math
 from typing import Any, Protocol, cast
 
 import torch
@@ -100,34 +99,6 @@ class DecoderScorer:
         self.cache.select_sources(sources)
         self.memory = self.memory[sources]
         self.memory_mask = None if self.memory_mask is None else self.memory_mask[sources]
-
-
-class NeverEmpty:
-    """Wraps a scorer so that its outputs have visible text and no `forbidden` tokens.
-
-    An output may start with one blank token, as a word that has no piece of its own does. It may
-    neither end at once, nor follow that blank with another or with the end.
-    """
-
-    def __init__(self, scorer: Scorer, forbidden: Tensor, blank: Tensor, end: int) -> None:
-        self.scorer = scorer
-        self.forbidden = forbidden
-        self.end = end
-        self.blank = blank  # (vocabulary,), True for each token that shows nothing, and the end
-        self.written = 0
-
-    def advance(self, tokens: Tensor) -> Tensor:
-        scores = self.scorer.advance(tokens).index_fill_(1, self.forbidden, -math.inf)
-        if self.written == 0:
-            scores[:, self.end] = -math.inf
-        elif self.written == 1:
-            rows_after_blank = self.blank[tokens[:, -1]].nonzero()
-            scores[rows_after_blank, self.blank.nonzero().T] = -math.inf
-        self.written += 1
-        return scores
-
-    def select(self, rows: Tensor, inputs: Tensor) -> None:
-        self.scorer.select(rows, inputs)
 
 
 class WindowScorer:

@@ -18,7 +18,8 @@ from torch import Tensor
 
 from toushi.config.options import Settings
 from toushi.data.tokenizers.bpe import Tokenizer
-from toushi.decoding.scorer import NeverEmpty, Scorer
+from toushi.decoding.constraints import NeverEmpty
+from toushi.decoding.scorer import Scorer
 from toushi.errors import InputError
 
 DEFAULT_BEAM = 4

@@ -19,7 +19,7 @@ from toushi.data.places import name_line
 from toushi.data.readers.column_names import are_languages
 from toushi.data.readers.sides import Side
 from toushi.decoding.search import DEFAULT_BEAM, Search
-from toushi.messages import Message, say, warn
+from toushi.messages import say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, notice_summaries
 from toushi.nn import Transformer
@@ -41,7 +41,7 @@ from toushi.tasks.translate.fitting.preprocessor import (
     import_preprocessor,
     refit_preprocessor,
 )
-from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
+from toushi.tasks.translate.fitting.recipe import plan_training
 from toushi.tasks.translate.inference.calibration import calibrate
 from toushi.tasks.translate.inference.completion.completer import complete_translation
 from toushi.tasks.translate.inference.confidence import ConfidenceWeights
@@ -56,6 +56,7 @@ from toushi.tasks.translate.inference.options import (
     Setup,
     add_to_memory,
     build_setup,
+    replace_segmenter,
     require_words,
 )
 from toushi.tasks.translate.inference.predictions import build_predictions
@@ -63,6 +64,7 @@ from toushi.tasks.translate.inference.translator import Translator
 from toushi.tasks.translate.learning.reading import keep_latest_pairs, put_in_direction
 from toushi.tasks.translate.learning.student import TranslationStudent
 from toushi.tasks.translate.migrations import migrate_files
+from toushi.tasks.translate.model import build_transformer, repeat_for_rdrop, translation_loss
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.bitexts.unit import named_language
 from toushi.tasks.translate.reading.corpus import Corpus, read_corpus
@@ -75,7 +77,6 @@ from toushi.tasks.translate.reading.direction import (
 from toushi.tasks.translate.reading.extras import NO_EXTRAS, read_extras
 from toushi.tasks.translate.reading.other_languages import warn_of_other_languages
 from toushi.tasks.translate.scores import chrf, score_each_translation, score_translations
-from toushi.validation import require
 
 PAIRS_FOR_CALIBRATION = 600
 CHARACTERS_FOR_CALIBRATION = 40_000
@@ -198,26 +199,7 @@ class Translate(Task[Corpus]):
         return architecture, recipe
 
     def build_model(self, architecture: Architecture) -> Transformer:
-        preprocessor = self.preprocessor
-        tokenizer = preprocessor.tokenizer
-        if architecture.tie_embeddings == "all":
-            cause = Message("embeddings-cannot-be-tied", "the embeddings cannot all be tied")
-            require(preprocessor.writes_every_piece, cause)
-        model = Transformer(
-            len(tokenizer),
-            len(preprocessor.vocabulary),
-            n_layers=architecture.encoder_layers,
-            decoder_layers=architecture.decoder_layers,
-            decoder_heads=architecture.decoder_heads,
-            decoder_d_ff=architecture.decoder_d_ff,
-            max_len=preprocessor.max_length + len(tokenizer.lead_ids),
-            pad_id=tokenizer.pad,
-            tie_embeddings=architecture.tie_embeddings,
-            **architecture.sizes(),
-        )
-        if tokenizer.start == tokenizer.pad:  # to hide the padding would hide the start
-            model.decoder.pad_id = None
-        return model
+        return build_transformer(architecture, self.preprocessor)
 
     def loss(self, model: Transformer, batch: Batch, smoothing: float) -> Loss:
         return translation_loss(model, batch, smoothing)
@@ -293,25 +275,19 @@ class Translate(Task[Corpus]):
     def predict(
         self, model: Transformer, inputs: Sequence[str], options: Settings
     ) -> list[Prediction]:
-        translator = Translator(model, self.preprocessor, self.prepare_options(options).setup)
+        translator = self._build_translator(model, options)
         lines = translator.translate_lines(inputs)
         return build_predictions(translator, inputs, lines, self.confidence_weights)
 
     def complete(self, model: Transformer, text: str, typed: str, options: Settings) -> str:
-        translator = Translator(model, self.preprocessor, self.prepare_options(options).setup)
-        return complete_translation(translator, text, typed)
+        return complete_translation(self._build_translator(model, options), text, typed)
 
     def remember(self, pairs: Iterable[tuple[str, str]], options: Settings) -> Settings:
         setup = self.prepare_options(options).setup
         return PreparedOptions(options, add_to_memory(setup, pairs, self.preprocessor))
 
     def adapt_options(self, options: Settings) -> Settings:
-        setup = self.prepare_options(options).setup
-        if setup.segmenter and (segmenter := self.preprocessor.segmenter):
-            patterns = options.stated.get("keep")
-            kept = segmenter.with_keep_patterns(patterns) if patterns else segmenter
-            setup = setup._replace(segmenter=kept)
-        return PreparedOptions(options, setup)
+        return replace_segmenter(self.prepare_options(options), self.preprocessor)
 
     def read_correction_file(
         self, path: Path | None, languages: Sequence[str]
@@ -322,8 +298,7 @@ class Translate(Task[Corpus]):
     def explain(self, model: Transformer, text: str, options: Settings) -> Explanation:
         prepared = self.prepare_options(options)
         (prediction,) = self.predict(model, [text], prepared)
-        translator = Translator(model, self.preprocessor, prepared.setup)
-        return explain_translation(translator, text, prediction)
+        return explain_translation(self._build_translator(model, prepared), text, prediction)
 
     def example(self, valid: Corpus) -> Example:
         return Example("\n".join(" ".join(pair.source.split()) for pair in valid.sample(3)))
@@ -351,6 +326,9 @@ class Translate(Task[Corpus]):
     def _guessed_direction(self) -> Direction:
         """It reads the whole vocabulary, which takes longer than to translate a sentence."""
         return guess_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init))
+
+    def _build_translator(self, model: Transformer, options: Settings) -> Translator:
+        return Translator(model, self.preprocessor, self.prepare_options(options).setup)
 
     def _default_translator(self, model: Transformer, beam: int) -> Translator:
         setup = Setup(Search(beam), self.preprocessor.segmenter, self.preprocessor.memory)

@@ -10,7 +10,8 @@ from samples import TINY, grammar_pairs, write_pairs
 import toushi
 from toushi.tasks import settings_for
 from toushi.tasks.sizing import Budget
-from toushi.tasks.translate.fitting.recipe import plan_training, repeat_for_rdrop, translation_loss
+from toushi.tasks.translate.fitting.recipe import plan_training
+from toushi.tasks.translate.model import repeat_for_rdrop, translation_loss
 
 # At width 64 and 2 + 2 layers, a token meets 196,608 weights in the layers and 6,400 in the output.
 FLOPS_PER_PASS = 6 * 203_008 * 400_000

@@ -1,20 +1,15 @@
-"""How a translator learns: its size, its recipe and its loss. docs/training.md has the rule."""
+"""Choose a translator's size and its recipe. docs/training.md has the rule."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import torch
-
 from toushi.config.options import Settings
 from toushi.config.recipe import Recipe
-from toushi.data.batching import Batch, Examples
+from toushi.data.batching import Examples
 from toushi.data.sampling import sample
 from toushi.data.tokenizers.bpe import Tokenizer
 from toushi.models.architecture import Architecture
-from toushi.models.outputs import Loss
-from toushi.models.text_writer import next_token_loss
-from toushi.nn import Transformer
 from toushi.tasks.sizing import TEXT, Budget, ScalingRule, size_to_fit
 
 # Deep encoders and shallow decoders: the decoder runs once for every token that it writes.
@@ -51,17 +46,12 @@ def plan_training(
     if settings.init or settings.optimizer not in (None, "muon") or architecture.norm == "post":
         return architecture, recipe
     has_spare_time = budget.flops and recipe.expected_epochs > EPOCHS_WORTH_RUNNING_TWICE
-    if (
-        has_spare_time
-        and not pretranslates
-        and settings.consistency is None
-        and architecture.dropout
-    ):
+    may_run_twice = not pretranslates and settings.consistency is None and architecture.dropout
+    if has_spare_time and may_run_twice:
         architecture, recipe = size_for(2)
         recipe = replace(recipe, consistency=CONSISTENCY)
-    if (
-        pretranslates and recipe.batch_tokens and not budget.steps
-    ):  # learning to copy takes many steps
+    # Learning to copy takes many steps.
+    if pretranslates and recipe.batch_tokens and not budget.steps:
         recipe = replace(recipe, batch_tokens=max(recipe.batch_tokens * 2 // 3 // 128, 1) * 128)
     recipe = replace(recipe, lr=1.4 * recipe.lr, momentum=0.9, embedding_rate=2.0)
     decay = _choose_weight_decay(recipe, train, settings)
@@ -93,19 +83,3 @@ def is_mostly_copied(sources: Sequence[str], targets: Sequence[str], tokenizer: 
     target_sets = [set(ids) for ids in tokenizer.encode([target for _, target in pairs])]
     copied = sum(len(a & b) for a, b in zip(source_sets, target_sets, strict=True))
     return copied > COPIED_SHARE * sum(map(len, source_sets))
-
-
-def translation_loss(
-    model: Transformer, batch: Batch, smoothing: float, consistency: float = 0.0
-) -> Loss:
-    source, shifted, real, labels = batch
-    mask = model.encoder.mask_for(source)
-    x = model.decoder(shifted, model.encoder(source, mask), memory_mask=mask)
-    return next_token_loss(x, model.output, real, labels, smoothing, consistency)
-
-
-def repeat_for_rdrop(batch: Batch) -> Batch:
-    """Return every pair twice, with the two copies of each target token side by side."""
-    source, shifted, real, labels = batch
-    both = torch.stack([real, real + shifted.numel()], dim=1).flatten()
-    return source.repeat(2, 1), shifted.repeat(2, 1), both, labels.repeat_interleave(2)

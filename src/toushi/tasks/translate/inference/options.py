@@ -101,6 +101,16 @@ def add_to_memory(
     return setup._replace(memory=memory)
 
 
+def replace_segmenter(options: PreparedOptions, preprocessor: Preprocessor) -> PreparedOptions:
+    """Keep the files that were read, for a run that has learned to copy other spans."""
+    setup = options.setup
+    if setup.segmenter and (segmenter := preprocessor.segmenter):
+        patterns = options.stated.get("keep")
+        kept = segmenter.with_keep_patterns(patterns) if patterns else segmenter
+        setup = setup._replace(segmenter=kept)
+    return PreparedOptions(options, setup)
+
+
 def require_words(preprocessor: Preprocessor, option: str) -> None:
     if preprocessor.segmenter is None:
         raise InputError(
