@@ -17,7 +17,7 @@ from toushi.messages import Message
 from toushi.models.text_writer import TargetVocabulary
 from toushi.tasks.saved import TASK_FILE
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics
-from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.inference.memory.store import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.lexicon import Entry, Lexicon
 from toushi.tasks.translate.pipeline.segmenter import Segmenter

@@ -10,7 +10,7 @@ from samples import TINY, write_pairs
 import toushi
 from toushi.tasks import settings_for
 from toushi.tasks.translate.inference.glossary import Glossary, find_unused_terms
-from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.inference.memory.store import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.spans import SpanFinder
 

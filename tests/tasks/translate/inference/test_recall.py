@@ -5,7 +5,7 @@ from samples import write_pairs
 
 from toushi.data.contexts import Context, TextInContext
 from toushi.messages import code_of
-from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.inference.memory.store import Memory
 
 CATALOGUE = """msgid ""
 msgstr "Language: en\\nX-Source-Language: zh\\n"

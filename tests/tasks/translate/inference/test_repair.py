@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toushi.documents.inline import Inline, Markup
-from toushi.tasks.translate.inference.repair import MatchRepairer, make_skeleton
-from toushi.tasks.translate.inference.tag_transfer import NUMBERED_TAG, transfer_tags
+from toushi.tasks.translate.inference.memory.repair import MatchRepairer, make_skeleton
+from toushi.tasks.translate.inference.memory.tag_transfer import NUMBERED_TAG, transfer_tags
 from toushi.tasks.translate.pipeline.conventions import Conventions
 
 WORDS = {"Save": ["保存"]}

@@ -42,7 +42,7 @@ from toushi.tasks.translate.fitting.reliance import (
     count_characters,
 )
 from toushi.tasks.translate.fitting.statistics import CorpusStatistics, measure_length_ratio
-from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.inference.memory.store import Memory
 from toushi.tasks.translate.pipeline.conventions import Conventions
 from toushi.tasks.translate.pipeline.normalise import flatten, normalise
 from toushi.tasks.translate.pipeline.slots import MATCH, SLOTS, SYMBOLS

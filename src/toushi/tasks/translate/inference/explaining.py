@@ -19,7 +19,7 @@ from toushi.tasks.explanation import (
     note_hidden,
     take_passes,
 )
-from toushi.tasks.translate.inference.recall import list_recalled
+from toushi.tasks.translate.inference.memory.recall import list_recalled
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.joining import join_parts
 from toushi.tasks.translate.pipeline.lexicon import FoundWord

@@ -13,7 +13,7 @@ from toushi.paths import user_path, user_paths
 from toushi.tasks.translate.inference.checks.faults import Expectations
 from toushi.tasks.translate.inference.expectations import add_terms
 from toushi.tasks.translate.inference.glossary import Glossary, report_conflicts
-from toushi.tasks.translate.inference.memory import Memory
+from toushi.tasks.translate.inference.memory.store import Memory
 from toushi.tasks.translate.pipeline.segmenter import Segmenter
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.direction import Direction, find_direction

@@ -17,8 +17,8 @@ from toushi.tasks.translate.inference.confidence import (
     expected_chrf,
 )
 from toushi.tasks.translate.inference.fallback import WORD_FOR_WORD
+from toushi.tasks.translate.inference.memory.recall import list_recalled
 from toushi.tasks.translate.inference.notices import check_input_language, check_splitting
-from toushi.tasks.translate.inference.recall import list_recalled
 from toushi.tasks.translate.inference.search import SegmentResult
 from toushi.tasks.translate.inference.translator import Line, Translator
 from toushi.tasks.translate.pipeline.slots import remove_terms

@@ -11,8 +11,8 @@ from toushi.tasks.translate.inference.copying import release_terms, replace_segm
 from toushi.tasks.translate.inference.fallback import fall_back
 from toushi.tasks.translate.inference.markup.pairs import MAY_HAVE_PAIRS
 from toushi.tasks.translate.inference.markup.restorer import Markup, Restorer
+from toushi.tasks.translate.inference.memory.recall import Recaller
 from toushi.tasks.translate.inference.options import Setup
-from toushi.tasks.translate.inference.recall import Recaller
 from toushi.tasks.translate.inference.revision import Attempt, Reviser
 from toushi.tasks.translate.inference.search import Searcher, SegmentResult
 from toushi.tasks.translate.pipeline.icu import IcuMessage, parse_icu_message

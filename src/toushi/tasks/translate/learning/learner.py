@@ -12,7 +12,7 @@ import torch
 from toushi.models.outputs import device_of
 from toushi.nn import Transformer
 from toushi.tasks.translate.fitting.copies import TextPair
-from toushi.tasks.translate.inference.memory import normalise_source
+from toushi.tasks.translate.inference.memory.store import normalise_source
 from toushi.tasks.translate.learning.examples import (
     Example,
     ExampleBatch,

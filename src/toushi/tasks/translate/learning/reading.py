@@ -6,7 +6,7 @@ from itertools import islice
 from toushi.data.readers.column_contents import column_cells
 from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.data.readers.sides import Column
-from toushi.tasks.translate.inference.memory import normalise_source
+from toushi.tasks.translate.inference.memory.store import normalise_source
 from toushi.tasks.translate.reading.corpus import Corpus
 from toushi.tasks.translate.reading.direction import Direction, find_order
 

@@ -13,7 +13,7 @@ from toushi.messages import muted
 from toushi.nn import Transformer
 from toushi.tasks.abilities import History
 from toushi.tasks.translate.fitting.copies import TextPair
-from toushi.tasks.translate.inference.memory import Memory, normalise_source
+from toushi.tasks.translate.inference.memory.store import Memory, normalise_source
 from toushi.tasks.translate.learning.extension import limit_fallback, require_growable
 from toushi.tasks.translate.learning.learner import Learner
 from toushi.tasks.translate.preprocessor import Preprocessor

@@ -14,7 +14,7 @@ from toushi.tasks.translate.inference.completion.locating import (
 from toushi.tasks.translate.inference.completion.marks import Marks, compile_choice, finish_span
 from toushi.tasks.translate.inference.copying import list_spans, release_terms, replace_segments
 from toushi.tasks.translate.inference.markup.restorer import Markup
-from toushi.tasks.translate.inference.recall import Recalled
+from toushi.tasks.translate.inference.memory.recall import Recalled
 from toushi.tasks.translate.inference.revision import Attempt
 from toushi.tasks.translate.inference.search import SegmentResult
 from toushi.tasks.translate.inference.translator import Line, Translator

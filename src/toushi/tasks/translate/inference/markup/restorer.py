@@ -10,7 +10,7 @@ from toushi.tasks.translate.inference.markup.alignment import Translated, align_
 from toushi.tasks.translate.inference.markup.attention import Attention, Sentence, read_attention
 from toushi.tasks.translate.inference.markup.pairs import MarkedText, find_pairs, take_out_pairs
 from toushi.tasks.translate.inference.markup.placing import put_back_pairs
-from toushi.tasks.translate.inference.recall import Recalled, list_recalled
+from toushi.tasks.translate.inference.memory.recall import Recalled, list_recalled
 from toushi.tasks.translate.inference.search import SegmentResult
 from toushi.tasks.translate.pipeline.parts import Gap, Part, Parts, Segment
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder

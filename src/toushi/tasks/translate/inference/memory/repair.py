@@ -10,7 +10,7 @@ from babel import Locale, UnknownLocaleError
 
 from toushi.data.languages import base_language
 from toushi.messages import Message
-from toushi.tasks.translate.inference.tag_transfer import (
+from toushi.tasks.translate.inference.memory.tag_transfer import (
     ANY_TAG,
     OUTSIDE_TAGS,
     TAG,

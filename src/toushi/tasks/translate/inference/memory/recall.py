@@ -8,9 +8,9 @@ from toushi.data.contexts import Context, context_of
 from toushi.messages import Message
 from toushi.models.outputs import Origin
 from toushi.tasks.translate.inference.checks.code import check_placeholders
-from toushi.tasks.translate.inference.memory import Memory, normalise_source
-from toushi.tasks.translate.inference.repair import MatchRepairer
-from toushi.tasks.translate.inference.tag_transfer import (
+from toushi.tasks.translate.inference.memory.repair import MatchRepairer
+from toushi.tasks.translate.inference.memory.store import Memory, normalise_source
+from toushi.tasks.translate.inference.memory.tag_transfer import (
     NUMBERED_TAG,
     fix_mistyped_tags,
     have_same_tags,

@@ -11,7 +11,7 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from toushi.data.contexts import NO_CONTEXT, Context, context_of
-from toushi.tasks.translate.inference.repair import MAX_CHARACTERS, make_skeleton
+from toushi.tasks.translate.inference.memory.repair import MAX_CHARACTERS, make_skeleton
 from toushi.tasks.translate.pipeline.normalise import LETTER, flatten, normalise
 from toushi.unicode_scripts import UNSPACED
 
