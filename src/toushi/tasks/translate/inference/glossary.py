@@ -8,13 +8,11 @@ from typing import NamedTuple
 import regex
 
 from toushi.messages import Message, listed, warn
-from toushi.tasks.translate.pipeline.normalise import flatten, normalise
+from toushi.tasks.translate.pipeline.lexicon import IS_UNSPACED
+from toushi.tasks.translate.pipeline.normalise import IN_A_WORD, flatten, fold_case, normalise
 from toushi.tasks.translate.pipeline.spans import Span
-from toushi.unicode_scripts import UNSPACED
 
-_IN_A_WORD = rf"[[\w\p{{M}}]--[{UNSPACED}]]"
-_INSIDE_A_WORD = regex.compile(rf"(?<={_IN_A_WORD})(?={_IN_A_WORD})", regex.V1)
-_IS_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_INSIDE_A_WORD = regex.compile(rf"(?<={IN_A_WORD})(?={IN_A_WORD})", regex.V1)
 _ACRONYM = regex.compile(r"(?<!\p{L})\p{Lu}{2,}(?!\p{L})|\A\p{Lu}\Z")
 _LAST_WORD = regex.compile(r"(?r)(?<!\p{L})[A-Za-z]+\Z")
 _NAME_IN_MID_SENTENCE = regex.compile(r"(?<=\b\p{Ll}+ )\p{Lu}\p{Ll}")
@@ -41,13 +39,13 @@ class Glossary:
         self.lengths: dict[str, set[int]] = defaultdict(set)  # of the forms, by their first letter
         for term, translation in translations.items():
             for spelling in (term, *_add_endings(term)):
-                key = _fold_case(spelling)
+                key = fold_case(spelling)
                 self.forms[key].append(_Form(spelling, translation, spelling != term))
                 self.lengths[key[0]].add(len(key))
 
     def __call__(self, text: str) -> list[Span]:
         """Return every occurrence of a term, the longest first. Some may overlap."""
-        folded = _fold_case(text)
+        folded = fold_case(text)
         found = []
         for start, end in _find_word_places(folded, self.lengths):
             if folded[start:end] in self.forms and (form := self._choose_form(text, start, end)):
@@ -58,7 +56,7 @@ class Glossary:
         """Name the terms that had an ending, if a slot has put in a translation that has none."""
         notices: list[str] = []
         for span in spans:
-            if span.kind != "term" or _IS_UNSPACED.search(span.text):
+            if span.kind != "term" or IS_UNSPACED.search(span.text):
                 continue
             form = self._choose_form(span.original, 0, len(span.original))
             if form and form.has_ending:
@@ -76,7 +74,7 @@ class Glossary:
     def _choose_form(self, text: str, start: int, end: int) -> _Form | None:
         """Prefer a term without an ending, and then one in the same letter case."""
         words = text[start:end]
-        forms = [x for x in self.forms.get(_fold_case(words), ()) if _has_acronyms(words, x)]
+        forms = [x for x in self.forms.get(fold_case(words), ()) if _has_acronyms(words, x)]
         if _NAME_IN_MID_SENTENCE.match(text, start):  # "for Windows" has no windows
             forms = [x for x in forms if not x.has_ending or x.spelling[0].isupper()]
         return min(forms, key=lambda x: (x.has_ending, x.spelling != words), default=None)
@@ -146,8 +144,3 @@ def report_conflicts(glossary: Glossary, path: Path) -> None:
             path=path,
             terms=listed(terms[:5]),
         )
-
-
-def _fold_case(text: str) -> str:
-    """Return the text in lower case and of the same length: `lower` makes İ two characters."""
-    return text.replace("İ", "i").lower().replace("ς", "σ")

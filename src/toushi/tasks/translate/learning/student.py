@@ -13,9 +13,10 @@ from toushi.messages import muted
 from toushi.nn import Transformer
 from toushi.tasks.abilities import History
 from toushi.tasks.translate.fitting.copies import TextPair
-from toushi.tasks.translate.inference.memory.store import Memory, normalise_source
+from toushi.tasks.translate.inference.memory.store import Memory
 from toushi.tasks.translate.learning.extension import limit_fallback, require_growable
 from toushi.tasks.translate.learning.learner import Learner
+from toushi.tasks.translate.learning.reading import list_latest_pairs
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.corpus import Corpus
 
@@ -38,7 +39,7 @@ class TranslationStudent:
             model,
             task.preprocessor,
             training=[pair[:2] for pair in training],
-            earlier_corrections=keep_latest(x[:2] for x in chain(*history.corrections)),
+            earlier_corrections=[x[:2] for x in list_latest_pairs(chain(*history.corrections))],
             is_complete=history.is_complete,
             dtype=dtype,
         )
@@ -77,8 +78,3 @@ class TranslationStudent:
         task = copy.copy(self._task)
         task.preprocessor = preprocessor
         return task
-
-
-def keep_latest(corrections: Iterable[TextPair]) -> list[TextPair]:
-    """Return each source's last correction."""
-    return [*{normalise_source(pair[0]): pair for pair in corrections}.values()]

@@ -7,10 +7,11 @@ from functools import cache
 
 import regex
 
-from toushi.unicode_scripts import CJK
+from toushi.unicode_scripts import CJK, UNSPACED
 
 IS_CJK = regex.compile(f"[{CJK}]")
 LETTER = regex.compile(r"\p{L}")
+IN_A_WORD = rf"[[\w\p{{M}}]--[{UNSPACED}]]"  # of a script with spaces; for `regex.V1`
 
 # A joiner is part of an emoji, or of the spelling in Arabic and Indic scripts.
 _JOINS = (
@@ -62,6 +63,11 @@ def flatten(text: str) -> str:
         return text
     text = _ODD_SPACE.sub(" ", text)
     return _APOSTROPHE.sub("'", text) if "’" in text else text
+
+
+def fold_case(text: str) -> str:
+    """Return the text in lower case and of the same length: `lower` makes İ two characters."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
 
 
 def unwrap(text: str) -> str:

@@ -7,14 +7,23 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from toushi.data.languages import base_language
-from toushi.data.readers.column_contents import HAN, KANA, LATIN, column_script, letter_script
+from toushi.data.readers.column_contents import (
+    HAN,
+    KANA,
+    LATIN,
+    column_cells,
+    column_script,
+    letter_script,
+)
 from toushi.data.readers.column_names import bare_name, written_language
 from toushi.data.readers.roles import SOURCE, TARGET, role
+from toushi.data.readers.rows import ROWS_TO_JUDGE_BY, Row
 from toushi.data.readers.sides import Column, Side, rate_column
 from toushi.errors import InputError
 from toushi.messages import Message, listed, warn
 from toushi.tasks.translate.preprocessor import Preprocessor
 from toushi.tasks.translate.reading.other_languages import find_named_languages
+from toushi.tasks.translate.reading.pairs import Pair
 
 SOURCE_NAMES = SOURCE | role("term terms 术语 词条")
 TARGET_NAMES = TARGET - {"reference"}  # in a glossary, that says where a term comes from
@@ -122,6 +131,15 @@ def find_order(place: str, first: Column, second: Column, direction: Direction) 
     return order
 
 
+def is_reversed(
+    place: str, pairs: Iterable[Pair], direction: Direction, languages: Sequence[str] = ("", "")
+) -> bool:
+    """Tell whether the pairs go from the run's target language into its source language."""
+    top = [Row(pair.line, [pair.source, pair.target]) for pair in islice(pairs, ROWS_TO_JUDGE_BY)]
+    first, second = (Column("", x, column_cells(top, index)) for index, x in enumerate(languages))
+    return find_order(place, first, second, direction) == (1, 0)
+
+
 def describe_columns(columns: Iterable[Column]) -> str:
     """List the columns for a message, each by its language or else by its script."""
     names = (x.language or _describe_scripts([column_script(x.cells)]) for x in columns)
@@ -182,9 +200,8 @@ def _find_kind_of_chinese(pieces: Sequence[str], counts: Sequence[int]) -> str:
     for piece, count in zip(pieces, counts, strict=True):
         for character in piece:
             if count and letter_script(character) == HAN:
-                sizes[tuple(bool(character.encode(x, "ignore")) for x in ("gb2312", "big5"))] += (
-                    count
-                )
+                is_in = tuple(bool(character.encode(x, "ignore")) for x in ("gb2312", "big5"))
+                sizes[is_in] += count
     simplified, traditional = sizes[True, False], sizes[False, True]
     if simplified > 20 * traditional:
         return "zh-hans"

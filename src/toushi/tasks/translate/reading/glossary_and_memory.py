@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 from toushi.console import shorten
@@ -33,6 +32,7 @@ from toushi.tasks.translate.reading.direction import (
     describe_columns,
     find_column_pairs,
     find_order,
+    is_reversed,
 )
 from toushi.tasks.translate.reading.other_languages import (
     find_named_languages,
@@ -203,11 +203,9 @@ def _read_aligned_files(
     paths: Sequence[Path], direction: Direction, longest: int
 ) -> Iterator[TextPair]:
     files = PairFiles(paths, longest=longest)
-    top = [Row(pair.line, [pair.source, pair.target]) for pair in islice(files, ROWS_TO_JUDGE_BY)]
-    first, second = (Column("", "", column_cells(top, index)) for index in (0, 1))
-    is_reversed = find_order(files.name, first, second, direction) == (1, 0)
+    swaps_sides = is_reversed(files.name, files, direction)
     for source, target, *_ in files:
-        yield (target, source) if is_reversed else (source, target)
+        yield (target, source) if swaps_sides else (source, target)
 
 
 def choose_languages(path: Path, direction: Direction, columns: str | None) -> str | None:

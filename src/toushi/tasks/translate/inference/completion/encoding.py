@@ -16,9 +16,8 @@ from toushi.tasks.translate.pipeline.spans import Span
 from toushi.tasks.translate.preprocessor import Preprocessor
 
 _SPACES = regex.compile(r"[ \t]+")
-_WITHOUT_SYMBOLS = dict.fromkeys(
-    map(ord, SYMBOLS), "\ufffd"
-)  # a typed one would be taken for a slot
+# A typed one would be taken for a slot.
+_WITHOUT_SYMBOLS = dict.fromkeys(map(ord, SYMBOLS), "\ufffd")
 
 
 def encode_prefix(

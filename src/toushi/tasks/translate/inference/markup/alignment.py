@@ -15,10 +15,11 @@ import numpy as np
 import regex
 from rapidfuzz.distance import Levenshtein
 
+from toushi.tasks.translate.fitting.copies import Place
 from toushi.tasks.translate.inference.markup.attention import Attention, Sentence
-from toushi.tasks.translate.inference.markup.pairs import IN_A_WORD, find_places_in_spans
+from toushi.tasks.translate.inference.markup.pairs import find_places_in_spans
 from toushi.tasks.translate.pipeline.lexicon import WORD, Lexicon
-from toushi.tasks.translate.pipeline.normalise import from_cjk
+from toushi.tasks.translate.pipeline.normalise import IN_A_WORD, fold_case, from_cjk
 from toushi.tasks.translate.pipeline.slots import HINT, MATCH, SLOTS, TERM
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
 from toushi.tasks.translate.pipeline.stand_ins import NO_STAND_INS, StandIns
@@ -34,8 +35,6 @@ _INDIVISIBLE = regex.compile(rf"{IN_A_WORD}+(?:['’-]{IN_A_WORD}+)*|(\p{{P}})\1
 _UNSPACED_RUN = regex.compile(f"[{UNSPACED}]{{2,}}")
 _QUOTATION_MARK = regex.compile(r"[\p{Quotation_Mark}`]")
 _FINAL_MARK = regex.compile(r"\p{Sentence_Terminal}+")
-
-_Place = tuple[int, int]
 
 
 class Translated(NamedTuple):
@@ -108,10 +107,10 @@ class _Linker:
 
     def __init__(self, source: str, finder: SpanFinder, lexicon: Lexicon | None) -> None:
         self.source = source
-        self.copies: dict[str, list[_Place]] = defaultdict(list)
+        self.copies: dict[str, list[Place]] = defaultdict(list)
         for start, end in _split_units(source, finder, None):
             self.copies[_to_key(source[start:end])].append((start, end))
-        self.translations: dict[str, list[_Place]] = defaultdict(list)
+        self.translations: dict[str, list[Place]] = defaultdict(list)
         for found in lexicon.find_words(source) if lexicon else ():
             for word in WORD.findall(found.translation.lower()):
                 self.translations[word].append((found.start, found.end))
@@ -190,7 +189,7 @@ def _show_source(tokens: Sequence[str], spans: dict[str, Span]) -> Iterator[str]
 
 def _locate_tokens(tokens: Sequence[str], text: str) -> tuple[list[int], list[int]]:
     """Return where each token starts and ends in `text`, without its leading space."""
-    spelt, text = (x.replace("İ", "i").lower() for x in ("".join(tokens), text))
+    spelt, text = map(fold_case, ("".join(tokens), text))
     blocks = Levenshtein.opcodes(spelt, text, score_hint=len(text) // 16).as_matching_blocks()
     anchors = [(0, 0), *((x.a + size, x.b + size) for x in blocks for size in (0, x.size))]
     in_spelt, in_text = np.array(anchors).T
@@ -202,7 +201,7 @@ def _locate_tokens(tokens: Sequence[str], text: str) -> tuple[list[int], list[in
     return starts.astype(int).tolist(), ends.astype(int).tolist()
 
 
-def _split_units(text: str, finder: SpanFinder, lexicon: Lexicon | None) -> list[_Place]:
+def _split_units(text: str, finder: SpanFinder, lexicon: Lexicon | None) -> list[Place]:
     """A script without spaces shows no words, so they are taken from the lexicon's translations."""
     cuts = {found.end() for found in _INDIVISIBLE.finditer(text)}
     cuts -= find_places_in_spans(text, finder)
@@ -217,7 +216,7 @@ def _split_units(text: str, finder: SpanFinder, lexicon: Lexicon | None) -> list
     return [(start, end) for start, end in pairwise([0, *sorted(cuts)]) if text[start:end] != " "]
 
 
-def _share_out(total: float, places: Sequence[_Place], attended: Sequence[Link]) -> list[Link]:
+def _share_out(total: float, places: Sequence[Place], attended: Sequence[Link]) -> list[Link]:
     """Share `total` out among those places that are in the sentence, as the attention does."""
     first, last = (bisect_left(places, (x,)) for x in (attended[0].start, attended[-1].end))
     links = [Link(*place, weigh_links(attended, *place) + 1e-9) for place in places[first:last]]

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import regex
 
+from toushi.tasks.translate.pipeline.normalise import IN_A_WORD
 from toushi.tasks.translate.pipeline.patterns.markup import BLOCKS
 from toushi.tasks.translate.pipeline.spans import Span, SpanFinder
-from toushi.unicode_scripts import CJK, UNSPACED
+from toushi.unicode_scripts import CJK
 
 MAX_DEPTH = 16  # pairs that are nested deeper stay in the text
 MAY_HAVE_PAIRS = re.compile(r"</|\][(\[]|[*_][^*_]*+[*_]|~~")  # only for speed
 
-IN_A_WORD = rf"[[\w\p{{M}}]--[{UNSPACED}]]"
 _MARKDOWN = regex.compile(
     rf"""(?<!\\)(?:
         (?P<link>(?<!{IN_A_WORD})!?\[) | (?P<bracket>\[) |

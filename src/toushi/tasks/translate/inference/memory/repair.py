@@ -18,6 +18,7 @@ from toushi.tasks.translate.inference.memory.tag_transfer import (
     transfer_tags,
 )
 from toushi.tasks.translate.pipeline.conventions import Conventions
+from toushi.tasks.translate.pipeline.lexicon import IS_UNSPACED
 from toushi.tasks.translate.pipeline.normalise import IS_CJK, from_cjk
 from toushi.tasks.translate.pipeline.numbers import SWAP_SEPARATORS
 from toushi.unicode_scripts import UNSPACED
@@ -35,7 +36,6 @@ _CASED_WORD = regex.compile(rf"{OUTSIDE_TAGS}\p{{LC}}+")
 _STARTS_CODE = regex.compile(r"(?<=[%{$_/\\.=&<@:#\d]|(?<!\p{L})-)")  # as in %s and -a
 _FIRST_WORD = regex.compile(rf"(?:{TAG}|[\s\"'¿¡\p{{Pi}}\p{{Ps}}--[{{]])*+\K\p{{LC}}+", regex.V1)
 _CASELESS = regex.compile(r"\p{Lo}")
-_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _OTHER_PUNCTUATION = regex.compile(rf"[¡¿]|[\p{{Lo}}--[{UNSPACED}\p{{Hangul}}]]", regex.V1)
 
 _CAPITALS = Message("doubt-capitals", "a capital may change the meaning")
@@ -105,7 +105,7 @@ class MatchRepairer:
         return RepairedMatch(_NUMBER.sub(lambda x: replacements.get(x[0], x[0]), target), doubts)
 
     def _doubt_number(self, old: str, new: str, target: str) -> list[Message]:
-        if _UNSPACED.search(target):  # these languages have no plurals
+        if IS_UNSPACED.search(target):  # these languages have no plurals
             return []
         if regex.sub(r"\d", "", old) != regex.sub(r"\d", "", new):
             return [_SEPARATORS]

@@ -177,12 +177,10 @@ def _insert_elements(
         if place:
             insertions.append((place[0], element.start, element.opening))
             insertions.append((place[1], element.end - 1, element.closing))
-    parts = []
-    done = 0
+    tags = defaultdict[int, str](str)  # by their offset, and in the source's order
     for offset, _, tag in sorted(insertions):
-        parts += [target[done:offset], tag]
-        done = offset
-    return "".join([*parts, target[done:]])
+        tags[offset] += tag
+    return replace_places(target, [(offset, offset, text) for offset, text in tags.items()])
 
 
 def _spread_evenly(
