@@ -12,6 +12,7 @@ from typing import NamedTuple
 from toushi.console import shorten
 from toushi.data.places import list_first
 from toushi.documents.base import Document, Rendering
+from toushi.documents.places import describe_place
 from toushi.documents.survey import (
     MISSED,
     TAG,
@@ -81,7 +82,8 @@ def render_and_account(
     ]
     notices = [*attempt.rendering.notices, *attempt.notices]
     rendering = Rendering(attempt.rendering.content, [entry.place for entry in kept], notices)
-    return Account(rendering, left + kept, attempt.damaged)
+    left = [entry._replace(place=describe_place(entry.place)) for entry in left + kept]
+    return Account(rendering, left, [*map(describe_place, attempt.damaged)])
 
 
 def report_account(account: Account) -> None:

@@ -99,8 +99,6 @@ def number_repeated_places(segments: Iterable[Segment]) -> list[Segment]:
     for segment in segments:
         counts[segment.place] += 1
         count = counts[segment.place]
-        if count > 1:
-            place = Message("place-again", "{place} ({count})", place=segment.place, count=count)
-            segment = segment._replace(place=place)
-        numbered.append(segment)
+        place = segment.place if count == 1 else f"{segment.place} ({count})"
+        numbered.append(segment._replace(place=place))
     return numbered

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import regex
 
-from toushi.data.places import name_line
 from toushi.data.readers.text import open_bytes, read_lines
 from toushi.documents.base import Block, Document, Rendering, Segment, number_repeated_places
 from toushi.documents.inline import Inline, Markup
@@ -51,7 +50,7 @@ class TextDocument(Document):
         self.passages.sort(key=lambda passage: passage.start)
         starts = [line.start() for line in LINE.finditer(source)]
         self.segments = number_repeated_places(
-            Segment(passage.inline.text, name_line(bisect_right(starts, passage.start)))
+            Segment(passage.inline.text, f"line {bisect_right(starts, passage.start)}")
             for passage in self.passages
         )
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import regex
 from rich.cells import cell_len
 
-from toushi.data.places import name_line
 from toushi.documents.base import Block
 from toushi.documents.inline import Inline
 from toushi.documents.splicing import LINE, Passage, TextDocument, read_text_document
@@ -30,7 +29,7 @@ def _read_blocks(text: str) -> Iterator[Block]:
     for has_text, group in groupby(lines, lambda line: bool(line[1].strip())):
         if has_text:
             numbers, texts = zip(*group, strict=True)
-            yield Block(name_line(numbers[0]), "".join(texts))
+            yield Block(f"line {numbers[0]}", "".join(texts))
 
 
 def _find_passages(source: str) -> Iterator[Passage]:

@@ -10,6 +10,7 @@ from toushi.documents import FORMATS, format_of, open_document
 from toushi.documents.accounting import report_account
 from toushi.documents.base import Segment
 from toushi.documents.languages import check_language
+from toushi.documents.places import describe_place
 from toushi.documents.review import check_review_path, write_review_sheet
 from toushi.documents.translations import (
     Predict,
@@ -67,7 +68,8 @@ def translate_document(
         "translations": [one._asdict() for one in translations],
     }
     _report_counts(summary, output)
-    for notice in notice_summaries((one.place for one in translations), translations, "segment"):
+    noted = [one for one in translations if one.notices]
+    for notice in notice_summaries((describe_place(one.place) for one in noted), noted, "segment"):
         warn(notice)
     report_account(account)
     _report_what_to_review(summary)
@@ -148,7 +150,7 @@ def _report_what_to_review(summary: dict[str, Any]) -> None:
             "least-confident-segment",
             "  {confidence:.2f}  {place}: {source}\n        {translation}",
             confidence=entry["confidence"],
-            place=entry["place"],
+            place=describe_place(entry["place"]),
             source=_to_short_line(entry["source"]),
             translation=_to_short_line(entry["output"]),
         )

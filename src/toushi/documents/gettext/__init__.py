@@ -8,7 +8,6 @@ from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from toushi.data.languages import base_language
-from toushi.data.places import name_line
 from toushi.data.readers.gettext import (
     ENGLISH,
     find_header,
@@ -50,7 +49,7 @@ class PoFile(Document):
         self.empty = [entry for entry in entries if entry.source and not any(entry.targets)]
         self.already_translated = sum(bool(x.source) for x in entries) - len(self.empty)
         self.segments = number_repeated_places(
-            Segment(prepare_source(message), name_line(entry.line), entry.context)
+            Segment(prepare_source(message), f"line {entry.line}", entry.context)
             for entry in self.empty
             for message in self._list_messages(entry)
         )

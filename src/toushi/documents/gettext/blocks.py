@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from toushi.data.places import name_line
 from toushi.data.readers.po_syntax import Entry
 from toushi.documents.base import Block, Left
 from toushi.messages import Message
@@ -24,7 +23,7 @@ def read_blocks(entries: Iterable[Entry]) -> Iterator[Block]:
         is_half_filled = is_target and not all(entry.targets)
         left = [Left(entry.plural or entry.source, HALF_FILLED)] if is_half_filled else []
         flags = sorted(flag for flag in entry.flags if flag != "fuzzy")
-        place = name_line(entry.line)
+        place = f"line {entry.line}"
         yield Block(
             place, shown, (entry.context, entry.source, entry.plural, *flags), left, is_target
         )

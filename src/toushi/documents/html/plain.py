@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
 
-from toushi.data.places import name_line
 from toushi.documents.base import CODE, MARKED, Block, Left
 from toushi.documents.html.tree import parse_page
 from toushi.messages import Message
@@ -76,7 +75,7 @@ class _Draft:
             for reason, same in groupby(self.left, lambda one: one.reason)
         ]
         structure = self.blocks, sorted(self.inlines), kept
-        return Block(name_line(line), text, structure, [one for one in left if one.text])
+        return Block(f"line {line}", text, structure, [one for one in left if one.text])
 
 
 def read_blocks(

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from toushi.data.places import name_line
 from toushi.documents.base import Block, Left
 from toushi.documents.html import plain
 from toushi.documents.markdown.anchors import Anchors
@@ -24,8 +23,7 @@ _LINK = re.compile(r"""(?<=\shref=)(?:"#[^\s"<>]+"|'#[^\s'<>]+'|#[^\s"'<>]+)""",
 def read_blocks(path: Path, source: str) -> Iterator[Block]:
     front_matter, body = split_front_matter(source)
     if front_matter:
-        left = Left(front_matter.strip("-+\n"), _FRONT_MATTER)
-        yield Block(name_line(1), "", front_matter, [left])
+        yield Block("line 1", "", front_matter, [Left(front_matter.strip("-+\n"), _FRONT_MATTER)])
     page, lines = render_markdown(body, make_environment(path))
     anchors = Anchors(page)
 

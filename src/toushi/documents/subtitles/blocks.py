@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import regex
 
-from toushi.data.places import name_line
 from toushi.documents.base import Block, Left
 from toushi.documents.subtitles.cues import TIMING
 from toushi.messages import Message
@@ -37,8 +36,7 @@ def _read_cue(timing: str, lines: list[str], is_vtt: bool) -> Iterator[Block]:
     """Read what follows a timing, up to the next cue. The file's start has no timing."""
     whole = "".join(f"\n{line}" for line in lines)
     paragraphs = whole.split("\n\n") if is_vtt else [whole]
-    start = timing.partition("-->")[0].strip()
-    place = Message("place-cue", "cue at {time}", time=start) if timing else name_line(1)
+    place = f"cue at {timing.partition('-->')[0].strip()}" if timing else "line 1"
     written = paragraphs.pop(0) if timing else ""
     left = [Left(x, OUTSIDE) for x in paragraphs if not _NOT_A_CUE.match(x.strip())]
     shown = _UNSEEN.sub("", written)

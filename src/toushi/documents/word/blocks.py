@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from toushi.data.places import name_part_of
 from toushi.data.readers.xml import Element, name_of
 from toushi.documents.base import Block, Left
-from toushi.documents.word import places
 from toushi.documents.word.pieces import TEXT_FIELDS
 from toushi.messages import Message
 
@@ -32,16 +30,15 @@ def read_blocks(roots: dict[str, Element]) -> Iterator[Block]:
     for part, root in roots.items():
         stem, kind = PurePosixPath(part).stem, name_of(root)
         if kind in ("chartSpace", "dataModel", "userShapes"):
-            title = places.name_file_part(stem.replace("data", "SmartArt "))
-            yield _Reader([]).read_block(root, title)
+            yield _Reader([]).read_block(root, stem.replace("data", "SmartArt "))
         elif kind == "numbering":
             yield from _read_numbering(root, lists)
         elif kind not in ("styles", "drawing"):  # the second repeats the data of a SmartArt
-            title = "" if kind == "document" else places.name_file_part(stem)
-            yield from _read_story(root, title, COMMENT if kind == "comments" else None)
+            prefix = "" if kind == "document" else f"{stem}, "
+            yield from _read_story(root, prefix, COMMENT if kind == "comments" else None)
 
 
-def _read_story(root: Element, title: str, reason: Message | None) -> Iterator[Block]:
+def _read_story(root: Element, prefix: str, reason: Message | None) -> Iterator[Block]:
     fields: list[str | Message | None] = []
     number = 0
     for element in root.iter("{*}p", "{*}tblCaption", "{*}tblDescription", "{*}altChunk"):
@@ -50,12 +47,10 @@ def _read_story(root: Element, title: str, reason: Message | None) -> Iterator[B
             continue
         number += name_of(element) == "p"
         if name_of(element) != "p":
-            place = name_part_of(title, places.name_before_paragraph(number + 1))
-            text = _read_values(element).get("val")
+            place, text = f"{prefix}before paragraph {number + 1}", _read_values(element).get("val")
             yield Block(place, text or "", left=[] if text else [Left("altChunk", EMBEDDED)])
         elif "Fallback" not in ancestors:
-            place = name_part_of(title, places.name_paragraph(number))
-            yield _Reader(fields).read_block(element, place, reason)
+            yield _Reader(fields).read_block(element, f"{prefix}paragraph {number}", reason)
 
 
 def _read_numbering(root: Element, lists: set[str | None]) -> Iterator[Block]:
@@ -72,7 +67,7 @@ def _read_numbering(root: Element, lists: set[str | None]) -> Iterator[Block]:
         for label in outline.iter("{*}lvlText")
     }
     left = [Left(x, NUMBERING) for x in labels if "%" in x and any(map(str.isalpha, x))]
-    yield Block(places.NUMBERING, "", left=left)
+    yield Block("numbering", "", left=left)
 
 
 class _Reader:

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from toushi.data.places import name_part_of
 from toushi.data.readers.xml import Element, name_of
 from toushi.documents.inline import Inline
-from toushi.documents.word import places
 from toushi.documents.word.languages import Language
 from toushi.documents.word.paragraphs import Paragraph
 from toushi.documents.word.pieces import PieceReader
@@ -28,7 +26,7 @@ _ATTRIBUTES = {
     "tblCaption": ("val",),
     "tblDescription": ("val",),
 }
-_KINDS_OF_STRING = {"textpath": places.WORD_ART, "listItem": places.CHOICE, "hyperlink": places.TIP}
+_KINDS_OF_STRING = {"textpath": "WordArt", "listItem": "choice", "hyperlink": "tip"}
 # A chart's labels, as against its numbers, stand in these.
 _LABEL_LISTS = {"strCache", "strLit", "multiLvlStrCache", "tx", "strDim", "txData"}
 
@@ -70,34 +68,31 @@ def find_holders(roots: dict[str, Element]) -> Iterator[Holder]:
 def _find_in_part(part: str, root: Element) -> Iterator[Holder]:
     stem = PurePosixPath(part).stem
     is_diagram = part.startswith("word/diagrams/")
-    title = "" if stem.startswith("document") else places.name_file_part(stem)
-    if is_diagram:
-        title = f"SmartArt {stem.removeprefix('data').removeprefix('drawing')}"
+    title = f"SmartArt {stem.removeprefix('data').removeprefix('drawing')}" if is_diagram else stem
+    prefix = "" if stem.startswith("document") else f"{title}, "
     readers: dict[Element, PieceReader] = defaultdict(PieceReader)
     number = 0  # of the outermost paragraph
     for element in _list_candidates(root):
         name = name_of(element)
         ancestors = {name_of(outer): outer for outer in reversed([*element.iterancestors()])}
         number += name == "p" and "p" not in ancestors
-        place = scope = name_part_of(title, places.name_paragraph(number))
+        place = scope = f"{prefix}paragraph {number}"
         is_copy = "Fallback" in ancestors or name == "cNvPr"
         contents: list[Paragraph | String]
         if name == "p":
             story = next((ancestors[name] for name in _STORIES if name in ancestors), root)
             contents = [Paragraph(element, readers[story].read_pieces(element))]
-            if "p" in ancestors:
-                place = name_part_of(place, places.TEXT_BOX)
+            place += ", text box" * ("p" in ancestors)
         elif name in ("v", "pt", "t"):
             is_label = name != "t" and _LABEL_LISTS & ancestors.keys()
             contents = [String(element)] if is_label or name == "t" else []
             if is_label:  # each series repeats the categories
-                place, is_copy, scope = name_part_of(title, places.LABEL), True, part
+                place, is_copy, scope = f"{prefix}label", True, part
         else:
             keys = (key for key in element.attrib if key.rpartition("}")[2] in _ATTRIBUTES[name])
             contents = [String(element, key) for key in keys]
-            if "p" not in ancestors:
-                place = name_part_of(title, places.name_before_paragraph(number + 1))
-            place = name_part_of(place, _KINDS_OF_STRING.get(name, places.DESCRIPTION))
+            outer = place if "p" in ancestors else f"{prefix}before paragraph {number + 1}"
+            place = f"{outer}, {_KINDS_OF_STRING.get(name, 'description')}"
         if is_diagram:
             is_copy, scope = stem.startswith("drawing"), "SmartArt"
         yield from (Holder(x, part, place, is_copy, scope) for x in contents if x.inlines)

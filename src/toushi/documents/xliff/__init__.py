@@ -5,7 +5,6 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from toushi.data.places import name_line
 from toushi.data.readers import xliff
 from toushi.data.readers.xml import Element, open_xml, parse_xml, require_root, xml_bytes
 from toushi.documents.base import (
@@ -18,7 +17,6 @@ from toushi.documents.base import (
 )
 from toushi.documents.xliff import blocks
 from toushi.documents.xliff.lengths import check_lengths
-from toushi.documents.xliff.places import name_segment
 from toushi.documents.xliff.sources import Source, read_sources
 from toushi.documents.xliff.statuses import TargetOrigin, name_target_language, set_statuses
 from toushi.documents.xliff.targets import copy_locked_content, fill_target, make_targets
@@ -93,7 +91,7 @@ def read(path: Path, encoding: str | None = None) -> Xliff:
 
 
 def _describe_segment(source: Source) -> Segment:
-    place = name_line(source.segment.holder.sourceline)
+    place = f"line {source.segment.holder.sourceline}"
     if source.segment.record is not None:  # Trados writes one line, and shows these numbers
-        place = name_segment(source.segment.record.get("id"))
+        place = f"segment {source.segment.record.get('id')}"
     return Segment(source.inline.text, place, xliff.context_of(source.unit))

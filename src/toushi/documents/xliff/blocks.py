@@ -1,13 +1,11 @@
-"""The plain reader: the rows that a translator's tool shows. It shares no rule with the rest."""
+"""The plain reader: the rows that a translator's tool shows. It shares no code with the rest."""
 
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from toushi.data.places import name_part_of
 from toushi.data.readers.xml import Element, name_of
 from toushi.documents.base import MARKED, Block, Left
-from toushi.documents.xliff.places import name_segment, name_unit
 from toushi.messages import Message
 
 LOCKED = Message("left-locked", "locked")
@@ -54,7 +52,7 @@ def read_blocks(root: Element, language: str) -> Iterator[Block]:
 
 def _find_rows(unit: Element) -> Iterator[tuple[str, Element, Element, Message | None]]:
     """Yield each row's place, source and target, and the reason if it may not be edited."""
-    place = name_unit(unit.get("id"))
+    place = f"unit {unit.get('id', '')}".strip()
     if name_of(unit) == "unit":
         for row in unit.iterchildren("{*}segment", "{*}ignorable"):
             if (source := row.find("{*}source")) is not None:
@@ -75,7 +73,7 @@ def _find_rows(unit: Element) -> Iterator[tuple[str, Element, Element, Message |
         shown_mid = (mid or "").replace("_x0020_", " ")
         record = records.get(shown_mid)
         is_locked = record is not None and record.get("locked") == "true"
-        row_place = name_part_of(place if record is None else "", name_segment(shown_mid))
+        row_place = f"{place}, segment {shown_mid}" if record is None else f"segment {shown_mid}"
         # A target without marks that has come this far is a copy of the source.
         row_target = mark if unmarked else targets.get(mid)
         yield row_place, mark, row_target, LOCKED if is_locked else reason
@@ -90,7 +88,7 @@ def _read_outside(unit: Element) -> Iterator[Block]:
             "[parent::*[contains(' target seg-source g mrk ', concat(' ', local-name(), ' '))]]"
         )
         if any(map(str.isalpha, text := " ".join(outside))):
-            yield Block(name_unit(unit.get("id")), "", left=[Left(text, OUTSIDE)])
+            yield Block(f"unit {unit.get('id', '')}".strip(), "", left=[Left(text, OUTSIDE)])
 
 
 def _read_words(element: Element) -> str:

@@ -12,6 +12,7 @@ from toushi.data.contexts import TextInContext
 from toushi.data.readers.sides import Side
 from toushi.data.sampling import chunks
 from toushi.documents.accounting import Account
+from toushi.documents.places import describe_place
 from toushi.documents.translations import SEGMENTS_AT_ONCE, Translation, make_translation
 from toushi.errors import InputError
 from toushi.messages import muted
@@ -104,6 +105,6 @@ def _refuse_long_segments(upload: Upload, segments: Sequence[TextInContext]) -> 
                 "segment-too-long",
                 "{path}, {place}: the paragraph is over {limit:,} characters. Split it.",
                 path=upload.path,
-                place=segment.context.place,
+                place=describe_place(segment.context.place),
                 limit=LIMITS.characters,
             )
