@@ -1,13 +1,15 @@
+import ctypes
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from rich.cells import cell_len
 
 import toushi
 from toushi.cli.process import process_language
-from toushi.messages import current_language
+from toushi.messages import current_language, language
 
 
 @pytest.mark.parametrize(
@@ -24,6 +26,16 @@ from toushi.messages import current_language
 def test_the_locale_chooses_the_language(monkeypatch, variables, lang):
     for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG", "TOUSHI_LANG"):
         monkeypatch.setenv(name, variables.get(name, ""))
+    assert current_language() == lang
+
+
+@pytest.mark.parametrize(("identifier", "lang"), [(0x0804, "zh"), (0x0404, "zh"), (0x0409, "en")])
+def test_windows_gives_its_display_language(monkeypatch, identifier, lang):
+    kernel32 = SimpleNamespace(GetUserDefaultUILanguage=lambda: identifier)
+    monkeypatch.setattr(ctypes, "windll", SimpleNamespace(kernel32=kernel32), raising=False)
+    monkeypatch.setattr(language, "sys", SimpleNamespace(platform="win32"))
+    for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"):
+        monkeypatch.setenv(name, "")
     assert current_language() == lang
 
 

@@ -18,7 +18,7 @@ def translate(code: str, english: str, lang: str) -> str:
 def read_catalogue() -> dict[tuple[str, str], str]:
     """Read zh.po itself, so that no compiled copy can be out of date.
 
-    polib would take longer than all the rest of `toushi --help`. A test compares the two.
+    polib is over ten times slower, and help would wait for it. A test compares the two.
     """
     source = (files(__package__) / "zh.po").read_text("utf-8")
     entries = _ENTRY.findall(source.replace('"\n"', ""))  # a string may go on in the next line

@@ -148,6 +148,6 @@ def _translate_texts(summary: Summary) -> dict[str, str]:
         *(cell for table in summary.exhibits.listings for row in table.rows for cell in row),
         *(line.name for line in summary.exhibits.timelines),
     ]
-    known = {text: in_language(text, "zh") for text in texts if isinstance(text, Message)}
-    known = summary.chinese | known  # the first, of what was saved before a resume
+    known = dict(summary.chinese)  # of the texts that were saved before a resume
+    known.update((text, in_language(text, "zh")) for text in texts if isinstance(text, Message))
     return {text: known[text] for text in texts if isinstance(text, str) and text in known}
