@@ -169,9 +169,10 @@ class Learner:
     def _visit(self, lessons: Sequence[Lesson], scale: int) -> None:
         rows = [encode_example(lesson.example, self.preprocessor) for lesson in lessons]
         new = stack_rows(rows, self.preprocessor, self._device)
-        probabilities = self._updater.update(new, self._draw_replay(scale))
         sizes = [len(row.target[row.focus]) for row in rows]
-        for lesson, own in zip(lessons, probabilities.cpu().split(sizes), strict=True):
+        goals = np.repeat([lesson.pass_probability for lesson in lessons], sizes)
+        probabilities = self._updater.update(new, self._draw_replay(scale), torch.from_numpy(goals))
+        for lesson, own in zip(lessons, probabilities.split(sizes), strict=True):
             lesson.record_visit(own.min().item())
 
     def _draw_replay(self, count: int) -> list[ExampleBatch]:

@@ -46,11 +46,17 @@ class WeightUpdater:
         self._optimizer = NaturalGradient(self.model, self._matrices, gradients)
 
     @torch.enable_grad()
-    def update(self, new: ExampleBatch, replayed: Sequence[ExampleBatch]) -> Tensor:
-        """Take one step. Return the probability that each new token had before it."""
+    def update(self, new: ExampleBatch, replayed: Sequence[ExampleBatch], goals: Tensor) -> Tensor:
+        """Take one step, and return the probability that each new token had before it.
+
+        If each has reached its goal, take none: it could undo them, and nothing would notice.
+        """
         logits = [self._score_tokens(self.model, rows) for rows in (new, *replayed)]
         log_probs = _log_softmax(logits[0])
         losses = -log_probs.gather(1, new.labels[:, None])[:, 0]
+        probabilities = (-losses).exp().cpu()
+        if (probabilities >= goals).all():
+            return probabilities
         loss = losses.sum()
         errors = [_subtract_labels(log_probs.exp_(), new.labels)]
         share = min(self._steps / STEPS_TO_LAST_WEIGHT, 1)
@@ -62,7 +68,7 @@ class WeightUpdater:
         self._optimizer.step(self._backpropagate(logits, errors), SHARE_OF_LOSS * loss.item())
         self._decay_changes()
         self._steps += 1
-        return (-losses).exp()
+        return probabilities
 
     @torch.no_grad()
     def _decay_changes(self) -> None:
