@@ -152,7 +152,7 @@ class Chat(DecoderTask[Conversations]):
         if forgotten:
             warn(
                 "chat-context-full",
-                "The context is full. Left out: the oldest {messages}.",
+                "The context is full, so the first {messages} are left out.",
                 messages=counted(forgotten, "message"),
             )
         written: list[int] = []
