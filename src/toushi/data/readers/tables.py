@@ -56,6 +56,7 @@ class Table:
         widths = (len(row.cells) for row in body if len(row.cells) > 1)
         self.width = len(self.header.names) or most_common(widths)
         self.grouping = [self._index_of(group, "--group")] if group else []
+        self._require_enough_columns(body)
         self.indices = self._find_columns(body, familiar)
         self._announce_columns()
 
@@ -146,7 +147,6 @@ class Table:
     def _find_columns(self, body: list[Row], familiar: Sequence[str]) -> list[int]:
         """Return the index of each role's column."""
         count = len(self.roles)
-        self._require_enough_columns(body)
         if self.chosen:
             return [self._index_of(column) for column in self.chosen]
         named = self._find_familiar_columns(familiar) or self._find_columns_by_name()

@@ -175,3 +175,8 @@ def test_a_menu_item_in_a_memory_matches_without_its_accelerator(save):
     entries = "".join(f'msgid "{a}"\nmsgstr "{b}"\n\n' for a, b in pairs.items())
     path = save(f'msgid ""\nmsgstr "Language: zh_CN\\n"\n\n{entries}', "a.po")
     assert dict(memory_of(path, EN_ZH)) == pairs | {"Save As...": "另存为...", "Exit": "X退出"}
+
+
+def test_a_glossary_of_one_column_is_asked_for_its_separator(save):
+    with pytest.raises(InputError, match=r"found 1 column where 2 are needed.*name the file \.csv"):
+        read_terms(save("file,文件\nfolder,文件夹", "a.txt"), UNNAMED)
