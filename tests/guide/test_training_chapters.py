@@ -12,7 +12,7 @@ from torch.testing import assert_close
 from toushi import nn
 from toushi.decoding.scorer import DecoderScorer
 from toushi.decoding.search import beam_search, greedy_search
-from toushi.tasks.translate.fitting.recipe import translation_loss
+from toushi.tasks.translate.model import translation_loss
 from toushi.tasks.translate.scores import score_translations
 from toushi.training.schedules import paper_rate
 
