@@ -101,4 +101,4 @@ def test_a_run_with_layers_of_its_own_learns_too(translator, pairs_file, serve, 
 
     as_function = toushi.load(run.path, modify=own_layers.example("sliding_window"))
     with pytest.raises(toushi.InputError, match="another process"):
-        serve(as_function, corrections=tmp_path / "c.tmx")
+        serve(as_function, corrections=tmp_path / "other.tmx")
