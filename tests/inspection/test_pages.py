@@ -225,5 +225,5 @@ def test_the_report_says_that_a_run_lost(task, direction, pairs_file, tmp_path, 
     count = re.search(r"Scores on validation data \((\S+) ", capsys.readouterr().err)[1]
     verdict = open_page(tmp_path / "run/report.html").inner_text("#verdict.notice")
     assert re.fullmatch(
-        rf"On {count} validation \w+, the model loses .* {direction} is better.", verdict
+        rf"On {count} \w+ of validation data, the model loses .* {direction} is better.", verdict
     )

@@ -10,7 +10,7 @@ from toushi.nn import Transformer, Variant
 
 
 def test_plain_floats_equal_the_tensor_code():
-    trace = Trace("en")
+    trace = Trace()
     model = Transformer(3, 4, WIDTH, 1, HEADS, D_FF, 8, 0, None, variant=Variant(bias=False))
     weights = {name: torch.tensor(rows) for name, rows in trace.weights.items()}
     missing, unexpected = model.load_state_dict(weights, strict=False)

@@ -53,6 +53,12 @@ def render(client, name, content, translations, fingerprint=None):
     return client.post("/document/translation", files=files, data=fields)
 
 
+def run_in_a_loop(coroutine):
+    """After a test of a page, the browser has this thread's event loop."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, coroutine).result()
+
+
 def make_archive(parts, compression=zipfile.ZIP_STORED):
     with zipfile.ZipFile(content := io.BytesIO(), "w", compression) as archive:
         for name, part in parts.items():
@@ -209,12 +215,13 @@ def test_a_short_request_overtakes_a_long_file(client, monkeypatch):
 
 def test_a_process_is_stopped_when_its_client_leaves(tmp_path):
     stopped = run_in_process(partial(time.sleep, 600), tmp_path, lambda: True)
-    assert asyncio.run(stopped) is None
+    assert run_in_a_loop(stopped) is None
 
 
 def test_a_step_loads_no_torch(tmp_path):
     check = "__import__('toushi.server.documents.steps') and [*__import__('sys').modules]"
-    modules = asyncio.run(run_in_process(partial(eval, check, {}), tmp_path, lambda: False))
+    step = run_in_process(partial(eval, check, {}), tmp_path, lambda: False)
+    modules = run_in_a_loop(step)
     assert "toushi.documents.accounting" in modules
     assert not {"torch", "fastapi"} & {*modules}
 
