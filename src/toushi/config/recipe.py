@@ -5,7 +5,7 @@ from math import inf
 from typing import Annotated, Literal
 
 from toushi.config.options import settable
-from toushi.messages import Message
+from toushi.messages import Message, counted
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,10 @@ class Recipe:
         """Return the summary of the recipe that training prints."""
         return Message(
             "recipe-summary",
-            "{optimizer}, peak rate {lr:.3g} after {warmup:,} warm-up steps, "
-            "then {schedule}; {batch}",
+            "{optimizer}, peak rate {lr:.3g} after {warmup}, then {schedule}; {batch}",
             optimizer=self.optimizer,
             lr=self.lr,
-            warmup=self.warmup_steps,
+            warmup=counted(self.warmup_steps, "warm-up step"),
             schedule=self.schedule,
             batch=self._describe_batch(),
         )
