@@ -12,6 +12,7 @@ import toushi
 from toushi.runs.folder import RunFolder
 from toushi.tasks.translate.task import Translate
 from toushi.training.evaluation import Validation, record_validation
+from toushi.training.hardware import Hardware
 from toushi.training.job import TrainingState
 from toushi.training.loop import Loop
 from toushi.training.trainer import Trainer
@@ -239,6 +240,12 @@ def test_when_one_example_does_not_fit_the_settings_are_named(train, monkeypatch
 
 
 def test_a_model_larger_than_memory_is_refused_before_it_is_built(train, tmp_path):
-    with pytest.raises(toushi.InputError, match="GB is free"):
+    with pytest.raises(toushi.InputError, match=r"GB is free\. Lower --d-model.*layers\.$"):
         train(steps=1, d_model=16384, d_ff=65536, encoder_layers=256)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_smaller_batch_is_advised_if_the_weights_alone_fit(train, monkeypatch):
+    monkeypatch.setattr(Hardware, "free_bytes", lambda self: 2_000_000)
+    with pytest.raises(toushi.InputError, match=r"GB is free\. Lower --max-length or the batch"):
+        train(steps=1, batch_tokens=100_000)

@@ -74,7 +74,7 @@ def require_memory(
     """Refuse what cannot fit, before the system starts swapping. Both estimates are low."""
     weights = model.layer_weights(cross_attention=model.encoder_layers > 0)
     # In float32, with a gradient and two running averages, or with a merged copy.
-    needed = (8 if settings.lora else 16) * weights
+    needed = for_weights = (8 if settings.lora else 16) * weights
     if hardware.device.type != "cuda":  # a GPU that runs out says so, and the batch is cut then
         rows = (recipe.batch_size or 0) * data.tokens // len(data)
         tokens = min(max(rows or recipe.batch_tokens or 0, int(data.lengths.max())), data.tokens)
@@ -85,21 +85,27 @@ def require_memory(
         raise InputError(
             "no-memory-to-train",
             "Training this model ({weights:,} weights in its layers) needs over {needed:,.1f} GB "
-            "of memory, and {free:,.1f} GB is free. {remedy}; --accumulate makes up for a smaller "
-            "batch.",
+            "of memory, and {free:,.1f} GB is free. {remedy}",
             weights=weights,
             needed=needed / 1e9,
             free=free / 1e9,
-            remedy=_advise_on_memory(settings),
+            remedy=_advise_on_weights(settings) if for_weights > free else _advise_on_batch(),
         )
 
 
-def _advise_on_memory(settings: Settings) -> Message:
+def _advise_on_weights(settings: Settings) -> Message:
     if not settings.init:
-        return Message("lower-model-size", "Lower --d-model, --d-ff, the layers or the batch")
+        return Message("lower-model-size", "Lower --d-model, --d-ff or the number of layers.")
     if not settings.lora:
-        return Message("try-lora", "Give --lora 8, or lower --max-length or the batch")
-    return Message("lower-max-length", "Lower --max-length or the batch")
+        return Message("try-lora", "Give --lora 8, or start from a smaller model.")
+    return Message("start-from-smaller-model", "Start from a smaller model.")
+
+
+def _advise_on_batch() -> Message:
+    return Message(
+        "lower-max-length",
+        "Lower --max-length or the batch; --accumulate makes up for a smaller batch.",
+    )
 
 
 def batch_order(recipe: Recipe, train: Examples) -> BatchOrder:
