@@ -74,12 +74,13 @@ class Date(Phrase):
 
 @dataclass(frozen=True)
 class Time(Phrase):
-    hour: int
+    hours: list[int]  # two for 七八点, "seven or eight o'clock"
     minute: int
 
     def make_repair(self, source: str, target: Language, thousands: str) -> Repair | None:
         text = source[self.start : self.end]
-        text = text if ":" in text else f"{self.hour}:{self.minute:02}"
+        if ":" not in text:
+            text = "–".join(f"{hour}:{self.minute:02}" for hour in self.hours)
         return Repair(self.start, self.end, text, "amount")
 
 
@@ -168,8 +169,9 @@ def find_times(masked: MaskedText) -> Iterator[Time]:
                 value, minute = value - 1 or Decimal(12), Decimal(45)
             # 一点 is "a little", and 两点 may be two points, which is still 2.
             is_sure = hour.is_sure or value > 1 or found[0].endswith((*"钟半分", "clock"))
+            hours = hour.values if "点" in found[0] else (value,)
             facts = [
-                Fact((value, value - 12 if value > 12 else value + 12), _PLAIN, is_sure),
+                *(Fact((x, x - 12 if x > 12 else x + 12), _PLAIN, is_sure) for x in hours),
                 Fact((minute,), frozenset({f"past {int(value) % 12}"}), is_sure and minute > 0),
             ]
-            yield Time(*found.span(), facts, int(value), int(minute))
+            yield Time(*found.span(), facts, [*map(int, hours)], int(minute))
