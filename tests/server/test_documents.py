@@ -230,7 +230,10 @@ def test_drafts_have_their_origin_and_nearest_match(translator, serve, tmp_path)
     memory = write_pairs(tmp_path / "memory.tsv", [(CAT, "Mine is a cat.")])
     client = serve(translator, memory=[memory])
     opened = upload(client, "/document/segments", "a.po", CATALOGUE).json()
-    assert opened["segments"][1] == {"text": APPLES, "place": "line 5", "context": "menu"}
+    segment = {"text": APPLES, "place": "line 5", "place_name": "line 5", "context": "menu"}
+    assert opened["segments"][1] == segment
+    in_chinese = upload(client, "/document/segments?lang=zh", "a.po", CATALOGUE).json()
+    assert in_chinese["segments"][1] == segment | {"place_name": "第 5 行"}
     known, new = client.post("/document/drafts", json=opened).json()["drafts"]
     assert (known["output"], known["origin"]) == ("Mine is a cat.", "memory")
     assert (new["output"], new["origin"]) == (translator.predict(APPLES)[0], "model")

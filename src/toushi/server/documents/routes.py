@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from toushi.data.contexts import Context, TextInContext
+from toushi.documents.places import describe_place
 from toushi.documents.translations import Translation
 from toushi.errors import InputError
 from toushi.messages import Message
@@ -60,7 +61,7 @@ def build_router(documents: DocumentService) -> APIRouter:
         """The document's `segments`, their `fingerprint`, and a count `already_translated`."""
         async with documents.receive(form.file, form.encoding) as upload:
             contents = await documents.read(request, upload)
-        return await asyncio.to_thread(_describe_contents, contents)
+        return await asyncio.to_thread(_describe_contents, request, contents)
 
     @router.post("/document/drafts")
     async def draft_segments(request: Request, body: Segments) -> dict[str, Any]:
@@ -114,12 +115,16 @@ def _read_translations(file: UploadFile) -> list[Translation]:
     return [Translation("", "", output, origin) for output, origin in pairs]
 
 
-def _describe_contents(contents: Contents) -> Response:
-    segments = [
-        {"text": text, "place": text.context.place, "context": text.context.label}
-        for text in contents.segments
-    ]
+def _describe_contents(request: Request, contents: Contents) -> Response:
+    segments = [_describe_segment(request, text) for text in contents.segments]
     return JSONResponse(contents._asdict() | {"segments": segments})
+
+
+def _describe_segment(request: Request, text: TextInContext) -> dict[str, Any]:
+    """`place` is the segment's key, so only `place_name` is translated."""
+    place = text.context.place
+    name = in_clients_language(request, describe_place(place))
+    return {"text": text, "place": place, "place_name": name, "context": text.context.label}
 
 
 def _describe_draft(request: Request, translation: Translation) -> dict[str, Any]:

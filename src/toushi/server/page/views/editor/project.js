@@ -19,7 +19,7 @@ export class Row {
   edit = null; // { text, isConfirmed }, and `unsentSince` until the server has the correction
   complaints = []; // Phrases, from the last time that the document was made
 
-  /** A segment is { text, place, context }. */
+  /** A segment is { text, place, place_name, context }. */
   constructor(segment, index) {
     this.segment = segment;
     this.index = index;

@@ -34,7 +34,7 @@ export class RowView {
     this.#row = row;
     this.#project = project;
     this.#table = table;
-    const { place, context } = row.segment;
+    const { place, place_name = place, context } = row.segment;
     const number = row.index + 1;
     this.#field = new Field(row.source, say("editor.translation_of", { number }), {
       onChange: () => {
@@ -49,7 +49,7 @@ export class RowView {
     const toggle = () => (row.isConfirmed ? project.unconfirm(row) : this.#confirm());
     this.#check = button("✓", toggle, { class: "check", tabindex: -1, "aria-label": say("editor.confirm"), title: say("editor.confirm") });
     this.view = element("article", { class: "segment", "data-number": number, onmousedown: keepCaret, onclick: (event) => this.#focusOnClick(event) },
-      element("span", { class: "number", title: place }, number),
+      element("span", { class: "number", title: fromServer(place_name) }, number),
       element("div", { class: "source" },
         element("p", { class: "text", dir: "auto", lang: run.languages[0] }, highlightMarks(row.source, row.source)),
         Boolean(context) && element("p", { class: "context" }, say("editor.context", { context }))),
