@@ -29,7 +29,7 @@ class Candidate(TypedDict):
     """One of the outputs that a search has found."""
 
     output: str
-    score: float
+    score: float | None  # a word-for-word translation has none
 
 
 class LikelyClass(TypedDict):

@@ -120,7 +120,7 @@ def build_prediction(
 
 
 def ranked_prediction(
-    outputs: Sequence[tuple[str, float]],  # with their scores, the best first
+    outputs: Sequence[tuple[str, float | None]],  # with their scores, the best first
     n_best: int | None,
     notices: Sequence[str],
     details: dict[str, Any],
@@ -131,10 +131,14 @@ def ranked_prediction(
         details = {"score": best_score} | details
     if not n_best:
         return Prediction(best, best, details, notices)
-    scores: dict[str, float] = {}
+    scores: dict[str, float | None] = {}
     for text, score in outputs:  # different pieces can spell the same text
         scores.setdefault(text, score)
     ranked = list(scores.items())[:n_best]
     listed = [{"output": text, "score": score} for text, score in ranked]
-    lines = "\n".join(f"{score:.4f}\t{text}" for text, score in ranked)
+    lines = "\n".join(f"{_format_score(score)}\t{text}" for text, score in ranked)
     return Prediction(best, lines, details | {"n_best": listed}, notices)
+
+
+def _format_score(score: float | None) -> str:
+    return "-" if score is None else f"{score:.4f}"

@@ -90,6 +90,10 @@ def test_a_model_that_has_learned_nothing_gives_way_to_the_word_list(tmp_path, c
     assert found.output == f"{WORDS[COMMON[0]]} <b>{WORDS[COMMON[1]]}</b> TERM 1987"
     assert "word for word" in found.notices[-1]
     assert run.predict("cat") == ["gjat"]
+    (ranked,) = run.predictor(n_best=2)("cat")
+    assert ranked.text.startswith("-\tgjat\n")
+    assert ranked.score is ranked.n_best[0]["score"] is None
+    assert ranked.n_best[1]["score"] < 0
     assert WORDS[COMMON[0]] not in run.predict(COMMON[0], raw=True)[0]
 
 

@@ -47,7 +47,7 @@ function taggedView(words, tags) {
 }
 
 function listCandidates({ n_best, top, probabilities }) {
-  if (n_best) return n_best.map((one) => [one.output, one.score.toFixed(3)]);
+  if (n_best) return n_best.map((one) => [one.output, one.score?.toFixed(3) ?? "-"]);
   if (top) return top.map((one) => [one.output, formatPercent(one.probability)]);
   if (!probabilities) return null;
   const likeliest = Object.entries(probabilities).sort((a, b) => b[1] - a[1]).slice(0, 5);

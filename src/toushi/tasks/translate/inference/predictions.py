@@ -108,14 +108,20 @@ def _find_origin(line: Line) -> Origin:
     return min(origins, key=get_args(Origin).index, default="copied")
 
 
-def _rank_candidates(translator: Translator, line: Line, best: str) -> list[tuple[str, float]]:
-    """Return outputs with their scores. Each but the best differs from it in one segment."""
+def _rank_candidates(
+    translator: Translator, line: Line, best: str
+) -> list[tuple[str, float | None]]:
+    """Return outputs with their scores. Each but the best differs from it in one segment.
+
+    The search never scored a word-for-word draft, so an output that holds one has no score.
+    """
     if not line.results:
         return [(best, 0.0)] if best else []
     leaders = [result.hypotheses[0] for result in line.results]
     total = sum(leader.score * _count_tokens(leader) for leader in leaders)
     count = sum(map(_count_tokens, leaders))
-    candidates = [(best, total / count)]
+    drafts = {n for n, result in enumerate(line.results) if WORD_FOR_WORD in result.output_notices}
+    candidates = [(best, None if drafts else total / count)]
     if not translator.search.n_best:
         return candidates
 
@@ -130,7 +136,8 @@ def _rank_candidates(translator: Translator, line: Line, best: str) -> list[tupl
             scores[segment, rank] = min(score, total / count)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     for segment, rank in ranked[: 2 * translator.search.beam]:
-        candidates.append((translator.join_output(line, segment, rank), scores[segment, rank]))
+        output = translator.join_output(line, segment, rank)
+        candidates.append((output, None if drafts - {segment} else scores[segment, rank]))
     return candidates
 
 
