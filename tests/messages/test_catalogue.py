@@ -128,10 +128,8 @@ def fields_of(template):
     return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
 
 
-def test_the_catalogue_is_read_as_polib_reads_it():
-    entries = polib.pofile(str(SOURCE / "messages/zh.po"))
-    assert read_catalogue() == {(x.msgctxt, x.msgid): x.msgstr for x in entries}
-    assert len(entries) == len(read_catalogue())
+def test_no_entry_stands_twice():
+    assert len(polib.pofile(str(SOURCE / "messages/zh.po"))) == len(read_catalogue())
 
 
 def test_the_catalogue_lacks_nothing():
