@@ -44,7 +44,7 @@ def user_path(name: PathLike) -> Path:
 
 def user_paths(*groups: Paths) -> list[Path]:
     """Return one list of paths. Each argument is a path or a pattern, or a sequence of those."""
-    paths = []
+    paths: list[Path] = []
     for group in groups:
         for name in [group] if isinstance(group, str | os.PathLike) else group:
             paths += map(user_path, expand_wildcards(name))
