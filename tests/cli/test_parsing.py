@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 import toushi
 from toushi.cli.main import COMMANDS
-from toushi.cli.parsing import parse_words
+from toushi.cli.parsing import parse_words, take_language
 
 
 @pytest.fixture
@@ -50,6 +50,13 @@ def test_inputs_may_start_with_a_dash_and_stand_between_flags():
     assert values == {"folder": Path("run"), "inputs": ["-5度", "- a", "--json"], "json": True}
 
 
+@pytest.mark.parametrize("words", ["predict a -- --lang en", "predict a -- -h"])
+def test_words_after_two_dashes_are_never_flags(words):
+    lang, (_, *others) = take_language(["--lang=zh", *words.split()])
+    values = parse_words("predict", COMMANDS["predict"].list_arguments(), others)
+    assert (lang, values["inputs"]) == ("zh", words.split()[3:])
+
+
 def test_a_flag_of_several_values_leaves_the_last_to_a_required_argument():
     words = ["run", "--output", "a.html", "--without", "cross.1.1", "猫"]
     values = parse_words("inspect", COMMANDS["inspect"].list_arguments(), words)
@@ -60,6 +67,7 @@ def test_a_flag_of_several_values_leaves_the_last_to_a_required_argument():
     ("words", "english", "chinese"),
     [
         ("train lm a --out b --dropuot 0", "Did you mean --dropout?", "是不是 --dropout？"),
+        ("lab --fast 3 warmup", "has no flag --fast", "没有 --fast 这个选项"),
         ("lab --fast", "has no flag --fast", "没有 --fast 这个选项"),
         ("train lm", "needs DATA, --out", "缺少 DATA、--out"),
         ("lab --seed x", "--seed must be a whole number, not 'x'", "整数"),

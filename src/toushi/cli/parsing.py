@@ -1,14 +1,12 @@
-"""Read a command line.
-
-argparse words its errors in English alone, and takes values such as -1e-3 and -5度 for flags.
-"""
+"""Read a command line with argparse. Its errors are English alone, so they are worded here."""
 
 import re
+from argparse import ArgumentError, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from types import NoneType
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from toushi.cli.arguments import Argument
 from toushi.config.options import KINDS, wrong_value_error
@@ -20,46 +18,40 @@ from toushi.messages.names import help_text
 HELP_FLAGS = ("-h", "--help")
 
 _FLAG = re.compile(r"(?!-inf$)-+[^\W\d_]")
+# argparse takes a text such as -5度 for a flag. So texts get this mark, which no shell can pass.
+_TEXT_MARK = "\0"
 _WORDS_OF_KIND: dict[Any, dict[str, Any]] = {
     bool: {"True": True, "False": False, "true": True, "false": False},
     NoneType: {"None": None},
 }
 
 
-class _Use(NamedTuple):
-    """A flag, as it stands on the command line."""
-
-    argument: Argument
-    spelling: str
-    words: list[str]
-
-
 def take_language(words: Sequence[str]) -> tuple[str | None, list[str]]:
     """Return the value of --lang, and the other words. It is needed before any other message."""
-    lang = None
-    others = []
-    remaining = iter(words)
-    for word in remaining:
-        name, equals, value = word.partition("=")
-        if word == "--":
-            others += [word, *remaining]
-        elif name == "--lang":
-            lang = LANG.check_value(value if equals else next(remaining, ""))
-        else:
-            others.append(word)
-    return lang, others
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--lang", nargs="?", const="", type=LANG.check_value)
+    given, others = parser.parse_known_args(words)
+    return given.lang, others
 
 
 def parse_words(command: str, arguments: Sequence[Argument], words: list[str]) -> dict[str, Any]:
     """Return the value of each argument that is given, by its name."""
-    uses, loose_words = _split_words(command, arguments, words)
-    positionals = [argument for argument in arguments if argument.is_positional]
-    lacking = sum(argument.is_required for argument in positionals) - len(loose_words)
-    if uses and uses[-1].argument.arity == "several" and 0 < lacking < len(uses[-1].words):
-        loose_words += uses[-1].words[-lacking:]  # as INPUT in `--without HEAD HEAD INPUT`
-        del uses[-1].words[-lacking:]
-    values = _read_flags(uses) | _read_positionals(command, positionals, loose_words)
-    if missing := [x for x in arguments if x.is_required and values.get(x.name) is None]:
+    given, extras = _parse(arguments, _mark_texts(words))
+    for extra in extras:
+        if not extra.startswith(_TEXT_MARK):
+            flags = [name for x in arguments if not x.is_positional for name in x.spellings]
+            raise _unknown_flag_error(command, extra.partition("=")[0], flags)
+    if extras:
+        raise InputError(
+            "argument-left-over",
+            "`toushi {command}` has no use for '{word}'. Put quotes around a text or a path that "
+            "has spaces.",
+            command=command,
+            word=extras[0].removeprefix(_TEXT_MARK),
+        )
+    _recover_last_positional(arguments, given)
+    values = {x.name: _read_value(x, getattr(given, x.name)) for x in arguments}
+    if missing := [x for x in arguments if x.is_required and values[x.name] is None]:
         raise InputError(
             "arguments-missing",
             "`toushi {command}` needs {names}. See `toushi {command} --help`.",
@@ -69,77 +61,71 @@ def parse_words(command: str, arguments: Sequence[Argument], words: list[str]) -
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _split_words(
-    command: str, arguments: Sequence[Argument], words: list[str]
-) -> tuple[list[_Use], list[str]]:
-    """Return the flags with their values, and the words that belong to no flag."""
-    flags = {name: x for x in arguments if not x.is_positional for name in x.spellings}
-    uses: list[_Use] = []
-    loose_words: list[str] = []
-    remaining = iter(words)
-    for word in remaining:
-        if word == "--":
-            loose_words += remaining
-        elif _FLAG.match(word):
-            name, equals, value = word.partition("=")
-            spelling = name.replace("_", "-")
-            if spelling not in flags:
-                raise _unknown_flag_error(command, name, [*flags])
-            uses.append(_Use(flags[spelling], spelling, [value] if equals else []))
-        elif uses and _takes_another_word(uses[-1]):
-            uses[-1].words.append(word)
-        else:
-            loose_words.append(word)
-    return uses, loose_words
+def _mark_texts(words: list[str]) -> list[str]:
+    end = [*words, "--"].index("--")
+    marked = [word if _FLAG.match(word) else _TEXT_MARK + word for word in words[:end]]
+    return marked + [_TEXT_MARK + word for word in words[end + 1 :]]
 
 
-def _takes_another_word(use: _Use) -> bool:
-    arity = use.argument.arity
-    return arity == "several" or (arity != "switch" and not use.words)
+def _parse(arguments: Sequence[Argument], words: list[str]) -> tuple[Namespace, list[str]]:
+    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for argument in arguments:
+        _add_argument(parser, argument)
+    try:
+        return parser.parse_known_intermixed_args(words)
+    except ArgumentError as error:  # values are checked later, so only their number can be wrong
+        flag = str(error.argument_name).split("/")[0]
+    if any(x.arity == "switch" and flag in x.spellings for x in arguments):
+        raise InputError("switch-with-value", "{flag} takes no value.", flag=flag)
+    raise InputError(
+        "flag-without-value",
+        "{flag} needs a value. If that starts with a dash, write {flag}=VALUE.",
+        flag=flag,
+    )
 
 
-def _read_flags(uses: Sequence[_Use]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for argument, spelling, words in uses:
-        if argument.arity == "switch" and words:
-            raise InputError("switch-with-value", "{flag} takes no value.", flag=spelling)
-        if argument.arity in ("one", "repeated") and not words:
-            raise InputError(
-                "flag-without-value",
-                "{flag} needs a value. If that starts with a dash, write {flag}=VALUE.",
-                flag=spelling,
-            )
-        given = [_convert(argument, word) for word in words]
-        if argument.arity == "switch":
-            values[argument.name] = spelling == argument.spellings[0]
-        elif argument.arity == "one":
-            _refuse_a_second_text(argument, uses)
-            values[argument.name] = given[0]
-        else:
-            values[argument.name] = [*values.get(argument.name, []), *given]
-    return values
+def _add_argument(parser: ArgumentParser, argument: Argument) -> None:
+    is_several = argument.arity == "several"
+    if argument.is_positional:
+        parser.add_argument(argument.name, nargs="*" if is_several else "?")
+        return
+    flags = dict.fromkeys([argument.spellings[0], f"--{argument.name}"])  # --d-model, --d_model
+    if argument.arity == "switch":
+        action = BooleanOptionalAction if argument.is_option else "store_true"
+        parser.add_argument(*flags, dest=argument.name, action=action, default=None)
+    else:
+        nargs = "*" if is_several else 1
+        parser.add_argument(*flags, dest=argument.name, action="extend", nargs=nargs)
 
 
-def _read_positionals(
-    command: str, positionals: Sequence[Argument], words: list[str]
-) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for argument in positionals:
-        if words and argument.arity == "several":
-            values[argument.name] = [_convert(argument, word) for word in words]
-            words = []
-        elif words:
-            values[argument.name] = _convert(argument, words[0])
-            words = words[1:]
-    if words:
+def _recover_last_positional(arguments: Sequence[Argument], given: Namespace) -> None:
+    """In `--without HEAD HEAD INPUT`, the flag has taken the input too."""
+    required = [x.name for x in arguments if x.is_positional and x.is_required]
+    lists = [getattr(given, x.name) for x in arguments if x.arity == "several"]
+    longest = max(filter(None, lists), key=len, default=[])
+    if required and getattr(given, required[-1]) is None and len(longest) > 1:
+        setattr(given, required[-1], longest.pop())
+
+
+def _read_value(argument: Argument, given: Any) -> Any:
+    if argument.arity == "switch":
+        return given
+    if given in (None, []):
+        return None
+    words = [x.removeprefix(_TEXT_MARK) for x in (given if isinstance(given, list) else [given])]
+    values = [_convert(argument, word) for word in words]
+    if argument.arity != "one":
+        return values
+    # Whoever types `--targets a --targets b` expects both to count.
+    if argument.is_option and argument.kinds == (str,) and len(set(words)) > 1:
         raise InputError(
-            "argument-left-over",
-            "`toushi {command}` has no use for '{word}'. Put quotes around a text or a path that "
-            "has spaces.",
-            command=command,
-            word=words[0],
+            "flag-repeated",
+            "{flag} was given {count} times. Give it once.\n  {flag}: {help}",
+            flag=argument.spellings[0],
+            count=len(words),
+            help=help_text(argument.help),
         )
-    return values
+    return values[-1]
 
 
 def _convert(argument: Argument, word: str) -> Any:
@@ -155,19 +141,6 @@ def _convert(argument: Argument, word: str) -> Any:
     if first in KINDS:
         raise wrong_value_error(argument.name, KINDS[first], word)
     raise unknown(argument.spellings[0], word, get_args(first))
-
-
-def _refuse_a_second_text(argument: Argument, uses: Sequence[_Use]) -> None:
-    """Whoever types `--targets a --targets b` expects both to count."""
-    words = [word for use in uses if use.argument is argument for word in use.words]
-    if argument.is_option and argument.kinds == (str,) and len(set(words)) > 1:
-        raise InputError(
-            "flag-repeated",
-            "{flag} was given {count} times. Give it once.\n  {flag}: {help}",
-            flag=argument.spellings[0],
-            count=len(words),
-            help=help_text(argument.help),
-        )
 
 
 def _unknown_flag_error(command: str, name: str, flags: list[str]) -> InputError:
