@@ -17,7 +17,13 @@ Paths = PathLike | Sequence[PathLike]
 
 def expand_home(name: PathLike) -> Path:
     """Expand a leading ~, unless a file really has that name."""
-    return Path(name if os.path.lexists(name) else os.path.expanduser(name))  # noqa: PTH111
+    path = Path(name)
+    if not str(path).startswith("~") or os.path.lexists(path):
+        return path
+    first, *rest = path.parts
+    home = os.path.expanduser(first)  # noqa: PTH111
+    # On Windows, any name after ~ counts as a user's, so ~draft.txt would be C:\Users\draft.txt.
+    return Path(home, *rest) if first == "~" or os.path.lexists(home) else path
 
 
 def user_path(name: PathLike) -> Path:

@@ -4,13 +4,13 @@ import errno
 import gzip
 import io
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import threading
 from pathlib import Path
 
+import filelock
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,7 +33,7 @@ def here(translator, pairs_file, monkeypatch):
     return lambda command: command.replace("RUN", str(translator.path)).split()
 
 
-@pytest.mark.parametrize("path", ["x" * 300, "~no-such-user/x"])
+@pytest.mark.parametrize("path", ["x" * 300, str(Path("~no-such-user/x"))])
 @pytest.mark.parametrize(
     "command",
     [
@@ -53,7 +53,9 @@ def here(translator, pairs_file, monkeypatch):
 )
 def test_an_impossible_path_is_one_line(cli, here, command, path):
     result = cli(*here(command.format(path)))
-    assert (result.code, result.err.count("\n"), path in result.err) == (2, 1, True)
+    *progress_lines, error = result.err.splitlines()
+    assert (result.code, path in error) == (2, True)
+    assert not progress_lines or sys.platform == "win32"  # which refuses a long name only in use
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_an_absurd_reading_counts_as_empty(tmp_path, capsys):
     assert 4000 < run.predict([tmp_path / "a.csv"])[0][0]["load"] < 6000
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 @pytest.mark.parametrize("command", ["datasets", "train --help"])
 def test_a_full_standard_output_is_one_line(here, command):
     with Path("/dev/full").open("w") as full:
@@ -109,7 +111,7 @@ def test_a_read_only_run_is_named(cli, here, translator, monkeypatch):
     def read_only(*arguments, **keywords):
         raise OSError(errno.EROFS, "Read-only file system")
 
-    monkeypatch.setattr(os, "open", read_only)
+    monkeypatch.setattr(filelock.FileLock, "acquire", read_only)
     result = cli(*here("resume RUN --steps 999"))
     assert result.err == f"toushi: {translator.path} cannot be written: Read-only file system.\n"
 
