@@ -44,3 +44,12 @@ def test_advice_quotes_a_folder_with_a_space_in_its_name(cli, translator):
     advice = cli("train", "translate", "语料 [2024]/a.tsv", "--out", "我的 模型").err
     assert shlex.split(advice.rpartition(": ")[2]) == ["toushi", "resume", "我的 模型"]
     assert ('"' in advice) == (sys.platform == "win32")  # cmd knows no other quotation marks
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows forbids these characters")
+@pytest.mark.parametrize(
+    ("name", "advice"), [("at 12:30", "allows no :"), ('my run" --steps 1', "just before")]
+)
+def test_a_name_that_windows_forbids_is_explained(cli, name, advice):
+    result = cli("train", "translate", "语料 [2024]/a.tsv", "--out", name)
+    assert (result.code, advice in result.err) == (2, True)

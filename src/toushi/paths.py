@@ -36,6 +36,8 @@ def user_path(name: PathLike) -> Path:
             path=path,
             home=path.parts[0],
         )
+    if sys.platform == "win32":
+        _check_windows_name(path)
     try:
         path.stat()
     except ValueError as error:
@@ -46,6 +48,24 @@ def user_path(name: PathLike) -> Path:
         if error.errno not in (errno.ENOENT, errno.ENOTDIR):
             raise InputError("unusable-path", "{path}: {cause}.", path=path, cause=error) from None
     return path
+
+
+def _check_windows_name(path: Path) -> None:
+    name = str(path).removeprefix(path.drive)
+    if '"' in name:  # tab completion writes "my run\", and Windows reads \" as a plain "
+        raise InputError(
+            "backslash-before-quote",
+            "{path} has a quotation mark in its name. If you typed \\ just before the closing "
+            "quotation mark, remove it.",
+            path=path,
+        )
+    if found := re.search(r"[<>:|?*]", name):
+        raise InputError(
+            "not-a-windows-name",
+            "{path}: Windows allows no {character} in the name of a file or folder.",
+            path=path,
+            character=found[0],
+        )
 
 
 def user_paths(*groups: Paths) -> list[Path]:
