@@ -1,4 +1,4 @@
-"""The command in a process of its own, forked from one that has torch loaded already."""
+"""The command in a process of its own: where possible, forked from one that has torch loaded."""
 
 import multiprocessing
 import os
@@ -6,16 +6,17 @@ import sys
 
 from toushi.cli.main import main
 
+if sys.platform == "win32":
+    CONTEXT = multiprocessing.get_context("spawn")
+else:
+    CONTEXT = multiprocessing.get_context("forkserver")
+    CONTEXT.set_forkserver_preload(["toushi.api.functions", "toushi.cli.main", "torch._dynamo"])
+
 
 class Command:
     def __init__(self, arguments, env, log):
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["toushi.api.functions", "toushi.cli.main", "torch._dynamo"])
-        self.log, self.process = log, context.Process(target=_run, args=(arguments, env, log))
+        self.log, self.process = log, CONTEXT.Process(target=_run, args=(arguments, env, log))
         self.process.start()
-
-    def send_signal(self, number):
-        os.kill(self.process.pid, number)
 
     def wait(self):
         self.process.join(120)

@@ -100,7 +100,7 @@ def read_visibly(path):
 
 @pytest.fixture
 def drafted(translator):
-    Path("a.md").write_text(f"{CAT}\n\n{CAT}\n\n我爱吃**苹果**。\n\n我有一只狗。\n", "utf-8")
+    Path("a.md").write_bytes(f"{CAT}\n\n{CAT}\n\n我爱吃**苹果**。\n\n我有一只狗。\n".encode())
     return translator.translate("a.md", "b.md", review="r.xlsx")
 
 

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import ctranslate2
 import pytest
@@ -63,10 +62,8 @@ def test_every_variant_gives_the_same_probabilities(pairs_file, tmp_path, option
 def test_the_example_handles_sentences_and_slots_without_toushi(translator, tmp_path, capsys):
     translator.export(tmp_path)
     assert "predict --raw" in capsys.readouterr().err
-    assert not any(
-        "import toushi" in x or "from toushi" in x
-        for x in map(Path.read_text, tmp_path.rglob("*.py"))
-    )
+    sources = [path.read_text("utf-8") for path in tmp_path.rglob("*.py")]
+    assert not any("import toushi" in x or "from toushi" in x for x in sources)
     command = [sys.executable, "-X", "utf8", "example.py"]
     output = subprocess.check_output(
         command, cwd=tmp_path, input=" 我有一只猫。我有37只狗。".encode()

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 import torch
 from forked import Command
@@ -15,10 +16,8 @@ from samples import TINY, grammar_pairs, log_of, write_pairs
 
 import toushi
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
-]
+pytestmark = pytest.mark.slow
+posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows sends no SIGTERM or SIGHUP")
 SETTINGS = TINY | {"threads": 1, "batch_size": 8}
 
 
@@ -48,20 +47,24 @@ def wait_for_step(command, folder, step):
 
 
 @pytest.mark.parametrize(
-    ("number", "step", "every"),
-    [(signal.SIGKILL, 1, 1000), (signal.SIGKILL, 20, 1), (signal.SIGTERM, 10, 1000)],
+    ("stop", "step", "every"),
+    [("kill", 1, 1000), ("kill", 20, 1), pytest.param("terminate", 10, 1000, marks=posix)],
 )
 def test_a_killed_run_resumes_to_the_same_end(
-    launch, cli, once, pairs_file, tmp_path, number, step, every
+    launch, cli, once, pairs_file, tmp_path, stop, step, every
 ):
     settings, folder = SETTINGS | {"steps": 50, "dropout": 0.2}, tmp_path / "broken"
     process = launch("train", "translate", pairs_file, out=folder, save_every=every, **settings)
     wait_for_step(process, folder, step)
-    process.send_signal(signal.SIGSTOP)
+    (child := psutil.Process(process.process.pid)).suspend()
     assert "Another process is training" in cli("resume", folder).err
-    process.send_signal(number)
-    process.send_signal(signal.SIGCONT)
-    assert process.wait() == (130 if number == signal.SIGTERM else -number)
+    if stop == "kill":
+        child.kill()
+        assert process.wait() not in (0, 130, None)
+    else:
+        child.terminate()
+        child.resume()
+        assert process.wait() == 130
     assert log_of(folder)[-1]["step"] < 50
 
     resumed = toushi.resume(folder)
@@ -72,6 +75,7 @@ def test_a_killed_run_resumes_to_the_same_end(
         assert (resumed.path / name).read_bytes() == (whole / name).read_bytes()
 
 
+@posix
 def test_a_closed_terminal_saves(pairs_file, tmp_path):
     import pty
 
@@ -133,7 +137,7 @@ def test_when_one_process_dies_the_other_ends_and_both_can_resume(launch, tmp_pa
         launch, "train", "translate", data, out=folder, save_every=5, **settings
     )
     wait_for_step(first, folder, 10)
-    second.send_signal(signal.SIGKILL)
+    second.process.kill()
     assert "Another training process has stopped" in first.said()
     assert first.wait() == 1
 
