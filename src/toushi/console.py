@@ -1,5 +1,6 @@
 """Write to a terminal safely. Results go to standard output, and all else through `messages`."""
 
+import errno
 import os
 import re
 import signal
@@ -25,7 +26,9 @@ def show(text: str, end: str = "\n") -> None:
         print(text, end=end, flush=True)
     except OSError as error:
         discard(sys.stdout)
-        raise OSError(error.errno, error.strerror, STANDARD_OUTPUT) from None
+        is_closed_pipe = sys.platform == "win32" and error.errno == errno.EINVAL
+        number = errno.EPIPE if is_closed_pipe else error.errno
+        raise OSError(number, error.strerror, STANDARD_OUTPUT) from None
 
 
 def discard(stream: TextIO) -> None:

@@ -1,4 +1,5 @@
 import io
+import os
 import platform
 import subprocess
 import sys
@@ -52,3 +53,12 @@ def test_redirected_results_and_messages_are_utf8_in_any_code_page(
     assert "鼯" in results
     assert "我的 模型 is not a run" in messages
     assert "\r" not in results + messages
+
+
+def test_a_reader_that_has_gone_is_no_error(monkeypatch, capsys):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert main(["--version"]) == 0
+    assert capsys.readouterr().err == ""
