@@ -41,7 +41,7 @@ def test_an_output_is_never_a_file_that_an_input_names(
 ):
     run, case = run_of("forecast")
     history = shutil.copy(case.test, tmp_path / "history")
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE" if sys.platform == "win32" else "HOME", str(tmp_path))
     result = cli(command, run.path, spelling.format(tmp_path), "--output", history)
     assert (result.code, history.read_bytes()) == (2, case.test.read_bytes())
 
@@ -115,6 +115,26 @@ def test_a_file_that_a_windows_reader_holds_is_replaced_once_it_lets_go(cli, her
     monkeypatch.setattr(Path, "replace", reluctant)
     assert cli("predict", "run", SOURCE, "--output", "out").code == 0
     assert (Path("out").read_text(), refusals) == (TARGET, [])
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows keeps others out of an open file")
+def test_an_output_that_is_open_in_excel_is_refused_before_the_work(cli, here):
+    import _winapi
+
+    Path("out.csv").write_text("before")
+    share_for_reading = 1
+    access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE
+    excel = _winapi.CreateFile("out.csv", access, share_for_reading, 0, _winapi.OPEN_EXISTING, 0, 0)
+    result = cli("predict", "run", SOURCE, "--output", "out.csv")
+    _winapi.CloseHandle(excel)
+    assert (result.code, "close it" in result.err) == (2, True)
+    assert Path("out.csv").read_text() == "before"
+
+
+@pytest.mark.slow
+def test_the_null_device_takes_an_output(here):
+    command = [sys.executable, "-m", "toushi", "predict", "run", SOURCE, "--output", os.devnull]
+    assert subprocess.check_output(command) == b""
 
 
 @pytest.mark.parametrize(

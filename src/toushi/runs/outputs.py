@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -48,6 +49,20 @@ def check_output(
         )
     if path.suffix.lower() not in endings:
         _check_ending(path, format, endings)
+    if sys.platform == "win32" and path.is_file() and os.access(path, os.W_OK):
+        _require_closed(path)
+
+
+def _require_closed(path: Path) -> None:
+    """Windows will not replace a file that another program holds, so the work would be lost."""
+    try:
+        path.open("r+b").close()
+    except PermissionError:
+        raise InputError(
+            "output-is-open",
+            "{path} cannot be written. If it is open in Excel, Word or another program, close it.",
+            path=path,
+        ) from None
 
 
 def _check_ending(path: Path, format: str, endings: Sequence[str]) -> None:
@@ -116,5 +131,7 @@ def output_file(path: Path) -> Iterator[BinaryIO]:
 
 def _is_same_file(path: Path, other: Path | int) -> bool:
     with suppress(OSError, ValueError):
-        return os.path.samestat(path.stat(), os.stat(other))  # noqa: PTH116
+        ours, theirs = path.stat(), os.stat(other)  # noqa: PTH116
+        # Windows gives the number 0 to every pipe and device, such as NUL and the console.
+        return ours.st_ino != 0 and os.path.samestat(ours, theirs)
     return False
