@@ -73,15 +73,9 @@ def _parse(arguments: Sequence[Argument], words: list[str]) -> tuple[Namespace, 
         _add_argument(parser, argument)
     try:
         return parser.parse_known_intermixed_args(words)
-    except ArgumentError as error:  # values are checked later, so only their number can be wrong
+    except ArgumentError as error:  # all else is checked later
         flag = str(error.argument_name).split("/")[0]
-    if any(x.arity == "switch" and flag in x.spellings for x in arguments):
-        raise InputError("switch-with-value", "{flag} takes no value.", flag=flag)
-    raise InputError(
-        "flag-without-value",
-        "{flag} needs a value. If that starts with a dash, write {flag}=VALUE.",
-        flag=flag,
-    )
+        raise InputError("switch-with-value", "{flag} takes no value.", flag=flag) from None
 
 
 def _add_argument(parser: ArgumentParser, argument: Argument) -> None:
@@ -93,9 +87,10 @@ def _add_argument(parser: ArgumentParser, argument: Argument) -> None:
     if argument.arity == "switch":
         action = BooleanOptionalAction if argument.is_option else "store_true"
         parser.add_argument(*flags, dest=argument.name, action=action, default=None)
-    else:
-        nargs = "*" if is_several else 1
-        parser.add_argument(*flags, dest=argument.name, action="extend", nargs=nargs)
+    elif is_several:
+        parser.add_argument(*flags, dest=argument.name, action="extend", nargs="*")
+    else:  # if a value were required, newer Pythons would take the next flag for it
+        parser.add_argument(*flags, dest=argument.name, action="append", nargs="?")
 
 
 def _recover_last_positional(arguments: Sequence[Argument], given: Namespace) -> None:
@@ -112,7 +107,14 @@ def _read_value(argument: Argument, given: Any) -> Any:
         return given
     if given in (None, []):
         return None
-    words = [x.removeprefix(_TEXT_MARK) for x in (given if isinstance(given, list) else [given])]
+    given = given if isinstance(given, list) else [given]
+    if None in given:
+        raise InputError(
+            "flag-without-value",
+            "{flag} needs a value. If that starts with a dash, write {flag}=VALUE.",
+            flag=argument.spellings[0],
+        )
+    words = [word.removeprefix(_TEXT_MARK) for word in given]
     values = [_convert(argument, word) for word in words]
     if argument.arity != "one":
         return values
