@@ -123,13 +123,13 @@ def test_a_glossarys_term_and_a_placeholder_keep_their_pairs(translator, tmp_pat
 def test_the_memory_serves_with_the_pairs_and_without(translator, tmp_path):
     known = [
         ("我有一只<b>狗</b>。", "<b>A hound</b> is mine."),
-        ("我有一只猫。", "The cat is mine."),
+        ("我有一只猫。", "We have a cat."),
     ]
     memory = write_pairs(tmp_path / "memory.tsv", known)
     (output,) = translator.predict(
         "我有一只<b>狗</b>。我有一只**猫**。我有一只<i>鸟</i>。", memory=memory
     )
-    assert output == "<b>A hound</b> is mine. The **cat** is mine. I have a <i>bird</i>."
+    assert output == "<b>A hound</b> is mine. We have a **cat**. I have a <i>bird</i>."
 
 
 def test_emphasis_among_chinese_words_is_shown_as_emphasis(translator):
