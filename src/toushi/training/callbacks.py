@@ -10,6 +10,7 @@ from typing import Any
 
 from toushi.errors import needing_extra
 from toushi.messages import Message, duration, say
+from toushi.paths import quote_path
 from toushi.progress import progress_bar
 from toushi.runs.folder import RunFolder
 from toushi.runs.layout import EVENTS, EVENTS_SUFFIX
@@ -84,7 +85,8 @@ def _open_tensorboard(folder: RunFolder, steps_done: int) -> Iterator[Callback]:
         flush_secs=2,
         filename_suffix=EVENTS_SUFFIX,
     ) as writer:
-        say("tensorboard-hint", "To see the curves: tensorboard --logdir {path}", path=folder.path)
+        path = quote_path(folder.path)
+        say("tensorboard-hint", "To see the curves: tensorboard --logdir {path}", path=path)
         yield write
 
 
