@@ -137,7 +137,7 @@ def test_an_inspection_holds_nobody_up_and_edits_only_its_own_model(translator, 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_ends_the_server_cleanly_in_the_middle_of_a_request(run_of):
     command = [sys.executable, "-m", "toushi", "serve", run_of("lm")[0].path, "--port=0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         address = re.search(r"http://\S+", server.stderr.readline())[0]
         client = httpx.Client(base_url=address, timeout=60, trust_env=False)
         client.get("/health")

@@ -49,7 +49,7 @@ def ask_the_model(client):
 @contextmanager
 def serve_until_killed(*arguments):
     command = [sys.executable, "-m", "toushi", "serve", *arguments, "--port=0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         try:
             address = re.search(r"http://\S+", server.stderr.readline())[0]
             yield httpx.Client(base_url=address, timeout=60, trust_env=False)

@@ -99,7 +99,7 @@ def test_two_processes_equal_one_with_the_same_total_batch(tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "-m", "toushi"]
     command = [*torchrun, "train", "translate", data, *flags(out=tmp_path / "two", **settings)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120)
     assert (done.returncode, done.stderr.count("Saved ")) == (0, 1), done.stderr
     assert "FutureWarning" not in done.stderr
     one = toushi.train("translate", data, out=tmp_path / "one", accumulate=2, **settings)

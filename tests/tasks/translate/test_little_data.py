@@ -64,11 +64,11 @@ def test_the_exported_example_pretranslates(run, tmp_path, capsys):
     assert "lexicon.json" in capsys.readouterr().err
     sources = "".join(make_pair(COMMON[0], word, COMMON[1])[0] + "\n" for word in TAUGHT)
     done = subprocess.run(
-        [sys.executable, "example.py"],
+        [sys.executable, "-X", "utf8", "example.py"],
         cwd=tmp_path / "exported",
         input=sources,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
     )
     pretranslated = [run._task.preprocessor.pretranslate(line) for line in sources.splitlines()]
     assert all(WORDS[word] in line for word, line in zip(TAUGHT, pretranslated, strict=True))
