@@ -37,8 +37,8 @@ jobs:
       - name: Put Chrome on the PATH, for the tests of web pages
         if: matrix.chrome
         run: echo '${{ matrix.chrome }}' >> "$GITHUB_PATH"
-      - name: Lint
+      - name: Lint, and build the manual
         if: runner.os == 'Linux'
-        run: make --assume-old=setup lint
+        run: make --assume-old=setup lint docs
       - name: Test
         run: pytest -q -n 2 --dist worksteal
