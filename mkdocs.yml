@@ -44,6 +44,7 @@ nav:
       - deploying.md
       - python.md
       - language.md
+      - windows.md
   - Translation:
       - translators.md
       - documents.md
@@ -86,6 +87,7 @@ nav:
       - troubleshooting.zh-CN.md
       - own-layers.zh-CN.md
       - homework.zh-CN.md
+      - windows.zh-CN.md
   - 中文教程:
       - guide/index.zh-CN.md
       - guide/01-tokens.zh-CN.md

@@ -46,7 +46,7 @@ def test_the_readmes_commands_run(cli, offline):
     "name",
     [
         *("README", "docs/homework", "docs/own-layers"),
-        *("docs/tasks", "docs/translators", "docs/troubleshooting"),
+        *("docs/tasks", "docs/translators", "docs/troubleshooting", "docs/windows"),
     ],
 )
 def test_the_chinese_page_has_the_same_commands_and_links(name):
