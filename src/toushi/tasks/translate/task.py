@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ from toushi.data.places import name_line
 from toushi.data.readers.column_names import are_languages
 from toushi.data.readers.sides import Side
 from toushi.decoding.search import DEFAULT_BEAM, Search
+from toushi.errors import InputError
 from toushi.messages import say, warn
 from toushi.models.architecture import Architecture
 from toushi.models.outputs import Loss, Metrics, Outcomes, Prediction, Scores, notice_summaries
@@ -107,6 +109,10 @@ class Translate(Task[Corpus]):
     ) -> Corpus:
         if not training:
             data = self._read_other_data(paths, columns, encoding, group)
+            # The columns of the training table need not be those of this one.
+            if columns == self.settings.columns and not any(data.named_languages):
+                with suppress(InputError):  # a file in other scripts may be scored on purpose
+                    data = put_in_direction(data, self._direction)
             self._warn_of_other_languages(data)
             return data
         if hasattr(self, "preprocessor"):  # with --init, or when a run is resumed
@@ -311,16 +317,20 @@ class Translate(Task[Corpus]):
         return codes if all(codes) and codes[0] != codes[1] else []
 
     def source_side(self) -> Side:
-        return find_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init)).source
+        return self._direction.source
 
     def target_side(self) -> Side:
-        return find_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init)).target
+        return self._direction.target
 
     def language_pair(self) -> list[str]:
         if codes := self.preprocessor.languages:
             return codes if len(codes) == 2 and all(map(named_language, codes)) else []
         names = self.preprocessor.column_names
         return names if len(names) == 2 and are_languages(names) else []
+
+    @property
+    def _direction(self) -> Direction:
+        return find_direction(self.preprocessor, is_fine_tuned=bool(self.settings.init))
 
     @cached_property
     def _guessed_direction(self) -> Direction:
@@ -342,7 +352,7 @@ class Translate(Task[Corpus]):
     ) -> Corpus:
         data = self._read_other_data(paths, columns or self.settings.columns, encoding, None)
         if not columns:
-            data = put_in_direction(data, Direction(self.source_side(), self.target_side()))
+            data = put_in_direction(data, self._direction)
         self._warn_of_other_languages(data)
         return keep_latest_pairs(data)
 

@@ -190,6 +190,16 @@ def test_a_file_of_another_source_language_is_noticed(translator, tmp_path, caps
         assert capsys.readouterr().err.count(notice) == count
 
 
+def test_a_test_table_with_its_columns_swapped_is_turned_round(translator, tmp_path, capsys):
+    pairs = grammar_pairs()[:10]
+    expected = translator.evaluate(write_pairs(tmp_path / "a.tsv", pairs))
+    assert "the other way round" not in capsys.readouterr().err
+    swapped = write_pairs(tmp_path / "b.tsv", [(en, zh) for zh, en in pairs])
+    assert translator.evaluate(swapped)["metrics"] == expected["metrics"]
+    assert "the other way round" in capsys.readouterr().err
+    assert translator.evaluate(swapped, columns="1,2")["metrics"]["bleu"] < 1
+
+
 def test_files_of_different_languages_are_noticed_in_training_and_learning(tmp_path, capsys):
     table = write_pairs(tmp_path / "a.tsv", [("en", "fr"), *[("a cat", "un chat")] * 3])
     german = save_xliff(tmp_path / "a.xlf", "de", "fr", ("ein Hund", "un chien"))
