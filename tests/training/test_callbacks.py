@@ -74,7 +74,7 @@ def test_what_cannot_work_is_refused_before_training(train, tmp_path, monkeypatc
         train(callback=[print])
     monkeypatch.setitem(sys.modules, "tensorboard", None)
     monkeypatch.delitem(sys.modules, "torch.utils.tensorboard", raising=False)
-    with pytest.raises(toushi.InputError, match=r'needs tensorboard.*"toushi\[tensorboard\]"'):
+    with pytest.raises(toushi.InputError, match=r'(?s)needs tensorboard.*install "tensorboard>='):
         train(tensorboard=True)
     assert not (tmp_path / "run").exists()
 

@@ -94,11 +94,11 @@ def test_an_apple_gpu_that_runs_out_of_memory_cuts_the_batch(train, monkeypatch,
 def test_out_of_memory_in_an_optimizer_never_repeats_a_step(train, tmp_path, monkeypatch, error):
     calls, step = [], Muon.step
 
-    def failing_once(self):
+    def failing_once(self, workers):
         calls.append(self)
         if len(calls) == 4:
             raise error
-        step(self)
+        step(self, workers)
 
     whole = train("whole", steps=6, save_every=2)
     monkeypatch.setattr(Muon, "step", failing_once)

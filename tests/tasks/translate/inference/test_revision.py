@@ -7,6 +7,7 @@ import pytest
 from samples import TINY, grammar_pairs, write_pairs
 
 import toushi
+from toushi.data.tokenizers.bpe import SPECIAL_COUNT
 from toushi.decoding.search import Hypothesis
 from toushi.tasks.translate.inference.search import Searcher, SegmentResult
 from toushi.tasks.translate.pipeline.slots import CLOSE, NAME, NUMBER, OPEN, SLOTS, TERM
@@ -21,6 +22,7 @@ def follow(translator, monkeypatch):
 
     def follow_script(script, run=translator):
         texts = [output for outputs in script.values() for output in outputs]
+        texts = [None] * SPECIAL_COUNT + texts  # a text's number is its only token
 
         def search(_, sources):
             results = []
