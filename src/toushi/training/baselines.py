@@ -1,22 +1,19 @@
 """Score the simple methods that a model should beat."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from toushi.config.options import Settings
-from toushi.errors import InputError
-from toushi.messages import Message, muted, named, warn
+from toushi.messages import muted, named, warn
 from toushi.models.outputs import Metrics
 from toushi.runs.damage import DAMAGE, cause_of
 from toushi.runs.folder import RunFolder
 from toushi.runs.format import Config
 from toushi.runs.layout import BASELINE_NOTES
 from toushi.tasks.base import Task, overrides
-from toushi.training.fingerprints import find_changed_file
-from toushi.training.splits import read_training_data
+from toushi.training.history import read_training_files
 from toushi.validation import parse_json
 
 STARTING_MODEL = "starting_model"
@@ -36,7 +33,8 @@ def score_baselines(
         return {}
     scores = _score_with_kept_notes(folder, task, data, options)
     if scores is None:
-        train = _read_training_data_again(config, task) if train is None else train
+        if train is None:
+            train, _ = read_training_files(config, task, _warn_without_data)
         # A task gets its notes in one form, whether or not they come from a file.
         notes = None if train is None else json.loads(json.dumps(task.baseline_notes(train)))
         scores = task.baselines(notes, data, options)
@@ -91,21 +89,9 @@ def _score_with_kept_notes(
         return None
 
 
-def _read_training_data_again(config: Config, task: Task[Any]) -> Any:
-    """Return None, and say why, if the data is no longer what the run was trained on."""
-    if not config.data:  # an imported model
-        return None
-    if changed := find_changed_file(config.fingerprints, config.data):
-        cause: str = Message("data-changed-or-gone", "{path} has changed or gone.", path=changed)
-    else:
-        try:
-            with muted():  # training has said what there is to say about these files
-                return read_training_data(task, [*map(Path, config.data)], bool(config.valid))[0]
-        except InputError as error:
-            cause = error.message
+def _warn_without_data(cause: str) -> None:
     warn(
         "baselines-need-data",
         "The baselines that need the training data are not scored: {cause}",
         cause=cause,
     )
-    return None

@@ -20,7 +20,7 @@ Data = TypeVar("Data")
 
 def read_history(config: Config, task: Task[Any]) -> History:
     """Leave out, with a notice, each file that has changed or gone."""
-    training, held_out = _read_training_files(config, task)
+    training, held_out = read_training_files(config, task)
     corrections = [_read_corrections_again(files, task) for files in config.corrections]
     found = [data for data in corrections if data is not None]
     # A run that was imported or fine-tuned knows more than its own files.
@@ -34,15 +34,22 @@ def read_validation_data(config: Config, task: Task[Any]) -> Any:
     """Return None if it has changed or gone."""
     if config.valid:
         return _read_valid_files(config, task)
-    _, held_out = _read_training_files(config, task)
+    _, held_out = read_training_files(config, task)
     return held_out
 
 
-def _read_training_files(config: Config, task: Task[Any]) -> tuple[Any, Any]:
+def _warn_going_on(cause: str) -> None:
+    warn("going-on-without-file", "{cause} Going on without it.", cause=cause)
+
+
+def read_training_files(
+    config: Config, task: Task[Any], on_failure: Callable[[str], None] = _warn_going_on
+) -> tuple[Any, Any]:
+    """Return the training data and what was held out of it, or None for each."""
     if not config.data:  # an imported model
         return None, None
     read = partial(read_training_data, task, [*map(Path, config.data)], bool(config.valid))
-    return _read_again(config.fingerprints, config.data, read) or (None, None)
+    return _read_again(config.fingerprints, config.data, read, on_failure) or (None, None)
 
 
 def _read_valid_files(config: Config, task: Task[Any]) -> Any:
@@ -61,7 +68,10 @@ def _read_corrections_again(files: CorrectionFiles, task: Task[Any]) -> Any:
 
 
 def _read_again(
-    fingerprints: Mapping[str, str], names: Iterable[str], read: Callable[[], Data]
+    fingerprints: Mapping[str, str],
+    names: Iterable[str],
+    read: Callable[[], Data],
+    on_failure: Callable[[str], None] = _warn_going_on,
 ) -> Data | None:
     if changed := find_changed_file(fingerprints, names):
         cause: str = Message("data-changed-or-gone", "{path} has changed or gone.", path=changed)
@@ -71,5 +81,5 @@ def _read_again(
                 return read()
         except InputError as error:
             cause = error.message
-    warn("going-on-without-file", "{cause} Going on without it.", cause=cause)
+    on_failure(cause)
     return None
