@@ -125,7 +125,8 @@ def find_order(place: str, first: Column, second: Column, direction: Direction) 
     if order == (1, 0):
         warn(
             "read-in-reverse",
-            "{place}: its second language is this run's source, so it is read the other way round.",
+            "{place}: the side that was taken for the target is in this run's source language, "
+            "so it is read the other way round.",
             place=place,
         )
     return order
