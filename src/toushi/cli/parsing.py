@@ -97,7 +97,7 @@ def _recover_last_positional(arguments: Sequence[Argument], given: Namespace) ->
     """In `--without HEAD HEAD INPUT`, the flag has taken the input too."""
     required = [x.name for x in arguments if x.is_positional and x.is_required]
     lists = [getattr(given, x.name) for x in arguments if x.arity == "several"]
-    longest = max(filter(None, lists), key=len, default=[])
+    longest: list[str] = max(filter(None, lists), key=len, default=[])
     if required and getattr(given, required[-1]) is None and len(longest) > 1:
         setattr(given, required[-1], longest.pop())
 
