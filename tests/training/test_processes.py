@@ -91,6 +91,7 @@ def test_a_closed_terminal_saves(pairs_file, tmp_path):
     assert int(max(folder.glob("checkpoint/step-*")).stem[5:]) >= log_of(folder)[-1]["step"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="torchrun needs libuv, which this torch lacks")
 def test_two_processes_equal_one_with_the_same_total_batch(tmp_path):
     """Three batches an epoch, so that one process has none at the end; five to validate."""
     data = write_pairs(tmp_path / "train.tsv", grammar_pairs()[:12])
