@@ -299,10 +299,10 @@ def test_a_long_document_makes_only_the_rows_in_sight_and_drafts_them_first(edit
     page.route("**/drafts", answer)
     open_file(page, "a.txt", "\n".join((SOURCES * 2000)[:2000]))
     expect(page.locator("#drafting")).to_contain_text("1,9")
-    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
-    row(page, 2000).wait_for()
     while not held:
         page.wait_for_timeout(50)
+    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    row(page, 2000).wait_for()
     with page.expect_request("**/drafts") as following:
         answer(held[0])
     assert int(following.value.post_data_json["segments"][0]["place"].split()[1]) > 1900
