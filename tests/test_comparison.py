@@ -81,6 +81,7 @@ def test_false_alarms_are_rare_and_a_large_gain_is_found(monkeypatch, gain, fewe
     assert fewest <= found <= most
 
 
+@pytest.mark.slow
 def test_every_task_tells_a_spoilt_run_from_itself(trained):
     run, case = trained
     same = toushi.compare(run, run.path, case.test)

@@ -116,6 +116,7 @@ def test_a_read_only_run_is_named(cli, here, translator, monkeypatch):
     assert result.err == f"toushi: {translator.path} cannot be written: Read-only file system.\n"
 
 
+@pytest.mark.slow
 def test_a_huge_row_is_never_tokenised(translator, tmp_path, monkeypatch, capsys):
     encode, lengths = Tokenizer.encode, []
     monkeypatch.setattr(

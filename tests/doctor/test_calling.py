@@ -64,6 +64,7 @@ class ShiftsItsTarget(OnTorchTransformer):
         return super().forward(src, trg[:, :-1]).transpose(0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("style", "kind", "fault"),
     [

@@ -23,6 +23,7 @@ def findings(model, kind=None):
     return {finding["code"]: finding["evidence"] for finding in found["findings"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("style", "fault", "code", "evidence"),
     [

@@ -26,6 +26,7 @@ def doctor(cli, tmp_path):
     return examined
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["GPT", "model", "GPT()"])
 def test_a_file_that_trains_neither_trains_nor_saves(doctor, tmp_path, name):
     assert doctor(f"characters.py:{name}", "causal") == {}
@@ -50,6 +51,7 @@ WORDS = "word_model.py:WordModel", "causal"
 UNNAMED = {"make_src_mask": "real", "make_tgt_mask": "earlier_real"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "changes", "convention"),
     [
@@ -66,6 +68,7 @@ def test_sound_code_needs_no_flag(doctor, model, changes, convention):
     assert convention in found["note: convention"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "changes", "code"),
     [
@@ -80,6 +83,7 @@ def test_a_fault_is_found_under_any_convention(doctor, model, changes, code):
     assert [x for x in doctor(*model, changes=changes) if not x.startswith("note")] == [code]
 
 
+@pytest.mark.slow
 def test_masks_that_cannot_be_found_are_made_or_given(doctor):
     found = doctor(*MASKED, changes=UNNAMED)
     assert list(found) == ["note: convention"]
@@ -106,6 +110,7 @@ def test_an_optional_mask_that_is_not_given_is_no_leak(doctor):
     assert "note: masks-unknown" in doctor(*WORDS, changes=changes)
 
 
+@pytest.mark.slow
 def test_a_flag_overrules_what_is_found(doctor):
     assert "padding-leak" in doctor(*MASKED, "--pad-id", 0)
     assert doctor(*MASKED, "--pad-id", "none", "--masks", "None, make_tgt_mask(0 * tgt)") == {}
@@ -120,6 +125,7 @@ FUSED = "nn.functional.scaled_dot_product_attention(q, k, v, mask, scale=32**-0.
 SCORES = "torch.matmul(q, k.transpose(-2, -1)) / math.sqrt(self.d_k)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "changes"),
     [

@@ -27,6 +27,7 @@ def test_greedy_outputs_equal_ours(cli, translator, tmp_path, quantization, leas
     assert sum(map(str.__eq__, theirs, translator.predict(SOURCES, beam=1))) >= least
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

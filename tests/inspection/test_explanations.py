@@ -1,6 +1,7 @@
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prompt", ["", "我有", "我有一只猫。" * 100], ids=len)
 @pytest.mark.parametrize("options", [{}, {"seed": 5, "max_new_tokens": 300}, {"max_new_tokens": 0}])
 def test_a_language_model_shows_all_that_predict_writes(run_of, prompt, options):

@@ -80,6 +80,7 @@ def test_a_language_code_goes_before_every_sentence(imported):
     assert ">>eng<<" in imported.explain(SOURCES[1]).labels["encoder"]
 
 
+@pytest.mark.slow
 def test_it_fine_tunes_and_its_export_translates_alike(imported, tmp_path):
     pairs = [pair for pair in grammar_pairs()[:300] if len(pair[0]) < 8][:12]
     data = write_pairs(tmp_path / "a.tsv", pairs)

@@ -143,6 +143,7 @@ def test_a_bug_is_not_called_a_damaged_file(released, monkeypatch, bug):
         toushi.load("translate")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", ['{"a": ', '{"metrics": 3}', "[[1]]\n"])
 @pytest.mark.parametrize(
     "name",

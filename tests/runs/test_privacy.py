@@ -38,6 +38,7 @@ def test_a_run_holds_no_training_text(task, tmp_path):
     assert [text for text in texts if text.encode() in held] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TEXT_TASKS)
 def test_a_baseline_reads_the_data_where_it_was(task, tmp_path, capsys):
     run, data = train(task, tmp_path)
@@ -52,6 +53,7 @@ def test_a_baseline_reads_the_data_where_it_was(task, tmp_path, capsys):
         assert f"{data} has changed or gone" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_baseline_never_learns_from_what_was_held_out(tmp_path):
     run, data = train("translate", tmp_path)
     in_training = json.loads((run.path / "summary.json").read_bytes())["baselines"]

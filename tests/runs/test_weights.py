@@ -39,6 +39,7 @@ def test_a_new_file_has_the_usual_permissions_and_an_old_one_keeps_its_own(tmp_p
     assert path.stat().st_mode & 0o777 == 0o640
 
 
+@pytest.mark.slow
 @on_posix
 def test_a_write_that_fails_names_the_cause_and_leaves_the_old_file(tmp_path):
     (path := tmp_path / "weights").write_bytes(b"before")

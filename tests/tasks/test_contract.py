@@ -22,6 +22,7 @@ def test_it_beats_its_baseline(trained, cli):
     assert metric in cli("evaluate", run.path, case.test).out
 
 
+@pytest.mark.slow
 def test_a_copy_without_checkpoints_predicts_and_scores_the_same(trained, tmp_path, cli):
     run, case = trained
     copy = shutil.copytree(run.path, tmp_path / "copy", ignore=shutil.ignore_patterns("checkpoint"))
@@ -49,6 +50,7 @@ def test_padding_and_batch_mates_change_no_loss(trained):
     )
 
 
+@pytest.mark.slow
 def test_it_resumes_exactly(trained, tmp_path, monkeypatch):
     run, case = trained
     settings = TINY | case.settings | {"steps": 20, "dropout": 0.2}
@@ -98,6 +100,7 @@ def test_a_healthy_run_has_no_findings(trained, cli):
     assert (result.code, json.loads(result.out)["findings"]) == (0, [])
 
 
+@pytest.mark.slow
 def test_fine_tuning_starts_where_the_other_run_ended(trained, tmp_path):
     run, case = trained
     settings = {"steps": 1, "lr": 0.0, "device": "cpu", "precision": "fp32"}

@@ -34,6 +34,7 @@ class NoFloat64(TorchDispatchMode):
         return result
 
 
+@pytest.mark.slow
 def test_a_step_needs_neither_foreach_kernels_nor_float64(trained, tmp_path, monkeypatch):
     (run, case), update = trained, Trainer.update
 
@@ -90,6 +91,7 @@ def test_an_apple_gpu_that_runs_out_of_memory_cuts_the_batch(train, monkeypatch,
     assert "2 parts" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError(), MPS_IS_FULL])
 def test_out_of_memory_in_an_optimizer_never_repeats_a_step(train, tmp_path, monkeypatch, error):
     calls, step = [], Muon.step

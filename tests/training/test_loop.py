@@ -44,6 +44,7 @@ def test_training_leaves_the_callers_random_state_alone(train):
     assert torch.equal(before, torch.get_rng_state())
 
 
+@pytest.mark.slow
 def test_loss_and_gradient_do_not_depend_on_how_a_step_is_cut_up(train, pairs_file):
     common = {"steps": 1, "dropout": 0.0, "valid": pairs_file}
     whole = log_of(train("whole", batch_size=200, **common))[0]
@@ -103,6 +104,7 @@ def test_divergence_is_exit_one_and_leaves_finite_weights(cli, pairs_file, tmp_p
     assert all(p.isfinite().all() for p in toushi.load(tmp_path / "run").model.parameters())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 def test_mixed_precision_follows_float32(train, precision):
     full, mixed = (
@@ -164,6 +166,7 @@ def test_a_missing_valid_file_is_refused_before_any_data_is_read(train, monkeypa
         train(steps=1, valid="absent.tsv")
 
 
+@pytest.mark.slow
 def test_a_larger_budget_extends_a_finished_run(cli, train):
     folder = train(steps=20)
     before = log_of(folder)
@@ -175,6 +178,7 @@ def test_a_larger_budget_extends_a_finished_run(cli, train):
     assert after[-1]["valid_loss"] < before[-1]["valid_loss"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 99)])
 @pytest.mark.parametrize("budget", [[], ["--steps", 50]])
 def test_with_no_readable_checkpoint_resume_changes_nothing(cli, train, damage, budget):
@@ -187,6 +191,7 @@ def test_with_no_readable_checkpoint_resume_changes_nothing(cli, train, damage, 
     assert (result.code, f"--init {folder}" in result.err, snapshot(folder)) == (2, True, before)
 
 
+@pytest.mark.slow
 def test_an_older_checkpoint_never_costs_the_best_weights(train, monkeypatch):
     monkeypatch.setattr(Loop, "is_save_due", lambda self, validating: self.state.step == 5)
     folder = train(steps=40, batch_size=32)

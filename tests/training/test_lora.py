@@ -29,6 +29,7 @@ def test_it_changes_nothing_at_first_and_merges_to_the_same_model():
     assert not plain(ids).allclose(before, atol=0.1)
 
 
+@pytest.mark.slow
 def test_any_task_gets_thin_changes_small_checkpoints_and_an_exact_resume(
     trained, tmp_path, monkeypatch
 ):
@@ -49,6 +50,7 @@ def test_any_task_gets_thin_changes_small_checkpoints_and_an_exact_resume(
     torch.testing.assert_close(weights_in(tmp_path / "broken"), after, atol=0, rtol=0)
 
 
+@pytest.mark.slow
 def test_new_tokens_learn_and_the_run_stands_alone(translator, tmp_path, cli):
     start = shutil.copytree(translator.path, tmp_path / "start")
     data = write_pairs(tmp_path / "a.tsv", [(zh, "Q" + en) for zh, en in grammar_pairs()[:40]])

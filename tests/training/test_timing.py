@@ -63,6 +63,7 @@ def test_steps_that_are_faster_than_promised_get_more_epochs(machine, plan, pair
     assert recipe.expected_epochs == recipe.most_epochs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", CASES)
 def test_every_task_plans_half_the_epochs_for_steps_twice_as_slow(machine, plan, task, tmp_path):
     case = CASES[task](tmp_path)

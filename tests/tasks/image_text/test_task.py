@@ -43,6 +43,7 @@ def test_shared_fusion_answers_from_both_the_picture_and_the_question(tmp_path):
         run.predict([path])
 
 
+@pytest.mark.slow
 def test_captions_in_a_table_of_several_languages(tmp_path, cli):
     names = {"red": "红色", "green": "绿色", "blue": "蓝色"}
     drawn = bar_pictures(tmp_path, 90, seed=0)
